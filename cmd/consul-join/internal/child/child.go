@@ -1,0 +1,159 @@
+// Package child starts the program that follows "--": in place of this process
+// with [Become], or beside it with [Start].
+package child
+
+import (
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// Consul swallows a signal that arrives while it starts, so one sent that early
+// is repeated. A second signal also cuts a graceful leave short, so the repeat
+// waits longer than a leave takes, and a child past its start never gets one.
+const (
+	startUpTime = 10 * time.Second
+	repeatAfter = 5 * time.Second
+)
+
+// Process is a running program. Its methods are safe for concurrent use.
+type Process struct {
+	process *os.Process
+	started time.Time
+	grace   time.Duration
+
+	stopOnce sync.Once
+	stop     chan struct{} // closed by Stop
+	stopping chan struct{}
+	hangups  chan struct{}
+	exited   chan struct{}
+	exitCode int // set before exited closes
+}
+
+// Start runs argv with this process's standard streams, and its environment
+// less systemd's notification variables. An error is a [*StartError].
+//
+// Until the program ends, signals to this process go to it, and it is killed
+// once grace has passed since the first SIGTERM, SIGINT or [Process.Stop]. As
+// PID 1 this process also reaps orphans; its other children must then stay in
+// its session, or they are taken for orphans.
+func Start(argv []string, grace time.Duration) (*Process, error) {
+	path, err := find(argv)
+	if err != nil {
+		return nil, err
+	}
+	p := &Process{
+		grace:    grace,
+		stop:     make(chan struct{}),
+		stopping: make(chan struct{}),
+		hangups:  make(chan struct{}, 1),
+		exited:   make(chan struct{}),
+	}
+	// Listen first, so that no signal falls between the start and the handler.
+	signals := make(chan os.Signal, 32)
+	signal.Notify(signals, handledSignals...)
+	started := make(chan error)
+	go p.run(path, argv, started)
+	if err := <-started; err != nil {
+		signal.Stop(signals)
+		return nil, startFailed(argv[0], err)
+	}
+	go p.supervise(signals)
+	go reapOrphans(p.process.Pid, p.exited)
+	return p, nil
+}
+
+// Stop sends SIGTERM, and SIGKILL after the grace period. It does not wait, and
+// does nothing if the program has already been told to stop.
+func (p *Process) Stop() { p.stopOnce.Do(func() { close(p.stop) }) }
+
+// Stopping is closed once the program is told to stop, just before it hears.
+func (p *Process) Stopping() <-chan struct{} { return p.stopping }
+
+// Hangups receives after a SIGHUP has been forwarded. Unread ones count as one.
+func (p *Process) Hangups() <-chan struct{} { return p.hangups }
+
+// Wait blocks until the program ends, and returns its exit code, or 128 plus
+// the signal that ended it.
+func (p *Process) Wait() (exitCode int) {
+	<-p.exited
+	return p.exitCode
+}
+
+func (p *Process) run(path string, argv []string, started chan<- error) {
+	defer holdThread()()
+	var err error
+	p.process, err = os.StartProcess(path, argv, &os.ProcAttr{
+		Env:   slices.DeleteFunc(os.Environ(), isNotifyVariable),
+		Files: []*os.File{os.Stdin, os.Stdout, os.Stderr},
+		Sys:   detached(),
+	})
+	p.started = time.Now()
+	started <- err
+	if err == nil {
+		p.exitCode = wait(p.process)
+		close(p.exited)
+	}
+}
+
+// isNotifyVariable matches what would let the agent tell systemd that the unit is ready or alive.
+func isNotifyVariable(entry string) bool {
+	return strings.HasPrefix(entry, "NOTIFY_SOCKET=") || strings.HasPrefix(entry, "WATCHDOG_")
+}
+
+func wait(process *os.Process) (exitCode int) {
+	state, err := process.Wait()
+	if err != nil {
+		return 1 // the status is lost, so it can't be called a success
+	}
+	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return state.ExitCode()
+}
+
+func (p *Process) supervise(signals chan os.Signal) {
+	defer signal.Stop(signals)
+	var deadline, repeat <-chan time.Time
+	stop := p.stop
+	askToStop := func(sig os.Signal) {
+		if deadline == nil {
+			deadline, stop = time.After(p.grace), nil
+			close(p.stopping)
+		}
+		forward(p.process, sig)
+		repeat = nil
+		if time.Since(p.started) < startUpTime && p.grace > 0 {
+			repeat = time.After(min(repeatAfter, p.grace/2))
+		}
+	}
+	for {
+		select {
+		case <-p.exited:
+			return
+		case <-stop:
+			askToStop(syscall.SIGTERM)
+		case <-repeat:
+			askToStop(syscall.SIGTERM)
+		case <-deadline:
+			kill(p.process)
+		case sig := <-signals:
+			switch sig {
+			case syscall.SIGTERM, syscall.SIGINT:
+				askToStop(sig)
+			case syscall.SIGHUP:
+				forward(p.process, sig)
+				select {
+				case p.hangups <- struct{}{}:
+				default:
+				}
+			default:
+				forward(p.process, sig)
+			}
+		}
+	}
+}

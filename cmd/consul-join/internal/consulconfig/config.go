@@ -1,0 +1,109 @@
+// Package consulconfig reads what consul-join needs from Consul's own
+// configuration files, merged as Consul merges them.
+package consulconfig
+
+import (
+	"context"
+	"fmt"
+	"io"
+)
+
+// Path is one --config-file or --config-dir. As in Consul, either flag may
+// name either kind; Dir only says which flag an error should mention.
+type Path struct {
+	Name string
+	Dir  bool
+}
+
+// Value is a setting and the file that gave it. File is empty when it is not set.
+//
+// Printing or marshalling a Value shows its file alone, since it may be a secret.
+type Value[T any] struct {
+	Value T
+	File  string
+}
+
+// Format implements [fmt.Formatter], so that no verb prints the setting.
+func (v Value[T]) Format(w fmt.State, _ rune) { _, _ = io.WriteString(w, v.origin()) }
+
+// MarshalText keeps the setting out of JSON and structured logs.
+func (v Value[T]) MarshalText() ([]byte, error) { return []byte(v.origin()), nil }
+
+func (v Value[T]) origin() string {
+	if v.File == "" {
+		return "(not set)"
+	}
+	return "(set in " + printable(v.File) + ")"
+}
+
+// Config is what the files say about the agent.
+type Config struct {
+	// The elements of retry_join, start_join and their _wan twins, unparsed.
+	// They may hold credentials.
+	RetryJoinLAN, RetryJoinWAN []Value[string]
+
+	// HTTPAddr is "http://ip:port", "https://ip:port" or "unix:///path".
+	HTTPAddr Value[string]
+
+	// CertFile and KeyFile are set only if the HTTPS API verifies its clients.
+	CAFile, CAPath, CertFile, KeyFile Value[string]
+
+	// TLSServerName is a name in the agent's certificate. It is set only if
+	// that certificate does not cover the address of the HTTPS API.
+	TLSServerName Value[string]
+
+	RecoveryToken, Encrypt, DataDir Value[string]
+
+	// A port that is disabled is not set.
+	SerfLANPort, SerfWANPort Value[uint16]
+}
+
+// Load reads paths in order. An error is one line that names the file and the
+// fix, and never quotes the file's text.
+func Load(ctx context.Context, paths []Path) (Config, error) {
+	merged := newSettings()
+	for _, path := range paths {
+		files, err := list(path)
+		if err != nil {
+			return Config{}, err
+		}
+		for _, f := range files {
+			if err := ctx.Err(); err != nil {
+				return Config{}, fmt.Errorf("reading %s: %w", printable(f.name), err)
+			}
+			s, err := f.load()
+			if err != nil {
+				return Config{}, err
+			}
+			merged.merge(s)
+		}
+	}
+	return merged.config(ctx)
+}
+
+func (s settings) config(ctx context.Context) (Config, error) {
+	listeners, err := s.listeners(ctx)
+	if err != nil {
+		return Config{}, err
+	}
+	c := Config{
+		RetryJoinLAN:  s.lists[keyRetryJoin],
+		RetryJoinWAN:  s.lists[keyRetryJoinWAN],
+		CAFile:        s.tlsFile(keyHTTPSCAFile, keyCAFile),
+		CAPath:        s.tlsFile(keyHTTPSCAPath, keyCAPath),
+		TLSServerName: s.serverName(listeners),
+		RecoveryToken: s.text(keyRecoveryToken),
+		Encrypt:       s.text(keyEncrypt),
+		DataDir:       s.text(keyDataDir),
+		SerfLANPort:   s.port(keySerfLANPort),
+		SerfWANPort:   s.port(keySerfWANPort),
+	}
+	if best := listeners[0]; best.file != "" {
+		c.HTTPAddr = Value[string]{best.url(), best.file}
+	}
+	if s.verifiesClients() {
+		c.CertFile = s.tlsFile(keyHTTPSCertFile, keyCertFile)
+		c.KeyFile = s.tlsFile(keyHTTPSKeyFile, keyKeyFile)
+	}
+	return c, nil
+}

@@ -1,0 +1,27 @@
+package consulconfig
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"os"
+)
+
+// Fingerprint changes when a file under paths is added, removed, replaced or
+// edited. It opens no file. Take it before Load, so that a change made between
+// the two is seen the next time.
+func Fingerprint(paths []Path) string {
+	var state []byte
+	for _, path := range paths {
+		files, err := list(path)
+		state = fmt.Appendf(state, "%q %v\n", path.Name, err)
+		for _, f := range files {
+			state = fmt.Appendf(state, "%q %q ", f.name, f.target)
+			if info, err := os.Stat(f.name); err == nil {
+				state = fmt.Appendln(state, info.Size(), info.Mode(), info.ModTime().UnixNano(), inodeState(f.name))
+			}
+		}
+	}
+	sum := sha256.Sum256(state)
+	return hex.EncodeToString(sum[:])
+}

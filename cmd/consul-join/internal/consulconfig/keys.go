@@ -1,0 +1,120 @@
+package consulconfig
+
+import "strings"
+
+// key is a setting's path through the blocks, in lower case and joined by dots.
+type key string
+
+const (
+	keyRetryJoin    key = "retry_join"
+	keyRetryJoinWAN key = "retry_join_wan"
+
+	keyClientAddr  key = "client_addr"
+	keyHTTPAddr    key = "addresses.http"
+	keyHTTPSAddr   key = "addresses.https"
+	keyHTTPPort    key = "ports.http"
+	keyHTTPSPort   key = "ports.https"
+	keySerfLANPort key = "ports.serf_lan"
+	keySerfWANPort key = "ports.serf_wan"
+
+	keyCAFile         key = "tls.defaults.ca_file"
+	keyCAPath         key = "tls.defaults.ca_path"
+	keyCertFile       key = "tls.defaults.cert_file"
+	keyKeyFile        key = "tls.defaults.key_file"
+	keyVerify         key = "tls.defaults.verify_incoming"
+	keyHTTPSCAFile    key = "tls.https.ca_file"
+	keyHTTPSCAPath    key = "tls.https.ca_path"
+	keyHTTPSCertFile  key = "tls.https.cert_file"
+	keyHTTPSKeyFile   key = "tls.https.key_file"
+	keyHTTPSVerify    key = "tls.https.verify_incoming"
+	keyOldHTTPSVerify key = "verify_incoming_https"
+	keyServerName     key = "server_name"
+
+	keyRecoveryToken key = "acl.tokens.agent_recovery" //nolint:gosec // a name, not a token
+	keyEncrypt       key = "encrypt"
+	keyDataDir       key = "data_dir"
+)
+
+type kind int
+
+const (
+	kindText kind = iota
+	kindList
+	kindPort
+	kindBool
+)
+
+type definition struct {
+	key  key
+	kind kind
+	// Within one file, key beats these, and each beats the next.
+	oldNames []key
+}
+
+var definitions = []definition{
+	{keyRetryJoin, kindList, []key{"start_join"}},
+	{keyRetryJoinWAN, kindList, []key{"start_join_wan"}},
+	{keyClientAddr, kindText, nil},
+	{keyHTTPAddr, kindText, nil},
+	{keyHTTPSAddr, kindText, nil},
+	{keyHTTPPort, kindPort, nil},
+	{keyHTTPSPort, kindPort, nil},
+	{keySerfLANPort, kindPort, nil},
+	{keySerfWANPort, kindPort, nil},
+	{keyCAFile, kindText, []key{"ca_file"}},
+	{keyCAPath, kindText, []key{"ca_path"}},
+	{keyCertFile, kindText, []key{"cert_file"}},
+	{keyKeyFile, kindText, []key{"key_file"}},
+	{keyVerify, kindBool, []key{"verify_incoming"}},
+	{keyHTTPSCAFile, kindText, nil},
+	{keyHTTPSCAPath, kindText, nil},
+	{keyHTTPSCertFile, kindText, nil},
+	{keyHTTPSKeyFile, kindText, nil},
+	{keyHTTPSVerify, kindBool, []key{keyOldHTTPSVerify}},
+	{keyServerName, kindText, nil},
+	{keyRecoveryToken, kindText, []key{"acl.tokens.agent_master", "acl_agent_master_token"}},
+	{keyEncrypt, kindText, nil},
+	{keyDataDir, kindText, nil},
+}
+
+// role is what a key is to the parsers.
+type role int
+
+const (
+	roleIgnored role = iota
+	roleBlock
+	roleSetting
+)
+
+// child returns the key of name inside the block k. The top level is "".
+func (k key) child(name string) (key, role) {
+	if name == "" || strings.Contains(name, ".") {
+		return "", roleIgnored
+	}
+	child := key(strings.ToLower(name))
+	if k != "" {
+		child = k + "." + child
+	}
+	for _, d := range definitions {
+		if r := child.roleIn(d.key); r != roleIgnored {
+			return child, r
+		}
+		for _, old := range d.oldNames {
+			if r := child.roleIn(old); r != roleIgnored {
+				return child, r
+			}
+		}
+	}
+	return "", roleIgnored
+}
+
+func (k key) roleIn(setting key) role {
+	rest, ok := strings.CutPrefix(string(setting), string(k))
+	switch {
+	case ok && rest == "":
+		return roleSetting
+	case ok && rest[0] == '.':
+		return roleBlock
+	}
+	return roleIgnored
+}

@@ -1,0 +1,93 @@
+package consulconfig
+
+import (
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// tlsFile returns the HTTPS API's own setting, or else the default for all protocols.
+func (s settings) tlsFile(https, defaults key) Value[string] {
+	k := defaults
+	if _, set := s.scalars[https]; set {
+		k = https
+	}
+	v := s.text(k)
+	// Consul starts a relative path at its own working directory, which is not known here.
+	if v.File != "" && !filepath.IsAbs(v.Value) && !exists(v.Value) {
+		if beside := filepath.Join(filepath.Dir(v.File), v.Value); exists(beside) {
+			v.Value = beside
+		}
+	}
+	return v
+}
+
+func exists(name string) bool {
+	_, err := os.Stat(name)
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+func (s settings) verifiesClients() bool {
+	// Before Consul 1.12, verify_incoming_https could turn verification on but
+	// not off. A certificate that is not asked for does no harm.
+	if https, set := s.scalars[keyHTTPSVerify]; set && (https.on || https.key != keyOldHTTPSVerify) {
+		return https.on
+	}
+	return s.scalars[keyVerify].on
+}
+
+// serverName picks a name to verify the agent by, where its address won't do.
+func (s settings) serverName(listeners []listener) Value[string] {
+	certFile := s.tlsFile(keyHTTPSCertFile, keyCertFile)
+	cert := readCertificate(certFile.Value)
+	if cert == nil {
+		return s.text(keyServerName)
+	}
+	host := "127.0.0.1"
+	if i := slices.IndexFunc(listeners, func(l listener) bool { return l.tls }); i >= 0 {
+		host = listeners[i].addr.Addr().WithZone("").String()
+	}
+	if cert.VerifyHostname(host) == nil {
+		return Value[string]{}
+	}
+	var names []string
+	for _, name := range cert.DNSNames {
+		names = append(names, strings.Replace(name, "*", "consul", 1))
+	}
+	for _, ip := range cert.IPAddresses {
+		names = append(names, ip.String())
+	}
+	for _, name := range names {
+		if cert.VerifyHostname(name) == nil {
+			return Value[string]{name, certFile.File}
+		}
+	}
+	return Value[string]{}
+}
+
+// readCertificate returns nil on any failure: the certificate may be closed to
+// this user, and may never be needed.
+func readCertificate(name string) *x509.Certificate {
+	if name == "" {
+		return nil
+	}
+	rest, err := file{name: name}.read()
+	if err != nil {
+		return nil
+	}
+	for {
+		var block *pem.Block
+		if block, rest = pem.Decode(rest); block == nil {
+			return nil
+		}
+		if block.Type == "CERTIFICATE" {
+			cert, _ := x509.ParseCertificate(block.Bytes)
+			return cert
+		}
+	}
+}
