@@ -64,6 +64,10 @@ func (s *Server) reply(query *dns.Msg, udp bool) *dns.Msg {
 	}
 
 	reply.Answer, reply.Rcode = s.records(q, fault != FaultBareCNAME)
+	if last := len(reply.Answer) - 1; last < 0 || reply.Answer[last].Header().Rrtype != q.Qtype && fault != FaultBareCNAME {
+		// A zone's SOA record marks "there is none", as against "ask elsewhere".
+		reply.Ns = []dns.RR{&dns.SOA{Hdr: dns.RR_Header{Name: ".", Rrtype: dns.TypeSOA, Class: dns.ClassINET}, Ns: ".", Mbox: "."}}
+	}
 	if fault == FaultThreeRecords && udp {
 		reply.Answer = reply.Answer[:min(3, len(reply.Answer))]
 	}

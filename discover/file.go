@@ -1,0 +1,103 @@
+package discover
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"unicode/utf8"
+	"unique"
+)
+
+// readFile reads file=PATH.
+func (p *parser) readFile(text string) (Target, string, error) {
+	text = text[len("file="):]
+	var name, rest string
+	if first, _ := utf8.DecodeRuneInString(text); closingQuote(first) != 0 {
+		var closed bool
+		if name, rest, closed = cutQuoted(text); !closed || wordEnd(rest) > 0 {
+			return Target{}, "", badTarget("file=", "the quotes around the path don't match", `write file="PATH"`)
+		}
+	} else {
+		end := p.pathEnd(text)
+		name, rest = text[:end], text[end:]
+	}
+	switch {
+	case name == "":
+		return Target{}, "", &ParseError{Text: "file=", Problem: "the path is missing", Hint: "write file=PATH"}
+	case !isPrintable(name):
+		return Target{}, "", badTarget("file=", "the path holds a control character", "retype it")
+	}
+	shown := name
+	if strings.ContainsAny(name, ` ,;"'“‘`) {
+		shown = strings.ReplaceAll(strconv.Quote(name), "{{", `{\u007b`)
+	}
+	return Target{kind: KindFile, text: "file=" + shown, source: unique.Make(name)}, rest, nil
+}
+
+// pathEnd returns the length of an unquoted path. A space ends it, unless a
+// later word is plainly more of the path and no target.
+func (p *parser) pathEnd(text string) int {
+	ends := func(r rune) bool { return r != ' ' && isSeparator(r) || r == ']' && p.openLists > 0 }
+	if i := strings.IndexFunc(text, ends); i >= 0 {
+		text = text[:i]
+	}
+	words := strings.Split(text, " ")
+	end, at := len(words[0]), len(words[0])
+	for _, word := range words[1:] {
+		if t, bad := parseHost(word); end == 0 || bad == nil && t.kind == KindAddress || strings.ContainsAny(word, `=#{"'`) {
+			break
+		}
+		at += len(" ") + len(word)
+		if strings.ContainsAny(word, `/\`) || slices.Contains([]string{".txt", ".list", ".lst", ".conf", ".csv", ".json"}, path.Ext(word)) {
+			end = at
+		}
+	}
+	return end
+}
+
+// readList returns the contents of a file= list.
+func readList(ctx context.Context, t Target) ([]byte, error) {
+	name := t.source.Value()
+	// A read from a dead network mount can't be interrupted.
+	return uninterruptible(ctx, "file "+name, func() ([]byte, error) {
+		// Without O_NONBLOCK, opening a FIFO waits for a writer.
+		f, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+		if err != nil {
+			return nil, fileError(err)
+		}
+		defer func() { _ = f.Close() }()
+		info, err := f.Stat()
+		switch {
+		case err != nil:
+			return nil, fileError(err)
+		case info.IsDir():
+			return nil, &ParseError{Text: t.text, Problem: "that is a directory", Hint: "name a file that lists the targets"}
+		case !info.Mode().IsRegular():
+			defer context.AfterFunc(ctx, func() { _ = f.Close() })()
+		}
+		data, err := io.ReadAll(io.LimitReader(f, maxListBytes+1))
+		switch {
+		case err != nil:
+			return nil, fileError(err)
+		case len(data) > maxListBytes:
+			return nil, errListTooBig
+		}
+		return data, nil
+	})
+}
+
+// fileError leaves out the path, which the target already shows.
+func fileError(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return fmt.Errorf("can't read the file: %w", err)
+}

@@ -1,0 +1,121 @@
+package discover
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"strings"
+	"text/template"
+	"unique"
+
+	"github.com/hashicorp/go-sockaddr"
+	socktemplate "github.com/hashicorp/go-sockaddr/template"
+)
+
+const maxTemplateBytes = 4096
+
+// readTemplate reads a go-sockaddr template and the port after it.
+func readTemplate(text string) (Target, string, error) {
+	text, bracketed := strings.CutPrefix(text, "[")
+	end := templateEnd(text)
+	source, rest := text[:end], text[end:]
+	if bracketed {
+		rest = strings.TrimPrefix(rest, "]")
+		source, rest = source+rest[:wordEnd(rest)], rest[wordEnd(rest):]
+	}
+	source = strings.NewReplacer("\r\n", " ", "\n", " ", "\t", " ").Replace(source)
+	switch {
+	case len(source) > maxTemplateBytes:
+		return Target{}, "", overLimit(maxTemplateBytes, "bytes in a template")
+	case !isPrintable(source):
+		return Target{}, "", badTarget(source, "the template holds a control character", "retype it")
+	case !strings.HasPrefix(source, "{{") && !isNameRune(rune(source[0])):
+		return Target{}, "", badTarget(source, "a template starts with {{ or with part of a name", "")
+	}
+
+	t := Target{kind: KindTemplate}
+	if colon := strings.LastIndexByte(source, ':'); colon > strings.LastIndex(source, "}}") && strings.Contains(source, "}}") {
+		port, bad := parsePort(source[colon+1:])
+		if bad != nil {
+			return Target{}, "", badTarget(source, bad.problem, bad.hint)
+		}
+		source, t.port = source[:colon], port
+	}
+	if _, err := compileTemplate(source); err != nil {
+		return Target{}, "", badTarget(source, "not a valid template: "+templateProblem(err),
+			`a template looks like {{ GetInterfaceIP "eth0" }}; quote it as one argument`)
+	}
+	t.text, t.source = withPort(source, t.port), unique.Make(source)
+	return t, rest, nil
+}
+
+// templateEnd returns the length of the template that text starts with. It ends
+// as a word does, but not inside an action or a block, nor before a variable
+// could be used.
+func templateEnd(text string) int {
+	blocks, declares := 0, false
+	for i := 0; ; {
+		next := strings.Index(text[i:], "{{")
+		wordLength := wordEnd(text[i:])
+		if next < 0 || next > wordLength && blocks <= 0 && !declares {
+			return i + wordLength
+		}
+		action, _, closed := strings.Cut(text[i+next+len("{{"):], "}}")
+		if !closed {
+			return i + next + lineEnd(text[i+next:])
+		}
+		i += next + len("{{") + len(action) + len("}}")
+		words := strings.Fields(strings.Trim(action, "-"))
+		if len(words) == 0 {
+			continue
+		}
+		switch words[0] {
+		case "if", "range", "with", "block", "define":
+			blocks++
+		case "end":
+			blocks--
+		default:
+			declares = blocks == 0 && strings.Contains(action, ":=") || declares
+		}
+	}
+}
+
+func compileTemplate(source string) (*template.Template, error) {
+	return template.New("").Option("missingkey=error").
+		Funcs(socktemplate.SourceFuncs).Funcs(socktemplate.SortFuncs).
+		Funcs(socktemplate.FilterFuncs).Funcs(socktemplate.HelperFuncs).
+		Parse(source)
+}
+
+// templateProblem drops the position that text/template puts before its errors.
+func templateProblem(err error) string {
+	problem := strings.TrimPrefix(err.Error(), "template: ")
+	problem = strings.TrimLeft(problem, digits+": ")
+	return shorten(oneLine(strings.TrimPrefix(problem, `executing "" `)), 200)
+}
+
+// expandTemplate returns the list that a template stands for on this host.
+func expandTemplate(ctx context.Context, source string) ([]byte, error) {
+	// go-sockaddr runs "ip route" for some functions, and takes no context.
+	return uninterruptible(ctx, "template "+source, func() ([]byte, error) {
+		compiled, err := compileTemplate(source)
+		if err != nil {
+			return nil, err
+		}
+		interfaces, err := sockaddr.GetAllInterfaces()
+		if err != nil {
+			return nil, fmt.Errorf("can't list this host's interfaces: %w", err)
+		}
+		output := cappedBuffer{limit: maxListBytes}
+		switch err := compiled.Execute(&output, interfaces); {
+		case output.overflowed:
+			return nil, errListTooBig
+		case errors.Is(err, exec.ErrNotFound):
+			return nil, fmt.Errorf("%s; install that program, or name the interface with GetInterfaceIP", templateProblem(err))
+		case err != nil:
+			return nil, errors.New(templateProblem(err))
+		}
+		return output.data, nil
+	})
+}
