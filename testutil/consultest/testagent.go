@@ -1,0 +1,101 @@
+package consultest
+
+import "testing"
+
+// TestAgent is an Agent whose methods fail the test instead of returning an
+// error, so only the test's own goroutine may call them. Other goroutines use
+// the embedded Agent.
+type TestAgent struct {
+	*Agent
+	t testing.TB
+}
+
+// Start is [Agent.Start] for a test.
+func (a *TestAgent) Start() {
+	a.t.Helper()
+	must(a.t, a.Agent.Start(a.t.Context()))
+}
+
+// Stop is [Agent.Stop] for a test.
+func (a *TestAgent) Stop() {
+	a.t.Helper()
+	must(a.t, a.Agent.Stop(a.t.Context()))
+}
+
+// Restart is [Agent.Restart] for a test.
+func (a *TestAgent) Restart() {
+	a.t.Helper()
+	must(a.t, a.Agent.Restart(a.t.Context()))
+}
+
+// Freeze is [Agent.Freeze] for a test.
+func (a *TestAgent) Freeze() {
+	a.t.Helper()
+	must(a.t, a.Agent.Freeze())
+}
+
+// Thaw is [Agent.Thaw] for a test.
+func (a *TestAgent) Thaw() {
+	a.t.Helper()
+	must(a.t, a.Agent.Thaw())
+}
+
+// Join is [Agent.Join] for a test.
+func (a *TestAgent) Join(other *TestAgent) {
+	a.t.Helper()
+	must(a.t, a.Agent.Join(other.Agent))
+}
+
+// JoinWAN is [Agent.JoinWAN] for a test.
+func (a *TestAgent) JoinWAN(other *TestAgent) {
+	a.t.Helper()
+	must(a.t, a.Agent.JoinWAN(other.Agent))
+}
+
+// WaitLeader is [Agent.WaitLeader] for a test.
+func (a *TestAgent) WaitLeader() {
+	a.t.Helper()
+	must(a.t, a.Agent.WaitLeader(a.t.Context()))
+}
+
+// WaitAlive is [Agent.WaitAlive] for a test.
+func (a *TestAgent) WaitAlive(n int) {
+	a.t.Helper()
+	must(a.t, a.Agent.WaitAlive(a.t.Context(), n))
+}
+
+// WaitWANAlive is [Agent.WaitWANAlive] for a test.
+func (a *TestAgent) WaitWANAlive(n int) {
+	a.t.Helper()
+	must(a.t, a.Agent.WaitWANAlive(a.t.Context(), n))
+}
+
+// WaitStatus is [Agent.WaitStatus] for a test.
+func (a *TestAgent) WaitStatus(name string, want Status) {
+	a.t.Helper()
+	must(a.t, a.Agent.WaitStatus(a.t.Context(), name, want))
+}
+
+// Members is [Agent.Members] for a test.
+func (a *TestAgent) Members() Pool {
+	a.t.Helper()
+	pool, err := a.Agent.Members()
+	must(a.t, err)
+	return pool
+}
+
+// WANMembers is [Agent.WANMembers] for a test.
+func (a *TestAgent) WANMembers() Pool {
+	a.t.Helper()
+	pool, err := a.Agent.WANMembers()
+	must(a.t, err)
+	return pool
+}
+
+// NewToken is [Agent.NewToken] for a test.
+func (a *TestAgent) NewToken(rules string) string {
+	a.t.Helper()
+	secret, err := a.Agent.NewToken(a.t.Context(), rules)
+	must(a.t, err)
+	return secret
+}
