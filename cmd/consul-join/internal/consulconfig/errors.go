@@ -10,6 +10,8 @@ import (
 	"unicode/utf8"
 )
 
+const notUTF8 = "this is not UTF-8 text; save the file as UTF-8"
+
 // place is a line in a file. A line of 0 stands for the whole file.
 type place struct {
 	file string

@@ -72,7 +72,7 @@ func (f file) load() (settings, error) {
 	}
 	text, err := decodeText(data)
 	if err != nil {
-		return settings{}, place{file: f.name}.errorf("the text can't be decoded; save the file as UTF-8")
+		return settings{}, place{file: f.name}.errorf(notUTF8)
 	}
 	var found []assignment
 	switch start := bytes.TrimSpace(text); {

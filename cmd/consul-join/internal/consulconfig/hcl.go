@@ -90,7 +90,7 @@ func tooDeep(at place) error {
 func scanAdvice(problem string) string {
 	switch {
 	case strings.Contains(problem, "UTF-8"), strings.Contains(problem, "null character"):
-		return "this is not UTF-8 text; save the file as UTF-8"
+		return notUTF8
 	case strings.Contains(problem, "escape"):
 		return `a string has an unknown escape; write a backslash as \\`
 	case strings.Contains(problem, "not terminated"):

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // jsonReader uses encoding/json, as Consul does. HCL's own JSON parser stops
@@ -27,6 +28,11 @@ func (*skipped) UnmarshalJSON([]byte) error { return nil }
 func parseJSON(name string, text []byte) ([]assignment, error) {
 	r := jsonReader{decoder: json.NewDecoder(bytes.NewReader(text)), text: text, at: place{name, 1}}
 	r.decoder.UseNumber()
+	// The decoder would change such bytes without a word, in a path or a token.
+	if !utf8.Valid(text) {
+		r.advance(int64(bytes.IndexRune(text, utf8.RuneError)))
+		return nil, r.at.errorf(notUTF8)
+	}
 	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, &skipped{})); ok {
 		r.advance(max(syntax.Offset-1, 0))
 		if strings.Contains(syntax.Error(), "max depth") {
