@@ -1,0 +1,73 @@
+# `make help` lists the targets. Building and testing need only Go and make.
+
+GO       ?= go
+PREFIX   ?= /usr/local
+BINDIR   ?= $(PREFIX)/bin
+VERSION  ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+FUZZTIME ?= 20000x
+
+CLOUD    := cmd/consul-join-cloud
+SYSTEMS  := linux/amd64 linux/arm64 darwin/arm64 freebsd/amd64 windows/amd64
+GO_BUILD  = CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
+PACKAGES  = $(shell $(GO) list -e ./... | grep -vE '/deploy(/|$$)')
+
+# The race detector needs a C compiler and a kernel that suits it, so try it.
+RACE ?= $(shell $(GO) test -race -run '^$$' ./testutil/netfault >/dev/null 2>&1 && echo -race)
+
+# Every file that starts with a shell's #! line, or is named *.sh.
+SCRIPTS = $(sort $(shell git ls-files -co --exclude-standard '*.sh'; \
+	git grep --untracked -InE '^.!.*[/ ](ba|da)?sh( |$$)' | awk -F: '$$2 == 1 { print $$1 }'))
+
+.PHONY: build install consul demo test lint fuzz cross cloud test-cloud clean help
+
+build: ## Build the static binary bin/consul-join
+	$(GO_BUILD) -o bin/consul-join ./cmd/consul-join
+
+# Under sudo, Go is often not on PATH: then install what `make build` left.
+install: $(if $(shell command -v $(GO)),build) ## Install to DESTDIR/PREFIX/bin, with the cloud binary if it was built
+	@test -f bin/consul-join || { echo 'run "make build" first, as a user who has Go' >&2; exit 1; }
+	install -d '$(DESTDIR)$(BINDIR)'
+	install -m 0755 bin/consul-join $(wildcard bin/consul-join-cloud) '$(DESTDIR)$(BINDIR)'
+
+consul: ## Print the path of Consul, installing it in .cache if there is none
+	@$(GO) run ./testutil/cmd/findconsul
+
+demo: build consul ## Join a real client to three real servers, on loopback
+	@$(GO) build -o .cache/tools/demo ./testutil/cmd/demo
+	@.cache/tools/demo bin/consul-join
+
+test: consul ## Run the tests, with the race detector where it works
+	$(GO) test $(RACE) $(TESTFLAGS) $(PACKAGES)
+
+lint: ## Run golangci-lint, go vet and shellcheck
+	golangci-lint run --allow-parallel-runners ./...
+	$(GO) vet ./...
+	shellcheck $(SCRIPTS)
+
+fuzz: ## Run each fuzz test for FUZZTIME, starting from its seeds
+	@set -e; for dir in $$($(GO) list -f '{{.Dir}}' ./...); do \
+		for name in $$(cat "$$dir"/*_test.go 2>/dev/null | sed -n 's/^func \(Fuzz[A-Za-z0-9_]*\)(.*/\1/p'); do \
+			echo "$$name"; \
+			$(GO) test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 200x "$$dir"; \
+		done; \
+	done
+
+cross: ## Build and vet for Linux, macOS, FreeBSD and Windows
+	@set -e; for system in $(SYSTEMS); do \
+		echo "$$system"; \
+		export CGO_ENABLED=0 GOOS=$${system%/*} GOARCH=$${system#*/}; \
+		$(GO) build -trimpath -o /dev/null ./cmd/consul-join; \
+		$(GO) vet -trimpath ./...; \
+	done
+
+cloud: ## Build bin/consul-join-cloud, which provider= targets need
+	cd $(CLOUD) && $(GO_BUILD) -o '$(CURDIR)/bin/consul-join-cloud' .
+
+test-cloud: consul ## Test consul-join-cloud
+	cd $(CLOUD) && CGO_ENABLED=0 $(GO) test -trimpath $(TESTFLAGS) ./...
+
+clean: ## Remove what was built or downloaded
+	rm -rf bin dist .cache
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
