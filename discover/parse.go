@@ -128,7 +128,7 @@ func (p *parser) readerFor(word, text string) (Kind, func(string) (Target, strin
 	case hasKey && strings.EqualFold(key, "exec"):
 		return KindExec, p.readExec
 	case strings.Contains(key, "{{"):
-		return KindTemplate, readTemplate
+		return KindTemplate, p.readTemplate
 	case startsProvider(word, text):
 		return KindProvider, p.readProvider
 	default:
@@ -255,7 +255,8 @@ func cutJoinFlag(text string) (rest string, ok bool) {
 	if !strings.HasPrefix(text, "-") {
 		return text, false
 	}
-	flag, _, hasValue := strings.Cut(text[:wordEnd(text)], "=")
+	head := text[:min(len(text), len("--retry-join="))]
+	flag, _, hasValue := strings.Cut(head[:wordEnd(head)], "=")
 	if name := strings.TrimLeft(flag, "-"); name != "retry-join" && name != "join" {
 		return text, false
 	}

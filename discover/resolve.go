@@ -10,9 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/consul-join/consul-join/discover/internal/lookup"
 )
 
@@ -115,15 +112,6 @@ func (r *Resolver) resolve(ctx context.Context, t Target) Result {
 		return Result{Err: errors.New(whenEmpty)}
 	}
 	return r.resolveParts(ctx, listed, t.port)
-}
-
-// parseList reads UTF-8, or UTF-16 with a byte-order mark as PowerShell writes it.
-func parseList(data []byte) ([]Target, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return nil, fmt.Errorf("can't decode the list: %w", err)
-	}
-	return parse(fromList, string(text))
 }
 
 func (r *Resolver) dns() lookup.Client {

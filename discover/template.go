@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"slices"
 	"strings"
 	"text/template"
+	"unicode"
 	"unique"
 
 	"github.com/hashicorp/go-sockaddr"
@@ -16,7 +18,7 @@ import (
 const maxTemplateBytes = 4096
 
 // readTemplate reads a go-sockaddr template and the port after it.
-func readTemplate(text string) (Target, string, error) {
+func (p *parser) readTemplate(text string) (Target, string, error) {
 	text, bracketed := strings.CutPrefix(text, "[")
 	end := templateEnd(text)
 	source, rest := text[:end], text[end:]
@@ -45,6 +47,11 @@ func readTemplate(text string) (Target, string, error) {
 	if _, err := compileTemplate(source); err != nil {
 		return Target{}, "", badTarget(source, "not a valid template: "+templateProblem(err),
 			`a template looks like {{ GetInterfaceIP "eth0" }}; quote it as one argument`)
+	}
+	// A running template can't be stopped, so a stranger's must have no loop.
+	words := strings.FieldsFunc(source, func(r rune) bool { return !unicode.IsLetter(r) })
+	if p.origin == fromAgent && (slices.Contains(words, "range") || slices.Contains(words, "template")) {
+		return Target{}, "", badTarget(source, "a template with a loop is not accepted from the agent's API", untrustedHint)
 	}
 	t.text, t.source = withPort(source, t.port), unique.Make(source)
 	return t, rest, nil
