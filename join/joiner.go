@@ -1,0 +1,123 @@
+package join
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+	"time"
+
+	"github.com/consul-join/consul-join/discover"
+)
+
+// The defaults for [Config]'s timing.
+const (
+	DefaultBackoffMin = 100 * time.Millisecond
+	DefaultBackoffMax = 10 * time.Second
+	DefaultInterval   = 10 * time.Second
+)
+
+// Config says which agent to join to what. Only Agent is required.
+type Config struct {
+	Policy
+	Agent Agent
+	// Targets are where to join. With none, the agent's own retry_join is used.
+	Targets []discover.Target
+	// Port is for targets without one. Zero means the agent's own gossip port.
+	Port uint16
+	// GossipKeyFile holds a base64 key or a Consul keyring, for reading an
+	// encrypted pool. It is read again in each round that needs it.
+	GossipKeyFile string
+	// Configured stands in for what the running agent does not say.
+	Configured Configured
+
+	BackoffMin time.Duration // the first wait after a failed round
+	BackoffMax time.Duration // the longest
+	RetryMax   int           // Ensure makes this many rounds after the first; zero is no limit
+	Interval   time.Duration // between Watch's rounds while joined
+
+	// OnRound, if set, is called with the report of each round of Ensure and Watch.
+	OnRound func(Report)
+
+	Resolver Resolver    // nil means a zero discover.Resolver
+	Network  Network     // nil means this host's
+	Random   rand.Source // for jitter and shuffling; nil means a fresh one
+}
+
+// Configured holds settings from the agent's configuration files.
+type Configured struct {
+	LANPort, WANPort uint16
+	DataDir          string
+	Encrypt          string // a secret
+}
+
+// Joiner applies the join rule to one agent and pool. Its methods share what
+// it has learnt of addresses, so call them one at a time; only [Joiner.Wake]
+// may be called beside the others.
+type Joiner struct {
+	config Config
+	keys   *keySource
+	random *rand.Rand
+	memory *memory
+	wake   chan struct{}
+
+	lastJoin time.Time // of the last join that succeeded
+}
+
+// New checks a configuration. Its error is an [*Error].
+func New(config Config) (*Joiner, error) {
+	j := &Joiner{memory: newMemory(), wake: make(chan struct{}, 1)}
+	if err := j.configure(config); err != nil {
+		return nil, err
+	}
+	return j, nil
+}
+
+func (j *Joiner) configure(c Config) *Error {
+	c.BackoffMax = cmp.Or(c.BackoffMax, max(DefaultBackoffMax, c.BackoffMin))
+	c.BackoffMin = cmp.Or(c.BackoffMin, min(DefaultBackoffMin, c.BackoffMax))
+	c.Interval = cmp.Or(c.Interval, DefaultInterval)
+	switch {
+	case c.Agent == nil:
+		return failure(ReasonUsage, "no agent was given")
+	case c.BackoffMin < 0 || c.Interval < 0 || c.RetryMax < 0 || c.Require < RequireServer:
+		return failure(ReasonUsage, "waits and counts can't be negative")
+	case c.BackoffMin > c.BackoffMax:
+		return failure(ReasonUsage, "the first backoff (%s) is longer than the longest (%s)", c.BackoffMin, c.BackoffMax).
+			withHint("lower --backoff-min, or raise --backoff-max")
+	case len(c.Targets) > discover.MaxTargets:
+		return failure(ReasonUsage, "%d targets are past the limit of %d", len(c.Targets), discover.MaxTargets)
+	}
+	keys, err := newKeySource(c.GossipKeyFile, c.Configured)
+	if err != nil {
+		return err
+	}
+
+	if c.Resolver == nil {
+		c.Resolver = &discover.Resolver{}
+	}
+	if c.Network == nil {
+		c.Network = hostNetwork{}
+	}
+	if c.Random == nil {
+		c.Random = rand.NewPCG(rand.Uint64(), rand.Uint64())
+	}
+	j.config, j.keys, j.random = c, keys, rand.New(c.Random)
+	return nil
+}
+
+// Check says whether the agent is joined. It makes one round, and never joins.
+func (j *Joiner) Check(ctx context.Context) Report { return j.once(ctx, checking) }
+
+// Explain is Check, but it looks at every address and fills in [Report.Plan].
+func (j *Joiner) Explain(ctx context.Context) Report { return j.once(ctx, explaining) }
+
+// Resolve gives the targets' addresses, and contacts none of them. It asks the
+// agent only for its gossip port, which it can do without, and for its
+// retry_join when there are no targets.
+func (j *Joiner) Resolve(ctx context.Context) Report { return j.once(ctx, resolving) }
+
+func (j *Joiner) once(ctx context.Context, purpose purpose) Report {
+	r := j.newRun(ctx)
+	defer r.close()
+	return r.stamp(r.round(ctx, purpose, false).Report)
+}

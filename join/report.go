@@ -1,0 +1,91 @@
+package join
+
+import "net/netip"
+
+// Report is the result of a run, or of one round of it.
+type Report struct {
+	Joined bool `json:"joined"`
+	// Changed is set when this run's joins added an alive member to the
+	// agent's view. For Watch it speaks of one round.
+	Changed        bool           `json:"changed"`
+	Reason         Reason         `json:"reason"`
+	Message        string         `json:"message"`
+	Hint           string         `json:"hint"`
+	Warnings       []string       `json:"warnings"`
+	Pool           Pool           `json:"pool"`
+	Rounds         int            `json:"rounds"`
+	ElapsedSeconds float64        `json:"elapsed_seconds"`
+	Agent          *AgentReport   `json:"agent"` // nil when the agent did not say who it is
+	Targets        []TargetReport `json:"targets"`
+	// Joins lists the joins that the last round asked for.
+	Joins []JoinReport `json:"joins,omitempty"`
+	// Plan says what Ensure would do. Only Explain sets it.
+	Plan string `json:"plan,omitempty"`
+}
+
+// Err returns nil for a success, and otherwise an [*Error].
+func (r Report) Err() error {
+	if r.Reason.ExitCode() == exitOK {
+		return nil
+	}
+	return &Error{Reason: r.Reason, Message: r.Message, Hint: r.Hint}
+}
+
+// AgentReport describes the local agent.
+type AgentReport struct {
+	Name       string         `json:"name"`
+	Address    netip.AddrPort `json:"address"`
+	Role       Role           `json:"role"`
+	Datacenter string         `json:"datacenter"`
+	Version    string         `json:"version"`
+	Leader     netip.AddrPort `json:"leader"` // invalid when there is none
+	Encrypted  bool           `json:"encrypted"`
+	// GossipKey says where the key for reading pools came from, never what it
+	// is. It is empty when no key was needed or found.
+	GossipKey string `json:"gossip_key_source,omitempty"`
+}
+
+// TargetReport is what one target resolved to.
+type TargetReport struct {
+	Target    string          `json:"target"`
+	CNAMEs    []string        `json:"cnames"`
+	Error     string          `json:"error"`
+	Addresses []AddressReport `json:"addresses"`
+}
+
+// AddressReport is what was found at one address.
+type AddressReport struct {
+	Address netip.AddrPort `json:"address"`
+	State   State          `json:"state"`
+	Member  string         `json:"member"` // the node at this address, where known
+	Reason  Reason         `json:"reason"` // empty unless something is wrong
+	Detail  string         `json:"detail"` // state and reason in words
+	// Seen says what the address's own pool showed, where it was read.
+	Seen string `json:"seen,omitempty"`
+	// Via holds the SRV host or listed name that led here, and its CNAMEs.
+	Via []string `json:"via,omitempty"`
+}
+
+// JoinReport is one join that the agent was asked to make.
+type JoinReport struct {
+	Address netip.AddrPort `json:"address"`
+	Reason  Reason         `json:"reason"` // ReasonJoined, ReasonJoinFailed, or a refusal
+}
+
+// State is what the join rule made of an address.
+type State string
+
+// The states of an address.
+const (
+	StateSelf        State = "self"        // this agent; on the WAN, its datacenter
+	StateMember      State = "member"      // another alive member
+	StatePeer        State = "peer"        // a Raft peer
+	StateAlias       State = "alias"       // another way into the agent's own pool
+	StateWayBack     State = "way_back"    // it leads back to this agent
+	StateJoinable    State = "joinable"    // a join is needed, and is safe
+	StateRefused     State = "refused"     // a join would fail or do harm
+	StateUnreachable State = "unreachable" // the dial or the join failed
+	StateWaiting     State = "waiting"     // it answers, but is not to be joined yet
+	StateUnchecked   State = "unchecked"   // there was no need, or no time, to look
+	StateDropped     State = "dropped"     // outside the allowed networks
+)

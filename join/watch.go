@@ -1,0 +1,85 @@
+package join
+
+import (
+	"context"
+	"time"
+)
+
+// Watch keeps the agent joined until ctx ends. No failure stops it: each round
+// is reported to [Config.OnRound]. It returns the last round that finished.
+//
+// reload, if not nil, is called before each round but the first. It returns a
+// new configuration, or nil to keep the one in use. If it fails, the old
+// configuration stays and the round carries a warning.
+func (j *Joiner) Watch(ctx context.Context, reload func() (*Config, error)) Report {
+	r := j.newRun(ctx)
+	defer r.close()
+	waits := r.newBackoff()
+
+	var last Report
+	for {
+		var reloadErr error
+		if r.rounds > 0 && reload != nil {
+			reloadErr = j.reload(reload)
+		}
+		r.changed = false
+		// The agent's own refusals are tried again, at the slowest pace.
+		j.memory.expireRefusals(time.Now().Add(-j.config.BackoffMax / 2))
+
+		result := r.round(ctx, watching, true)
+		if result.cutShort && r.rounds > 1 {
+			return last
+		}
+		if reloadErr != nil {
+			result.Warnings = append(result.Warnings, "the settings in use are the last good ones: "+reloadErr.Error())
+		}
+		last = r.stamp(result.Report)
+		if result.cutShort {
+			return last
+		}
+		r.announce(last)
+
+		var wait time.Duration
+		switch {
+		case result.Joined:
+			wait, waits = j.config.Interval, r.newBackoff()
+		case result.forGood:
+			wait = j.config.BackoffMax
+		default:
+			wait = waits.next()
+		}
+
+		timer := time.NewTimer(jitter(wait, j.random))
+		select {
+		case <-timer.C:
+		case <-j.wake:
+			timer.Stop()
+			j.memory.forgetRefusals()
+			r.lookups.discardUnread()
+			waits = r.newBackoff()
+		case <-ctx.Done():
+			timer.Stop()
+			return last
+		}
+	}
+}
+
+func (j *Joiner) reload(reload func() (*Config, error)) error {
+	config, err := reload()
+	if config == nil || err != nil {
+		return err
+	}
+	if err := j.configure(*config); err != nil {
+		return err
+	}
+	return nil
+}
+
+// Wake makes Watch forget which addresses it has refused, and start a round as
+// soon as the one under way has ended.
+func (j *Joiner) Wake() {
+	select {
+	case j.wake <- struct{}{}:
+	default:
+	}
+}
