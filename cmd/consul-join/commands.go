@@ -1,0 +1,118 @@
+package main
+
+import "time"
+
+// commandSet is a set of commands, one bit each.
+type commandSet uint
+
+const (
+	cmdCheck commandSet = 1 << iota
+	cmdEnsure
+	cmdWatch
+	cmdRun
+	cmdWait
+	cmdExplain
+	cmdResolve
+	cmdVersion
+	cmdHelp
+	cmdCompletion
+
+	// One list of arguments serves these three.
+	oneShot      = cmdCheck | cmdEnsure | cmdExplain
+	longRunning  = cmdWatch | cmdRun
+	applyRule    = oneShot | longRunning
+	takeTargets  = applyRule | cmdResolve
+	reachAgent   = takeTargets | cmdWait
+	takeAProgram = cmdEnsure | cmdWait | cmdRun
+	everyCommand = ^commandSet(0)
+)
+
+// command is a row of the table behind dispatch, help, the man page and the completions.
+type command struct {
+	id        commandSet
+	name      string
+	arguments string
+	summary   string
+	details   string
+	timeout   time.Duration
+	examples  []example
+	run       func(*invocation) int
+}
+
+type example struct{ purpose, line string }
+
+func commands() []*command {
+	return []*command{{
+		id: cmdCheck, name: "check", arguments: "[flags] [TARGET...]", timeout: 5 * time.Second, run: runCheck,
+		summary: "Say whether the agent is joined",
+		details: "It makes one round, and never joins. Exit code 0 means that ensure would change nothing.",
+		examples: []example{
+			{"As the guard of a Puppet exec", "consul-join check consul.example.com"},
+			{"As a container's health check", "consul-join check --healthcheck consul.example.com"},
+		},
+	}, {
+		id: cmdEnsure, name: "ensure", arguments: "[flags] [TARGET...] [-- PROGRAM ARG...]", timeout: time.Minute, run: runEnsure,
+		summary: "Join if needed, with retries, and verify",
+		details: "A second run changes nothing. With a program, it becomes that program once the agent is joined.",
+		examples: []example{
+			{"Join whatever a name resolves to", "consul-join ensure consul.example.com"},
+			{"Take targets, TLS and the token from Consul's own files", "consul-join ensure --config-dir /etc/consul.d"},
+			{"Federate this server with another datacenter", "consul-join ensure --wan servers.dc2.example.com"},
+			{"Start an application only once joined", "consul-join ensure consul.example.com -- my-app --serve"},
+		},
+	}, {
+		id: cmdWatch, name: "watch", arguments: "[flags] [TARGET...]", run: runWatch,
+		summary: "Keep the agent joined until stopped",
+		details: "It logs changes only. SIGHUP starts a round at once and forgets refusals; SIGTERM exits 0. " +
+			"With --timeout it stops after that long, with the code of its last round.",
+		examples: []example{
+			{"Follow Consul's own configuration", "consul-join watch --config-dir /etc/consul.d"},
+			{"Serve health checks and metrics", "consul-join watch --listen 127.0.0.1:9377 consul.example.com"},
+		},
+	}, {
+		id: cmdRun, name: "run", arguments: "[flags] [TARGET...] -- PROGRAM ARG...", run: runRun,
+		summary: "Start the agent, and watch beside it",
+		details: "It is fit to be PID 1: it forwards signals, reaps orphans, and exits with the program's code. " +
+			"A failure to join stops the program only if --timeout passes before the first join.",
+		examples: []example{
+			{"As a container's entrypoint", "consul-join run consul.example.com -- consul agent -config-dir /etc/consul.d"},
+		},
+	}, {
+		id: cmdWait, name: "wait", arguments: "[flags] [-- PROGRAM ARG...]", timeout: time.Minute, run: runWait,
+		summary: "Block until the pool is in a given state",
+		details: "It never joins. Every condition must hold at once, counting alive members. With none, it waits for the agent's API.",
+		examples: []example{
+			{"Start an application once the cluster works", "consul-join wait --servers 3 --leader -- my-app"},
+			{"Wait for another datacenter", "consul-join wait --wan --datacenter dc2"},
+		},
+	}, {
+		id: cmdExplain, name: "explain", arguments: "[flags] [TARGET...]", timeout: 5 * time.Second, run: runExplain,
+		summary:  "Show the agent, every address, and the verdict",
+		details:  "It is check with the whole picture, and has the same exit codes. It never joins.",
+		examples: []example{{"Find out why an agent is not joined", "consul-join explain --config-dir /etc/consul.d"}},
+	}, {
+		id: cmdResolve, name: "resolve", arguments: "[flags] [TARGET...]", timeout: 5 * time.Second, run: runResolve,
+		summary:  "Print the targets' addresses",
+		details:  "It prints each ip:port once. It needs no agent when targets are given.",
+		examples: []example{{"Show the CNAME and SRV chains too", "consul-join resolve --verbose _gossip._tcp.example.com"}},
+	}, {
+		id: cmdVersion, name: "version", run: runVersion,
+		summary: "Print the version",
+	}, {
+		id: cmdHelp, name: "help", arguments: "[COMMAND]", run: runHelp,
+		summary: "Show a command's flags and examples",
+	}, {
+		id: cmdCompletion, name: "completion", arguments: "bash|zsh|fish", run: runCompletion,
+		summary:  "Print a shell's completion script",
+		examples: []example{{"Load it into this shell", "source <(consul-join completion bash)"}},
+	}}
+}
+
+func findCommand(name string) *command {
+	for _, c := range commands() {
+		if c.name == name {
+			return c
+		}
+	}
+	return nil
+}

@@ -1,0 +1,105 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"golang.org/x/term"
+)
+
+// Every rule about what reaches a terminal is in this file.
+
+type colour string
+
+const (
+	bold   colour = "1"
+	red    colour = "1;31"
+	green  colour = "1;32"
+	yellow colour = "1;33"
+)
+
+// console is the way to the user: results on stdout, progress on stderr.
+type console struct{ stdout, stderr *stream }
+
+type stream struct {
+	io.Writer
+	width    int // of the terminal; zero if it is none
+	coloured bool
+	live     bool // a progress line is showing
+}
+
+// styled is text that is ready for a terminal: ours, and not from DNS, Consul or the user.
+type styled string
+
+func newConsole(stdout, stderr *os.File, getenv func(string) string) console {
+	open := func(file *os.File) *stream {
+		s := &stream{Writer: file}
+		if fd := int(file.Fd()); getenv("TERM") != "dumb" && term.IsTerminal(fd) {
+			if s.width, _, _ = term.GetSize(fd); s.width <= 0 {
+				s.width = 80
+			}
+			s.coloured = getenv("NO_COLOR") == ""
+		}
+		return s
+	}
+	return console{stdout: open(stdout), stderr: open(stderr)}
+}
+
+func (s *stream) paint(c colour, label string) styled {
+	if !s.coloured {
+		return styled(escape(label))
+	}
+	return styled("\x1b[" + string(c) + "m" + escape(label) + "\x1b[0m")
+}
+
+// line prints a label, which may be empty, and text from anywhere.
+func (s *stream) line(label styled, text string) {
+	s.clearLive()
+	if label != "" && text != "" {
+		label += " "
+	}
+	s.write(string(label) + escape(text) + "\n")
+}
+
+func (s *stream) linef(format string, args ...any) { s.line("", fmt.Sprintf(format, args...)) }
+
+// showLive replaces the progress line of a terminal.
+func (s *stream) showLive(text string) {
+	shown := []rune(escape(text))
+	s.write("\r\x1b[K" + string(shown[:min(len(shown), s.width-1)]))
+	s.live = true
+}
+
+func (s *stream) clearLive() {
+	if s.live {
+		s.write("\r\x1b[K")
+		s.live = false
+	}
+}
+
+func (s *stream) json(value any) {
+	encoder := json.NewEncoder(s)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // as for write
+}
+
+// write ignores a failure: there is nowhere left to report it, and the exit code stands.
+func (s *stream) write(text string) { _, _ = io.WriteString(s, text) }
+
+// escape keeps foreign text from moving the cursor, starting a line or reordering one.
+func escape(text string) string {
+	var safe strings.Builder
+	for _, r := range text {
+		if unicode.IsGraphic(r) {
+			safe.WriteRune(r)
+		} else {
+			safe.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		}
+	}
+	return safe.String()
+}

@@ -1,0 +1,206 @@
+package main
+
+import (
+	"strings"
+	"time"
+
+	"github.com/consul-join/consul-join/cmd/consul-join/internal/consulconfig"
+	"github.com/consul-join/consul-join/join"
+)
+
+const defaultGrace = 30 * time.Second
+
+// flagSpec is a row of the table behind parsing, help, the man page and the completions.
+type flagSpec struct {
+	name     string
+	value    string // what it takes, in help's words; empty for a switch
+	commands commandSet
+	help     string
+	set      func(o *options, text string) error
+
+	repeatable     bool   // its variable holds a list
+	consulVariable string // the consul command's variable for the same thing
+	hidden         bool   // another spelling, with no variable of its own
+}
+
+type flagGroup struct {
+	title string
+	flags []flagSpec
+}
+
+func (f *flagSpec) variable() string {
+	return "CONSUL_JOIN_" + strings.ToUpper(strings.ReplaceAll(f.name, "-", "_"))
+}
+
+func (f *flagSpec) takesPath() bool { return f.value == "FILE" || f.value == "DIR" }
+
+//nolint:gosec // the names of variables are not credentials
+var flagGroups = []flagGroup{{"Agent", []flagSpec{
+	{name: "http-addr", value: "ADDR", commands: reachAgent, consulVariable: "CONSUL_HTTP_ADDR",
+		help: "The agent's API: HOST:PORT, an https:// URL, or a socket (default 127.0.0.1:8500)",
+		set:  into(func(o *options) *string { return &o.client.Address }, parseText)},
+	{name: "token", value: "TOKEN", commands: reachAgent, consulVariable: "CONSUL_HTTP_TOKEN",
+		help: "The ACL token; other users can read a command line, so prefer --token-file",
+		set:  into(func(o *options) *string { return &o.client.Token }, parseText)},
+	{name: "token-file", value: "FILE", commands: reachAgent, consulVariable: "CONSUL_HTTP_TOKEN_FILE",
+		help: "A file that holds the ACL token; a blank one is no token",
+		set:  into(func(o *options) *string { return &o.client.TokenFile }, parseText)},
+	{name: "ca-file", value: "FILE", commands: reachAgent, consulVariable: "CONSUL_CACERT",
+		help: "The CA that signed the agent's certificate",
+		set:  into(func(o *options) *string { return &o.client.CAFile }, parseText)},
+	{name: "ca-path", value: "DIR", commands: reachAgent, consulVariable: "CONSUL_CAPATH",
+		help: "A directory of such CAs",
+		set:  into(func(o *options) *string { return &o.client.CAPath }, parseText)},
+	{name: "client-cert", value: "FILE", commands: reachAgent, consulVariable: "CONSUL_CLIENT_CERT",
+		help: "A certificate, for an agent that verifies its clients",
+		set:  into(func(o *options) *string { return &o.client.CertFile }, parseText)},
+	{name: "client-key", value: "FILE", commands: reachAgent, consulVariable: "CONSUL_CLIENT_KEY",
+		help: "That certificate's key",
+		set:  into(func(o *options) *string { return &o.client.KeyFile }, parseText)},
+	{name: "tls-server-name", value: "NAME", commands: reachAgent, consulVariable: "CONSUL_TLS_SERVER_NAME",
+		help: "The name to expect in the agent's certificate",
+		set:  into(func(o *options) *string { return &o.client.ServerName }, parseText)},
+	{name: "config-dir", value: "DIR", commands: reachAgent, repeatable: true,
+		help: "Take targets and settings from a directory of Consul's configuration",
+		set:  addConfigPath(true)},
+	{name: "config-file", value: "FILE", commands: reachAgent, repeatable: true,
+		help: "The same, from one file",
+		set:  addConfigPath(false)},
+}}, {"Targets", []flagSpec{
+	{name: "port", value: "PORT", commands: takeTargets,
+		help: "The port for targets without one (default: the agent's own gossip port)",
+		set:  into(func(o *options) *uint16 { return &o.port }, parsePort)},
+	{name: "dns-server", value: "IP[:PORT]", commands: takeTargets, repeatable: true,
+		help: "Ask this DNS server, and not the host's resolver",
+		set:  func(o *options, text string) error { return appendEach(&o.dnsServers, text, parseDNSServer) }},
+	{name: "dns-tcp", commands: takeTargets,
+		help: "Make DNS queries over TCP",
+		set:  into(func(o *options) *bool { return &o.dnsTCP }, parseSwitch)},
+	{name: "allow-cidr", value: "CIDR", commands: takeTargets, repeatable: true,
+		help: "Drop, and report, every address outside these networks",
+		set:  func(o *options, text string) error { return appendEach(&o.allow, text, parseNetwork) }},
+	{name: "retry-join", value: "TARGET", commands: takeTargets, hidden: true, set: addTarget},
+	{name: "join", value: "TARGET", commands: takeTargets, hidden: true, set: addTarget},
+}}, {"Policy", []flagSpec{
+	{name: "wan", commands: reachAgent,
+		help: "Work on the WAN pool, between datacenters",
+		set:  into(func(o *options) *bool { return &o.wan }, parseSwitch)},
+	{name: "require", value: "any|all|server|N", commands: applyRule,
+		help: "What must match for the agent to count as joined (default any)",
+		set:  into(func(o *options) *join.Requirement { return &o.policy.Require }, join.ParseRequirement)},
+	{name: "allow-alone", commands: applyRule,
+		help: "Succeed if this agent is a target and nobody else can be joined",
+		set:  into(func(o *options) *bool { return &o.policy.AllowAlone }, parseSwitch)},
+	{name: "allow-merge", commands: applyRule,
+		help: "Join another cluster even from a working one; this can corrupt both",
+		set:  into(func(o *options) *bool { return &o.policy.AllowMerge }, parseSwitch)},
+	{name: "gossip-key-file", value: "FILE", commands: applyRule,
+		help: "A base64 key or a Consul keyring, for reading an encrypted pool before joining it",
+		set:  into(func(o *options) *string { return &o.gossipKeyFile }, parseText)},
+}}, {"Conditions", []flagSpec{
+	{name: "members", value: "N", commands: cmdWait,
+		help: "At least N members are alive, this agent included",
+		set:  into(func(o *options) *int { return &o.condition.Members }, parseCount)},
+	{name: "servers", value: "N", commands: cmdWait,
+		help: "At least N servers are alive",
+		set:  into(func(o *options) *int { return &o.condition.Servers }, parseCount)},
+	{name: "node", value: "NAME", commands: cmdWait, repeatable: true,
+		help: "This node is alive",
+		set:  func(o *options, text string) error { return appendEach(&o.condition.Nodes, text, parseText) }},
+	{name: "leader", commands: cmdWait,
+		help: "The cluster has a leader",
+		set:  into(func(o *options) *bool { return &o.condition.Leader }, parseSwitch)},
+	{name: "datacenter", value: "NAME", commands: cmdWait, repeatable: true,
+		help: "With --wan: a server of this datacenter is alive",
+		set:  func(o *options, text string) error { return appendEach(&o.condition.Datacenters, text, parseText) }},
+}}, {"Timing", []flagSpec{
+	{name: "timeout", value: "DURATION", commands: reachAgent,
+		help: "Give up after this long; 0 is never",
+		set:  into(func(o *options) *time.Duration { return &o.timeout }, parseDuration)},
+	{name: "backoff-min", value: "DURATION", commands: applyRule,
+		help: "The first wait between rounds; each is 1.5 times the last (default 100ms)",
+		set:  into(func(o *options) *time.Duration { return &o.backoffMin }, parsePause)},
+	{name: "backoff-max", value: "DURATION", commands: applyRule,
+		help: "The longest wait between rounds (default 10s)",
+		set:  into(func(o *options) *time.Duration { return &o.backoffMax }, parsePause)},
+	{name: "retry-max", value: "N", commands: oneShot,
+		help: "Stop ensure after N+1 rounds; 0 is no limit",
+		set:  into(func(o *options) *int { return &o.retryMax }, parseCount)},
+	{name: "interval", value: "DURATION", commands: longRunning,
+		help: "The wait between rounds while joined (default 10s)",
+		set:  into(func(o *options) *time.Duration { return &o.interval }, parsePause)},
+	{name: "grace", value: "DURATION", commands: cmdRun,
+		help: "The time between SIGTERM and SIGKILL (default 30s)",
+		set:  into(func(o *options) *time.Duration { return &o.grace }, parseDuration)},
+}}, {"Output", []flagSpec{
+	{name: "json", commands: reachAgent | cmdVersion,
+		help: "Print one JSON object; for watch and run, log in JSON",
+		set:  into(func(o *options) *bool { return &o.json }, parseSwitch)},
+	{name: "quiet", commands: reachAgent,
+		help: "Say nothing unless it fails",
+		set:  into(func(o *options) *bool { return &o.quiet }, parseSwitch)},
+	{name: "verbose", commands: reachAgent,
+		help: "Show every round and every address",
+		set:  into(func(o *options) *bool { return &o.verbose }, parseSwitch)},
+	{name: "healthcheck", commands: oneShot,
+		help: "Make check and explain exit only 0 or 1, as Docker expects",
+		set:  into(func(o *options) *bool { return &o.healthcheck }, parseSwitch)},
+	{name: "listen", value: "HOST:PORT", commands: longRunning,
+		help: "Serve /healthz, /readyz, /status and /metrics here",
+		set:  into(func(o *options) *string { return &o.listen }, parseListenAddress)},
+	{name: "man", commands: cmdHelp,
+		help: "Print the manual page, in roff",
+		set:  into(func(o *options) *bool { return &o.man }, parseSwitch)},
+}}}
+
+// flagsOf lists the flags that any of the commands takes.
+func flagsOf(commands commandSet) []*flagSpec {
+	var specs []*flagSpec
+	for _, group := range flagGroups {
+		specs = append(specs, group.of(commands)...)
+	}
+	return specs
+}
+
+func (g flagGroup) of(commands commandSet) []*flagSpec {
+	var specs []*flagSpec
+	for i := range g.flags {
+		if g.flags[i].commands&commands != 0 {
+			specs = append(specs, &g.flags[i])
+		}
+	}
+	return specs
+}
+
+func findFlag(name string) *flagSpec {
+	for _, group := range flagGroups {
+		for i := range group.flags {
+			if group.flags[i].name == name {
+				return &group.flags[i]
+			}
+		}
+	}
+	return nil
+}
+
+// into makes a flag's setter from its field and its parser.
+func into[T any](field func(*options) *T, parse func(string) (T, error)) func(*options, string) error {
+	return func(o *options, text string) (err error) {
+		*field(o), err = parse(text)
+		return err
+	}
+}
+
+func addConfigPath(dir bool) func(*options, string) error {
+	return func(o *options, name string) error {
+		if name != "" {
+			o.configPaths = append(o.configPaths, consulconfig.Path{Name: name, Dir: dir})
+		}
+		return nil
+	}
+}
+
+func addTarget(o *options, text string) error {
+	o.targetText = append(o.targetText, text)
+	return nil
+}

@@ -1,0 +1,141 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+)
+
+const (
+	tagline      = "get a Consul agent into its cluster, keep it there, and say why when it can't"
+	synopsis     = "COMMAND [flags] [TARGET...] [-- PROGRAM ARG...]"
+	noTargets    = "With no targets it takes " + targetsVariable + ", then retry_join from --config-dir, then the running agent's own retry_join."
+	variableNote = "Each flag is also a variable, such as CONSUL_JOIN_HTTP_ADDR for --http-addr. Flags work with one dash too."
+	helpWidth    = 80
+)
+
+var targetForms = []struct{ form, meaning string }{
+	{"192.0.2.1, [2001:db8::1]:8301", "That address"},
+	{"consul.example.com[:PORT]", "Every A and AAAA record, through CNAMEs"},
+	{"_gossip._tcp.example.com", "SRV records; so is dnssrv+NAME"},
+	{"'{{ GetPrivateIP }}:8301'", "A go-sockaddr template"},
+	{"file=PATH, 'exec=PROGRAM ARG'", "A list, read again in each round"},
+	{"'provider=aws tag_key=...'", "Cloud auto-join, through consul-join-cloud"},
+}
+
+func runHelp(in *invocation) int {
+	switch {
+	case in.man:
+		in.stdout.write(manPage())
+	case len(in.operands) == 0:
+		in.stdout.write(overview())
+	default:
+		c := findCommand(in.operands[0])
+		if c == nil {
+			return in.fail(unknownCommand(in.operands[0], "consul-join help lists the commands"))
+		}
+		in.stdout.write(commandHelp(c))
+	}
+	return 0
+}
+
+// page collects the lines of a help text, a man page or a script.
+type page struct{ strings.Builder }
+
+func (p *page) addf(format string, args ...any) { fmt.Fprintf(p, format+"\n", args...) }
+
+func (p *page) addWrapped(indent, text string) {
+	line := indent
+	for word := range strings.FieldsSeq(text) {
+		if len(line)+len(word) > helpWidth && line != indent {
+			p.addf("%s", strings.TrimRight(line, " "))
+			line = indent
+		}
+		line += word + " "
+	}
+	p.addf("%s", strings.TrimRight(line, " "))
+}
+
+func (p *page) addExamples(examples []example) {
+	if len(examples) > 0 {
+		p.addf("\nExamples:")
+	}
+	for _, e := range examples {
+		p.addf("  # %s\n  %s", e.purpose, e.line)
+	}
+}
+
+func overview() string {
+	var p page
+	p.addWrapped("", "consul-join: "+tagline+".")
+	p.addf("\nUsage: consul-join %s\n\nCommands:", synopsis)
+	var examples []example
+	for _, c := range commands() {
+		p.addf("  %-11s %s", c.name, c.summary)
+		if c.id&(cmdEnsure|cmdWatch|cmdExplain) != 0 {
+			examples = append(examples, c.examples[0])
+		}
+	}
+	p.addf("\nTargets:")
+	for _, t := range targetForms {
+		p.addf("  %-31s %s", t.form, t.meaning)
+	}
+	p.addWrapped("  ", noTargets)
+	p.addExamples(examples)
+	p.addf("\nExit codes:")
+	for _, code := range exitCodes {
+		p.addf("  %-3d %s", code.number, code.meaning)
+	}
+	p.addf("\nconsul-join help COMMAND lists a command's flags.")
+	return p.String()
+}
+
+func commandHelp(c *command) string {
+	var p page
+	p.addf("Usage: %s\n", strings.TrimSpace("consul-join "+c.name+" "+c.arguments))
+	p.addWrapped("", c.description())
+	p.addExamples(c.examples)
+	for _, group := range flagGroups {
+		specs := shown(group.of(c.id))
+		if len(specs) > 0 {
+			p.addf("\n%s:", group.title)
+		}
+		for _, spec := range specs {
+			p.addf("  %s", strings.TrimSpace("--"+spec.name+" "+spec.value))
+			p.addWrapped("      ", spec.description())
+		}
+	}
+	if c.id&reachAgent != 0 {
+		p.addf("")
+		p.addWrapped("", variableNote)
+	}
+	return p.String()
+}
+
+func (c *command) description() string {
+	words := c.summary + ". " + c.details
+	if c.timeout > 0 {
+		words += fmt.Sprintf(" The default --timeout is %.0fs.", c.timeout.Seconds())
+	}
+	return strings.TrimSpace(words)
+}
+
+func (f *flagSpec) description() string {
+	words := f.help + "."
+	if f.repeatable {
+		words += " Repeatable."
+	}
+	if f.consulVariable != "" {
+		words += " Also " + f.consulVariable + "."
+	}
+	return words
+}
+
+func shown(specs []*flagSpec) []*flagSpec {
+	var visible []*flagSpec
+	for _, spec := range specs {
+		if !spec.hidden {
+			visible = append(visible, spec)
+		}
+	}
+	return visible
+}

@@ -1,0 +1,66 @@
+// Command consul-join gets a Consul agent into its cluster, keeps it there,
+// and says why when it can't. Run "consul-join help" for its commands.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/consul-join/consul-join/join"
+)
+
+func main() {
+	os.Exit(execute(os.Args[1:], os.Getenv, os.Stdout, os.Stderr))
+}
+
+// invocation is one command line, parsed, with its way to the user.
+type invocation struct {
+	options
+	console
+	command *command
+	getenv  func(string) string
+}
+
+// execute runs a command line and returns its exit code.
+func execute(args []string, getenv func(string) string, stdout, stderr *os.File) (exitCode int) {
+	in := &invocation{getenv: getenv, console: newConsole(stdout, stderr, getenv)}
+	defer func() {
+		if cause := recover(); cause != nil {
+			exitCode = in.fail(bug(cause))
+		}
+		// Docker knows only these two, and reserves 2.
+		if in.healthcheck && exitCode != 0 && in.command != nil && in.command.id&(cmdCheck|cmdExplain) != 0 {
+			exitCode = 1
+		}
+	}()
+	if err := in.parse(args); err != nil {
+		return in.fail(err)
+	}
+	return in.command.run(in)
+}
+
+// fail ends a command that has no report of its own.
+func (in *invocation) fail(err error) int {
+	problem, known := errors.AsType[*join.Error](err)
+	if !known {
+		problem = usageError("", "%v", err)
+	}
+	report := problem.Report()
+	report.Pool = in.pool()
+	if in.json {
+		in.stdout.json(report)
+	} else {
+		in.stderr.line(in.stderr.paint(red, "consul-join:"), report.Message)
+		in.stderr.line(in.stderr.paint(bold, "next:"), report.Hint)
+	}
+	return report.Reason.ExitCode()
+}
+
+func usageError(hint, format string, args ...any) *join.Error {
+	return &join.Error{Reason: join.ReasonUsage, Message: fmt.Sprintf(format, args...), Hint: hint}
+}
+
+func bug(cause any) *join.Error {
+	return &join.Error{Reason: join.ReasonBug, Message: fmt.Sprint("internal error: ", cause)}
+}

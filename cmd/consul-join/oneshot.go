@@ -1,0 +1,131 @@
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/consul-join/consul-join/cmd/consul-join/internal/child"
+	"github.com/consul-join/consul-join/join"
+)
+
+func runCheck(in *invocation) int {
+	return in.oneShot(withJoiner((*join.Joiner).Check), in.printReport)
+}
+
+func runEnsure(in *invocation) int {
+	return in.oneShot(func(ctx context.Context, s *setup) (join.Report, error) {
+		s.config.OnRound = in.newProgress()
+		return withJoiner((*join.Joiner).Ensure)(ctx, s)
+	}, in.printReport)
+}
+
+func runExplain(in *invocation) int {
+	return in.oneShot(withJoiner((*join.Joiner).Explain), in.printExplanation)
+}
+
+func runResolve(in *invocation) int {
+	return in.oneShot(withJoiner((*join.Joiner).Resolve), in.printAddresses)
+}
+
+func runWait(in *invocation) int {
+	return in.oneShot(func(ctx context.Context, s *setup) (join.Report, error) {
+		return join.Wait(ctx, s.client, in.condition, in.newProgress()), nil
+	}, in.printReport)
+}
+
+// task is the work of a command that ends by itself.
+type task func(context.Context, *setup) (join.Report, error)
+
+func withJoiner(method func(*join.Joiner, context.Context) join.Report) task {
+	return func(ctx context.Context, s *setup) (join.Report, error) {
+		joiner, err := join.New(s.config)
+		if err != nil {
+			return join.Report{}, err
+		}
+		return method(joiner, ctx), nil
+	}
+}
+
+// oneShot runs a task under --timeout, prints its report, and hands over to
+// the program if there is one.
+func (in *invocation) oneShot(work task, show func(join.Report, *setup)) int {
+	ctx, stopListening := untilSignal()
+	defer stopListening()
+	ctx, cancel := in.withTimeout(ctx)
+	defer cancel()
+
+	s, err := in.newSetup(ctx)
+	if err != nil {
+		return in.fail(err)
+	}
+	defer s.client.Close()
+	report, err := work(ctx, s)
+	if err != nil {
+		return in.fail(err)
+	}
+	report.Warnings = append(report.Warnings, s.warnings...)
+
+	exitCode := report.Reason.ExitCode()
+	if caught := stopListening(); caught != 0 {
+		exitCode = exitBySignal + int(caught)
+		if report.Err() != nil {
+			report.Reason = join.ReasonInterrupted
+		}
+	}
+	in.stderr.clearLive()
+	show(report, s)
+	if exitCode != 0 || in.program == nil {
+		return exitCode
+	}
+
+	exitCode, err = child.Become(in.program)
+	if err != nil {
+		in.stderr.line(in.stderr.paint(red, "consul-join:"), err.Error())
+	}
+	return exitCode
+}
+
+func (in *invocation) printReport(report join.Report, _ *setup) {
+	if in.json {
+		in.stdout.json(report)
+		return
+	}
+	in.printResult(report)
+}
+
+func (in *invocation) withTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+	if in.timeout == 0 {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeout(ctx, in.timeout)
+}
+
+// untilSignal gives a context that SIGINT or SIGTERM ends. stop restores the
+// signals' usual effect, and returns the one that came, or zero.
+func untilSignal() (ctx context.Context, stop func() syscall.Signal) {
+	ctx, cancel := context.WithCancel(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	var caught syscall.Signal
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		select {
+		case received := <-signals:
+			caught, _ = received.(syscall.Signal)
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, func() syscall.Signal {
+		signal.Stop(signals)
+		cancel()
+		<-done
+		if len(signals) > 0 && caught == 0 {
+			caught, _ = (<-signals).(syscall.Signal)
+		}
+		return caught
+	}
+}

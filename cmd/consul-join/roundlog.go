@@ -1,0 +1,70 @@
+package main
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+
+	"github.com/consul-join/consul-join/join"
+)
+
+func (in *invocation) newLogger() *slog.Logger {
+	options := &slog.HandlerOptions{Level: slog.LevelInfo}
+	switch {
+	case in.quiet:
+		options.Level = slog.LevelWarn
+	case in.verbose:
+		options.Level = slog.LevelDebug
+	}
+	if in.json {
+		return slog.New(slog.NewJSONHandler(in.stderr, options))
+	}
+	return slog.New(slog.NewTextHandler(in.stderr, options))
+}
+
+// roundLog logs a round only where it differs from the one before.
+type roundLog struct {
+	log *slog.Logger
+	// awaitingAgent is set while the agent that run started has yet to answer.
+	awaitingAgent bool
+
+	state    string
+	warnings []string
+}
+
+func (c *roundLog) record(report join.Report) {
+	c.awaitingAgent = c.awaitingAgent && report.Reason == join.ReasonAgentUnreachable
+	attributes := []slog.Attr{
+		slog.String("reason", string(report.Reason)),
+		slog.String("pool", report.Pool.String()),
+		slog.String("message", standing(report)),
+	}
+
+	// While joined the message follows the leader, which is no news of ours.
+	level, event, state := slog.LevelInfo, "joined", string(report.Reason)
+	switch {
+	case report.Joined:
+		attributes = append(attributes, slog.Bool("changed", report.Changed))
+	case c.awaitingAgent:
+		event = "waiting for the agent"
+	default:
+		level, event, state = slog.LevelWarn, "not joined", state+standing(report)
+		attributes = append(attributes, slog.String("next", report.Hint))
+	}
+	if state == c.state && !report.Changed {
+		level = slog.LevelDebug
+	}
+	c.log.LogAttrs(context.Background(), level, event, attributes...)
+
+	for _, warning := range report.Warnings {
+		if !slices.Contains(c.warnings, warning) {
+			c.log.Warn("warning", "message", warning)
+		}
+	}
+	for _, warning := range c.warnings {
+		if report.Joined && !slices.Contains(report.Warnings, warning) {
+			c.log.Info("no longer so", "message", warning)
+		}
+	}
+	c.state, c.warnings = state, report.Warnings
+}
