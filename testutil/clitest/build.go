@@ -7,6 +7,7 @@ package clitest
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -37,6 +38,9 @@ var build = sync.OnceValues(func() (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if err := dependOnSources(root); err != nil {
+		return "", err
+	}
 	variant := "plain"
 	if raceEnabled() {
 		variant = "race"
@@ -53,6 +57,18 @@ var build = sync.OnceValues(func() (string, error) {
 	}
 	return path, nil
 })
+
+// dependOnSources lists the product's files. `go test` notes what a test reads,
+// and would otherwise replay a cached pass after the product has changed.
+func dependOnSources(root string) error {
+	for _, source := range []string{"go.mod", "cmd/consul-join", "discover", "join"} {
+		err := filepath.WalkDir(filepath.Join(root, source), func(_ string, _ fs.DirEntry, err error) error { return err })
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 func raceEnabled() bool {
 	info, ok := debug.ReadBuildInfo()

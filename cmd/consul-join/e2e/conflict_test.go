@@ -1,0 +1,43 @@
+package e2e
+
+import (
+	"testing"
+	"time"
+
+	"github.com/consul-join/consul-join/testutil/consultest"
+)
+
+func TestAgentsNodeIDIsAliveUnderAnotherName(t *testing.T) {
+	t.Parallel()
+	cluster := consultest.NewCluster(t, 1, config{})
+	original := cluster.NewClient(config{Name: "original"})
+	clone := consultest.New(t, config{Name: "clone", NodeID: original.NodeID()})
+	target := cluster[0].Target()
+
+	ensure(t, clone, "--timeout", "3s", target).exits(78, "node_id_conflict").triedFor(3 * time.Second).says("original")
+	wantJoins(t, clone, 0)
+
+	// Consul itself refuses the ID until it forgets the dead node, 30 s later.
+	running := start(t, "ensure", clone, "--timeout", "110s", "--backoff-max", "1s", target)
+	original.Kill()
+	finish(t, running).joins()
+	wantOnePool(t, cluster[0], clone)
+}
+
+func TestAgentsNameIsAliveAtAnotherAddress(t *testing.T) {
+	t.Parallel()
+	cluster := consultest.NewCluster(t, 1, config{})
+	original := cluster.NewClient(config{Name: "web"})
+	namesake := consultest.New(t, config{Name: "web"})
+	target := cluster[0].Target()
+
+	check(t, namesake, target).exits(78, "name_conflict")
+	ensure(t, namesake, "--timeout", "3s", target).exits(78, "name_conflict").triedFor(3 * time.Second).says(original.IP().String())
+	wantJoins(t, namesake, 0)
+
+	running := start(t, "ensure", namesake, "--backoff-max", "500ms", target)
+	original.Kill()
+	finish(t, running).joins()
+	wantJoins(t, namesake, 1)
+	namesake.WaitLeader()
+}
