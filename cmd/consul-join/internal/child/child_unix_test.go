@@ -142,7 +142,7 @@ func TestBecomeKeepsProcessArgumentsAndEnvironment(t *testing.T) {
 func TestStartFailures(t *testing.T) {
 	dir := t.TempDir()
 	for name, text := range map[string]string{"crlf": "#!/bin/sh\r\n", "garbage": "\x00\x01", "plain": "#!/bin/sh\n"} {
-		must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o700)) //nolint:gosec // programs
+		must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o700))
 	}
 	must(t, os.Chmod(filepath.Join(dir, "plain"), 0o600))
 	for _, tc := range []struct {

@@ -21,7 +21,7 @@ var handledSignals = []os.Signal{
 func Become(argv []string) (exitCode int, err error) {
 	path, err := find(argv)
 	if err == nil {
-		err = startFailed(argv[0], syscall.Exec(path, argv, os.Environ())) //nolint:gosec // running it is the point
+		err = startFailed(argv[0], syscall.Exec(path, argv, os.Environ()))
 	}
 	return exitCodeOf(err), err
 }

@@ -40,7 +40,7 @@ func detached() *syscall.SysProcAttr {
 // forward sends Ctrl-Break, the only event that can be aimed at one group.
 // Consul takes it for an interrupt.
 func forward(child *os.Process, _ os.Signal) {
-	_ = windows.GenerateConsoleCtrlEvent(windows.CTRL_BREAK_EVENT, uint32(child.Pid)) //nolint:gosec // Windows process IDs have 32 bits
+	_ = windows.GenerateConsoleCtrlEvent(windows.CTRL_BREAK_EVENT, uint32(child.Pid))
 }
 
 func kill(child *os.Process) { _ = child.Kill() }

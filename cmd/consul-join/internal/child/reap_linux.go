@@ -83,5 +83,5 @@ func nextZombie() int {
 	if err := unix.Waitid(unix.P_ALL, 0, &buffer.info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil); err != nil {
 		return 0
 	}
-	return int((*childInfo)(unsafe.Pointer(&buffer)).pid) //nolint:gosec // the kernel fixes this layout
+	return int((*childInfo)(unsafe.Pointer(&buffer)).pid)
 }

@@ -35,31 +35,28 @@ func playInit() error {
 	if err != nil {
 		return err
 	}
-	orphans := make([]int, 10)
-	for i := range orphans {
-		if _, err := fmt.Fscan(r, &orphans[i]); err != nil {
+	var orphans []int
+	for range 10 {
+		var pid int
+		if _, err := fmt.Fscan(r, &pid); err != nil {
 			return err
 		}
+		orphans = append(orphans, pid)
 	}
 
-	for i := range 20 {
-		var out strings.Builder
-		cmd := exec.Command("sh", "-c", "sleep 0.01 & echo $!; exit 9") //nolint:noctx // ends by itself
-		cmd.Stdout = &out
-		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: i > 0}
-		if i == 0 {
-			cmd.Args[2] = "echo 0; exit 9"
-		}
-		if err := cmd.Start(); err != nil {
+	for range 10 {
+		if _, err := runOwn("exit 9", false); err != nil {
 			return err
 		}
-		time.Sleep(50 * time.Millisecond) // a slow owner gives the reaper its chance
-		if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 9 {
-			return fmt.Errorf("an exit status was stolen: %w", err)
+		out, err := runOwn("sleep 0.01 & echo $!; exit 9", true)
+		if err != nil {
+			return err
 		}
-		if pid, _ := strconv.Atoi(strings.TrimSpace(out.String())); pid != 0 {
-			orphans = append(orphans, pid)
+		pid, err := strconv.Atoi(strings.TrimSpace(out))
+		if err != nil {
+			return err
 		}
+		orphans = append(orphans, pid)
 	}
 
 	deadline := time.Now().Add(30 * time.Second)
@@ -79,12 +76,28 @@ func playInit() error {
 	return nil
 }
 
+// runOwn runs a script that exits 9, and is slow to ask for that status.
+func runOwn(script string, ownGroup bool) (output string, err error) {
+	var out strings.Builder
+	cmd := exec.Command("sh", "-c", script)
+	cmd.Stdout = &out
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: ownGroup}
+	if err := cmd.Start(); err != nil {
+		return "", err
+	}
+	time.Sleep(50 * time.Millisecond)
+	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 9 {
+		return "", fmt.Errorf("an exit status was stolen: %w", err)
+	}
+	return out.String(), nil
+}
+
 func TestPID1ReapsOnlyOrphans(t *testing.T) {
 	a := prepare(t, "init")
 	a.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWPID}
 	probe := exec.CommandContext(t.Context(), "true")
 	probe.SysProcAttr = a.SysProcAttr
-	if err := probe.Run(); errors.Is(err, os.ErrPermission) && os.Getenv("CI") == "" {
+	if err := probe.Run(); errors.Is(err, os.ErrPermission) && os.Getenv("CI") != "true" {
 		t.Skip("a PID namespace needs root")
 	}
 	a.start().finishWith(0, "")

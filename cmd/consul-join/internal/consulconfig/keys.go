@@ -30,7 +30,7 @@ const (
 	keyOldHTTPSVerify key = "verify_incoming_https"
 	keyServerName     key = "server_name"
 
-	keyRecoveryToken key = "acl.tokens.agent_recovery" //nolint:gosec // a name, not a token
+	keyRecoveryToken key = "acl.tokens.agent_recovery"
 	keyEncrypt       key = "encrypt"
 	keyDataDir       key = "data_dir"
 )
