@@ -9,7 +9,7 @@ import (
 )
 
 // Path is one --config-file or --config-dir. As in Consul, either flag may
-// name either kind; Dir only says which flag an error should mention.
+// name either kind; Dir says which flag it was.
 type Path struct {
 	Name string
 	Dir  bool
@@ -63,7 +63,7 @@ type Config struct {
 func Load(ctx context.Context, paths []Path) (Config, error) {
 	merged := newSettings()
 	for _, path := range paths {
-		files, err := list(path)
+		files, err := list(path, file.isConfig)
 		if err != nil {
 			return Config{}, err
 		}

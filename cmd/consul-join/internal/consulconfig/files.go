@@ -18,8 +18,13 @@ type file struct {
 	target string // with symbolic links resolved; Consul goes by this extension
 }
 
-// list returns the files that Consul would read for path, in its order.
-func list(path Path) ([]file, error) {
+func (f file) isConfig() bool {
+	ext := filepath.Ext(f.target)
+	return ext == ".hcl" || ext == ".json"
+}
+
+// list returns path if it is a file, or else the files in it that are wanted, in Consul's order.
+func list(path Path, wanted func(file) bool) ([]file, error) {
 	fix := "check --config-file"
 	if path.Dir {
 		fix = "check --config-dir"
@@ -42,7 +47,7 @@ func list(path Path) ([]file, error) {
 		if entry.Type()&os.ModeSymlink != 0 {
 			f.target = linkTarget(name)
 		}
-		if ext := filepath.Ext(f.target); ext != ".hcl" && ext != ".json" {
+		if !wanted(f) {
 			continue
 		}
 		if info, err := os.Stat(name); err == nil && info.IsDir() {

@@ -75,3 +75,12 @@ func TestFingerprint(t *testing.T) {
 		last = now
 	}
 }
+
+func TestFingerprintOfCertificates(t *testing.T) {
+	paths := []Path{{Name: files{"old.pem": ""}.write(t)}}
+	before := Fingerprint(paths)
+	writeFile(t, filepath.Join(paths[0].Name, "new.pem"), "")
+	if Fingerprint(paths) == before {
+		t.Error("a new certificate went unseen")
+	}
+}

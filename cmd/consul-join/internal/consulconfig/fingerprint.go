@@ -10,10 +10,13 @@ import (
 // Fingerprint changes when a file under paths is added, removed, replaced or
 // edited. It opens no file. Take it before Load, so that a change made between
 // the two is seen the next time.
+//
+// In a directory that is not marked Dir every file counts, whatever its
+// extension, so that a directory of certificates can be watched too.
 func Fingerprint(paths []Path) string {
 	var state []byte
 	for _, path := range paths {
-		files, err := list(path)
+		files, err := list(path, func(f file) bool { return !path.Dir || f.isConfig() })
 		state = fmt.Appendf(state, "%q %v\n", path.Name, err)
 		for _, f := range files {
 			state = fmt.Appendf(state, "%q %q ", f.name, f.target)
