@@ -43,7 +43,7 @@ func TestConfigDirIsTheWholeSetUp(t *testing.T) {
 	wantSource(t, explained, client.TLS().CA, agentFile)
 	wantSource(t, explained, client.TLS().ServerCert, agentFile)
 	wantSource(t, explained, "token", agentFile)
-	wantSource(t, explained, "gossip key", "local.keyring")
+	wantSource(t, explained, "gossip", "local.keyring")
 	explained.WantOutput(joinFile)
 	clitest.Run(t, "explain", "--json", "--verbose", "--config-dir", client.ConfigDir()).WantCode(0).WantNoOutput(secrets...)
 }
@@ -56,6 +56,15 @@ func wantSource(t *testing.T, explained clitest.Result, setting, source string) 
 		}
 	}
 	t.Errorf("no line gives %s as the source of %s in %s", source, setting, explained)
+}
+
+func TestAgentIsVerifiedByNameWhereItsCertificateLacksTheAddress(t *testing.T) {
+	t.Parallel()
+	consultest.NeedOwnIPs(t)
+	uncovered, own := consultest.NewAddr(t).Addr(), consultest.NewAddr(t).Addr()
+	agent := consultest.New(t, consultest.Config{IP: own, HTTPS: true, Extra: fmt.Sprintf(`addresses { https = "%s %s" }`, uncovered, own)})
+	clitest.Run(t, "explain", "--config-dir", agent.ConfigDir(), "--allow-alone", agent.Target()).
+		WantCode(0).WantOutput(uncovered.String(), consultest.TLSServerName)
 }
 
 func TestPrecedenceOfSettings(t *testing.T) {

@@ -27,10 +27,10 @@ func TestWaitConditions(t *testing.T) {
 		{"--members 3", "2 of 3 members"},
 		{"--servers 2 --leader", "1 of 2 servers"},
 		{"--node web --node crashed", "crashed"},
-		{"--node we", "we"},
+		{"--node server", "server"},
 		{"--wan --datacenter dc2 --datacenter dc3", "dc3"},
 	} {
-		t.Run(tc.conditions, func(t *testing.T) {
+		t.Run("wait "+tc.conditions, func(t *testing.T) {
 			args := append([]string{"wait", "--http-addr", server.URL()}, strings.Fields(tc.conditions)...)
 			if tc.missing == "" {
 				clitest.Run(t, args...).WantCode(0)
