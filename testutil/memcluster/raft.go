@@ -1,0 +1,153 @@
+package memcluster
+
+import (
+	"slices"
+	"time"
+
+	"github.com/consul-join/consul-join/join"
+)
+
+// cluster is one Raft log. Lists of peers are replaced, never edited.
+type cluster struct {
+	number      int
+	peers       []*Agent
+	leader      *Agent
+	quorumSince time.Time // while an election is under way
+}
+
+func (w *World) stepRaft() {
+	for _, a := range w.agents {
+		if a.cluster == nil && a.config.BootstrapExpect > 0 && a.gossiping() {
+			a.bootstrap()
+		}
+	}
+	for _, c := range w.clusters {
+		c.step(w)
+	}
+	for _, a := range w.agents {
+		if !a.tokenKnown && a.process == running {
+			a.tokenKnown = a.leader() != nil
+		}
+	}
+}
+
+// bootstrap founds a cluster once the expected servers are in the pool, unless
+// one of them already has a log.
+func (a *Agent) bootstrap() {
+	w := a.world
+	founders := []*Agent{a}
+	for i, other := range w.agents {
+		if a.config.BootstrapExpect == 1 || other == a || !other.config.Server || !a.lists[join.LAN][i].alive() {
+			continue
+		}
+		expect := other.config.BootstrapExpect
+		if other.cluster != nil || !a.reaches(other) || expect != 0 && expect != a.config.BootstrapExpect {
+			return
+		}
+		founders = append(founders, other)
+	}
+	if len(founders) < a.config.BootstrapExpect {
+		return
+	}
+	c := &cluster{number: len(w.clusters) + 1, peers: founders}
+	w.clusters = append(w.clusters, c)
+	w.log("%s found cluster %d", founders, c.number)
+	for _, founder := range founders {
+		founder.cluster, founder.peers = c, founders
+	}
+}
+
+func (c *cluster) step(w *World) {
+	if c.leader != nil && !c.hasQuorum(c.leader) {
+		w.log("cluster %d loses its leader", c.number)
+		c.leader = nil
+	}
+	if c.leader == nil {
+		candidate := slices.IndexFunc(c.peers, c.hasQuorum)
+		if candidate < 0 {
+			c.quorumSince = time.Time{}
+			return
+		}
+		if !w.lasted(&c.quorumSince, w.options.Election) {
+			return
+		}
+		c.elect(c.peers[candidate])
+	}
+	c.reconcile(w)
+}
+
+func (c *cluster) elect(leader *Agent) {
+	leader.world.log("%s leads cluster %d", leader, c.number)
+	c.leader, c.quorumSince = leader, time.Time{}
+}
+
+func (c *cluster) hasQuorum(candidate *Agent) bool {
+	votes := 0
+	for _, peer := range c.peers {
+		if peer.cluster == c && candidate.reaches(peer) {
+			votes++
+		}
+	}
+	return candidate.cluster == c && 2*votes > len(c.peers)
+}
+
+// reconcile makes the leader's pool its peers, as the leader and Autopilot do.
+func (c *cluster) reconcile(w *World) {
+	list := c.leader.lists[join.LAN]
+	for i, server := range w.agents {
+		if !server.config.Server || !list[i].alive() || !c.leader.reaches(server) {
+			continue
+		}
+		if server.cluster != nil && server.cluster != c {
+			w.log("cluster %d overwrites the log of %s", c.number, server)
+			w.reached(w.now.Add(1)) // the other cluster may have lost its quorum
+		}
+		server.cluster = c
+		if !slices.Contains(c.peers, server) {
+			w.log("%s becomes a peer of cluster %d", server, c.number)
+			others := slices.DeleteFunc(slices.Clone(c.peers), func(peer *Agent) bool { return peer.IP() == server.IP() })
+			c.peers = append(others, server)
+		}
+	}
+
+	gone := func(peer *Agent) bool { return !list[peer.index].alive() && !c.leader.reaches(peer) }
+	if slices.ContainsFunc(c.peers, gone) {
+		c.peers = slices.DeleteFunc(slices.Clone(c.peers), gone)
+		w.log("cluster %d drops dead peers, and keeps %s", c.number, c.peers)
+	}
+	for _, peer := range c.peers {
+		if peer.cluster == c && c.leader.reaches(peer) {
+			peer.peers = c.peers
+		}
+	}
+}
+
+// server gives the server that answers the agent's questions about Raft: the
+// agent itself, else the best of those that it lists as alive, else nil.
+func (a *Agent) server() *Agent {
+	if a.config.Server {
+		return a
+	}
+	var best *Agent
+	for i, other := range a.world.agents {
+		if other.config.Server && a.lists[join.LAN][i].alive() {
+			if a.reaches(other) {
+				return other
+			}
+			best = other
+		}
+	}
+	return best
+}
+
+func (a *Agent) leader() *Agent {
+	server := a.server()
+	if server == nil || server.cluster == nil || !a.reaches(server) {
+		return nil
+	}
+	c := server.cluster
+	if c.leader == nil || !server.reaches(c.leader) || !slices.Contains(c.peers, server) {
+		return nil
+	}
+	return c.leader
+}
