@@ -41,9 +41,9 @@ func (c twoClusters) pause() {
 	c.client.WaitStatus(c.own.Name(), consultest.Failed)
 }
 
-func (c twoClusters) wantApart(w *watcher) {
+func (c twoClusters) wantApart(w *watcher, rounds int) {
 	c.t.Helper()
-	w.waitRounds(2)
+	w.waitRounds(rounds)
 	if pool := c.other.Members(); len(pool) != 1 {
 		c.t.Fatalf("the clusters were merged: %v", pool)
 	}
@@ -54,13 +54,13 @@ func TestNoMergeWithARefusedClusterUntilSIGHUP(t *testing.T) {
 	c := newTwoClusters(t)
 	c.point(c.other)
 	w := watchName(t, c.client, c.dns)
-	c.wantApart(w)
+	c.wantApart(w, 2)
 	w.wantReady(false)
 
 	c.pause()
-	c.wantApart(w)
+	c.wantApart(w, 2)
 	c.own.Kill()
-	c.wantApart(w)
+	c.wantApart(w, 2)
 	wantNoJoins(t, c.client)
 	waitText(t, w.log, "SIGHUP")
 
@@ -76,12 +76,13 @@ func TestNoMergeWhilePausedWhenTargetsNameBothClusters(t *testing.T) {
 	w.waitReady()
 
 	c.pause()
-	c.wantApart(w)
+	c.wantApart(w, 1) // each round may spend 10 s on a join to the paused server
+	w.wantReady(false)
 
 	c.own.Thaw()
 	c.client.WaitStatus(c.own.Name(), consultest.Alive)
 	w.waitReady()
-	c.wantApart(w)
+	c.wantApart(w, 2)
 }
 
 func TestNoMergeWhenDNSMovesDuringAPause(t *testing.T) {
@@ -93,9 +94,9 @@ func TestNoMergeWhenDNSMovesDuringAPause(t *testing.T) {
 
 	c.pause()
 	c.point(c.other)
-	c.wantApart(w)
+	c.wantApart(w, 2)
 	w.wantReady(false)
 
 	c.own.Thaw()
-	c.wantApart(w)
+	c.wantApart(w, 2)
 }

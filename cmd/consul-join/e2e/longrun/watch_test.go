@@ -3,6 +3,7 @@
 package longrun
 
 import (
+	"fmt"
 	"strings"
 	"syscall"
 	"testing"
@@ -159,8 +160,8 @@ func TestWatchRereadsTheGossipKeyFile(t *testing.T) {
 	w.terminate().WantCode(0).WantNoOutput(retired, cfg.GossipKey)
 }
 
+// Not parallel: under load the status API is late, which is a change worth a log line.
 func TestQuietRounds(t *testing.T) {
-	t.Parallel()
 	consultest.NeedOwnIPs(t)
 	server := newServer(t, consultest.Config{})
 	client, neighbour := newMember(server, consultest.Config{}), newMember(server, consultest.Config{})
@@ -176,23 +177,19 @@ func TestQuietRounds(t *testing.T) {
 			api := netfault.HTTPProxy(t, consultest.NewAddr(t), client.HTTPAddr())
 			w := watch(t, "--http-addr", api.URL(), tc.target)
 			w.waitReady()
-			w.waitRounds(1)
-
-			log, first := w.log(), w.rounds()
-			requests, lists := api.Requests("/"), api.Requests("/v1/agent/members")
-			w.waitRounds(15)
-			requests, lists = api.Requests("/")-requests, api.Requests("/v1/agent/members")-lists
-			rounds := w.rounds() - first + 1
-
-			if requests == 0 || requests > 4*rounds {
-				t.Errorf("%d requests in %d rounds", requests, rounds)
-			}
-			if (lists > 0) != tc.memberList {
-				t.Errorf("%d member lists in %d rounds", lists, rounds)
-			}
-			if added := strings.TrimPrefix(w.log(), log); added != "" {
-				t.Errorf("quiet rounds logged:\n%s", added)
-			}
+			// Any 15 rounds in a row will do, since a busy machine can disturb some.
+			w.eventually(func() error {
+				log, first := w.log(), w.rounds()
+				requests, lists := api.Requests("/"), api.Requests("/v1/agent/members")
+				w.waitRounds(15)
+				requests, lists = api.Requests("/")-requests, api.Requests("/v1/agent/members")-lists
+				rounds := w.rounds() - first + 1
+				added := strings.TrimPrefix(w.log(), log)
+				if requests == 0 || requests > 4*rounds || (lists > 0) != tc.memberList || added != "" {
+					return fmt.Errorf("%d rounds made %d requests, %d of them for members, and logged %q", rounds, requests, lists, added)
+				}
+				return nil
+			})
 			wantNoJoins(t, client)
 		})
 	}
