@@ -3,7 +3,6 @@ package discover_test
 import (
 	"context"
 	"fmt"
-	"log"
 	"net/netip"
 
 	"github.com/consul-join/consul-join/discover"
@@ -13,7 +12,7 @@ import (
 func Example() {
 	dns, err := dnstest.Start()
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer dns.Close()
 	dns.SetCNAME("consul.example.test", "servers.example.test")
@@ -21,7 +20,7 @@ func Example() {
 
 	targets, err := discover.Parse("consul.example.test:8301, 192.0.2.7")
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	resolver := discover.Resolver{DNSServers: []netip.AddrPort{dns.Addr()}}
 	for _, target := range targets {

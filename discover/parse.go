@@ -88,7 +88,7 @@ func (p *parser) readAll(text string) error {
 func (p *parser) readItem(text string) (rest string, err error) {
 	first, _ := utf8.DecodeRuneInString(text)
 	switch {
-	case first == '#':
+	case first == '#', strings.HasPrefix(text, "// "):
 		return text[lineEnd(text):], nil
 	case closingQuote(first) != 0:
 		return p.readQuoted(text)

@@ -29,6 +29,7 @@ var hostLists = []struct {
 		`'` + a + `' "` + b + `"`, `"` + a + ", " + b + `"`, "“" + a + "”, ‘" + b + "’", "[\n  \"" + a + "\",\n  \"" + b + "\",\n]\n",
 		"-retry-join " + a + " -retry-join=" + b, "--join=" + a + ` -join "` + b + `"`,
 		"- " + a + "\n- " + b, "# servers\n" + a + " # rack 1, it's old\n\n" + b + "#new",
+		"// servers\n[" + a + ", // rack 1\n" + b + "]",
 	}},
 	{[]string{a}, []string{a + " " + a, "::ffff:" + a, a + " [::ffff:" + a + "]", "[" + a + "]", "dns+" + a}},
 	{[]string{a + ":8301"}, []string{"node1/" + a + ":8301", "[" + a + "]:8301", "[" + a + ":8301]", "[::ffff:" + a + "]:8301"}},
