@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/hashicorp/consul/api"
@@ -157,6 +158,10 @@ func (c *Client) Raft(ctx context.Context) (Raft, error) {
 
 // Join implements [Agent].
 func (c *Client) Join(ctx context.Context, pool Pool, addr netip.AddrPort) error {
+	// A zone is free text, which consul/api would put into the path as it is.
+	if strings.ContainsAny(addr.Addr().Zone(), `/\`) {
+		return failure(ReasonJoinFailed, "the zone of %s is not an interface's name", addr)
+	}
 	client, err := c.bound(ctx)
 	if err != nil {
 		return err

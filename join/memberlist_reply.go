@@ -2,11 +2,13 @@ package join
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net"
+	"sync/atomic"
 	"time"
 )
 
@@ -57,26 +59,46 @@ func (c *replyConn) Read(into []byte) (int, error) {
 	if c.reply == nil {
 		c.reply = &bytes.Buffer{}
 		c.err = c.fetch()
-		// A proxy may hold the connection open after a reply that is whole, so
-		// even one that timed out is decoded. Decoding does no I/O.
-		if c.reply.Len() > 0 && !errors.Is(c.ctx.Err(), context.Canceled) {
-			decodingTurn <- struct{}{}
-			c.turns = append(c.turns, decodingTurn)
-		} else {
-			c.reply.Reset()
+		if c.reply.Len() > 0 && !c.awaitDecodingTurn() {
+			c.reply, c.err = &bytes.Buffer{}, cmp.Or(c.err, c.ctx.Err())
 		}
 	}
 	return c.reply.Read(into)
+}
+
+// awaitDecodingTurn takes a free turn even after the deadline, since a proxy
+// may hold the connection open after a reply that is whole.
+func (c *replyConn) awaitDecodingTurn() bool {
+	if errors.Is(c.ctx.Err(), context.Canceled) {
+		return false
+	}
+	select {
+	case decodingTurn <- struct{}{}:
+		c.turns = append(c.turns, decodingTurn)
+		return true
+	default:
+		return c.await(decodingTurn)
+	}
+}
+
+func (c *replyConn) await(turn chan struct{}) bool {
+	select {
+	case turn <- struct{}{}:
+		c.turns = append(c.turns, turn)
+		return true
+	case <-c.ctx.Done():
+		return false
+	}
 }
 
 // fetch reads until the peer closes the connection, as memberlist does after its reply.
 func (c *replyConn) fetch() error {
 	// An HTTP server waits for the end of a line, and shows itself only at the
 	// end of the stream. Some proxies take that for a hang-up, so it comes late.
-	nudged := make(chan struct{})
+	var nudged atomic.Bool
 	if deadline, has := c.ctx.Deadline(); has {
 		nudge := time.AfterFunc(time.Until(deadline)-nudgeBeforeDeadline, func() {
-			close(nudged)
+			nudged.Store(true)
 			_ = c.CloseWrite()
 		})
 		defer nudge.Stop()
@@ -94,22 +116,19 @@ func (c *replyConn) fetch() error {
 		err = c.fetchLarge()
 	}
 
-	select {
-	case <-nudged:
+	switch {
+	case c.reply.Len() == 0 && nudged.Load():
 		return context.DeadlineExceeded
-	default:
-	}
-	if errors.Is(err, io.EOF) && c.reply.Len() > 0 {
+	case c.reply.Len() > 0 && errors.Is(err, io.EOF):
 		return nil
+	case c.reply.Len() > 0 && errors.Is(c.ctx.Err(), context.DeadlineExceeded):
+		return errors.New("its answer is no member list, or comes too slowly")
 	}
 	return c.explain(err)
 }
 
 func (c *replyConn) fetchLarge() error {
-	select {
-	case largeReplyTurn <- struct{}{}:
-		c.turns = append(c.turns, largeReplyTurn)
-	case <-c.ctx.Done():
+	if !c.await(largeReplyTurn) {
 		return c.ctx.Err()
 	}
 	if _, err := io.CopyN(c.reply, c.TCPConn, int64(maxReplyBytes-c.reply.Len())); err != nil {

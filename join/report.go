@@ -18,7 +18,7 @@ type Report struct {
 	Agent          *AgentReport   `json:"agent"` // nil when the agent did not say who it is
 	Targets        []TargetReport `json:"targets"`
 	// Joins lists the joins that the last round asked for.
-	Joins []JoinReport `json:"joins,omitempty"`
+	Joins []Attempt `json:"joins,omitempty"`
 	// Plan says what Ensure would do. Only Explain sets it.
 	Plan string `json:"plan,omitempty"`
 }
@@ -66,8 +66,8 @@ type AddressReport struct {
 	Via []string `json:"via,omitempty"`
 }
 
-// JoinReport is one join that the agent was asked to make.
-type JoinReport struct {
+// Attempt is one join that the agent was asked to make.
+type Attempt struct {
 	Address netip.AddrPort `json:"address"`
 	Reason  Reason         `json:"reason"` // ReasonJoined, ReasonJoinFailed, or a refusal
 }

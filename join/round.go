@@ -36,7 +36,7 @@ type round struct {
 	viewTaken time.Time
 	looker    *looker // nil while no look is under way
 	keySource string
-	made      []JoinReport
+	made      []Attempt
 	warnings  []string
 }
 
@@ -193,7 +193,7 @@ func (r *round) join(ctx context.Context, d decision) *Error {
 		return r.readAll(ctx) // and decide again: a leader may have appeared meanwhile
 	}
 	r.stopLooking()
-	r.observation.memory.learn(&r.observation, d, time.Now())
+	r.memory.learn(&r.observation, d, time.Now())
 
 	asked := time.Now()
 	cause := r.askToJoin(ctx, d.target)
@@ -211,7 +211,7 @@ func (r *round) join(ctx context.Context, d decision) *Error {
 	}
 	if cause != nil {
 		if cause.Reason.isForGood() {
-			r.observation.memory.refusals[d.target] = refusal{cause: cause, at: time.Now()}
+			r.memory.refusals[d.target] = refusal{cause: cause, at: time.Now()}
 		}
 		return nil
 	}
@@ -220,7 +220,7 @@ func (r *round) join(ctx context.Context, d decision) *Error {
 	if r.sights[d.target].readable() {
 		delete(r.sights, d.target) // a second look tells whether it is an alias now
 	} else {
-		r.observation.memory.joinedUnread[d.target] = true
+		r.memory.joinedUnread[d.target] = true
 	}
 	return r.verify(ctx)
 }
@@ -231,7 +231,7 @@ func (r *round) askToJoin(ctx context.Context, target netip.AddrPort) *Error {
 	defer cancel()
 	err := r.config.Agent.Join(joinCtx, r.Pool, target)
 	if err == nil {
-		r.made = append(r.made, JoinReport{Address: target, Reason: ReasonJoined})
+		r.made = append(r.made, Attempt{Address: target, Reason: ReasonJoined})
 		return nil
 	}
 
@@ -244,6 +244,6 @@ func (r *round) askToJoin(ctx context.Context, target netip.AddrPort) *Error {
 		cause = failure(ReasonAgentUnreachable, "the agent did not finish joining %s in %s", target, limit).
 			withHint("the agent makes one join at a time: check whether its own retry_join is waiting on dead addresses")
 	}
-	r.made = append(r.made, JoinReport{Address: target, Reason: cause.Reason})
+	r.made = append(r.made, Attempt{Address: target, Reason: cause.Reason})
 	return cause
 }

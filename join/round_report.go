@@ -8,12 +8,15 @@ import (
 
 // conclude ends a round with the rule's verdict.
 func (r *round) conclude(d decision) outcome {
-	r.observation.memory.learn(&r.observation, d, time.Now())
+	r.memory.learn(&r.observation, d, time.Now())
 	if d.step == joinAddress {
 		d.verdict = verdict{reason: ReasonJoinNeeded}
 	}
 	if d.verdict.ground != notJoined {
 		r.lastHeard = time.Now()
+	}
+	if r.purpose == explaining && r.self != nil && r.looker == nil {
+		r.gossipKeys() // no look has asked for them, and the report names their source
 	}
 	report := r.report(d)
 	if r.purpose == explaining {

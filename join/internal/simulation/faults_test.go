@@ -1,0 +1,197 @@
+package simulation
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/consul-join/consul-join/join"
+	"github.com/consul-join/consul-join/testutil/memcluster"
+)
+
+// faults each book their own end.
+var faults = []func(*fleet){
+	(*fleet).stopOne,
+	(*fleet).stopMany,
+	(*fleet).replaceOne,
+	(*fleet).replaceAll,
+	(*fleet).reuseIP,
+	(*fleet).partition,
+	(*fleet).breakDNS,
+	(*fleet).misleadDNS,
+	(*fleet).misleadBalancer,
+	(*fleet).blockPort,
+	(*fleet).restrictToken,
+	(*fleet).cloneClient,
+}
+
+func (f *fleet) later(do func()) {
+	f.after(f.upTo(pick(f.dice, 3*time.Second, 15*time.Second, faultsLast)), do)
+}
+
+func (f *fleet) anyHost() *host { return pick(f.dice, f.hosts...) }
+
+func (f *fleet) anyStop() func(*memcluster.Agent) {
+	return pick(f.dice, (*memcluster.Agent).Crash, (*memcluster.Agent).PowerOff, (*memcluster.Agent).Pause, (*memcluster.Agent).Leave)
+}
+
+func (f *fleet) stopOne() { f.stop(f.anyHost(), f.anyStop()) }
+
+func (f *fleet) stopMany() {
+	how := f.anyStop()
+	for _, h := range pick(f.dice, f.servers(), some(f.dice, f.hosts)) {
+		f.stop(h, how)
+	}
+}
+
+func (f *fleet) stop(h *host, how func(*memcluster.Agent)) {
+	how(h.agent)
+	f.later(func() { f.revive(h) })
+}
+
+// revive brings an agent up. Its watcher may start afresh, and so forget.
+func (f *fleet) revive(h *host) {
+	if !slices.Contains(f.hosts, h) {
+		return
+	}
+	h.agent.Resume()
+	h.agent.Start()
+	if h.watcher != nil && f.percent(30) {
+		f.startWatcher(h)
+	}
+}
+
+func (f *fleet) retire(h *host) {
+	pick(f.dice, (*memcluster.Agent).Crash, (*memcluster.Agent).PowerOff)(h.agent)
+	h.shutDown()
+	f.hosts = slices.DeleteFunc(slices.Clone(f.hosts), func(other *host) bool { return other == h })
+}
+
+func (f *fleet) enlist(config memcluster.Config) {
+	config.GossipKey, config.Unstarted = f.key, true
+	h := &host{agent: f.world.Add(config)}
+	f.hosts = append(f.hosts, h)
+	f.equip(h)
+	f.after(f.upTo(8*time.Second), func() { f.revive(h) })
+}
+
+func (f *fleet) replaceOne() {
+	f.replace(pick(f.dice, f.servers()...))
+	f.later(f.publish)
+}
+
+func (f *fleet) replaceAll() {
+	for _, h := range f.servers() {
+		f.replace(h)
+	}
+	f.later(f.publish)
+}
+
+// replace swaps a server for one without data, which may have its IP or its name.
+func (f *fleet) replace(old *host) {
+	f.retire(old)
+	config := memcluster.Config{BootstrapExpect: f.size}
+	if f.percent(25) {
+		config.IP = old.agent.IP()
+	}
+	if f.percent(25) {
+		config.Name = old.agent.Name()
+	}
+	f.enlist(config)
+}
+
+// reuseIP replaces a server, and gives its IP to a new server next door.
+func (f *fleet) reuseIP() {
+	if len(f.neighbours) == 0 {
+		return
+	}
+	old := pick(f.dice, f.servers()...)
+	f.retire(old)
+	f.enlist(memcluster.Config{BootstrapExpect: f.size})
+	f.after(f.upTo(10*time.Second), func() {
+		like := f.neighbours[0].Config()
+		stranger := f.world.Add(memcluster.Config{
+			Name: fmt.Sprint("stranger", len(f.neighbours)+1), IP: old.agent.IP(),
+			Server: true, Datacenter: like.Datacenter, GossipKey: like.GossipKey,
+		})
+		f.world.Connect(join.LAN, f.neighbours[0], stranger)
+		f.neighbours = append(f.neighbours, stranger)
+		f.later(f.publish)
+	})
+}
+
+func (f *fleet) partition() {
+	f.world.Partition(agentsOf(some(f.dice, f.hosts))...)
+	f.later(f.world.Heal)
+}
+
+func (f *fleet) setName(record memcluster.Record) {
+	name := pick(f.dice, serversName, serversName, spareName)
+	f.log("%s is now %+v", name, record)
+	f.world.SetName(name, record)
+	f.later(f.publish)
+}
+
+func (f *fleet) breakDNS() {
+	ips := memcluster.IPs(agentsOf(f.servers())...)
+	f.setName(pick(f.dice,
+		memcluster.Record{Err: errors.New("SERVFAIL")},
+		memcluster.Record{IPs: ips, Delay: f.upTo(12 * time.Second)},
+		memcluster.Record{IPs: some(f.dice, ips), Partial: f.percent(50)},
+	))
+}
+
+func (f *fleet) misleadDNS() {
+	wrong := pick(f.dice, memcluster.IPs(f.neighbours...), memcluster.IPs(f.neighbours...), []netip.Addr{silentIP, stallIP})
+	right := pick(f.dice, nil, some(f.dice, memcluster.IPs(agentsOf(f.hosts)...)))
+	f.setName(memcluster.Record{IPs: slices.Concat(wrong, right), Delay: pick(f.dice, 0, f.upTo(3*time.Second))})
+}
+
+func (f *fleet) misleadBalancer() {
+	backends := pick(f.dice, f.neighbours, agentsOf(some(f.dice, f.servers())))
+	f.log("the load balancer now leads to %s", slices.Clone(backends))
+	f.balance(backends)
+	f.later(f.publish)
+}
+
+// blockPort breaks new connections to a gossip port, while gossip goes on.
+func (f *fleet) blockPort() {
+	addr := pick(f.dice, slices.Concat(agentsOf(f.servers()), f.neighbours)...).LANAddr()
+	if f.percent(50) {
+		f.log("%s stalls", addr)
+		f.world.Stall(addr)
+	} else {
+		f.log("%s falls silent", addr)
+		f.world.Silence(addr)
+	}
+	f.later(func() {
+		f.log("%s answers again", addr)
+		f.world.Clear(addr)
+	})
+}
+
+func (f *fleet) restrictToken() {
+	token, words := memcluster.NoToken, "no token"
+	if f.percent(60) {
+		token, words = memcluster.OwnNodeToken, "a token for their own node only"
+	}
+	agents := agentsOf(some(f.dice, f.hosts))
+	f.log("%s have %s", agents, words)
+	for _, agent := range agents {
+		agent.SetToken(token)
+	}
+	f.later(func() {
+		f.log("%s have the recovery token", agents)
+		for _, agent := range agents {
+			agent.SetToken(memcluster.RecoveryToken)
+		}
+	})
+}
+
+// cloneClient boots a copy of a host, with its name or its node ID.
+func (f *fleet) cloneClient() {
+	original := f.anyHost().agent.Config()
+	f.enlist(pick(f.dice, memcluster.Config{Name: original.Name}, memcluster.Config{NodeID: original.NodeID}))
+}

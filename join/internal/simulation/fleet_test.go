@@ -1,0 +1,192 @@
+package simulation
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"net/netip"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/consul-join/consul-join/join"
+	"github.com/consul-join/consul-join/testutil/memcluster"
+)
+
+const (
+	serversName   = "servers.test"
+	spareName     = "spare.test" // the same servers, with faults of its own
+	neighbourName = "next-door.test"
+
+	homeKey  = "aG9tZWhvbWVob21laG9tZQ=="
+	otherKey = "b3RoZXJvdGhlcm90aGVybw=="
+
+	// faultsLast is long enough for failures to be noticed, and for blind joins.
+	faultsLast = 45 * time.Second
+	// healingLimit covers a reconnect, an election, and several of the slowest rounds.
+	healingLimit = 5 * time.Minute
+)
+
+var (
+	balancer = netip.MustParseAddrPort("192.0.2.1:8301")
+	silentIP = netip.MustParseAddr("192.0.2.2")
+	stallIP  = netip.MustParseAddr("192.0.2.3")
+)
+
+// dice are a seed's choices. Each goroutine has its own, so that a seed replays.
+type dice struct{ *rand.Rand }
+
+func (d dice) fork() dice             { return dice{rand.New(rand.NewPCG(d.Uint64(), d.Uint64()))} }
+func (d dice) percent(share int) bool { return d.IntN(100) < share }
+
+func (d dice) upTo(most time.Duration) time.Duration { return 1 + time.Duration(d.Int64N(int64(most))) }
+
+func pick[T any](d dice, choices ...T) T { return choices[d.IntN(len(choices))] }
+
+func some[T any](d dice, all []T) []T {
+	return slices.DeleteFunc(slices.Clone(all), func(T) bool { return d.percent(50) })
+}
+
+// fleet is one seed's world: a home cluster, whose hosts run consul-join, and
+// often a second cluster next door. Only the goroutine that plays it uses it.
+type fleet struct {
+	*record
+	dice
+	ctx   context.Context
+	world *memcluster.World
+
+	key        string
+	size       int // the home cluster's bootstrap_expect
+	hosts      []*host
+	neighbours []*memcluster.Agent
+	agenda     []event // sorted by time
+	running    sync.WaitGroup
+}
+
+type event struct {
+	at time.Time
+	do func()
+}
+
+func newFleet(ctx context.Context, r *record) *fleet {
+	f := &fleet{record: r, ctx: ctx, dice: dice{rand.New(rand.NewPCG(r.seed, 0))}}
+	f.world = memcluster.New(memcluster.Options{
+		Seed: r.seed, Log: r.logAt,
+		Latency:   pick(f.dice, time.Millisecond, 5*time.Millisecond, 40*time.Millisecond),
+		Gossip:    f.upTo(time.Second),
+		Failure:   time.Second + f.upTo(7*time.Second),
+		Reconnect: 5*time.Second + f.upTo(40*time.Second),
+		Election:  f.upTo(7 * time.Second),
+	})
+	f.world.Silence(netip.AddrPortFrom(silentIP, memcluster.LANPort))
+	f.world.Stall(netip.AddrPortFrom(stallIP, memcluster.LANPort))
+	f.key, f.size = pick(f.dice, "", "", homeKey), pick(f.dice, 1, 1, 3, 3, 3, 3, 3, 5)
+	f.buildNeighbours()
+	f.buildHome()
+	f.publish()
+	return f
+}
+
+func (f *fleet) buildNeighbours() {
+	if f.percent(25) {
+		return
+	}
+	// Most often nothing but the rule keeps the two clusters apart.
+	config := memcluster.Config{Name: "stranger", GossipKey: f.key}
+	switch f.IntN(6) {
+	case 0:
+		config.Datacenter = "dc2"
+	case 1:
+		config.GossipKey = otherKey
+	}
+	f.neighbours = f.world.AddCluster(pick(f.dice, 1, 3), config)
+	f.log("next door is %s, with the same key: %t", f.neighbours[0].Config().Datacenter, config.GossipKey == f.key)
+}
+
+// buildHome makes a cluster that either works already, or boots in a random order.
+func (f *fleet) buildHome() {
+	var agents []*memcluster.Agent
+	warm := f.percent(55)
+	if warm {
+		agents = f.world.AddCluster(f.size, memcluster.Config{Name: "server", GossipKey: f.key})
+	}
+	for len(agents) < f.size {
+		agents = append(agents, f.world.Add(memcluster.Config{
+			Name: fmt.Sprint("server", len(agents)+1), BootstrapExpect: f.size, GossipKey: f.key, Unstarted: true,
+		}))
+	}
+	for i := range 1 + f.IntN(2) {
+		joined := warm && f.percent(60)
+		client := f.world.Add(memcluster.Config{Name: fmt.Sprint("client", i+1), GossipKey: f.key, Unstarted: !joined})
+		if joined {
+			f.world.Connect(join.LAN, agents[0], client)
+		}
+		agents = append(agents, client)
+	}
+	for _, agent := range agents {
+		f.hosts = append(f.hosts, &host{agent: agent})
+	}
+	for _, h := range f.hosts {
+		f.after(f.upTo(15*time.Second), func() { f.revive(h) })
+		f.equip(h)
+	}
+}
+
+// servers are the home servers that have not been replaced.
+func (f *fleet) servers() []*host {
+	return slices.DeleteFunc(slices.Clone(f.hosts), func(h *host) bool { return !h.agent.Config().Server })
+}
+
+func agentsOf(hosts []*host) []*memcluster.Agent {
+	agents := make([]*memcluster.Agent, len(hosts))
+	for i, h := range hosts {
+		agents[i] = h.agent
+	}
+	return agents
+}
+
+// publish brings DNS and the load balancer up to date.
+func (f *fleet) publish() {
+	servers := agentsOf(f.servers())
+	f.log("DNS and the load balancer name %s", servers)
+	f.world.SetName(serversName, memcluster.Record{IPs: memcluster.IPs(servers...)})
+	f.world.SetName(spareName, memcluster.Record{IPs: memcluster.IPs(servers...)})
+	f.world.SetName(neighbourName, memcluster.Record{IPs: memcluster.IPs(f.neighbours...)})
+	f.balance(servers)
+}
+
+func (f *fleet) balance(backends []*memcluster.Agent) {
+	var addrs []netip.AddrPort
+	for _, agent := range backends {
+		addrs = append(addrs, agent.LANAddr())
+	}
+	f.world.Balance(balancer, addrs...)
+}
+
+// after books an event. What would come after the faults stop, comes as they do.
+func (f *fleet) after(wait time.Duration, do func()) {
+	at := time.Now().Add(min(wait, faultsLast-time.Since(f.began)))
+	place := slices.IndexFunc(f.agenda, func(e event) bool { return e.at.After(at) })
+	if place < 0 {
+		place = len(f.agenda)
+	}
+	f.agenda = slices.Insert(f.agenda, place, event{at, do})
+}
+
+func (f *fleet) play() {
+	for range 1 + f.IntN(6) {
+		f.after(f.upTo(faultsLast), func() { pick(f.dice, faults...)(f) })
+	}
+	for len(f.agenda) > 0 {
+		next := f.agenda[0]
+		f.agenda = f.agenda[1:]
+		time.Sleep(time.Until(next.at))
+		next.do()
+	}
+	f.log("the faults stop")
+	f.awaitHealing()
+	for _, h := range f.hosts {
+		h.shutDown()
+	}
+	f.running.Wait()
+}

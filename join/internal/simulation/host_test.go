@@ -1,0 +1,128 @@
+package simulation
+
+import (
+	"context"
+	"net/netip"
+	"time"
+
+	"github.com/consul-join/consul-join/join"
+	"github.com/consul-join/consul-join/testutil/memcluster"
+)
+
+// host is an agent, and the way that consul-join is used beside it: as a
+// watcher, or by a script that runs one command after another.
+type host struct {
+	agent   *memcluster.Agent
+	targets []string
+	policy  join.Policy
+	keyless bool // consul-join can't find the agent's gossip key
+
+	watcher  *process // nil where a script runs
+	shutDown context.CancelFunc
+}
+
+func (f *fleet) equip(h *host) {
+	h.targets = f.anyTargets()
+	h.keyless = f.key != "" && f.percent(35)
+	h.policy = join.Policy{AllowAlone: f.percent(8), AllowMerge: f.percent(3)}
+	if f.percent(20) {
+		h.policy.Require = pick(f.dice, join.RequireAll, join.RequireServer, 2)
+	}
+	federates := len(f.neighbours) > 0 && f.neighbours[0].Config().Datacenter != h.agent.Config().Datacenter
+	if federates && h.agent.Config().Server && f.percent(40) {
+		h.policy.Pool, h.targets = join.WAN, []string{neighbourName, serversName}[:1+f.IntN(2)]
+	}
+	f.log("%s has targets %s, %+v, keyless: %t", h.agent, h.targets, h.policy, h.keyless)
+
+	if f.percent(65) {
+		f.startWatcher(h)
+		return
+	}
+	ctx, cancel := context.WithCancel(f.ctx)
+	h.shutDown = cancel
+	d := f.fork()
+	f.running.Go(func() { f.script(ctx, h, d) })
+}
+
+func (f *fleet) anyTargets() []string {
+	var addresses []string
+	port := pick(f.dice, "", ":8301")
+	for _, h := range f.servers() {
+		addresses = append(addresses, h.agent.IP().String()+port)
+	}
+	if len(addresses) == 0 {
+		addresses = []string{serversName}
+	}
+	return pick(f.dice,
+		[]string{serversName}, []string{serversName}, []string{serversName + ":8301"},
+		[]string{serversName, spareName},
+		[]string{serversName, neighbourName},
+		[]string{serversName, silentIP.String(), stallIP.String()},
+		[]string{balancer.String()},
+		[]string{addresses[0], serversName},
+		addresses,
+	)
+}
+
+func (f *fleet) startWatcher(h *host) {
+	if h.watcher != nil {
+		h.shutDown()
+	}
+	ctx, cancel := context.WithCancel(f.ctx)
+	p := f.newProcess(h, watch, f.fork())
+	h.watcher = p
+	h.shutDown = func() {
+		p.signal()
+		cancel()
+	}
+	delay := f.upTo(time.Second)
+	f.running.Go(func() {
+		if pause(ctx, delay) {
+			p.run(ctx)
+		}
+	})
+}
+
+// script runs commands until the faults stop. Each is a new process.
+func (f *fleet) script(ctx context.Context, h *host, d dice) {
+	run := func(p *process, timeout time.Duration) join.Report {
+		ctx, cancel := context.WithTimeout(ctx, timeout)
+		defer cancel()
+		return p.run(ctx)
+	}
+	for pause(ctx, d.upTo(10*time.Second)) && time.Since(f.began) < faultsLast {
+		name := pick(d, check, check, check, check, ensure, ensure, explain, wait, resolve)
+		timeout := pick(d, 5*time.Second, 5*time.Second, d.upTo(2*time.Second), d.upTo(20*time.Second))
+		if name == ensure {
+			timeout = pick(d, timeout, time.Minute)
+		}
+		version := f.world.Version()
+		report := run(f.newProcess(h, name, d), timeout)
+		if name != check || ctx.Err() != nil {
+			continue
+		}
+
+		// Puppet would run ensure only after a failed check. Property 2 is that it may anyway.
+		p := f.newProcess(h, ensure, d)
+		if report.Reason.ExitCode() == 0 {
+			p.checkedAt = version
+		}
+		run(p, pick(d, timeout, time.Minute))
+	}
+}
+
+func pause(ctx context.Context, wait time.Duration) bool {
+	select {
+	case <-time.After(wait):
+		return ctx.Err() == nil
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func (h *host) gossipAddr(ip netip.Addr) netip.AddrPort {
+	if h.policy.Pool == join.WAN {
+		return netip.AddrPortFrom(ip, memcluster.WANPort)
+	}
+	return netip.AddrPortFrom(ip, memcluster.LANPort)
+}

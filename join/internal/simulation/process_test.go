@@ -1,0 +1,230 @@
+package simulation
+
+import (
+	"context"
+	"net/netip"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/consul-join/consul-join/discover"
+	"github.com/consul-join/consul-join/join"
+	"github.com/consul-join/consul-join/testutil/memcluster"
+)
+
+type command string
+
+const (
+	check   command = "check"
+	ensure  command = "ensure"
+	explain command = "explain"
+	resolve command = "resolve"
+	wait    command = "wait"
+	watch   command = "watch"
+)
+
+// process is one run of a command. It stands between the real code and the
+// world, and notes what was true each time that the code asked.
+type process struct {
+	*record
+	*memcluster.Agent
+	world     *memcluster.World
+	host      *host
+	command   command
+	config    join.Config
+	condition join.Condition
+	checkedAt int // the world's version as a check that passed began, just before
+
+	mu        sync.Mutex
+	signalled time.Time
+	named     map[netip.AddrPort]bool // by any answer of the resolver
+	looks     map[netip.AddrPort]look // the latest at each address
+	refused   map[netip.AddrPort]bool // as a merge, when the pool there held none of the side's logs
+	joined    map[netip.AddrPort]bool
+	side      side // at the latest answer of the status API
+	peerless  bool // that answer came from a server without a Raft log
+	company   bool // the agent was not alone, at some moment of this round
+	leading   bool // it was the leader, at some moment of this round
+	last      join.Report
+	lastAt    time.Time
+}
+
+// look is the truth behind an address when it was dialled or read.
+type look struct {
+	at   time.Time
+	read bool
+	logs []int // the clusters with a server in the pools there
+}
+
+func (f *fleet) newProcess(h *host, name command, d dice) *process {
+	p := &process{
+		record: f.record, Agent: h.agent, world: f.world, host: h, command: name,
+		named: map[netip.AddrPort]bool{}, looks: map[netip.AddrPort]look{},
+		refused: map[netip.AddrPort]bool{}, joined: map[netip.AddrPort]bool{},
+	}
+	c := h.agent.JoinConfig(h.targets...)
+	c.Policy, c.Agent, c.Network, c.Resolver, c.OnRound, c.Random = h.policy, p, p, p, p.onRound, d.fork()
+	// The default's dozen quick rounds would take most of the simulation's time.
+	if d.percent(90) {
+		c.BackoffMin = 2 * time.Second
+	}
+	if h.keyless {
+		c.Configured.Encrypt = ""
+	}
+	p.config = c
+	p.condition = join.Condition{Pool: h.policy.Pool, Members: d.IntN(4), Leader: d.percent(50)}
+	return p
+}
+
+func (p *process) run(ctx context.Context) join.Report {
+	joiner, err := join.New(p.config)
+	if err != nil {
+		panic(err)
+	}
+	p.log("%s: %s starts", p.Agent, p.command)
+	p.noteStart()
+	defer func() {
+		if bug := recover(); bug != nil {
+			p.fail(endsByDeadline, "%s on %s panicked: %v\n%s", p.command, p.Agent, bug, debug.Stack())
+		}
+	}()
+	var report join.Report
+	switch p.command {
+	case check:
+		report = joiner.Check(ctx)
+		p.onRound(report)
+	case explain:
+		report = joiner.Explain(ctx)
+		p.onRound(report)
+	case resolve:
+		report = joiner.Resolve(ctx)
+	case wait:
+		report = join.Wait(ctx, p, p.condition, nil)
+	case ensure:
+		report = joiner.Ensure(ctx)
+	case watch:
+		report = joiner.Watch(ctx, nil)
+	}
+	p.log("%s: %s ends with %s", p.Agent, p.command, report.Reason)
+	p.judgeEnd(ctx, report)
+	return report
+}
+
+func (p *process) signal() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.signalled = time.Now()
+}
+
+func (p *process) onRound(report join.Report) {
+	p.noteCompany()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if report.Message != p.last.Message {
+		p.log("%s: %s says %s: %s%s", p.Agent, p.command, report.Reason, report.Message, addressLines(report.Targets))
+	}
+	for _, target := range report.Targets {
+		for _, a := range target.Addresses {
+			if a.Reason == join.ReasonWouldMerge && !overlap(p.side.logs, p.looks[a.Address].logs) {
+				p.refused[a.Address] = true
+			}
+		}
+	}
+	p.judgeRound(report)
+	p.last, p.lastAt, p.company, p.leading = report, time.Now(), false, false
+}
+
+type addressLines []join.TargetReport
+
+func (targets addressLines) String() (text string) {
+	for _, target := range targets {
+		if target.Error != "" {
+			text += "\n               " + target.Target + "  " + target.Error
+		}
+		for _, a := range target.Addresses {
+			if a.State != join.StateUnchecked {
+				text += "\n               " + a.Address.String() + "  " + a.Detail
+			}
+		}
+	}
+	return text
+}
+
+func (p *process) noteCompany() {
+	state := p.State(p.config.Pool)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.company = p.company || !p.host.alone(state)
+	p.leading = p.leading || state.Leader == p.Agent
+}
+
+func (p *process) Members(ctx context.Context, pool join.Pool) ([]join.Member, error) {
+	defer p.noteCompany()
+	return p.Agent.Members(ctx, pool)
+}
+
+func (p *process) Raft(ctx context.Context) (join.Raft, error) {
+	raft, err := p.Agent.Raft(ctx)
+	p.noteCompany()
+	now := sideOf(p.Agent)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.side, p.peerless = now, err == nil && len(raft.Peers) == 0
+	return raft, err
+}
+
+func (p *process) Join(ctx context.Context, pool join.Pool, addr netip.AddrPort) error {
+	p.log("%s: %s asks to join %s", p.Agent, p.command, addr)
+	p.judgeJoin(pool, addr)
+	err := p.Agent.Join(ctx, pool, addr)
+	if err != nil {
+		p.log("%s: the join of %s gives: %v", p.Agent, addr, err)
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.joined[addr] = p.joined[addr] || err == nil
+	return err
+}
+
+func (p *process) Resolve(ctx context.Context, target discover.Target) discover.Result {
+	result := p.world.Resolve(ctx, target)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, endpoint := range result.Endpoints {
+		p.named[p.host.gossipAddr(endpoint.IP)] = true
+	}
+	return result
+}
+
+func (p *process) Dial(ctx context.Context, addr netip.AddrPort) (join.Link, error) {
+	link, err := p.Agent.Dial(ctx, addr)
+	if err != nil {
+		return nil, err
+	}
+	p.noteLook(addr, false)
+	return watchedLink{link, p, addr}, nil
+}
+
+type watchedLink struct {
+	join.Link
+	process *process
+	addr    netip.AddrPort
+}
+
+func (l watchedLink) ReadPool(ctx context.Context, keys [][]byte) ([]join.Member, error) {
+	members, err := l.Link.ReadPool(ctx, keys)
+	if err == nil {
+		l.process.noteLook(l.addr, true)
+	}
+	return members, err
+}
+
+func (p *process) noteLook(addr netip.AddrPort, read bool) {
+	seen := look{at: time.Now(), read: read}
+	for _, there := range p.Behind(addr) {
+		seen.logs = append(seen.logs, logsInPool(there)...)
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.looks[addr] = seen
+}

@@ -1,0 +1,103 @@
+package simulation
+
+import (
+	"flag"
+	"fmt"
+	"runtime"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+const defaultSeeds = 1000
+
+var (
+	seedCount    = flag.Uint64("seeds", defaultSeeds, "simulate seeds 1 to `N`")
+	oneSeed      = flag.Uint64("seed", 0, "simulate only seed `S`, and print its transcript")
+	onlyProperty = flag.Int("property", 0, "judge only property `N`")
+	maxFailures  = flag.Int("failures", 1, "stop after `N` seeds have failed")
+)
+
+func TestSimulation(t *testing.T) {
+	if *oneSeed != 0 {
+		record := simulate(t, *oneSeed)
+		t.Log("\n" + record.transcript())
+		if record.violation != "" {
+			t.Error(record.violation)
+		}
+		return
+	}
+
+	// The live heap is tiny, so the default would collect every few seeds.
+	defer debug.SetGCPercent(debug.SetGCPercent(1000))
+	var total totals
+	var next atomic.Uint64
+	t.Run("seeds", func(t *testing.T) {
+		for range runtime.GOMAXPROCS(0) {
+			t.Run("worker", func(t *testing.T) {
+				t.Parallel()
+				for seed := next.Add(1); seed <= *seedCount; seed = next.Add(1) {
+					if !total.add(t, simulate(t, seed)) {
+						return
+					}
+				}
+			})
+		}
+	})
+
+	t.Logf("%d seeds, %d failed\n%s", total.seeds, total.failures, total.counts.String())
+	if t.Failed() || *seedCount < defaultSeeds {
+		return
+	}
+	for _, premise := range premises {
+		if total.counts[premise] == 0 {
+			t.Errorf("no seed exercised this: %s", premise)
+		}
+	}
+}
+
+type totals struct {
+	mu       sync.Mutex
+	seeds    int
+	failures int
+	counts   counts
+}
+
+// add takes in one seed's record, and reports whether to go on.
+func (total *totals) add(t *testing.T, r *record) bool {
+	total.mu.Lock()
+	defer total.mu.Unlock()
+	total.seeds++
+	total.counts = total.counts.plus(r.counts)
+	if r.violation != "" {
+		total.failures++
+		t.Error(r.violation)
+		if total.failures == 1 {
+			t.Logf("replay it with: go test ./join/internal/simulation -run TestSimulation -seed %d\n%s", r.seed, r.transcript())
+		}
+	}
+	return total.failures < *maxFailures
+}
+
+func simulate(t *testing.T, seed uint64) *record {
+	r := &record{seed: seed, counts: counts{}}
+	// A loop that never blocks stops the fake clock, so only the real one can tell.
+	watchdog := time.AfterFunc(2*time.Minute, func() {
+		panic(fmt.Sprintf("seed %d spins\n%s", seed, r.transcript()))
+	})
+	defer watchdog.Stop()
+	defer func() {
+		// synctest panics when a goroutine is left blocked for ever.
+		if stuck := recover(); stuck != nil {
+			r.fail(endsByDeadline, "%v", stuck)
+		}
+	}()
+	synctest.Test(t, func(t *testing.T) {
+		r.began = time.Now()
+		newFleet(t.Context(), r).play()
+	})
+	return r
+}
