@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/signal"
 	"syscall"
@@ -81,8 +82,8 @@ func (in *invocation) oneShot(work task, show func(join.Report, *setup)) int {
 	}
 
 	exitCode, err = child.Become(in.program)
-	if err != nil {
-		in.stderr.line(in.stderr.paint(red, "consul-join:"), err.Error())
+	if startErr, failed := errors.AsType[*child.StartError](err); failed {
+		in.stderr.line(in.stderr.paint(red, "consul-join:"), startErr.Error())
 	}
 	return exitCode
 }

@@ -1,0 +1,41 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+)
+
+// Making a set-up contacts nothing, so these addresses are never dialled.
+func TestATokenFromTheConfigurationStaysWithItsAgent(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "consul.hcl")
+	config := `client_addr = "192.0.2.7"` + "\n" + `acl { tokens { agent_recovery = "sesame" } }`
+	if err := os.WriteFile(file, []byte(config), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for address, want := range map[string]bool{
+		"":                    true,
+		"192.0.2.7":           true,
+		"127.0.0.1:9500":      true,
+		"localhost":           true,
+		"/run/consul.sock":    true,
+		"192.0.2.7:9500":      false,
+		"192.0.2.8":           false,
+		"consul.example.test": false,
+		"localhost.example":   false,
+	} {
+		in := &invocation{getenv: func(name string) string { return map[string]string{"CONSUL_HTTP_ADDR": address}[name] }}
+		if err := in.parse([]string{"check", "--config-file", file}); err != nil {
+			t.Fatal(err)
+		}
+		s, err := in.newSetup(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		used := slices.Contains(s.settings, setting{Name: "token", Value: hiddenValue, Source: file})
+		if used != want || (len(s.warnings) == 0) != want {
+			t.Errorf("at %q: token used: %v, with warnings %q", address, used, s.warnings)
+		}
+	}
+}
