@@ -39,7 +39,8 @@ func measurePool(l *lab) (result, error) {
 var requireAllRow = row{
 	name: "require-all", measure: measureRequireAll,
 	method: "Padded pools. The targets are a server and a client, so every run reads the whole list. " +
-		"Times are medians of five interleaved runs, and peak resident memory of three, by GNU time.",
+		"Times are medians of five interleaved runs, and peak resident memory of three, by GNU time. " +
+		"`consul members` is left out at 50,000, where one run would outlast this row.",
 }
 
 func measureRequireAll(l *lab) (result, error) {
@@ -50,12 +51,12 @@ func measureRequireAll(l *lab) (result, error) {
 	check := func(pool *netfault.APIProxy) command {
 		return l.ours("check", pool.URL(), "--timeout", "1m", "--require", "all", t.server.Target(), t.neighbour.Target())
 	}
-	commands := []command{check(pools[0]), check(pools[1]), l.theirs("members", pools[1].URL())}
+	commands := []command{check(pools[0]), check(pools[1]), l.theirs("members", pools[0].URL())}
 	times, err := interleave(l.ctx, largeRuns, command.time, commands...)
 	if err != nil {
 		return result{}, err
 	}
-	if err := wantListReads(pools[0], largeRuns); err != nil {
+	if err := wantListReads(pools[1], largeRuns); err != nil {
 		return result{}, err
 	}
 	peaks, err := interleave(l.ctx, peakRuns, command.peak, commands...)
@@ -68,13 +69,13 @@ func measureRequireAll(l *lab) (result, error) {
 			ratio: fmt.Sprintf("%.1f times as much", ratio), goal: "at most 10 times", met: ratio <= 10,
 		}
 	}
-	beside := faster("`check --require all` at 50,000: time", times[1], "`consul members`", times[2], 0)
+	beside := faster("`check --require all` at 5,000: time", times[0], "`consul members`", times[2], 0)
 	beside.goal = ""
 	return result{lines: []line{
 		growth("time", span(times[0]), span(times[1]), float64(times[1])/float64(times[0])),
 		growth("memory", peaks[0].String(), peaks[1].String(), float64(peaks[1]/peaks[0])),
 		beside,
-		memoryLine("`check --require all` at 50,000: memory", peaks[1], peaks[2]),
+		memoryLine("`check --require all` at 5,000: memory", peaks[0], peaks[2]),
 	}}, nil
 }
 
