@@ -26,6 +26,18 @@ func Start(ctx context.Context, cfg Config) (*Agent, error) {
 
 // Start runs the agent, for the first time or again, and waits for its API.
 func (a *Agent) Start(ctx context.Context) error {
+	for attempt := 1; ; attempt++ {
+		logged := len(a.Log())
+		err := a.startOnce(ctx)
+		// On a busy machine, a Consul 1.7 client with ACLs can lose a race
+		// with its own start-up, and panic.
+		if err == nil || attempt == 5 || !strings.Contains(a.Log()[logged:], "(*Client).monitorACLMode") {
+			return err
+		}
+	}
+}
+
+func (a *Agent) startOnce(ctx context.Context) error {
 	const ready = "Consul agent running!"
 	earlier := strings.Count(a.Log(), ready)
 	process, err := a.spawn()

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -8,7 +9,6 @@ import (
 )
 
 func TestAgentsNodeIDIsAliveUnderAnotherName(t *testing.T) {
-	t.Parallel()
 	cluster := consultest.NewCluster(t, 1, config{})
 	original := cluster.NewClient(config{Name: "original"})
 	clone := consultest.New(t, config{Name: "clone", NodeID: original.NodeID()})
@@ -20,6 +20,7 @@ func TestAgentsNodeIDIsAliveUnderAnotherName(t *testing.T) {
 	// Consul itself refuses the ID until it forgets the dead node, 30 s later.
 	running := start(t, "ensure", clone, "--timeout", "110s", "--backoff-max", "1s", target)
 	original.Kill()
+	t.Parallel() // only now, so that the long wait starts before every other test
 	finish(t, running).joins()
 	wantOnePool(t, cluster[0], clone)
 }
@@ -40,4 +41,15 @@ func TestAgentsNameIsAliveAtAnotherAddress(t *testing.T) {
 	finish(t, running).joins()
 	wantJoins(t, namesake, 1)
 	namesake.WaitLeader()
+}
+
+func TestAgentsGossipShutDownOverADuplicateName(t *testing.T) {
+	t.Parallel()
+	server, original := newPair(t, config{})
+	namesake, target := consultest.New(t, config{Name: original.Name()}), newClient(t)
+	namesake.Join(server)
+	waitCount(t, "lost name conflicts", func() int { return strings.Count(namesake.Log(), "minority in name conflict") }, 1)
+
+	ensure(t, namesake, target.Target()).exits(69, "agent_left").says("restart")
+	wantOnePool(t, target)
 }

@@ -63,8 +63,9 @@ func TestHTTPSWithTheWrongCredentials(t *testing.T) {
 		{"--ca-file", []string{"--ca-file", foreign.CA, "--client-cert", files.ClientCert, "--client-key", files.ClientKey}},
 		{"--tls-server-name", with(tlsFlags(client), "--tls-server-name", "other.example.test")},
 	} {
-		ensure(t, client, with(c.flags, target)...).exits(77, "tls_failed").atOnce().says(c.names)
+		check(t, client, with(c.flags, target)...).exits(77, "tls_failed").atOnce().says(c.names)
 	}
+	ensure(t, client, target).exits(77, "tls_failed").within(soon)
 	wantJoins(t, client, 0)
 }
 
