@@ -40,8 +40,8 @@ func TestCNAMEChainCostsNoExtraQuery(t *testing.T) {
 
 func TestServerFaultsThatAreOvercome(t *testing.T) {
 	for name, tt := range map[string]struct {
-		fault   dnstest.Fault
-		partial bool
+		fault dnstest.Fault
+		warns bool
 	}{
 		"CNAME without its address": {dnstest.FaultBareCNAME, false},
 		"truncation":                {dnstest.FaultTruncate, false},
@@ -58,7 +58,7 @@ func TestServerFaultsThatAreOvercome(t *testing.T) {
 			result := r.Resolve(ctx, parseOne(t, "consul.test."))
 			wantEndpoints(t, result, a, b)
 			wantStrings(t, result.CNAMEs, "lb.test", "servers.test")
-			if result.Partial != tt.partial || (len(result.Warnings) == 1) != tt.partial || ctx.Err() != nil {
+			if result.Partial || (len(result.Warnings) == 1) != tt.warns || ctx.Err() != nil {
 				t.Errorf("partial %v, warnings %q, context %v", result.Partial, result.Warnings, ctx.Err())
 			}
 		})

@@ -44,7 +44,8 @@ type Result struct {
 	CNAMEs []string
 	// Warnings name the parts that failed or were ignored, a line each.
 	Warnings []string
-	// Partial is true when a part failed, so that Endpoints may be incomplete.
+	// Partial is true when a listed name or an SRV host gave no address. One
+	// address family failing is only a warning: many servers mishandle AAAA.
 	Partial bool
 	// Err is set exactly when Endpoints is empty. Trying again is pointless if it
 	// is a [*ParseError], or matches [ErrLimit] or [ErrNoCloudHelper].
@@ -125,7 +126,7 @@ func (r *Resolver) resolveName(ctx context.Context, t Target) Result {
 		result.Endpoints = append(result.Endpoints, Endpoint{IP: ip, Port: t.port})
 	}
 	if host.Incomplete != nil {
-		result.Partial, result.Warnings = true, []string{host.Incomplete.Error()}
+		result.Warnings = []string{host.Incomplete.Error()}
 	}
 	return result
 }

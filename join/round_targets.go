@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/netip"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/consul-join/consul-join/discover"
@@ -110,7 +111,7 @@ func badTarget(a answer) *Error {
 		return bug
 	}
 	if malformed, ok := errors.AsType[*discover.ParseError](a.Err); ok {
-		return failure(ReasonUsage, "%s: %v", a.target, a.Err).withHint(malformed.Hint)
+		return failure(ReasonUsage, "%s: %s", a.target, strings.TrimSuffix(a.Err.Error(), "; "+malformed.Hint)).withHint(malformed.Hint)
 	}
 	switch {
 	case errors.Is(a.Err, discover.ErrLimit):

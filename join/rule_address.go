@@ -96,7 +96,8 @@ func (o *observation) matchesPeer(a address) bool {
 // sort places an outside address, by what it showed and what is remembered of it.
 func (o *observation) sort(a address) finding {
 	s := o.sights[a.AddrPort]
-	if s == nil || o.roster == nil {
+	// The agent may have begun to deny the token since the look was made.
+	if s == nil || o.roster == nil || o.self == nil {
 		if _, known := o.memory.aliases[a.AddrPort]; known && o.hasLeader() {
 			return finding{state: StateAlias}
 		}

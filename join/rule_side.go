@@ -70,21 +70,30 @@ func (v *view) mayBeSolePeer() bool {
 	return len(v.raft.Peers) == 1 && slices.Contains(v.localIPs, v.raft.Peers[0].Addr())
 }
 
-// isOurs reports whether a server seen in another pool belongs to the agent's side.
+// isOurs reports whether the agent knows a server seen in another pool.
 func (o *observation) isOurs(server *Member) bool {
 	if o.roster.knowsAlive(server) || server.Name == o.self.Name && server.Addr == o.self.Addr {
 		return true
 	}
-	if slices.ContainsFunc(o.roster.failedServers, func(m *Member) bool { return m.Name == server.Name && m.ID == server.ID }) {
-		return true
+	return slices.ContainsFunc(o.roster.failedServers, func(m *Member) bool { return m.Name == server.Name && m.ID == server.ID })
+}
+
+// mostlyPeers reports whether most of a pool's servers are at the addresses of
+// Raft peers. One is not enough: peers can list a dead server whose IP has since
+// gone to a stranger, and an agent that has just started never knew the dead one.
+func (o *observation) mostlyPeers(s *sight) bool {
+	peers := 0
+	for _, server := range s.servers {
+		if o.atRaftPeer(server) && !o.roster.knowsAnotherAt(server) {
+			peers++
+		}
 	}
-	// Peers can list a dead server whose IP has since gone to a stranger.
-	return o.atRaftPeer(server) && !o.roster.knowsAnotherAt(server)
+	return 2*peers > len(s.servers)
 }
 
 // isForeign reports whether a pool has servers, and none of them is the agent's.
 func (o *observation) isForeign(s *sight) bool {
-	return len(s.servers) > 0 && !slices.ContainsFunc(s.servers, o.isOurs)
+	return len(s.servers) > 0 && !slices.ContainsFunc(s.servers, o.isOurs) && !o.mostlyPeers(s)
 }
 
 // maxFormerServers bounds the looks at failed servers, which pile up where

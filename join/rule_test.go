@@ -195,6 +195,7 @@ func TestAnEstablishedSideNeverMerges(t *testing.T) {
 		{"a restarted server, alone", agent(server(7)).peers(7, 1, 2).targets(9).shows(9, server(9)), "join 9"},
 		{"its own server, restarted", electing().targets(2).shows(2, server(2)), "join 2"},
 		{"a stranger at a dead peer's IP", electing().targets(2).shows(2, stranger), "would_merge for good"},
+		{"strangers, one at the IP of a peer never met", agent(client(7), server(1)).peers(1, 2).targets(9).shows(9, server(9), server(8), stranger), "would_merge for good"},
 		{"a pool of clients", working().targets(9).shows(9, client(9)), "join 9"},
 		{"a late status API", agent(client(7), server(1)).and(statusLate).targets(9).shows(9, server(9)), "unsure"},
 		{"a server about to be a peer", agent(server(7), server(1), server(2)).targets(9).shows(9, server(9)), "unsure"},
@@ -322,6 +323,7 @@ func TestACLs(t *testing.T) {
 		{"no token, and no leader", lone().targets(1).and(noToken), "access_denied"},
 		{"no token, and a sole peer that may be self", agent(server(7)).led(7).targets(7).and(noToken).
 			and(func(s *scene) { s.localIPs = []netip.Addr{ip(7)} }), "access_denied"},
+		{"a token revoked after a look", lone().targets(1).shows(1, server(1)).and(noToken), "access_denied"},
 		{"a filtered list matches peers on any port", working().targets(1).and(ownNodeOnly).and(func(s *scene) { s.addresses[0].portGiven = true }), "joined"},
 		{"a filtered list proves no absence", working().targets(9).and(ownNodeOnly), "members_filtered"},
 	})

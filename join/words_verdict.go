@@ -5,6 +5,8 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+
+	"github.com/consul-join/consul-join/discover"
 )
 
 // diagnose puts a verdict into words.
@@ -97,11 +99,19 @@ func (r *round) diagnoseRequirement(t tally) *Error {
 		have, count(len(r.addresses), "address", "addresses"), r.self.Name, r.Require)
 }
 
+// unresolvedHints has the next step for each kind of target that is not a name.
+var unresolvedHints = map[discover.Kind]string{
+	discover.KindTemplate: "check that the template matches an interface of this host",
+	discover.KindFile:     "check that the file exists, can be read, and lists the servers",
+	discover.KindExec:     "run the program by hand: it must print the servers and exit 0",
+	discover.KindProvider: "check the provider's credentials, and that its keys select running instances",
+}
+
 func (r *round) diagnoseUnresolved() *Error {
 	problem := failure(ReasonUnresolved, "no target resolved")
 	if len(r.targets.answers) == 1 {
 		a := r.targets.answers[0]
-		problem.Message = fmt.Sprintf("%s gave no address", a.target)
+		problem.Message, problem.Hint = fmt.Sprintf("%s gave no address", a.target), unresolvedHints[a.target.Kind()]
 	}
 	for _, a := range r.targets.answers {
 		name, _, _ := strings.Cut(a.target.String(), ":")

@@ -43,7 +43,9 @@ func (in *invocation) newSetup(ctx context.Context) (*setup, error) {
 	var files consulconfig.Config
 	if len(in.configPaths) > 0 {
 		var err error
-		if files, err = consulconfig.Load(ctx, in.configPaths); err != nil {
+		files, err = consulconfig.Load(ctx, in.configPaths)
+		_, onlyTheAddress := errors.AsType[*consulconfig.AddressError](err)
+		if err != nil && (!onlyTheAddress || in.client.Address == "") {
 			return nil, usageError("check --config-dir and --config-file; consul validate tests the files as the agent reads them", "%v", err)
 		}
 	}

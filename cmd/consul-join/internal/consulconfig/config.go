@@ -82,28 +82,35 @@ func Load(ctx context.Context, paths []Path) (Config, error) {
 }
 
 func (s settings) config(ctx context.Context) (Config, error) {
-	listeners, err := s.listeners(ctx)
-	if err != nil {
-		return Config{}, err
-	}
 	c := Config{
 		RetryJoinLAN:  s.lists[keyRetryJoin],
 		RetryJoinWAN:  s.lists[keyRetryJoinWAN],
 		CAFile:        s.tlsFile(keyHTTPSCAFile, keyCAFile),
 		CAPath:        s.tlsFile(keyHTTPSCAPath, keyCAPath),
-		TLSServerName: s.serverName(listeners),
 		RecoveryToken: s.text(keyRecoveryToken),
 		Encrypt:       s.text(keyEncrypt),
 		DataDir:       s.text(keyDataDir),
 		SerfLANPort:   s.port(keySerfLANPort),
 		SerfWANPort:   s.port(keySerfWANPort),
 	}
-	if best := listeners[0]; best.file != "" {
-		c.HTTPAddr = Value[string]{best.url(), best.file}
-	}
 	if s.verifiesClients() {
 		c.CertFile = s.tlsFile(keyHTTPSCertFile, keyCertFile)
 		c.KeyFile = s.tlsFile(keyHTTPSKeyFile, keyKeyFile)
 	}
+
+	listeners, err := s.listeners(ctx)
+	if err != nil {
+		return c, &AddressError{err}
+	}
+	c.TLSServerName = s.serverName(listeners)
+	if best := listeners[0]; best.file != "" {
+		c.HTTPAddr = Value[string]{best.url(), best.file}
+	}
 	return c, nil
 }
+
+// AddressError says that the files give no usable address for the API. The
+// Config that comes with it is good for a caller that knows the address.
+type AddressError struct{ error }
+
+func (e *AddressError) Unwrap() error { return e.error }
