@@ -55,25 +55,23 @@ func NewClient(config ClientConfig) (*Client, error) {
 	c := &Client{
 		address: address, base: *address, tokens: tokens, basicAuth: config.BasicAuth,
 		// Compression would only cost time, on a connection within one host.
-		transport: &http.Transport{DisableCompression: true, MaxIdleConnsPerHost: 3, IdleConnTimeout: time.Minute},
+		transport: &http.Transport{DisableCompression: true, MaxIdleConnsPerHost: 3, IdleConnTimeout: time.Minute, TLSHandshakeTimeout: readLimit},
 	}
 
-	switch address.Scheme {
-	case "unix":
+	if address.Scheme == "unix" {
 		c.base = url.URL{Scheme: "http", Host: "localhost"}
 		c.transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, "unix", address.Path)
 		}
-	case "https":
-		c.transport.TLSHandshakeTimeout = readLimit
-		c.transport.TLSClientConfig, err = api.SetupTLSConfig(&api.TLSConfig{
-			Address: config.ServerName, InsecureSkipVerify: config.InsecureSkipVerify,
-			CAFile: config.CAFile, CAPath: config.CAPath, CertFile: config.CertFile, KeyFile: config.KeyFile,
-		})
-		if err != nil {
-			return nil, failure(ReasonUsage, "the TLS files can't be used: %v", err).
-				withHint("check --ca-file or --ca-path, and give --client-cert and --client-key together, as PEM files")
-		}
+	}
+	// Whatever the scheme, so that a bad file never goes unnoticed.
+	c.transport.TLSClientConfig, err = api.SetupTLSConfig(&api.TLSConfig{
+		Address: config.ServerName, InsecureSkipVerify: config.InsecureSkipVerify,
+		CAFile: config.CAFile, CAPath: config.CAPath, CertFile: config.CertFile, KeyFile: config.KeyFile,
+	})
+	if err != nil {
+		return nil, failure(ReasonUsage, "the TLS files can't be used: %v", err).
+			withHint("check --ca-file or --ca-path, and give --client-cert and --client-key together, as PEM files")
 	}
 	return c, nil
 }

@@ -210,6 +210,7 @@ func (r *round) join(ctx context.Context, d decision) *Error {
 		})
 	}
 	if cause != nil {
+		r.halfJoined = r.halfJoined || cause.Reason == ReasonNodeIDConflict && !r.hasLeader()
 		if cause.Reason.isForGood() {
 			r.memory.refusals[d.target] = refusal{cause: cause, at: time.Now()}
 		}

@@ -14,6 +14,9 @@ type run struct {
 	rounds  int
 	changed bool
 	joined  bool // the last round's verdict
+	// halfJoined is set after the agent refused a join over a node ID. The
+	// target may have let it in all the same, and gossip then does the rest.
+	halfJoined bool
 	// lastHeard is when an address last answered, or the agent last tried one.
 	lastHeard time.Time
 }
@@ -38,6 +41,9 @@ func (r *run) round(ctx context.Context, purpose purpose, willRetry bool) outcom
 	result := newRound(r, purpose, willRetry).play(ctx)
 	result.cutShort = expired(ctx)
 	r.joined = result.Joined
+	if r.joined && r.halfJoined {
+		r.changed, r.halfJoined = true, false
+	}
 	return result
 }
 

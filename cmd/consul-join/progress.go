@@ -14,8 +14,8 @@ func (in *invocation) newProgress() func(join.Report) {
 	}
 	var shown string
 	return func(report join.Report) {
-		// The result says these, and says them at once.
-		if report.Joined || report.Reason == join.ReasonUsage {
+		// The first round is often the last, and the result would repeat it.
+		if report.Joined || report.Rounds == 1 && !in.verbose {
 			return
 		}
 		now := standing(report)
