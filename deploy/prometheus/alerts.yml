@@ -1,0 +1,59 @@
+# Example alerts for `consul-join watch --listen` and `consul-join run --listen`,
+# scraped by a job named consul-join.
+groups:
+  - name: consul-join
+    rules:
+      - alert: ConsulJoinDown
+        expr: up{job="consul-join"} == 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: Nothing keeps the Consul agent at {{ $labels.instance }} joined
+          description: consul-join can't be scraped. It stops with the agent, so look at Consul too.
+
+      - alert: ConsulAgentNotJoined
+        expr: consul_join_joined == 0
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: The Consul agent at {{ $labels.instance }} is not joined
+          description: Read /status there, or run consul-join explain.
+
+      - alert: ConsulJoinRefused
+        # Waiting mends none of these.
+        expr: >-
+          rate(consul_join_rounds_total{reason=~"would_merge|wrong_datacenter|wrong_gossip_key|wrong_pool|not_gossip_port|wan_unavailable"}[2m]) > 0
+          and ignoring (reason) consul_join_joined == 0
+        labels:
+          severity: critical
+        annotations:
+          summary: The join at {{ $labels.instance }} is refused ({{ $labels.reason }})
+          description: Run consul-join explain there before forcing a join.
+
+      - alert: ConsulAgentKeepsRejoining
+        expr: increase(consul_join_joins_total{result="success"}[30m]) > 5
+        labels:
+          severity: warning
+        annotations:
+          summary: The Consul agent at {{ $labels.instance }} keeps dropping out
+          description: Check that the gossip port is open for UDP as well as TCP.
+
+      - alert: ConsulJoinTargetUnresolved
+        expr: rate(consul_join_resolve_errors_total[5m]) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: A join target at {{ $labels.instance }} does not resolve
+          description: The agent may be joined now, but unable to find its way back.
+
+      - alert: ConsulJoinStalled
+        # Raise the limit if --interval is more than a few minutes.
+        expr: time() - consul_join_last_success_timestamp_seconds > 600 and consul_join_joined == 1
+        labels:
+          severity: warning
+        annotations:
+          summary: consul-join at {{ $labels.instance }} has stopped making rounds
+          description: Its verdict is over ten minutes old. Restart it.

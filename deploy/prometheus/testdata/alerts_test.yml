@@ -1,0 +1,126 @@
+rule_files:
+  - ../alerts.yml
+
+# In each test the instance "bad" must fire, and no other.
+tests:
+  - interval: 1m
+    input_series:
+      - series: up{job="consul-join", instance="bad"}
+        values: 0x10
+      - series: up{job="consul-join", instance="good"}
+        values: 1x10
+      - series: up{job="other", instance="other"}
+        values: 0x10
+    alert_rule_test:
+      - alertname: ConsulJoinDown
+        eval_time: 4m
+      - alertname: ConsulJoinDown
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: warning, job: consul-join}
+            exp_annotations:
+              summary: Nothing keeps the Consul agent at bad joined
+              description: consul-join can't be scraped. It stops with the agent, so look at Consul too.
+
+  - interval: 1m
+    input_series:
+      - series: consul_join_joined{instance="bad"}
+        values: 0x10
+      - series: consul_join_joined{instance="blip"}
+        values: 0 0 1 1 0 0 0
+    alert_rule_test:
+      - alertname: ConsulAgentNotJoined
+        eval_time: 4m
+      - alertname: ConsulAgentNotJoined
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: critical}
+            exp_annotations:
+              summary: The Consul agent at bad is not joined
+              description: Read /status there, or run consul-join explain.
+
+  - interval: 1m
+    input_series:
+      - series: consul_join_rounds_total{instance="bad", reason="would_merge"}
+        values: 1+6x5
+      - series: consul_join_joined{instance="bad"}
+        values: 0x5
+      - series: consul_join_rounds_total{instance="waiting", reason="not_joined"}
+        values: 1+6x5
+      - series: consul_join_joined{instance="waiting"}
+        values: 0x5
+      - series: consul_join_rounds_total{instance="mended", reason="would_merge"}
+        values: 1 7 13 14
+      - series: consul_join_joined{instance="mended"}
+        values: 0 0 0 1
+    alert_rule_test:
+      - alertname: ConsulJoinRefused
+        eval_time: 0m
+      - alertname: ConsulJoinRefused
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: critical, reason: would_merge}
+            exp_annotations:
+              summary: The join at bad is refused (would_merge)
+              description: Run consul-join explain there before forcing a join.
+
+  - interval: 1m
+    input_series:
+      - series: consul_join_joins_total{instance="bad", result="success"}
+        values: 0+1x10
+      - series: consul_join_joins_total{instance="good", result="success"}
+        values: 0 1x9
+      - series: consul_join_joins_total{instance="good", result="failure"}
+        values: 0+3x10
+    alert_rule_test:
+      - alertname: ConsulAgentKeepsRejoining
+        eval_time: 2m
+      - alertname: ConsulAgentKeepsRejoining
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: warning, result: success}
+            exp_annotations:
+              summary: The Consul agent at bad keeps dropping out
+              description: Check that the gossip port is open for UDP as well as TCP.
+
+  - interval: 1m
+    input_series:
+      - series: consul_join_resolve_errors_total{instance="bad"}
+        values: 0+6x20
+      - series: consul_join_resolve_errors_total{instance="blip"}
+        values: 0 6x19
+    alert_rule_test:
+      - alertname: ConsulJoinTargetUnresolved
+        eval_time: 10m
+      - alertname: ConsulJoinTargetUnresolved
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: warning}
+            exp_annotations:
+              summary: A join target at bad does not resolve
+              description: The agent may be joined now, but unable to find its way back.
+
+  - interval: 1m
+    input_series:
+      - series: consul_join_last_success_timestamp_seconds{instance="bad"}
+        values: 1x15
+      - series: consul_join_joined{instance="bad"}
+        values: 1x15
+      - series: consul_join_last_success_timestamp_seconds{instance="good"}
+        values: 0+60x15
+      - series: consul_join_joined{instance="good"}
+        values: 1x15
+      - series: consul_join_last_success_timestamp_seconds{instance="never"}
+        values: 0x15
+      - series: consul_join_joined{instance="never"}
+        values: 0x15
+    alert_rule_test:
+      - alertname: ConsulJoinStalled
+        eval_time: 9m
+      - alertname: ConsulJoinStalled
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: warning}
+            exp_annotations:
+              summary: consul-join at bad has stopped making rounds
+              description: Its verdict is over ten minutes old. Restart it.
