@@ -30,6 +30,7 @@ func (w *World) SetName(name string, record Record) {
 	defer w.unlock()
 	record.IPs = slices.Compact(slices.SortedFunc(slices.Values(record.IPs), netip.Addr.Compare))
 	w.names[name] = record
+	w.version++
 }
 
 // Lookups returns how often a name has been looked up.

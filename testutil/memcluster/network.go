@@ -52,12 +52,14 @@ func (w *World) Clear(addr netip.AddrPort) {
 	w.lock()
 	defer w.unlock()
 	delete(w.services, addr)
+	w.version++
 }
 
 func (w *World) serve(addr netip.AddrPort, s service) {
 	w.lock()
 	defer w.unlock()
 	w.services[addr] = s
+	w.version++
 }
 
 func (a *Agent) route(addr netip.AddrPort) destination {

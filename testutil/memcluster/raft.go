@@ -98,7 +98,10 @@ func (c *cluster) reconcile(w *World) {
 		if !server.config.Server || !list[i].alive() || !c.leader.reaches(server) {
 			continue
 		}
-		if server.cluster != nil && server.cluster != c {
+		if rival := server.cluster; rival != nil && rival != c {
+			if rival.leader != nil && rival.number < c.number {
+				continue // of two leaders in one pool, that of the older cluster wins
+			}
 			w.log("cluster %d overwrites the log of %s", c.number, server)
 			w.reached(w.now.Add(1)) // the other cluster may have lost its quorum
 		}
@@ -110,15 +113,25 @@ func (c *cluster) reconcile(w *World) {
 		}
 	}
 
-	gone := func(peer *Agent) bool { return !list[peer.index].alive() && !c.leader.reaches(peer) }
-	if slices.ContainsFunc(c.peers, gone) {
-		c.peers = slices.DeleteFunc(slices.Clone(c.peers), gone)
-		w.log("cluster %d drops dead peers, and keeps %s", c.number, c.peers)
-	}
+	c.dropDeadPeers(w)
 	for _, peer := range c.peers {
 		if peer.cluster == c && c.leader.reaches(peer) {
 			peer.peers = c.peers
 		}
+	}
+}
+
+// dropDeadPeers removes the peers that have gone from the leader's pool, as
+// long as they are a minority.
+func (c *cluster) dropDeadPeers(w *World) {
+	dead := func(peer *Agent) bool { return !c.leader.lists[join.LAN][peer.index].alive() }
+	if !slices.ContainsFunc(c.peers, dead) {
+		return
+	}
+	if kept := slices.DeleteFunc(slices.Clone(c.peers), dead); 2*len(kept) > len(c.peers) {
+		w.log("cluster %d drops dead peers, and keeps %s", c.number, kept)
+		c.peers = kept
+		w.reached(w.now.Add(1)) // the quorum has changed
 	}
 }
 

@@ -11,10 +11,10 @@ import (
 type State struct {
 	Running bool // and neither paused nor out of gossip
 	Token   Token
-	// Alive are the other members that the agent lists as alive, and Failed those
-	// that it lists as failed.
-	Alive, Failed []*Agent
-	Leader        *Agent // as the status API would give it
+	// The other members, by the status that the agent gives them.
+	Alive, Failed, Left []*Agent
+
+	Leader *Agent // as the status API would give it
 	// Cluster numbers the Raft log that a server holds, from 1. It is zero on a
 	// client, and on a server that has none yet.
 	Cluster int
@@ -36,6 +36,8 @@ func (a *Agent) State(pool join.Pool) State {
 			state.Alive = append(state.Alive, other)
 		case e.status == join.StatusFailed:
 			state.Failed = append(state.Failed, other)
+		case e.status == join.StatusLeft:
+			state.Left = append(state.Left, other)
 		}
 	}
 	return state
@@ -59,4 +61,11 @@ func (w *World) Settled() bool {
 	w.lock()
 	defer w.unlock()
 	return w.due.IsZero()
+}
+
+// Version is a number that stays the same only while nothing in the world changes.
+func (w *World) Version() int {
+	w.lock()
+	defer w.unlock()
+	return w.version
 }

@@ -47,6 +47,7 @@ type World struct {
 	now      time.Time // of the state below
 	due      time.Time // when the state next changes by itself; zero for never
 	spreadAt time.Time // when news reaches the rest of each pool; zero without news
+	version  int
 	agents   []*Agent
 	clusters []*cluster
 	joins    []*pendingJoin
@@ -96,6 +97,7 @@ func (w *World) change(edit func()) {
 // step does all that is due at w.now, and finds out when more will be.
 func (w *World) step() {
 	w.due = time.Time{}
+	w.version++
 	w.finishJoins()
 	w.stepGossip()
 	w.stepRaft()

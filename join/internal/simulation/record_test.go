@@ -9,6 +9,9 @@ import (
 	"time"
 )
 
+// maxLines keeps a seed that spins from filling the memory.
+const maxLines = 10000
+
 // record is what came of one seed.
 type record struct {
 	seed  uint64
@@ -30,7 +33,9 @@ type line struct {
 func (r *record) logAt(at time.Time, format string, args ...any) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.lines = append(r.lines, line{at, format, args})
+	if len(r.lines) < maxLines {
+		r.lines = append(r.lines, line{at, format, args})
+	}
 }
 
 func (r *record) log(format string, args ...any) { r.logAt(time.Now(), format, args...) }
