@@ -1,0 +1,93 @@
+// Soak keeps five real Consul servers and ten real clients under `consul-join
+// watch` while it kills them, replaces them at new addresses and disturbs DNS.
+//
+//	soak [-duration 10m] [-seed N] PATH-OF-CONSUL-JOIN
+//
+// No agent has a retry_join. Faults come in bursts of one to three, which last
+// up to 8 s; the seed fixes their order, though not their timing. It fails unless,
+// within three minutes of each burst, all fifteen agents list exactly each other as
+// alive, agree on a leader, and every watcher reports joined.
+//
+// Each watcher lives through the whole run, since a replacement takes over its
+// agent's API address. It runs at --interval 1s and --backoff-max 2s, to age
+// faster. Its /metrics are read each second, and the run fails if the median of
+// its resident memory, descriptors or goroutines grows by more than a small
+// allowance from the second quarter of the run to the last. It needs Linux.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/consul-join/consul-join/testutil/consultest"
+)
+
+const shortestRun = time.Minute
+
+func main() {
+	duration := flag.Duration("duration", 10*time.Minute, "how long to go on making faults")
+	seed := flag.Uint64("seed", rand.Uint64N(1e6), "picks the faults; by default random")
+	flag.Usage = func() {
+		fmt.Fprintln(os.Stderr, "usage: soak [-duration 10m] [-seed N] PATH-OF-CONSUL-JOIN")
+		flag.PrintDefaults()
+	}
+	flag.Parse()
+	if flag.NArg() != 1 {
+		flag.Usage()
+		os.Exit(64)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	err := run(ctx, flag.Arg(0), *duration, *seed, os.Stdout)
+	if ctx.Err() != nil {
+		err = errors.New("interrupted; everything is stopped and removed")
+	}
+	stop()
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "soak: seed %d: %v\n", *seed, err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, binary string, duration time.Duration, seed uint64, out io.Writer) (err error) {
+	if duration < shortestRun {
+		return fmt.Errorf("-duration must be at least %s, for the watchers to warm up", shortestRun)
+	}
+	if !consultest.OwnIPs {
+		return errors.New("each agent needs a loopback address of its own: run this on Linux")
+	}
+	if binary, err = exec.LookPath(binary); err != nil {
+		return err
+	}
+	fmt.Fprintf(os.Stderr, "soak: seed %d, for %s\n", seed, duration)
+	f := &fleet{}
+	defer f.close()
+	if err := f.start(ctx, binary); err != nil {
+		return err
+	}
+	if _, err := f.settle(ctx); err != nil {
+		return fmt.Errorf("at the start: %w", err)
+	}
+
+	stopSampling := f.sampleEverySecond(ctx)
+	c := newChaos(f, seed)
+	err = c.run(ctx, duration)
+	samples := stopSampling()
+	if err != nil {
+		return err
+	}
+	c.printFigures(out)
+	if err := errors.Join(judgeUsage(out, samples), f.stopWatchers()); err != nil {
+		return err
+	}
+	fmt.Fprintf(out, "\nPassed with seed %d: all %d agents are in one pool, and the watchers stayed flat.\n", seed, len(f.hosts))
+	return nil
+}
