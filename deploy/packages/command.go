@@ -19,7 +19,7 @@ func (c command) output() ([]byte, error) {
 	cmd := exec.Command(c.args[0], c.args[1:]...)
 	// The builder's own settings for consul-join must not shape a release.
 	inherited := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "CONSUL_") })
-	cmd.Dir, cmd.Env, cmd.Stderr = c.dir, append(inherited, c.env...), &stderr
+	cmd.Dir, cmd.Env, cmd.Stderr = c.dir, slices.Concat(inherited, c.env), &stderr
 	out, err := cmd.Output()
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w\n%s%s", strings.Join(c.args, " "), err, out, &stderr)
