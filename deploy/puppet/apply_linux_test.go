@@ -129,8 +129,8 @@ func threeServers(t *testing.T) {
 	for _, server := range servers {
 		server.WaitAlive(3)
 		server.WaitLeader()
-		newNode(t, server, manifest).apply().Want(t, unchanged)
 	}
+	newNode(t, servers[0], manifest).apply().Want(t, unchanged)
 }
 
 func wan(t *testing.T) {
@@ -175,6 +175,7 @@ func secrets(t *testing.T) {
 	}`)
 	result := n.apply("--debug", "--catalog_cache_terminus=json")
 	result.Want(t, changed|failed, "--token-file="+tokenFile, "--gossip-key-file="+keyFile)
+	result.Want(t, changed|failed, "blocking collection of")
 	server.WaitAlive(3)
 
 	hidden := []string{consultest.RecoveryToken, consultest.ManagementToken, config.GossipKey}

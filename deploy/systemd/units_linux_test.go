@@ -1,0 +1,220 @@
+// Package systemd tests the units under real systemd, in a virtual machine.
+package systemd
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/consul-join/consul-join/deploy/internal/deploytest"
+)
+
+const (
+	oneShot = "consul-join.service"
+	watcher = "consul-join-watch.service"
+	agent   = "consul.service"
+)
+
+func TestMain(m *testing.M) {
+	if err := deploytest.BuildStatic(); err != nil {
+		panic(err)
+	}
+	os.Exit(m.Run())
+}
+
+func TestExposureIsAtMost2(t *testing.T) {
+	for _, unit := range []string{oneShot, watcher} {
+		path, err := filepath.Abs(unit)
+		deploytest.Must(t, err)
+		report := deploytest.Run(t, "systemd-analyze", "security", "--offline=true", "--threshold=20", path)
+		_, score, _ := strings.Cut(report, "Overall")
+		t.Log(score)
+	}
+}
+
+// This lets a credential that is tested in one unit stand for both.
+func TestUnitsShareCredentialsAndSandbox(t *testing.T) {
+	var tails []string
+	for _, unit := range []string{oneShot, watcher} {
+		_, tail, found := strings.Cut(deploytest.ReadFile(t, unit), "LoadCredential=")
+		if !found {
+			t.Fatalf("%s loads no credential", unit)
+		}
+		tails = append(tails, tail)
+	}
+	if diff := cmp.Diff(tails[0], tails[1]); diff != "" {
+		t.Error(diff)
+	}
+}
+
+// The one-shot is installed as `make install` does it.
+func TestOneShot(t *testing.T) {
+	t.Parallel()
+	h := &host{machine: newMachine(t, "/usr/local/bin"), unit: oneShot, lateBy: time.Minute}
+	h.liveThroughEverything()
+	h.step("credentials", h.credentials)
+	h.step("without the drop-in nothing joins", h.deadlockWithoutDropIn)
+}
+
+// The watcher is installed as a package does it, and reads Consul's files.
+func TestWatcher(t *testing.T) {
+	t.Parallel()
+	h := &host{machine: newMachine(t, "/usr/bin"), unit: watcher, lateBy: 5 * time.Second}
+	h.write("/etc/systemd/system/"+watcher+".d/override.conf", h.example("SupplementaryGroups="))
+	h.run(`sed -i 's/^#CONSUL_JOIN_LISTEN/CONSUL_JOIN_LISTEN/; s/^#CONSUL_JOIN_TIMEOUT=.*/CONSUL_JOIN_TIMEOUT=1s/' /etc/default/consul-join`)
+	h.liveThroughEverything()
+	h.step("status, metrics and reload", h.observe)
+	h.step("the WAN as well", h.watchWAN)
+	h.step("the watchdog replaces a frozen watcher", h.watchdog)
+}
+
+// host is a machine on which one of the units is enabled.
+type host struct {
+	*machine
+	unit      string
+	lateBy    time.Duration // outlasts the --timeout that the unit has to override
+	appStarts int
+}
+
+// example is a block of the docs, made to name the unit under test.
+func (h *host) example(holding string) string {
+	h.t.Helper()
+	return strings.ReplaceAll(deploytest.Example(h.t, "systemd.md", holding), watcher, h.unit)
+}
+
+func (h *host) liveThroughEverything() {
+	h.step("first boot", h.firstBoot)
+	h.step("three restarts", func() {
+		for range 3 {
+			h.run("systemctl restart consul")
+			h.wantJoined(0)
+		}
+	})
+	h.step("SIGKILL of the agent", func() {
+		// With no snapshot, the new agent depends on consul-join.
+		h.run("rm /var/lib/consul/serf/local.snapshot; systemctl kill -s KILL consul")
+		h.wantJoined(1)
+	})
+	h.step("a rejoin from the snapshot", func() {
+		h.await("grep 'alive: server-dc1' /var/lib/consul/serf/local.snapshot")
+		h.run("systemctl kill -s KILL consul")
+		h.wantJoined(2)
+		h.await(h.journal(agent) + " | grep 'Re-joined to previously known node'")
+	})
+	h.step("servers that come up late", h.lateServers)
+}
+
+func (h *host) firstBoot() {
+	h.run("chown -R root:consul /etc/consul.d; chmod -R u=rwX,g=rX,o= /etc/consul.d")
+	h.want(agent, "Type", "notify")
+	h.run(h.example("systemctl daemon-reload"))
+	h.write("/etc/systemd/system/app.service.d/order.conf", h.example("Requires="))
+	h.run("systemctl enable app; systemctl add-wants default.target consul server@dc1 app")
+	h.reboot()
+	h.wantJoined(0)
+}
+
+// wantJoined waits for the application's next start, which must follow a join.
+// crashes is how often systemd has had to restart the agent.
+func (h *host) wantJoined(crashes int) {
+	h.t.Helper()
+	h.appStarts++
+	h.await(fmt.Sprintf(`[ "$(wc -l </run/app-starts)" -ge %d ]`, h.appStarts))
+	h.await(`[ -z "$(systemctl list-jobs --no-legend)" ]`)
+	h.wantAppStarts()
+	states := h.run("systemctl show --value -p NRestarts,ActiveState " + agent + " " + h.unit + " app")
+	if got, want := strings.Join(strings.Fields(states), " "), fmt.Sprint(crashes, " active 0 active 0 active"); got != want {
+		h.t.Fatalf("the restarts and states of the agent, %s and the application are %q, want %q", h.unit, got, want)
+	}
+	h.await("sees 127.0.1.2 web")
+}
+
+func (h *host) wantAppStarts() {
+	h.t.Helper()
+	if got, want := h.run("cat /run/app-starts")+"\n", strings.Repeat("joined\n", h.appStarts); got != want {
+		h.t.Fatalf("the application's starts were %q, want %q", got, want)
+	}
+}
+
+func (h *host) lateServers() {
+	h.run("systemctl stop consul; systemctl stop server@dc1; systemctl start consul")
+	h.await("sees 127.0.0.1 web")
+	agentPID, joinerPID := h.show(agent, "MainPID"), h.show(h.unit, "MainPID")
+
+	// The passing of time is what is tested: no limit may end either of them.
+	time.Sleep(h.lateBy)
+	h.want(agent, "MainPID", agentPID)
+	h.want(h.unit, "MainPID", joinerPID)
+	h.want(h.unit, "ActiveState", "activating")
+	h.want(h.unit, "TimeoutStartUSec", "infinity")
+	h.wantAppStarts()
+	h.await(h.journal(h.unit) + " | grep 'web is alone'")
+
+	h.run("systemctl start server@dc1")
+	h.wantJoined(0)
+	h.want(agent, "MainPID", agentPID)
+}
+
+// ACLs come only now, because with them a Consul 1.7 client can crash as it
+// starts on a slow machine, which the other steps would count as a killed agent.
+func (h *host) credentials() {
+	h.run("systemctl stop consul; rm /var/lib/consul/serf/local.snapshot")
+	h.write("/etc/consul.d/acl.hcl", `primary_datacenter = "dc1"
+		acl { enabled = true, default_policy = "deny", tokens { agent_master = "recovery-token" } }`)
+	h.run("systemctl start consul")
+	h.await("sees 127.0.0.1 web")
+	h.try("systemctl start app").Want(h.t, 1, "dependency")
+	h.want(oneShot, "ExecMainStatus", "77")
+
+	h.run("umask 077; mkdir /etc/consul-join; cd /etc/consul-join; echo recovery-token >token; echo 'not a key' >gossip-key")
+	h.try("systemctl start app").Want(h.t, 1, "dependency")
+	h.want(oneShot, "ExecMainStatus", "64")
+	h.await(h.journal(oneShot) + " | grep /run/credentials/" + oneShot + "/gossip-key")
+	h.wantAppStarts()
+
+	h.run(`awk -F '"' '/^encrypt/ { print $2 }' /etc/consul.d/common.hcl >/etc/consul-join/gossip-key; systemctl start app`)
+	h.appStarts++
+	h.wantAppStarts()
+}
+
+// This shows that the drop-in is needed, and that the guest's consul.service sets the trap.
+func (h *host) deadlockWithoutDropIn() {
+	h.run(`systemctl stop consul; rm /etc/consul.d/acl.hcl
+		rm -r /etc/systemd/system/consul.service.d; systemctl daemon-reload; systemctl start --no-block consul`)
+	h.await("sees 127.0.0.1 web")
+	h.want(agent, "ActiveState", "activating")
+	h.run("systemctl list-jobs | grep '" + oneShot + " .* waiting'")
+}
+
+func (h *host) observe() {
+	h.try("systemctl show -p StatusText "+watcher).Want(h.t, 0, "=joined: ")
+	h.try("wget -qO- http://127.0.0.1:9377/metrics").Want(h.t, 0, "consul_join_joined 1")
+	pid := h.show(watcher, "MainPID")
+	h.run("systemctl reload " + watcher)
+
+	pinged := h.show(watcher, "WatchdogTimestampMonotonic")
+	h.await(`[ "$(systemctl show --value -p WatchdogTimestampMonotonic ` + watcher + `)" -gt ` + pinged + ` ]`)
+	h.want(watcher, "MainPID", pid)
+}
+
+func (h *host) watchWAN() {
+	h.run(`systemctl stop consul; echo 'server = true' >/etc/consul.d/server.hcl; systemctl start consul server@dc2`)
+	h.wantJoined(0)
+	h.run(h.example("CONSUL_JOIN_WAN"))
+	h.await("systemctl is-active consul-join-wan")
+	h.run("sees 127.0.0.1 server-dc2.dc2 wan=1")
+	h.want(watcher, "ActiveState", "active")
+}
+
+func (h *host) watchdog() {
+	agentPID := h.show(agent, "MainPID")
+	h.run("systemctl stop server@dc2 consul-join-wan; systemctl kill -s STOP " + watcher)
+	h.await("journalctl -o cat -u " + watcher + " | grep 'Watchdog timeout'")
+	h.await("systemctl show -p NRestarts " + watcher + " | grep =1 && systemctl is-active " + watcher)
+	h.want(agent, "MainPID", agentPID)
+}
