@@ -1,7 +1,7 @@
 // Bench measures consul-join beside Consul's own tools, against real agents on
 // loopback, and prints Markdown: the figures, the goals, and each row's method.
 //
-//	bench [-only ROW,...] PATH-OF-CONSUL-JOIN
+//	bench [-only ROW,...] [-fleet-window 1m] PATH-OF-CONSUL-JOIN
 //
 // It needs Linux, and GNU time for peak memory. A missed goal is a result, not
 // an error: it exits 1 only if something could not be measured.
@@ -38,7 +38,7 @@ var rows = []row{lateRow, deadRow, deadOneRow, replacedRow, checkRow, poolRow, r
 func main() {
 	only := flag.String("only", "", "measure only these `rows`, of "+strings.Join(names(rows), ","))
 	flag.Usage = func() {
-		fmt.Fprintln(os.Stderr, "usage: bench [-only ROW,...] PATH-OF-CONSUL-JOIN")
+		fmt.Fprintln(os.Stderr, "usage: bench [-only ROW,...] [-fleet-window 1m] PATH-OF-CONSUL-JOIN")
 		flag.PrintDefaults()
 	}
 	flag.Parse()

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"errors"
+	"flag"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -14,19 +16,21 @@ import (
 )
 
 const (
-	fleetSize   = 5_000
-	fleetOnset  = 30 * time.Second // by then the backoff is at its longest
-	fleetWindow = time.Minute
+	fleetSize  = 5_000
+	fleetOnset = 30 * time.Second // by then the backoff is at its longest
 )
+
+var fleetWindow = flag.Duration("fleet-window", time.Minute, "how long the fleet row counts; 10m30s takes in two renewals of an alias")
 
 var fleetRow = row{
 	name: "fleet", waits: true, measure: measureFleet,
-	method: "One watcher of a client of three servers is counted for a minute or more, from the end of one round to the end of another. " +
+	method: "One watcher of a client of three servers is counted for `-fleet-window`, a minute by default, from the end of one round to the end of another. " +
 		"Each cell is its count for one round, then its rate a second times 5,000; no fleet of that size was run. " +
 		"Proxies count at the agent's API and at each target address. The agent passes each status request on to a server, if it has one; " +
 		"its other reads stay on the host. DNS queries are for a CNAME, with no cache. " +
 		"Connections are those that something accepted, so a dial to a dead server is not among them. " +
-		"An exchange is a connection that carried a pool read or a join, each of which moves the whole member list.",
+		"An exchange is a connection that carried a pool read or a join, each of which moves the whole member list. " +
+		"Behind a load balancer the first round's pool read recurs every five minutes, so only a longer window gives its rate.",
 }
 
 // fleetCase is a state of the servers, and how the targets lead to them.
@@ -53,6 +57,9 @@ type tally struct {
 var fleetColumns = []string{"Local reads", "Status requests", "DNS queries", "Connections", "Exchanges", "Joins"}
 
 func measureFleet(l *lab) (result, error) {
+	if *fleetWindow < time.Minute {
+		return result{}, errors.New("-fleet-window must be at least 1m")
+	}
 	tallies := make([][]tally, len(fleetCases))
 	err := l.sideBySide(len(fleetCases), func(l *lab, i int) (err error) {
 		if tallies[i], err = fleetCases[i].count(l); err != nil {
@@ -67,12 +74,17 @@ func measureFleet(l *lab) (result, error) {
 	for i, c := range fleetCases {
 		rounds := tallies[i]
 		if c.killed == 0 {
-			t.add(fleetCells(c.name, rounds)...)
+			first := []string{c.name + ": the first round", ""}
+			for _, count := range rounds[0].counts {
+				first = append(first, strconv.Itoa(count))
+			}
+			t.add(first...)
+			t.add(fleetCells(c.name+": the next "+span(rounds[len(rounds)-1].at.Sub(rounds[0].at)), rounds)...)
 			continue
 		}
 		steady := slices.IndexFunc(rounds, func(t tally) bool { return t.at.Sub(rounds[0].at) >= fleetOnset })
-		if steady == len(rounds)-1 {
-			return result{}, fmt.Errorf("%s: too few rounds to count", c.name)
+		if steady < 0 || steady == len(rounds)-1 {
+			return result{}, fmt.Errorf("%s: too few rounds to count: raise -fleet-window", c.name)
 		}
 		t.add(fleetCells(c.name+": first "+span(rounds[steady].at.Sub(rounds[0].at)), rounds[:steady+1])...)
 		t.add(fleetCells(c.name+": after that", rounds[steady:])...)
@@ -87,7 +99,7 @@ func fleetCells(name string, rounds []tally) []string {
 	for i := range first.counts {
 		count, cell := float64(last.counts[i]-first.counts[i]), "0"
 		if count > 0 {
-			cell = fmt.Sprintf("%.1f; %.0f/s", count/float64(n), count*fleetSize/elapsed.Seconds())
+			cell = fmt.Sprintf("%.2g; %.0f/s", count/float64(n), count*fleetSize/elapsed.Seconds())
 		}
 		cells = append(cells, cell)
 	}
@@ -124,7 +136,7 @@ func (c fleetCase) count(l *lab) ([]tally, error) {
 		}
 	}
 	rounds := []tally{m.read()}
-	for time.Since(rounds[0].at) < fleetWindow {
+	for time.Since(rounds[0].at) < *fleetWindow {
 		if _, err := w.nextRound(); err != nil {
 			return nil, err
 		}
