@@ -116,9 +116,7 @@ func (a *Agent) Members(ctx context.Context, pool join.Pool) ([]join.Member, err
 	switch {
 	case a.token == RecoveryToken:
 		return a.members(pool), nil
-	case a.token == OwnNodeToken && !a.tokenKnown:
-		return nil, errDenied
-	case a.token == OwnNodeToken && pool == join.LAN:
+	case !a.denies() && pool == join.LAN:
 		return []join.Member{a.own[pool]}, nil
 	}
 	return nil, nil

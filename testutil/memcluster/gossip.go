@@ -75,6 +75,7 @@ func (a *Agent) probe(pool join.Pool) {
 		case e.alive() && !a.hears(other):
 			if w.lasted(&e.wrongSince, w.options.Failure) {
 				e.status = join.StatusFailed
+				w.announce() // its name is free now
 			}
 		case e.status == join.StatusFailed && a.hears(other):
 			if w.lasted(&e.wrongSince, w.options.Reconnect) {

@@ -108,8 +108,8 @@ func (c *cluster) reconcile(w *World) {
 		server.cluster = c
 		if !slices.Contains(c.peers, server) {
 			w.log("%s becomes a peer of cluster %d", server, c.number)
-			others := slices.DeleteFunc(slices.Clone(c.peers), func(peer *Agent) bool { return peer.IP() == server.IP() })
-			c.peers = append(others, server)
+			replaced := func(peer *Agent) bool { return peer.IP() == server.IP() }
+			c.peers = append(slices.DeleteFunc(slices.Clone(c.peers), replaced), server)
 		}
 	}
 

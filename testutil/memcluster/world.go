@@ -13,6 +13,9 @@
 // used, so there is nothing to close.
 //
 // The package's conformance test shows that the agents answer as real ones do.
+// Two things are left out: a join across the LAN and WAN ports pollutes no pool,
+// and an agent reconnects only to the member that it lost, never to a stranger
+// that has its address.
 package memcluster
 
 import (

@@ -23,8 +23,8 @@ const (
 
 	// faultsLast is long enough for failures to be noticed, and for blind joins.
 	faultsLast = 45 * time.Second
-	// healingLimit covers a reconnect, an election, and several of the slowest rounds.
-	healingLimit = 5 * time.Minute
+	// healingLimit covers a reconnect, an election, and the 5 minutes for which an alias is trusted.
+	healingLimit = 8 * time.Minute
 )
 
 var (

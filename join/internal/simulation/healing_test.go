@@ -17,75 +17,109 @@ func (f *fleet) awaitHealing() {
 	watchers := slices.DeleteFunc(slices.Clone(f.hosts), func(h *host) bool { return h.watcher == nil })
 	var healing []*host
 	for _, h := range watchers {
-		if f.owed(h, f.began) != "" {
+		if debt, _ := f.owed(h, f.began); debt != "" {
 			healing = append(healing, h)
 		}
 	}
 
-	owes := func(h *host) bool { return f.owed(h, calm) != "" }
+	owes := func(h *host) bool {
+		debt, _ := f.owed(h, calm)
+		return debt != ""
+	}
 	for time.Since(calm) < healingLimit && (!f.world.Settled() || slices.ContainsFunc(watchers, owes)) {
 		time.Sleep(3 * time.Second)
 	}
 
 	for _, h := range watchers {
 		report, _ := h.watcher.latest()
-		switch debt := f.owed(h, calm); {
+		debt, excuse := f.owed(h, calm)
+		switch {
 		case debt != "":
 			f.fail(watchersHeal, "%s after the faults, %s %s", healingLimit, h.agent, debt)
+		case excuse != "":
+			f.count(excuse)
 		case report.Joined && slices.Contains(healing, h):
 			f.count(watcherHealed)
-		case !report.Joined && slices.ContainsFunc(f.addresses(h), func(addr netip.AddrPort) bool {
-			return h.joinable(addr) && h.watcher.hasRefused(addr)
-		}):
-			f.count(mergeRemembered)
 		}
 	}
 }
 
-// owed says what a watcher has yet to do, or returns "". Only a report made
-// after since counts.
-func (f *fleet) owed(h *host, since time.Time) string {
+// owed says what a watcher has yet to do, or else why it need not. Only a
+// report made after since counts.
+func (f *fleet) owed(h *host, since time.Time) (debt string, excuse tally) {
 	state := h.agent.State(h.policy.Pool)
 	if !state.Running {
-		return "" // it lost a name conflict, and only a restart helps
+		return "", lostItsName
 	}
+	report, at := h.watcher.latest()
 	addresses := f.addresses(h)
-	var members, own int
-	for _, addr := range addresses {
-		behind := h.agent.Behind(addr)
-		others := slices.DeleteFunc(slices.Clone(behind), func(there *memcluster.Agent) bool { return there == h.agent })
-		switch {
-		case len(behind) == 1 && len(others) == 0:
-			own++
-		case len(others) > 0 && !slices.ContainsFunc(others, func(there *memcluster.Agent) bool {
-			return !h.canPairWith(there) || !slices.Contains(state.Alive, there)
-		}):
-			// Without the key, a load balancer into the agent's own pool looks like any stranger.
-			if addr != balancer || !h.keyless {
-				members++
-			}
-		}
-	}
+	members, own := h.matches(addresses, state)
 
 	need := max(1, int(h.policy.Require))
 	if h.policy.Require == join.RequireAll {
 		need = len(addresses)
-	}
-	report, at := h.watcher.latest()
-	if members > 0 && members+own >= need {
-		everyNameResolves := len(f.neighbours) > 0 || !slices.Contains(h.targets, neighbourName)
-		if (at.Before(since) || !report.Joined) && (everyNameResolves || h.policy.Require != join.RequireAll) {
-			return "is in its targets' pool, but its watcher says: " + report.Message
+		if len(f.neighbours) == 0 && slices.Contains(h.targets, neighbourName) {
+			need++ // a name that does not exist
 		}
-		return ""
 	}
-	if members > 0 && h.policy.Require == join.RequireAny || h.policy.Require == join.RequireServer && h.knowsAServer(state) {
-		return ""
+	if members > 0 && members+own >= need || h.policy.Require == join.RequireServer && h.knowsAServer(state) {
+		if at.Before(since) || !report.Joined {
+			return "is in its targets' pool, but its watcher says: " + report.Message, ""
+		}
+		return "", ""
+	}
+
+	for _, addr := range addresses {
+		if h.joinable(addr) {
+			if excuse = h.excuse(addr, addresses, state); excuse == "" {
+				return fmt.Sprintf("has not joined %s, and its watcher says: %s", addr, report.Message), ""
+			}
+		}
+	}
+	return "", excuse
+}
+
+// matches counts the addresses that lead to other members, and to the agent itself.
+func (h *host) matches(addresses []netip.AddrPort, state memcluster.State) (members, own int) {
+	outside := func(there *memcluster.Agent) bool {
+		return there != h.agent && (!h.canPairWith(there) || !slices.Contains(state.Alive, there))
 	}
 	for _, addr := range addresses {
-		if h.joinable(addr) && !h.watcher.hasRefused(addr) {
-			return fmt.Sprintf("has not joined %s, and its watcher says: %s", addr, report.Message)
+		switch behind := h.agent.Behind(addr); {
+		case len(behind) == 0 || slices.ContainsFunc(behind, outside):
+		case len(behind) == 1 && behind[0] == h.agent:
+			own++
+		case addr == balancer && h.keyless: // it looks like any stranger
+		default:
+			members++
 		}
+	}
+	return members, own
+}
+
+// excuse says why an address may stay unjoined, although a join would do no harm.
+func (h *host) excuse(addr netip.AddrPort, addresses []netip.AddrPort, state memcluster.State) tally {
+	if h.policy.Pool == join.WAN {
+		return ""
+	}
+	if h.watcher.hasRefused(addr) {
+		return mergeRemembered
+	}
+	peers := peersInPool(h.agent)
+	isPeer := func(a netip.AddrPort) bool {
+		return a != h.agent.LANAddr() && slices.Contains(memcluster.IPs(peers...), a.Addr())
+	}
+	if state.Leader != nil && len(state.Alive)+len(state.Failed)+len(state.Left) > 0 && slices.ContainsFunc(addresses, isPeer) &&
+		(h.policy.Require == join.RequireAny || h.policy.Require == join.RequireServer) {
+		return peerMatches
+	}
+	unknown := func(there *memcluster.Agent) bool {
+		servers := serversInPool(there)
+		return len(servers) > 0 && !overlap(servers, slices.Concat(state.Alive, state.Failed)) &&
+			!mostlyAt(servers, memcluster.IPs(agreedPeers(h.agent)...))
+	}
+	if sideOf(h.agent).established && !h.policy.AllowMerge && slices.ContainsFunc(h.agent.Behind(addr), unknown) {
+		return unrecognisable
 	}
 	return ""
 }

@@ -3,6 +3,7 @@ package simulation
 import (
 	"context"
 	"net/netip"
+	"testing/synctest"
 	"time"
 
 	"github.com/consul-join/consul-join/join"
@@ -17,8 +18,14 @@ type host struct {
 	policy  join.Policy
 	keyless bool // consul-join can't find the agent's gossip key
 
-	watcher  *process // nil where a script runs
-	shutDown context.CancelFunc
+	watcher *process // nil where a script runs
+	cancel  context.CancelFunc
+}
+
+// shutDown stops consul-join, and lets it end before anything else happens.
+func (h *host) shutDown() {
+	h.cancel()
+	synctest.Wait()
 }
 
 func (f *fleet) equip(h *host) {
@@ -39,7 +46,7 @@ func (f *fleet) equip(h *host) {
 		return
 	}
 	ctx, cancel := context.WithCancel(f.ctx)
-	h.shutDown = cancel
+	h.cancel = cancel
 	d := f.fork()
 	f.running.Go(func() { f.script(ctx, h, d) })
 }
@@ -71,7 +78,7 @@ func (f *fleet) startWatcher(h *host) {
 	ctx, cancel := context.WithCancel(f.ctx)
 	p := f.newProcess(h, watch, f.fork())
 	h.watcher = p
-	h.shutDown = func() {
+	h.cancel = func() {
 		p.signal()
 		cancel()
 	}
@@ -97,7 +104,8 @@ func (f *fleet) script(ctx context.Context, h *host, d dice) {
 			timeout = pick(d, timeout, time.Minute)
 		}
 		version := f.world.Version()
-		report := run(f.newProcess(h, name, d), timeout)
+		first := f.newProcess(h, name, d)
+		report := run(first, timeout)
 		if name != check || ctx.Err() != nil {
 			continue
 		}
@@ -105,7 +113,7 @@ func (f *fleet) script(ctx context.Context, h *host, d dice) {
 		// Puppet would run ensure only after a failed check. Property 2 is that it may anyway.
 		p := f.newProcess(h, ensure, d)
 		if report.Reason.ExitCode() == 0 {
-			p.checkedAt = version
+			p.checkedAt, p.checked = version, first.named
 		}
 		run(p, pick(d, timeout, time.Minute))
 	}

@@ -33,7 +33,8 @@ type process struct {
 	command   command
 	config    join.Config
 	condition join.Condition
-	checkedAt int // the world's version as a check that passed began, just before
+	checkedAt int                     // the world's version as a check that passed began, just before
+	checked   map[netip.AddrPort]bool // the addresses that that check was given
 
 	mu        sync.Mutex
 	signalled time.Time

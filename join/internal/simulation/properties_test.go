@@ -53,6 +53,7 @@ var premises = []tally{
 // The exemptions, which docs/reliability.md explains.
 const (
 	splitBalancer2  tally = "2, exempt: a load balancer led to several pools"
+	answeredLate    tally = "2, exempt: DNS gave the address only after check had ended"
 	aloneAllowed    tally = "3, stated case: --allow-alone, and the agent is a target"
 	soleServer      tally = "3, stated case: a cluster of one server"
 	splitBalancer4  tally = "4, exempt: a load balancer led to several pools"
@@ -61,6 +62,10 @@ const (
 	unreadableAgain tally = "4, exempt: an unreadable address that was joined before had changed hands"
 	unseenLog       tally = "4, exempt: the status API spoke for a server without a Raft log"
 	alreadyFused    tally = "4, exempt: one of the side's own servers had gone over already"
+	peersReplaced   tally = "4, exempt: most of the strangers had Raft peers' IPs"
+	unrecognisable  tally = "5, exempt: nothing showed the servers there to be the side's own"
+	peerMatches     tally = "5, stated case: there is a leader, and a target is a Raft peer"
+	lostItsName     tally = "5, exempt: the agent lost a name conflict, and needs a restart"
 	mergeRemembered tally = "5, exempt: the watcher had refused the address as a merge"
 )
 
@@ -76,7 +81,7 @@ var ranAlone = map[command]tally{check: checkRanAlone, explain: explainRanAlone,
 func (p *process) noteStart() {
 	state := p.State(p.config.Pool)
 	if premise, readOnly := ranAlone[p.command]; readOnly && state.Running && p.host.alone(state) {
-		p.record.count(premise)
+		p.count(premise)
 	}
 }
 
@@ -88,9 +93,12 @@ func (p *process) judgeJoin(pool join.Pool, addr netip.AddrPort) {
 		p.fail(readsNeverJoin, "%s on %s joined %s", p.command, p.Agent, addr)
 	}
 	if p.checkedAt == p.world.Version() {
-		if p.named[balancer] && !inOnePool(p.Behind(balancer)) {
+		switch {
+		case p.named[balancer] && !inOnePool(p.Behind(balancer)):
 			p.count(splitBalancer2)
-		} else {
+		case !p.checked[addr]:
+			p.count(answeredLate)
+		default:
 			p.fail(checkPredictsEnsure, "%s joined %s", p.Agent, addr)
 		}
 	}
@@ -124,6 +132,8 @@ func (p *process) judgeMerge(addr netip.AddrPort) {
 		p.count(unseenLog)
 	case overlap(slices.Concat(peers, p.State(join.LAN).Failed), serversInPool(behind[stranger])):
 		p.count(alreadyFused)
+	case mostlyAt(serversInPool(behind[stranger]), memcluster.IPs(peers...)):
+		p.count(peersReplaced)
 	case !seen.read && slices.Contains(memcluster.IPs(peers...), addr.Addr()):
 		p.count(unreadablePeer)
 	case !seen.read && p.joined[addr]:

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"net/netip"
 	"slices"
 	"time"
 
@@ -47,6 +48,16 @@ func peersInPool(agent *memcluster.Agent) []*memcluster.Agent {
 	return peers
 }
 
+// agreedPeers gives the Raft peers that every server in an agent's pool has heard of.
+func agreedPeers(agent *memcluster.Agent) []*memcluster.Agent {
+	peers := peersInPool(agent)
+	for _, server := range serversInPool(agent) {
+		known := server.State(join.LAN).Peers
+		peers = slices.DeleteFunc(peers, func(peer *memcluster.Agent) bool { return !slices.Contains(known, peer) })
+	}
+	return peers
+}
+
 func serversInPool(agent *memcluster.Agent) []*memcluster.Agent {
 	return slices.DeleteFunc(poolOf(agent, join.LAN), func(member *memcluster.Agent) bool { return !member.Config().Server })
 }
@@ -60,6 +71,11 @@ func (s side) foreign(logs []int) bool { return len(logs) > 0 && !overlap(s.logs
 
 func overlap[T comparable](these, those []T) bool {
 	return slices.ContainsFunc(these, func(one T) bool { return slices.Contains(those, one) })
+}
+
+func mostlyAt(agents []*memcluster.Agent, ips []netip.Addr) bool {
+	elsewhere := slices.DeleteFunc(memcluster.IPs(agents...), func(ip netip.Addr) bool { return slices.Contains(ips, ip) })
+	return 2*len(elsewhere) < len(agents)
 }
 
 // alone reports whether the agent has nobody: on the WAN, no other datacenter.

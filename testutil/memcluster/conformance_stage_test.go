@@ -1,0 +1,214 @@
+package memcluster_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/consul-join/consul-join/join"
+	"github.com/consul-join/consul-join/testutil/memcluster"
+)
+
+// world is where a scenario plays. It knows each host by a label.
+type world interface {
+	add(label string, config memcluster.Config, acl bool)
+	// addr gives the address that stands for one of Consul's usual ports.
+	addr(label string, port uint16) netip.AddrPort
+	joinConfig(label string, targets []string) join.Config
+	// addFaults makes the hosts "balancer", "stall" and "silence".
+	addFaults(backend string)
+	setToken(label string, token memcluster.Token, issuer string)
+	crash(label string)
+	restart(label string)
+	pause(label string)
+	leave(label string)
+}
+
+// stage asks a world questions, and words the answers so that two worlds compare.
+type stage struct {
+	world
+	t      *testing.T
+	acl    bool
+	labels []string
+	// expect takes one answer. A repeatable question changes nothing.
+	expect func(step string, repeatable bool, ask func() any)
+}
+
+func newStage(t *testing.T, w world, expect func(string, bool, func() any)) *stage {
+	return &stage{world: w, t: t, expect: expect}
+}
+
+func (s *stage) start(label string, config memcluster.Config) {
+	if config.Name == "" {
+		config.Name = label
+	}
+	if config.NodeID == "" {
+		config.NodeID = fmt.Sprintf("00000000-0000-0000-0000-%012d", len(s.labels)+1)
+	}
+	s.labels = append(s.labels, label)
+	s.add(label, config, s.acl)
+}
+
+func (s *stage) addFaults(backend string) {
+	s.labels = append(s.labels, "balancer", "stall", "silence")
+	s.world.addFaults(backend)
+}
+
+// target turns "label" or "label:port" into an address.
+func (s *stage) target(text string) netip.AddrPort {
+	label, digits, _ := strings.Cut(text, ":")
+	port, err := strconv.ParseUint(digits, 10, 16)
+	if err != nil {
+		port = memcluster.LANPort
+	}
+	return s.addr(label, uint16(port))
+}
+
+var addressPattern = regexp.MustCompile(`\d+\.\d+\.\d+\.\d+:\d+`)
+
+// words prints a value with labels and the usual ports in place of addresses.
+func (s *stage) words(format string, args ...any) string {
+	return addressPattern.ReplaceAllStringFunc(fmt.Sprintf(format, args...), func(text string) string {
+		for _, label := range s.labels {
+			for _, port := range []uint16{memcluster.LANPort, memcluster.WANPort, memcluster.RPCPort, 1} {
+				if s.addr(label, port).String() == text {
+					return fmt.Sprint(label, ":", port)
+				}
+			}
+		}
+		return text
+	})
+}
+
+func (s *stage) member(m join.Member) string {
+	rpc, wan := m.RPCPort, m.WANPort
+	m.RPCPort, m.WANPort = 0, 0
+	at := func(port uint16) string {
+		if port == 0 {
+			return "none"
+		}
+		return netip.AddrPortFrom(m.Addr.Addr(), port).String()
+	}
+	return s.words("%+v, RPC %s, WAN %s", m, at(rpc), at(wan))
+}
+
+func outcome(err error) string {
+	if known, ok := errors.AsType[*join.Error](err); ok {
+		return string(known.Reason)
+	}
+	return fmt.Sprint(err)
+}
+
+func (s *stage) agent(label string) join.Agent { return s.joinConfig(label, nil).Agent }
+
+// observe compares all that agents say of themselves, their pools and Raft.
+func (s *stage) observe(labels ...string) {
+	for _, label := range labels {
+		s.expect("the account of "+label, true, func() any {
+			ctx, cancel := context.WithTimeout(s.t.Context(), 3*time.Second)
+			defer cancel()
+			agent := s.agent(label)
+			return slices.Concat(s.self(ctx, agent), s.members(ctx, agent, join.LAN), s.members(ctx, agent, join.WAN), s.raft(ctx, agent))
+		})
+	}
+}
+
+func (s *stage) self(ctx context.Context, agent join.Agent) []string {
+	self, err := agent.Self(ctx)
+	if err != nil {
+		return []string{"self: " + outcome(err)}
+	}
+	return []string{"self: " + s.member(self.Member), s.words("lan: %v", self.LAN), s.words("wan: %v", self.WAN)}
+}
+
+func (s *stage) members(ctx context.Context, agent join.Agent, pool join.Pool) []string {
+	members, err := agent.Members(ctx, pool)
+	lines := []string{fmt.Sprint(pool, " list: ", outcome(err))}
+	for _, m := range members {
+		// A leader soon turns a failed server into one that left, if it can.
+		if m.Role == join.RoleServer && m.Status == join.StatusLeft {
+			m.Status = join.StatusFailed
+		}
+		lines = append(lines, fmt.Sprint(pool, " member: ", s.member(m)))
+	}
+	slices.Sort(lines)
+	return lines
+}
+
+func (s *stage) raft(ctx context.Context, agent join.Agent) []string {
+	raft, err := agent.Raft(ctx)
+	// Which server wins an election is chance.
+	lines := []string{fmt.Sprintf("raft: %s, led by a peer: %t", outcome(err), slices.Contains(raft.Peers, raft.Leader))}
+	for _, peer := range raft.Peers {
+		lines = append(lines, s.words("raft peer: %s", peer))
+	}
+	slices.Sort(lines)
+	return lines
+}
+
+// explain compares what looks at the targets show, and what the rule makes of it.
+func (s *stage) explain(label string, targets ...string) {
+	var addresses []string
+	for _, target := range targets {
+		addr := s.target(target)
+		if addr.Port() == s.target(label).Port() && !strings.Contains(target, ":") {
+			addresses = append(addresses, addr.Addr().String())
+		} else {
+			addresses = append(addresses, addr.String())
+		}
+	}
+	s.expect(fmt.Sprint("explain on ", label, " of ", targets), true, func() any {
+		joiner, err := join.New(s.joinConfig(label, addresses))
+		if err != nil {
+			s.t.Fatal(err)
+		}
+		report := joiner.Explain(s.t.Context())
+		lines := []string{string(report.Reason)}
+		for _, target := range report.Targets {
+			for _, a := range target.Addresses {
+				lines = append(lines, s.words("%s: %s %s, member %q, seen %q", a.Address, a.State, a.Reason, a.Member, a.Seen))
+			}
+		}
+		return lines
+	})
+}
+
+func (s *stage) join(label, target string) { s.askToJoin(label, join.LAN, target, time.Minute, false) }
+func (s *stage) joinWAN(label, target string) {
+	s.askToJoin(label, join.WAN, target, time.Minute, false)
+}
+
+// eventuallyJoin is for a join that changes nothing, and whose answer changes with time.
+func (s *stage) eventuallyJoin(label, target string) {
+	s.askToJoin(label, join.LAN, target, time.Minute, true)
+}
+
+func (s *stage) askToJoin(label string, pool join.Pool, target string, patience time.Duration, repeatable bool) {
+	s.expect(fmt.Sprintf("%s joins %s on the %s", label, target, pool), repeatable, func() any {
+		return s.tryJoin(label, pool, target, patience)
+	})
+}
+
+func (s *stage) tryJoin(label string, pool join.Pool, target string, patience time.Duration) string {
+	ctx, cancel := context.WithTimeout(s.t.Context(), patience)
+	defer cancel()
+	return outcome(s.agent(label).Join(ctx, pool, s.target(target)))
+}
+
+// joinBriefly joins each target straight after the last, and gives each a second.
+func (s *stage) joinBriefly(label string, targets ...string) {
+	s.expect(fmt.Sprint(label, " briefly joins ", targets), false, func() any {
+		var outcomes []string
+		for _, target := range targets {
+			outcomes = append(outcomes, s.tryJoin(label, join.LAN, target, time.Second))
+		}
+		return outcomes
+	})
+}
