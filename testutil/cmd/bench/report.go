@@ -89,7 +89,7 @@ func printReport(w io.Writer, setting string, rows []row, results []result) {
 			r.table.print(w)
 		}
 	}
-	fmt.Fprint(w, "\n## Method\n\nThe agents are real, on loopback, with gossip tuned to notice a failure in about a second. "+
+	fmt.Fprint(w, "\n## Method\n\nThe agents are real, on loopback, with gossip tuned to notice failures sooner than by default. "+
 		"consul-join and `retry_join` keep their default timing unless a row says otherwise.\n\n")
 	for _, r := range rows {
 		fmt.Fprintf(w, "- **%s**: %s\n", r.name, r.method)
