@@ -58,12 +58,13 @@ func (s site) converges(t *testing.T, manifest string) {
 func (s site) ansibleTask(t *testing.T) {
 	agent := consultest.New(t, consultest.Config{})
 	n := newNode(t, agent, "")
+	n.env = append(n.env, "ANSIBLE_REMOTE_TMP="+n.dir)
 	tasks := tempFile(t, "tasks.yml", deploytest.Example(t, "puppet.md", "ansible.builtin"))
 	play := func(keywords string, flags ...string) deploytest.Result {
 		playbook := tempFile(t, "play.yml", "- {"+keywords+"hosts: all, gather_facts: false, tasks: [import_tasks: "+tasks+"]}\n")
 		cmd := exec.Command(deploytest.Tool(t, "ansible-playbook"), append(flags,
 			"-i", "localhost,", "-c", "local", "-e", "ansible_python_interpreter={{ansible_playbook_python}}", playbook)...)
-		cmd.Env, cmd.Dir = append(n.env, "ANSIBLE_REMOTE_TMP="+n.dir), n.dir
+		cmd.Env, cmd.Dir = n.env, n.dir
 		return deploytest.Exec(t, cmd)
 	}
 	play("environment: {PATH: /nowhere}, ", "--check", "-v").Want(t, 0, "No such file", "changed=1", "skipped=1")

@@ -101,7 +101,8 @@ func (h *host) liveThroughEverything() {
 		h.wantJoined(1)
 	})
 	h.step("a rejoin from the snapshot", func() {
-		h.await("grep 'alive: server-dc1' /var/lib/consul/serf/local.snapshot")
+		// The agent flushes its snapshot only when it has something later to add.
+		h.await("grep 'alive: server-dc1' /var/lib/consul/serf/local.snapshot || { consul event -name=flush; false; }")
 		h.run("systemctl kill -s KILL consul")
 		h.wantJoined(2)
 		h.await(h.journal(agent) + " | grep 'Re-joined to previously known node'")

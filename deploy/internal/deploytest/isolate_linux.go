@@ -14,7 +14,7 @@ const isolatedVariable = "DEPLOYTEST_ISOLATED"
 
 var errNotIsolated = errors.New("TestMain did not call Isolate")
 
-// Isolate, called from TestMain, starts the test binary again in network, mount
+// Isolate is for TestMain. It starts the test binary again in network, mount
 // and PID namespaces of its own. Nothing that a test starts can then reach
 // another host, change this one's mounts, or outlive the tests.
 //
@@ -42,8 +42,8 @@ func Isolate() {
 		Pdeathsig:    syscall.SIGKILL,
 	}
 	runtime.LockOSThread() // Pdeathsig fires when the starting thread ends
-	defer runtime.UnlockOSThread()
 	if err := cmd.Start(); err != nil {
+		runtime.UnlockOSThread()
 		errNotIsolated = fmt.Errorf("making namespaces needs root: %w", err)
 		return
 	}
