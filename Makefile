@@ -5,10 +5,13 @@ PREFIX   ?= /usr/local
 BINDIR   ?= $(PREFIX)/bin
 VERSION  ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 FUZZTIME ?= 20000x
+SEEDS    ?= 10000
 
 CLOUD    := cmd/consul-join-cloud
-SYSTEMS  := linux/amd64 linux/arm64 darwin/arm64 freebsd/amd64 windows/amd64
-GO_BUILD  = CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
+SYSTEMS  := linux/arm64 darwin/arm64 freebsd/amd64 windows/amd64
+# Every target but test compiles this way, so that they share one build cache.
+STATIC    = CGO_ENABLED=0 GOFLAGS="$$($(GO) env GOFLAGS) -trimpath"
+GO_BUILD  = $(STATIC) $(GO) build -ldflags '-s -w -X main.version=$(VERSION)'
 PACKAGES  = $(shell $(GO) list -e ./... | grep -vE '/deploy(/|$$)')
 
 # The race detector needs a C compiler and a kernel that suits it, so try it.
@@ -18,7 +21,8 @@ RACE ?= $(shell $(GO) test -race -run '^$$' ./testutil/netfault >/dev/null 2>&1 
 SCRIPTS = $(sort $(shell git ls-files -co --exclude-standard '*.sh'; \
 	git grep --untracked -InE '^.!.*[/ ](ba|da)?sh( |$$)' | awk -F: '$$2 == 1 { print $$1 }'))
 
-.PHONY: build install consul demo test lint fuzz cross cloud test-cloud clean help
+.PHONY: build install consul demo test test-deploy lint fuzz cross cloud lint-cloud test-cloud
+.PHONY: dist dist-cloud bench soak simulate mutants clean help
 
 build: ## Build the static binary bin/consul-join
 	$(GO_BUILD) -o bin/consul-join ./cmd/consul-join
@@ -30,41 +34,66 @@ install: $(if $(shell command -v $(GO)),build) ## Install to DESTDIR/PREFIX/bin,
 	install -m 0755 bin/consul-join $(wildcard bin/consul-join-cloud) '$(DESTDIR)$(BINDIR)'
 
 consul: ## Print the path of Consul, installing it in .cache if there is none
-	@$(GO) run ./testutil/cmd/findconsul
+	@$(STATIC) $(GO) run ./testutil/cmd/findconsul
 
 demo: build consul ## Join a real client to three real servers, on loopback
-	@$(GO) build -o .cache/tools/demo ./testutil/cmd/demo
+	@$(STATIC) $(GO) build -o .cache/tools/demo ./testutil/cmd/demo
 	@.cache/tools/demo bin/consul-join
 
 test: consul ## Run the tests, with the race detector where it works
 	$(GO) test $(RACE) $(TESTFLAGS) $(PACKAGES)
 
+test-deploy: consul ## Test the systemd, Puppet, container and package files; needs root
+	$(STATIC) $(GO) test -timeout 20m $(TESTFLAGS) ./deploy/...
+
 lint: ## Run golangci-lint, go vet and shellcheck
-	golangci-lint run --allow-parallel-runners ./...
-	$(GO) vet ./...
+	$(STATIC) golangci-lint run --allow-parallel-runners ./...
+	$(STATIC) $(GO) vet ./...
 	shellcheck $(SCRIPTS)
 
 fuzz: ## Run each fuzz test for FUZZTIME, starting from its seeds
 	@set -e; for dir in $$($(GO) list -f '{{.Dir}}' ./...); do \
 		for name in $$(cat "$$dir"/*_test.go 2>/dev/null | sed -n 's/^func \(Fuzz[A-Za-z0-9_]*\)(.*/\1/p'); do \
 			echo "$$name"; \
-			$(GO) test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 200x "$$dir"; \
+			$(STATIC) $(GO) test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 200x "$$dir"; \
 		done; \
 	done
 
-cross: ## Build and vet for Linux, macOS, FreeBSD and Windows
+cross: ## Build for Linux on Arm, macOS, FreeBSD and Windows
 	@set -e; for system in $(SYSTEMS); do \
 		echo "$$system"; \
-		export CGO_ENABLED=0 GOOS=$${system%/*} GOARCH=$${system#*/}; \
-		$(GO) build -trimpath -o /dev/null ./cmd/consul-join; \
-		$(GO) vet -trimpath ./...; \
+		GOOS=$${system%/*} GOARCH=$${system#*/} $(STATIC) $(GO) build -o /dev/null ./cmd/consul-join; \
 	done
 
 cloud: ## Build bin/consul-join-cloud, which provider= targets need
 	cd $(CLOUD) && $(GO_BUILD) -o '$(CURDIR)/bin/consul-join-cloud' .
 
 test-cloud: consul ## Test consul-join-cloud
-	cd $(CLOUD) && CGO_ENABLED=0 $(GO) test -trimpath $(TESTFLAGS) ./...
+	cd $(CLOUD) && $(STATIC) $(GO) test $(TESTFLAGS) ./...
+
+lint-cloud: ## Lint consul-join-cloud
+	cd $(CLOUD) && $(STATIC) golangci-lint run --allow-parallel-runners ./...
+	cd $(CLOUD) && $(STATIC) $(GO) vet ./...
+
+dist: ## Build archives, debs and rpms in dist/
+	rm -f dist/consul-join[-_][0-9]*
+	$(STATIC) $(GO) run ./deploy/packages -version '$(VERSION)'
+
+dist-cloud: ## The same for consul-join-cloud, for Linux
+	rm -f dist/consul-join-cloud[-_][0-9]*
+	$(STATIC) $(GO) run ./deploy/packages -cloud -version '$(VERSION)'
+
+bench: build consul ## Measure it beside Consul's own tools
+	$(STATIC) $(GO) run ./testutil/cmd/bench $(BENCHFLAGS) bin/consul-join
+
+soak: build consul ## Kill and replace real agents under watch, for 10 minutes
+	$(STATIC) $(GO) run ./testutil/cmd/soak $(SOAKFLAGS) bin/consul-join
+
+simulate: ## Run the simulation for SEEDS seeds
+	$(STATIC) $(GO) test ./join/internal/simulation -count=1 -timeout 0 -v -seeds $(SEEDS)
+
+mutants: ## Break the rule in several ways, and see the simulation catch each
+	$(STATIC) $(GO) test ./join/internal/simulation -count=1 -v -run TestMutants -mutants
 
 clean: ## Remove what was built or downloaded
 	rm -rf bin dist .cache

@@ -127,6 +127,9 @@ func (o *observation) next(findings []finding, t tally) decision {
 
 	// Step 3: nothing is left to join.
 	v := o.judge(t)
+	if v.ground != notJoined && !o.willRetry && !o.unsure() && len(o.unseen(findings)) > 0 {
+		v = verdict{reason: ReasonNotJoined} // time ran out, and a join may yet be needed
+	}
 	if target, ok := o.blindJoin(findings, v); ok {
 		return decision{step: joinAddress, target: target}
 	}
@@ -188,9 +191,13 @@ func (o *observation) waitsForEveryLook() bool {
 func (o *observation) unseen(findings []finding) []netip.AddrPort {
 	var unseen []netip.AddrPort
 	for i, a := range o.addresses {
-		if findings[i].outside() && o.sights[a.AddrPort] == nil {
-			unseen = append(unseen, a.AddrPort)
+		if !findings[i].outside() || o.sights[a.AddrPort] != nil {
+			continue
 		}
+		if cause, tried := o.joins[a.AddrPort]; tried && cause == nil {
+			return []netip.AddrPort{a.AddrPort} // just joined: if it is an alias now, the rest can be spared
+		}
+		unseen = append(unseen, a.AddrPort)
 	}
 	return unseen
 }

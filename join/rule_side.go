@@ -41,7 +41,8 @@ func (o *observation) unsure() bool {
 	case o.Pool == WAN || o.hasLeader():
 		return false
 	case o.raftErr != nil:
-		return len(o.roster.servers) > 0 || o.roster.filtered && !errors.Is(o.raftErr, ErrNoServers)
+		// A server answers for itself, so its silence hides a Raft log of its own.
+		return o.self.isServer() || len(o.roster.servers) > 0 || o.roster.filtered && !errors.Is(o.raftErr, ErrNoServers)
 	case !o.self.isServer() || len(o.raft.Peers) > 0:
 		return false
 	}

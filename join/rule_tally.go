@@ -58,7 +58,9 @@ func (t *tally) addRefusal(reason Reason) {
 
 // hasMatch is step 1's test of the addresses.
 func (o *observation) hasMatch(t tally) bool {
-	return t.members > 0 || t.peers > 0 && o.hasLeader() || o.anyServerCounts()
+	// Raft finds its peers from its own log, even on a server that is alone in gossip.
+	alone := o.self != nil && o.self.LAN.Members == 1
+	return t.members > 0 || t.peers > 0 && o.hasLeader() && !alone || o.anyServerCounts()
 }
 
 // anyServerCounts reports whether --require server has found its match.

@@ -162,6 +162,9 @@ func TestALeaderAndAMatchEndTheRound(t *testing.T) {
 		{"an alias is a match", working().targets(9, 10).shows(9, server(1), client(7)), "joined"},
 		{"a remembered alias needs no look", working().targets(9).and(func(s *scene) { s.memory.aliases[s.at(9)] = time.Time{} }), "joined"},
 		{"the agent's own IP is no peer", agent(server(7)).led(7).targets(7, 9), "look 9"},
+		{"a leader found by Raft, with no gossip", agent(server(7)).led(1, 7).targets(1).shows(1, server(1)), "join 1"},
+		{"the address just joined is looked at first", working().targets(8, 9).and(func(s *scene) { s.joins[s.at(9)] = nil }), "look 9"},
+		{"time runs out before a join is ruled out", agent(client(7), server(1)).targets(1, 9).and(func(s *scene) { s.outOfTime = true }), "not_joined"},
 		{"without a leader a match is not enough", agent(client(7), server(1)).targets(1, 9), "look 9"},
 	})
 }
@@ -198,6 +201,7 @@ func TestAnEstablishedSideNeverMerges(t *testing.T) {
 		{"strangers, one at the IP of a peer never met", agent(client(7), server(1)).peers(1, 2).targets(9).shows(9, server(9), server(8), stranger), "would_merge for good"},
 		{"a pool of clients", working().targets(9).shows(9, client(9)), "join 9"},
 		{"a late status API", agent(client(7), server(1)).and(statusLate).targets(9).shows(9, server(9)), "unsure"},
+		{"a server's own late status", agent(server(7), client(8)).and(statusLate).targets(9).shows(9, server(9)), "unsure"},
 		{"a server about to be a peer", agent(server(7), server(1), server(2)).targets(9).shows(9, server(9)), "unsure"},
 		{"a server that just met servers of unknown standing", agent(server(7), with(server(1), func(m *Member) { m.Expect = 0 })).
 			and(func(s *scene) { s.justJoined = true }).targets(9).shows(9, server(9)), "unsure"},

@@ -28,7 +28,7 @@ func (r *round) diagnose(d decision) *Error {
 		return r.diagnoseRequirement(d.tally)
 	case ReasonUnsure:
 		if r.raftErr != nil {
-			return failure(reason, "%s can't tell whether its cluster works: its pool shows alive servers, but they don't answer", r.self.Name)
+			return failure(reason, "%s can't tell whether its cluster works: the status API gave no answer", r.self.Name)
 		}
 		return failure(reason, "%s is waiting for the servers in its pool to make it a Raft peer", r.self.Name)
 	case ReasonUnresolved:
