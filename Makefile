@@ -40,11 +40,12 @@ demo: build consul ## Join a real client to three real servers, on loopback
 	@$(STATIC) $(GO) build -o .cache/tools/demo ./testutil/cmd/demo
 	@.cache/tools/demo bin/consul-join
 
+# -count=1, because Go cannot see that the binary under test has changed.
 test: consul ## Run the tests, with the race detector where it works
-	$(GO) test $(RACE) $(TESTFLAGS) $(PACKAGES)
+	$(GO) test -count=1 $(RACE) $(TESTFLAGS) $(PACKAGES)
 
 test-deploy: consul ## Test the systemd, Puppet, container and package files; needs root
-	$(STATIC) $(GO) test -timeout 20m $(TESTFLAGS) ./deploy/...
+	$(STATIC) $(GO) test -count=1 -timeout 20m $(TESTFLAGS) ./deploy/...
 
 lint: ## Run golangci-lint, go vet and shellcheck
 	$(STATIC) golangci-lint run --allow-parallel-runners ./...
@@ -69,7 +70,7 @@ cloud: ## Build bin/consul-join-cloud, which provider= targets need
 	cd $(CLOUD) && $(GO_BUILD) -o '$(CURDIR)/bin/consul-join-cloud' .
 
 test-cloud: consul ## Test consul-join-cloud
-	cd $(CLOUD) && $(STATIC) $(GO) test $(TESTFLAGS) ./...
+	cd $(CLOUD) && $(STATIC) $(GO) test -count=1 $(TESTFLAGS) ./...
 
 lint-cloud: ## Lint consul-join-cloud
 	cd $(CLOUD) && $(STATIC) golangci-lint run --allow-parallel-runners ./...

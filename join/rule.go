@@ -236,7 +236,7 @@ func (o *observation) judge(t tally) verdict {
 		return verdict{reason: t.refusal, forGood: t.refusedForGood == t.outside}
 	case joined != notJoined:
 		return verdict{reason: ReasonRequireUnmet}
-	case o.roster.filtered:
+	case o.roster.filtered && !o.unsure():
 		return verdict{reason: ReasonMembersFiltered}
 	case t.fresh == 0:
 		return verdict{reason: ReasonUnresolved}

@@ -159,6 +159,8 @@ func (o *observation) sortByPool(a address, s *sight) finding {
 		return refused(ReasonNodeIDConflict, s.idTwin)
 	case o.Pool == WAN && s.otherDatacenter == "":
 		return finding{state: StateWayBack} // Consul adds its own datacenter by itself
+	case s.ownEntry == nil && o.hasLeader() && o.knowsPool(s):
+		return finding{state: StateAlias} // to a member that has yet to hear of the agent
 	case o.justJoined && o.knowsPool(s):
 		return finding{state: StateWaiting} // the news of that join is still spreading
 	case o.unsure():
@@ -175,7 +177,8 @@ func (o *observation) sortByPool(a address, s *sight) finding {
 // knowsPool reports whether the agent knows another alive member of a pool.
 func (o *observation) knowsPool(s *sight) bool {
 	if o.roster.filtered {
-		return o.self.gossip(o.Pool).Members > 1
+		lostItsServers := len(s.servers) > 0 && o.raftErr != nil
+		return o.self.gossip(o.Pool).Members > 1 && !lostItsServers
 	}
 	known := func(m *Member) bool {
 		return o.roster.knowsAlive(m) && (o.Pool == LAN || m.Datacenter != o.self.Datacenter)
@@ -197,6 +200,9 @@ func (o *observation) sortUnread(a address, s *sight) finding {
 		return finding{state: StateRefused, reason: ReasonWrongPool}
 	case o.Pool == WAN && o.anyServerCounts():
 		return finding{state: StateWaiting} // or every run would join it again
+	case o.hasLeader() && !o.AllowMerge && o.isRaftPeerIP(a.Addr()) && o.matchingMember(a) != nil:
+		// A dead peer's IP may be a stranger's by now, and the cluster works without it.
+		return finding{state: StateWaiting}
 	case joinedBefore || o.AllowMerge || o.unsure() || !o.established() || o.isRaftPeerIP(a.Addr()):
 		return finding{state: StateJoinable}
 	}

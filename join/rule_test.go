@@ -160,6 +160,7 @@ func TestALeaderAndAMatchEndTheRound(t *testing.T) {
 			s.addresses[0].AddrPort = netip.AddrPortFrom(ip(1), 9301)
 		}), "look 1"},
 		{"an alias is a match", working().targets(9, 10).shows(9, server(1), client(7)), "joined"},
+		{"so is one that has yet to hear of the agent", working().targets(9).shows(9, server(1)), "joined"},
 		{"a remembered alias needs no look", working().targets(9).and(func(s *scene) { s.memory.aliases[s.at(9)] = time.Time{} }), "joined"},
 		{"the agent's own IP is no peer", agent(server(7)).led(7).targets(7, 9), "look 9"},
 		{"a leader found by Raft, with no gossip", agent(server(7)).led(1, 7).targets(1).shows(1, server(1)), "join 1"},
@@ -234,6 +235,7 @@ func TestAnAddressThatCannotBeRead(t *testing.T) {
 		{"with --require server", working().targets(9).and(require(RequireServer)).and(unlisted), "joined"},
 		{"once joined through it", working().targets(9).sees(9, locked).and(joinedBefore), "joined"},
 		{"at a Raft peer's IP", agent(client(7), server(1)).peers(1, 2).targets(2).sees(2, locked), "join 2"},
+		{"at a failed peer's, with a leader", agent(client(7), server(1), failed(server(2))).led(1, 2).targets(1, 2).sees(2, locked).and(require(RequireAll)), "require_unmet"},
 		{"on the other pool's port", lone().targets(9).sees(9, locked).and(func(s *scene) { s.otherPorts = []uint16{8301} }), "wrong_pool for good"},
 	})
 }
@@ -329,6 +331,8 @@ func TestACLs(t *testing.T) {
 			and(func(s *scene) { s.localIPs = []netip.Addr{ip(7)} }), "access_denied"},
 		{"a token revoked after a look", lone().targets(1).shows(1, server(1)).and(noToken), "access_denied"},
 		{"a filtered list matches peers on any port", working().targets(1).and(ownNodeOnly).and(func(s *scene) { s.addresses[0].portGiven = true }), "joined"},
+		{"a filtered list hides that the servers failed", agent(client(7), failed(server(1))).targets(1).shows(1, server(1), client(7)).and(ownNodeOnly), "join 1"},
+		{"and so does a late status API", agent(client(7), failed(server(1))).targets(1).shows(1, server(1), client(7)).and(ownNodeOnly).and(statusLate), "unsure"},
 		{"a filtered list proves no absence", working().targets(9).and(ownNodeOnly), "members_filtered"},
 	})
 }

@@ -71,7 +71,7 @@ func (r *round) warnOfClustersView(d decision) []string {
 		}
 		switch entry := s.ownEntry; {
 		case entry == nil:
-			if d.findings[i].state == StateMember {
+			if !d.findings[i].outside() && d.findings[i].state != StateSelf {
 				warnings = append(warnings, "the cluster does not list this agent, although this agent lists the cluster")
 			}
 		case entry.Addr != own:

@@ -53,6 +53,12 @@ func (f *fleet) owed(h *host, since time.Time) (debt string, excuse tally) {
 	}
 	report, at := h.watcher.latest()
 	addresses := f.addresses(h)
+	owes := func(debt string) (string, tally) {
+		if (report.Reason == join.ReasonNameConflict || report.Reason == join.ReasonNodeIDConflict) && h.meetsItsTwin(addresses) {
+			return "", twinAlive
+		}
+		return debt + report.Message, ""
+	}
 	members, own := h.matches(addresses, state)
 
 	need := max(1, int(h.policy.Require))
@@ -64,7 +70,7 @@ func (f *fleet) owed(h *host, since time.Time) (debt string, excuse tally) {
 	}
 	if members > 0 && members+own >= need || h.policy.Require == join.RequireServer && h.knowsAServer(state) {
 		if at.Before(since) || !report.Joined {
-			return "is in its targets' pool, but its watcher says: " + report.Message, ""
+			return owes("is in its targets' pool, but its watcher says: ")
 		}
 		return "", ""
 	}
@@ -72,7 +78,7 @@ func (f *fleet) owed(h *host, since time.Time) (debt string, excuse tally) {
 	for _, addr := range addresses {
 		if h.joinable(addr) {
 			if excuse = h.excuse(addr, addresses, state); excuse == "" {
-				return fmt.Sprintf("has not joined %s, and its watcher says: %s", addr, report.Message), ""
+				return owes(fmt.Sprintf("has not joined %s, and its watcher says: ", addr))
 			}
 		}
 	}
@@ -105,6 +111,9 @@ func (h *host) excuse(addr netip.AddrPort, addresses []netip.AddrPort, state mem
 	if h.watcher.hasRefused(addr) {
 		return mergeRemembered
 	}
+	if addr == balancer && h.keyless && h.watcher.hasJoined(addr) && h.knowsAServer(state) {
+		return balancerMoved
+	}
 	peers := peersInPool(h.agent)
 	isPeer := func(a netip.AddrPort) bool {
 		return a != h.agent.LANAddr() && slices.Contains(memcluster.IPs(peers...), a.Addr())
@@ -113,15 +122,42 @@ func (h *host) excuse(addr netip.AddrPort, addresses []netip.AddrPort, state mem
 		(h.policy.Require == join.RequireAny || h.policy.Require == join.RequireServer) {
 		return peerMatches
 	}
-	unknown := func(there *memcluster.Agent) bool {
+	if h.cannotRecognise(addr) {
+		return unrecognisable
+	}
+	if h.awaitsAnElection(state) {
+		return stillUnsure
+	}
+	return ""
+}
+
+// cannotRecognise reports whether nothing shows the servers at an address to be the side's own.
+func (h *host) cannotRecognise(addr netip.AddrPort) bool {
+	state := h.agent.State(join.LAN)
+	return sideOf(h.agent).established && !h.policy.AllowMerge && slices.ContainsFunc(h.agent.Behind(addr), func(there *memcluster.Agent) bool {
 		servers := serversInPool(there)
 		return len(servers) > 0 && !overlap(servers, slices.Concat(state.Alive, state.Failed)) &&
 			!mostlyAt(servers, memcluster.IPs(agreedPeers(h.agent)...))
-	}
-	if sideOf(h.agent).established && !h.policy.AllowMerge && slices.ContainsFunc(h.agent.Behind(addr), unknown) {
-		return unrecognisable
-	}
-	return ""
+	})
+}
+
+// awaitsAnElection reports whether the agent is a server without a Raft log, in
+// a pool that has the servers which one of them expects.
+func (h *host) awaitsAnElection(state memcluster.State) bool {
+	servers := serversInPool(h.agent)
+	return h.agent.Config().Server && state.Cluster == 0 && slices.ContainsFunc(servers, func(server *memcluster.Agent) bool {
+		expect := server.Config().BootstrapExpect
+		return expect > 0 && expect <= len(servers)
+	})
+}
+
+// meetsItsTwin reports whether a target's pool has another agent with this one's name or node ID.
+func (h *host) meetsItsTwin(addresses []netip.AddrPort) bool {
+	return slices.ContainsFunc(addresses, func(addr netip.AddrPort) bool {
+		return slices.ContainsFunc(h.agent.Behind(addr), func(there *memcluster.Agent) bool {
+			return clash([]*memcluster.Agent{h.agent}, poolOf(there, h.policy.Pool))
+		})
+	})
 }
 
 func (h *host) knowsAServer(state memcluster.State) bool {
@@ -186,4 +222,10 @@ func (p *process) hasRefused(addr netip.AddrPort) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.refused[addr]
+}
+
+func (p *process) hasJoined(addr netip.AddrPort) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.joined[addr]
 }

@@ -126,7 +126,8 @@ func (p *process) onRound(report join.Report) {
 	}
 	for _, target := range report.Targets {
 		for _, a := range target.Addresses {
-			if a.Reason == join.ReasonWouldMerge && !overlap(p.side.logs, p.looks[a.Address].logs) {
+			refused := a.Reason == join.ReasonWouldMerge || a.Reason == join.ReasonServersPaused
+			if refused && (!overlap(p.side.logs, p.looks[a.Address].logs) || p.host.cannotRecognise(a.Address)) {
 				p.refused[a.Address] = true
 			}
 		}

@@ -53,6 +53,7 @@ var premises = []tally{
 // The exemptions, which docs/reliability.md explains.
 const (
 	splitBalancer2  tally = "2, exempt: a load balancer led to several pools"
+	pausedBackend   tally = "2, exempt: only some backends of a load balancer answered"
 	answeredLate    tally = "2, exempt: DNS gave the address only after check had ended"
 	aloneAllowed    tally = "3, stated case: --allow-alone, and the agent is a target"
 	soleServer      tally = "3, stated case: a cluster of one server"
@@ -66,6 +67,9 @@ const (
 	unrecognisable  tally = "5, exempt: nothing showed the servers there to be the side's own"
 	peerMatches     tally = "5, stated case: there is a leader, and a target is a Raft peer"
 	lostItsName     tally = "5, exempt: the agent lost a name conflict, and needs a restart"
+	twinAlive       tally = "5, exempt: a target's pool had another agent with its name or node ID"
+	balancerMoved   tally = "5, exempt: an unreadable load balancer that it had joined was pointed elsewhere"
+	stillUnsure     tally = "5, stated case: a new server's pool has its servers, and never elects"
 	mergeRemembered tally = "5, exempt: the watcher had refused the address as a merge"
 )
 
@@ -96,6 +100,8 @@ func (p *process) judgeJoin(pool join.Pool, addr netip.AddrPort) {
 		switch {
 		case p.named[balancer] && !inOnePool(p.Behind(balancer)):
 			p.count(splitBalancer2)
+		case addr == balancer && !p.host.keyless && !p.looks[addr].read && len(p.Behind(addr)) > 0:
+			p.count(pausedBackend)
 		case !p.checked[addr]:
 			p.count(answeredLate)
 		default:
