@@ -40,7 +40,7 @@ func writeFile(t *testing.T, path, content string) string {
 func TestAgentAddressesAsPeopleTypeThem(t *testing.T) {
 	for typed, want := range map[string]string{
 		"host:8500":               "http://host:8500",
-		" http://host:8500/ ":     "http://host:8500",
+		"http://host:8500/":       "http://host:8500",
 		"HTTPS://host:8501":       "https://host:8501",
 		"https://host/consul/":    "https://host/consul",
 		"host":                    "http://host:8500",
@@ -49,7 +49,7 @@ func TestAgentAddressesAsPeopleTypeThem(t *testing.T) {
 		"unix:///run/consul.sock": "unix:///run/consul.sock",
 		"/run/consul.sock":        "unix:///run/consul.sock",
 	} {
-		if got, err := ParseAgentAddress(typed); err != nil || got.String() != want {
+		if got, err := ParseAgentAddress(" " + typed + "\n"); err != nil || got.String() != want {
 			t.Errorf("%q: got %v and %v, want %s", typed, got, err, want)
 		}
 	}

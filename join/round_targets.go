@@ -2,12 +2,10 @@ package join
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"net/netip"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/consul-join/consul-join/discover"
 )
@@ -142,39 +140,4 @@ func (r *round) defaultPort() uint16 {
 func (r *round) otherPoolsPorts() []uint16 {
 	ports := []uint16{r.ownPort(r.Pool.other()), r.Pool.other().defaultPort()}
 	return slices.DeleteFunc(ports, func(port uint16) bool { return port == r.ownPort(r.Pool) })
-}
-
-// resolveOnly is the round that stops at the addresses.
-func (r *round) resolveOnly(ctx context.Context) outcome {
-	if len(r.config.Targets) > 0 {
-		r.beginLookups(r.config.Targets)
-	} else if err := r.open(ctx); err != nil {
-		return r.failed(err)
-	}
-	for {
-		if err := r.update(ctx); err != nil {
-			return r.failed(err)
-		}
-		if r.resolving == 0 || r.outOfTime {
-			break
-		}
-		r.observe(ctx, decision{})
-	}
-
-	needsPort := slices.ContainsFunc(r.addresses, func(a address) bool { return !a.portGiven })
-	if needsPort && r.self == nil && r.config.Port == 0 {
-		ctx, cancel := context.WithTimeout(ctx, time.Second)
-		defer cancel()
-		r.self, _ = readSelf(ctx, r.config.Agent) // without an agent, the usual port serves
-		if err := r.updateAddresses(); err != nil {
-			return r.failed(err)
-		}
-	}
-
-	d := concluded(verdict{reason: ReasonResolved})
-	if len(r.addresses) == 0 {
-		d.verdict.reason = ReasonUnresolved
-	}
-	d.findings = slices.Repeat([]finding{{state: StateUnchecked}}, len(r.addresses))
-	return outcome{Report: r.report(d)}
 }

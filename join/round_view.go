@@ -2,14 +2,7 @@ package join
 
 import (
 	"context"
-	"errors"
 	"time"
-)
-
-const (
-	// After a join the agent needs a moment to take its new servers into use.
-	settleTries = 10
-	settlePause = 25 * time.Millisecond
 )
 
 // readView asks the agent who it is and, side by side, who leads.
@@ -58,28 +51,6 @@ func (r *round) readAll(ctx context.Context) *Error {
 		return err
 	}
 	return r.readRoster(ctx)
-}
-
-// verify reads the agent's account again after a join, whose own answer proves nothing.
-func (r *round) verify(ctx context.Context) *Error {
-	before := r.view
-	if err := r.readAll(ctx); err != nil || r.self == nil {
-		return err
-	}
-	grew := r.self.gossip(r.Pool).Members > before.self.gossip(r.Pool).Members
-	if r.roster.gained(before.roster) || r.roster.filtered && grew {
-		r.changed = true
-	}
-
-	r.justJoined = true
-	for range settleTries {
-		late := r.raftErr != nil && !errors.Is(r.raftErr, ErrNoServers)
-		if !r.unsure() || late || !sleep(ctx, settlePause) {
-			break
-		}
-		r.raft, r.raftErr = readRaft(ctx, r.config.Agent)
-	}
-	return nil
 }
 
 func readSelf(ctx context.Context, agent Agent) (*Self, *Error) {

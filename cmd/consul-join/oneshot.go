@@ -3,9 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/consul-join/consul-join/cmd/consul-join/internal/child"
 	"github.com/consul-join/consul-join/join"
@@ -94,39 +91,4 @@ func (in *invocation) printReport(report join.Report, _ *setup) {
 		return
 	}
 	in.printResult(report)
-}
-
-func (in *invocation) withTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
-	if in.timeout == 0 {
-		return context.WithCancel(ctx)
-	}
-	return context.WithTimeout(ctx, in.timeout)
-}
-
-// untilSignal gives a context that SIGINT or SIGTERM ends. stop restores the
-// signals' usual effect, and returns the one that came, or zero.
-func untilSignal() (ctx context.Context, stop func() syscall.Signal) {
-	ctx, cancel := context.WithCancel(context.Background())
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
-	var caught syscall.Signal
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		select {
-		case received := <-signals:
-			caught, _ = received.(syscall.Signal)
-			cancel()
-		case <-ctx.Done():
-		}
-	}()
-	return ctx, func() syscall.Signal {
-		signal.Stop(signals)
-		cancel()
-		<-done
-		if len(signals) > 0 && caught == 0 {
-			caught, _ = (<-signals).(syscall.Signal)
-		}
-		return caught
-	}
 }

@@ -81,6 +81,12 @@ func printHint(out *stream, report join.Report) {
 
 // printTargets prints each target's chain, and what is at each of its addresses.
 func printTargets(out *stream, targets []join.TargetReport, inFull bool) {
+	width := 0
+	for _, target := range targets {
+		for _, a := range target.Addresses {
+			width = max(width, len(a.Address.String()))
+		}
+	}
 	for _, target := range targets {
 		addresses := target.Addresses
 		if !inFull && len(addresses) > addressesShown {
@@ -93,10 +99,6 @@ func printTargets(out *stream, targets []join.TargetReport, inFull bool) {
 		if !isLiteral(target) {
 			out.linef("  %s", chain(target))
 			indent = "    "
-		}
-		width := 0
-		for _, a := range addresses {
-			width = max(width, len(a.Address.String()))
 		}
 		for _, a := range addresses {
 			out.linef("%s%-*s  %s", indent, width, a.Address, a.Detail)
