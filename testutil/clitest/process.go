@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -22,6 +23,7 @@ type Command struct {
 	Env   []string // NAME=VALUE
 	Dir   string
 	Stdin string
+	Under []string // a program and its arguments, which consul-join's follow
 }
 
 // Run runs consul-join to its end.
@@ -46,7 +48,8 @@ func (c Command) Run(t testing.TB) Result {
 func (c Command) Start(t testing.TB) *Process {
 	t.Helper()
 	p := &Process{t: t, args: c.Args}
-	cmd := exec.Command(Binary(t), c.Args...)
+	argv := slices.Concat(c.Under, []string{Binary(t)}, c.Args)
+	cmd := exec.Command(argv[0], argv[1:]...)
 	// The race detector otherwise sleeps for a second at every exit.
 	cmd.Env = append(append(child.Env(), "GORACE=atexit_sleep_ms=0"), c.Env...)
 	cmd.Dir = c.Dir

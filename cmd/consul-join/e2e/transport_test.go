@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/netip"
 	"os"
+	"runtime"
 	"testing"
 
 	"github.com/consul-join/consul-join/testutil/clitest"
@@ -92,14 +93,19 @@ func TestUnixSocketIsMissing(t *testing.T) {
 
 func TestUnixSocketIsForbidden(t *testing.T) {
 	t.Parallel()
-	if os.Geteuid() <= 0 {
+	var under []string
+	switch {
+	case os.Geteuid() == 0 && runtime.GOOS == "linux":
+		under = []string{"setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"} // so that modes bind root too
+	case os.Geteuid() <= 0:
 		t.Skip("file modes do not bind this user")
 	}
 	client := consultest.New(t, config{UnixSocket: true})
 	if err := os.Chmod(client.SocketPath(), 0); err != nil {
 		t.Fatal(err)
 	}
-	check(t, client, consultest.NewAddr(t).String()).exits(77, "access_denied").says(client.SocketPath())
+	clitest.Command{Under: under, Args: []string{"check", "--http-addr", client.URL(), consultest.NewAddr(t).String()}}.
+		Run(t).WantCode(77).WantOutput(client.SocketPath(), "permission denied")
 }
 
 func TestHTTPProxyNeverGetsTheToken(t *testing.T) {
