@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/consul-join/consul-join/testutil/consultest"
 	"github.com/consul-join/consul-join/testutil/dnstest"
 )
 
@@ -24,9 +25,10 @@ const (
 
 // fleet is every host, the servers first, and their DNS server.
 type fleet struct {
-	dir   string
-	dns   *dnstest.Server
-	hosts []*host
+	remarks []string // already printed
+	dir     string
+	dns     *dnstest.Server
+	hosts   []*host
 }
 
 func (f *fleet) start(ctx context.Context, binary string) (err error) {
@@ -113,17 +115,34 @@ func (f *fleet) await(ctx context.Context, began time.Time, check func(*host) er
 	return nil
 }
 
+// inOnePool wants an agent to list every other, and no replaced one as alive.
+//
+// Serf can go on showing a restarted member as leaving, when the leader's
+// removal of its old self outranks its return. It is in the pool all the same.
 func (f *fleet) inOnePool(h *host) error {
-	var want []string
-	for _, other := range f.hosts {
-		want = append(want, other.agent.Name())
-	}
-	slices.Sort(want)
 	pool, err := h.agent.Members()
-	if err == nil && !slices.Equal(pool.Alive(), want) {
-		err = fmt.Errorf("its pool is %v, want %v", pool.Alive(), want)
+	if err != nil {
+		return err
 	}
-	return err
+	running := map[string]bool{}
+	for _, other := range f.hosts {
+		name := other.agent.Name()
+		running[name] = true
+		switch status := pool.Status(name); status {
+		case consultest.Alive:
+		case consultest.Leaving:
+			if remark := fmt.Sprintf("%s shows %s as leaving", h.agent.Name(), name); !slices.Contains(f.remarks, remark) {
+				f.remarks = append(f.remarks, remark)
+				fmt.Printf("%9s%s\n", "", remark)
+			}
+		default:
+			return fmt.Errorf("it lists %s as %s", name, status)
+		}
+	}
+	if gone := slices.DeleteFunc(pool.Alive(), func(name string) bool { return running[name] }); len(gone) > 0 {
+		return fmt.Errorf("it still lists %v as alive", gone)
+	}
+	return nil
 }
 
 func (f *fleet) atRest(ctx context.Context, h *host) error {
