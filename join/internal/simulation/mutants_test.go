@@ -49,7 +49,7 @@ var mutants = []mutant{
 		"case state.underWay:\n", "case state.underWay || len(state.lastGood.Endpoints) > 0:\n",
 	},
 	{
-		"a join ignores the deadline", endsByDeadline, "round.go",
+		"a join ignores the deadline", endsByDeadline, "round_join.go",
 		"context.WithTimeout(ctx, limit)", "context.WithTimeout(context.WithoutCancel(ctx), limit)",
 	},
 }
