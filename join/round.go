@@ -17,6 +17,8 @@ const (
 	watching
 )
 
+func (p purpose) mayJoin() bool { return p == joining || p == watching }
+
 const (
 	// viewLifetime is how old the agent's account may be when a join rests on it.
 	viewLifetime = 250 * time.Millisecond
@@ -74,7 +76,7 @@ func (r *round) play(ctx context.Context) outcome {
 		case observe:
 			r.observe(ctx, d)
 		case joinAddress:
-			if r.purpose != joining && r.purpose != watching || r.outOfTime {
+			if !r.purpose.mayJoin() || r.outOfTime {
 				return r.conclude(d)
 			}
 			err = r.join(ctx, d)
@@ -110,7 +112,7 @@ func (r *round) update(ctx context.Context) *Error {
 			break
 		}
 	}
-	if r.purpose == joining || r.purpose == watching {
+	if r.purpose.mayJoin() {
 		r.silence = time.Since(r.lastHeard)
 	}
 	return r.updateAddresses()

@@ -2,7 +2,6 @@ package join
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"net/netip"
 	"time"
@@ -89,8 +88,7 @@ func (r *round) verify(ctx context.Context) *Error {
 
 	r.justJoined = true
 	for range settleTries {
-		late := r.raftErr != nil && !errors.Is(r.raftErr, ErrNoServers)
-		if !r.unsure() || late || !sleep(ctx, settlePause) {
+		if !r.unsure() || r.statusFailed() || !sleep(ctx, settlePause) {
 			break
 		}
 		r.raft, r.raftErr = readRaft(ctx, r.config.Agent)

@@ -18,6 +18,10 @@ type view struct {
 
 func (v *view) hasLeader() bool { return v.raft.Leader.IsValid() }
 
+// statusFailed reports whether the status API was late or broken. A client's
+// word that it knows no server is an answer.
+func (v *view) statusFailed() bool { return v.raftErr != nil && !errors.Is(v.raftErr, ErrNoServers) }
+
 // established reports whether the agent belongs to a cluster that has state
 // to lose: one with a leader, or in an election, or short of its quorum.
 func (o *observation) established() bool {
@@ -42,7 +46,7 @@ func (o *observation) unsure() bool {
 		return false
 	case o.raftErr != nil:
 		// A server answers for itself, so its silence hides a Raft log of its own.
-		return o.self.isServer() || len(o.roster.servers) > 0 || o.roster.filtered && !errors.Is(o.raftErr, ErrNoServers)
+		return o.self.isServer() || len(o.roster.servers) > 0 || o.roster.filtered && o.statusFailed()
 	case !o.self.isServer() || len(o.raft.Peers) > 0:
 		return false
 	}

@@ -20,7 +20,7 @@ func (r *round) diagnose(d decision) *Error {
 	case ReasonResolved:
 		return failure(reason, "%s", count(len(r.addresses), "address", "addresses"))
 	case ReasonJoinNeeded:
-		if r.purpose == joining || r.purpose == watching {
+		if r.purpose.mayJoin() {
 			return failure(ReasonNotJoined, "%s, and time ran out before it could join", r.describeStanding()).withHint("raise --timeout")
 		}
 		return failure(reason, "%s, and a join is needed", r.describeStanding())

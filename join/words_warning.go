@@ -1,7 +1,6 @@
 package join
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 )
@@ -43,7 +42,7 @@ func (r *round) warnOfMembership(d decision) []string {
 	case d.verdict.ground == byFormerMember:
 		warnings = append(warnings, "the targets match only failed or left members: the target list may be stale")
 	case r.Pool == WAN || r.hasLeader():
-	case r.raftErr != nil && !errors.Is(r.raftErr, ErrNoServers):
+	case r.statusFailed():
 		warnings = append(warnings, "no leader is known: the servers did not answer the status API")
 	case len(r.roster.servers) == 0 && !r.self.isServer() && !r.roster.filtered:
 		warnings = append(warnings, "the pool has no alive server, and so no leader")

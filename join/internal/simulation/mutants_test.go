@@ -26,7 +26,7 @@ type mutant struct {
 var mutants = []mutant{
 	{
 		"explain joins", readsNeverJoin, "round.go",
-		"r.purpose != joining && r.purpose != watching ||", "r.purpose == checking ||",
+		"!r.purpose.mayJoin() ||", "r.purpose == checking ||",
 	},
 	{
 		"check passes on any match, without a leader", checkPredictsEnsure, "rule.go",
