@@ -14,6 +14,9 @@ STATIC    = CGO_ENABLED=0 GOFLAGS="$$($(GO) env GOFLAGS) -trimpath"
 GO_BUILD  = $(STATIC) $(GO) build -ldflags '-s -w -X main.version=$(VERSION)'
 PACKAGES  = $(shell $(GO) list -e ./... | grep -vE '/deploy(/|$$)')
 
+APIDIFF_VERSION := v0.0.0-20261211212107-2c960c75c82f
+APIDIFF         := .cache/tools/apidiff-$(APIDIFF_VERSION)/apidiff
+
 # The race detector needs a C compiler and a kernel that suits it, so try it.
 RACE ?= $(shell $(GO) test -race -run '^$$' ./testutil/netfault >/dev/null 2>&1 && echo -race)
 
@@ -21,7 +24,7 @@ RACE ?= $(shell $(GO) test -race -run '^$$' ./testutil/netfault >/dev/null 2>&1 
 SCRIPTS = $(sort $(shell git ls-files -co --exclude-standard '*.sh'; \
 	git grep --untracked -InE '^.!.*[/ ](ba|da)?sh( |$$)' | awk -F: '$$2 == 1 { print $$1 }'))
 
-.PHONY: build install consul demo test test-deploy lint fuzz cross cloud lint-cloud test-cloud
+.PHONY: build install consul demo test test-deploy lint compat fuzz cross cloud lint-cloud test-cloud
 .PHONY: dist dist-cloud bench soak simulate mutants clean help
 
 build: ## Build the static binary bin/consul-join
@@ -51,6 +54,17 @@ lint: ## Run golangci-lint, go vet and shellcheck
 	$(STATIC) golangci-lint run --allow-parallel-runners ./...
 	$(STATIC) $(GO) vet ./...
 	shellcheck $(SCRIPTS)
+
+# "apidiff -w" wrote the exports, at commit b36e58d and with -trimpath.
+# apidiff exits 0 whatever it finds, so any output is the failure.
+compat: $(APIDIFF) ## Check that join and discover keep their released Go API
+	@set -e; for package in join discover; do \
+		broken=$$($(STATIC) $(APIDIFF) -incompatible .ci/released/$$package.export ./$$package); \
+		[ -z "$$broken" ] || { printf '%s breaks its released API:\n%s\n' $$package "$$broken" >&2; exit 1; }; \
+	done
+
+$(APIDIFF):
+	GOBIN='$(CURDIR)/$(@D)' $(STATIC) $(GO) install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
 
 fuzz: ## Run each fuzz test for FUZZTIME, starting from its seeds
 	@set -e; for dir in $$($(GO) list -f '{{.Dir}}' ./...); do \
