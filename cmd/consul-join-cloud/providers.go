@@ -50,7 +50,7 @@ func findAddresses(expression string) ([]string, error) {
 	}
 	addresses, err := ask(provider, config)
 	if err != nil {
-		return nil, errors.New(censor(err.Error(), secrets(config, os.Environ())))
+		return nil, errors.New(censored(err.Error(), secrets(config, os.Environ())))
 	}
 	return addresses, nil
 }

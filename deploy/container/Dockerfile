@@ -8,6 +8,7 @@ WORKDIR /src
 COPY go.mod go.sum ./
 COPY cmd/consul-join cmd/consul-join
 COPY discover discover
+COPY internal internal
 COPY join join
 RUN CGO_ENABLED=0 go build -trimpath -ldflags '-s -w' -o consul-join ./cmd/consul-join
 
