@@ -18,12 +18,14 @@ import (
 )
 
 // Agent is a configured Consul agent, running or not. It keeps its address and
-// its data across restarts, and is safe for concurrent use.
+// its data across restarts. But for Move and Wipe, it is safe for concurrent use.
 type Agent struct {
 	cfg    Config
 	consul consul
 	ports  Ports
 	dir    string
+	// fixedID says that Config named the node ID, which then outlasts the data.
+	fixedID bool
 
 	transport  *http.Transport
 	management *api.Client
@@ -45,6 +47,7 @@ func Configure(cfg Config) (*Agent, error) {
 	}
 	cfg.Server = cfg.Server || cfg.BootstrapExpect > 0
 	cfg.Name = cmp.Or(cfg.Name, fmt.Sprintf("node-%d", agentCount.Add(1)))
+	fixedID := cfg.NodeID != ""
 	cfg.NodeID = cmp.Or(cfg.NodeID, NewNodeID())
 	cfg.Datacenter = cmp.Or(cfg.Datacenter, "dc1")
 	if !cfg.IP.IsValid() {
@@ -56,7 +59,7 @@ func Configure(cfg Config) (*Agent, error) {
 	if !OwnIPs || cfg.OwnPorts || cfg.IPv6 || cfg.AllAddresses {
 		pickPorts = ownPorts
 	}
-	a := &Agent{cfg: cfg, consul: consul}
+	a := &Agent{cfg: cfg, consul: consul, fixedID: fixedID}
 	if a.ports, err = pickPorts(); err != nil {
 		return nil, err
 	}

@@ -62,13 +62,15 @@ func (p Pool) Status(name string) Status {
 
 func (a *Agent) makeClients() (err error) {
 	a.transport = &http.Transport{}
+	if a.cfg.HTTPS || a.cfg.CA != nil {
+		if a.transport.TLSClientConfig, err = a.writeCertificates(); err != nil {
+			return err
+		}
+	}
 	scheme := "http"
 	switch {
 	case a.cfg.HTTPS:
 		scheme = "https"
-		if a.transport.TLSClientConfig, err = a.writeCertificates(); err != nil {
-			return err
-		}
 	case a.cfg.UnixSocket:
 		a.transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, "unix", a.SocketPath())

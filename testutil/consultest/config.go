@@ -31,6 +31,17 @@ type Config struct {
 
 	GossipKey string // see NewGossipKey
 	RetryJoin []string
+	// DefaultGossip keeps Consul's own gossip timing, which takes about six
+	// seconds to notice a failure.
+	DefaultGossip bool
+
+	// CA turns on mutual TLS for RPC, among the agents that share it.
+	CA *CA
+	// Cert departs from the certificate that the agent ought to have.
+	Cert Cert
+	// AutoEncrypt needs CA. A server then hands out certificates, and a client
+	// has none in its files: it starts only once RetryJoin has led it to one.
+	AutoEncrypt bool
 
 	IP       netip.Addr // by default one that nothing else uses
 	OwnPorts bool       // listen on unusual ports rather than SharedPorts
@@ -69,6 +80,9 @@ type block map[string]any
 func (a *Agent) writeConfig() error {
 	settings := a.baseSettings()
 	a.addListeners(settings)
+	if a.cfg.CA != nil {
+		a.addRPCTLS(settings)
+	}
 	if a.cfg.ACL {
 		settings["acl"] = a.aclSettings()
 	}
@@ -86,7 +100,6 @@ func (a *Agent) writeConfig() error {
 }
 
 func (a *Agent) baseSettings() block {
-	gossip := block{"gossip_interval": "50ms", "probe_interval": "300ms", "probe_timeout": "150ms", "suspicion_mult": 3}
 	settings := block{
 		"node_name":            a.cfg.Name,
 		"node_id":              a.cfg.NodeID,
@@ -97,8 +110,10 @@ func (a *Agent) baseSettings() block {
 		"disable_update_check": true,
 		"disable_coordinates":  true,
 		"performance":          block{"raft_multiplier": 1, "leave_drain_time": "10ms"},
-		"gossip_lan":           gossip,
-		"gossip_wan":           gossip,
+	}
+	if !a.cfg.DefaultGossip {
+		gossip := block{"gossip_interval": "50ms", "probe_interval": "300ms", "probe_timeout": "150ms", "suspicion_mult": 3}
+		settings["gossip_lan"], settings["gossip_wan"] = gossip, gossip
 	}
 	if a.cfg.BootstrapExpect > 0 {
 		settings["bootstrap_expect"] = a.cfg.BootstrapExpect
@@ -137,6 +152,26 @@ func (a *Agent) addListeners(settings block) {
 		settings["cert_file"] = a.TLS().ServerCert
 		settings["key_file"] = a.TLS().ServerKey
 		settings["verify_incoming_https"] = true
+	}
+}
+
+func (a *Agent) addRPCTLS(settings block) {
+	files, rpc := settings, settings
+	if a.consul.atLeast(1, 12) {
+		files, rpc = block{}, block{}
+		settings["tls"] = block{"defaults": files, "internal_rpc": rpc}
+	}
+	files["ca_file"] = a.TLS().CA
+	rpc["verify_outgoing"], rpc["verify_server_hostname"] = true, true
+	if a.cfg.AutoEncrypt && !a.cfg.Server {
+		settings["auto_encrypt"] = block{"tls": true}
+		return
+	}
+	files["cert_file"], files["key_file"] = a.TLS().ServerCert, a.TLS().ServerKey
+	rpc["verify_incoming"] = true
+	if a.cfg.AutoEncrypt {
+		settings["auto_encrypt"] = block{"allow_tls": true}
+		settings["connect"] = block{"enabled": true}
 	}
 }
 

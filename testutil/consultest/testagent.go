@@ -28,6 +28,25 @@ func (a *TestAgent) Restart() {
 	must(a.t, a.Agent.Restart(a.t.Context()))
 }
 
+// Move is [Agent.Move] for a test.
+func (a *TestAgent) Move() {
+	a.t.Helper()
+	NeedOwnIPs(a.t)
+	must(a.t, a.Agent.Move())
+}
+
+// Wipe is [Agent.Wipe] for a test.
+func (a *TestAgent) Wipe() {
+	a.t.Helper()
+	must(a.t, a.Agent.Wipe())
+}
+
+// ForgetMembers is [Agent.ForgetMembers] for a test.
+func (a *TestAgent) ForgetMembers() {
+	a.t.Helper()
+	must(a.t, a.Agent.ForgetMembers())
+}
+
 // Freeze is [Agent.Freeze] for a test.
 func (a *TestAgent) Freeze() {
 	a.t.Helper()

@@ -1,6 +1,7 @@
 package consultest
 
 import (
+	"cmp"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -11,18 +12,21 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 )
 
 // TLSServerName is the name in an agent's certificate, beside its IP.
 const TLSServerName = "agent.consul.test"
 
-// TLSFiles are the paths of an HTTPS agent's PEM files. Each agent has its own CA.
+// TLSFiles are the paths of an agent's PEM files. ServerCert is the agent's own
+// certificate, whatever its role; ClientCert is for a caller of its HTTPS API.
 type TLSFiles struct {
 	CA, ServerCert, ServerKey, ClientCert, ClientKey string
 }
 
-// TLS names the agent's certificates. They exist only with Config.HTTPS.
+// TLS names the agent's certificates. They exist only with Config.CA, or with
+// Config.HTTPS, which by itself gives the agent a CA of its own.
 func (a *Agent) TLS() TLSFiles {
 	path := func(name string) string { return filepath.Join(a.dir, name+".pem") }
 	return TLSFiles{
@@ -32,33 +36,84 @@ func (a *Agent) TLS() TLSFiles {
 	}
 }
 
+// CA is a certificate authority that agents can share.
+type CA struct {
+	root func() (*tls.Certificate, error)
+}
+
+// NewCA returns an authority that nothing trusts yet.
+func NewCA() *CA {
+	return &CA{root: sync.OnceValues(func() (*tls.Certificate, error) {
+		return issue(&x509.Certificate{
+			Subject: pkix.Name{CommonName: "CA " + NewNodeID()},
+			IsCA:    true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
+		}, nil)
+	})}
+}
+
+// Cert says how an agent's certificate is wrong. The zero value is a good one.
+type Cert struct {
+	Issuer   *CA       // by default Config.CA, which the agent trusts either way
+	Name     string    // by default server.DC.consul or client.DC.consul
+	NotAfter time.Time // by default a month from now
+}
+
 // writeCertificates creates the TLSFiles, and returns a client's view of them.
 func (a *Agent) writeCertificates() (*tls.Config, error) {
-	files := a.TLS()
-	ca, err := issue(&x509.Certificate{
-		Subject: pkix.Name{CommonName: "CA of " + a.Name()},
-		IsCA:    true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
-	}, nil, files.CA, filepath.Join(a.dir, "ca-key.pem"))
+	files, ca := a.TLS(), cmp.Or(a.cfg.CA, NewCA())
+	root, err := ca.root()
 	if err != nil {
 		return nil, err
 	}
-	if _, err := issue(&x509.Certificate{
-		Subject:  pkix.Name{CommonName: TLSServerName},
-		DNSNames: []string{TLSServerName}, IPAddresses: []net.IP{a.cfg.IP.AsSlice()},
-	}, ca, files.ServerCert, files.ServerKey); err != nil {
+	if err := writePEM(files.CA, "CERTIFICATE", root.Leaf.Raw); err != nil {
 		return nil, err
 	}
-	client, err := issue(&x509.Certificate{Subject: pkix.Name{CommonName: "client"}}, ca, files.ClientCert, files.ClientKey)
+	role := "client"
+	if a.cfg.Server {
+		role = "server"
+	}
+	name := cmp.Or(a.cfg.Cert.Name, role+"."+a.Datacenter()+".consul")
+	if _, err := cmp.Or(a.cfg.Cert.Issuer, ca).write(&x509.Certificate{
+		Subject: pkix.Name{CommonName: name}, NotAfter: a.cfg.Cert.NotAfter,
+		DNSNames: []string{name, TLSServerName}, IPAddresses: []net.IP{a.cfg.IP.AsSlice()},
+	}, files.ServerCert, files.ServerKey); err != nil {
+		return nil, err
+	}
+	client, err := ca.write(&x509.Certificate{Subject: pkix.Name{CommonName: "client"}}, files.ClientCert, files.ClientKey)
 	if err != nil {
 		return nil, err
 	}
 	roots := x509.NewCertPool()
-	roots.AddCert(ca.Leaf)
+	roots.AddCert(root.Leaf)
 	return &tls.Config{RootCAs: roots, Certificates: []tls.Certificate{*client}, MinVersion: tls.VersionTLS12}, nil
 }
 
+// write issues a certificate, and stores it and its key.
+func (ca *CA) write(template *x509.Certificate, certPath, keyPath string) (*tls.Certificate, error) {
+	root, err := ca.root()
+	if err != nil {
+		return nil, err
+	}
+	cert, err := issue(template, root)
+	if err != nil {
+		return nil, err
+	}
+	key, err := x509.MarshalPKCS8PrivateKey(cert.PrivateKey)
+	if err != nil {
+		return nil, err
+	}
+	if err := writePEM(keyPath, "PRIVATE KEY", key); err != nil {
+		return nil, err
+	}
+	return cert, writePEM(certPath, "CERTIFICATE", cert.Leaf.Raw)
+}
+
+func writePEM(path, kind string, der []byte) error {
+	return os.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}), 0o600)
+}
+
 // issue signs template with ca, or with its own new key when ca is nil.
-func issue(template *x509.Certificate, ca *tls.Certificate, certPath, keyPath string) (*tls.Certificate, error) {
+func issue(template *x509.Certificate, ca *tls.Certificate) (*tls.Certificate, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return nil, err
@@ -66,23 +121,14 @@ func issue(template *x509.Certificate, ca *tls.Certificate, certPath, keyPath st
 	if ca == nil {
 		ca = &tls.Certificate{Leaf: template, PrivateKey: key}
 	}
-	template.NotBefore, template.NotAfter = time.Now().Add(-time.Hour), time.Now().AddDate(0, 1, 0)
-	certDER, err := x509.CreateCertificate(rand.Reader, template, ca.Leaf, key.Public(), ca.PrivateKey)
+	template.NotBefore = time.Now().AddDate(-1, 0, 0)
+	if template.NotAfter.IsZero() {
+		template.NotAfter = time.Now().AddDate(0, 1, 0)
+	}
+	der, err := x509.CreateCertificate(rand.Reader, template, ca.Leaf, key.Public(), ca.PrivateKey)
 	if err != nil {
 		return nil, err
 	}
-	keyDER, err := x509.MarshalECPrivateKey(key)
-	if err != nil {
-		return nil, err
-	}
-	for path, content := range map[string]*pem.Block{
-		certPath: {Type: "CERTIFICATE", Bytes: certDER},
-		keyPath:  {Type: "EC PRIVATE KEY", Bytes: keyDER},
-	} {
-		if err := os.WriteFile(path, pem.EncodeToMemory(content), 0o600); err != nil {
-			return nil, err
-		}
-	}
-	pair, err := tls.LoadX509KeyPair(certPath, keyPath)
-	return &pair, err
+	leaf, err := x509.ParseCertificate(der)
+	return &tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key, Leaf: leaf}, err
 }
