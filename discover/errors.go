@@ -1,6 +1,7 @@
 package discover
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strconv"
@@ -55,6 +56,20 @@ func overLimit(limit int, of string) error {
 }
 
 var errListTooBig = fmt.Errorf("%w of 1 MiB in a list of targets", ErrLimit)
+
+// unfinished is the error for a step whose context has ended.
+func unfinished(ctx context.Context) error {
+	if errors.Is(ctx.Err(), context.Canceled) {
+		return ctx.Err()
+	}
+	return timeoutError("did not finish in time")
+}
+
+// timeoutError matches context.DeadlineExceeded, and says so in plainer words.
+type timeoutError string
+
+func (e timeoutError) Error() string { return string(e) }
+func (timeoutError) Unwrap() error   { return context.DeadlineExceeded }
 
 // oneLine makes foreign text fit for one line of a terminal or a log.
 func oneLine(text string) string {

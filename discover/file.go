@@ -4,16 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"os"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"unicode/utf8"
 	"unique"
+
+	"github.com/consul-join/consul-join/internal/textfile"
 )
 
 // readFile reads file=PATH.
@@ -63,41 +61,20 @@ func (p *parser) pathEnd(text string) int {
 	return end
 }
 
-// readList returns the contents of a file= list.
-func readList(ctx context.Context, t Target) ([]byte, error) {
-	name := t.source.Value()
-	// A read from a dead network mount can't be interrupted.
-	return uninterruptible(ctx, "file "+name, func() ([]byte, error) {
-		// Without O_NONBLOCK, opening a FIFO waits for a writer.
-		f, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-		if err != nil {
-			return nil, fileError(err)
-		}
-		defer func() { _ = f.Close() }()
-		info, err := f.Stat()
-		switch {
-		case err != nil:
-			return nil, fileError(err)
-		case info.IsDir():
-			return nil, &ParseError{Text: t.text, Problem: "that is a directory", Hint: "name a file that lists the targets"}
-		case !info.Mode().IsRegular():
-			defer context.AfterFunc(ctx, func() { _ = f.Close() })()
-		}
-		data, err := io.ReadAll(io.LimitReader(f, maxListBytes+1))
-		switch {
-		case err != nil:
-			return nil, fileError(err)
-		case len(data) > maxListBytes:
-			return nil, errListTooBig
-		}
-		return data, nil
-	})
-}
-
-// fileError leaves out the path, which the target already shows.
-func fileError(err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
+// readList returns the text of a file= list.
+func readList(ctx context.Context, t Target) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	file, err := textfile.Read(ctx, t.source.Value(), maxListBytes)
+	switch {
+	case err == nil:
+		return file.Text, nil
+	case errors.Is(err, textfile.ErrDirectory):
+		return "", &ParseError{Text: t.text, Problem: "that is a directory", Hint: "name a file that lists the targets"}
+	case errors.Is(err, textfile.ErrTooLarge):
+		return "", errListTooBig
+	case ctx.Err() != nil:
+		return "", unfinished(ctx)
 	}
-	return fmt.Errorf("can't read the file: %w", err)
+	return "", fmt.Errorf("can't read the file: %w", err)
 }

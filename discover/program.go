@@ -10,6 +10,9 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/consul-join/consul-join/internal/censor"
+	"github.com/consul-join/consul-join/internal/textfile"
 )
 
 // programSlots bounds the processes and pipes of all Resolvers together.
@@ -38,17 +41,17 @@ func (e *programError) Error() string {
 	return e.cause.Error() + ": " + e.stderr
 }
 
-func (p program) run(ctx context.Context) ([]byte, error) {
+func (p program) run(ctx context.Context) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, programTimeout)
 	defer cancel()
 	select {
 	case programSlots <- struct{}{}:
 		defer func() { <-programSlots }()
 	case <-ctx.Done():
-		return nil, unfinished(ctx)
+		return "", unfinished(ctx)
 	}
 
-	stdout := cappedBuffer{limit: maxListBytes, onOverflow: cancel}
+	stdout := cappedBuffer{onOverflow: cancel}
 	var stderr tailBuffer
 	cmd := exec.CommandContext(ctx, p.path, p.args...)
 	cmd.Env = slices.DeleteFunc(os.Environ(), isPrivateVariable)
@@ -61,9 +64,9 @@ func (p program) run(ctx context.Context) ([]byte, error) {
 	cmd.Cancel = func() error { return killGroup(cmd.Process) }
 	if err := cmd.Start(); err != nil {
 		if ctx.Err() != nil {
-			return nil, unfinished(ctx)
+			return "", unfinished(ctx)
 		}
-		return nil, startError(err)
+		return "", startError(err)
 	}
 	err := cmd.Wait()
 	// Whatever it left running would pile up, round after round.
@@ -71,16 +74,16 @@ func (p program) run(ctx context.Context) ([]byte, error) {
 
 	switch {
 	case stdout.overflowed:
-		return nil, errListTooBig
+		return "", errListTooBig
 	case err == nil, errors.Is(err, exec.ErrWaitDelay):
 		if strings.TrimFunc(string(stdout.data), isBlank) != "" {
-			return stdout.data, nil
+			return textfile.Decode(stdout.data), nil
 		}
 		err = errNoOutput
 	case ctx.Err() != nil:
 		err = unfinished(ctx)
 	}
-	return nil, &programError{cause: err, stderr: stderr.lastWords(p.secrets)}
+	return "", &programError{cause: err, stderr: stderr.lastWords(p.secrets)}
 }
 
 var errNoOutput = errors.New("the program printed no addresses")
@@ -110,18 +113,15 @@ func isPrivateVariable(entry string) bool {
 
 // cappedBuffer collects output, and fails when there is too much.
 type cappedBuffer struct {
-	limit      int
 	onOverflow func()
 	data       []byte
 	overflowed bool
 }
 
 func (b *cappedBuffer) Write(p []byte) (int, error) {
-	if len(b.data)+len(p) > b.limit {
+	if len(b.data)+len(p) > maxListBytes {
 		b.overflowed = true
-		if b.onOverflow != nil {
-			b.onOverflow()
-		}
+		b.onOverflow()
 		return 0, errListTooBig
 	}
 	b.data = append(b.data, p...)
@@ -141,7 +141,7 @@ func (b *tailBuffer) Write(p []byte) (int, error) {
 
 func (b *tailBuffer) lastWords(secrets []string) string {
 	const size = 500
-	text := oneLine(censor(string(b.data), secrets))
+	text := oneLine(censor.Secrets(string(b.data), secrets...))
 	if len(text) > size {
 		return "..." + strings.ToValidUTF8(text[len(text)-size:], "")
 	}

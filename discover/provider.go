@@ -19,10 +19,10 @@ const (
 
 // runProvider returns the addresses that the cloud helper finds. The expression
 // goes on standard input, because any user can read a process's arguments.
-func (r *Resolver) runProvider(ctx context.Context, t Target) ([]byte, error) {
+func (r *Resolver) runProvider(ctx context.Context, t Target) (string, error) {
 	path, err := r.findCloudHelper()
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	// The helper censors its own errors. This covers a crash, and leaves alone
 	// values such as "true", which would match ordinary words.
@@ -36,13 +36,13 @@ func (r *Resolver) runProvider(ctx context.Context, t Target) ([]byte, error) {
 	exit, exited := errors.AsType[*exec.ExitError](err)
 	switch {
 	case errors.Is(err, errNoOutput):
-		return nil, errors.New("the provider found no instances")
+		return "", errors.New("the provider found no instances")
 	case !exited || said == "":
-		return nil, err
+		return "", err
 	case exit.ExitCode() == cloudHelperBadUsage:
-		return nil, &ParseError{Text: t.text, Problem: said}
+		return "", &ParseError{Text: t.text, Problem: said}
 	default:
-		return nil, errors.New(said)
+		return "", errors.New(said)
 	}
 }
 

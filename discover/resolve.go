@@ -79,7 +79,7 @@ func (r *Resolver) Resolve(ctx context.Context, t Target) Result {
 }
 
 func (r *Resolver) resolve(ctx context.Context, t Target) Result {
-	var list []byte
+	var list string
 	var err error
 	var whenEmpty string
 	switch t.kind {
@@ -105,7 +105,7 @@ func (r *Resolver) resolve(ctx context.Context, t Target) Result {
 	if err != nil {
 		return Result{Err: err}
 	}
-	listed, err := parseList(list)
+	listed, err := parse(fromList, list)
 	switch {
 	case err != nil:
 		return Result{Err: err}

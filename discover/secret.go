@@ -1,12 +1,9 @@
 package discover
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 )
-
-const hiddenMark = "(hidden)"
 
 // withoutSecrets cuts from mistyped text the places where credentials are
 // written: the value of a KEY=VALUE, and a URL's user and query.
@@ -69,16 +66,4 @@ func namesSecret(name string) bool {
 	return slices.ContainsFunc([]string{"token", "secret", "pass", "key", "auth", "cred"}, func(word string) bool {
 		return strings.Contains(name, word)
 	})
-}
-
-func censor(text string, secrets []string) string {
-	// Longest first, in case one secret holds another.
-	secrets = slices.SortedFunc(slices.Values(secrets), func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	var pairs []string
-	for _, secret := range secrets {
-		if secret != "" {
-			pairs = append(pairs, secret, hiddenMark)
-		}
-	}
-	return strings.NewReplacer(pairs...).Replace(text)
 }

@@ -7,12 +7,10 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
-	"text/template"
 	"unicode"
 	"unique"
 
-	"github.com/hashicorp/go-sockaddr"
-	socktemplate "github.com/hashicorp/go-sockaddr/template"
+	"github.com/consul-join/consul-join/internal/addrtemplate"
 )
 
 const maxTemplateBytes = 4096
@@ -44,7 +42,7 @@ func (p *parser) readTemplate(text string) (Target, string, error) {
 		}
 		source, t.port = source[:colon], port
 	}
-	if _, err := compileTemplate(source); err != nil {
+	if err := addrtemplate.Check(source); err != nil {
 		return Target{}, "", badTarget(source, "not a valid template: "+templateProblem(err),
 			`a template looks like {{ GetInterfaceIP "eth0" }}; quote it as one argument`)
 	}
@@ -88,13 +86,6 @@ func templateEnd(text string) int {
 	}
 }
 
-func compileTemplate(source string) (*template.Template, error) {
-	return template.New("").Option("missingkey=error").
-		Funcs(socktemplate.SourceFuncs).Funcs(socktemplate.SortFuncs).
-		Funcs(socktemplate.FilterFuncs).Funcs(socktemplate.HelperFuncs).
-		Parse(source)
-}
-
 // templateProblem drops the position that text/template puts before its errors.
 func templateProblem(err error) string {
 	problem := strings.TrimPrefix(err.Error(), "template: ")
@@ -103,26 +94,19 @@ func templateProblem(err error) string {
 }
 
 // expandTemplate returns the list that a template stands for on this host.
-func expandTemplate(ctx context.Context, source string) ([]byte, error) {
-	// go-sockaddr runs "ip route" for some functions, and takes no context.
-	return uninterruptible(ctx, "template "+source, func() ([]byte, error) {
-		compiled, err := compileTemplate(source)
-		if err != nil {
-			return nil, err
-		}
-		interfaces, err := sockaddr.GetAllInterfaces()
-		if err != nil {
-			return nil, fmt.Errorf("can't list this host's interfaces: %w", err)
-		}
-		output := cappedBuffer{limit: maxListBytes}
-		switch err := compiled.Execute(&output, interfaces); {
-		case output.overflowed:
-			return nil, errListTooBig
-		case errors.Is(err, exec.ErrNotFound):
-			return nil, fmt.Errorf("%s; install that program, or name the interface with GetInterfaceIP", templateProblem(err))
-		case err != nil:
-			return nil, errors.New(templateProblem(err))
-		}
-		return output.data, nil
-	})
+func expandTemplate(ctx context.Context, source string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	list, err := addrtemplate.Expand(ctx, source, maxListBytes)
+	switch {
+	case err == nil:
+		return list, nil
+	case errors.Is(err, addrtemplate.ErrTooLarge):
+		return "", errListTooBig
+	case errors.Is(err, exec.ErrNotFound):
+		return "", fmt.Errorf("%s; install that program, or name the interface with GetInterfaceIP", templateProblem(err))
+	case ctx.Err() != nil:
+		return "", unfinished(ctx)
+	}
+	return "", errors.New(templateProblem(err))
 }

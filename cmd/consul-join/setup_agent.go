@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"net"
 	"net/netip"
 	"net/url"
 	"slices"
@@ -11,10 +10,12 @@ import (
 	"strings"
 
 	"github.com/consul-join/consul-join/cmd/consul-join/internal/consulconfig"
+	"github.com/consul-join/consul-join/internal/censor"
+	"github.com/consul-join/consul-join/internal/hostnet"
 	"github.com/consul-join/consul-join/join"
 )
 
-const hiddenValue = "(hidden)"
+const hiddenValue = censor.Mark
 
 // connect makes the agent's client. The options beat Consul's files.
 func (in *invocation) connect(s *setup, files consulconfig.Config) error {
@@ -132,9 +133,5 @@ func onThisHost(address *url.URL) bool {
 	if ip = ip.Unmap(); ip.IsLoopback() || ip.IsUnspecified() {
 		return true
 	}
-	local, _ := net.InterfaceAddrs() // without them, the token stays here
-	return slices.ContainsFunc(local, func(addr net.Addr) bool {
-		prefix, err := netip.ParsePrefix(addr.String())
-		return err == nil && prefix.Addr().Unmap() == ip
-	})
+	return slices.Contains(hostnet.Addrs(), ip)
 }

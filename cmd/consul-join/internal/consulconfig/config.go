@@ -68,10 +68,7 @@ func Load(ctx context.Context, paths []Path) (Config, error) {
 			return Config{}, err
 		}
 		for _, f := range files {
-			if err := ctx.Err(); err != nil {
-				return Config{}, fmt.Errorf("reading %s: %w", printable(f.name), err)
-			}
-			s, err := f.load()
+			s, err := f.load(ctx)
 			if err != nil {
 				return Config{}, err
 			}
@@ -102,7 +99,7 @@ func (s settings) config(ctx context.Context) (Config, error) {
 	if err != nil {
 		return c, &AddressError{err}
 	}
-	c.TLSServerName = s.serverName(listeners)
+	c.TLSServerName = s.serverName(ctx, listeners)
 	if best := listeners[0]; best.file != "" {
 		c.HTTPAddr = Value[string]{best.url(), best.file}
 	}

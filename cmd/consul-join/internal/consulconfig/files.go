@@ -2,13 +2,14 @@ package consulconfig
 
 import (
 	"bytes"
-	"io"
+	"context"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
-	"syscall"
+	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/consul-join/consul-join/internal/textfile"
 )
 
 const maxFileSize = 16 << 20
@@ -70,14 +71,10 @@ func linkTarget(name string) string {
 	return name
 }
 
-func (f file) load() (settings, error) {
-	data, err := f.read()
+func (f file) load(ctx context.Context) (settings, error) {
+	text, err := f.read(ctx)
 	if err != nil {
 		return settings{}, err
-	}
-	text, err := decodeText(data)
-	if err != nil {
-		return settings{}, place{file: f.name}.errorf(notUTF8)
 	}
 	var found []assignment
 	switch start := bytes.TrimSpace(text); {
@@ -96,51 +93,21 @@ func (f file) load() (settings, error) {
 	return settingsOf(found)
 }
 
-func (f file) read() ([]byte, error) {
-	const fix = "restore the file, or remove the link to it"
+// read returns the file's text, with LF line ends.
+func (f file) read(ctx context.Context) ([]byte, error) {
 	whole := place{file: f.name}
-	tooLarge := whole.errorf("larger than 16 MiB, the limit for a config file; split it into several")
-
-	// Opening a pipe or a device can block, or have an effect of its own.
-	info, err := os.Stat(f.name)
-	switch {
-	case err != nil:
-		return nil, accessError(f.name, err, fix)
-	case !info.Mode().IsRegular():
+	// Opening a pipe or a device can have an effect of its own.
+	if info, err := os.Stat(f.name); err == nil && !info.Mode().IsRegular() {
 		return nil, whole.errorf("a pipe, socket or device, which can't be read twice; put the configuration in a regular file")
-	case info.Size() > maxFileSize:
-		return nil, tooLarge
 	}
-	r, err := os.OpenFile(f.name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, accessError(f.name, err, fix)
-	}
-	defer func() { _ = r.Close() }()
-	data, err := io.ReadAll(io.LimitReader(r, maxFileSize+1))
-	if err != nil {
-		return nil, accessError(f.name, err, fix)
-	}
-	if len(data) > maxFileSize {
-		return nil, tooLarge
-	}
-	return data, nil
-}
-
-// decodeText returns UTF-8 with LF line ends and no byte-order mark.
-func decodeText(data []byte) ([]byte, error) {
-	// A config file starts with ASCII, so a zero byte gives away unmarked UTF-16.
-	var unmarked transform.Transformer = transform.Nop
+	content, err := textfile.Read(ctx, f.name, maxFileSize)
 	switch {
-	case len(data) < 2:
-	case data[0] != 0 && data[1] == 0:
-		unmarked = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder()
-	case data[0] == 0 && data[1] != 0:
-		unmarked = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewDecoder()
+	case errors.Is(err, textfile.ErrTooLarge):
+		return nil, whole.errorf("larger than 16 MiB, the limit for a config file; split it into several")
+	case ctx.Err() != nil:
+		return nil, fmt.Errorf("reading %s: %w", printable(f.name), ctx.Err())
+	case err != nil:
+		return nil, accessError(f.name, err, "restore the file, or remove the link to it")
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(unmarked), data)
-	if err != nil {
-		return nil, err
-	}
-	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
-	return bytes.ReplaceAll(text, []byte("\r"), []byte("\n")), nil
+	return []byte(strings.ReplaceAll(strings.ReplaceAll(content.Text, "\r\n", "\n"), "\r", "\n")), nil
 }

@@ -34,7 +34,7 @@ func TestSymbolicLinks(t *testing.T) {
 
 func TestSlowTemplateEndsWithTheContext(t *testing.T) {
 	dir := files{"a.hcl": `client_addr = "{{ range 20000000 }}{{ end }}127.0.0.1"`}.write(t)
-	s, err := file{name: filepath.Join(dir, "a.hcl")}.load()
+	s, err := file{name: filepath.Join(dir, "a.hcl")}.load(t.Context())
 	must(t, err)
 	ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
 	defer cancel()

@@ -3,11 +3,12 @@ package consulconfig
 import (
 	"cmp"
 	"context"
-	"net"
 	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/consul-join/consul-join/internal/hostnet"
 )
 
 const (
@@ -76,7 +77,7 @@ func (s settings) listeners(ctx context.Context) ([]listener, error) {
 		return nil, s.scalars[keyHTTPSAddr].errorf("the only API is HTTPS on a Unix socket, which is not supported; add an IP address to %s", keyHTTPSAddr)
 	}
 	if len(all) > 1 {
-		local := hostAddrs()
+		local := hostnet.Addrs()
 		slices.SortStableFunc(all, func(a, b listener) int { return cmp.Compare(a.rank(local), b.rank(local)) })
 	}
 	// An HTTPS port makes the files the source even of a default HTTP address.
@@ -132,20 +133,8 @@ func dialable(ip netip.Addr) netip.Addr {
 	switch {
 	case !ip.IsUnspecified():
 		return ip
-	case ip.Is6() && slices.Contains(hostAddrs(), netip.IPv6Loopback()):
+	case ip.Is6() && slices.Contains(hostnet.Addrs(), netip.IPv6Loopback()):
 		return netip.IPv6Loopback()
 	}
 	return netip.AddrFrom4([4]byte{127, 0, 0, 1})
-}
-
-// hostAddrs is empty where interfaces can't be listed. That only changes an order of preference.
-func hostAddrs() []netip.Addr {
-	addrs, _ := net.InterfaceAddrs()
-	var ips []netip.Addr
-	for _, addr := range addrs {
-		if prefix, err := netip.ParsePrefix(addr.String()); err == nil {
-			ips = append(ips, prefix.Addr().Unmap())
-		}
-	}
-	return ips
 }

@@ -4,11 +4,13 @@ import (
 	"net/netip"
 	"slices"
 	"testing"
+
+	"github.com/consul-join/consul-join/internal/hostnet"
 )
 
 func TestHTTPAddr(t *testing.T) {
 	everyIPv6 := "http://127.0.0.1:8500"
-	if slices.Contains(hostAddrs(), netip.IPv6Loopback()) {
+	if slices.Contains(hostnet.Addrs(), netip.IPv6Loopback()) {
 		everyIPv6 = "http://[::1]:8500"
 	}
 	for text, want := range map[string]string{

@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"strings"
-	"text/template"
 	"time"
 
-	"github.com/hashicorp/go-sockaddr"
-	socktemplate "github.com/hashicorp/go-sockaddr/template"
+	"github.com/consul-join/consul-join/internal/addrtemplate"
 )
 
 const (
@@ -25,46 +23,17 @@ func (a assignment) expand(ctx context.Context) ([]string, error) {
 		return strings.Fields(a.text), nil
 	}
 	// The library's errors quote the template, so none is passed on.
-	tmpl, err := template.New("").Option("missingkey=error").
-		Funcs(socktemplate.SourceFuncs).Funcs(socktemplate.SortFuncs).
-		Funcs(socktemplate.FilterFuncs).Funcs(socktemplate.HelperFuncs).
-		Parse(a.text)
-	if err != nil {
+	if addrtemplate.Check(a.text) != nil {
 		return nil, a.errorf("%s is not a valid go-sockaddr template; check its braces, quotes and function names", a.key)
 	}
-
-	// Some functions run "ip route" with no timeout, and can't be interrupted.
-	var out boundedText
-	done := make(chan error, 1)
-	go func() {
-		interfaces, err := sockaddr.GetAllInterfaces()
-		if err == nil {
-			err = tmpl.Execute(&out, interfaces)
-		}
-		done <- err
-	}()
-	select {
-	case <-ctx.Done():
+	text, err := addrtemplate.Expand(ctx, a.text, maxAddressText)
+	switch {
+	case err == nil:
+		return strings.Fields(text), nil
+	case errors.Is(err, addrtemplate.ErrTooLarge):
+		return nil, a.errorf("the template in %s prints more than 16 KiB, which is the limit; narrow it", a.key)
+	case ctx.Err() != nil:
 		return nil, a.errorf(`the template in %s did not finish (%w); check that "ip route" answers, or use GetInterfaceIP`, a.key, ctx.Err())
-	case err := <-done:
-		if errors.Is(err, errTooMuchOutput) {
-			return nil, a.errorf("the template in %s prints more than 16 KiB, which is the limit; narrow it", a.key)
-		}
-		if err != nil {
-			return nil, a.errorf(`the template in %s failed on this host; check its arguments, and that "ip" is installed if it needs the default route`, a.key)
-		}
-		return strings.Fields(string(out)), nil
 	}
-}
-
-var errTooMuchOutput = errors.New("too much output")
-
-type boundedText []byte
-
-func (t *boundedText) Write(p []byte) (int, error) {
-	if len(*t)+len(p) > maxAddressText {
-		return 0, errTooMuchOutput
-	}
-	*t = append(*t, p...)
-	return len(p), nil
+	return nil, a.errorf(`the template in %s failed on this host; check its arguments, and that "ip" is installed if it needs the default route`, a.key)
 }

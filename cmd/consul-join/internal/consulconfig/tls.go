@@ -1,6 +1,7 @@
 package consulconfig
 
 import (
+	"context"
 	"crypto/x509"
 	"encoding/pem"
 	"errors"
@@ -42,9 +43,9 @@ func (s settings) verifiesClients() bool {
 }
 
 // serverName picks a name to verify the agent by, where its address won't do.
-func (s settings) serverName(listeners []listener) Value[string] {
+func (s settings) serverName(ctx context.Context, listeners []listener) Value[string] {
 	certFile := s.tlsFile(keyHTTPSCertFile, keyCertFile)
-	cert := readCertificate(certFile.Value)
+	cert := readCertificate(ctx, certFile.Value)
 	if cert == nil {
 		return s.text(keyServerName)
 	}
@@ -72,11 +73,11 @@ func (s settings) serverName(listeners []listener) Value[string] {
 
 // readCertificate returns nil on any failure: the certificate may be closed to
 // this user, and may never be needed.
-func readCertificate(name string) *x509.Certificate {
+func readCertificate(ctx context.Context, name string) *x509.Certificate {
 	if name == "" {
 		return nil
 	}
-	rest, err := file{name: name}.read()
+	rest, err := file{name: name}.read(ctx)
 	if err != nil {
 		return nil
 	}
