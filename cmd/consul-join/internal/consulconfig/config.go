@@ -3,6 +3,7 @@
 package consulconfig
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -56,6 +57,24 @@ type Config struct {
 
 	// A port that is disabled is not set.
 	SerfLANPort, SerfWANPort Value[uint16]
+
+	// AgentToken is what the agent shows to the servers: its agent token, or else its default one.
+	AgentToken Value[string]
+
+	RPC RPC
+}
+
+// RPC is how the agent secures its connections to the servers' RPC port.
+type RPC struct {
+	// These are set whatever the switches say, since a server may ask for a certificate.
+	CAFile, CAPath, CertFile, KeyFile Value[string]
+
+	// As in Consul, VerifyServerHostname turns VerifyOutgoing on.
+	VerifyOutgoing, VerifyIncoming, VerifyServerHostname bool
+
+	// Domain ends a server's name, server.DATACENTER.DOMAIN. It has no final
+	// dot, and is "consul" unless the files say otherwise.
+	Domain string
 }
 
 // Load reads paths in order. An error is one line that names the file and the
@@ -85,12 +104,14 @@ func (s settings) config(ctx context.Context) (Config, error) {
 		CAFile:        s.tlsFile(keyHTTPSCAFile, keyCAFile),
 		CAPath:        s.tlsFile(keyHTTPSCAPath, keyCAPath),
 		RecoveryToken: s.text(keyRecoveryToken),
+		AgentToken:    cmp.Or(s.text(keyAgentToken), s.text(keyDefaultToken)),
+		RPC:           s.rpc(),
 		Encrypt:       s.text(keyEncrypt),
 		DataDir:       s.text(keyDataDir),
 		SerfLANPort:   s.port(keySerfLANPort),
 		SerfWANPort:   s.port(keySerfWANPort),
 	}
-	if s.verifiesClients() {
+	if s.verifiesClients(keyHTTPSVerify, keyOldHTTPSVerify) {
 		c.CertFile = s.tlsFile(keyHTTPSCertFile, keyCertFile)
 		c.KeyFile = s.tlsFile(keyHTTPSKeyFile, keyKeyFile)
 	}

@@ -30,6 +30,20 @@ const (
 	keyOldHTTPSVerify key = "verify_incoming_https"
 	keyServerName     key = "server_name"
 
+	keyVerifyOutgoing    key = "tls.defaults.verify_outgoing"
+	keyVerifyHostname    key = "tls.defaults.verify_server_hostname"
+	keyRPCCAFile         key = "tls.internal_rpc.ca_file"
+	keyRPCCAPath         key = "tls.internal_rpc.ca_path"
+	keyRPCCertFile       key = "tls.internal_rpc.cert_file"
+	keyRPCKeyFile        key = "tls.internal_rpc.key_file"
+	keyRPCVerify         key = "tls.internal_rpc.verify_incoming"
+	keyOldRPCVerify      key = "verify_incoming_rpc"
+	keyRPCVerifyOutgoing key = "tls.internal_rpc.verify_outgoing"
+	keyRPCVerifyHostname key = "tls.internal_rpc.verify_server_hostname"
+	keyDomain            key = "domain"
+
+	keyAgentToken    key = "acl.tokens.agent"
+	keyDefaultToken  key = "acl.tokens.default"
 	keyRecoveryToken key = "acl.tokens.agent_recovery"
 	keyEncrypt       key = "encrypt"
 	keyDataDir       key = "data_dir"
@@ -72,6 +86,18 @@ var definitions = []definition{
 	{keyHTTPSKeyFile, kindText, nil},
 	{keyHTTPSVerify, kindBool, []key{keyOldHTTPSVerify}},
 	{keyServerName, kindText, nil},
+	{keyVerifyOutgoing, kindBool, []key{"verify_outgoing"}},
+	{keyVerifyHostname, kindBool, nil},
+	{keyRPCCAFile, kindText, nil},
+	{keyRPCCAPath, kindText, nil},
+	{keyRPCCertFile, kindText, nil},
+	{keyRPCKeyFile, kindText, nil},
+	{keyRPCVerify, kindBool, []key{keyOldRPCVerify}},
+	{keyRPCVerifyOutgoing, kindBool, nil},
+	{keyRPCVerifyHostname, kindBool, []key{"verify_server_hostname"}},
+	{keyDomain, kindText, nil},
+	{keyAgentToken, kindText, []key{"acl_agent_token"}},
+	{keyDefaultToken, kindText, []key{"acl_token"}},
 	{keyRecoveryToken, kindText, []key{"acl.tokens.agent_master", "acl_agent_master_token"}},
 	{keyEncrypt, kindText, nil},
 	{keyDataDir, kindText, nil},

@@ -52,6 +52,9 @@ func load(t *testing.T, dir string) Config {
 func describe(c Config, withFiles bool) string {
 	var words []string
 	for field, value := range reflect.ValueOf(c).Fields() {
+		if field.Name == "RPC" {
+			continue // TestRPC compares it whole
+		}
 		values := []reflect.Value{value}
 		if value.Kind() == reflect.Slice {
 			values = nil
@@ -125,7 +128,7 @@ func TestMerging(t *testing.T) {
 		"a later file wins under any name": {
 			files{"a.hcl": `acl { tokens { agent_recovery = "a" } }`, "b.hcl": `acl_agent_master_token = "b"`}, "RecoveryToken=b@b.hcl",
 		},
-		"no other token is taken": {files{"a.hcl": `acl_token = "x" acl { tokens { master = "x" agent = "x" default = "x" } }`}, ""},
+		"no other token is for the API": {files{"a.hcl": `acl_token = "x" acl { tokens { master = "x" agent = "x" default = "x" } }`}, "AgentToken=x@a.hcl"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if diff := cmp.Diff(tc.want, describe(load(t, tc.files.write(t)), true)); diff != "" {

@@ -1,6 +1,7 @@
 package consulconfig
 
 import (
+	"cmp"
 	"context"
 	"crypto/x509"
 	"encoding/pem"
@@ -12,13 +13,30 @@ import (
 	"strings"
 )
 
-// tlsFile returns the HTTPS API's own setting, or else the default for all protocols.
-func (s settings) tlsFile(https, defaults key) Value[string] {
-	k := defaults
-	if _, set := s.scalars[https]; set {
-		k = https
+// inForce picks a protocol's own key if the files have it, and else the default for all protocols.
+func (s settings) inForce(own, defaults key) key {
+	if _, set := s.scalars[own]; set {
+		return own
 	}
-	v := s.text(k)
+	return defaults
+}
+
+func (s settings) rpc() RPC {
+	verifyHostname := s.scalars[s.inForce(keyRPCVerifyHostname, keyVerifyHostname)].on
+	return RPC{
+		CAFile:               s.tlsFile(keyRPCCAFile, keyCAFile),
+		CAPath:               s.tlsFile(keyRPCCAPath, keyCAPath),
+		CertFile:             s.tlsFile(keyRPCCertFile, keyCertFile),
+		KeyFile:              s.tlsFile(keyRPCKeyFile, keyKeyFile),
+		VerifyOutgoing:       verifyHostname || s.scalars[s.inForce(keyRPCVerifyOutgoing, keyVerifyOutgoing)].on,
+		VerifyIncoming:       s.verifiesClients(keyRPCVerify, keyOldRPCVerify),
+		VerifyServerHostname: verifyHostname,
+		Domain:               strings.TrimSuffix(cmp.Or(s.text(keyDomain).Value, "consul"), "."),
+	}
+}
+
+func (s settings) tlsFile(own, defaults key) Value[string] {
+	v := s.text(s.inForce(own, defaults))
 	// Consul starts a relative path at its own working directory, which is not known here.
 	if v.File != "" && !filepath.IsAbs(v.Value) && !exists(v.Value) {
 		if beside := filepath.Join(filepath.Dir(v.File), v.Value); exists(beside) {
@@ -33,11 +51,11 @@ func exists(name string) bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-func (s settings) verifiesClients() bool {
-	// Before Consul 1.12, verify_incoming_https could turn verification on but
-	// not off. A certificate that is not asked for does no harm.
-	if https, set := s.scalars[keyHTTPSVerify]; set && (https.on || https.key != keyOldHTTPSVerify) {
-		return https.on
+func (s settings) verifiesClients(own, oldName key) bool {
+	// Before Consul 1.12, the old name could turn verification on but not off.
+	// A certificate that is not asked for does no harm.
+	if v, set := s.scalars[own]; set && (v.on || v.key != oldName) {
+		return v.on
 	}
 	return s.scalars[keyVerify].on
 }
