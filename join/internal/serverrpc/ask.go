@@ -1,0 +1,171 @@
+// Package serverrpc asks one Consul server about its Raft, on its RPC port. The
+// answer is that server's own: it is not forwarded, and never waits for a leader.
+package serverrpc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"net/rpc"
+	"slices"
+	"time"
+
+	"github.com/hashicorp/go-msgpack/v2/codec"
+	msgpackrpc "github.com/hashicorp/net-rpc-msgpackrpc/v2"
+)
+
+// Request says whom to ask, and how.
+type Request struct {
+	Addr netip.AddrPort // the server's RPC address
+	From netip.Addr     // the source address, if it matters
+	// Datacenter is the server's. Only WantIDs needs it.
+	Datacenter string
+	TLS        *TLS // nil is plain
+	WantIDs    bool
+}
+
+// Answer is what one server knows of its Raft.
+type Answer struct {
+	Leader netip.AddrPort   // the zero value without one
+	Peers  []netip.AddrPort // empty without a log
+	// PeerIDs are the node IDs of Peers, in their order. They come only with
+	// WantIDs, from a server that has a leader and whose ACLs show them to anyone.
+	PeerIDs []string
+}
+
+// Each error of Ask is one of these kinds, and wraps its cause. Only a context
+// that was cancelled comes back as its own error.
+var (
+	// ErrTLSFiles means that nothing was tried, for want of the files.
+	ErrTLSFiles = errors.New("the TLS files can't be used")
+	// ErrDial means that no connection was made, be it refused or timed out.
+	ErrDial = errors.New("can't connect")
+	// ErrTLS means that one side turned down the other's certificate, or that
+	// the server has no TLS.
+	ErrTLS = errors.New("TLS failed")
+	// ErrClosed is how a server that demands TLS treats a plain request.
+	ErrClosed = errors.New("it closed the connection without an answer")
+	// ErrTimeout means that the deadline passed on an open connection.
+	ErrTimeout = errors.New("it did not answer in time")
+	// ErrDeclined means that the server answered with an error.
+	ErrDeclined = errors.New("it declined to answer")
+	// ErrNotRPC means that the reply was malformed, or too long.
+	ErrNotRPC = errors.New("its answer is not a Consul server's")
+)
+
+// idsPatience bounds the one call that may wait, should the leader just have gone.
+const idsPatience = time.Second
+
+// Ask asks the server on one connection, and ends with ctx.
+func Ask(ctx context.Context, r Request) (Answer, error) {
+	conn, err := open(ctx, r)
+	if err != nil {
+		return Answer{}, err
+	}
+	defer conn.Close()
+	return converse(ctx, conn, r)
+}
+
+func converse(ctx context.Context, conn *wire, r Request) (Answer, error) {
+	handle := &codec.MsgpackHandle{}
+	// Whatever length a reply claims, room is made only as its bytes arrive.
+	handle.MaxInitLen, handle.MaxDepth = 256, 16
+	s := session{conn: conn, codec: msgpackrpc.NewCodecFromHandle(true, true, conn, handle)}
+
+	answer, err := s.status(ctx)
+	if err == nil && r.WantIDs && answer.Leader.IsValid() {
+		ctx, cancel := context.WithTimeout(ctx, idsPatience)
+		defer cancel()
+		answer.PeerIDs = s.peerIDs(ctx, r.Datacenter, answer.Peers)
+	}
+	return answer, err
+}
+
+type session struct {
+	conn  *wire
+	codec rpc.ClientCodec
+}
+
+// query is the arguments of every call. A server forwards a status call that
+// names another datacenter, and answers one that names none.
+type query struct {
+	Datacenter string
+	AllowStale bool
+}
+
+func (s session) status(ctx context.Context) (answer Answer, err error) {
+	leader, err := call[string](ctx, s, "Status.Leader", query{})
+	if err != nil {
+		return Answer{}, err
+	}
+	if leader != "" {
+		if answer.Leader, err = parseAddr(leader); err != nil {
+			return Answer{}, err
+		}
+	}
+	peers, err := call[[]string](ctx, s, "Status.Peers", query{})
+	if err != nil {
+		return Answer{}, err
+	}
+	for _, peer := range peers {
+		addr, err := parseAddr(peer)
+		if err != nil {
+			return Answer{}, err
+		}
+		answer.Peers = append(answer.Peers, addr)
+	}
+	return answer, nil
+}
+
+type configuration struct {
+	Servers []struct{ ID, Address string }
+}
+
+// peerIDs believes only a configuration of these very peers, since a server of
+// another datacenter would forward the call to the one that is named.
+func (s session) peerIDs(ctx context.Context, datacenter string, peers []netip.AddrPort) []string {
+	config, err := call[configuration](ctx, s, "Operator.RaftGetConfiguration", query{Datacenter: datacenter, AllowStale: true})
+	if err != nil {
+		return nil
+	}
+	var ids []string
+	var addrs []netip.AddrPort
+	for _, server := range config.Servers {
+		addr, err := parseAddr(server.Address)
+		if err != nil || server.ID == "" {
+			return nil
+		}
+		ids, addrs = append(ids, server.ID), append(addrs, addr)
+	}
+	if !slices.Equal(addrs, peers) {
+		return nil
+	}
+	return ids
+}
+
+func call[Reply any](ctx context.Context, s session, method string, args query) (reply Reply, err error) {
+	defer s.conn.endWith(ctx)()
+	defer func() {
+		// The peer's bytes reach a decoder, so a panic there is its fault and no bug.
+		if recover() != nil {
+			err = ErrNotRPC
+		}
+	}()
+	err = msgpackrpc.CallWithCodec(s.codec, method, args, &reply)
+	if declined, is := errors.AsType[rpc.ServerError](err); is && s.conn.err == nil {
+		return reply, fmt.Errorf("%w: %.200q", ErrDeclined, string(declined))
+	}
+	if err != nil {
+		return reply, s.conn.explain(ctx)
+	}
+	return reply, nil
+}
+
+func parseAddr(text string) (netip.AddrPort, error) {
+	addr, err := netip.ParseAddrPort(text)
+	if err != nil || addr.Addr().Zone() != "" {
+		return netip.AddrPort{}, fmt.Errorf("%w: %.60q is not an address", ErrNotRPC, text)
+	}
+	return netip.AddrPortFrom(addr.Addr().Unmap(), addr.Port()), nil
+}
