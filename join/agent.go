@@ -2,8 +2,9 @@ package join
 
 import (
 	"context"
-	"errors"
 	"net/netip"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
 )
 
 // Agent is all that this package needs from a Consul agent. [Client] is the
@@ -18,113 +19,40 @@ type Agent interface {
 }
 
 // ErrNoServers is a client agent's answer when it has no server to ask.
-var ErrNoServers = errors.New("the agent knows no server")
+var ErrNoServers = cluster.ErrNoServers
 
-// Self is an agent's account of itself.
-type Self struct {
-	Member  // its entry in the LAN pool
-	Version string
-	DataDir string // empty where the agent does not say
-	LAN     Gossip
-	WAN     Gossip // zero on a client, and on a server without a WAN port
-}
+// Self is an agent's account of itself: its Member of the LAN pool, its Version
+// and DataDir, and its [Gossip] in the LAN and WAN pools.
+type Self = cluster.Self
 
-func (s *Self) gossip(pool Pool) *Gossip {
-	if pool == WAN {
-		return &s.WAN
-	}
-	return &s.LAN
-}
+// Gossip is an agent's part in one pool: its Advertise and Bind addresses, how
+// many Members it lists, whether it is Encrypted, and its RetryJoin.
+type Gossip = cluster.Gossip
 
-// nameIn gives the agent's name in a pool: Consul qualifies it on the WAN.
-func (s *Self) nameIn(pool Pool) string {
-	if pool == WAN {
-		return s.Name + "." + s.Datacenter
-	}
-	return s.Name
-}
+// Member is one entry of a pool's member list: a Name, ID, Datacenter, Addr,
+// Status and Role. A server also has Expect, Bootstrap, RPCPort and WANPort.
+type Member = cluster.Member
 
-// Gossip is an agent's part in one pool.
-type Gossip struct {
-	Advertise netip.AddrPort
-	Bind      netip.AddrPort // invalid where the agent does not say
-	Members   int            // in any state, before ACLs filter them
-	Encrypted bool
-	RetryJoin []string // from the agent's configuration; may hold credentials
-}
+// Raft is the answer of the status API: the Leader and the Peers, at their RPC ports.
+type Raft = cluster.Raft
 
 // Status is a member's state, numbered as in Consul's API.
-type Status int
+type Status = cluster.Status
 
 // The states of a member.
 const (
-	StatusAlive Status = iota + 1
-	StatusLeaving
-	StatusLeft
-	StatusFailed
+	StatusAlive   = cluster.StatusAlive
+	StatusLeaving = cluster.StatusLeaving
+	StatusLeft    = cluster.StatusLeft
+	StatusFailed  = cluster.StatusFailed
 )
 
-// String returns the word that `consul members` prints.
-func (s Status) String() string {
-	switch s {
-	case StatusAlive:
-		return "alive"
-	case StatusLeaving:
-		return "leaving"
-	case StatusLeft:
-		return "left"
-	case StatusFailed:
-		return "failed"
-	}
-	return "unknown"
-}
-
 // Role says what a member is.
-type Role int
+type Role = cluster.Role
 
 // The roles. A member of some other product's gossip pool has RoleUnknown.
 const (
-	RoleUnknown Role = iota
-	RoleClient
-	RoleServer
+	RoleUnknown = cluster.RoleUnknown
+	RoleClient  = cluster.RoleClient
+	RoleServer  = cluster.RoleServer
 )
-
-// String returns "client", "server" or "unknown".
-func (r Role) String() string {
-	switch r {
-	case RoleClient:
-		return "client"
-	case RoleServer:
-		return "server"
-	default:
-		return "unknown"
-	}
-}
-
-// MarshalText implements [encoding.TextMarshaler].
-func (r Role) MarshalText() ([]byte, error) { return []byte(r.String()), nil }
-
-// Member is one entry of a pool's member list.
-type Member struct {
-	Name       string
-	ID         string
-	Datacenter string
-	Addr       netip.AddrPort
-	Status     Status
-	Role       Role
-
-	// The rest is set for servers only.
-	Expect    int    // bootstrap_expect
-	Bootstrap bool   // it elects itself
-	RPCPort   uint16 // the port that it has as a Raft peer
-	WANPort   uint16 // announced in the LAN pool only
-}
-
-func (m *Member) alive() bool    { return m.Status == StatusAlive }
-func (m *Member) isServer() bool { return m.Role == RoleServer }
-
-// Raft is the answer of the status API. Its addresses have RPC ports.
-type Raft struct {
-	Leader netip.AddrPort // invalid when there is none
-	Peers  []netip.AddrPort
-}

@@ -1,6 +1,7 @@
 package join
 
 import (
+	"context"
 	"math/rand/v2"
 	"time"
 )
@@ -25,4 +26,16 @@ func (b *backoff) next() time.Duration {
 // jitter shortens a wait at random, so that a fleet drifts out of step.
 func jitter(wait time.Duration, random *rand.Rand) time.Duration {
 	return wait - time.Duration(float64(wait)*maxJitter*random.Float64())
+}
+
+// sleep reports whether the whole wait passed before ctx ended.
+func sleep(ctx context.Context, wait time.Duration) bool {
+	timer := time.NewTimer(wait)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return true
+	case <-ctx.Done():
+		return false
+	}
 }

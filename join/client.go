@@ -1,16 +1,11 @@
 package join
 
 import (
-	"cmp"
 	"context"
-	"net"
-	"net/http"
 	"net/netip"
 	"net/url"
-	"strings"
-	"time"
 
-	"github.com/hashicorp/consul/api"
+	"github.com/consul-join/consul-join/join/internal/consulapi"
 )
 
 // ClientConfig says how to reach an agent's HTTP API. No environment variable
@@ -33,139 +28,48 @@ type ClientConfig struct {
 
 // Client is an [Agent] reached through its HTTP API. It uses no proxy and
 // follows no redirect, since either would hand the token to someone else.
-type Client struct {
-	address   *url.URL // as the user knows it
-	base      url.URL  // of the requests
-	transport *http.Transport
-	tokens    *tokenSource
-	basicAuth string
-}
+type Client struct{ api *consulapi.Client }
 
 // NewClient checks a configuration and its files, without contacting the
 // agent. Its error is an [*Error].
 func NewClient(config ClientConfig) (*Client, error) {
-	address, err := ParseAgentAddress(cmp.Or(config.Address, "127.0.0.1"))
+	api, err := consulapi.New(consulapi.Config(config))
 	if err != nil {
-		return nil, err
+		return nil, exported(err)
 	}
-	tokens, tokenErr := newTokenSource(config.TokenFile, config.Token)
-	if tokenErr != nil {
-		return nil, tokenErr
-	}
-	c := &Client{
-		address: address, base: *address, tokens: tokens, basicAuth: config.BasicAuth,
-		// Compression would only cost time, on a connection within one host.
-		transport: &http.Transport{DisableCompression: true, MaxIdleConnsPerHost: 3, IdleConnTimeout: time.Minute, TLSHandshakeTimeout: readLimit},
-	}
+	return &Client{api}, nil
+}
 
-	if address.Scheme == "unix" {
-		c.base = url.URL{Scheme: "http", Host: "localhost"}
-		c.transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) {
-			return new(net.Dialer).DialContext(ctx, "unix", address.Path)
-		}
-	}
-	// Whatever the scheme, so that a bad file never goes unnoticed.
-	c.transport.TLSClientConfig, err = api.SetupTLSConfig(&api.TLSConfig{
-		Address: config.ServerName, InsecureSkipVerify: config.InsecureSkipVerify,
-		CAFile: config.CAFile, CAPath: config.CAPath, CertFile: config.CertFile, KeyFile: config.KeyFile,
-	})
-	if err != nil {
-		return nil, failure(ReasonUsage, "the TLS files can't be used: %v", err).
-			withHint("check --ca-file or --ca-path, and give --client-cert and --client-key together, as PEM files")
-	}
-	return c, nil
+// ParseAgentAddress reads the address of an agent's API: host:port, a bare
+// host (port 8500), an http or https URL, a unix:// URL, or a socket's path.
+// The result's scheme is http, https or unix. Its error is an [*Error].
+func ParseAgentAddress(text string) (*url.URL, error) {
+	address, err := consulapi.ParseAddress(text)
+	return address, exported(err)
 }
 
 // Close releases the client's idle connections.
-func (c *Client) Close() { c.transport.CloseIdleConnections() }
-
-// bound gives a consul/api client whose calls end with ctx. Several of its
-// methods take no context, and making one costs microseconds.
-func (c *Client) bound(ctx context.Context) (*api.Client, error) {
-	return api.NewClient(&api.Config{
-		Address: c.base.String(), Scheme: c.base.Scheme, HttpClient: c.httpClient(ctx),
-		// Any token here keeps consul/api from reading one from the environment.
-		Token: "replaced in each request",
-	})
-}
+func (c *Client) Close() { c.api.Close() }
 
 // Self implements [Agent].
 func (c *Client) Self(ctx context.Context) (Self, error) {
-	client, err := c.bound(ctx)
-	if err != nil {
-		return Self{}, err
-	}
-	var reply selfReply
-	if _, err := client.Raw().Query("/v1/agent/self", &reply, nil); err != nil {
-		return Self{}, c.explain(ctx, err)
-	}
-	self := reply.self()
-	if self.Name == "" || !self.Addr.IsValid() {
-		return Self{}, c.notAnAgent("its answer names no member")
-	}
-	return self, nil
+	self, err := c.api.Self(ctx)
+	return self, exported(err)
 }
 
-// Members implements [Agent]. It makes its own request, because consul/api
-// would hold the whole reply and a map of tags for each member in memory.
+// Members implements [Agent].
 func (c *Client) Members(ctx context.Context, pool Pool) ([]Member, error) {
-	endpoint := c.base.JoinPath("/v1/agent/members")
-	if pool == WAN {
-		endpoint.RawQuery = "wan=1"
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, endpoint.String(), nil)
-	if err != nil {
-		return nil, err
-	}
-	response, err := c.httpClient(ctx).Do(request)
-	if err != nil {
-		return nil, c.explain(ctx, err)
-	}
-	defer func() { _ = response.Body.Close() }()
-	members, err := decodeMembers(response.Body)
-	if err != nil {
-		return nil, c.explain(ctx, err)
-	}
-	return members, nil
+	members, err := c.api.Members(ctx, pool)
+	return members, exported(err)
 }
 
 // Raft implements [Agent].
 func (c *Client) Raft(ctx context.Context) (Raft, error) {
-	client, err := c.bound(ctx)
-	if err != nil {
-		return Raft{}, err
-	}
-	var peers []string
-	peersErr := make(chan error, 1)
-	go func() {
-		var err error
-		peers, err = client.Status().Peers()
-		peersErr <- err
-	}()
-	leader, err := client.Status().Leader()
-	if err = cmp.Or(err, <-peersErr); err != nil {
-		return Raft{}, c.explainStatus(ctx, err)
-	}
-
-	raft := Raft{Leader: parseAddrPort(leader)}
-	for _, peer := range peers {
-		raft.Peers = append(raft.Peers, parseAddrPort(peer))
-	}
-	return raft, nil
+	raft, err := c.api.Raft(ctx)
+	return raft, exported(err)
 }
 
 // Join implements [Agent].
 func (c *Client) Join(ctx context.Context, pool Pool, addr netip.AddrPort) error {
-	// A zone is free text, which consul/api would put into the path as it is.
-	if strings.ContainsAny(addr.Addr().Zone(), `/\`) {
-		return failure(ReasonJoinFailed, "the zone of %s is not an interface's name", addr)
-	}
-	client, err := c.bound(ctx)
-	if err != nil {
-		return err
-	}
-	if err := client.Agent().Join(addr.String(), pool == WAN); err != nil {
-		return c.explainJoin(ctx, err)
-	}
-	return nil
+	return exported(c.api.Join(ctx, pool, addr))
 }

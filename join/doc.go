@@ -10,7 +10,19 @@
 //
 // [Wait] blocks until the pool is in a given state, without joining.
 //
-// Each gives a [Report], whose [Reason] is a stable code. The package never
-// prints and never exits. Text in a report can come from DNS or from Consul,
-// so escape it before it reaches a terminal.
+// # Three kinds of settings
+//
+//   - [ClientConfig] says how to reach the agent: its address, a token, TLS.
+//   - [Config] says what to do: which agent, which targets, what policy and pace.
+//   - [Configured], a part of Config, is optional. It holds what the agent's own
+//     configuration files say and its API does not, such as the gossip key.
+//
+// # Results
+//
+// Only [New] and [NewClient] return an error, for settings that can't work.
+// Ensure and the others report failure in their [Report]: test [Report.Err], or
+// switch on its [Reason], which is a stable code.
+//
+// The package never prints and never exits. Text in a report can come from DNS
+// or from Consul, so escape it before it reaches a terminal.
 package join

@@ -2,7 +2,10 @@ package join
 
 import (
 	"context"
+	"math"
 	"time"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
 )
 
 // denialPatience covers the moment after a join, before tokens start to work.
@@ -14,26 +17,27 @@ const denialPatience = 5 * time.Second
 func (j *Joiner) Ensure(ctx context.Context) Report {
 	r := j.newRun(ctx)
 	defer r.close()
-	j.memory.expireRefusals(time.Now())
-	waits := r.newBackoff()
+	j.memory.Expire(time.Now(), 0)
+	waits := j.newBackoff()
 
 	var last Report
 	var deniedSince time.Time
 	for {
 		willRetry := j.config.RetryMax == 0 || r.rounds < j.config.RetryMax
-		result := r.round(ctx, joining, willRetry)
-		if result.cutShort && !result.Joined && r.rounds > 1 {
+		j.memory.Expire(time.Now(), math.MaxInt64) // what the agent refused is not asked of it again
+		result := r.joinIfNeeded(ctx, willRetry)
+		if result.cutShort && !result.report.Joined && r.rounds > 1 {
 			r.rounds--
 			return r.stamp(last)
 		}
-		last = result.Report
+		last = result.report
 		r.announce(last)
-		if result.Joined || result.forGood || !willRetry {
+		if result.report.Joined || result.forGood || !willRetry {
 			return r.stamp(last)
 		}
 
 		wait := jitter(waits.next(), j.random)
-		if last.Reason.ExitCode() == exitDenied {
+		if cluster.KindOf(last.Reason) == cluster.Denied {
 			if deniedSince.IsZero() {
 				deniedSince = time.Now()
 			}

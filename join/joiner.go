@@ -7,6 +7,9 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/discover"
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/gossip"
+	"github.com/consul-join/consul-join/join/internal/rule"
 )
 
 // The defaults for [Config]'s timing.
@@ -50,14 +53,19 @@ type Configured struct {
 	Encrypt          string // a secret
 }
 
+// Resolver turns a target into addresses. [discover.Resolver] is the real one.
+type Resolver interface {
+	Resolve(ctx context.Context, target discover.Target) discover.Result
+}
+
 // Joiner applies the join rule to one agent and pool. Its methods share what
 // it has learnt of addresses, so call them one at a time; only [Joiner.Wake]
 // may be called beside the others.
 type Joiner struct {
 	config Config
-	keys   *keySource
+	keys   *gossip.KeySource
 	random *rand.Rand
-	memory *memory
+	memory *rule.Memory
 	wake   chan struct{}
 
 	lastJoin time.Time // of the last join that succeeded
@@ -65,29 +73,29 @@ type Joiner struct {
 
 // New checks a configuration. Its error is an [*Error].
 func New(config Config) (*Joiner, error) {
-	j := &Joiner{memory: newMemory(), wake: make(chan struct{}, 1)}
+	j := &Joiner{memory: rule.NewMemory(), wake: make(chan struct{}, 1)}
 	if err := j.configure(config); err != nil {
-		return nil, err
+		return nil, (*Error)(err)
 	}
 	return j, nil
 }
 
-func (j *Joiner) configure(c Config) *Error {
+func (j *Joiner) configure(c Config) *cluster.Failure {
 	c.BackoffMax = cmp.Or(c.BackoffMax, max(DefaultBackoffMax, c.BackoffMin))
 	c.BackoffMin = cmp.Or(c.BackoffMin, min(DefaultBackoffMin, c.BackoffMax))
 	c.Interval = cmp.Or(c.Interval, DefaultInterval)
 	switch {
 	case c.Agent == nil:
-		return failure(ReasonUsage, "no agent was given")
+		return cluster.Fail(ReasonUsage, "no agent was given")
 	case c.BackoffMin < 0 || c.Interval < 0 || c.RetryMax < 0 || c.Require < RequireServer:
-		return failure(ReasonUsage, "waits and counts can't be negative")
+		return cluster.Fail(ReasonUsage, "waits and counts can't be negative")
 	case c.BackoffMin > c.BackoffMax:
-		return failure(ReasonUsage, "the first backoff (%s) is longer than the longest (%s)", c.BackoffMin, c.BackoffMax).
-			withHint("lower --backoff-min, or raise --backoff-max")
+		return cluster.Fail(ReasonUsage, "the first backoff (%s) is longer than the longest (%s)", c.BackoffMin, c.BackoffMax).
+			WithHint("lower --backoff-min, or raise --backoff-max")
 	case len(c.Targets) > discover.MaxTargets:
-		return failure(ReasonUsage, "%d targets are past the limit of %d", len(c.Targets), discover.MaxTargets)
+		return cluster.Fail(ReasonUsage, "%d targets are past the limit of %d", len(c.Targets), discover.MaxTargets)
 	}
-	keys, err := newKeySource(c.GossipKeyFile, c.Configured)
+	keys, err := gossip.NewKeySource(c.GossipKeyFile, c.Configured.DataDir, c.Configured.Encrypt)
 	if err != nil {
 		return err
 	}
@@ -105,19 +113,6 @@ func (j *Joiner) configure(c Config) *Error {
 	return nil
 }
 
-// Check says whether the agent is joined. It makes one round, and never joins.
-func (j *Joiner) Check(ctx context.Context) Report { return j.once(ctx, checking) }
-
-// Explain is Check, but it looks at every address and fills in [Report.Plan].
-func (j *Joiner) Explain(ctx context.Context) Report { return j.once(ctx, explaining) }
-
-// Resolve gives the targets' addresses, and contacts none of them. It asks the
-// agent only for its gossip port, which it can do without, and for its
-// retry_join when there are no targets.
-func (j *Joiner) Resolve(ctx context.Context) Report { return j.once(ctx, resolving) }
-
-func (j *Joiner) once(ctx context.Context, purpose purpose) Report {
-	r := j.newRun(ctx)
-	defer r.close()
-	return r.stamp(r.round(ctx, purpose, false).Report)
+func (j *Joiner) newBackoff() backoff {
+	return backoff{min: j.config.BackoffMin, max: j.config.BackoffMax}
 }

@@ -2,11 +2,10 @@ package join
 
 import (
 	"context"
-	"errors"
-	"net"
 	"net/netip"
-	"os"
-	"strings"
+
+	"github.com/consul-join/consul-join/internal/hostnet"
+	"github.com/consul-join/consul-join/join/internal/gossip"
 )
 
 // Network is how a [Joiner] reaches the targets itself, to look before it joins.
@@ -30,37 +29,26 @@ type Link interface {
 type hostNetwork struct{}
 
 func (hostNetwork) Dial(ctx context.Context, addr netip.AddrPort) (Link, error) {
-	var dialer net.Dialer
-	conn, err := dialer.DialTCP(ctx, "tcp", netip.AddrPort{}, addr)
-	if err == nil {
-		return gossipLink{conn}, nil
+	link, err := gossip.Dial(ctx, addr)
+	if err != nil {
+		return nil, err
 	}
-	// By its words, because Windows has its own error numbers.
-	if cause := rootCause(err).Error(); !strings.Contains(cause, "refused") {
-		return nil, failure(ReasonDialFailed, "%s", cause)
-	}
-	return nil, failure(ReasonConnectionRefused, "connection refused")
+	return link, nil
 }
 
-func (hostNetwork) LocalIPs() []netip.Addr {
-	addrs, _ := net.InterfaceAddrs() // without them, a look still finds the way back to self
-	var ips []netip.Addr
-	for _, addr := range addrs {
-		if prefix, err := netip.ParsePrefix(addr.String()); err == nil {
-			ips = append(ips, prefix.Addr().Unmap())
-		}
+func (hostNetwork) LocalIPs() []netip.Addr { return hostnet.Addrs() }
+
+// dialer lets the gossip package look through a Network.
+func dialer(network Network) func(context.Context, netip.AddrPort) (gossip.Conn, error) {
+	return func(ctx context.Context, addr netip.AddrPort) (gossip.Conn, error) {
+		link, err := network.Dial(ctx, addr)
+		return linkConn{link}, imported(err)
 	}
-	return ips
 }
 
-// rootCause strips the operation and the addresses from a network error. The
-// local port among them would make every message a new one.
-func rootCause(err error) error {
-	if op, ok := errors.AsType[*net.OpError](err); ok {
-		err = op.Err
-	}
-	if call, ok := errors.AsType[*os.SyscallError](err); ok {
-		err = call.Err
-	}
-	return err
+type linkConn struct{ Link }
+
+func (c linkConn) ReadPool(ctx context.Context, keys [][]byte) ([]Member, error) {
+	members, err := c.Link.ReadPool(ctx, keys)
+	return members, imported(err)
 }

@@ -1,6 +1,10 @@
 package join
 
-import "net/netip"
+import (
+	"net/netip"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+)
 
 // Report is the result of a run, or of one round of it.
 type Report struct {
@@ -25,7 +29,7 @@ type Report struct {
 
 // Err returns nil for a success, and otherwise an [*Error].
 func (r Report) Err() error {
-	if r.Reason.ExitCode() == exitOK {
+	if cluster.KindOf(r.Reason) == cluster.Success {
 		return nil
 	}
 	return &Error{Reason: r.Reason, Message: r.Message, Hint: r.Hint}
@@ -72,20 +76,20 @@ type Attempt struct {
 	Reason  Reason         `json:"reason"` // ReasonJoined, ReasonJoinFailed, or a refusal
 }
 
-// State is what the join rule made of an address.
-type State string
+// State is what the join rule made of an address. It is a string.
+type State = cluster.State
 
 // The states of an address.
 const (
-	StateSelf        State = "self"        // this agent; on the WAN, its datacenter
-	StateMember      State = "member"      // another alive member
-	StatePeer        State = "peer"        // a Raft peer
-	StateAlias       State = "alias"       // another way into the agent's own pool
-	StateWayBack     State = "way_back"    // it leads back to this agent
-	StateJoinable    State = "joinable"    // a join is needed, and is safe
-	StateRefused     State = "refused"     // a join would fail or do harm
-	StateUnreachable State = "unreachable" // the dial or the join failed
-	StateWaiting     State = "waiting"     // it answers, but is not to be joined yet
-	StateUnchecked   State = "unchecked"   // there was no need, or no time, to look
-	StateDropped     State = "dropped"     // outside the allowed networks
+	StateSelf        = cluster.StateSelf        // this agent; on the WAN, its datacenter
+	StateMember      = cluster.StateMember      // another alive member
+	StatePeer        = cluster.StatePeer        // a Raft peer
+	StateAlias       = cluster.StateAlias       // another way into the agent's own pool
+	StateWayBack     = cluster.StateWayBack     // it leads back to this agent
+	StateJoinable    = cluster.StateJoinable    // a join is needed, and is safe
+	StateRefused     = cluster.StateRefused     // a join would fail or do harm
+	StateUnreachable = cluster.StateUnreachable // the dial or the join failed
+	StateWaiting     = cluster.StateWaiting     // it answers, but is not to be joined yet
+	StateUnchecked   = cluster.StateUnchecked   // there was no need, or no time, to look
+	StateDropped     = cluster.StateDropped     // outside the allowed networks
 )

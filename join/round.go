@@ -1,189 +1,158 @@
 package join
 
 import (
+	"cmp"
 	"context"
-	"net/netip"
 	"time"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/gossip"
+	"github.com/consul-join/consul-join/join/internal/rule"
+	"github.com/consul-join/consul-join/join/internal/targets"
 )
 
-// purpose is what a round is for.
-type purpose int
+// joinAfterglow is how long the news of a join may take to cross a pool.
+const joinAfterglow = 5 * time.Second
 
-const (
-	checking purpose = iota
-	explaining
-	resolving
-	joining
-	watching
-)
-
-func (p purpose) mayJoin() bool { return p == joining || p == watching }
-
-const (
-	// viewLifetime is how old the agent's account may be when a join rests on it.
-	viewLifetime = 250 * time.Millisecond
-	// joinAfterglow is how long the news of a join may take to cross a pool.
-	joinAfterglow = 5 * time.Second
-)
-
-// round gathers what the rule asks for, and carries out what it decides.
+// round gathers facts, asks the rule, and does what it decides, until there is a verdict.
 type round struct {
-	*run
-	observation
-	purpose purpose
-	targets targetList
+	run    *run
+	config *Config
+	facts  rule.Facts
+	pace   rule.Pace
 
-	began     time.Time
-	viewTaken time.Time
-	looker    *looker // nil while no look is under way
-	keySource string
-	made      []Attempt
-	warnings  []string
+	began, accountRead time.Time
+	targets            *targets.List
+	looker             *gossip.Looker // nil while no look is under way
+	keys               gossipKeys
+	attempts           []Attempt
 }
 
-func newRound(r *run, purpose purpose, willRetry bool) *round {
-	return &round{
-		run: r, purpose: purpose, began: time.Now(),
-		observation: observation{
-			Policy: r.config.Policy, memory: r.memory, willRetry: willRetry,
-			sights: map[netip.AddrPort]*sight{},
-			joins:  map[netip.AddrPort]*Error{},
-		},
-	}
-}
+// decider is [rule.Decide], or its thorough twin.
+type decider func(*rule.Facts, rule.Pace) rule.Decision
 
-func (r *round) play(ctx context.Context) outcome {
-	if r.purpose == resolving {
-		return r.resolveOnly(ctx)
-	}
+func (r *round) play(ctx context.Context, decide decider) (rule.Decision, *cluster.Failure) {
 	defer r.stopLooking()
-	if err := r.open(ctx); err != nil {
-		return r.failed(err)
-	}
-	for {
-		if err := r.update(ctx); err != nil {
-			return r.failed(err)
+	err := r.open(ctx)
+	for err == nil {
+		if err = r.update(ctx); err != nil {
+			break
 		}
-		d := decide(&r.observation)
-		if r.purpose == explaining {
-			d = r.widen(d)
-		}
-
-		var err *Error
-		switch d.step {
-		case readMembers:
-			err = r.readRoster(ctx)
-		case observe:
+		switch d := decide(&r.facts, r.pace); d.Step {
+		case rule.ReadMembers:
+			err = r.readMembers(ctx)
+		case rule.ReadAgain:
+			err = r.readAgain(ctx)
+		case rule.Observe:
 			r.observe(ctx, d)
-		case joinAddress:
-			if !r.purpose.mayJoin() || r.outOfTime {
-				return r.conclude(d)
-			}
+		case rule.Join:
 			err = r.join(ctx, d)
-		case conclude:
-			return r.conclude(d)
-		}
-		if err != nil {
-			return r.failed(err)
+		case rule.Conclude:
+			r.facts.Memory.Learn(&r.facts, d, time.Now())
+			return d, nil
 		}
 	}
+	return rule.Decision{}, err
 }
 
 // open starts the look-ups, and reads the agent's account while they run.
-func (r *round) open(ctx context.Context) *Error {
+func (r *round) open(ctx context.Context) *cluster.Failure {
 	if len(r.config.Targets) > 0 {
-		r.beginLookups(r.config.Targets)
-		return r.readView(ctx)
+		r.targets = r.run.lookUp(r.config.Targets)
+		return r.readAccount(ctx)
 	}
-	if err := r.readView(ctx); err != nil {
+	if err := r.readAccount(ctx); err != nil || r.facts.Self == nil {
+		return cmp.Or(err, r.facts.Denial)
+	}
+	own, err := targets.AgentsOwn(r.facts.Self, r.config.Pool)
+	r.targets = r.run.lookUp(own)
+	return err
+}
+
+// update brings the clock and the look-ups into the facts.
+func (r *round) update(ctx context.Context) *cluster.Failure {
+	f, p := &r.facts, &r.pace
+	p.Waited, p.AccountAge, p.Silence = time.Since(r.began), time.Since(r.accountRead), time.Since(r.run.lastHeard)
+	p.OutOfTime = cluster.Expired(ctx)
+	f.NewsSpreading = time.Since(r.run.joiner.lastJoin) < joinAfterglow
+
+	if !r.targets.Update(r.config.targetPort(f.Self), p.Waited >= rule.LookupPatience || p.OutOfTime) {
+		return nil
+	}
+	f.Addresses, f.Incomplete, p.Resolving = r.targets.Addresses, r.targets.Incomplete, r.targets.Resolving
+	f.OtherPorts = r.config.otherPoolsPorts(f.Self)
+	r.run.joiner.random.Shuffle(len(f.Addresses), func(i, j int) { f.Addresses[i], f.Addresses[j] = f.Addresses[j], f.Addresses[i] })
+	return r.targets.Check(r.run.outlivesBadTargets)
+}
+
+func (r *round) readAccount(ctx context.Context) *cluster.Failure {
+	account, err := readAccount(ctx, r.config)
+	if err == nil {
+		r.facts.Account, r.accountRead = account, time.Now()
+	}
+	return err
+}
+
+func (r *round) readMembers(ctx context.Context) *cluster.Failure {
+	members, err := readMemberList(ctx, r.config.Agent, r.config.Pool)
+	// A denial hides every member, but leaves the Raft peers to match.
+	if err != nil && (err.Reason != ReasonAccessDenied || !r.facts.HasLeader()) {
 		return err
 	}
-	return r.beginAgentsOwnTargets()
+	r.facts.Members, r.accountRead = rule.NewMemberList(members, r.facts.Self, r.config.Pool), time.Now()
+	return nil
 }
 
-// update brings the clock and the look-ups into the observation.
-func (r *round) update(ctx context.Context) *Error {
-	r.waited = time.Since(r.began)
-	r.outOfTime = expired(ctx)
-	r.justJoined = time.Since(r.lastJoin) < joinAfterglow
-	for _, s := range r.sights {
-		if s.dialErr == nil {
-			r.lastHeard = time.Now()
-			break
-		}
+func (r *round) readAgain(ctx context.Context) *cluster.Failure {
+	if err := r.readAccount(ctx); err != nil {
+		return err
 	}
-	if r.purpose.mayJoin() {
-		r.silence = time.Since(r.lastHeard)
-	}
-	return r.updateAddresses()
-}
-
-// widen puts off a verdict until every target is resolved and every address seen.
-func (r *round) widen(d decision) decision {
-	if d.step == readMembers || r.outOfTime || r.self == nil || d.verdict.reason == ReasonWANUnavailable {
-		return d
-	}
-	if r.roster == nil {
-		return decision{step: readMembers}
-	}
-	var unseen []netip.AddrPort
-	for _, a := range r.addresses {
-		if r.sights[a.AddrPort] == nil && !r.isSelf(a.AddrPort) {
-			unseen = append(unseen, a.AddrPort)
-		}
-	}
-	if len(unseen) == 0 && r.resolving == 0 {
-		return d
-	}
-	return decision{step: observe, look: unseen, lookAll: true}
+	return r.readMembers(ctx)
 }
 
 // observe sets looks going, and returns when there is something new to decide on.
-func (r *round) observe(ctx context.Context, d decision) {
-	wait := time.Hour
-	for _, mark := range []time.Duration{lookupPatience, lookupHeadStart} {
-		if r.resolving > 0 && r.waited < mark {
-			wait = mark - r.waited
-		}
-	}
-	var events chan lookEvent
-	if len(d.look) > 0 {
+func (r *round) observe(ctx context.Context, d rule.Decision) {
+	var events <-chan gossip.Event
+	if len(d.Look) > 0 {
 		if r.looker == nil {
-			r.looker = newLooker(ctx, r.config.Network, r.Pool, r.self, r.gossipKeys())
+			r.findKeys()
+			r.looker = gossip.NewLooker(ctx, gossip.Access{
+				Dial: dialer(r.config.Network), Pool: r.config.Pool, Encrypted: r.facts.Self.In(r.config.Pool).Encrypted, Keys: r.keys.keys,
+			})
 		}
-		if turn := r.looker.advance(d.look, d.lookAll); turn > 0 {
-			wait = min(wait, turn)
+		if turn := r.looker.Advance(d.Look, d.LookAll); turn > 0 {
+			d.Patience = min(d.Patience, turn)
 		}
-		events = r.looker.events
+		events = r.looker.Events()
 	}
-
-	timer := time.NewTimer(wait)
-	defer timer.Stop()
-	select {
-	case event := <-events:
-		r.looker.take(event, r.sights)
-	case <-r.lookups.news:
-		r.targets.outdated = true
-	case <-timer.C:
-	case <-ctx.Done():
+	event, happened := targets.Await(ctx, r.targets, d.Patience, events)
+	if !happened {
+		return
+	}
+	for _, look := range r.looker.Take(event) {
+		r.facts.Seen[look.Addr] = rule.Digest(look, r.facts.Self, r.config.Pool)
+		if look.Outcome != cluster.LookUnreached {
+			r.run.lastHeard = time.Now()
+		}
 	}
 }
 
-func (r *round) gossipKeys() [][]byte {
-	if !r.self.gossip(r.Pool).Encrypted {
-		return nil
+// gossipKeys are the keys that a round's looks use.
+type gossipKeys struct {
+	keys    [][]byte
+	source  string
+	problem *cluster.Failure // with the file that the user named
+}
+
+func (r *round) findKeys() {
+	if self := r.facts.Self; self != nil && self.In(r.config.Pool).Encrypted {
+		r.keys.keys, r.keys.source, r.keys.problem = r.run.joiner.keys.Find(r.config.Pool, self.DataDir)
 	}
-	keys, source, err := r.keys.find(r.Pool, r.self.DataDir)
-	if err != nil {
-		r.warnings = append(r.warnings, err.Message)
-	}
-	r.keySource = source
-	return keys
 }
 
 func (r *round) stopLooking() {
 	if r.looker != nil {
-		r.looker.close()
+		r.looker.Close()
 		r.looker = nil
 	}
 }

@@ -5,68 +5,72 @@ import (
 	"maps"
 	"net/netip"
 	"time"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/rule"
 )
 
-// join has the agent join the decision's target, and reads what came of it.
-func (r *round) join(ctx context.Context, d decision) *Error {
-	if time.Since(r.viewTaken) > viewLifetime {
-		return r.readAll(ctx) // and decide again: a leader may have appeared meanwhile
+// joinLimits gives the time that a join may take, and the time after which it
+// has made the round's other looks too old to join on.
+func joinLimits(pool Pool) (limit, slow time.Duration) {
+	if pool == WAN {
+		return 35 * time.Second, 3 * time.Second
 	}
-	r.stopLooking()
-	r.memory.learn(&r.observation, d, time.Now())
-
-	asked := time.Now()
-	cause := r.askToJoin(ctx, d.target)
-	r.lastHeard = time.Now()
-	if cause != nil && cause.Reason != ReasonJoinFailed && !cause.Reason.isRefusal() {
-		return cause
-	}
-	r.joins[d.target] = cause
-	if time.Since(asked) > r.Pool.limits().dial {
-		// What the other addresses showed is too old to join on.
-		maps.DeleteFunc(r.sights, func(addr netip.AddrPort, s *sight) bool {
-			_, tried := r.joins[addr]
-			return s.readable() && !tried
-		})
-	}
-	if cause != nil {
-		r.halfJoined = r.halfJoined || cause.Reason == ReasonNodeIDConflict && !r.hasLeader()
-		if cause.Reason.isForGood() {
-			r.memory.refusals[d.target] = refusal{cause: cause, at: time.Now()}
-		}
-		return nil
-	}
-
-	r.lastJoin = time.Now()
-	if r.sights[d.target].readable() {
-		delete(r.sights, d.target) // a second look tells whether it is an alias now
-	} else {
-		r.memory.joinedUnread[d.target] = true
-	}
-	return r.verify(ctx)
+	return 15 * time.Second, time.Second
 }
 
-func (r *round) askToJoin(ctx context.Context, target netip.AddrPort) *Error {
-	limit := r.Pool.limits().join
-	joinCtx, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	err := r.config.Agent.Join(joinCtx, r.Pool, target)
-	if err == nil {
-		r.made = append(r.made, Attempt{Address: target, Reason: ReasonJoined})
-		return nil
+// join has the agent join the decision's target, and reads what came of it.
+func (r *round) join(ctx context.Context, d rule.Decision) *cluster.Failure {
+	f := &r.facts
+	r.stopLooking()
+	limit, slow := joinLimits(f.Pool)
+	asked := time.Now()
+	cause := r.askToJoin(ctx, d.Target, limit)
+	r.run.lastHeard = time.Now()
+
+	result := rule.JoinResult{Failure: cause, Unread: !f.Seen[d.Target].Readable()}
+	f.Joins[d.Target] = result
+	f.Memory.Learn(f, d, time.Now())
+	if time.Since(asked) > slow {
+		maps.DeleteFunc(f.Seen, func(addr netip.AddrPort, s *rule.Seen) bool {
+			_, tried := f.Joins[addr]
+			return s.Readable() && !tried
+		})
 	}
 
-	cause := asError(err, ReasonJoinFailed)
 	switch {
-	case expired(ctx):
-		cause = failure(ReasonJoinFailed, "time ran out during the join")
-	case expired(joinCtx):
-		// The agent is still at it, so no other join may start in this round.
-		cause = failure(ReasonAgentUnreachable, "the agent did not finish joining %s in %s", target, limit).
-			withHint("the agent makes one join at a time: check whether its own retry_join is waiting on dead addresses")
+	case cause == nil:
+		r.attempts = append(r.attempts, Attempt{Address: d.Target, Reason: ReasonJoined})
+		r.run.joiner.lastJoin = time.Now()
+		if !result.Unread {
+			delete(f.Seen, d.Target) // a second look tells whether it is an alias now
+		}
+		return r.verify(ctx)
+	case cause.Reason == ReasonNodeIDConflict && !f.HasLeader():
+		r.run.mayBeAdmitted = true
 	}
-	r.made = append(r.made, Attempt{Address: target, Reason: cause.Reason})
+	r.attempts = append(r.attempts, Attempt{Address: d.Target, Reason: cause.Reason})
+	if cause.Reason == ReasonJoinFailed || cluster.KindOf(cause.Reason) == cluster.Refused {
+		return nil // it is about that address, and others may do better
+	}
 	return cause
+}
+
+func (r *round) askToJoin(ctx context.Context, target netip.AddrPort, limit time.Duration) *cluster.Failure {
+	joinCtx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	switch err := r.config.Agent.Join(joinCtx, r.config.Pool, target); {
+	case err == nil:
+		return nil
+	case cluster.Expired(ctx):
+		return cluster.Fail(ReasonJoinFailed, "time ran out during the join")
+	case cluster.Expired(joinCtx):
+		// The agent is still at it, so no other join may start in this round.
+		return cluster.Fail(ReasonAgentUnreachable, "the agent did not finish joining %s in %s", target, limit).
+			WithHint("the agent makes one join at a time: check whether its own retry_join is waiting on dead addresses")
+	default:
+		return cluster.AsFailure(imported(err), ReasonJoinFailed)
+	}
 }
 
 const (
@@ -76,22 +80,22 @@ const (
 )
 
 // verify reads the agent's account again after a join, whose own answer proves nothing.
-func (r *round) verify(ctx context.Context) *Error {
-	before := r.view
-	if err := r.readAll(ctx); err != nil || r.self == nil {
+func (r *round) verify(ctx context.Context) *cluster.Failure {
+	f, before := &r.facts, r.facts.Account
+	if err := r.readAgain(ctx); err != nil || f.Self == nil {
 		return err
 	}
-	grew := r.self.gossip(r.Pool).Members > before.self.gossip(r.Pool).Members
-	if r.roster.gained(before.roster) || r.roster.filtered && grew {
-		r.changed = true
+	grew := f.Self.In(f.Pool).Members > before.Self.In(f.Pool).Members
+	if f.Members.Gained(before.Members) || f.Members.Filtered && grew {
+		r.run.changed = true
 	}
 
-	r.justJoined = true
+	f.NewsSpreading = true
 	for range settleTries {
-		if !r.unsure() || r.statusFailed() || !sleep(ctx, settlePause) {
+		if !f.Unsure() || f.StatusFailed() || !sleep(ctx, settlePause) {
 			break
 		}
-		r.raft, r.raftErr = readRaft(ctx, r.config.Agent)
+		f.Raft, f.RaftErr = readRaft(ctx, r.config.Agent)
 	}
 	return nil
 }

@@ -1,59 +1,58 @@
 package join
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
-	"time"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/rule"
+	"github.com/consul-join/consul-join/join/internal/wording"
 )
 
-// conclude ends a round with the rule's verdict.
-func (r *round) conclude(d decision) outcome {
-	r.memory.learn(&r.observation, d, time.Now())
-	if d.step == joinAddress {
-		d.verdict = verdict{reason: ReasonJoinNeeded}
+// words gives the round as the wording package takes it.
+func (r *round) words(d rule.Decision) wording.Round {
+	words := wording.Round{Facts: &r.facts, Decision: d, OutOfTime: r.pace.OutOfTime, OwnPort: r.config.ownPort(r.facts.Self, r.config.Pool)}
+	if d.Verdict.Reason == ReasonUnresolved {
+		words.Unresolved = r.targets.Unresolved()
 	}
-	if d.verdict.ground != notJoined {
-		r.lastHeard = time.Now()
-	}
-	if r.purpose == explaining && r.self != nil && r.looker == nil {
-		r.gossipKeys() // no look has asked for them, and the report names their source
-	}
-	report := r.report(d)
-	if r.purpose == explaining {
-		report.Plan = plan(d)
-	}
-	return outcome{Report: report, forGood: d.verdict.forGood}
+	return words
 }
 
-// failed ends a round that could not reach a verdict. The root cause stands
-// alone: the targets would only list its symptoms.
-func (r *round) failed(err *Error) outcome {
-	report := err.Report()
-	report.Agent, report.Joins = r.agentReport(), r.made
-	forGood := slices.Contains([]Reason{ReasonUsage, ReasonBug, ReasonAgentLeft}, err.Reason)
-	if r.purpose == explaining {
-		report.Plan = plan(concluded(verdict{reason: err.Reason, forGood: forGood}))
+// report tells how a round ended: with a verdict, or else with a failure.
+func (r *round) report(d rule.Decision, failure *cluster.Failure) Report {
+	// A root cause stands alone: the targets would only list its symptoms.
+	if failure != nil {
+		report := reportOf(failure)
+		report.Agent, report.Joins = r.agentReport(), r.attempts
+		return report
 	}
-	return outcome{Report: report, forGood: forGood}
-}
-
-func (r *round) report(d decision) Report {
-	report := r.diagnose(d).Report()
-	report.Joined = d.verdict.ground != notJoined
-	report.Agent, report.Joins = r.agentReport(), r.made
-	report.Warnings = r.warn(d)
-	switch d.verdict.reason {
+	words := r.words(d)
+	report := r.report(d, words.Result())
+	report.Joined = d.Verdict.Joined()
+	report.warn(r.targets.Warnings(report.Joined, r.pace.OutOfTime)...)
+	report.warn(words.Warnings()...)
+	if r.keys.problem != nil {
+		report.warn(r.keys.problem.Message)
+	}
+	switch d.Verdict.Reason {
 	case ReasonAccessDenied, ReasonAgentLeft, ReasonWANUnavailable:
 	default:
-		report.Targets = r.targetReports(d)
+		report.Targets = r.targetReports(words)
 	}
 	return report
 }
 
+func (r *Report) warn(warnings ...string) {
+	r.Warnings = append(r.Warnings, warnings...)
+	slices.Sort(r.Warnings)
+	r.Warnings = slices.Compact(r.Warnings)
+}
+
 func (r *round) agentReport() *AgentReport {
-	report := newAgentReport(r.self, r.Pool, r.raft)
+	report := newAgentReport(r.facts.Self, r.config.Pool, r.facts.Raft)
 	if report != nil {
-		report.GossipKey = r.keySource
+		report.GossipKey = r.keys.source
 	}
 	return report
 }
@@ -62,7 +61,7 @@ func newAgentReport(self *Self, pool Pool, raft Raft) *AgentReport {
 	if self == nil {
 		return nil
 	}
-	own := self.gossip(pool)
+	own := self.In(pool)
 	if !own.Advertise.IsValid() {
 		own = &self.LAN
 	}
@@ -72,29 +71,29 @@ func newAgentReport(self *Self, pool Pool, raft Raft) *AgentReport {
 	}
 }
 
-func (r *round) targetReports(d decision) []TargetReport {
-	findings := make(map[netip.AddrPort]finding, len(r.addresses))
-	for i, a := range r.addresses {
-		findings[a.AddrPort] = d.findings[i]
+func (r *round) targetReports(words wording.Round) []TargetReport {
+	judged := make(map[netip.AddrPort]rule.Judgement, len(words.Judged))
+	for i, j := range words.Judged {
+		judged[words.Addresses[i].AddrPort] = j
 	}
 
-	reports := make([]TargetReport, len(r.targets.answers))
-	for i, a := range r.targets.answers {
+	reports := make([]TargetReport, len(r.targets.Answers))
+	for i, a := range r.targets.Answers {
 		report := TargetReport{
-			Target:    a.target.String(),
+			Target:    a.Target.String(),
 			CNAMEs:    append([]string{}, a.CNAMEs...),
-			Error:     r.lookupFailure(a),
+			Error:     r.targets.Problem(a, r.pace.OutOfTime),
 			Addresses: make([]AddressReport, 0, len(a.Endpoints)+len(a.Dropped)),
 		}
 		for _, endpoint := range a.Endpoints {
-			addr := r.targets.addrPort(endpoint)
-			found := r.addressReport(addr, findings[addr])
+			addr := r.targets.AddrPort(endpoint)
+			found := addressReport(words, addr, judged[addr])
 			found.Via = endpoint.Via
 			report.Addresses = append(report.Addresses, found)
 		}
 		for _, endpoint := range a.Dropped {
 			report.Addresses = append(report.Addresses, AddressReport{
-				Address: r.targets.addrPort(endpoint), State: StateDropped, Reason: ReasonNotAllowed,
+				Address: r.targets.AddrPort(endpoint), State: StateDropped, Reason: ReasonNotAllowed,
 				Detail: "dropped: outside --allow-cidr", Via: endpoint.Via,
 			})
 		}
@@ -103,32 +102,19 @@ func (r *round) targetReports(d decision) []TargetReport {
 	return reports
 }
 
-func (r *round) addressReport(addr netip.AddrPort, f finding) AddressReport {
-	report := AddressReport{Address: addr, State: f.state, Reason: f.reason, Detail: r.describe(addr, f)}
-	s := r.sights[addr]
-	if s != nil && (s.readable() || !f.outside()) {
-		report.Seen = describeSight(s)
+func addressReport(words wording.Round, addr netip.AddrPort, j rule.Judgement) AddressReport {
+	report := AddressReport{Address: addr, State: cmp.Or(j.State, StateUnchecked), Reason: j.Reason, Detail: words.Address(addr, j)}
+	s := words.Seen[addr]
+	if s != nil && (s.Readable() || !j.Outside()) {
+		report.Seen = wording.Seen(s)
 	}
 	switch {
-	case s != nil && s.host != nil:
-		report.Member = s.host.Name
-	case f.member != nil:
-		report.Member = f.member.Name
-	case f.state == StateSelf:
-		report.Member = r.self.nameIn(r.Pool)
+	case s != nil && s.Host != nil:
+		report.Member = s.Host.Name
+	case j.Member != nil:
+		report.Member = j.Member.Name
+	case j.State == StateSelf:
+		report.Member = words.Self.NameIn(words.Pool)
 	}
 	return report
-}
-
-// lookupFailure says why a target has no fresh addresses, if that is so.
-func (r *round) lookupFailure(a answer) string {
-	switch {
-	case a.Err != nil:
-		return a.Err.Error()
-	case a.resolving && r.outOfTime:
-		return "no answer before the deadline"
-	case a.resolving && r.targets.overdue && len(a.Endpoints) == 0:
-		return "no answer yet"
-	}
-	return ""
 }

@@ -3,53 +3,83 @@ package join
 import (
 	"context"
 	"math"
+	"net/netip"
+	"slices"
 	"time"
+
+	"github.com/consul-join/consul-join/discover"
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/rule"
+	"github.com/consul-join/consul-join/join/internal/targets"
 )
 
-// run is the state of one call of a Joiner's method, across its rounds.
+// run is one call of a Joiner's method, across its rounds.
 type run struct {
-	*Joiner
-	lookups *lookups
-	began   time.Time
-	rounds  int
-	changed bool
-	joined  bool // the last round's verdict
-	// halfJoined is set after the agent refused a join over a node ID. The
+	joiner             *Joiner
+	lookups            *targets.Lookups
+	outlivesBadTargets bool
+
+	began     time.Time
+	rounds    int
+	changed   bool
+	wasJoined bool // the last round's verdict
+	// mayBeAdmitted is set after the agent refused a join over a node ID. The
 	// target may have let it in all the same, and gossip then does the rest.
-	halfJoined bool
+	mayBeAdmitted bool
 	// lastHeard is when an address last answered, or the agent last tried one.
 	lastHeard time.Time
 }
 
-// outcome is how a round ended.
+func (j *Joiner) newRun(ctx context.Context) *run {
+	now := time.Now()
+	return &run{joiner: j, lookups: targets.NewLookups(ctx), began: now, lastHeard: now}
+}
+
+func (r *run) close() { r.lookups.Close() }
+
+func (r *run) lookUp(list []discover.Target) *targets.List {
+	return r.lookups.Begin(r.joiner.config.Resolver.Resolve, list, r.wasJoined)
+}
+
+func (r *run) newRound(pace rule.Pace) *round {
+	r.rounds++
+	return &round{
+		run: r, config: &r.joiner.config, pace: pace, began: time.Now(),
+		facts: rule.Facts{
+			Policy: rule.Policy(r.joiner.config.Policy), Memory: r.joiner.memory,
+			Seen: map[netip.AddrPort]*rule.Seen{}, Joins: map[netip.AddrPort]rule.JoinResult{},
+		},
+	}
+}
+
+// outcome is how a round that may join ended.
 type outcome struct {
-	Report
+	report   Report
 	forGood  bool // another round would end the same way
 	cutShort bool // by the end of the context
 }
 
-func (j *Joiner) newRun(ctx context.Context) *run {
-	now := time.Now()
-	return &run{Joiner: j, lookups: newLookups(ctx), began: now, lastHeard: now}
+// joinIfNeeded makes one round of Ensure or Watch.
+func (r *run) joinIfNeeded(ctx context.Context, willRetry bool) outcome {
+	round := r.newRound(rule.Pace{MayJoin: true, WillRetry: willRetry})
+	d, failure := round.play(ctx, rule.Decide)
+	if r.wasJoined = d.Verdict.Joined(); r.wasJoined {
+		r.changed, r.mayBeAdmitted, r.lastHeard = r.changed || r.mayBeAdmitted, false, time.Now()
+	}
+	return outcome{report: round.report(d, failure), forGood: verdictOf(d, failure).ForGood, cutShort: cluster.Expired(ctx)}
 }
 
-func (r *run) close() { r.lookups.close() }
-
-func (r *run) round(ctx context.Context, purpose purpose, willRetry bool) outcome {
-	r.rounds++
-	r.memory.expireAliases(time.Now())
-	result := newRound(r, purpose, willRetry).play(ctx)
-	result.cutShort = expired(ctx)
-	r.joined = result.Joined
-	if r.joined && r.halfJoined {
-		r.changed, r.halfJoined = true, false
+// verdictOf gives a failure the form of a verdict.
+func verdictOf(d rule.Decision, failure *cluster.Failure) rule.Verdict {
+	if failure == nil {
+		return d.Verdict
 	}
-	return result
+	return rule.Verdict{Reason: failure.Reason, ForGood: slices.Contains([]Reason{ReasonUsage, ReasonBug, ReasonAgentLeft}, failure.Reason)}
 }
 
 // stamp completes a round's report with the figures of the whole run.
 func (r *run) stamp(report Report) Report {
-	report.Pool, report.Rounds, report.Changed = r.config.Pool, r.rounds, r.changed
+	report.Pool, report.Rounds, report.Changed = r.joiner.config.Pool, r.rounds, r.changed
 	report.ElapsedSeconds = secondsSince(r.began)
 	return report
 }
@@ -59,11 +89,7 @@ func secondsSince(began time.Time) float64 {
 }
 
 func (r *run) announce(report Report) {
-	if r.config.OnRound != nil {
-		r.config.OnRound(r.stamp(report))
+	if onRound := r.joiner.config.OnRound; onRound != nil {
+		onRound(r.stamp(report))
 	}
-}
-
-func (r *run) newBackoff() backoff {
-	return backoff{min: r.config.BackoffMin, max: r.config.BackoffMax}
 }

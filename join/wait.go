@@ -6,6 +6,10 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/rule"
+	"github.com/consul-join/consul-join/join/internal/wording"
 )
 
 const (
@@ -38,7 +42,7 @@ func Wait(ctx context.Context, agent Agent, condition Condition, progress func(R
 	var last Report
 	for polls := 1; ; polls++ {
 		report := condition.poll(ctx, agent)
-		if polls == 1 || report.Joined || !expired(ctx) {
+		if polls == 1 || report.Joined || !cluster.Expired(ctx) {
 			last = report
 			last.Pool, last.Rounds = condition.Pool, polls
 		}
@@ -46,7 +50,7 @@ func Wait(ctx context.Context, agent Agent, condition Condition, progress func(R
 		if progress != nil {
 			progress(last)
 		}
-		if last.Joined || last.Reason.isForGood() || !sleep(ctx, pauses.next()) {
+		if last.Joined || cluster.RefusedForGood(last.Reason) || !sleep(ctx, pauses.next()) {
 			last.ElapsedSeconds = secondsSince(began)
 			return last
 		}
@@ -58,24 +62,24 @@ func (c Condition) poll(ctx context.Context, agent Agent) Report {
 	self, denial := readSelf(ctx, agent)
 	switch {
 	case denial != nil && denial.Reason != ReasonAccessDenied:
-		return denial.Report()
-	case self != nil && !self.alive():
-		return agentLeft(self).Report()
+		return reportOf(denial)
+	case self != nil && !self.Alive():
+		return reportOf(wording.AgentLeft(self))
 	case self != nil && c.Pool == WAN && !self.WAN.Advertise.IsValid():
-		return wanUnavailable(self).Report()
+		return reportOf(wording.WANUnavailable(self))
 	}
 
 	var parts conditionParts
-	result := &Error{Reason: ReasonConditionUnmet}
+	result := &cluster.Failure{Reason: ReasonConditionUnmet}
 	if c.needsMembers() {
 		members, err := readMemberList(ctx, agent, c.Pool)
 		if err != nil {
-			return err.Report()
+			return reportOf(err)
 		}
 		c.checkMembers(members, &parts)
-		if len(parts.missing) > 0 && newRoster(members, self, c.Pool).filtered {
-			result = failure(ReasonMembersFiltered, ", as far as the token shows").
-				withHint(`use the agent's recovery token, or one with node_prefix "" { policy = "read" }`)
+		if len(parts.missing) > 0 && rule.NewMemberList(members, self, c.Pool).Filtered {
+			result = cluster.Fail(ReasonMembersFiltered, ", as far as the token shows").
+				WithHint(`use the agent's recovery token, or one with node_prefix "" { policy = "read" }`)
 		}
 	}
 	var raft Raft
@@ -88,11 +92,11 @@ func (c Condition) poll(ctx context.Context, agent Agent) Report {
 	case len(parts.missing) > 0:
 		result.Message = "waiting for " + strings.Join(parts.missing, ", ") + result.Message
 	case len(parts.met) > 0:
-		result = failure(ReasonConditionMet, "the pool has %s", strings.Join(parts.met, ", "))
+		result = cluster.Fail(ReasonConditionMet, "the pool has %s", strings.Join(parts.met, ", "))
 	default:
-		result = failure(ReasonConditionMet, "the agent answers")
+		result = cluster.Fail(ReasonConditionMet, "the agent answers")
 	}
-	report := result.Report()
+	report := reportOf(result)
 	report.Joined, report.Agent = len(parts.missing) == 0, newAgentReport(self, c.Pool, raft)
 	return report
 }
@@ -121,9 +125,9 @@ func (p *conditionParts) addCount(have, want int, what string) {
 func (c Condition) checkMembers(members []Member, parts *conditionParts) {
 	var alive, servers int
 	for i := range members {
-		if members[i].alive() {
+		if members[i].Alive() {
 			alive++
-			if members[i].isServer() {
+			if members[i].IsServer() {
 				servers++
 			}
 		}
@@ -133,12 +137,12 @@ func (c Condition) checkMembers(members []Member, parts *conditionParts) {
 
 	for _, node := range c.Nodes {
 		parts.add(slices.ContainsFunc(members, func(m Member) bool {
-			return m.alive() && (strings.EqualFold(m.Name, node) || c.Pool == WAN && strings.EqualFold(m.Name, node+"."+m.Datacenter))
+			return m.Alive() && (strings.EqualFold(m.Name, node) || c.Pool == WAN && strings.EqualFold(m.Name, node+"."+m.Datacenter))
 		}), "node "+node)
 	}
 	for _, datacenter := range c.Datacenters {
 		parts.add(slices.ContainsFunc(members, func(m Member) bool {
-			return m.alive() && strings.EqualFold(m.Datacenter, datacenter)
+			return m.Alive() && strings.EqualFold(m.Datacenter, datacenter)
 		}), "datacenter "+datacenter)
 	}
 }

@@ -14,7 +14,8 @@ import (
 func (j *Joiner) Watch(ctx context.Context, reload func() (*Config, error)) Report {
 	r := j.newRun(ctx)
 	defer r.close()
-	waits := r.newBackoff()
+	r.outlivesBadTargets = true
+	waits := j.newBackoff()
 
 	var last Report
 	for {
@@ -24,16 +25,19 @@ func (j *Joiner) Watch(ctx context.Context, reload func() (*Config, error)) Repo
 		}
 		r.changed = false
 		// The agent's own refusals are tried again, at the slowest pace.
-		j.memory.expireRefusals(time.Now().Add(-j.config.BackoffMax / 2))
+		j.memory.Expire(time.Now(), j.config.BackoffMax/2)
 
-		result := r.round(ctx, watching, true)
+		result := r.joinIfNeeded(ctx, true)
 		if result.cutShort && r.rounds > 1 {
 			return last
 		}
 		if reloadErr != nil {
-			result.Warnings = append(result.Warnings, "the settings in use are the last good ones: "+reloadErr.Error())
+			result.report.Warnings = append(result.report.Warnings, "the settings in use are the last good ones: "+reloadErr.Error())
 		}
-		last = r.stamp(result.Report)
+		if reason := result.report.Reason; reason == ReasonWouldMerge || reason == ReasonServersPaused {
+			result.report.Hint += "; once the old cluster is gone for good, SIGHUP makes this process forget the refusal"
+		}
+		last = r.stamp(result.report)
 		if result.cutShort {
 			return last
 		}
@@ -41,8 +45,8 @@ func (j *Joiner) Watch(ctx context.Context, reload func() (*Config, error)) Repo
 
 		var wait time.Duration
 		switch {
-		case result.Joined:
-			wait, waits = j.config.Interval, r.newBackoff()
+		case last.Joined:
+			wait, waits = j.config.Interval, j.newBackoff()
 		case result.forGood:
 			wait = j.config.BackoffMax
 		default:
@@ -54,9 +58,9 @@ func (j *Joiner) Watch(ctx context.Context, reload func() (*Config, error)) Repo
 		case <-timer.C:
 		case <-j.wake:
 			timer.Stop()
-			j.memory.forgetRefusals()
-			r.lookups.discardUnread()
-			waits = r.newBackoff()
+			j.memory.ForgetRefusals()
+			r.lookups.DiscardUnread()
+			waits = j.newBackoff()
 		case <-ctx.Done():
 			timer.Stop()
 			return last

@@ -4,22 +4,33 @@ import (
 	"go/parser"
 	"go/token"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
 
 const module = "github.com/consul-join/consul-join/"
 
+// pure matches the packages that only work on what they are given.
+const pure = `^join/internal/(rule|wording|diagnose)/`
+
 // Each row bars the matching imports from the matching files, tests aside.
 var importRules = []struct{ why, files, except, imports string }{
 	{"discover is the bottom layer", `^discover/`, "", `^` + module + `(join|cmd)`},
 	{"join does not know the command", `^join/`, "", `^` + module + `cmd`},
 	{"the product does not ship its test tools", `^(discover|join|cmd)/`, `^join/internal/simulation/|/e2e/`, `^` + module + `testutil|^testing$`},
-	{"the rule does no I/O", `^join/rule`, "", `^(os|io|net|net/http|context|sync|math/rand/v2)$|\.`},
-	{"one adapter knows consul/api", `^(discover|join|cmd)/`, `^join/client\.go$|/e2e/`, `hashicorp/consul/api`},
-	{"one adapter knows memberlist", `^(discover|join|cmd)/`, `^join/memberlist\.go$|/e2e/`, `hashicorp/memberlist`},
+	{"shared plumbing knows no part of the product", `^internal/`, "", `^` + module + `(join|cmd|discover)`},
+	{"the nouns need only the standard library", `^join/internal/cluster/`, "", `\.`},
+	{"join's parts do not know join", `^join/internal/`, "", `^` + module + `join$`},
+	{"join's parts know each other only through the nouns", `^join/internal/`, `^join/internal/wording/`, `^` + module + `join/internal/([^c]|co)`},
+	{"wording knows only the nouns and the rule", `^join/internal/wording/`, "", `^` + module + `join/internal/([^cr]|co)`},
+	{"only the look-ups know discover", `^join/internal/`, `^join/internal/targets/`, `^` + module + `discover`},
+	{"decisions and their words need no I/O", pure, "", `^(os|io|net|net/http|context|sync|math/rand/v2)$|^` + module + `internal|^(golang|go\.|github\.com/[^c])`},
+	{"one adapter knows consul/api", `^(discover|join|cmd)/`, `^join/internal/consulapi/|/e2e/`, `hashicorp/consul/api`},
+	{"one adapter knows memberlist", `^(discover|join|cmd)/`, `^join/internal/gossip/|/e2e/`, `hashicorp/memberlist`},
 	{"the libraries neither log nor take signals", `^(discover|join)/`, `^join/internal/simulation/`, `^(log|log/slog|os/signal)$`},
 	{"the cloud SDKs stay in their own binary", `.`, `^cmd/consul-join-cloud/`, `go-discover`},
 }
@@ -58,6 +69,26 @@ func TestImportsRunOneWay(t *testing.T) {
 	for i, rule := range importRules {
 		if filesSeen[i] == 0 {
 			t.Errorf("no file is held to the rule that %s", rule.why)
+		}
+	}
+}
+
+func TestDecisionsReadNoClock(t *testing.T) {
+	files, err := filepath.Glob("../../join/internal/*/*.go")
+	if err != nil {
+		t.Fatal(err)
+	}
+	files = slices.DeleteFunc(files, func(path string) bool { return !matches(pure, strings.TrimPrefix(filepath.ToSlash(path), "../../")) })
+	if len(files) == 0 {
+		t.Fatal("no file is held to this")
+	}
+	for _, path := range files {
+		source, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if !strings.HasSuffix(path, "_test.go") && matches(`\btime\.(Now|Since|Until|Sleep|After|Tick|New)`, string(source)) {
+			t.Errorf("%s reads the clock", path)
 		}
 	}
 }

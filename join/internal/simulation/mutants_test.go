@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,42 +16,41 @@ import (
 
 var runMutants = flag.Bool("mutants", false, "break the rule in several ways, and expect the simulation to notice each")
 
-// mutant is one fault, put into a copy of a file of package join.
+// mutant is one fault, put into whichever source file under join/ holds its text.
 type mutant struct {
 	name       string
 	caughtBy   property
-	file       string
 	text, with string
 }
 
 var mutants = []mutant{
 	{
-		"explain joins", readsNeverJoin, "round.go",
-		"!r.purpose.mayJoin() ||", "r.purpose == checking ||",
+		"explain joins", readsNeverJoin,
+		"r.play(ctx, rule.DecideThoroughly)", "r.play(ctx, func(f *rule.Facts, p rule.Pace) rule.Decision { p.MayJoin = true; return rule.DecideThoroughly(f, p) })",
 	},
 	{
-		"check passes on any match, without a leader", checkPredictsEnsure, "rule.go",
-		"if o.hasLeader() && o.hasMatch(t) &&", "if (o.hasLeader() || !o.willRetry) && o.hasMatch(t) &&",
+		"check passes on any match, without a leader", checkPredictsEnsure,
+		"if p.HasLeader() && p.hasMatch(t) &&", "if (p.HasLeader() || !p.WillRetry) && p.hasMatch(t) &&",
 	},
 	{
-		"being a target is enough", aloneIsNoSuccess, "rule.go",
-		"case t.self > 0 && (o.hasLeader() || len(o.roster.servers) > 0),", "case t.self > 0,",
+		"being a target is enough", aloneIsNoSuccess,
+		"case t.Self > 0 && (f.HasLeader() || len(f.Members.Servers) > 0),", "case t.Self > 0,",
 	},
 	{
-		"only a leader makes a side established", neverMerges, "rule_address.go",
-		"case o.established() && !o.AllowMerge && o.isForeign(s):", "case o.hasLeader() && !o.AllowMerge && o.isForeign(s):",
+		"only a leader makes a side established", neverMerges,
+		"case f.established() && !f.AllowMerge && f.isForeign(s):", "case f.HasLeader() && !f.AllowMerge && f.isForeign(s):",
 	},
 	{
-		"an unreadable pool is always joinable", neverMerges, "rule_address.go",
-		"case joinedBefore || o.AllowMerge ||", "case true || o.AllowMerge ||",
+		"an unreadable pool is always joinable", neverMerges,
+		"case joinedBefore || f.AllowMerge ||", "case true || f.AllowMerge ||",
 	},
 	{
-		"a name is resolved only until it first answers", watchersHeal, "lookups.go",
+		"a name is resolved only until it first answers", watchersHeal,
 		"case state.underWay:\n", "case state.underWay || len(state.lastGood.Endpoints) > 0:\n",
 	},
 	{
-		"a join ignores the deadline", endsByDeadline, "round_join.go",
-		"context.WithTimeout(ctx, limit)", "context.WithTimeout(context.WithoutCancel(ctx), limit)",
+		"a join ignores the deadline", endsByDeadline,
+		"joinCtx, cancel := context.WithTimeout(ctx, limit)", "joinCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), limit)",
 	},
 }
 
@@ -86,18 +86,28 @@ func (m mutant) overlay(t *testing.T) string {
 			t.Fatal(err)
 		}
 	}
-	original, err := filepath.Abs(filepath.Join("..", "..", m.file))
+	root, err := filepath.Abs(filepath.Join("..", ".."))
 	must(err)
-	source, err := os.ReadFile(original)
-	must(err)
-	if n := strings.Count(string(source), m.text); n != 1 {
-		t.Fatalf("join/%s holds %q %d times, not once: bring the mutant up to date", m.file, m.text, n)
+	var holders []string
+	var source []byte
+	must(filepath.WalkDir(root, func(path string, _ fs.DirEntry, err error) error {
+		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
+			return err
+		}
+		text, err := os.ReadFile(path)
+		for range strings.Count(string(text), m.text) {
+			holders, source = append(holders, path), text
+		}
+		return err
+	}))
+	if len(holders) != 1 {
+		t.Fatalf("%q stands in %v, not once: bring the mutant up to date", m.text, holders)
 	}
 
 	dir := t.TempDir()
-	broken, overlay := filepath.Join(dir, m.file), filepath.Join(dir, "overlay.json")
+	broken, overlay := filepath.Join(dir, "broken.go"), filepath.Join(dir, "overlay.json")
 	must(os.WriteFile(broken, []byte(strings.Replace(string(source), m.text, m.with, 1)), 0o600))
-	text, err := json.Marshal(map[string]map[string]string{"Replace": {original: broken}})
+	text, err := json.Marshal(map[string]map[string]string{"Replace": {holders[0]: broken}})
 	must(err)
 	must(os.WriteFile(overlay, text, 0o600))
 	return overlay

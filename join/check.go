@@ -1,0 +1,32 @@
+package join
+
+import (
+	"context"
+
+	"github.com/consul-join/consul-join/join/internal/rule"
+	"github.com/consul-join/consul-join/join/internal/wording"
+)
+
+// Check says whether the agent is joined. It makes one round, and never joins.
+func (j *Joiner) Check(ctx context.Context) Report {
+	run := j.newRun(ctx)
+	defer run.close()
+	r := run.newRound(rule.Pace{})
+	return run.stamp(r.report(r.play(ctx, rule.Decide)))
+}
+
+// Explain is Check, but it looks at every address and fills in [Report.Plan].
+func (j *Joiner) Explain(ctx context.Context) Report {
+	run := j.newRun(ctx)
+	defer run.close()
+	r := run.newRound(rule.Pace{})
+	d, failure := r.play(ctx, rule.DecideThoroughly)
+	r.findKeys() // the report names their source, even if no look needed them
+	report := r.report(d, failure)
+	if failure == nil {
+		report.warn(r.words(d).Details()...)
+	}
+	d.Verdict = verdictOf(d, failure)
+	report.Plan = wording.Plan(d, denialPatience)
+	return run.stamp(report)
+}

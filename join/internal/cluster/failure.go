@@ -1,0 +1,69 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"time"
+)
+
+// Failure is a cause, in words, with the next step.
+type Failure struct {
+	Reason  Reason
+	Message string
+	Hint    string // empty for the reason's usual next step
+}
+
+func (f *Failure) Error() string { return f.Message }
+
+// Fail makes a failure with the reason's usual next step.
+func Fail(reason Reason, format string, args ...any) *Failure {
+	return &Failure{Reason: reason, Message: fmt.Sprintf(format, args...)}
+}
+
+// WithHint sets the next step.
+func (f *Failure) WithHint(hint string) *Failure {
+	f.Hint = hint
+	return f
+}
+
+// AsFailure gives an error whose cause is not known the fallback reason.
+func AsFailure(err error, fallback Reason) *Failure {
+	if known, ok := errors.AsType[*Failure](err); ok {
+		return known
+	}
+	return &Failure{Reason: fallback, Message: err.Error()}
+}
+
+// Catch turns a panic into a failure. Every goroutine that the library starts
+// runs under it, since its panic would otherwise end the caller's process.
+func Catch(work func()) (bug *Failure) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			bug = Fail(ReasonBug, "internal error: %v", cause)
+		}
+	}()
+	work()
+	return nil
+}
+
+// RootCause strips the operation and the addresses from a network error. The
+// local port among them would make every message a new one.
+func RootCause(err error) error {
+	if op, ok := errors.AsType[*net.OpError](err); ok {
+		err = op.Err
+	}
+	if call, ok := errors.AsType[*os.SyscallError](err); ok {
+		err = call.Err
+	}
+	return err
+}
+
+// Expired reports whether ctx has ended. A network call can time out a moment
+// before the context that set its deadline says so.
+func Expired(ctx context.Context) bool {
+	deadline, has := ctx.Deadline()
+	return ctx.Err() != nil || has && !time.Now().Before(deadline)
+}

@@ -1,0 +1,78 @@
+// Package cluster holds the nouns that the other packages share: members,
+// pools, Raft, and the reasons for which things fail.
+package cluster
+
+import "net/netip"
+
+// Status is a member's state, numbered as in Consul's API.
+type Status int
+
+// The states of a member.
+const (
+	StatusAlive Status = iota + 1
+	StatusLeaving
+	StatusLeft
+	StatusFailed
+)
+
+// String returns the word that `consul members` prints.
+func (s Status) String() string {
+	switch s {
+	case StatusAlive:
+		return "alive"
+	case StatusLeaving:
+		return "leaving"
+	case StatusLeft:
+		return "left"
+	case StatusFailed:
+		return "failed"
+	}
+	return "unknown"
+}
+
+// Role says what a member is.
+type Role int
+
+// The roles. A member of some other product's gossip pool has RoleUnknown.
+const (
+	RoleUnknown Role = iota
+	RoleClient
+	RoleServer
+)
+
+// String returns "client", "server" or "unknown".
+func (r Role) String() string {
+	switch r {
+	case RoleClient:
+		return "client"
+	case RoleServer:
+		return "server"
+	default:
+		return "unknown"
+	}
+}
+
+// MarshalText implements [encoding.TextMarshaler].
+func (r Role) MarshalText() ([]byte, error) { return []byte(r.String()), nil }
+
+// Member is one entry of a pool's member list.
+type Member struct {
+	Name       string
+	ID         string
+	Datacenter string
+	Addr       netip.AddrPort
+	Status     Status
+	Role       Role
+
+	// The rest is set for servers only.
+	Expect    int    // bootstrap_expect
+	Bootstrap bool   // it elects itself
+	RPCPort   uint16 // the port that it has as a Raft peer
+	WANPort   uint16 // announced in the LAN pool only
+}
+
+// Alive reports whether the member's status is alive.
+func (m *Member) Alive() bool { return m.Status == StatusAlive }
+
+// IsServer reports whether the member is a server.
+func (m *Member) IsServer() bool { return m.Role == RoleServer }

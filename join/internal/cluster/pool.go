@@ -1,0 +1,59 @@
+package cluster
+
+import "net/netip"
+
+// Pool is one of an agent's two gossip pools.
+type Pool int
+
+// The pools.
+const (
+	LAN Pool = iota
+	WAN
+)
+
+// String returns "lan" or "wan".
+func (p Pool) String() string {
+	if p == WAN {
+		return "wan"
+	}
+	return "lan"
+}
+
+// MarshalText implements [encoding.TextMarshaler].
+func (p Pool) MarshalText() ([]byte, error) { return []byte(p.String()), nil }
+
+// OtherPool gives the pool that p is not.
+func OtherPool(p Pool) Pool {
+	if p == WAN {
+		return LAN
+	}
+	return WAN
+}
+
+// UsualPort gives Consul's default gossip port for a pool.
+func UsualPort(p Pool) uint16 {
+	if p == WAN {
+		return 8302
+	}
+	return 8301
+}
+
+// Look is what came of reading the pool at one address.
+type Look struct {
+	Addr    netip.AddrPort
+	Outcome LookOutcome
+	Failure *Failure // unless the pool was read, or there was no key to read it with
+	Members []Member
+}
+
+// LookOutcome says how far a look got.
+type LookOutcome int
+
+// The outcomes of a look.
+const (
+	LookRead       LookOutcome = iota
+	LookUnreached              // the address accepted no connection
+	LookKeyless                // no read was tried, for want of the gossip key
+	LookStalled                // the read ran out of time
+	LookUnreadable             // the answer was no member list
+)

@@ -1,0 +1,58 @@
+package consulapi
+
+import (
+	"net"
+	"net/netip"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+)
+
+const defaultHTTPPort = "8500"
+
+// ParseAddress reads the address of an agent's API, as join.ParseAgentAddress describes.
+func ParseAddress(text string) (*url.URL, error) {
+	text = strings.TrimSpace(text)
+	bad := func(problem string) error {
+		shown, _, _ := strings.Cut(text, "?") // a query or a user name may be a secret
+		if at := strings.LastIndex(shown, "@"); at >= 0 {
+			shown = "..." + shown[at:]
+		}
+		return cluster.Fail(cluster.ReasonUsage, "the agent's address %q %s", shown, problem).
+			WithHint("give --http-addr as HOST:PORT, https://HOST:PORT or unix:///PATH")
+	}
+
+	scheme, rest, hasScheme := strings.Cut(text, "://")
+	if !hasScheme {
+		scheme, rest = "http", text
+	}
+	scheme = strings.ToLower(scheme)
+	switch {
+	case rest == "":
+		return nil, bad("names no host or socket")
+	case scheme == "unix" || !hasScheme && strings.HasPrefix(rest, "/"):
+		return &url.URL{Scheme: "unix", Path: rest}, nil
+	case scheme != "http" && scheme != "https":
+		return nil, bad("has a scheme other than http, https or unix")
+	case strings.ContainsAny(rest, "@?#"):
+		return nil, bad("may not hold a user name or a query")
+	}
+
+	if ip, err := netip.ParseAddr(rest); err == nil && ip.Is6() {
+		rest = "[" + rest + "]"
+	}
+	address, err := url.Parse(scheme + "://" + rest)
+	if err != nil || address.Host == "" || strings.HasSuffix(address.Host, ":") {
+		return nil, bad("is not a host and port")
+	}
+	if address.Port() == "" && !hasScheme {
+		address.Host = net.JoinHostPort(address.Hostname(), defaultHTTPPort)
+	}
+	if port, err := strconv.ParseUint(address.Port(), 10, 16); address.Port() != "" && (err != nil || port == 0) {
+		return nil, bad("has a port outside 1 to 65535")
+	}
+	address.Path, address.RawPath = strings.TrimRight(address.Path, "/"), ""
+	return address, nil
+}

@@ -1,0 +1,162 @@
+package consulapi
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+)
+
+const testToken = "0b9c3f52-6a1d-4e77-8d20-5f3a9c1e7b44"
+
+func gossipAt(n byte) netip.AddrPort {
+	return netip.AddrPortFrom(netip.AddrFrom4([4]byte{192, 0, 2, n}), 8301)
+}
+
+func clientOf(t *testing.T, config Config, handler http.HandlerFunc) *Client {
+	t.Helper()
+	listener := httptest.NewServer(handler)
+	t.Cleanup(listener.Close)
+	config.Address = listener.URL
+	c, err := New(config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(c.Close)
+	return c
+}
+
+func writeFile(t *testing.T, path, content string) string {
+	t.Helper()
+	if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func TestAgentAddressesAsPeopleTypeThem(t *testing.T) {
+	for typed, want := range map[string]string{
+		"host:8500":               "http://host:8500",
+		"http://host:8500/":       "http://host:8500",
+		"HTTPS://host:8501":       "https://host:8501",
+		"https://host/consul/":    "https://host/consul",
+		"host":                    "http://host:8500",
+		"::1":                     "http://[::1]:8500",
+		"[::1]":                   "http://[::1]:8500",
+		"unix:///run/consul.sock": "unix:///run/consul.sock",
+		"/run/consul.sock":        "unix:///run/consul.sock",
+	} {
+		if got, err := ParseAddress(" " + typed + "\n"); err != nil || got.String() != want {
+			t.Errorf("%q: got %v and %v, want %s", typed, got, err, want)
+		}
+	}
+	for _, typed := range []string{"", "unix://", "ftp://host", "host:", "host:0", "host:99999", "host:http", "a b", "http://me:sesame@host", "host?token=sesame"} {
+		if got, err := ParseAddress(typed); err == nil || strings.Contains(err.Error(), "sesame") {
+			t.Errorf("%q: got %v and %v", typed, got, err)
+		}
+	}
+}
+
+// Those of these answers that Consul 1.7.3 gives are also provoked for real, in the end-to-end tests.
+func TestTheAgentsAnswersToAJoin(t *testing.T) {
+	for body, want := range map[string]cluster.Reason{
+		"dial tcp 192.0.2.1:8301: connect: connection refused":                    cluster.ReasonJoinFailed,
+		"read tcp 192.0.2.7:4711->192.0.2.1:8300: read: connection reset by peer": cluster.ReasonJoinFailed,
+		"EOF":                           cluster.ReasonJoinFailed,
+		"received invalid msgType (72)": cluster.ReasonNotGossipPort,
+		"No installed keys could decrypt the message":                cluster.ReasonWrongGossipKey,
+		"no installed keys could decrypt the message":                cluster.ReasonWrongGossipKey,
+		"Remote state is encrypted and encryption is not configured": cluster.ReasonWrongGossipKey,
+		"Encryption is configured but remote state is not encrypted": cluster.ReasonWrongGossipKey,
+		"Member 's1' part of wrong datacenter 'dc2'":                 cluster.ReasonWrongDatacenter,
+		"Member 's1' has conflicting node ID 'x' with member 's2'":   cluster.ReasonNodeIDConflict,
+		"Member 'c1' is not a server":                                cluster.ReasonWrongPool,
+		"WAN Federation is disabled":                                 cluster.ReasonWANUnavailable,
+		"Serf can't Join after Leave or Shutdown":                    cluster.ReasonAgentLeft,
+	} {
+		c := clientOf(t, Config{}, func(w http.ResponseWriter, _ *http.Request) {
+			http.Error(w, "1 error occurred:\n\t* Failed to join 192.0.2.1: "+body+"\n\n", http.StatusInternalServerError)
+		})
+		got, _ := errors.AsType[*cluster.Failure](c.Join(t.Context(), cluster.LAN, gossipAt(1)))
+		if got == nil || got.Reason != want || strings.Contains(got.Message, "4711") || strings.Contains(got.Message, "error occurred") {
+			t.Errorf("%q: got %#v, want %s", body, got, want)
+		}
+	}
+	for _, code := range []int{http.StatusTooManyRequests, http.StatusServiceUnavailable} {
+		c := clientOf(t, Config{}, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(code) })
+		if got, _ := errors.AsType[*cluster.Failure](c.Join(t.Context(), cluster.LAN, gossipAt(1))); got == nil || got.Reason != cluster.ReasonJoinFailed {
+			t.Errorf("%d: got %#v, want a failure that is retried", code, got)
+		}
+	}
+}
+
+func TestAJoinsAddressStaysInItsPathSegment(t *testing.T) {
+	var asked string
+	c := clientOf(t, Config{}, func(_ http.ResponseWriter, r *http.Request) { asked = r.RequestURI })
+	err := c.Join(t.Context(), cluster.LAN, netip.MustParseAddrPort("[fe80::1%/../../leave?wan=1]:8301"))
+	if err == nil || asked != "" {
+		t.Errorf("the agent was asked %q, with error %v", asked, err)
+	}
+}
+
+func TestTheTokenIsNeitherRedirectedNorEchoed(t *testing.T) {
+	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the redirect was followed") }))
+	defer elsewhere.Close()
+	for name, handler := range map[string]http.HandlerFunc{
+		"a redirect": func(w http.ResponseWriter, r *http.Request) {
+			http.Redirect(w, r, elsewhere.URL, http.StatusTemporaryRedirect)
+		},
+		"a denial": func(w http.ResponseWriter, r *http.Request) {
+			http.Error(w, fmt.Sprint(r.Header), http.StatusForbidden)
+		},
+		"not JSON": func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.Header.Get(tokenHeader)) },
+	} {
+		_, err := clientOf(t, Config{Token: testToken, BasicAuth: "me:sesame"}, handler).Self(t.Context())
+		if err == nil || strings.Contains(err.Error(), testToken) || strings.Contains(err.Error(), "bWU6c2VzYW1l") {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
+
+func TestTheClientTakesNoTokenFromTheEnvironment(t *testing.T) {
+	t.Setenv("CONSUL_HTTP_TOKEN", testToken)
+	t.Setenv("CONSUL_HTTP_TOKEN_FILE", "/no/such/file")
+	var sent atomic.Value
+	c := clientOf(t, Config{}, func(_ http.ResponseWriter, r *http.Request) { sent.Store(r.Header.Get(tokenHeader)) })
+	if err := c.Join(t.Context(), cluster.LAN, gossipAt(1)); err != nil || sent.Load() != "" {
+		t.Errorf("sent %q, with error %v", sent.Load(), err)
+	}
+}
+
+func TestAReplyPastTheLimitIsRefused(t *testing.T) {
+	c := clientOf(t, Config{}, func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, "[]")
+		for padding := []byte(strings.Repeat(" ", 1<<20)); ; {
+			if _, err := w.Write(padding); err != nil {
+				return
+			}
+		}
+	})
+	if _, err := c.Members(t.Context(), cluster.LAN); err == nil || !strings.Contains(err.Error(), "256 MiB") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestSelfCopesWithAnotherDebugConfig(t *testing.T) {
+	const stable = `"Member": {"Name": "s1", "Addr": "192.0.2.1", "Port": 8301, "Status": 1, "Tags": {"role": "consul", "wan_join_port": "9302"}}`
+	for _, reply := range []string{`{` + stable + `}`, `{"DebugConfig": {"DataDir": 7, "RetryJoinLAN": {}}, ` + stable + `}`} {
+		self, err := clientOf(t, Config{}, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, reply) }).Self(t.Context())
+		if err != nil || self.LAN.Advertise != gossipAt(1) || self.WAN.Advertise.String() != "192.0.2.1:9302" {
+			t.Errorf("%s: got %+v and %v", reply, self, err)
+		}
+	}
+}

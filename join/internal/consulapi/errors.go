@@ -1,0 +1,158 @@
+package consulapi
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"io/fs"
+	"net/http"
+	"regexp"
+	"strings"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+)
+
+// explain names the cause of a failed request to the agent.
+func (c *Client) explain(ctx context.Context, err error) *cluster.Failure {
+	if status, ok := errors.AsType[*statusError](err); ok {
+		return c.explainAnswer(status)
+	}
+	if cluster.Expired(ctx) {
+		return cluster.Fail(cluster.ReasonAgentUnreachable, "the local agent at %s did not answer in time", c.address).
+			WithHint("check whether the Consul agent is frozen or overloaded, and that --http-addr names its HTTP API")
+	}
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return c.notAnAgent("its reply is past the limit of 256 MiB")
+	}
+	if unanswered, ok := errors.AsType[*transportError](err); ok {
+		return c.explainTransport(unanswered)
+	}
+	return c.notAnAgent("its reply is cut short, or is not the JSON that Consul sends")
+}
+
+func (c *Client) notAnAgent(why string) *cluster.Failure {
+	return cluster.Fail(cluster.ReasonAgentUnreachable, "%s does not answer as a Consul agent: %s", c.address, why)
+}
+
+func (c *Client) explainAnswer(status *statusError) *cluster.Failure {
+	body := strings.ToLower(status.body)
+	denied := status.code == http.StatusForbidden || status.code == http.StatusUnauthorized ||
+		strings.Contains(body, "acl not found") || strings.Contains(body, "permission denied") ||
+		strings.Contains(body, "no known consul servers") // to check the token with
+	switch {
+	case status.code == http.StatusBadRequest && strings.Contains(body, "https"):
+		return c.wrongScheme("HTTPS", "https")
+	case denied && status.tokenSent:
+		return cluster.Fail(cluster.ReasonAccessDenied, "the agent did not accept the token (%s)", clip(status.Error()))
+	case denied:
+		return cluster.Fail(cluster.ReasonAccessDenied, "the agent denied access, and no token was given (%s)", clip(status.Error()))
+	case status.code/100 == 3:
+		return c.notAnAgent("it redirects, which is never followed")
+	case status.code == http.StatusNotFound:
+		return c.notAnAgent("404 Not Found")
+	}
+	return cluster.Fail(cluster.ReasonAgentUnreachable, "the local agent at %s answered %s", c.address, clip(status.Error()))
+}
+
+func (c *Client) explainTransport(err *transportError) *cluster.Failure {
+	if header, ok := errors.AsType[tls.RecordHeaderError](err); ok && string(header.RecordHeader[:]) == "HTTP/" {
+		return c.wrongScheme("plain HTTP", "http")
+	}
+	_, unverified := errors.AsType[*tls.CertificateVerificationError](err)
+	switch {
+	case c.address.Scheme == "http" && strings.Contains(err.words, `malformed HTTP response "\x15\x03`):
+		return c.wrongScheme("HTTPS", "https")
+	case unverified:
+		return cluster.Fail(cluster.ReasonTLSFailed, "the certificate of the agent at %s was not accepted: %s", c.address, clip(err.words)).
+			WithHint("pass the agent's CA with --ca-file, and a name from its certificate with --tls-server-name")
+	case strings.Contains(err.words, "tls: "):
+		return cluster.Fail(cluster.ReasonTLSFailed, "TLS with the agent at %s failed: %s", c.address, clip(err.words)).
+			WithHint("if the agent verifies clients, pass a certificate from its CA with --client-cert and --client-key")
+	case c.address.Scheme == "unix" && errors.Is(err, fs.ErrNotExist):
+		return cluster.Fail(cluster.ReasonAgentUnreachable, "the local agent's socket %s does not exist", c.address.Path)
+	case c.address.Scheme == "unix" && errors.Is(err, fs.ErrPermission):
+		return cluster.Fail(cluster.ReasonAccessDenied, "this user may not open the local agent's socket %s: permission denied", c.address.Path).
+			WithHint("run as a user that may, or change unix_sockets in the agent's configuration")
+	}
+	return cluster.Fail(cluster.ReasonAgentUnreachable, "the local agent at %s is unreachable: %s", c.address, clip(err.words))
+}
+
+func (c *Client) wrongScheme(spoken, scheme string) *cluster.Failure {
+	right := *c.address
+	right.Scheme = scheme
+	return cluster.Fail(cluster.ReasonTLSFailed, "the agent at %s speaks %s, not %s", c.address.Host, spoken, strings.ToUpper(c.address.Scheme)).
+		WithHint("pass --http-addr " + right.String())
+}
+
+func (c *Client) explainStatus(ctx context.Context, err error) error {
+	if status, ok := errors.AsType[*statusError](err); ok && strings.Contains(strings.ToLower(status.body), "no known consul servers") {
+		return cluster.ErrNoServers
+	}
+	return c.explain(ctx, err)
+}
+
+// joinFailures sorts the agent's answers to a join, which are all 500. The
+// first row whose words are in the answer decides.
+var joinFailures = []struct {
+	words   []string
+	problem cluster.Failure
+}{
+	{[]string{"after leave or shutdown"}, cluster.Failure{Reason: cluster.ReasonAgentLeft, Message: "the agent's gossip has shut down"}},
+	{[]string{"could decrypt", "encryption is not configured"}, cluster.Failure{Reason: cluster.ReasonWrongGossipKey, Message: "the gossip keys differ"}},
+	{[]string{"remote state is not encrypted"}, cluster.Failure{
+		Reason: cluster.ReasonWrongGossipKey, Message: "it has no gossip key, or is not a gossip port at all",
+		Hint: "check the port, and give both sides the same gossip key",
+	}},
+	{[]string{"invalid msgtype (72)"}, cluster.Failure{Reason: cluster.ReasonNotGossipPort, Message: "it speaks HTTP, not gossip"}},
+	{[]string{"invalid msgtype"}, cluster.Failure{Reason: cluster.ReasonNotGossipPort, Message: "it is not a gossip port"}},
+	{[]string{"wrong datacenter"}, cluster.Failure{Reason: cluster.ReasonWrongDatacenter}},
+	{[]string{"conflicting node id"}, cluster.Failure{Reason: cluster.ReasonNodeIDConflict}},
+	{[]string{"is not a server"}, cluster.Failure{Reason: cluster.ReasonWrongPool, Message: "it is a LAN pool, not a WAN one"}},
+	{[]string{"must be a server", "wan federation is disabled", "wan join is disabled"}, cluster.Failure{Reason: cluster.ReasonWANUnavailable}},
+	{[]string{"connection reset by peer"}, cluster.Failure{
+		Reason: cluster.ReasonJoinFailed, Message: "the join failed: connection reset by peer",
+		Hint: "check that this is a gossip port: the RPC port (8300) resets connections, and so does a proxy with nothing behind it",
+	}},
+}
+
+func (c *Client) explainJoin(ctx context.Context, err error) *cluster.Failure {
+	status, answered := errors.AsType[*statusError](err)
+	if !answered {
+		return c.explain(ctx, err)
+	}
+	if status.code == http.StatusTooManyRequests || status.code == http.StatusServiceUnavailable {
+		return cluster.Fail(cluster.ReasonJoinFailed, "the agent is limiting requests (%d)", status.code)
+	}
+	body := strings.ToLower(status.body)
+	if status.code != http.StatusInternalServerError || !strings.Contains(body, "failed to") && strings.Contains(body, "acl not found") {
+		return c.explainAnswer(status)
+	}
+
+	for _, row := range joinFailures {
+		for _, words := range row.words {
+			if strings.Contains(body, words) {
+				problem := row.problem
+				if problem.Message == "" {
+					problem.Message = joinCause(status.body)
+				}
+				return &problem
+			}
+		}
+	}
+	return cluster.Fail(cluster.ReasonJoinFailed, "the join failed: %s", joinCause(status.body))
+}
+
+// joinCause strips the agent's framing, and the ports that differ each time.
+func joinCause(body string) string {
+	framing := regexp.MustCompile(`(?i)^.*failed to join \S+: |(read|write|dial) tcp \S+: ((read|write|connect): )?`)
+	return clip(framing.ReplaceAllString(body, ""))
+}
+
+// clip keeps somebody else's words to the length of a message.
+func clip(words string) string {
+	const most = 240
+	if len(words) <= most {
+		return words
+	}
+	return strings.ToValidUTF8(words[:most], "") + "..."
+}

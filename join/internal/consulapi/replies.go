@@ -1,0 +1,116 @@
+package consulapi
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+)
+
+type memberReply struct {
+	Name   string
+	Addr   string
+	Port   uint16
+	Status cluster.Status
+	Tags   cluster.Tags
+}
+
+func (m *memberReply) member() cluster.Member {
+	ip, _ := netip.ParseAddr(m.Addr) // an invalid address matches nothing
+	return m.Tags.Member(m.Name, netip.AddrPortFrom(ip.Unmap(), m.Port), m.Status)
+}
+
+// decodeMembers reads the list one member at a time.
+func decodeMembers(body io.Reader) ([]cluster.Member, error) {
+	decoder := json.NewDecoder(body)
+	switch start, err := decoder.Token(); {
+	case err != nil:
+		return nil, err
+	case start == nil: // the WAN list of a client
+		return nil, nil
+	case start != json.Delim('['):
+		return nil, errors.New("not a list")
+	}
+
+	var members []cluster.Member
+	var reply memberReply
+	for decoder.More() {
+		reply = memberReply{}
+		if err := decoder.Decode(&reply); err != nil {
+			return nil, err
+		}
+		if reply.Name == "" {
+			return nil, errors.New("a member has no name")
+		}
+		members = append(members, reply.member())
+	}
+	if _, err := decoder.Token(); err != nil {
+		return nil, err
+	}
+	_, err := io.Copy(io.Discard, body) // so that the connection can be used again
+	return members, err
+}
+
+type selfReply struct {
+	Config struct{ Version string }
+	Member memberReply
+	Stats  struct {
+		LAN serfStats `json:"serf_lan"`
+		WAN serfStats `json:"serf_wan"`
+	}
+	DebugConfig debugConfig
+}
+
+type serfStats struct {
+	Members   string `json:"members"`
+	Encrypted string `json:"encrypted"`
+}
+
+// debugConfig is not a promise of Consul's, so any of it may be missing.
+type debugConfig struct {
+	DataDir                              string
+	SerfBindAddrLAN, SerfBindAddrWAN     string
+	SerfAdvertiseAddrWAN                 string
+	RetryJoinLAN, RetryJoinWAN           []string
+	StartJoinAddrsLAN, StartJoinAddrsWAN []string
+}
+
+// UnmarshalJSON passes over fields whose type a later Consul has changed.
+func (d *debugConfig) UnmarshalJSON(text []byte) error {
+	type fields debugConfig
+	err := json.Unmarshal(text, (*fields)(d))
+	if _, changedType := errors.AsType[*json.UnmarshalTypeError](err); changedType {
+		return nil
+	}
+	return err
+}
+
+func (r *selfReply) self() cluster.Self {
+	debug := &r.DebugConfig
+	self := cluster.Self{Member: r.Member.member(), Version: r.Config.Version, DataDir: debug.DataDir}
+	self.LAN = r.Stats.LAN.gossip(self.Addr, debug.SerfBindAddrLAN, slices.Concat(debug.RetryJoinLAN, debug.StartJoinAddrsLAN))
+	if self.IsServer() && (r.Stats.WAN.Members != "" || self.WANPort != 0) {
+		advertise := parseAddrPort(debug.SerfAdvertiseAddrWAN)
+		if !advertise.IsValid() {
+			advertise = netip.AddrPortFrom(self.Addr.Addr(), self.WANPort)
+		}
+		self.WAN = r.Stats.WAN.gossip(advertise, debug.SerfBindAddrWAN, slices.Concat(debug.RetryJoinWAN, debug.StartJoinAddrsWAN))
+	}
+	return self
+}
+
+func (s serfStats) gossip(advertise netip.AddrPort, bind string, retryJoin []string) cluster.Gossip {
+	members, _ := strconv.Atoi(s.Members) // without it, a list is filtered only if it lacks the agent
+	return cluster.Gossip{Advertise: advertise, Bind: parseAddrPort(bind), Members: members, Encrypted: s.Encrypted == "true", RetryJoin: retryJoin}
+}
+
+// parseAddrPort gives an invalid address for text that is none.
+func parseAddrPort(text string) netip.AddrPort {
+	addr, _ := netip.ParseAddrPort(strings.TrimPrefix(text, "tcp://"))
+	return netip.AddrPortFrom(addr.Addr().Unmap(), addr.Port())
+}

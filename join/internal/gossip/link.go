@@ -1,0 +1,144 @@
+// Package gossip reads a pool from outside, at any member's gossip port. It
+// needs no local agent, and leaves no trace in the pool.
+package gossip
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/netip"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/go-msgpack/v2/codec"
+	"github.com/hashicorp/memberlist"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+)
+
+// Link reads a pool through memberlist's state exchange. The exchange
+// leaves no trace as long as the list that this side sends is empty.
+type Link struct{ conn *net.TCPConn }
+
+// Dial opens a connection to a gossip port.
+func Dial(ctx context.Context, addr netip.AddrPort) (*Link, error) {
+	var dialer net.Dialer
+	conn, err := dialer.DialTCP(ctx, "tcp", netip.AddrPort{}, addr)
+	if err == nil {
+		return &Link{conn}, nil
+	}
+	// By its words, because Windows has its own error numbers.
+	if cause := cluster.RootCause(err).Error(); !strings.Contains(cause, "refused") {
+		return nil, cluster.Fail(cluster.ReasonDialFailed, "%s", cause)
+	}
+	return nil, cluster.Fail(cluster.ReasonConnectionRefused, "connection refused")
+}
+
+// Close ends the connection.
+func (l *Link) Close() error { return l.conn.Close() }
+
+// ReadPool reads the member list, once. keys is empty for a pool without encryption.
+func (l *Link) ReadPool(ctx context.Context, keys [][]byte) (members []cluster.Member, err error) {
+	reply := newReplyConn(ctx, l.conn)
+	defer reply.release()
+	guest := &guest{conn: reply}
+
+	config := memberlist.DefaultLANConfig()
+	config.Name = "consul-join"
+	config.Transport, config.Alive, config.Merge = guest, guest, guest
+	config.ProbeInterval, config.GossipInterval, config.PushPullInterval = 0, 0, 0
+	config.LogOutput = io.Discard
+	// A pool that is part-way into encryption still answers in the clear.
+	config.GossipVerifyIncoming = false
+	if len(keys) > 0 {
+		if config.Keyring, err = memberlist.NewKeyring(keys, keys[0]); err != nil {
+			return nil, err
+		}
+	}
+	list, err := memberlist.Create(config)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = list.Shutdown() }()
+
+	// The peer's bytes reach a decoder, so a panic there is its fault and no bug.
+	if cluster.Catch(func() { _, err = list.Join([]string{anyAddress}) }) != nil {
+		return nil, errNotGossip
+	}
+	switch {
+	case guest.shown:
+		return guest.members, nil
+	case reply.err != nil:
+		return nil, reply.err
+	case strings.Contains(err.Error(), "crypt"):
+		return nil, errors.New("its gossip key is not this agent's")
+	}
+	return nil, errNotGossip
+}
+
+// anyAddress satisfies memberlist, which is handed the open connection whatever it dials.
+const anyAddress = "127.0.0.1:1"
+
+var (
+	errNotGossip   = errors.New("its answer is not a member list")
+	errOnlyLooking = errors.New("only looking")
+)
+
+// guest is a memberlist transport that never listens, and a pair of delegates
+// that let no node in, itself included.
+type guest struct {
+	conn    net.Conn
+	shown   bool
+	members []cluster.Member
+}
+
+func (g *guest) NotifyAlive(*memberlist.Node) error { return errOnlyLooking }
+
+func (g *guest) NotifyMerge(nodes []*memberlist.Node) error {
+	g.shown, g.members = true, make([]cluster.Member, len(nodes))
+	decoder := codec.NewDecoderBytes(nil, &codec.MsgpackHandle{})
+	for i, node := range nodes {
+		ip, _ := netip.AddrFromSlice(node.Addr)
+		status := cluster.StatusAlive // Serf shows a suspect as alive, too
+		switch node.State {
+		case memberlist.StateDead:
+			status = cluster.StatusFailed
+		case memberlist.StateLeft:
+			status = cluster.StatusLeft
+		default:
+		}
+		g.members[i] = decodeTags(decoder, node.Meta).Member(node.Name, netip.AddrPortFrom(ip.Unmap(), node.Port), status)
+	}
+	return errOnlyLooking
+}
+
+// serfTagsMark starts the metadata of a node that has Serf's tags.
+const serfTagsMark = 255
+
+func decodeTags(decoder *codec.Decoder, meta []byte) cluster.Tags {
+	var tags cluster.Tags
+	if len(meta) == 0 || len(meta) > memberlist.MetaMaxSize || meta[0] != serfTagsMark {
+		return tags
+	}
+	decoder.ResetBytes(meta[1:])
+	if decoder.Decode(&tags) != nil {
+		return cluster.Tags{}
+	}
+	return tags
+}
+
+func (g *guest) DialTimeout(string, time.Duration) (net.Conn, error) { return g.conn, nil }
+
+func (g *guest) FinalAdvertiseAddr(string, int) (net.IP, int, error) {
+	return net.IPv4(127, 0, 0, 1), 1, nil
+}
+
+func (g *guest) WriteTo([]byte, string) (time.Time, error) {
+	return time.Time{}, fmt.Errorf("no packets are sent: %w", errOnlyLooking)
+}
+
+func (g *guest) PacketCh() <-chan *memberlist.Packet { return nil }
+func (g *guest) StreamCh() <-chan net.Conn           { return nil }
+func (g *guest) Shutdown() error                     { return nil }

@@ -1,0 +1,181 @@
+package gossip
+
+import (
+	"bytes"
+	"compress/lzw"
+	"context"
+	"errors"
+	"io"
+	"net/netip"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	"github.com/hashicorp/go-msgpack/v2/codec"
+	"github.com/hashicorp/memberlist"
+	"go.uber.org/goleak"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/testutil/netfault"
+)
+
+// peer is a node of today's memberlist, with a Consul server's tags.
+type peer struct {
+	memberlist.Delegate
+	list *memberlist.Memberlist
+
+	mu  sync.Mutex
+	log bytes.Buffer
+}
+
+func (p *peer) NodeMeta(int) []byte {
+	tags := map[string]string{"role": "consul", "dc": "dc2", "id": "id1", "expect": "3", "port": "8300", "wan_join_port": "8302", "build": "2.0.0"}
+	return append([]byte{serfTagsMark}, msgpack(tags)...)
+}
+func (p *peer) LocalState(bool) []byte          { return []byte("Serf's own state") }
+func (p *peer) GetBroadcasts(int, int) [][]byte { return nil }
+
+func (p *peer) Write(line []byte) (int, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !bytes.Contains(line, []byte("[DEBUG]")) {
+		p.log.Write(line)
+	}
+	return len(line), nil
+}
+
+func (p *peer) addr() netip.AddrPort { return netip.MustParseAddrPort(p.list.LocalNode().Address()) }
+
+func msgpack(value any) []byte {
+	var encoded []byte
+	codec.NewEncoderBytes(&encoded, &codec.MsgpackHandle{}).MustEncode(value)
+	return encoded
+}
+
+func newPeer(t *testing.T, key []byte) *peer {
+	t.Helper()
+	p := &peer{}
+	config := memberlist.DefaultLANConfig()
+	config.Name, config.BindAddr, config.BindPort = "s1", "127.0.0.1", 0
+	config.SecretKey, config.Delegate, config.LogOutput = key, p, p
+	var err error
+	if p.list, err = memberlist.Create(config); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = p.list.Shutdown() })
+	return p
+}
+
+func look(ctx context.Context, addr netip.AddrPort, keys ...[]byte) ([]cluster.Member, error) {
+	link, err := Dial(ctx, addr)
+	if err != nil {
+		return nil, err
+	}
+	defer link.Close()
+	return link.ReadPool(ctx, keys)
+}
+
+func lookWithin(t *testing.T, limit time.Duration, addr netip.AddrPort, keys ...[]byte) ([]cluster.Member, error) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), limit)
+	defer cancel()
+	return look(ctx, addr, keys...)
+}
+
+func TestALookReadsTodaysProtocolAndLeavesNoTrace(t *testing.T) {
+	key := bytes.Repeat([]byte{1}, 32)
+	for name, keys := range map[string][][]byte{"in the clear": nil, "encrypted": {key}} {
+		t.Run(name, func(t *testing.T) {
+			p := newPeer(t, bytes.Join(keys, nil))
+			defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
+			want := []cluster.Member{{Name: "s1", ID: "id1", Datacenter: "dc2", Addr: p.addr(), Status: cluster.StatusAlive, Role: cluster.RoleServer, Expect: 3, RPCPort: 8300, WANPort: 8302}}
+			for range 50 {
+				got, err := lookWithin(t, time.Minute, p.addr(), keys...)
+				if diff := cmp.Diff(want, got, cmpopts.EquateComparable(netip.AddrPort{})); err != nil || diff != "" {
+					t.Fatalf("error %v, and (-want +got):\n%s", err, diff)
+				}
+			}
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			if p.list.NumMembers() != 1 || p.log.Len() > 0 {
+				t.Errorf("the peer has %d members, and logged:\n%s", p.list.NumMembers(), &p.log)
+			}
+		})
+	}
+}
+
+func TestALookWithTheWrongKeySaysSo(t *testing.T) {
+	key, other := bytes.Repeat([]byte{1}, 32), bytes.Repeat([]byte{2}, 32)
+	for name, c := range map[string]struct {
+		theirs []byte
+		ours   [][]byte
+	}{"another key": {key, [][]byte{other}}, "no key here": {key, nil}, "no key there": {nil, [][]byte{key}}} {
+		if _, err := lookWithin(t, time.Minute, newPeer(t, c.theirs).addr(), c.ours...); err == nil || !strings.Contains(err.Error(), "gossip key") {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
+
+// The first bytes of memberlist's replies.
+const (
+	pushPullReply   = 6
+	compressedReply = 9
+	encryptedReply  = 10
+)
+
+func TestHostileRepliesEndInBoundedMemory(t *testing.T) {
+	header := func(nodes, userState int) []byte {
+		return append([]byte{pushPullReply}, msgpack(map[string]int{"Nodes": nodes, "UserStateLen": userState})...)
+	}
+	var bomb bytes.Buffer
+	packer := lzw.NewWriter(&bomb, lzw.LSB, 8)
+	if _, err := io.Copy(packer, bytes.NewReader(make([]byte, 48<<20))); err != nil || packer.Close() != nil {
+		t.Fatal(err)
+	}
+	fourGiB := []byte{0xff, 0xff, 0xff, 0xff}
+
+	var anywhere netip.AddrPort
+	for name, addr := range map[string]netip.AddrPort{
+		"garbage without end": netfault.Garbage(t, anywhere).Addr(),
+		"two billion members": netfault.HugeLength(t, anywhere).Addr(),
+		"a million members":   netfault.Reply(t, anywhere, header(1<<20, 0)).Addr(),
+		"a huge state":        netfault.Reply(t, anywhere, header(0, 1<<30)).Addr(),
+		"a huge name":         netfault.Reply(t, anywhere, bytes.Join([][]byte{header(1, 0), []byte("\x81\xa4Name\xdb"), fourGiB}, nil)).Addr(),
+		"a huge ciphertext":   netfault.Reply(t, anywhere, append([]byte{encryptedReply}, fourGiB...)).Addr(),
+		"a compression bomb":  netfault.Reply(t, anywhere, append([]byte{compressedReply}, msgpack(map[string]any{"Algo": 0, "Buf": bomb.Bytes()})...)).Addr(),
+		"nesting without end": netfault.Reply(t, anywhere, append([]byte("\x06\x81\xa1x"), bytes.Repeat([]byte{0x91}, 12<<20)...)).Addr(),
+		"a byte a second":     netfault.Trickle(t, anywhere).Addr(),
+		"nothing, and no end": netfault.Stall(t, anywhere).Addr(),
+	} {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		members, err := lookWithin(t, time.Second, addr, bytes.Repeat([]byte{1}, 32))
+		runtime.ReadMemStats(&after)
+		allocated := (after.TotalAlloc - before.TotalAlloc) >> 20
+		t.Logf("%s: %v; %d MiB allocated", name, err, allocated)
+		if err == nil || allocated > 320 {
+			t.Errorf("%s: got %d members and error %v, with %d MiB allocated", name, len(members), err, allocated)
+		}
+	}
+}
+
+func TestALookEndsWithItsContext(t *testing.T) {
+	stall := netfault.Stall(t, netip.AddrPort{})
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() {
+		for stall.DataConns() == 0 {
+			time.Sleep(time.Millisecond)
+		}
+		cancel()
+	}()
+	if _, err := look(ctx, stall.Addr()); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+	if len(decodingTurn)+len(largeReplyTurn) > 0 {
+		t.Error("the look kept a turn")
+	}
+}

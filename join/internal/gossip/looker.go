@@ -1,0 +1,196 @@
+package gossip
+
+import (
+	"context"
+	"errors"
+	"net/netip"
+	"sync"
+	"time"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+)
+
+const (
+	maxOpenLooks = 32
+	// A read makes its target encode the whole pool, so reads take turns.
+	readsAtOnce      = 1
+	readsAtOnceOfAll = 8 // when every pool has to be read anyway
+	// readTurn is how long a read keeps its turn, so that stalls delay nobody for long.
+	readTurn = 150 * time.Millisecond
+)
+
+// Conn is an open connection to a gossip port. [Link] is the real one.
+type Conn interface {
+	ReadPool(ctx context.Context, keys [][]byte) ([]cluster.Member, error)
+	Close() error
+}
+
+// Access is how the pools of one kind are reached.
+type Access struct {
+	Dial      func(context.Context, netip.AddrPort) (Conn, error)
+	Pool      cluster.Pool
+	Encrypted bool
+	Keys      [][]byte
+}
+
+// limits gives the time for a dial and for a read, which is longer between datacenters.
+func (a Access) limits() (dial, read time.Duration) {
+	if a.Pool == cluster.WAN {
+		return 3 * time.Second, 5 * time.Second
+	}
+	return time.Second, 2 * time.Second
+}
+
+// Looker dials addresses and reads their pools, side by side and within bounds.
+// It starts work only when told to, so no pool is read after its caller has
+// seen enough. Only one goroutine may call it.
+type Looker struct {
+	access Access
+
+	ctx     context.Context
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+	events  chan Event
+
+	open    map[netip.AddrPort]bool      // being dialled, waiting for a turn, or being read
+	waiting []Event                      // connected, and waiting for a turn
+	reading map[netip.AddrPort]time.Time // when each read began
+}
+
+// Event carries a new connection, or else the end of a look.
+type Event struct {
+	look cluster.Look
+	conn Conn
+}
+
+// NewLooker makes a Looker whose work ends with ctx. The caller must Close it.
+func NewLooker(ctx context.Context, access Access) *Looker {
+	ctx, cancel := context.WithCancel(ctx)
+	return &Looker{
+		access: access, ctx: ctx, cancel: cancel,
+		events:  make(chan Event, maxOpenLooks), // an open look has one event at most
+		open:    map[netip.AddrPort]bool{},
+		reading: map[netip.AddrPort]time.Time{},
+	}
+}
+
+// Advance starts what dials and reads it may. It returns how long until a
+// turn comes free, or zero if nothing waits for one.
+func (l *Looker) Advance(wanted []netip.AddrPort, all bool) time.Duration {
+	for _, addr := range wanted {
+		if len(l.open) == maxOpenLooks {
+			break
+		}
+		if !l.open[addr] {
+			l.open[addr] = true
+			l.start(addr, func() Event { return l.dial(addr) })
+		}
+	}
+
+	turns := readsAtOnce
+	if all {
+		turns = readsAtOnceOfAll
+	}
+	soonest := readTurn
+	for _, began := range l.reading {
+		if left := readTurn - time.Since(began); left > 0 {
+			turns--
+			soonest = min(soonest, left)
+		}
+	}
+	for ; turns > 0 && len(l.waiting) > 0; turns-- {
+		next := l.waiting[0]
+		l.waiting = l.waiting[1:]
+		l.reading[next.look.Addr] = time.Now()
+		l.start(next.look.Addr, func() Event { return l.read(next.conn) })
+	}
+	if len(l.waiting) == 0 {
+		return 0
+	}
+	return soonest
+}
+
+func (l *Looker) start(addr netip.AddrPort, work func() Event) {
+	l.running.Go(func() {
+		var event Event
+		if bug := cluster.Catch(func() { event = work() }); bug != nil {
+			event = ended(cluster.LookUnreached, bug)
+		}
+		event.look.Addr = addr
+		l.events <- event
+	})
+}
+
+func ended(outcome cluster.LookOutcome, cause *cluster.Failure) Event {
+	return Event{look: cluster.Look{Outcome: outcome, Failure: cause}}
+}
+
+// Events has one for each step that ends. Hand it to [Looker.Take].
+func (l *Looker) Events() <-chan Event { return l.events }
+
+// Take takes in an event and any others that are ready, and gives the looks that have ended.
+func (l *Looker) Take(event Event) (looks []cluster.Look) {
+	for {
+		if event.conn != nil {
+			l.waiting = append(l.waiting, event)
+		} else {
+			delete(l.open, event.look.Addr)
+			delete(l.reading, event.look.Addr)
+			if !cluster.Expired(l.ctx) {
+				looks = append(looks, event.look)
+			}
+		}
+		select {
+		case event = <-l.events:
+		default:
+			return looks
+		}
+	}
+}
+
+func (l *Looker) dial(addr netip.AddrPort) Event {
+	limit, _ := l.access.limits()
+	ctx, cancel := context.WithTimeout(l.ctx, limit)
+	defer cancel()
+	conn, err := l.access.Dial(ctx, addr)
+	switch {
+	case err != nil && cluster.Expired(ctx):
+		return ended(cluster.LookUnreached, cluster.Fail(cluster.ReasonNoAnswer, "no answer in %s", limit))
+	case err != nil:
+		return ended(cluster.LookUnreached, cluster.AsFailure(err, cluster.ReasonDialFailed))
+	case l.access.Encrypted && len(l.access.Keys) == 0:
+		// A read without the key would only put an error in the target's log.
+		_ = conn.Close()
+		return ended(cluster.LookKeyless, nil)
+	}
+	return Event{conn: conn}
+}
+
+func (l *Looker) read(conn Conn) Event {
+	defer func() { _ = conn.Close() }()
+	_, limit := l.access.limits()
+	ctx, cancel := context.WithTimeout(l.ctx, limit)
+	defer cancel()
+	members, err := conn.ReadPool(ctx, l.access.Keys)
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return ended(cluster.LookStalled, cluster.Fail(cluster.ReasonUnconfirmed, "no member list in %s", limit))
+	case err != nil:
+		return ended(cluster.LookUnreadable, cluster.AsFailure(err, cluster.ReasonUnconfirmed))
+	}
+	return Event{look: cluster.Look{Members: members}}
+}
+
+// Close ends every look that is under way, and waits for it.
+func (l *Looker) Close() {
+	l.cancel()
+	l.running.Wait()
+	for len(l.events) > 0 {
+		l.waiting = append(l.waiting, <-l.events)
+	}
+	for _, event := range l.waiting {
+		if event.conn != nil {
+			_ = event.conn.Close()
+		}
+	}
+}

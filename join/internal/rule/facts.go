@@ -1,0 +1,58 @@
+// Package rule is the join rule: facts in, a decision out. It does no I/O and
+// reads no clock. docs/join-rule.md gives it in the same words.
+//
+// It reads in five steps, a file each:
+//
+//  1. side.go: what this side is
+//  2. relation.go: how a pool relates to it
+//  3. address.go: what each address therefore is
+//  4. verdict.go: whether the agent is joined
+//  5. plan.go: what to do next
+//
+// Only the plan knows of deadlines and slow look-ups.
+package rule
+
+import (
+	"net/netip"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+)
+
+// Policy is join.Policy, which explains its fields.
+type Policy struct {
+	Pool                   cluster.Pool
+	Require                cluster.Requirement
+	AllowAlone, AllowMerge bool
+}
+
+// Facts are all that a round knows so far.
+type Facts struct {
+	Policy
+	Account
+	Memory *Memory
+
+	Addresses  []cluster.Address // each once, shuffled
+	Incomplete int               // targets that have given none, or only some, of their addresses
+	OtherPorts []uint16          // known to belong to the other pool
+
+	Seen  map[netip.AddrPort]*Seen
+	Joins map[netip.AddrPort]JoinResult // asked for in this round
+	// NewsSpreading is set for a few seconds after this process made a join.
+	NewsSpreading bool
+}
+
+// Account is what the agent says of itself and its side.
+type Account struct {
+	Self     *cluster.Self    // nil when the agent denied it
+	Denial   *cluster.Failure // why Self is nil
+	Raft     cluster.Raft     // zero on the WAN, where leader and peers play no part
+	RaftErr  error
+	Members  *MemberList  // nil until the plan asks for it
+	LocalIPs []netip.Addr // of this host's interfaces
+}
+
+// JoinResult is the agent's answer to one join.
+type JoinResult struct {
+	Failure *cluster.Failure // nil for a success
+	Unread  bool             // the pool there could not be read first
+}

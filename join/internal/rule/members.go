@@ -1,0 +1,95 @@
+package rule
+
+import (
+	"net/netip"
+	"slices"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+)
+
+// MemberList is the agent's member list, indexed for the rule's questions.
+type MemberList struct {
+	members []cluster.Member
+	byIP    map[netip.Addr][]*cluster.Member
+	own     *cluster.Member // the agent's entry, unless ACLs hide it
+	// Filtered is set when ACLs hide members: the list then proves
+	// membership, but not its absence.
+	Filtered bool
+
+	// On the WAN these three leave out the agent's own datacenter.
+	Others        int               // alive, apart from the agent
+	Servers       []*cluster.Member // alive, apart from the agent
+	failedServers []*cluster.Member
+}
+
+// NewMemberList indexes a member list. self is nil where the agent denied it.
+func NewMemberList(members []cluster.Member, self *cluster.Self, pool cluster.Pool) *MemberList {
+	l := &MemberList{members: members, byIP: make(map[netip.Addr][]*cluster.Member, len(members))}
+	var ownName string
+	if self != nil {
+		ownName = self.NameIn(pool)
+	}
+	for i := range members {
+		m := &members[i]
+		l.byIP[m.Addr.Addr()] = append(l.byIP[m.Addr.Addr()], m)
+		switch {
+		case m.Name == ownName:
+			l.own = m
+		case self != nil && pool == cluster.WAN && m.Datacenter == self.Datacenter:
+		case m.Alive():
+			l.Others++
+			if m.IsServer() {
+				l.Servers = append(l.Servers, m)
+			}
+		case m.IsServer() && m.Status == cluster.StatusFailed:
+			l.failedServers = append(l.failedServers, m)
+		}
+	}
+	l.Filtered = l.own == nil || len(members) < self.In(pool).Members
+	return l
+}
+
+// at finds the member that an address matches, other than the agent. It
+// prefers an alive one, and then one on the same port.
+func (l *MemberList) at(addr netip.AddrPort, portMatters bool) *cluster.Member {
+	var best *cluster.Member
+	for _, m := range l.byIP[addr.Addr()] {
+		samePort := m.Addr.Port() == addr.Port()
+		if m == l.own || portMatters && !samePort {
+			continue
+		}
+		if best == nil || m.Alive() && (!best.Alive() || samePort) {
+			best = m
+		}
+	}
+	return best
+}
+
+func (l *MemberList) knowsAlive(seen *cluster.Member) bool {
+	return slices.ContainsFunc(l.byIP[seen.Addr.Addr()], func(m *cluster.Member) bool {
+		return m.Alive() && m.Name == seen.Name && m.Addr == seen.Addr && m.ID == seen.ID
+	})
+}
+
+// knowsAnotherAt reports whether the agent knows the node's address only as
+// that of some other node.
+func (l *MemberList) knowsAnotherAt(seen *cluster.Member) bool {
+	other := false
+	for _, m := range l.byIP[seen.Addr.Addr()] {
+		if m.Name == seen.Name || m.ID == seen.ID {
+			return false
+		}
+		other = other || m.Addr == seen.Addr
+	}
+	return other
+}
+
+// Gained reports whether the list has an alive member that an earlier one lacked.
+func (l *MemberList) Gained(earlier *MemberList) bool {
+	for i := range l.members {
+		if m := &l.members[i]; m != l.own && m.Alive() && !earlier.knowsAlive(m) {
+			return true
+		}
+	}
+	return false
+}

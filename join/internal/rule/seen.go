@@ -1,0 +1,95 @@
+package rule
+
+import (
+	"strings"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+)
+
+// Seen is what a look at one address showed. It is a digest, so that many
+// looks at a large pool stay small.
+type Seen struct {
+	Outcome cluster.LookOutcome
+	Failure *cluster.Failure
+
+	Alive           int
+	WAN             bool
+	NotConsul       bool
+	OtherDatacenter string            // of an alive member that is not in the agent's
+	Host            *cluster.Member   // the alive member at the address itself
+	OwnEntry        *cluster.Member   // under the agent's name, in any state
+	idTwin          *cluster.Member   // alive with the agent's node ID, under another name
+	Servers         []*cluster.Member // alive, apart from the agent's own entry
+	clients         []*cluster.Member // some of the alive ones
+}
+
+// clientsKept is enough to tell whether the agent knows a pool that has no servers.
+const clientsKept = 16
+
+// Readable reports whether the pool was read.
+func (s *Seen) Readable() bool { return s.Outcome == cluster.LookRead }
+
+func (s *Seen) readFailed() bool {
+	return s.Outcome == cluster.LookStalled || s.Outcome == cluster.LookUnreadable
+}
+
+// Digest keeps what the rule needs from a look.
+func Digest(look cluster.Look, self *cluster.Self, pool cluster.Pool) *Seen {
+	s := &Seen{Outcome: look.Outcome, Failure: look.Failure}
+	if !s.Readable() {
+		return s
+	}
+	ownName := self.NameIn(pool)
+	var wanLike, consul int
+	for i := range look.Members {
+		m := &look.Members[i]
+		// Consul compares node names without regard to case.
+		isOwn := strings.EqualFold(m.Name, ownName)
+		if isOwn && (s.OwnEntry == nil || m.Alive() && m.Name != ownName) {
+			s.OwnEntry = detach(m)
+		}
+		if !m.Alive() {
+			continue
+		}
+
+		s.Alive++
+		if m.Role != cluster.RoleUnknown {
+			consul++
+		}
+		if m.IsServer() && m.WANPort == 0 && strings.HasSuffix(m.Name, "."+m.Datacenter) {
+			wanLike++
+		}
+		if m.Datacenter != self.Datacenter && s.OtherDatacenter == "" {
+			s.OtherDatacenter = m.Datacenter
+		}
+		if m.Addr == look.Addr {
+			s.Host = detach(m)
+		}
+		switch {
+		case isOwn:
+		case m.ID != "" && m.ID == self.ID:
+			s.idTwin = detach(m)
+		case m.IsServer():
+			s.Servers = append(s.Servers, detach(m))
+		case len(s.clients) < clientsKept:
+			s.clients = append(s.clients, detach(m))
+		}
+	}
+	// By majority, because an earlier wrong join may have polluted the pool.
+	s.WAN = 2*wanLike > s.Alive
+	s.NotConsul = consul == 0
+	return s
+}
+
+// detach copies a member, so that the list around it can be freed.
+func detach(m *cluster.Member) *cluster.Member {
+	clone := *m
+	return &clone
+}
+
+func (s *Seen) outranks(other *Seen) bool {
+	if len(s.Servers) != len(other.Servers) {
+		return len(s.Servers) > len(other.Servers)
+	}
+	return s.Alive > other.Alive
+}

@@ -1,0 +1,154 @@
+package rule
+
+import "github.com/consul-join/consul-join/join/internal/cluster"
+
+// Step 4: whether the agent is joined.
+
+// Verdict is how a round ends.
+type Verdict struct {
+	Reason cluster.Reason
+	Basis  Basis
+	// ForGood is set when another round would give the same answer.
+	ForGood bool
+}
+
+// Joined reports whether the verdict is a success.
+func (v Verdict) Joined() bool { return v.Basis != NotJoined }
+
+// Basis is the line of the rule that found the agent joined.
+type Basis int
+
+// The bases.
+const (
+	NotJoined Basis = iota
+	ByMatch
+	ByFormerMember
+	BySelf
+	ByAllowAlone
+)
+
+// Counts sums up a round's addresses.
+type Counts struct {
+	Self     int
+	Members  int // other alive members, and aliases
+	Outside  int
+	peers    int // Raft peers that are not among those
+	former   int // failed or left members
+	waysBack int
+	fresh    int // not stale
+
+	Refusal        cluster.Reason // the one to report, if any address was refused
+	refusedForGood int
+}
+
+func (f *Facts) count(judged []Judgement) Counts {
+	var t Counts
+	for i, j := range judged {
+		if !f.Addresses[i].Stale {
+			t.fresh++
+		}
+		switch j.State {
+		case cluster.StateSelf:
+			t.Self++
+		case cluster.StateMember, cluster.StateAlias:
+			t.Members++
+		case cluster.StateWayBack:
+			t.waysBack++
+		case cluster.StateRefused:
+			t.addRefusal(j.Reason)
+		default:
+		}
+		if !j.Outside() {
+			continue
+		}
+		t.Outside++
+		if j.Peer {
+			t.peers++
+		}
+		if j.Member != nil {
+			t.former++
+		}
+	}
+	return t
+}
+
+// addRefusal keeps the least of the reasons, so that the one reported does not
+// depend on the shuffle.
+func (t *Counts) addRefusal(reason cluster.Reason) {
+	if t.Refusal == "" || reason < t.Refusal {
+		t.Refusal = reason
+	}
+	if cluster.RefusedForGood(reason) {
+		t.refusedForGood++
+	}
+}
+
+// hasMatch reports whether any address shows the agent to be in its pool.
+func (f *Facts) hasMatch(t Counts) bool {
+	// Raft finds its peers from its own log, even on a server that is alone in gossip.
+	alone := f.Self != nil && f.Self.LAN.Members == 1
+	return t.Members > 0 || t.peers > 0 && f.HasLeader() && !alone || f.anyServerCounts()
+}
+
+// anyServerCounts reports whether --require server has found its match.
+func (f *Facts) anyServerCounts() bool {
+	if f.Require != cluster.RequireServer || len(f.Addresses) == 0 {
+		return false
+	}
+	if f.HasLeader() && (f.Self != nil && !f.Self.IsServer() || f.Self == nil && !f.mayBeSolePeer()) {
+		return true // the leader is another server, and no member list is needed to know it
+	}
+	return f.Members != nil && f.Self != nil && len(f.Members.Servers) > 0
+}
+
+func (f *Facts) meetsRequirement(t Counts) bool {
+	if f.Require == cluster.RequireAll {
+		return t.Outside == 0 && f.Incomplete == 0
+	}
+	return t.Self+t.Members >= int(f.Require)
+}
+
+// beforeAnyDial finds what rules a join out, whatever the targets are.
+func (f *Facts) beforeAnyDial() (cluster.Reason, bool) {
+	switch {
+	case f.Self == nil:
+		return cluster.ReasonAccessDenied, !f.HasLeader()
+	case f.Self.Status == cluster.StatusLeaving || f.Self.Status == cluster.StatusLeft:
+		return cluster.ReasonAgentLeft, true
+	}
+	return cluster.ReasonWANUnavailable, f.Pool == cluster.WAN && !f.Self.WAN.Advertise.IsValid()
+}
+
+// judge gives the verdict when nothing is left to join. The first line that fits decides.
+func (f *Facts) judge(t Counts, allowAlone bool) Verdict {
+	var joined Basis
+	switch {
+	case t.Members > 0 || f.anyServerCounts():
+		joined = ByMatch
+	case t.Refusal != "":
+	case f.HasLeader() && t.former > 0:
+		joined = ByFormerMember
+	case t.Self > 0 && (f.HasLeader() || len(f.Members.Servers) > 0), t.waysBack > 0 && f.HasLeader():
+		joined = BySelf
+	case t.Self > 0 && allowAlone:
+		joined = ByAllowAlone
+	}
+
+	switch {
+	case joined == ByAllowAlone && f.meetsRequirement(t):
+		return Verdict{Reason: cluster.ReasonAloneAllowed, Basis: joined}
+	case joined != NotJoined && f.meetsRequirement(t):
+		return Verdict{Reason: cluster.ReasonJoined, Basis: joined}
+	case t.Refusal != "":
+		return Verdict{Reason: t.Refusal, ForGood: t.refusedForGood == t.Outside}
+	case joined != NotJoined:
+		return Verdict{Reason: cluster.ReasonRequireUnmet}
+	case f.Members.Filtered && !f.Unsure():
+		return Verdict{Reason: cluster.ReasonMembersFiltered}
+	case t.fresh == 0:
+		return Verdict{Reason: cluster.ReasonUnresolved}
+	case f.Unsure():
+		return Verdict{Reason: cluster.ReasonUnsure}
+	}
+	return Verdict{Reason: cluster.ReasonNotJoined}
+}

@@ -1,0 +1,120 @@
+package targets
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/netip"
+	"strings"
+	"time"
+
+	"github.com/consul-join/consul-join/discover"
+	"github.com/consul-join/consul-join/join/internal/cluster"
+)
+
+// List is a round's targets, and what they have resolved to so far.
+type List struct {
+	Answers    []Answer
+	Addresses  []cluster.Address // each once
+	Resolving  int               // targets that have not answered yet
+	Incomplete int               // those, and targets that gave none or only some of their addresses
+
+	lookups  *Lookups
+	targets  []discover.Target
+	port     uint16 // for targets without one
+	outdated bool   // a look-up has ended since the last Update
+	overdue  bool   // the patience for look-ups had run out by then
+}
+
+// Await waits for a look-up to end. It gives up when ctx ends, when patience
+// has passed, or with the first of the other events.
+func Await[E any](ctx context.Context, l *List, patience time.Duration, other <-chan E) (event E, happened bool) {
+	timer := time.NewTimer(patience)
+	defer timer.Stop()
+	select {
+	case event = <-other:
+		return event, true
+	case <-l.lookups.news:
+		l.outdated = true
+	case <-timer.C:
+	case <-ctx.Done():
+	}
+	return event, false
+}
+
+// Update takes in the look-ups that have ended, and reports whether there was
+// anything new. Once they are overdue, last good addresses stand in for the rest.
+func (l *List) Update(port uint16, overdue bool) (changed bool) {
+	select {
+	case <-l.lookups.news:
+	default:
+		if !l.outdated && l.overdue == overdue && l.port == port {
+			return false
+		}
+	}
+	*l = List{Answers: l.lookups.answers(l.targets, overdue), lookups: l.lookups, targets: l.targets, port: port, overdue: overdue}
+
+	index := map[netip.AddrPort]int{}
+	for _, a := range l.Answers {
+		if a.resolving {
+			l.Resolving++
+		}
+		if a.resolving || len(a.Endpoints) == 0 || a.Partial {
+			l.Incomplete++
+		}
+		if len(l.Addresses) > discover.MaxAddresses {
+			continue // Check refuses the list
+		}
+		for _, endpoint := range a.Endpoints {
+			next := cluster.Address{AddrPort: l.AddrPort(endpoint), PortGiven: endpoint.Port != 0, Stale: a.stale}
+			if i, seen := index[next.AddrPort]; seen {
+				same := &l.Addresses[i]
+				same.PortGiven, same.Stale = same.PortGiven && next.PortGiven, same.Stale && next.Stale
+				continue
+			}
+			index[next.AddrPort] = len(l.Addresses)
+			l.Addresses = append(l.Addresses, next)
+		}
+	}
+	return true
+}
+
+// AddrPort gives an endpoint its port, if it has none of its own.
+func (l *List) AddrPort(endpoint discover.Endpoint) netip.AddrPort {
+	return netip.AddrPortFrom(endpoint.IP, cmp.Or(endpoint.Port, l.port))
+}
+
+// Check finds what no retry would mend. A lenient caller outlives a bad file
+// as long as it has other targets, or that one's last good addresses.
+func (l *List) Check(lenient bool) *cluster.Failure {
+	for _, a := range l.Answers {
+		if err := badTarget(a); err != nil && (!lenient || len(l.Answers) == 1 && len(a.Endpoints) == 0) {
+			return err
+		}
+	}
+	if len(l.Addresses) > discover.MaxAddresses {
+		return cluster.Fail(cluster.ReasonUsage, "the targets give more than the limit of %d addresses", discover.MaxAddresses).
+			WithHint("name only the servers")
+	}
+	return nil
+}
+
+// badTarget picks out the failures of a look-up that no retry would mend.
+func badTarget(a Answer) *cluster.Failure {
+	if a.Err == nil || a.resolving {
+		return nil
+	}
+	if bug, ok := errors.AsType[*cluster.Failure](a.Err); ok && bug.Reason == cluster.ReasonBug {
+		return bug
+	}
+	if malformed, ok := errors.AsType[*discover.ParseError](a.Err); ok {
+		return cluster.Fail(cluster.ReasonUsage, "%s: %s", a.Target, strings.TrimSuffix(a.Err.Error(), "; "+malformed.Hint)).WithHint(malformed.Hint)
+	}
+	switch {
+	case errors.Is(a.Err, discover.ErrLimit):
+		return cluster.Fail(cluster.ReasonUsage, "%s: %v", a.Target, a.Err).WithHint("name only the servers")
+	case errors.Is(a.Err, discover.ErrNoCloudHelper):
+		return cluster.Fail(cluster.ReasonUsage, "%s: %v", a.Target, a.Err).WithHint("install consul-join-cloud beside consul-join, or on PATH")
+	}
+	return nil
+}

@@ -1,0 +1,29 @@
+package targets
+
+import (
+	"errors"
+
+	"github.com/consul-join/consul-join/discover"
+	"github.com/consul-join/consul-join/join/internal/cluster"
+)
+
+// AgentsOwn gives the running agent's retry_join, for a run without targets.
+func AgentsOwn(self *cluster.Self, pool cluster.Pool) ([]discover.Target, *cluster.Failure) {
+	setting := "retry_join"
+	if pool == cluster.WAN {
+		setting = "retry_join_wan"
+	}
+	targets, err := discover.ParseUntrusted(self.In(pool).RetryJoin...)
+	switch {
+	case errors.Is(err, discover.ErrHidden):
+		return nil, cluster.Fail(cluster.ReasonUsage, "no targets were given, and the agent hides part of its own %s", setting).
+			WithHint("pass --config-dir, so that the list is read from Consul's configuration files")
+	case err != nil:
+		return nil, cluster.Fail(cluster.ReasonUsage, "no targets were given, and the agent's own %s can't be used: %v", setting, err).
+			WithHint("name the targets, or pass --config-dir")
+	case len(targets) == 0:
+		return nil, cluster.Fail(cluster.ReasonUsage, "no targets were given, and the agent has no %s of its own", setting).
+			WithHint("name the servers to join, as in: consul-join ensure consul.example.com")
+	}
+	return targets, nil
+}

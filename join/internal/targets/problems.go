@@ -1,0 +1,70 @@
+package targets
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/consul-join/consul-join/discover"
+	"github.com/consul-join/consul-join/join/internal/cluster"
+)
+
+// Problem says why a target has no fresh addresses, if that is so.
+func (l *List) Problem(a Answer, outOfTime bool) string {
+	switch {
+	case a.Err != nil:
+		return a.Err.Error()
+	case a.resolving && outOfTime:
+		return "no answer before the deadline"
+	case a.resolving && l.overdue && len(a.Endpoints) == 0:
+		return "no answer yet"
+	}
+	return ""
+}
+
+// Warnings lists what is amiss with the targets. A run that failed shows each
+// one's problem beside it instead.
+func (l *List) Warnings(succeeded, outOfTime bool) []string {
+	var warnings []string
+	for _, a := range l.Answers {
+		if warning := a.Target.Warning(); warning != "" {
+			warnings = append(warnings, warning)
+		}
+		for _, warning := range a.Warnings {
+			warnings = append(warnings, fmt.Sprintf("%s: %s", a.Target, warning))
+		}
+		if cause := l.Problem(a, outOfTime); succeeded && cause != "" {
+			warnings = append(warnings, fmt.Sprintf("%s did not resolve: %s", a.Target, cause))
+		} else if succeeded && len(a.Dropped) > 0 {
+			warnings = append(warnings, fmt.Sprintf("%s: dropped %s outside --allow-cidr, such as %s",
+				a.Target, cluster.Count(len(a.Dropped), "address", "addresses"), a.Dropped[0].IP))
+		}
+	}
+	return warnings
+}
+
+// unresolvedHints has the next step for each kind of target that is not a name.
+var unresolvedHints = map[discover.Kind]string{
+	discover.KindTemplate: "check that the template matches an interface of this host",
+	discover.KindFile:     "check that the file exists, can be read, and lists the servers",
+	discover.KindExec:     "run the program by hand: it must print the servers and exit 0",
+	discover.KindProvider: "check the provider's credentials, and that its keys select running instances",
+}
+
+// Unresolved says why the targets gave no address.
+func (l *List) Unresolved() *cluster.Failure {
+	problem := cluster.Fail(cluster.ReasonUnresolved, "no target resolved")
+	if len(l.Answers) == 1 {
+		a := l.Answers[0]
+		problem.Message, problem.Hint = fmt.Sprintf("%s gave no address", a.Target), unresolvedHints[a.Target.Kind()]
+	}
+	for _, a := range l.Answers {
+		name, _, _ := strings.Cut(a.Target.String(), ":")
+		switch {
+		case len(a.Dropped) > 0:
+			return problem.WithHint("every address is outside --allow-cidr: correct the targets, or widen it")
+		case strings.HasSuffix(strings.TrimSuffix(name, "."), ".consul"):
+			return problem.WithHint("Consul itself answers names under .consul, so this name may only work once joined: use one that other DNS serves")
+		}
+	}
+	return problem
+}

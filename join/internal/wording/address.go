@@ -1,0 +1,145 @@
+package wording
+
+import (
+	"fmt"
+	"net/netip"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/rule"
+)
+
+// Address says what the rule made of an address.
+func (r Round) Address(addr netip.AddrPort, j rule.Judgement) string {
+	var words string
+	switch j.State {
+	case cluster.StateSelf:
+		if j.Member != nil {
+			return j.Member.Name + ", of this agent's own datacenter"
+		}
+		return "this agent"
+	case cluster.StateMember:
+		return fmt.Sprintf("member %s, an alive %s", j.Member.Name, j.Member.Role)
+	case cluster.StatePeer:
+		return "a Raft peer"
+	case cluster.StateAlias:
+		return "an alias: another way into this agent's pool"
+	case cluster.StateWayBack:
+		if r.Pool == cluster.WAN {
+			return "leads back to this agent's own datacenter"
+		}
+		return "leads back to this agent"
+	case cluster.StateJoinable:
+		words = "joinable"
+		if s := r.Seen[addr]; !s.Readable() {
+			words += ", though " + Seen(s)
+		}
+	case cluster.StateRefused:
+		words = r.describeRefusal(addr, j)
+	case cluster.StateUnreachable:
+		words = j.Cause.Message
+	case cluster.StateWaiting:
+		words = r.describeWaiting(addr, j)
+	default:
+		return "not looked at"
+	}
+
+	if j.Member != nil {
+		words += fmt.Sprintf(" (member %s, %s)", j.Member.Name, j.Member.Status)
+	}
+	if use := r.usualUse(addr.Port()); use != "" && j.State != cluster.StateJoinable {
+		words += fmt.Sprintf("; port %d is usually %s", addr.Port(), use)
+	}
+	return words
+}
+
+func (r Round) describeRefusal(addr netip.AddrPort, j rule.Judgement) string {
+	if j.Cause != nil {
+		return j.Cause.Message
+	}
+	s := r.Seen[addr]
+	switch j.Reason {
+	case cluster.ReasonWrongPool:
+		if !s.Readable() {
+			return fmt.Sprintf("it is on the %s pool's port, and %s", poolName(cluster.OtherPool(r.Pool)), Seen(s))
+		}
+		return fmt.Sprintf("it is a %s pool, not a %s one", poolName(cluster.OtherPool(r.Pool)), poolName(r.Pool))
+	case cluster.ReasonWrongDatacenter:
+		return fmt.Sprintf("it is in datacenter %s, and this agent in %s", s.OtherDatacenter, r.Self.Datacenter)
+	case cluster.ReasonNameConflict:
+		return fmt.Sprintf("the name %s is already alive there, at %s", j.Culprit.Name, j.Culprit.Addr)
+	case cluster.ReasonNodeIDConflict:
+		return fmt.Sprintf("this agent's node ID is already alive there, as %s at %s", j.Culprit.Name, j.Culprit.Addr)
+	case cluster.ReasonWouldMerge:
+		if j.Culprit == nil {
+			return "it was found to be another cluster, and this agent's own servers may only be paused"
+		}
+		return fmt.Sprintf("it is another cluster, with %s, and a join would merge the two", cluster.Count(len(s.Servers), "server", "servers"))
+	case cluster.ReasonServersPaused:
+		return fmt.Sprintf("it is another cluster, and this agent's own server %s at %s may only be paused", j.Culprit.Name, j.Culprit.Addr)
+	case cluster.ReasonUnconfirmed:
+		return "it may be another cluster: " + Seen(s)
+	default:
+		return "it gossips, but not as Consul does"
+	}
+}
+
+func (r Round) describeWaiting(addr netip.AddrPort, j rule.Judgement) string {
+	_, tried := r.Joins[addr]
+	switch s := r.Seen[addr]; {
+	case j.Reason == cluster.ReasonStale:
+		return "from an earlier answer, so it is not joined"
+	case j.Reason == cluster.ReasonUnsure:
+		return "held back until it is clear whether this agent's cluster works"
+	case tried || s.Readable():
+		return "joined, but its pool does not list this agent yet"
+	default:
+		return "held back: " + Seen(s)
+	}
+}
+
+// Seen says what is at an address, as in "s1, a server of dc2, in a pool of 41".
+func Seen(s *rule.Seen) string {
+	switch {
+	case s.Outcome == cluster.LookUnreached:
+		return s.Failure.Message
+	case s.Outcome == cluster.LookKeyless:
+		return "its pool can't be read without the gossip key"
+	case !s.Readable():
+		return fmt.Sprintf("its pool can't be read (%s)", s.Failure.Message)
+	case s.NotConsul:
+		return fmt.Sprintf("a gossip pool of %d that is not Consul's", s.Alive)
+	}
+	pool := "pool"
+	if s.WAN {
+		pool = "WAN pool"
+	}
+	if s.Host != nil {
+		return fmt.Sprintf("%s, a %s of %s, in a %s of %d", s.Host.Name, s.Host.Role, s.Host.Datacenter, pool, s.Alive)
+	}
+	words := fmt.Sprintf("a way into a %s of %d", pool, s.Alive)
+	if len(s.Servers) > 0 {
+		words += fmt.Sprintf(", with server %s of %s", s.Servers[0].Name, s.Servers[0].Datacenter)
+	}
+	return words
+}
+
+// usualUse names what Consul has on a port by default, unless that is this pool's gossip.
+func (r Round) usualUse(port uint16) string {
+	switch port {
+	case r.OwnPort:
+		return ""
+	case cluster.UsualPort(cluster.OtherPool(r.Pool)):
+		return poolName(cluster.OtherPool(r.Pool)) + " gossip"
+	case 8300:
+		return "Consul's server RPC"
+	case 8500:
+		return "Consul's HTTP API"
+	case 8501:
+		return "Consul's HTTPS API"
+	case 8502, 8503:
+		return "Consul's gRPC API"
+	case 8600:
+		return "Consul's DNS"
+	}
+	return ""
+}

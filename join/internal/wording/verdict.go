@@ -1,0 +1,174 @@
+package wording
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/rule"
+)
+
+// Result gives the verdict, with its next step.
+func (r Round) Result() *cluster.Failure {
+	reason := r.Verdict.Reason
+	switch reason {
+	case cluster.ReasonJoined:
+		return cluster.Fail(reason, "%s", r.describeMembership())
+	case cluster.ReasonAloneAllowed:
+		return cluster.Fail(reason, "%s, which --allow-alone accepts", r.describeStanding())
+	case cluster.ReasonJoinNeeded:
+		return cluster.Fail(reason, "%s, and a join is needed", r.describeStanding())
+	case cluster.ReasonRequireUnmet:
+		return r.diagnoseRequirement()
+	case cluster.ReasonUnsure:
+		if r.RaftErr != nil {
+			return cluster.Fail(reason, "%s can't tell whether its cluster works: the status API gave no answer", r.Self.Name)
+		}
+		return cluster.Fail(reason, "%s is waiting for the servers in its pool to make it a Raft peer", r.Self.Name)
+	case cluster.ReasonUnresolved:
+		return r.Unresolved
+	case cluster.ReasonAccessDenied:
+		if r.HasLeader() {
+			return cluster.Fail(reason, "%s, and no target is a Raft peer", r.Denial.Message).
+				WithHint(`pass a token with agent "NODE" write and node_prefix "" read, or the recovery token, or make a server one of the targets`)
+		}
+		return r.Denial
+	case cluster.ReasonMembersFiltered:
+		return cluster.Fail(reason, "the token hides part of %s's member list, so it can't be told whether the targets are members", r.Self.Name)
+	case cluster.ReasonAgentLeft:
+		return AgentLeft(r.Self)
+	case cluster.ReasonWANUnavailable:
+		return WANUnavailable(r.Self)
+	case cluster.ReasonNotJoined:
+		return r.diagnoseNotJoined()
+	default:
+		return r.diagnoseRefusal(reason)
+	}
+}
+
+// AgentLeft says that the agent is out of gossip.
+func AgentLeft(self *cluster.Self) *cluster.Failure {
+	return cluster.Fail(cluster.ReasonAgentLeft, "the agent %s has left its pool, or is leaving it", self.Name)
+}
+
+// WANUnavailable says why the agent has no part in the WAN pool.
+func WANUnavailable(self *cluster.Self) *cluster.Failure {
+	if self.IsServer() {
+		return cluster.Fail(cluster.ReasonWANUnavailable, "%s has its WAN port turned off", self.Name)
+	}
+	return cluster.Fail(cluster.ReasonWANUnavailable, "%s is a client, and only servers are in the WAN pool", self.Name)
+}
+
+func (r Round) describeMembership() string {
+	switch {
+	case r.Self == nil:
+		return fmt.Sprintf("the agent is in the cluster led by %s", r.Raft.Leader.Addr())
+	case r.Pool == cluster.WAN:
+		return fmt.Sprintf("%s is on the WAN with %s", r.Self.NameIn(cluster.WAN), strings.Join(datacenters(r.Members.Servers), ", "))
+	case r.HasLeader():
+		return fmt.Sprintf("%s is in %s, led by %s", r.Self.Name, r.Self.Datacenter, r.Raft.Leader.Addr())
+	}
+	return r.describeStanding()
+}
+
+// describeStanding says whom the agent has for company.
+func (r Round) describeStanding() string {
+	switch {
+	case r.Pool == cluster.WAN && r.Members.Others == 0:
+		return fmt.Sprintf("%s has no other datacenter on the WAN", r.Self.NameIn(cluster.WAN))
+	case r.Pool == cluster.WAN:
+		return r.describeMembership()
+	case r.Members.Others == 0 && !r.Members.Filtered:
+		return fmt.Sprintf("%s is alone in %s", r.Self.Name, r.Self.Datacenter)
+	case r.Members.Filtered:
+		return fmt.Sprintf("%s is in %s", r.Self.Name, r.Self.Datacenter)
+	}
+	return fmt.Sprintf("%s is in %s with %s", r.Self.Name, r.Self.Datacenter, cluster.Count(r.Members.Others, "other member", "other members"))
+}
+
+func (r Round) diagnoseRequirement() *cluster.Failure {
+	have := r.Counts.Self + r.Counts.Members
+	if r.Require == cluster.RequireAll && r.Counts.Outside == 0 {
+		return cluster.Fail(cluster.ReasonRequireUnmet, "--require all needs every target to resolve").WithHint(cluster.UsualHint(cluster.ReasonUnresolved))
+	}
+	return cluster.Fail(cluster.ReasonRequireUnmet, "only %d of %s are in %s's pool, short of --require %s",
+		have, cluster.Count(len(r.Addresses), "address", "addresses"), r.Self.Name, r.Require)
+}
+
+func (r Round) diagnoseNotJoined() *cluster.Failure {
+	if r.Target.IsValid() {
+		return cluster.Fail(cluster.ReasonNotJoined, "%s, and time ran out before it could join", r.describeStanding()).WithHint("raise --timeout")
+	}
+	if r.HasLeader() {
+		return cluster.Fail(cluster.ReasonNotJoined, "%s has a leader in %s, but no target is in its pool: the target list looks stale", r.Self.Name, r.Self.Datacenter).
+			WithHint("bring the targets up to date with the cluster's servers")
+	}
+	problem := cluster.Fail(cluster.ReasonNotJoined, "%s", r.describeStanding())
+	var ports []uint16
+	for i, j := range r.Judged {
+		if j.Cause != nil && j.Cause.Hint != "" {
+			return problem.WithHint(j.Cause.Hint)
+		}
+		if j.State == cluster.StateUnreachable {
+			ports = append(ports, r.Addresses[i].Port())
+		}
+	}
+	switch {
+	case len(ports) > 0 && r.usualUse(slices.Min(ports)) != "":
+		return problem.WithHint(cluster.UsualHint(cluster.ReasonNotGossipPort))
+	case len(ports) > 0:
+		return problem.WithHint(fmt.Sprintf("check that Consul runs on those hosts, and that %[1]d/tcp and %[1]d/udp are open", slices.Min(ports)))
+	case r.Counts.Outside == 0:
+		return problem.WithHint("the targets name only this agent: add the other servers, or pass --allow-alone if it is meant to be the first")
+	case r.OutOfTime:
+		return problem.WithHint("raise --timeout, so that every address can be tried")
+	}
+	return problem
+}
+
+func (r Round) diagnoseRefusal(reason cluster.Reason) *cluster.Failure {
+	// The least address, so that the message does not depend on the shuffle.
+	var addr netip.AddrPort
+	var found rule.Judgement
+	for i, j := range r.Judged {
+		if j.State == cluster.StateRefused && j.Reason == reason && (!addr.IsValid() || r.Addresses[i].Compare(addr) < 0) {
+			addr, found = r.Addresses[i].AddrPort, j
+		}
+	}
+	problem := cluster.Fail(reason, "%s can't join %s: %s", r.Self.Name, addr, r.Address(addr, found))
+	switch {
+	case found.Cause != nil && found.Cause.Hint != "":
+		problem.Hint = found.Cause.Hint
+	case reason == cluster.ReasonUnconfirmed && !r.Self.In(r.Pool).Encrypted:
+		problem.Hint = "check that the address is a Consul gossip port, or pass --require server to accept any alive server as a match"
+	}
+	return problem
+}
+
+// Plan says what Ensure would do after the same decision.
+func Plan(d rule.Decision, denialPatience time.Duration) string {
+	reason := d.Verdict.Reason
+	switch {
+	case d.Target.IsValid():
+		return fmt.Sprintf("join %s, then verify", d.Target)
+	case d.Verdict.Joined():
+		return "change nothing, and exit 0"
+	case d.Verdict.ForGood:
+		return fmt.Sprintf("stop at once, and exit %d", reason.ExitCode())
+	case cluster.KindOf(reason) == cluster.Denied:
+		return fmt.Sprintf("try again for %s, then exit %d", denialPatience, reason.ExitCode())
+	}
+	return fmt.Sprintf("try again with backoff, and exit %d if nothing changes before its deadline", reason.ExitCode())
+}
+
+func datacenters(members []*cluster.Member) []string {
+	names := make([]string, len(members))
+	for i, m := range members {
+		names[i] = m.Datacenter
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}

@@ -1,0 +1,58 @@
+package join
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/rule"
+)
+
+// Resolve gives the targets' addresses, and contacts none of them. It asks the
+// agent only for its gossip port, which it can do without, and for its
+// retry_join when there are no targets.
+func (j *Joiner) Resolve(ctx context.Context) Report {
+	run := j.newRun(ctx)
+	defer run.close()
+	r := run.newRound(rule.Pace{})
+	if failure := r.resolve(ctx); failure != nil {
+		return run.stamp(r.report(rule.Decision{}, failure))
+	}
+
+	found := len(r.facts.Addresses)
+	result := cluster.Fail(ReasonResolved, "%s", cluster.Count(found, "address", "addresses"))
+	if found == 0 {
+		result = r.targets.Unresolved()
+	}
+	report := r.report(rule.Decision{}, result)
+	report.warn(r.targets.Warnings(found > 0, r.pace.OutOfTime)...)
+	report.Targets = r.targetReports(r.words(rule.Decision{}))
+	return run.stamp(report)
+}
+
+func (r *round) resolve(ctx context.Context) *cluster.Failure {
+	if len(r.config.Targets) > 0 {
+		r.targets = r.run.lookUp(r.config.Targets)
+	} else if err := r.open(ctx); err != nil {
+		return err
+	}
+	for {
+		if err := r.update(ctx); err != nil {
+			return err
+		}
+		if r.pace.Resolving == 0 || r.pace.OutOfTime {
+			break
+		}
+		r.observe(ctx, rule.Decision{Patience: time.Hour})
+	}
+
+	needsPort := slices.ContainsFunc(r.facts.Addresses, func(a cluster.Address) bool { return !a.PortGiven })
+	if !needsPort || r.facts.Self != nil || r.config.Port != 0 {
+		return nil
+	}
+	briefly, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	r.facts.Self, _ = readSelf(briefly, r.config.Agent) // without an agent, the usual port serves
+	return r.update(ctx)
+}
