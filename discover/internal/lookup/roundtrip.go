@@ -1,0 +1,112 @@
+package lookup
+
+import (
+	"context"
+	"errors"
+	"io"
+	"math/rand/v2"
+	"net/netip"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/miekg/dns"
+)
+
+// sockets is process-wide, as the limit on descriptors is. Each question needs one.
+var sockets = make(chan struct{}, 256)
+
+var errTurnOver = errors.New("another question needs the socket")
+
+type destination struct {
+	server netip.AddrPort
+	tcp    bool
+}
+
+func (d destination) String() string {
+	if d.tcp {
+		return d.server.String() + " (TCP)"
+	}
+	return d.server.String()
+}
+
+// roundTrip asks until query is answered or ctx ends. While every socket is in
+// use, questions take turns, so that silent names can't keep the others out.
+// The turns grow, so that a slow server is heard in the end.
+func roundTrip(ctx context.Context, to destination, query *dns.Msg) (*dns.Msg, error) {
+	for turn := patience; ; turn *= 2 {
+		if reply, err := takeTurn(ctx, to, query, turn); !errors.Is(err, errTurnOver) {
+			return reply, err
+		}
+	}
+}
+
+func takeTurn(ctx context.Context, to destination, query *dns.Msg, turn time.Duration) (*dns.Msg, error) {
+	select {
+	case sockets <- struct{}{}:
+		defer func() { <-sockets }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	go func() {
+		for ctx.Err() == nil {
+			select {
+			case <-ctx.Done():
+			case <-time.After(turn):
+				if len(sockets) == cap(sockets) {
+					end(errTurnOver)
+				}
+			}
+		}
+	}()
+	reply, err := send(ctx, to, query)
+	if err != nil && ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	return reply, err
+}
+
+// send repeats a question over UDP on one socket, so that a late answer still counts.
+func send(ctx context.Context, to destination, query *dns.Msg) (*dns.Msg, error) {
+	client := dns.Client{Net: "udp", UDPSize: dns.DefaultMsgSize, Timeout: time.Hour} // ctx is the limit
+	if to.tcp {
+		client.Net = "tcp"
+	}
+	conn, err := client.DialContext(ctx, to.server.String())
+	if err != nil {
+		return nil, err
+	}
+	hangUp := func() { _ = conn.Close() }
+	defer hangUp()
+	defer context.AfterFunc(ctx, hangUp)() // the client does not notice cancellation
+
+	for wait := patience; ; wait *= 2 {
+		if !to.tcp {
+			// Spread out, or a burst that overflowed the server would do so again.
+			client.Timeout = wait + rand.N(wait/2)
+		}
+		reply, _, err := client.ExchangeWithConnContext(context.WithoutCancel(ctx), query, conn)
+		switch {
+		case errors.Is(err, os.ErrDeadlineExceeded):
+		case errors.Is(err, io.EOF):
+			return nil, errors.New("closed the connection without an answer")
+		case reply != nil && reply.Truncated && !to.tcp: // it may end in the middle of a record
+			return reply, nil
+		case err != nil:
+			return nil, err
+		case !answers(reply, query.Question[0]):
+			return nil, errors.New("answered another question")
+		default:
+			return reply, nil
+		}
+	}
+}
+
+func answers(reply *dns.Msg, question dns.Question) bool {
+	if len(reply.Question) == 0 { // a refusal may leave it out
+		return reply.Response && reply.Rcode != dns.RcodeSuccess && reply.Rcode != dns.RcodeNameError
+	}
+	return reply.Response && reply.Question[0].Qtype == question.Qtype && strings.EqualFold(reply.Question[0].Name, question.Name)
+}
