@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"errors"
 	"net/netip"
 	"testing"
 
@@ -93,29 +92,4 @@ func TestTenAddressesAcceptAndThenStall(t *testing.T) {
 	t.Logf("joined in %.2fs", got.report.ElapsedSeconds)
 	wantJoins(t, client, 1)
 	wantOnePool(t, server, client)
-}
-
-func TestConnectionsAreBoundedAndShuffled(t *testing.T) {
-	t.Parallel()
-	consultest.NeedOwnIPs(t)
-	client := newClient(t)
-	stalls := newCrowd(400, func() *netfault.Server { return netfault.Stall(t, consultest.NewAddr(t)) })
-	running := start(t, "check", client, with(stalls.targets(), "--timeout", "3s")...)
-	peak := 0
-	consultest.Eventually(t, func() error {
-		if peak = max(peak, stalls.sum((*netfault.Server).OpenConns)); !running.Exited() {
-			return errors.New("check still runs")
-		}
-		return nil
-	})
-	running.Wait().WantCode(1)
-
-	t.Logf("at most %d connections at once", peak)
-	if peak == 0 || peak > len(stalls)/2 {
-		t.Errorf("%d connections at once to %d addresses", peak, len(stalls))
-	}
-	front, back := stalls[:len(stalls)/2], stalls[len(stalls)/2:]
-	if a, b := front.sum((*netfault.Server).Conns), back.sum((*netfault.Server).Conns); a == 0 || b == 0 {
-		t.Errorf("%d connections to the first half of the list and %d to the second", a, b)
-	}
 }

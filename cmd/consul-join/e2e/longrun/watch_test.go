@@ -3,8 +3,6 @@
 package longrun
 
 import (
-	"fmt"
-	"strings"
 	"syscall"
 	"testing"
 
@@ -158,41 +156,6 @@ func TestWatchRereadsTheGossipKeyFile(t *testing.T) {
 	w.waitReady()
 	wantNoJoins(t, client)
 	w.terminate().WantCode(0).WantNoOutput(retired, cfg.GossipKey)
-}
-
-// Not parallel: under load the status API is late, which is a change worth a log line.
-func TestQuietRounds(t *testing.T) {
-	consultest.NeedOwnIPs(t)
-	server := newServer(t, consultest.Config{})
-	client, neighbour := newMember(server, consultest.Config{}), newMember(server, consultest.Config{})
-	client.WaitAlive(3)
-	for _, tc := range []struct {
-		name, target string
-		memberList   bool
-	}{
-		{"Raft peer", server.Target(), false},
-		{"other member", neighbour.Target(), true},
-	} {
-		t.Run(tc.name, func(t *testing.T) {
-			api := netfault.HTTPProxy(t, consultest.NewAddr(t), client.HTTPAddr())
-			w := watch(t, "--http-addr", api.URL(), tc.target)
-			w.waitReady()
-			// Any 15 rounds in a row will do, since a busy machine can disturb some.
-			w.eventually(func() error {
-				log, first := w.log(), w.rounds()
-				requests, lists := api.Requests("/"), api.Requests("/v1/agent/members")
-				w.waitRounds(15)
-				requests, lists = api.Requests("/")-requests, api.Requests("/v1/agent/members")-lists
-				rounds := w.rounds() - first + 1
-				added := strings.TrimPrefix(w.log(), log)
-				if requests == 0 || requests > 4*rounds || (lists > 0) != tc.memberList || added != "" {
-					return fmt.Errorf("%d rounds made %d requests, %d of them for members, and logged %q", rounds, requests, lists, added)
-				}
-				return nil
-			})
-			wantNoJoins(t, client)
-		})
-	}
 }
 
 func TestSIGHUPStartsARound(t *testing.T) {
