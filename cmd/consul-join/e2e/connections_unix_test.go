@@ -37,7 +37,7 @@ func (g *connectionGauge) listen(t *testing.T) (target string) {
 			if err != nil {
 				return
 			}
-			defer conn.Close() //nolint:gocritic // each stays open until the listener closes
+			defer conn.Close() // each stays open until the listener closes
 			g.add(conn)
 		}
 	})
