@@ -61,7 +61,7 @@ var build = sync.OnceValues(func() (string, error) {
 // dependOnSources lists the product's files. `go test` notes what a test reads,
 // and would otherwise replay a cached pass after the product has changed.
 func dependOnSources(root string) error {
-	for _, source := range []string{"go.mod", "cmd/consul-join", "discover", "join"} {
+	for _, source := range []string{"go.mod", "cmd/consul-join", "discover", "internal", "join"} {
 		err := filepath.WalkDir(filepath.Join(root, source), func(_ string, _ fs.DirEntry, err error) error { return err })
 		if err != nil {
 			return err

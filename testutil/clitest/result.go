@@ -71,6 +71,7 @@ func (r Result) Report() Report {
 // would break a script.
 type Report struct {
 	Joined         bool           `json:"joined"`
+	Confirmed      bool           `json:"confirmed"`
 	Changed        bool           `json:"changed"`
 	Reason         string         `json:"reason"`
 	Message        string         `json:"message"`

@@ -158,5 +158,11 @@ func (a *Agent) DataDir() string { return filepath.Join(a.dir, "data") }
 // Command is the command line that runs the agent, for a caller that starts it
 // by other means. Log and Joins then have nothing to go by.
 func (a *Agent) Command() []string {
-	return []string{a.consul.path, "agent", "-config-dir", a.ConfigDir()}
+	command := []string{a.consul.path, "agent", "-config-dir", a.ConfigDir()}
+	if a.cfg.HideKey {
+		command = append(command, "-config-file", a.hiddenKeyPath())
+	}
+	return command
 }
+
+func (a *Agent) hiddenKeyPath() string { return filepath.Join(a.dir, "key.hcl") }

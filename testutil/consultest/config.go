@@ -30,6 +30,9 @@ type Config struct {
 	BootstrapExpect int
 
 	GossipKey string // see NewGossipKey
+	// HideKey keeps GossipKey out of ConfigDir and the data directory, so that
+	// only the agent has it.
+	HideKey   bool
 	RetryJoin []string
 	// DefaultGossip keeps Consul's own gossip timing, which takes about six
 	// seconds to notice a failure.
@@ -93,6 +96,11 @@ func (a *Agent) writeConfig() error {
 	if err := os.WriteFile(filepath.Join(a.ConfigDir(), "10-agent.json"), text, 0o600); err != nil {
 		return err
 	}
+	if a.cfg.HideKey {
+		if err := os.WriteFile(a.hiddenKeyPath(), fmt.Appendf(nil, "encrypt = %q\n", a.cfg.GossipKey), 0o600); err != nil {
+			return err
+		}
+	}
 	if a.cfg.Extra == "" {
 		return nil
 	}
@@ -118,7 +126,9 @@ func (a *Agent) baseSettings() block {
 	if a.cfg.BootstrapExpect > 0 {
 		settings["bootstrap_expect"] = a.cfg.BootstrapExpect
 	}
-	if a.cfg.GossipKey != "" {
+	if a.cfg.HideKey {
+		settings["disable_keyring_file"] = true
+	} else if a.cfg.GossipKey != "" {
 		settings["encrypt"] = a.cfg.GossipKey
 	}
 	if len(a.cfg.RetryJoin) > 0 {

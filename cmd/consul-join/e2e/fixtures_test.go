@@ -9,8 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hashicorp/consul/api"
-
 	"github.com/consul-join/consul-join/testutil/consultest"
 	"github.com/consul-join/consul-join/testutil/netfault"
 )
@@ -70,35 +68,10 @@ func writeFile(t *testing.T, content string) string {
 	return path
 }
 
-func wantJoins(t *testing.T, a *agent, want int) {
-	t.Helper()
-	if got := a.Joins(); got != want {
-		t.Errorf("%s was asked for %d joins, want %d", a.Name(), got, want)
-	}
-}
-
 func wantJoinsAtMost(t *testing.T, a *agent, limit int) {
 	t.Helper()
 	if got := a.Joins(); got > limit {
 		t.Errorf("%s was asked for %d joins, want at most %d", a.Name(), got, limit)
-	}
-}
-
-// wantOnePool waits until each of the agents sees them all alive, and no other.
-func wantOnePool(t *testing.T, agents ...*agent) {
-	t.Helper()
-	var want []string
-	for _, a := range agents {
-		want = append(want, a.Name())
-	}
-	slices.Sort(want)
-	for _, a := range agents {
-		consultest.Eventually(t, func() error {
-			if got := a.Members().Alive(); !slices.Equal(got, want) {
-				return fmt.Errorf("%s sees %v, want %v", a.Name(), got, want)
-			}
-			return nil
-		})
 	}
 }
 
@@ -128,37 +101,10 @@ func keepPools(t *testing.T, agents ...*agent) {
 	}
 }
 
-const dataKey = "owner"
-
-func putData(t *testing.T, a *agent, value string) {
-	t.Helper()
-	consultest.Eventually(t, func() error {
-		_, err := a.API().KV().Put(&api.KVPair{Key: dataKey, Value: []byte(value)}, nil)
-		return err
-	})
-}
-
-// wantData waits until each server's own copy of the store holds value.
-func wantData(t *testing.T, value string, servers ...*agent) {
-	t.Helper()
-	for _, server := range servers {
-		consultest.Eventually(t, func() error {
-			pair, _, err := server.API().KV().Get(dataKey, &api.QueryOptions{AllowStale: true})
-			if err == nil && (pair == nil || string(pair.Value) != value) {
-				err = fmt.Errorf("%s holds %+v, want %q", server.Name(), pair, value)
-			}
-			return err
-		})
-	}
-}
-
-// waitCount waits until count has reached n.
-func waitCount(t *testing.T, what string, count func() int, n int) {
-	t.Helper()
-	consultest.Eventually(t, func() error {
-		if got := count(); got < n {
-			return fmt.Errorf("%d %s, want %d", got, what, n)
-		}
-		return nil
-	})
-}
+var (
+	wantJoins   = consultest.WantJoins
+	wantOnePool = consultest.WantOnePool
+	putData     = consultest.PutData
+	wantData    = consultest.WantData
+	waitCount   = consultest.WaitCount
+)
