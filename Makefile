@@ -14,9 +14,6 @@ STATIC    = CGO_ENABLED=0 GOFLAGS="$$($(GO) env GOFLAGS) -trimpath"
 GO_BUILD  = $(STATIC) $(GO) build -ldflags '-s -w -X main.version=$(VERSION)'
 PACKAGES  = $(shell $(GO) list -e ./... | grep -vE '/deploy(/|$$)')
 
-APIDIFF_VERSION := v0.0.0-20261211212107-2c960c75c82f
-APIDIFF         := .cache/tools/apidiff-$(APIDIFF_VERSION)/apidiff
-
 # The race detector needs a C compiler and a kernel that suits it, so try it.
 RACE ?= $(shell $(GO) test -race -run '^$$' ./testutil/netfault >/dev/null 2>&1 && echo -race)
 
@@ -56,15 +53,9 @@ lint: ## Run golangci-lint, go vet and shellcheck
 	shellcheck $(SCRIPTS)
 
 # "apidiff -w" wrote the exports, at commit b36e58d and with -trimpath.
-# apidiff exits 0 whatever it finds, so any output is the failure.
-compat: $(APIDIFF) ## Check that join and discover keep their released Go API
-	@set -e; for package in join discover; do \
-		broken=$$($(STATIC) $(APIDIFF) -incompatible .ci/released/$$package.export ./$$package); \
-		[ -z "$$broken" ] || { printf '%s breaks its released API:\n%s\n' $$package "$$broken" >&2; exit 1; }; \
-	done
-
-$(APIDIFF):
-	GOBIN='$(CURDIR)/$(@D)' $(STATIC) $(GO) install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
+compat: ## Check that join and discover keep their released Go API
+	cd .ci/compat && $(STATIC) $(GO) build -o '$(CURDIR)/.cache/tools/compat' .
+	$(STATIC) .cache/tools/compat .ci/released/*.export
 
 fuzz: ## Run each fuzz test for FUZZTIME, starting from its seeds
 	@set -e; for dir in $$($(GO) list -f '{{.Dir}}' ./...); do \
