@@ -250,7 +250,7 @@ func (p planner) onceResolved(v Verdict) Decision {
 	if p.Resolving == 0 || p.OutOfTime {
 		return concluded(v)
 	}
-	worthRetrying := v.Reason == cluster.ReasonNotJoined || v.Reason == cluster.ReasonUnsure || v.Reason == cluster.ReasonUnresolved && p.Incomplete > 0
+	worthRetrying := v.Reason == cluster.ReasonNotJoined || v.Reason == cluster.ReasonUnsure || v.Reason == cluster.ReasonUnresolved && p.Incomplete > p.Resolving
 	if p.Waited >= LookupPatience && (v.Basis == ByMatch || p.WillRetry && worthRetrying) {
 		return concluded(v)
 	}

@@ -266,6 +266,7 @@ func TestWhichAddressIsJoinedFirst(t *testing.T) {
 		{"a silent one after 15 s", lone().targets(1).sees(1, silent).and(quiet), "join 1"},
 		{"but not from a working cluster", working().targets(9).sees(9, silent).and(quiet), "not_joined"},
 		{"a slow target holds up no retry", lone().targets(1).sees(1, closed).and(slowTarget).and(func(s *scene) { s.WillRetry = true }), "not_joined"},
+		{"but the only target is waited for", lone().and(slowTarget).and(func(s *scene) { s.WillRetry, s.Incomplete = true, 1 }), "wait"},
 		{"but is heard before --allow-alone", lone().targets(7).and(allowAlone).and(slowTarget), "wait"},
 	})
 }
