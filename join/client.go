@@ -19,6 +19,12 @@ type ClientConfig struct {
 	Token string
 	// BasicAuth is "user" or "user:password", for a proxy in front of the agent.
 	BasicAuth string
+	// AgentToken is the agent's own. It is used only to read from the servers,
+	// where the token in use is denied.
+	AgentToken string
+	// RecoveryToken, where it is known, is never sent on to the servers, which
+	// would deny it and log an error. To use it, give it as Token too.
+	RecoveryToken string
 
 	CAFile, CAPath     string
 	CertFile, KeyFile  string
@@ -67,6 +73,12 @@ func (c *Client) Members(ctx context.Context, pool Pool) ([]Member, error) {
 func (c *Client) Raft(ctx context.Context) (Raft, error) {
 	raft, err := c.api.Raft(ctx)
 	return raft, exported(err)
+}
+
+// CatalogNode implements [Catalog].
+func (c *Client) CatalogNode(ctx context.Context, name string) (CatalogNode, error) {
+	node, err := c.api.CatalogNode(ctx, name)
+	return node, exported(err)
 }
 
 // Join implements [Agent].

@@ -46,13 +46,6 @@ type Config struct {
 	Random   rand.Source // for jitter and shuffling; nil means a fresh one
 }
 
-// Configured holds settings from the agent's configuration files.
-type Configured struct {
-	LANPort, WANPort uint16
-	DataDir          string
-	Encrypt          string // a secret
-}
-
 // Resolver turns a target into addresses. [discover.Resolver] is the real one.
 type Resolver interface {
 	Resolve(ctx context.Context, target discover.Target) discover.Result
@@ -104,7 +97,7 @@ func (j *Joiner) configure(c Config) *cluster.Failure {
 		c.Resolver = &discover.Resolver{}
 	}
 	if c.Network == nil {
-		c.Network = hostNetwork{}
+		c.Network = hostNetwork{rpc: c.Configured.RPC}
 	}
 	if c.Random == nil {
 		c.Random = rand.NewPCG(rand.Uint64(), rand.Uint64())

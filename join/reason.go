@@ -18,6 +18,7 @@ const (
 
 	ReasonJoinNeeded     = cluster.ReasonJoinNeeded
 	ReasonNotJoined      = cluster.ReasonNotJoined
+	ReasonNotListed      = cluster.ReasonNotListed
 	ReasonRequireUnmet   = cluster.ReasonRequireUnmet
 	ReasonUnsure         = cluster.ReasonUnsure
 	ReasonConditionUnmet = cluster.ReasonConditionUnmet

@@ -11,11 +11,14 @@ type Report struct {
 	Joined bool `json:"joined"`
 	// Changed is set when this run's joins added an alive member to the
 	// agent's view. For Watch it speaks of one round.
-	Changed        bool           `json:"changed"`
-	Reason         Reason         `json:"reason"`
-	Message        string         `json:"message"`
-	Hint           string         `json:"hint"`
-	Warnings       []string       `json:"warnings"`
+	Changed  bool     `json:"changed"`
+	Reason   Reason   `json:"reason"`
+	Message  string   `json:"message"`
+	Hint     string   `json:"hint"`
+	Warnings []string `json:"warnings"`
+	// Confirmed is set when the agent is joined and the cluster was seen to list
+	// it. Without it, Joined rests on the agent's own view.
+	Confirmed      bool           `json:"confirmed"`
 	Pool           Pool           `json:"pool"`
 	Rounds         int            `json:"rounds"`
 	ElapsedSeconds float64        `json:"elapsed_seconds"`

@@ -69,6 +69,10 @@ func (in *invocation) newSetup(ctx context.Context) (*setup, error) {
 		Configured: join.Configured{
 			LANPort: files.SerfLANPort.Value, WANPort: files.SerfWANPort.Value,
 			DataDir: files.DataDir.Value, Encrypt: files.Encrypt.Value,
+			RPC: join.RPCSettings{
+				CAFile: files.RPC.CAFile.Value, CAPath: files.RPC.CAPath.Value, CertFile: files.RPC.CertFile.Value, KeyFile: files.RPC.KeyFile.Value,
+				VerifyOutgoing: files.RPC.VerifyOutgoing, VerifyServerHostname: files.RPC.VerifyServerHostname, Domain: files.RPC.Domain,
+			},
 		},
 	}
 	in.noteOptions(s, files)
@@ -145,6 +149,8 @@ func (in *invocation) noteOptions(s *setup, files consulconfig.Config) {
 	s.note("ports.serf_lan", strconv.Itoa(int(files.SerfLANPort.Value)), files.SerfLANPort.File)
 	s.note("ports.serf_wan", strconv.Itoa(int(files.SerfWANPort.Value)), files.SerfWANPort.File)
 	s.note("data_dir", files.DataDir.Value, files.DataDir.File)
+	s.note("rpc ca_file", files.RPC.CAFile.Value, files.RPC.CAFile.File)
+	s.note("rpc cert_file", files.RPC.CertFile.Value, files.RPC.CertFile.File)
 	s.note("encrypt", hiddenValue, files.Encrypt.File)
 }
 

@@ -42,6 +42,10 @@ func (in *invocation) connect(s *setup, files consulconfig.Config) error {
 				"the token in %s was not sent, because %s is neither the address in that configuration nor this host", token.File, address.Host))
 		}
 	}
+	if describedByFiles {
+		config.AgentToken, config.RecoveryToken = files.AgentToken.Value, files.RecoveryToken.Value
+		s.note("agent token", hiddenValue, files.AgentToken.File)
+	}
 
 	if address.Scheme == "https" {
 		if !describedByFiles {

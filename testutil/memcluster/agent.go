@@ -31,9 +31,22 @@ type Config struct {
 
 	GossipKey string // base64, as in Consul's configuration
 	RetryJoin []string
+	ACLs      bool // they are enabled, so the recovery token can't read the catalog
 	Token     Token
+	RPC       RPCSecurity
 	Unstarted bool // leave it to [Agent.Start]
 }
+
+// RPCSecurity is how a server guards its RPC port, and what a program beside an agent can show there.
+type RPCSecurity int
+
+// The kinds of RPC security.
+const (
+	PlainRPC RPCSecurity = iota
+	MutualTLS
+	// MutualTLSHidden is MutualTLS, where a program beside the agent can't read its TLS files.
+	MutualTLSHidden
+)
 
 // Token is what callers of an agent's API present, where ACLs deny by default.
 type Token int
@@ -76,6 +89,8 @@ type Agent struct {
 	lists      [2][]entry // by pool, then by the member's index
 	busyUntil  [2]time.Time
 	gossipEnds time.Time // set once it has lost a name conflict
+	clock      eventClock
+	movedTo    *Agent // that has taken its data to another IP
 
 	cluster *cluster // the Raft log that a server holds
 	peers   []*Agent // as it last heard them
@@ -118,7 +133,7 @@ func (a *Agent) configure(c Config) {
 		Status: join.StatusAlive, Role: join.RoleClient,
 	}
 	if c.Server {
-		lan.Role, lan.RPCPort = join.RoleServer, RPCPort
+		lan.Role, lan.RPCPort, lan.UseTLS = join.RoleServer, RPCPort, c.RPC != PlainRPC
 		if lan.Bootstrap = c.BootstrapExpect == 1; !lan.Bootstrap {
 			lan.Expect = c.BootstrapExpect
 		}
@@ -142,7 +157,10 @@ func (w *World) AddCluster(n int, config Config) []*Agent {
 		servers[i] = w.Add(server)
 	}
 	w.Connect(join.LAN, servers...)
-	w.change(func() { servers[0].cluster.elect(servers[0]) })
+	w.change(func() {
+		servers[0].cluster.elect(servers[0])
+		w.spread()
+	})
 	return servers
 }
 

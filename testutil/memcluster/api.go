@@ -2,7 +2,6 @@ package memcluster
 
 import (
 	"context"
-	"errors"
 	"net/netip"
 
 	"github.com/consul-join/consul-join/join"
@@ -18,12 +17,14 @@ var (
 // Counts are the calls made on an agent's host so far, failed ones included.
 type Counts struct {
 	Self, Members, Raft, Joins int // to the agent's API
+	Catalog                    int // the same
 	Dials, Reads               int // to gossip ports
+	Asks                       int // to RPC ports
 	OpenLinks                  int // dialled, and not yet closed
 }
 
-// Requests is the number of HTTP requests that the calls stand for. Raft takes two.
-func (c Counts) Requests() int { return c.Self + c.Members + 2*c.Raft + c.Joins }
+// Requests is the number of HTTP requests that the calls stand for. Raft and Catalog take two.
+func (c Counts) Requests() int { return c.Self + c.Members + 2*(c.Raft+c.Catalog) + c.Joins }
 
 // Counts returns the agent's counters.
 func (a *Agent) Counts() Counts {
@@ -42,6 +43,8 @@ const (
 	callJoin
 	callDial
 	callRead
+	callCatalog
+	callAsk
 )
 
 func (a *Agent) salt(kind call, addr netip.AddrPort) uint64 {
@@ -97,10 +100,20 @@ func (a *Agent) Self(ctx context.Context) (join.Self, error) {
 	}
 	gossip := func(pool join.Pool) join.Gossip {
 		addr := a.own[pool].Addr
-		return join.Gossip{Advertise: addr, Bind: addr, Members: a.listed(pool), Encrypted: len(a.key) > 0}
+		var listed [join.StatusFailed + 1]int
+		for _, e := range a.lists[pool] {
+			listed[e.status]++
+		}
+		return join.Gossip{
+			Advertise: addr, Bind: addr, Encrypted: len(a.key) > 0, EventClock: 1,
+			Members: len(a.lists[pool]) - listed[0], Failed: listed[join.StatusFailed], Left: listed[join.StatusLeft],
+		}
 	}
-	self := join.Self{Member: a.own[join.LAN], Version: "1.7.3", LAN: gossip(join.LAN)}
-	self.LAN.RetryJoin = a.config.RetryJoin
+	self := join.Self{Member: a.own[join.LAN], Version: "1.7.3", LAN: gossip(join.LAN), ACLs: a.config.ACLs || a.token != RecoveryToken}
+	self.LAN.RetryJoin, self.LAN.EventClock = a.config.RetryJoin, a.clock.reading()
+	for _, peer := range a.peers {
+		self.RaftPeers = append(self.RaftPeers, join.RaftPeer{ID: peer.config.NodeID, Addr: peer.RPCAddr(), Voter: true})
+	}
 	if a.config.Server {
 		self.WAN = gossip(join.WAN)
 	}
@@ -115,7 +128,7 @@ func (a *Agent) Members(ctx context.Context, pool join.Pool) ([]join.Member, err
 	defer a.world.unlock()
 	switch {
 	case a.token == RecoveryToken:
-		return a.members(pool), nil
+		return a.members(pool, inTheAPI), nil
 	case !a.denies() && pool == join.LAN:
 		return []join.Member{a.own[pool]}, nil
 	}
@@ -123,37 +136,58 @@ func (a *Agent) Members(ctx context.Context, pool join.Pool) ([]join.Member, err
 }
 
 // Raft implements [join.Agent].
-func (a *Agent) Raft(ctx context.Context) (join.Raft, error) {
-	if err := a.request(ctx, callRaft, &a.counts.Raft); err != nil {
-		return join.Raft{}, err
-	}
-	raft, err := a.raft()
-	a.world.unlock()
-	if errors.Is(err, errAgentSilent) {
-		_ = hang(ctx)
-	}
-	if err != nil {
-		return join.Raft{}, err
-	}
-	return raft, nil
+func (a *Agent) Raft(ctx context.Context) (raft join.Raft, err error) {
+	err = a.throughAServer(ctx, callRaft, &a.counts.Raft, func(server *Agent) error {
+		raft = server.raft()
+		return nil
+	})
+	return raft, err
 }
 
-func (a *Agent) raft() (join.Raft, error) {
+// CatalogNode implements [join.Catalog].
+func (a *Agent) CatalogNode(ctx context.Context, name string) (node join.CatalogNode, err error) {
+	err = a.throughAServer(ctx, callCatalog, &a.counts.Catalog, func(server *Agent) error {
+		switch {
+		case a.token == NoToken: // ACLs hide the node
+		case a.token == RecoveryToken && a.config.ACLs, a.denies():
+			return errDenied
+		case server.cluster != nil:
+			node = server.cluster.catalog[name]
+		}
+		return nil
+	})
+	return node, err
+}
+
+// throughAServer makes a request that the agent passes on to a server.
+func (a *Agent) throughAServer(ctx context.Context, kind call, counter *int, answer func(server *Agent) error) error {
+	if err := a.request(ctx, kind, counter); err != nil {
+		return err
+	}
 	server := a.server()
+	if server != nil && !a.reaches(server) && (server.process != stopped || server.zone != a.zone) {
+		a.world.unlock()
+		_ = hang(ctx)
+		return errAgentSilent
+	}
+	defer a.world.unlock()
 	switch {
 	case server == nil:
-		return join.Raft{}, join.ErrNoServers
-	case server.process == stopped && server.zone == a.zone:
-		return join.Raft{}, errRPC
-	case !a.reaches(server):
-		return join.Raft{}, errAgentSilent
+		return join.ErrNoServers
+	case server.process == stopped:
+		return errRPC
 	}
+	return answer(server)
+}
+
+// raft is a server's own view.
+func (a *Agent) raft() join.Raft {
 	var raft join.Raft
 	if leader := a.leader(); leader != nil {
 		raft.Leader = leader.RPCAddr()
 	}
-	for _, peer := range server.peers {
+	for _, peer := range a.peers {
 		raft.Peers = append(raft.Peers, peer.RPCAddr())
 	}
-	return raft, nil
+	return raft
 }

@@ -18,7 +18,7 @@ import (
 
 // world is where a scenario plays. It knows each host by a label.
 type world interface {
-	add(label string, config memcluster.Config, acl bool)
+	add(label string, config memcluster.Config)
 	// addr gives the address that stands for one of Consul's usual ports.
 	addr(label string, port uint16) netip.AddrPort
 	joinConfig(label string, targets []string) join.Config
@@ -29,20 +29,25 @@ type world interface {
 	restart(label string)
 	pause(label string)
 	leave(label string)
+	// markLeaving gives one agent stale news that a member has left.
+	markLeaving(label, member string)
 }
 
 // stage asks a world questions, and words the answers so that two worlds compare.
 type stage struct {
 	world
-	t      *testing.T
-	acl    bool
-	labels []string
+	t   *testing.T
+	acl bool
+	// hurried is set for steps that are about a state which passes by itself.
+	hurried bool
+	labels  []string
+	names   map[string]string
 	// expect takes one answer. A repeatable question changes nothing.
 	expect func(step string, repeatable bool, ask func() any)
 }
 
 func newStage(t *testing.T, w world, expect func(string, bool, func() any)) *stage {
-	return &stage{world: w, t: t, expect: expect}
+	return &stage{world: w, t: t, names: map[string]string{}, expect: expect}
 }
 
 func (s *stage) start(label string, config memcluster.Config) {
@@ -52,8 +57,15 @@ func (s *stage) start(label string, config memcluster.Config) {
 	if config.NodeID == "" {
 		config.NodeID = fmt.Sprintf("00000000-0000-0000-0000-%012d", len(s.labels)+1)
 	}
-	s.labels = append(s.labels, label)
-	s.add(label, config, s.acl)
+	config.ACLs = s.acl
+	s.labels, s.names[label] = append(s.labels, label), config.Name
+	s.add(label, config)
+}
+
+func (s *stage) hurry(steps func()) {
+	s.hurried = true
+	steps()
+	s.hurried = false
 }
 
 func (s *stage) addFaults(backend string) {
@@ -89,7 +101,7 @@ func (s *stage) words(format string, args ...any) string {
 
 func (s *stage) member(m join.Member) string {
 	rpc, wan := m.RPCPort, m.WANPort
-	m.RPCPort, m.WANPort = 0, 0
+	m.RPCPort, m.WANPort, m.Build = 0, 0, "" // the build differs between versions of Consul
 	at := func(port uint16) string {
 		if port == 0 {
 			return "none"
@@ -125,7 +137,29 @@ func (s *stage) self(ctx context.Context, agent join.Agent) []string {
 	if err != nil {
 		return []string{"self: " + outcome(err)}
 	}
-	return []string{"self: " + s.member(self.Member), s.words("lan: %v", self.LAN), s.words("wan: %v", self.WAN)}
+	gossip := func(g join.Gossip) join.Gossip {
+		// How often there was an election is chance, and see members on servers that left.
+		g.EventClock, g.Failed, g.Left = min(g.EventClock, 2), g.Failed+g.Left, 0
+		return g
+	}
+	lines := []string{"self: " + s.member(self.Member), s.words("lan: %+v", gossip(self.LAN)), s.words("wan: %+v", gossip(self.WAN)), fmt.Sprint("ACLs: ", self.ACLs)}
+	for _, peer := range self.RaftPeers {
+		lines = append(lines, s.words("own Raft peer: %s at %s", peer.ID, peer.Addr))
+	}
+	slices.Sort(lines)
+	return lines
+}
+
+// catalog compares what the catalog has under the agents' own names.
+func (s *stage) catalog(labels ...string) {
+	for _, label := range labels {
+		s.expect("the catalog's view of "+label, true, func() any {
+			agent := s.agent(label)
+			node, err := agent.(join.Catalog).CatalogNode(s.t.Context(), s.names[label])
+			at := netip.AddrPortFrom(node.IP, s.target(label).Port())
+			return s.words("%s: found %t, as %s at %s, alive %t", outcome(err), node.Found, node.ID, at, node.Alive)
+		})
+	}
 }
 
 func (s *stage) members(ctx context.Context, agent join.Agent, pool join.Pool) []string {
@@ -170,7 +204,7 @@ func (s *stage) explain(label string, targets ...string) {
 			s.t.Fatal(err)
 		}
 		report := joiner.Explain(s.t.Context())
-		lines := []string{string(report.Reason)}
+		lines := []string{fmt.Sprint(report.Reason, ", confirmed: ", report.Confirmed)}
 		for _, target := range report.Targets {
 			for _, a := range target.Addresses {
 				lines = append(lines, s.words("%s: %s %s, member %q, seen %q", a.Address, a.State, a.Reason, a.Member, a.Seen))

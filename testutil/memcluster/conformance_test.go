@@ -4,6 +4,7 @@ import (
 	"errors"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -48,6 +49,51 @@ var scenarios = map[string]func(*stage){
 		s.observe("s1", "client")
 		s.restart("s2")
 		s.observe("client")
+	},
+
+	"the catalog, and a name that is reserved for its old IP": func(s *stage) {
+		s.start("server", memcluster.Config{BootstrapExpect: 1})
+		s.start("old", memcluster.Config{Name: "pod", NodeID: firstID})
+		s.observe("server")
+		s.catalog("old")
+		s.join("old", "server")
+		s.catalog("old", "server")
+		s.crash("old")
+		s.observe("server")
+		s.start("new", memcluster.Config{Name: "pod", NodeID: firstID})
+		s.hurry(func() {
+			s.join("new", "server")
+			s.observe("server", "new")
+			s.catalog("new")
+			s.explain("new", "server")
+		})
+	},
+
+	"a member that stays leaving": func(s *stage) {
+		s.start("server", memcluster.Config{BootstrapExpect: 1})
+		s.start("client", memcluster.Config{})
+		s.observe("server")
+		s.join("client", "server")
+		s.observe("client")
+		s.markLeaving("client", "server")
+		s.observe("client")
+		s.explain("client", "server:8301")
+	},
+
+	"a survivor is asked for its log": func(s *stage) {
+		s.start("s1", memcluster.Config{BootstrapExpect: 2, RPC: memcluster.MutualTLS})
+		s.start("s2", memcluster.Config{BootstrapExpect: 2, RPC: memcluster.MutualTLS})
+		s.start("stranger", memcluster.Config{BootstrapExpect: 1})
+		s.join("s2", "s1")
+		s.observe("s1", "stranger")
+		s.crash("s2")
+		s.observe("s1")
+		for _, label := range []string{"asks", "cannot"} {
+			security := map[string]memcluster.RPCSecurity{"asks": memcluster.MutualTLS, "cannot": memcluster.MutualTLSHidden}
+			s.start(label, memcluster.Config{Server: true, RPC: security[label]})
+			s.join(label, "s1")
+			s.explain(label, "stranger")
+		}
 	},
 
 	"joins that fail": func(s *stage) {
@@ -147,6 +193,7 @@ var scenarios = map[string]func(*stage){
 		for _, token := range []memcluster.Token{memcluster.RecoveryToken, memcluster.NoToken, memcluster.OwnNodeToken} {
 			s.setToken("client", token, "server")
 			s.observe("client")
+			s.catalog("client")
 			s.explain("client", "server")
 		}
 	},
@@ -176,10 +223,14 @@ func conform(t *testing.T, scenario func(*stage)) {
 	var answers []any
 	synctest.Test(t, func(t *testing.T) {
 		world := newMemoryWorld()
-		scenario(newStage(t, world, func(_ string, _ bool, ask func() any) {
-			world.rest()
+		var s *stage
+		s = newStage(t, world, func(_ string, _ bool, ask func() any) {
+			if time.Sleep(time.Second); !s.hurried {
+				world.rest()
+			}
 			answers = append(answers, ask())
-		}))
+		})
+		scenario(s)
 	})
 
 	scenario(newStage(t, newRealWorld(t), func(step string, repeatable bool, ask func() any) {

@@ -29,7 +29,7 @@ func (w *memoryWorld) rest() {
 	}
 }
 
-func (w *memoryWorld) add(label string, config memcluster.Config, _ bool) {
+func (w *memoryWorld) add(label string, config memcluster.Config) {
 	w.agents[label] = w.Add(config)
 	w.ips[label] = w.agents[label].IP()
 }
@@ -60,16 +60,23 @@ func (w *memoryWorld) restart(label string) { w.agents[label].Start() }
 func (w *memoryWorld) pause(label string)   { w.agents[label].Pause() }
 func (w *memoryWorld) leave(label string)   { w.agents[label].Leave() }
 
+func (w *memoryWorld) markLeaving(label, member string) {
+	w.agents[label].MarkLeaving(w.agents[member])
+}
+
 type realWorld struct {
-	t      *testing.T
-	agents map[string]*consultest.TestAgent
-	tokens map[string]string
-	faults map[string]netip.AddrPort
-	client *join.Client // the latest
+	t        *testing.T
+	agents   map[string]*consultest.TestAgent
+	tokens   map[string]string
+	faults   map[string]netip.AddrPort
+	ca       *consultest.CA
+	security map[string]memcluster.RPCSecurity
+	client   *join.Client // the latest
 }
 
 func newRealWorld(t *testing.T) *realWorld {
 	w := &realWorld{t: t, agents: map[string]*consultest.TestAgent{}, tokens: map[string]string{}, faults: map[string]netip.AddrPort{}}
+	w.ca, w.security = consultest.NewCA(), map[string]memcluster.RPCSecurity{}
 	t.Cleanup(w.closeClient)
 	return w
 }
@@ -80,12 +87,17 @@ func (w *realWorld) closeClient() {
 	}
 }
 
-func (w *realWorld) add(label string, c memcluster.Config, acl bool) {
+func (w *realWorld) add(label string, c memcluster.Config) {
+	var ca *consultest.CA
+	if c.RPC != memcluster.PlainRPC {
+		ca = w.ca
+	}
 	w.agents[label] = consultest.New(w.t, consultest.Config{
 		Name: c.Name, NodeID: c.NodeID, Datacenter: c.Datacenter, Server: c.Server, BootstrapExpect: c.BootstrapExpect,
-		GossipKey: c.GossipKey, RetryJoin: c.RetryJoin, ACL: acl,
+		GossipKey: c.GossipKey, RetryJoin: c.RetryJoin, ACL: c.ACLs, CA: ca,
 	})
-	if acl {
+	w.security[label] = c.RPC
+	if c.ACLs {
 		w.tokens[label] = consultest.RecoveryToken
 	}
 }
@@ -117,7 +129,11 @@ func (w *realWorld) joinConfig(label string, targets []string) join.Config {
 	if err != nil {
 		w.t.Fatal(err)
 	}
-	return join.Config{Agent: client, Targets: parsed}
+	config := join.Config{Agent: client, Targets: parsed}
+	if files := w.agents[label].TLS(); w.security[label] == memcluster.MutualTLS {
+		config.Configured.RPC = join.RPCSettings{CAFile: files.CA, CertFile: files.ServerCert, KeyFile: files.ServerKey, VerifyOutgoing: true}
+	}
+	return config
 }
 
 func (w *realWorld) addFaults(backend string) {
@@ -141,3 +157,5 @@ func (w *realWorld) crash(label string)   { w.agents[label].Kill() }
 func (w *realWorld) restart(label string) { w.agents[label].Start() }
 func (w *realWorld) pause(label string)   { w.agents[label].Freeze() }
 func (w *realWorld) leave(label string)   { w.agents[label].Stop() }
+
+func (w *realWorld) markLeaving(label, member string) { w.agents[label].MarkLeaving(w.agents[member]) }

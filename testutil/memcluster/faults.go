@@ -1,6 +1,7 @@
 package memcluster
 
 import (
+	"net/netip"
 	"slices"
 	"time"
 
@@ -23,6 +24,7 @@ func (a *Agent) start() {
 	w.log("%s starts", a)
 	w.hosts[a.IP()] = a
 	a.process, a.tokenKnown, a.gossipEnds, a.busyUntil = running, false, time.Time{}, [2]time.Time{}
+	a.clock = eventClock{raised: a.clock.sawEvent, sawEvent: a.clock.sawEvent}
 	for _, pool := range a.pools() {
 		snapshot := slices.Clone(a.lists[pool])
 		clear(a.lists[pool])
@@ -63,6 +65,7 @@ func (a *Agent) Leave() {
 			}
 			clear(a.lists[pool])
 		}
+		a.clock = eventClock{}
 		a.halt(stopped)
 	})
 }
@@ -96,6 +99,33 @@ func (a *Agent) Resume() {
 			a.world.log("%s resumes", a)
 			a.process = running
 			close(a.resumed)
+		}
+	})
+}
+
+// Move crashes the agent, and returns it with its data at a new IP, unstarted.
+func (a *Agent) Move() *Agent {
+	a.Crash()
+	config := a.config
+	config.IP, config.Unstarted = netip.Addr{}, true
+	moved := a.world.Add(config)
+	a.world.change(func() {
+		a.world.log("%s is now %s", a, moved)
+		moved.cluster, moved.peers, moved.clock, moved.token = a.cluster, a.peers, a.clock, a.token
+		for pool, snapshot := range a.lists {
+			moved.lists[pool] = slices.Clone(snapshot)
+		}
+		a.cluster, a.peers, a.movedTo = nil, nil, moved
+	})
+	return moved
+}
+
+// MarkLeaving has the agent show an alive member as leaving, as stale news of a leave does.
+func (a *Agent) MarkLeaving(member *Agent) {
+	a.world.change(func() {
+		if e := &a.lists[join.LAN][member.index]; e.alive() && member != a {
+			a.world.log("%s takes %s for leaving", a, member)
+			e.leaving = true
 		}
 	})
 }

@@ -7,13 +7,19 @@ import (
 	"github.com/consul-join/consul-join/join"
 )
 
-// nameConflictDelay is how long the loser of a name conflict goes on gossiping.
-const nameConflictDelay = 3 * time.Second
+const (
+	// nameConflictDelay is how long the loser of a name conflict goes on gossiping.
+	nameConflictDelay = 3 * time.Second
+	// deadNodeMemory is how long gossip keeps a failed node, and its name for its IP.
+	deadNodeMemory = 30 * time.Second
+)
 
 // entry is what one agent believes of another. The zero value is a stranger.
 type entry struct {
 	status     join.Status
 	wrongSince time.Time // since when the status has been out of date
+	failedAt   time.Time
+	leaving    bool // alive, though the API says otherwise
 }
 
 func (e entry) alive() bool { return e.status == join.StatusAlive }
@@ -59,6 +65,7 @@ func (w *World) stepGossip() {
 			for _, pool := range a.pools() {
 				a.probe(pool)
 			}
+			a.syncClock()
 		}
 	}
 	if !w.spreadAt.IsZero() {
@@ -74,8 +81,13 @@ func (a *Agent) probe(pool join.Pool) {
 		switch {
 		case e.alive() && !a.hears(other):
 			if w.lasted(&e.wrongSince, w.options.Failure) {
-				e.status = join.StatusFailed
-				w.announce() // its name is free now
+				*e = entry{status: join.StatusFailed, failedAt: w.now}
+				w.announce()
+			}
+		case e.alive() && other.holdsOldAddress(a, pool):
+			if w.lasted(&e.wrongSince, w.options.Reconnect) {
+				a.exchange(other, pool) // the regular one, which finds the name free in the end
+				w.reached(w.now.Add(1))
 			}
 		case e.status == join.StatusFailed && a.hears(other):
 			if w.lasted(&e.wrongSince, w.options.Reconnect) {
@@ -101,6 +113,10 @@ func (a *Agent) exchange(other *Agent, pool join.Pool) {
 			}
 		}
 	}
+	if pool == join.LAN {
+		raised := a.clock.raised || other.clock.raised
+		a.clock.raised, other.clock.raised = raised, raised
+	}
 	if twin := other.namesake(a, pool); twin != nil && other.lists[pool][twin.index].alive() && twin.gossiping() && a.gossipEnds.IsZero() {
 		w.log("%s loses its name to %s", a, twin)
 		a.gossipEnds = w.now.Add(nameConflictDelay)
@@ -108,20 +124,34 @@ func (a *Agent) exchange(other *Agent, pool join.Pool) {
 	w.announce()
 }
 
-// learn lists a member as alive, unless an alive one has its name.
+// learn lists a member as alive, unless another holds its name.
 func (a *Agent) learn(member *Agent, pool join.Pool) (news bool) {
 	list := a.lists[pool]
 	if list[member.index].alive() {
 		return false
 	}
 	if twin := a.namesake(member, pool); twin != nil {
-		if list[twin.index].alive() {
+		reserved := twin.IP() != member.IP() && a.remembersDead(list[twin.index])
+		if list[twin.index].alive() || reserved {
 			return false
 		}
 		list[twin.index] = entry{}
 	}
 	list[member.index] = entry{status: join.StatusAlive}
 	return true
+}
+
+func (a *Agent) remembersDead(e entry) bool {
+	return e.status == join.StatusFailed && a.world.now.Sub(e.failedAt) < deadNodeMemory
+}
+
+// holdsOldAddress reports whether a member's name is listed as failed at another IP.
+func (a *Agent) holdsOldAddress(member *Agent, pool join.Pool) bool {
+	if a.lists[pool][member.index].status != 0 {
+		return false
+	}
+	twin := a.namesake(member, pool)
+	return twin != nil && twin.IP() != member.IP() && a.lists[pool][twin.index].status == join.StatusFailed
 }
 
 // namesake finds another agent that is listed under a member's name.
@@ -148,12 +178,13 @@ func (w *World) spread() {
 			}
 		}
 	}
+	w.deliverEvents()
 }
 
 func (a *Agent) tell(other *Agent, pool join.Pool) (news bool) {
 	mine, theirs := a.lists[pool], other.lists[pool]
 	for i, member := range a.world.agents {
-		if mine[i].alive() && !theirs[i].alive() && other.hears(member) {
+		if mine[i].alive() && !theirs[i].alive() && other.hears(member) && (member != a || !other.holdsOldAddress(a, pool)) {
 			news = other.learn(member, pool) || news
 		}
 	}
@@ -164,23 +195,30 @@ func (a *Agent) tell(other *Agent, pool join.Pool) (news bool) {
 	return news
 }
 
-func (a *Agent) members(pool join.Pool) []join.Member {
-	members := make([]join.Member, 0, a.listed(pool))
+// members gives a pool's list, with each status as shown has it. Zero leaves a member out.
+func (a *Agent) members(pool join.Pool, shown func(entry) join.Status) []join.Member {
+	members := make([]join.Member, 0, len(a.lists[pool]))
 	for i, e := range a.lists[pool] {
-		if e.status != 0 {
+		if status := shown(e); status != 0 {
 			member := a.world.agents[i].own[pool]
-			member.Status = e.status
+			member.Status = status
 			members = append(members, member)
 		}
 	}
 	return members
 }
 
-func (a *Agent) listed(pool join.Pool) (count int) {
-	for _, e := range a.lists[pool] {
-		if e.status != 0 {
-			count++
-		}
+func inTheAPI(e entry) join.Status {
+	if e.leaving {
+		return join.StatusLeaving
 	}
-	return count
+	return e.status
+}
+
+// inGossip soon forgets the dead, though the agent's API lists them for days.
+func (a *Agent) inGossip(e entry) join.Status {
+	if e.alive() || a.remembersDead(e) {
+		return e.status
+	}
+	return 0
 }

@@ -149,18 +149,25 @@ var (
 )
 
 func (l *link) ReadPool(ctx context.Context, keys [][]byte) ([]join.Member, error) {
+	members, _, err := l.ReadPoolWithClock(ctx, keys)
+	return members, err
+}
+
+func (l *link) ReadPoolWithClock(ctx context.Context, keys [][]byte) (members []join.Member, eventClock uint64, err error) {
 	w := l.from.world
 	l.from.count(&l.from.counts.Reads)
 	if err := sleep(ctx, w.latency(l.from.salt(callRead, l.addr))); err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	w.lock()
-	members, err := l.read(keys)
+	if members, err = l.read(keys); err == nil {
+		eventClock = l.to.agent.clock.reading()
+	}
 	w.unlock()
 	if errors.Is(err, errStalled) {
-		return nil, hang(ctx)
+		return nil, 0, hang(ctx)
 	}
-	return members, err
+	return members, eventClock, err
 }
 
 func (l *link) read(keys [][]byte) ([]join.Member, error) {
@@ -178,8 +185,7 @@ func (l *link) read(keys [][]byte) ([]join.Member, error) {
 	if !bytes.Equal(primary, host.key) {
 		return nil, errWrongKey
 	}
-	// The gossip layer soon forgets the dead, though the agent's API lists them for days.
-	return slices.DeleteFunc(host.members(l.to.pool), func(m join.Member) bool { return m.Status != join.StatusAlive }), nil
+	return host.members(l.to.pool, host.inGossip), nil
 }
 
 func (l *link) Close() error {

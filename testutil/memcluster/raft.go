@@ -13,6 +13,7 @@ type cluster struct {
 	peers       []*Agent
 	leader      *Agent
 	quorumSince time.Time // while an election is under way
+	catalog     map[string]join.CatalogNode
 }
 
 func (w *World) stepRaft() {
@@ -49,7 +50,7 @@ func (a *Agent) bootstrap() {
 	if len(founders) < a.config.BootstrapExpect {
 		return
 	}
-	c := &cluster{number: len(w.clusters) + 1, peers: founders}
+	c := &cluster{number: len(w.clusters) + 1, peers: founders, catalog: map[string]join.CatalogNode{}}
 	w.clusters = append(w.clusters, c)
 	w.log("%s found cluster %d", founders, c.number)
 	for _, founder := range founders {
@@ -63,7 +64,7 @@ func (c *cluster) step(w *World) {
 		c.leader = nil
 	}
 	if c.leader == nil {
-		candidate := slices.IndexFunc(c.peers, c.hasQuorum)
+		candidate := slices.IndexFunc(c.peers, func(peer *Agent) bool { return c.hasQuorum(peer.current()) })
 		if candidate < 0 {
 			c.quorumSince = time.Time{}
 			return
@@ -71,7 +72,7 @@ func (c *cluster) step(w *World) {
 		if !w.lasted(&c.quorumSince, w.options.Election) {
 			return
 		}
-		c.elect(c.peers[candidate])
+		c.elect(c.peers[candidate].current())
 	}
 	c.reconcile(w)
 }
@@ -79,16 +80,45 @@ func (c *cluster) step(w *World) {
 func (c *cluster) elect(leader *Agent) {
 	leader.world.log("%s leads cluster %d", leader, c.number)
 	c.leader, c.quorumSince = leader, time.Time{}
+	leader.clock = eventClock{raised: true, sawEvent: true, announcing: true}
+	leader.world.announce()
+	leader.world.reached(leader.world.spreadAt)
 }
 
 func (c *cluster) hasQuorum(candidate *Agent) bool {
 	votes := 0
 	for _, peer := range c.peers {
-		if peer.cluster == c && candidate.reaches(peer) {
+		// Raft finds a peer that has moved through gossip.
+		now := peer.current()
+		if now.cluster == c && candidate.reaches(now) && (now == peer || candidate.lists[join.LAN][now.index].alive()) {
 			votes++
 		}
 	}
 	return candidate.cluster == c && 2*votes > len(c.peers)
+}
+
+// current follows the agent's data through its moves.
+func (a *Agent) current() *Agent {
+	for a.movedTo != nil {
+		a = a.movedTo
+	}
+	return a
+}
+
+// register makes the catalog agree with the leader's pool.
+func (c *cluster) register(w *World) {
+	for i, member := range w.agents {
+		e, name := c.leader.lists[join.LAN][i], member.Name()
+		switch known := c.catalog[name]; {
+		case e.alive() && !e.leaving && (!known.Alive || known.ID == member.config.NodeID):
+			c.catalog[name] = join.CatalogNode{Found: true, ID: member.config.NodeID, IP: member.IP(), Alive: true}
+		case e.status == join.StatusFailed && known.Found:
+			known.Alive = false
+			c.catalog[name] = known
+		case e.status == join.StatusLeft:
+			delete(c.catalog, name)
+		}
+	}
 }
 
 // reconcile makes the leader's pool its peers, as the leader and Autopilot do.
@@ -108,11 +138,12 @@ func (c *cluster) reconcile(w *World) {
 		server.cluster = c
 		if !slices.Contains(c.peers, server) {
 			w.log("%s becomes a peer of cluster %d", server, c.number)
-			replaced := func(peer *Agent) bool { return peer.IP() == server.IP() }
+			replaced := func(peer *Agent) bool { return peer.IP() == server.IP() || peer.current() == server }
 			c.peers = append(slices.DeleteFunc(slices.Clone(c.peers), replaced), server)
 		}
 	}
 
+	c.register(w)
 	c.dropDeadPeers(w)
 	for _, peer := range c.peers {
 		if peer.cluster == c && c.leader.reaches(peer) {
@@ -144,6 +175,10 @@ func (a *Agent) server() *Agent {
 	var best *Agent
 	for i, other := range a.world.agents {
 		if other.config.Server && a.lists[join.LAN][i].alive() {
+			// RPC goes by address, so whichever server holds that now answers.
+			if host := a.world.hosts[other.IP()]; host.config.Server && host.config.Datacenter == a.config.Datacenter {
+				other = host
+			}
 			if a.reaches(other) {
 				return other
 			}

@@ -7,8 +7,8 @@
 //	world.SetName("consul.test", memcluster.Record{IPs: memcluster.IPs(servers...)})
 //	joiner, err := join.New(client.JoinConfig("consul.test"))
 //
-// An [Agent] is a [join.Agent], and the [join.Network] of its host. The [World]
-// is a [join.Resolver]. Every method may be called from any goroutine. The
+// An [Agent] is a [join.Agent] with a [join.Catalog], and the [join.Network] and
+// [join.ServerAsker] of its host. The [World] is a [join.Resolver]. Every method may be called from any goroutine. The
 // world starts none of its own: it catches up with the clock whenever it is
 // used, so there is nothing to close.
 //

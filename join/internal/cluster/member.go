@@ -2,7 +2,10 @@
 // pools, Raft, and the reasons for which things fail.
 package cluster
 
-import "net/netip"
+import (
+	"cmp"
+	"net/netip"
+)
 
 // Status is a member's state, numbered as in Consul's API.
 type Status int
@@ -63,12 +66,17 @@ type Member struct {
 	Addr       netip.AddrPort
 	Status     Status
 	Role       Role
+	Build      string // Consul's version, and after a colon its commit
 
 	// The rest is set for servers only.
 	Expect    int    // bootstrap_expect
 	Bootstrap bool   // it elects itself
 	RPCPort   uint16 // the port that it has as a Raft peer
 	WANPort   uint16 // announced in the LAN pool only
+	// ReadReplica is set for a server that never votes.
+	ReadReplica bool
+	// UseTLS is set for a server that offers TLS on its RPC port, and may demand it.
+	UseTLS bool
 }
 
 // Alive reports whether the member's status is alive.
@@ -76,3 +84,9 @@ func (m *Member) Alive() bool { return m.Status == StatusAlive }
 
 // IsServer reports whether the member is a server.
 func (m *Member) IsServer() bool { return m.Role == RoleServer }
+
+// RPCAddr gives the address that a server has as a Raft peer.
+func RPCAddr(server *Member) netip.AddrPort {
+	const usualPort = 8300
+	return netip.AddrPortFrom(server.Addr.Addr(), cmp.Or(server.RPCPort, usualPort))
+}

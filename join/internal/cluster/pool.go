@@ -44,6 +44,8 @@ type Look struct {
 	Outcome LookOutcome
 	Failure *Failure // unless the pool was read, or there was no key to read it with
 	Members []Member
+	// EventClock is as in [Gossip].
+	EventClock uint64
 }
 
 // LookOutcome says how far a look got.

@@ -12,4 +12,29 @@ var ErrNoServers = errors.New("the agent knows no server")
 type Raft struct {
 	Leader netip.AddrPort // invalid when there is none
 	Peers  []netip.AddrPort
+	// PeerIDs are the peers' node IDs. Only a [ServerQuery] may get them.
+	PeerIDs []string
+}
+
+// RaftPeer is one server in a Raft configuration.
+type RaftPeer struct {
+	ID    string
+	Addr  netip.AddrPort
+	Voter bool
+}
+
+// ServerQuery asks one server, on its RPC port, what it knows of its Raft.
+type ServerQuery struct {
+	Addr       netip.AddrPort
+	Datacenter string
+	UseTLS     bool // the server offers TLS
+	WantIDs    bool // ask for Raft.PeerIDs too, which ACLs may deny
+}
+
+// CatalogNode is what the catalog has under one node name.
+type CatalogNode struct {
+	Found bool // false too where ACLs hide the node
+	ID    string
+	IP    netip.Addr
+	Alive bool // by its serfHealth check, which only the leader writes
 }

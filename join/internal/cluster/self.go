@@ -9,6 +9,9 @@ type Self struct {
 	DataDir string // empty where the agent does not say
 	LAN     Gossip
 	WAN     Gossip // zero on a client, and on a server without a WAN port
+	ACLs    bool   // they are enabled
+	// RaftPeers is a server's own Raft configuration. It is empty without a log.
+	RaftPeers []RaftPeer
 }
 
 // In gives the agent's part in a pool.
@@ -29,9 +32,13 @@ func (s *Self) NameIn(pool Pool) string {
 
 // Gossip is an agent's part in one pool.
 type Gossip struct {
-	Advertise netip.AddrPort
-	Bind      netip.AddrPort // invalid where the agent does not say
-	Members   int            // in any state, before ACLs filter them
-	Encrypted bool
-	RetryJoin []string // from the agent's configuration; may hold credentials
+	Advertise    netip.AddrPort
+	Bind         netip.AddrPort // invalid where the agent does not say
+	Members      int            // in any state, before ACLs filter them
+	Failed, Left int            // of those
+	// EventClock is 1 in a pool that has never had a leader, and higher ever
+	// after. Zero is not known.
+	EventClock uint64
+	Encrypted  bool
+	RetryJoin  []string // from the agent's configuration; may hold credentials
 }

@@ -20,6 +20,7 @@ import (
 // Config is join.ClientConfig, which explains its fields.
 type Config struct {
 	Address, TokenFile, Token, BasicAuth          string
+	AgentToken, RecoveryToken                     string
 	CAFile, CAPath, CertFile, KeyFile, ServerName string
 	InsecureSkipVerify                            bool
 }
@@ -31,6 +32,7 @@ type Client struct {
 	base      url.URL  // of the requests
 	transport *http.Transport
 	tokens    *tokenSource
+	readers   *readTokens
 	basicAuth string
 }
 
@@ -45,8 +47,11 @@ func New(config Config) (*Client, error) {
 	if tokenErr != nil {
 		return nil, tokenErr
 	}
+	if checkToken(config.AgentToken) != nil {
+		config.AgentToken = "" // Consul can't use it either
+	}
 	c := &Client{
-		address: address, base: *address, tokens: tokens, basicAuth: config.BasicAuth,
+		address: address, base: *address, tokens: tokens, readers: newReadTokens(config), basicAuth: config.BasicAuth,
 		// Compression would only cost time, on a connection within one host.
 		transport: &http.Transport{DisableCompression: true, MaxIdleConnsPerHost: 3, IdleConnTimeout: time.Minute, TLSHandshakeTimeout: 10 * time.Second},
 	}

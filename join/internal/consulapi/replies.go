@@ -3,6 +3,7 @@ package consulapi
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/netip"
 	"slices"
@@ -60,14 +61,21 @@ type selfReply struct {
 	Config struct{ Version string }
 	Member memberReply
 	Stats  struct {
-		LAN serfStats `json:"serf_lan"`
-		WAN serfStats `json:"serf_wan"`
+		LAN    serfStats `json:"serf_lan"`
+		WAN    serfStats `json:"serf_wan"`
+		Consul struct{ ACL string }
+		Raft   struct {
+			Configuration string `json:"latest_configuration"`
+		}
 	}
 	DebugConfig debugConfig
 }
 
 type serfStats struct {
 	Members   string `json:"members"`
+	Failed    string `json:"failed"`
+	Left      string `json:"left"`
+	EventTime string `json:"event_time"`
 	Encrypted string `json:"encrypted"`
 }
 
@@ -101,12 +109,30 @@ func (r *selfReply) self() cluster.Self {
 		}
 		self.WAN = r.Stats.WAN.gossip(advertise, debug.SerfBindAddrWAN, slices.Concat(debug.RetryJoinWAN, debug.StartJoinAddrsWAN))
 	}
+	self.ACLs, self.RaftPeers = r.Stats.Consul.ACL != "disabled", parseRaftPeers(r.Stats.Raft.Configuration)
 	return self
 }
 
+// parseRaftPeers reads a configuration as Go prints it: [{Suffrage:Voter ID:x Address:y} ...].
+func parseRaftPeers(text string) []cluster.RaftPeer {
+	var peers []cluster.RaftPeer
+	for entry := range strings.SplitSeq(strings.Trim(text, "[]{}"), "} {") {
+		var suffrage, id, addr string
+		if _, err := fmt.Sscanf(entry, "Suffrage:%s ID:%s Address:%s", &suffrage, &id, &addr); err == nil {
+			peers = append(peers, cluster.RaftPeer{ID: id, Addr: parseAddrPort(addr), Voter: suffrage == "Voter"})
+		}
+	}
+	return peers
+}
+
 func (s serfStats) gossip(advertise netip.AddrPort, bind string, retryJoin []string) cluster.Gossip {
-	members, _ := strconv.Atoi(s.Members) // without it, a list is filtered only if it lacks the agent
-	return cluster.Gossip{Advertise: advertise, Bind: parseAddrPort(bind), Members: members, Encrypted: s.Encrypted == "true", RetryJoin: retryJoin}
+	g := cluster.Gossip{Advertise: advertise, Bind: parseAddrPort(bind), Encrypted: s.Encrypted == "true", RetryJoin: retryJoin}
+	// Zero stands for a figure that the agent does not give.
+	g.Members, _ = strconv.Atoi(s.Members)
+	g.Failed, _ = strconv.Atoi(s.Failed)
+	g.Left, _ = strconv.Atoi(s.Left)
+	g.EventClock, _ = strconv.ParseUint(s.EventTime, 10, 64)
+	return g
 }
 
 // parseAddrPort gives an invalid address for text that is none.

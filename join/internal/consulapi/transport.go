@@ -39,7 +39,10 @@ func (c *Client) httpClient(ctx context.Context) *http.Client {
 func (t roundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = request.Clone(t.ctx)
 	request.Header.Del(tokenHeader)
-	token := t.client.tokens.token()
+	token, chosen := t.ctx.Value(chosenToken{}).(string)
+	if !chosen {
+		token = t.client.tokens.token()
+	}
 	if token != "" {
 		request.Header.Set(tokenHeader, token)
 	}

@@ -40,42 +40,48 @@ func Dial(ctx context.Context, addr netip.AddrPort) (*Link, error) {
 func (l *Link) Close() error { return l.conn.Close() }
 
 // ReadPool reads the member list, once. keys is empty for a pool without encryption.
-func (l *Link) ReadPool(ctx context.Context, keys [][]byte) (members []cluster.Member, err error) {
+func (l *Link) ReadPool(ctx context.Context, keys [][]byte) ([]cluster.Member, error) {
+	members, _, err := l.ReadPoolWithClock(ctx, keys)
+	return members, err
+}
+
+// ReadPoolWithClock is ReadPool with Serf's event clock, which is zero if the peer gave none.
+func (l *Link) ReadPoolWithClock(ctx context.Context, keys [][]byte) (members []cluster.Member, eventClock uint64, err error) {
 	reply := newReplyConn(ctx, l.conn)
 	defer reply.release()
 	guest := &guest{conn: reply}
 
 	config := memberlist.DefaultLANConfig()
 	config.Name = "consul-join"
-	config.Transport, config.Alive, config.Merge = guest, guest, guest
+	config.Transport, config.Alive, config.Merge, config.Delegate = guest, guest, guest, guest
 	config.ProbeInterval, config.GossipInterval, config.PushPullInterval = 0, 0, 0
 	config.LogOutput = io.Discard
 	// A pool that is part-way into encryption still answers in the clear.
 	config.GossipVerifyIncoming = false
 	if len(keys) > 0 {
 		if config.Keyring, err = memberlist.NewKeyring(keys, keys[0]); err != nil {
-			return nil, err
+			return nil, 0, err
 		}
 	}
 	list, err := memberlist.Create(config)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	defer func() { _ = list.Shutdown() }()
 
 	// The peer's bytes reach a decoder, so a panic there is its fault and no bug.
 	if cluster.Catch(func() { _, err = list.Join([]string{anyAddress}) }) != nil {
-		return nil, errNotGossip
+		return nil, 0, errNotGossip
 	}
 	switch {
 	case guest.shown:
-		return guest.members, nil
+		return guest.members, guest.eventClock, nil
 	case reply.err != nil:
-		return nil, reply.err
+		return nil, 0, reply.err
 	case strings.Contains(err.Error(), "crypt"):
-		return nil, errors.New("its gossip key is not this agent's")
+		return nil, 0, errors.New("its gossip key is not this agent's")
 	}
-	return nil, errNotGossip
+	return nil, 0, errNotGossip
 }
 
 // anyAddress satisfies memberlist, which is handed the open connection whatever it dials.
@@ -86,12 +92,13 @@ var (
 	errOnlyLooking = errors.New("only looking")
 )
 
-// guest is a memberlist transport that never listens, and a pair of delegates
-// that let no node in, itself included.
+// guest is a memberlist transport that never listens, and delegates that let
+// no node in, itself included.
 type guest struct {
-	conn    net.Conn
-	shown   bool
-	members []cluster.Member
+	conn       net.Conn
+	shown      bool
+	members    []cluster.Member
+	eventClock uint64
 }
 
 func (g *guest) NotifyAlive(*memberlist.Node) error { return errOnlyLooking }
@@ -111,8 +118,25 @@ func (g *guest) NotifyMerge(nodes []*memberlist.Node) error {
 		}
 		g.members[i] = decodeTags(decoder, node.Meta).Member(node.Name, netip.AddrPortFrom(ip.Unmap(), node.Port), status)
 	}
-	return errOnlyLooking
+	return nil // so that Serf's state follows; NotifyAlive still keeps each node out
 }
+
+// serfStateMark starts the state that Serf adds to the exchange.
+const serfStateMark = 2
+
+func (g *guest) MergeRemoteState(encoded []byte, _ bool) {
+	var state struct{ EventLTime uint64 }
+	handle := &codec.MsgpackHandle{}
+	handle.MaxInitLen, handle.MaxDepth = 256, 16
+	if len(encoded) > 0 && encoded[0] == serfStateMark && codec.NewDecoderBytes(encoded[1:], handle).Decode(&state) == nil {
+		g.eventClock = state.EventLTime
+	}
+}
+
+func (g *guest) LocalState(bool) []byte          { return nil }
+func (g *guest) NodeMeta(int) []byte             { return nil }
+func (g *guest) NotifyMsg([]byte)                {}
+func (g *guest) GetBroadcasts(int, int) [][]byte { return nil }
 
 // serfTagsMark starts the metadata of a node that has Serf's tags.
 const serfTagsMark = 255

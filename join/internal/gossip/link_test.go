@@ -36,7 +36,9 @@ func (p *peer) NodeMeta(int) []byte {
 	tags := map[string]string{"role": "consul", "dc": "dc2", "id": "id1", "expect": "3", "port": "8300", "wan_join_port": "8302", "build": "2.0.0"}
 	return append([]byte{serfTagsMark}, msgpack(tags)...)
 }
-func (p *peer) LocalState(bool) []byte          { return []byte("Serf's own state") }
+func (p *peer) LocalState(bool) []byte {
+	return append([]byte{serfStateMark}, msgpack(map[string]any{"LTime": 9, "StatusLTimes": map[string]int{"s1": 4}, "EventLTime": 7})...)
+}
 func (p *peer) GetBroadcasts(int, int) [][]byte { return nil }
 
 func (p *peer) Write(line []byte) (int, error) {
@@ -92,7 +94,7 @@ func TestALookReadsTodaysProtocolAndLeavesNoTrace(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			p := newPeer(t, bytes.Join(keys, nil))
 			defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
-			want := []cluster.Member{{Name: "s1", ID: "id1", Datacenter: "dc2", Addr: p.addr(), Status: cluster.StatusAlive, Role: cluster.RoleServer, Expect: 3, RPCPort: 8300, WANPort: 8302}}
+			want := []cluster.Member{{Name: "s1", ID: "id1", Datacenter: "dc2", Addr: p.addr(), Status: cluster.StatusAlive, Role: cluster.RoleServer, Build: "2.0.0", Expect: 3, RPCPort: 8300, WANPort: 8302}}
 			for range 50 {
 				got, err := lookWithin(t, time.Minute, p.addr(), keys...)
 				if diff := cmp.Diff(want, got, cmpopts.EquateComparable(netip.AddrPort{})); err != nil || diff != "" {
@@ -105,6 +107,17 @@ func TestALookReadsTodaysProtocolAndLeavesNoTrace(t *testing.T) {
 				t.Errorf("the peer has %d members, and logged:\n%s", p.list.NumMembers(), &p.log)
 			}
 		})
+	}
+}
+
+func TestALookReadsTheEventClock(t *testing.T) {
+	link, err := Dial(t.Context(), newPeer(t, nil).addr())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer link.Close()
+	if _, clock, err := link.ReadPoolWithClock(t.Context(), nil); clock != 7 || err != nil {
+		t.Errorf("got %d and %v, want 7", clock, err)
 	}
 }
 

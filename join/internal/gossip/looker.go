@@ -21,7 +21,7 @@ const (
 
 // Conn is an open connection to a gossip port. [Link] is the real one.
 type Conn interface {
-	ReadPool(ctx context.Context, keys [][]byte) ([]cluster.Member, error)
+	ReadPoolWithClock(ctx context.Context, keys [][]byte) (members []cluster.Member, eventClock uint64, err error)
 	Close() error
 }
 
@@ -171,14 +171,14 @@ func (l *Looker) read(conn Conn) Event {
 	_, limit := l.access.limits()
 	ctx, cancel := context.WithTimeout(l.ctx, limit)
 	defer cancel()
-	members, err := conn.ReadPool(ctx, l.access.Keys)
+	members, eventClock, err := conn.ReadPoolWithClock(ctx, l.access.Keys)
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
 		return ended(cluster.LookStalled, cluster.Fail(cluster.ReasonUnconfirmed, "no member list in %s", limit))
 	case err != nil:
 		return ended(cluster.LookUnreadable, cluster.AsFailure(err, cluster.ReasonUnconfirmed))
 	}
-	return Event{look: cluster.Look{Members: members}}
+	return Event{look: cluster.Look{Members: members, EventClock: eventClock}}
 }
 
 // Close ends every look that is under way, and waits for it.

@@ -41,13 +41,17 @@ func newMetrics(health *Health) *metrics {
 		lastSuccess: prometheus.NewGauge(
 			prometheus.GaugeOpts(options("last_success_timestamp_seconds", "When a round last found the agent joined; 0 if none has."))),
 	}
-	joined := prometheus.NewGaugeFunc(prometheus.GaugeOpts(options("joined", "1 if the last round found the agent joined, else 0.")), func() float64 {
-		if health.latest().Joined {
-			return 1
-		}
-		return 0
-	})
-	m.registry.MustRegister(joined, m.rounds, m.joins, m.resolveErrors, m.lastSuccess,
+	flag := func(name, help string, isSet func(join.Report) bool) prometheus.Collector {
+		return prometheus.NewGaugeFunc(prometheus.GaugeOpts(options(name, help)), func() float64 {
+			if isSet(health.latest()) {
+				return 1
+			}
+			return 0
+		})
+	}
+	joined := flag("joined", "1 if the last round found the agent joined, else 0.", func(r join.Report) bool { return r.Joined })
+	confirmed := flag("confirmed", "1 if the cluster was also seen to list the agent, else 0.", func(r join.Report) bool { return r.Confirmed })
+	m.registry.MustRegister(joined, confirmed, m.rounds, m.joins, m.resolveErrors, m.lastSuccess,
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 
 	// A series that starts at zero lets increase() see its first event.

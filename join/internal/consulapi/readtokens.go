@@ -1,0 +1,74 @@
+package consulapi
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+)
+
+// denialMemory is how long a token that ACLs denied a read is not used for it
+// again. Each denial is an error in the agent's log.
+const denialMemory = time.Hour
+
+// chosenToken is the context key of a token that replaces the one in use.
+type chosenToken struct{}
+
+// readTokens picks the token for reads that go on to the servers.
+type readTokens struct {
+	agent    string
+	recovery string // no server knows it
+
+	mu     sync.Mutex
+	denied map[deniedRead]time.Time
+}
+
+type deniedRead struct{ what, token string }
+
+func newReadTokens(config Config) *readTokens {
+	return &readTokens{agent: config.AgentToken, recovery: config.RecoveryToken, denied: map[deniedRead]time.Time{}}
+}
+
+func (r *readTokens) candidates(what, inUse string) []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	maps.DeleteFunc(r.denied, func(_ deniedRead, at time.Time) bool { return time.Since(at) > denialMemory })
+	tokens := slices.Compact([]string{inUse, cmp.Or(r.agent, inUse)})
+	return slices.DeleteFunc(tokens, func(token string) bool {
+		_, denied := r.denied[deniedRead{what, token}]
+		return denied || token != "" && token == r.recovery
+	})
+}
+
+func (r *readTokens) deny(what, token string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.denied[deniedRead{what, token}] = time.Now()
+}
+
+// readWithEitherToken reads with the token in use and, if ACLs deny that or it
+// finds nothing, with the agent's own. ACLs often hide what they deny.
+func (c *Client) readWithEitherToken(ctx context.Context, what string, read func(context.Context) (found bool, err error)) error {
+	var outcome error = cluster.Fail(cluster.ReasonAccessDenied, "ACLs deny reading %s", what)
+	for _, token := range c.readers.candidates(what, c.tokens.token()) {
+		found, err := read(context.WithValue(ctx, chosenToken{}, token))
+		status, answered := errors.AsType[*statusError](err)
+		switch {
+		case answered && status.code == http.StatusForbidden:
+			c.readers.deny(what, token)
+		case err != nil:
+			return c.explainStatus(ctx, err)
+		case found:
+			return nil
+		default:
+			outcome = nil
+		}
+	}
+	return outcome
+}
