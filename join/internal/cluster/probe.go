@@ -1,0 +1,56 @@
+package cluster
+
+import "time"
+
+// FullPacket is the size in bytes of the largest UDP payload that Consul gossips.
+const FullPacket = 1400
+
+// Echo is what came of a ping, with its repeats.
+type Echo int
+
+// The outcomes of a ping.
+const (
+	EchoUntried Echo = iota // or cut short, which proves nothing
+	EchoHeard
+	EchoLost
+	EchoUnsent // this host would not send it, as under a local firewall
+)
+
+// Reach is what came of probing one member's gossip port from this host.
+type Reach struct {
+	Member Member
+	// TCP is EchoHeard if the port accepted a connection, and TCPCause says why it did not.
+	TCP      Echo
+	TCPCause string
+	// Full is a ping of [FullPacket] bytes.
+	Small, Full Echo
+}
+
+// RPCOutcome says how far a call on a server's RPC port got.
+type RPCOutcome int
+
+// The outcomes of a call.
+const (
+	RPCUntried     RPCOutcome = iota // or cut short, which proves nothing
+	RPCAnswered                      // it gave its view of Raft
+	RPCOpen                          // the port is open, and nothing was asked
+	RPCUnreachable                   // no connection, or no answer on one
+	RPCFailedTLS
+)
+
+// ServerAnswer is what came of asking one server on its RPC port.
+type ServerAnswer struct {
+	Server  Member
+	Outcome RPCOutcome
+	Cause   string // why it did not answer, or was not asked
+	Raft    Raft
+	// Chain runs from the server's certificate to its authority, where TLS was verified.
+	Chain []Certificate
+}
+
+// Certificate is what is kept of an X.509 certificate.
+type Certificate struct {
+	Name      string
+	Authority bool
+	NotAfter  time.Time
+}

@@ -1,0 +1,100 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+)
+
+const (
+	checkTCP      = "gossip tcp"
+	checkUDP      = "gossip udp"
+	checkFullSize = "packet size"
+)
+
+// Gossip says whether members can be reached from this host: over TCP, over
+// UDP, and with full-sized packets. whyNot explains probes that were not made.
+func Gossip(reaches []cluster.Reach, whyNot string) Result {
+	whyNot = cmp.Or(whyNot, "time ran out")
+	r := gossipTCP(reaches, whyNot)
+	r.Add(gossipUDP(reaches, whyNot), gossipFullSize(reaches, whyNot))
+	return r
+}
+
+func gossipTCP(reaches []cluster.Reach, whyNot string) Result {
+	var findings []cluster.Finding
+	if silent := those(reaches, func(r cluster.Reach) bool { return lost(r.TCP) && r.Small != cluster.EchoHeard }); len(silent) > 0 {
+		findings = append(findings, newWarning(cluster.CodeMemberUnreachable, listed(silent, reachName),
+			"listed as alive, but not reached from this host: "+listed(silent, withTCPCause),
+			"a member that has just stopped is marked failed within seconds; if this lasts, open "+bothProtocols(silent[0].Member)+" to it"))
+	}
+	if blocked := those(reaches, func(r cluster.Reach) bool { return lost(r.TCP) && r.Small == cluster.EchoHeard }); len(blocked) > 0 {
+		findings = append(findings, newWarning(cluster.CodeTCPBlocked, listed(blocked, reachName),
+			"gossip's UDP works and its TCP, which joins need, does not: "+listed(blocked, withTCPCause),
+			fmt.Sprintf("open %d/tcp from this host to the members", blocked[0].Member.Addr.Port())))
+	}
+	return outcome(checkTCP, findings, those(reaches, func(r cluster.Reach) bool { return r.TCP == cluster.EchoHeard }), "reached %s", whyNot)
+}
+
+func gossipUDP(reaches []cluster.Reach, whyNot string) Result {
+	var findings []cluster.Finding
+	if blocked := those(reaches, func(r cluster.Reach) bool { return r.TCP == cluster.EchoHeard && lost(r.Small) }); len(blocked) > 0 {
+		evidence := "pings get no answer, though TCP works"
+		if blocked[0].Small == cluster.EchoUnsent {
+			evidence = "this host's own firewall refuses to send it, though TCP works"
+		}
+		findings = append(findings, newWarning(cluster.CodeUDPBlocked, listed(blocked, reachName),
+			fmt.Sprintf("outbound UDP, from this host to %s, is blocked: %s. News spreads slowly, and nodes can flap", listed(blocked, reachAddress), evidence),
+			fmt.Sprintf("open %d/udp from this host to the members, and let the replies in", blocked[0].Member.Addr.Port())))
+	}
+	if slices.ContainsFunc(reaches, func(r cluster.Reach) bool { return lost(r.Small) }) {
+		whyNot = "no member was reached"
+	}
+	return outcome(checkUDP, findings, those(reaches, func(r cluster.Reach) bool { return r.Small == cluster.EchoHeard }), "%s answered a ping", whyNot)
+}
+
+func gossipFullSize(reaches []cluster.Reach, whyNot string) Result {
+	var findings []cluster.Finding
+	if narrow := those(reaches, func(r cluster.Reach) bool { return r.Small == cluster.EchoHeard && lost(r.Full) }); len(narrow) > 0 {
+		findings = append(findings, newWarning(cluster.CodeLargePacketsLost, listed(narrow, reachName),
+			fmt.Sprintf("small pings to %s return, and those of %d bytes don't: gossip is lost whenever it is busy", listed(narrow, reachAddress), cluster.FullPacket),
+			fmt.Sprintf("raise the path's MTU to %d or more, or set this host's to the path's and let fragments through; a tunnel or an overlay network is the usual cause", cluster.FullPacket+ipv6AndUDPHeaders)))
+	}
+	if slices.ContainsFunc(reaches, func(r cluster.Reach) bool { return lost(r.Small) }) {
+		whyNot = "no ping was answered"
+	}
+	heard := those(reaches, func(r cluster.Reach) bool { return r.Full == cluster.EchoHeard })
+	return outcome(checkFullSize, findings, heard, "%s answered a ping of "+strconv.Itoa(cluster.FullPacket)+" bytes", whyNot)
+}
+
+const ipv6AndUDPHeaders = 48
+
+func outcome(check string, findings []cluster.Finding, good []cluster.Reach, format, whyNot string) Result {
+	switch {
+	case len(findings) > 0:
+		return failed(check, findings...)
+	case len(good) > 0:
+		return passed(check, format, cluster.Count(len(good), "member", "members"))
+	}
+	return skipped(check, "%s", whyNot)
+}
+
+func lost(e cluster.Echo) bool { return e == cluster.EchoLost || e == cluster.EchoUnsent }
+
+func those(reaches []cluster.Reach, holds func(cluster.Reach) bool) []cluster.Reach {
+	return slices.DeleteFunc(slices.Clone(reaches), func(r cluster.Reach) bool { return !holds(r) })
+}
+
+func reachName(r cluster.Reach) string    { return r.Member.Name }
+func reachAddress(r cluster.Reach) string { return atGossipPort(r.Member) }
+
+func withTCPCause(r cluster.Reach) string {
+	return fmt.Sprintf("%s (%s, %s)", r.Member.Name, r.Member.Addr, r.TCPCause)
+}
+
+func bothProtocols(m cluster.Member) string {
+	return fmt.Sprintf("%[1]d/tcp and %[1]d/udp", m.Addr.Port())
+}

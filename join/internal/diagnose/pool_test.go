@@ -1,0 +1,141 @@
+package diagnose
+
+import (
+	"fmt"
+	"net/netip"
+	"strings"
+	"testing"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+)
+
+// server makes the alive server sN at 10.0.0.N, changed by each edit.
+func server(n int, edits ...func(*cluster.Member)) cluster.Member {
+	m := cluster.Member{
+		Name: fmt.Sprint("s", n), ID: fmt.Sprint("id", n), Datacenter: "dc1", Status: cluster.StatusAlive, Role: cluster.RoleServer, Expect: 3,
+		Addr: netip.AddrPortFrom(netip.AddrFrom4([4]byte{10, 0, 0, byte(n)}), 8301),
+	}
+	for _, edit := range edits {
+		edit(&m)
+	}
+	return m
+}
+
+func dead(m *cluster.Member)      { m.Status = cluster.StatusFailed }
+func client(m *cluster.Member)    { m.Role, m.Expect = cluster.RoleClient, 0 }
+func replica(m *cluster.Member)   { m.ReadReplica = true }
+func bootstrap(m *cluster.Member) { m.Bootstrap, m.Expect = true, 0 }
+
+func expect(n int) func(*cluster.Member) { return func(m *cluster.Member) { m.Expect = n } }
+
+// raft has no leader for 0.
+func raft(leader int, peers ...int) *cluster.Raft {
+	var r cluster.Raft
+	if leader > 0 {
+		r.Leader = cluster.RPCAddr(new(server(leader)))
+	}
+	for _, n := range peers {
+		r.Peers = append(r.Peers, cluster.RPCAddr(new(server(n))))
+	}
+	return &r
+}
+
+func says(n int, r *cluster.Raft) cluster.ServerAnswer {
+	return cluster.ServerAnswer{Server: server(n), Outcome: cluster.RPCAnswered, Raft: *r}
+}
+
+func fails(n int, outcome cluster.RPCOutcome, cause string) cluster.ServerAnswer {
+	return cluster.ServerAnswer{Server: server(n), Outcome: outcome, Cause: cause}
+}
+
+// want takes the findings as "code:severity", and words that they must hold.
+func want(t *testing.T, r Result, findings string, words ...string) {
+	t.Helper()
+	var got []string
+	for _, f := range r.GravestFirst() {
+		got = append(got, fmt.Sprintf("%s:%s", f.Code, f.Severity))
+		if f.Subject == "" || f.Message == "" || f.Fix == "" {
+			t.Errorf("%+v is not whole", f)
+		}
+	}
+	if strings.Join(got, " ") != findings {
+		t.Errorf("got %+v, want %q", r.Findings, findings)
+	}
+	for _, word := range words {
+		if !strings.Contains(fmt.Sprint(r), word) {
+			t.Errorf("want %q in %v", word, r)
+		}
+	}
+}
+
+func TestCluster(t *testing.T) {
+	type members = []cluster.Member
+	type answers = []cluster.ServerAnswer
+	three, led, leaderless := members{server(1), server(2), server(3)}, raft(1, 1, 2, 3), raft(0, 1, 2, 3)
+	const refused = "connection refused"
+	for name, c := range map[string]struct {
+		pool           Pool
+		findings, word string
+	}{
+		"healthy":                    {Pool{Members: three, Answers: answers{says(1, led), says(2, led), says(3, led)}}, "", "raft passed s1 (10.0.0.1:8300) leads 3 peers"},
+		"a deposed leader":           {Pool{Members: three, Answers: answers{says(1, led), says(2, raft(2, 1, 2, 3))}}, "", ""},
+		"nobody asked":               {Pool{Members: three}, "", "raft skipped"},
+		"one server's word":          {Pool{Members: three, Status: led, Answers: answers{fails(1, cluster.RPCOpen, "no certificate")}}, "", "raft skipped"},
+		"hidden members":             {Pool{Partial: true, Status: led}, "", "servers skipped"},
+		"hidden members, no leader":  {Pool{Partial: true, Status: leaderless}, "no_leader:error", ""},
+		"clients only":               {Pool{Members: members{server(1, dead), server(4, client), server(5, client)}}, "no_servers:error", "s1 (10.0.0.1:8301) has failed"},
+		"a replica does not count":   {Pool{Members: members{server(1), server(2), server(3, replica)}, EventClock: 1, Status: raft(0)}, "awaiting_servers:error", "2 of 3"},
+		"one new server answers":     {Pool{Members: three[:2], EventClock: 5, Status: raft(0)}, "no_leader:error", ""},
+		"expects differ":             {Pool{Members: members{server(1), server(2, expect(2))}, EventClock: 1, Status: raft(0)}, "bootstrap_conflict:error", "s1 has 3, s2 has 2"},
+		"nobody bootstraps":          {Pool{Members: members{server(1, expect(0))}, Status: raft(0)}, "bootstrap_conflict:error", ""},
+		"quorum lost":                {Pool{Members: members{server(1), server(2, dead), server(4)}, Answers: answers{says(4, raft(0)), says(1, leaderless)}}, "quorum_lost:error", "missing: s2 (10.0.0.2:8300), 10.0.0.3:8300"},
+		"an election":                {Pool{Members: three, Status: leaderless}, "no_leader:error", "3 of 3"},
+		"two logs":                   {Pool{Members: three, Answers: answers{says(1, raft(1, 1, 2)), says(3, raft(0, 3, 9))}}, "split_brain:error", "2 Raft clusters"},
+		"two leaders share a server": {Pool{Members: three, Answers: answers{says(3, raft(1, 1, 3)), says(1, raft(1, 1, 3)), says(2, raft(2, 2, 3))}}, "split_brain:error", "2 Raft clusters"},
+		"two bootstraps, unasked":    {Pool{Members: members{server(1, bootstrap), server(2, bootstrap)}, Status: raft(1, 1)}, "split_brain:error", "is set on s1, s2"},
+		"two bootstraps, one log":    {Pool{Members: members{server(1, bootstrap), server(2, bootstrap)}, Status: raft(1, 1, 2)}, "", ""},
+		"another is no peer":         {Pool{Members: three, Status: raft(1, 1, 2), Agent: "s1"}, "server_not_in_raft:warning", "s3"},
+		"this one is no peer":        {Pool{Members: three, Answers: answers{says(1, raft(1, 1, 2))}, Status: raft(0), Agent: "s3"}, "server_not_in_raft:error", ""},
+		"this one hears no leader":   {Pool{Members: three, Answers: answers{says(1, led)}, Status: leaderless, Agent: "s3"}, "no_leader:error", "does not hear"},
+		"one closed port":            {Pool{Members: three, Answers: answers{says(1, led), fails(2, cluster.RPCUnreachable, refused)}}, "rpc_unreachable:warning", ""},
+		"a server without its leader": {
+			Pool{Members: three, Answers: answers{fails(1, cluster.RPCUnreachable, refused), says(2, led)}, Agent: "s2"}, "rpc_unreachable:error", "",
+		},
+		"closed ports hide the election": {
+			Pool{Members: three, Answers: answers{says(1, leaderless), fails(2, cluster.RPCUnreachable, refused), fails(3, cluster.RPCUnreachable, refused)}},
+			"rpc_unreachable:error", "s2 (10.0.0.2:8300), s3 (10.0.0.3:8300)",
+		},
+		"only the agent sees TLS fail": {Pool{Members: three, StatusError: "x509: certificate signed by unknown authority"}, "rpc_tls:error", "as ca_file"},
+		"a shared ID":                  {Pool{Members: members{server(1), server(4, client, func(m *cluster.Member) { m.ID = "id1" })}}, "node_id_conflict:error", "s1 (10.0.0.1:8301) and s4"},
+		"a renamed host":               {Pool{Members: members{server(1), server(4, client, dead, func(m *cluster.Member) { m.ID = "id1" })}}, "", ""},
+		"a shared name":                {Pool{Members: members{server(1), server(4, client, func(m *cluster.Member) { m.Name = "S1" })}}, "name_conflict:error", ""},
+	} {
+		t.Run(name, func(t *testing.T) { want(t, Cluster(&c.pool), c.findings, c.word) })
+	}
+}
+
+func TestClusters(t *testing.T) {
+	look := func(clock uint64, members ...cluster.Member) cluster.Look {
+		return cluster.Look{Addr: members[0].Addr, Members: members, EventClock: clock}
+	}
+	elsewhere := func(m *cluster.Member) { m.Datacenter = "dc2" }
+	for name, c := range map[string]struct {
+		looks    []cluster.Look
+		findings string
+	}{
+		"one pool":           {[]cluster.Look{look(2, server(1), server(2)), look(2, server(2), server(1))}, ""},
+		"a restarted server": {[]cluster.Look{look(2, server(1), server(2, dead)), look(2, server(2))}, ""},
+		"new servers":        {[]cluster.Look{look(1, server(1)), look(1, server(2))}, ""},
+		"two datacenters":    {[]cluster.Look{look(2, server(1)), look(2, server(2, elsewhere))}, ""},
+		"two clusters":       {[]cluster.Look{look(2, server(1)), look(2, server(2))}, "split_brain:error"},
+	} {
+		t.Run(name, func(t *testing.T) { want(t, Result{Findings: Clusters(c.looks)}, c.findings) })
+	}
+}
+
+func TestFederation(t *testing.T) {
+	closed := []cluster.ServerAnswer{fails(1, cluster.RPCUnreachable, "connection refused")}
+	want(t, Federation([]Datacenter{{Name: "dc2", Answers: closed}}), "rpc_unreachable:error")
+	want(t, Federation([]Datacenter{{Name: "dc2", Answers: append(closed, says(2, raft(0)))}}), "rpc_unreachable:warning")
+	want(t, Federation([]Datacenter{{Name: "dc2", Answers: closed, Served: true}}), "", "skipped", "mesh gateways")
+}

@@ -1,0 +1,172 @@
+package diagnose
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+)
+
+// view is one server's word on Raft.
+type view struct {
+	cluster.Raft
+	server *cluster.Member // nil for the status API, which does not say who answered
+}
+
+func (v view) leads() bool { return v.server != nil && v.Leader == cluster.RPCAddr(v.server) }
+
+// views puts the leaders' first, and then the followers'.
+func (p *Pool) views() []view {
+	var views []view
+	for _, a := range with(p.Answers, cluster.RPCAnswered) {
+		views = append(views, view{a.Raft, &a.Server})
+	}
+	if p.Status != nil {
+		views = append(views, view{Raft: *p.Status})
+	}
+	rank := func(v view) int {
+		return slices.Index([]bool{v.leads(), v.Leader.IsValid(), len(v.Peers) > 0, true}, true)
+	}
+	slices.SortStableFunc(views, func(a, b view) int { return rank(a) - rank(b) })
+	return views
+}
+
+func (p *Pool) leader() netip.AddrPort {
+	if views := p.views(); len(views) > 0 {
+		return views[0].Leader
+	}
+	return netip.AddrPort{}
+}
+
+func (p *Pool) raft(rpc Result) Result {
+	views := p.views()
+	if len(views) == 0 {
+		if len(rpc.Findings) > 0 {
+			return skipped(checkRaft, "no server answered")
+		}
+		return skipped(checkRaft, "%s", p.whyNotAsked())
+	}
+	if sides := p.sides(views); len(sides) > 1 {
+		return failed(checkRaft, p.splitBrain(sides))
+	}
+
+	best := views[0]
+	if !best.Leader.IsValid() {
+		cause := p.whyNoLeader(best)
+		if cause.Code == cluster.CodeNoLeader && rpc.Broken() {
+			return skipped(checkRaft, "there is no leader, and not every server answered")
+		}
+		return failed(checkRaft, cause)
+	}
+	if findings := p.outsiders(views); len(findings) > 0 {
+		return failed(checkRaft, findings...)
+	}
+	led := fmt.Sprintf("%s leads %s", p.peerName(best.Leader), cluster.Count(len(best.Peers), "peer", "peers"))
+	if len(with(p.Answers, cluster.RPCUntried, cluster.RPCOpen)) > 0 {
+		return skipped(checkRaft, "one server says that %s; not each was asked: %s", led, p.whyNotAsked())
+	}
+	return passed(checkRaft, "%s", led)
+}
+
+// outsiders finds the alive servers that a cluster with a leader does without.
+func (p *Pool) outsiders(views []view) (findings []cluster.Finding) {
+	best := views[0]
+	for _, server := range p.servers() {
+		var f cluster.Finding
+		switch addr := cluster.RPCAddr(&server); {
+		case !slices.Contains(best.Peers, addr):
+			f = newWarning(cluster.CodeServerNotInRaft, server.Name,
+				fmt.Sprintf("%s is an alive server, but not a Raft peer of the leader %s", atRPCPort(server), p.peerName(best.Leader)),
+				fmt.Sprintf("a new server is added within seconds; if this lasts, read the leader's log, and check that it can reach %s, and that only one server has bootstrap set", addr))
+		case server.Name == p.Agent && p.Status != nil && !p.Status.Leader.IsValid():
+			f = newError(cluster.CodeNoLeader, server.Name,
+				fmt.Sprintf("%s is a Raft peer, but does not hear from the leader %s", atRPCPort(server), p.peerName(best.Leader)),
+				fmt.Sprintf("open %d/tcp from the other servers to this one; the leader's log says why it fails to replicate", addr.Port()))
+		default:
+			continue
+		}
+		if server.Name == p.Agent {
+			f.Severity = cluster.SeverityError
+		}
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+func (p *Pool) whyNoLeader(best view) cluster.Finding {
+	var cause *cluster.Finding
+	switch {
+	case p.Partial:
+	case len(best.Peers) > 0:
+		cause = p.quorumLost(best.Peers)
+	case p.hasNoLog():
+		cause = p.notBootstrapped()
+	}
+	if cause != nil {
+		return *cause
+	}
+	message := "there is no leader"
+	if len(best.Peers) > 0 && !p.Partial {
+		message += fmt.Sprintf(", although %d of %d Raft peers are alive", len(best.Peers)-len(p.missing(best.Peers)), len(best.Peers))
+	}
+	return newError(cluster.CodeNoLeader, p.datacenter(), message,
+		"an election takes some seconds; if this lasts, run consul-join doctor on each server: they must all reach one another's RPC port")
+}
+
+func (p *Pool) missing(peers []netip.AddrPort) []netip.AddrPort {
+	return slices.DeleteFunc(slices.Clone(peers), func(peer netip.AddrPort) bool {
+		server := p.serverAt(peer)
+		return server != nil && server.Alive()
+	})
+}
+
+func (p *Pool) quorumLost(peers []netip.AddrPort) *cluster.Finding {
+	missing := p.missing(peers)
+	alive, quorum := len(peers)-len(missing), len(peers)/2+1
+	if alive >= quorum {
+		return nil
+	}
+	message := fmt.Sprintf("only %d of %d Raft peers are alive, and a leader needs %d; missing: %s", alive, len(peers), quorum, listed(missing, p.peerName))
+	if others := slices.DeleteFunc(p.servers(), func(m cluster.Member) bool { return slices.Contains(peers, cluster.RPCAddr(&m)) }); len(others) > 0 {
+		message += "; alive, but not at a peer's address: " + listed(others, atRPCPort)
+	}
+	return new(newError(cluster.CodeQuorumLost, p.datacenter(), message,
+		"start the missing servers with their data; new ones can't be added without a leader. "+
+			"If they are gone for good, recover with raft/peers.json, which can lose or revive writes: copy the data directories first"))
+}
+
+// hasNoLog is for where every server that answered has none. The others may.
+func (p *Pool) hasNoLog() bool {
+	servers := len(p.servers())
+	return p.EventClock == 1 || servers == 1 || len(with(p.Answers, cluster.RPCAnswered)) == servers
+}
+
+func (p *Pool) notBootstrapped() *cluster.Finding {
+	voters := slices.DeleteFunc(p.servers(), func(m cluster.Member) bool { return m.ReadReplica })
+	var expects []int
+	for _, server := range voters {
+		if server.Bootstrap {
+			return nil
+		}
+		if server.Expect > 0 && !slices.Contains(expects, server.Expect) {
+			expects = append(expects, server.Expect)
+		}
+	}
+	switch {
+	case len(expects) == 0:
+		return new(newError(cluster.CodeBootstrapConflict, p.datacenter(),
+			fmt.Sprintf("no server is set to bootstrap (%s), so none will call the first election", listed(p.servers(), nameOf)),
+			"to add to a cluster that exists, join its servers; for a new one, set bootstrap_expect to the number of servers on each, and restart them"))
+	case len(expects) > 1:
+		return new(newError(cluster.CodeBootstrapConflict, p.datacenter(),
+			"the servers' bootstrap_expect differ, so none will call the first election: "+
+				listed(voters, func(m cluster.Member) string { return fmt.Sprintf("%s has %d", m.Name, m.Expect) }),
+			"set the same bootstrap_expect on every server, and restart those that change"))
+	case len(voters) < expects[0]:
+		return new(newError(cluster.CodeAwaitingServers, p.datacenter(),
+			fmt.Sprintf("%d of %d servers are here (%s), and bootstrap_expect holds back the first election until all are", len(voters), expects[0], listed(voters, nameOf)),
+			"start the other servers and join them to this pool, or lower bootstrap_expect if there are no more"))
+	}
+	return nil
+}

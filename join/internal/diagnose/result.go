@@ -1,0 +1,105 @@
+// Package diagnose turns facts into findings. It does no I/O and reads no
+// clock. Only [Node] and [Stopped] speak of a local agent: the rest take a pool
+// as anyone can see it.
+//
+// Three habits run through it. A cause hides its symptoms. A probe that was not
+// made, or was cut short, proves nothing. What can't be checked is skipped, with
+// what would allow it.
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+)
+
+// Result is what was checked, in order, and what was found.
+type Result struct {
+	Findings []cluster.Finding
+	Checks   []cluster.Check
+}
+
+// Add appends other results.
+func (r *Result) Add(others ...Result) {
+	for _, other := range others {
+		r.Findings, r.Checks = append(r.Findings, other.Findings...), append(r.Checks, other.Checks...)
+	}
+}
+
+// Has reports whether there is a finding with one of the codes.
+func (r Result) Has(codes ...cluster.Code) bool {
+	return slices.ContainsFunc(r.Findings, func(f cluster.Finding) bool { return slices.Contains(codes, f.Code) })
+}
+
+// Broken reports whether a finding is an error.
+func (r Result) Broken() bool { return slices.ContainsFunc(r.Findings, isError) }
+
+// GravestFirst gives the errors and then the warnings, each in the order found,
+// which runs from causes to their effects.
+func (r Result) GravestFirst() []cluster.Finding {
+	errors := slices.DeleteFunc(slices.Clone(r.Findings), func(f cluster.Finding) bool { return !isError(f) })
+	return append(errors, slices.DeleteFunc(slices.Clone(r.Findings), isError)...)
+}
+
+func isError(f cluster.Finding) bool { return f.Severity == cluster.SeverityError }
+
+func passed(check, format string, args ...any) Result {
+	return Result{Checks: []cluster.Check{{Name: check, Result: cluster.Passed, Detail: fmt.Sprintf(format, args...)}}}
+}
+
+func skipped(check, format string, args ...any) Result {
+	return Result{Checks: []cluster.Check{{Name: check, Result: cluster.Skipped, Detail: fmt.Sprintf(format, args...)}}}
+}
+
+// failed leaves the evidence to the findings, and names only their codes.
+func failed(check string, findings ...cluster.Finding) Result {
+	var codes []string
+	for _, f := range findings {
+		if !slices.Contains(codes, string(f.Code)) {
+			codes = append(codes, string(f.Code))
+		}
+	}
+	return Result{Findings: findings, Checks: []cluster.Check{{Name: check, Result: cluster.Failed, Detail: strings.Join(codes, ", ")}}}
+}
+
+func newError(code cluster.Code, subject, message, fix string) cluster.Finding {
+	return cluster.Finding{Code: code, Severity: cluster.SeverityError, Subject: subject, Message: message, Fix: fix}
+}
+
+func newWarning(code cluster.Code, subject, message, fix string) cluster.Finding {
+	return cluster.Finding{Code: code, Severity: cluster.SeverityWarning, Subject: subject, Message: message, Fix: fix}
+}
+
+// refusal is a finding under the code of a reason, with that reason's usual next step.
+func refusal(reason cluster.Reason, subject, message string) cluster.Finding {
+	return newError(cluster.Code(reason), subject, message, cluster.UsualHint(reason))
+}
+
+// listed names the first few of a list.
+func listed[T any](items []T, name func(T) string) string {
+	const most = 7
+	var names []string
+	for _, item := range items[:min(len(items), most)] {
+		names = append(names, name(item))
+	}
+	if len(items) > most {
+		names = append(names, fmt.Sprintf("%d more", len(items)-most))
+	}
+	return strings.Join(names, ", ")
+}
+
+func nameOf(m cluster.Member) string { return m.Name }
+
+func atGossipPort(m cluster.Member) string { return fmt.Sprintf("%s (%s)", m.Name, m.Addr) }
+
+// atRPCPort gives the address alone for a server that is known only as a Raft peer.
+func atRPCPort(m cluster.Member) string {
+	if addr := cluster.RPCAddr(&m).String(); addr != m.Name {
+		return fmt.Sprintf("%s (%s)", m.Name, addr)
+	}
+	return m.Name
+}
+
+func countServers(n int) string { return cluster.Count(n, "server", "servers") }

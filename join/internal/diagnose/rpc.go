@@ -1,0 +1,148 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+)
+
+func (p *Pool) rpc() Result {
+	findings := rpcFindings(p.Answers, p.rpcSeverity())
+	switch {
+	case p.StatusError == "":
+	case len(findings) > 0:
+		findings[0].Message += "; the agent says: " + p.StatusError
+	default:
+		findings = append(findings, p.agentsOwnFailure())
+	}
+	switch reached := with(p.Answers, cluster.RPCAnswered, cluster.RPCOpen); {
+	case len(findings) > 0:
+		return failed(checkRPC, findings...)
+	case len(reached) > 0 && len(reached) == len(p.Answers):
+		return passed(checkRPC, "reached %s", countServers(len(reached)))
+	}
+	return skipped(checkRPC, "%s", p.whyNotAsked())
+}
+
+// rpcSeverity is a warning where the cluster serves without the unreachable servers.
+func (p *Pool) rpcSeverity() cluster.Severity {
+	leader := p.leader()
+	// A client's calls go to any server, but a server's must reach the leader.
+	if slices.ContainsFunc(p.servers(), func(m cluster.Member) bool { return m.Name == p.Agent }) &&
+		slices.ContainsFunc(with(p.Answers, cluster.RPCUnreachable), func(a cluster.ServerAnswer) bool { return cluster.RPCAddr(&a.Server) == leader }) {
+		return cluster.SeverityError
+	}
+	if leader.IsValid() || len(p.views()) == 0 && len(with(p.Answers, cluster.RPCOpen)) > 0 {
+		return cluster.SeverityWarning
+	}
+	return cluster.SeverityError
+}
+
+func (p *Pool) whyNotAsked() string {
+	for _, a := range with(p.Answers, cluster.RPCUntried, cluster.RPCOpen) {
+		if a.Cause != "" {
+			return a.Cause
+		}
+	}
+	return "no server was asked"
+}
+
+// agentsOwnFailure is for where the agent fails, and no probe did or could.
+func (p *Pool) agentsOwnFailure() cluster.Finding {
+	words := strings.ToLower(p.StatusError)
+	has := func(parts ...string) bool {
+		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(words, part) })
+	}
+	servers := p.servers()
+	offersTLS := slices.ContainsFunc(servers, func(m cluster.Member) bool { return m.UseTLS })
+	subject := cmp.Or(listed(servers, nameOf), "the servers")
+	if has("x509", "tls:") || offersTLS && has("eof", "connection reset", "broken pipe") {
+		return newError(cluster.CodeRPCTLS, subject, "the agent's calls to the servers fail in TLS; it says: "+p.StatusError, tlsFix(words))
+	}
+	return newError(cluster.CodeRPCUnreachable, subject, "the agent's calls to the servers fail; it says: "+p.StatusError,
+		"check that the servers' RPC port (usually 8300/tcp) is open to the agent, and that both sides agree on TLS; the agent's log has each failed call")
+}
+
+// Datacenter is another datacenter, as a server on the WAN sees it.
+type Datacenter struct {
+	Name    string
+	Answers []cluster.ServerAnswer
+	// Served is set where the local server was seen to get an answer from there.
+	Served bool
+}
+
+// Federation says whether the servers of other datacenters can be called.
+func Federation(others []Datacenter) Result {
+	const check = "wan rpc"
+	var findings []cluster.Finding
+	var reached, unknown []string
+	for _, dc := range others {
+		severity, open := cluster.SeverityError, len(with(dc.Answers, cluster.RPCAnswered, cluster.RPCOpen))
+		if open > 0 {
+			severity = cluster.SeverityWarning
+		}
+		switch found := rpcFindings(dc.Answers, severity); {
+		case open == 0 && (dc.Served || len(found) == 0):
+			unknown = append(unknown, dc.Name)
+		case len(found) == 0:
+			reached = append(reached, dc.Name)
+		default:
+			findings = append(findings, found...)
+		}
+	}
+	switch {
+	case len(findings) > 0:
+		return failed(check, findings...)
+	case len(unknown) > 0:
+		return skipped(check, "the servers of %s can't be called directly from here, as behind mesh gateways", strings.Join(unknown, ", "))
+	case len(reached) > 0:
+		return passed(check, "reached the servers of %s", strings.Join(reached, ", "))
+	}
+	return Result{}
+}
+
+// rpcFindings makes one finding for each cause, however many servers it hits.
+func rpcFindings(answers []cluster.ServerAnswer, unreachable cluster.Severity) []cluster.Finding {
+	var findings []cluster.Finding
+	for failures := with(answers, cluster.RPCUnreachable, cluster.RPCFailedTLS); len(failures) > 0; {
+		first := failures[0]
+		var servers []cluster.Member
+		failures = slices.DeleteFunc(failures, func(a cluster.ServerAnswer) bool {
+			same := a.Outcome == first.Outcome && a.Cause == first.Cause
+			if same {
+				servers = append(servers, a.Server)
+			}
+			return same
+		})
+		f := newError(cluster.CodeRPCTLS, listed(servers, nameOf),
+			fmt.Sprintf("RPC to %s fails in TLS: %s", listed(servers, atRPCPort), first.Cause), tlsFix(first.Cause))
+		if first.Outcome == cluster.RPCUnreachable {
+			f.Code, f.Severity = cluster.CodeRPCUnreachable, unreachable
+			f.Message = fmt.Sprintf("the RPC port of %s can't be reached: %s", listed(servers, atRPCPort), first.Cause)
+			f.Fix = fmt.Sprintf("open %d/tcp from this host to the servers, and check that they run", cluster.RPCAddr(&servers[0]).Port())
+		}
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+func tlsFix(cause string) string {
+	switch {
+	case strings.Contains(cause, "remote error"):
+		return "the server turned down this agent's certificate: give the agent a cert_file that the servers' CA has signed and that has not expired, and reload it"
+	case strings.Contains(cause, "expired"):
+		return "renew the certificate and run consul reload where it is used; if its dates are right, set this host's clock"
+	case strings.Contains(cause, "unknown authority"):
+		return "give this agent, as ca_file, the CA that signed the servers' certificates"
+	case strings.Contains(cause, "certificate is valid for") || strings.Contains(cause, "not valid for any"):
+		return "give the server a certificate for server.DATACENTER.DOMAIN, as consul tls cert create -server -dc DATACENTER makes"
+	}
+	return "use TLS on both sides or on neither: compare ca_file, cert_file, verify_outgoing and verify_incoming here and on the servers"
+}
+
+func with(answers []cluster.ServerAnswer, outcomes ...cluster.RPCOutcome) []cluster.ServerAnswer {
+	return slices.DeleteFunc(slices.Clone(answers), func(a cluster.ServerAnswer) bool { return !slices.Contains(outcomes, a.Outcome) })
+}
