@@ -36,7 +36,7 @@ func (j *Joiner) Ensure(ctx context.Context) Report {
 			return r.stamp(last)
 		}
 
-		wait := jitter(waits.next(), j.random)
+		wait := r.pause(last.Reason, &waits)
 		if cluster.KindOf(last.Reason) == cluster.Denied {
 			if deniedSince.IsZero() {
 				deniedSince = time.Now()

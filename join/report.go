@@ -10,7 +10,7 @@ import (
 type Report struct {
 	Joined bool `json:"joined"`
 	// Changed is set when this run's joins added an alive member to the
-	// agent's view. For Watch it speaks of one round.
+	// agent's view, or got the cluster to list the agent. For Watch it speaks of one round.
 	Changed  bool     `json:"changed"`
 	Reason   Reason   `json:"reason"`
 	Message  string   `json:"message"`

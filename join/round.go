@@ -22,6 +22,7 @@ type round struct {
 	pace   rule.Pace
 
 	began, accountRead time.Time
+	firstPoolRead      time.Time
 	targets            *targets.List
 	looker             *gossip.Looker // nil while no look is under way
 	keys               gossipKeys
@@ -45,6 +46,12 @@ func (r *round) play(ctx context.Context, decide decider) (rule.Decision, *clust
 			err = r.readAgain(ctx)
 		case rule.Observe:
 			r.observe(ctx, d)
+		case rule.AskServers:
+			err = r.askServers(ctx, d.Ask)
+		case rule.ReadCatalog:
+			r.readCatalog(ctx)
+		case rule.ConfirmAgain:
+			r.forgetListing(ctx, d)
 		case rule.Join:
 			err = r.join(ctx, d)
 		case rule.Conclude:
@@ -74,7 +81,8 @@ func (r *round) update(ctx context.Context) *cluster.Failure {
 	f, p := &r.facts, &r.pace
 	p.Waited, p.AccountAge, p.Silence = time.Since(r.began), time.Since(r.accountRead), time.Since(r.run.lastHeard)
 	p.OutOfTime = cluster.Expired(ctx)
-	f.NewsSpreading = time.Since(r.run.joiner.lastJoin) < joinAfterglow
+	p.SinceJoin, p.SinceFirstPool = time.Since(r.run.joiner.lastJoin), time.Since(r.firstPoolRead)
+	f.NewsSpreading = p.SinceJoin < joinAfterglow
 
 	if !r.targets.Update(r.config.targetPort(f.Self), p.Waited >= rule.LookupPatience || p.OutOfTime) {
 		return nil
@@ -108,51 +116,4 @@ func (r *round) readAgain(ctx context.Context) *cluster.Failure {
 		return err
 	}
 	return r.readMembers(ctx)
-}
-
-// observe sets looks going, and returns when there is something new to decide on.
-func (r *round) observe(ctx context.Context, d rule.Decision) {
-	var events <-chan gossip.Event
-	if len(d.Look) > 0 {
-		if r.looker == nil {
-			r.findKeys()
-			r.looker = gossip.NewLooker(ctx, gossip.Access{
-				Dial: dialer(r.config.Network), Pool: r.config.Pool, Encrypted: r.facts.Self.In(r.config.Pool).Encrypted, Keys: r.keys.keys,
-			})
-		}
-		if turn := r.looker.Advance(d.Look, d.LookAll); turn > 0 {
-			d.Patience = min(d.Patience, turn)
-		}
-		events = r.looker.Events()
-	}
-	event, happened := targets.Await(ctx, r.targets, d.Patience, events)
-	if !happened {
-		return
-	}
-	for _, look := range r.looker.Take(event) {
-		r.facts.Seen[look.Addr] = rule.Digest(look, r.facts.Self, r.config.Pool)
-		if look.Outcome != cluster.LookUnreached {
-			r.run.lastHeard = time.Now()
-		}
-	}
-}
-
-// gossipKeys are the keys that a round's looks use.
-type gossipKeys struct {
-	keys    [][]byte
-	source  string
-	problem *cluster.Failure // with the file that the user named
-}
-
-func (r *round) findKeys() {
-	if self := r.facts.Self; self != nil && self.In(r.config.Pool).Encrypted {
-		r.keys.keys, r.keys.source, r.keys.problem = r.run.joiner.keys.Find(r.config.Pool, self.DataDir)
-	}
-}
-
-func (r *round) stopLooking() {
-	if r.looker != nil {
-		r.looker.Close()
-		r.looker = nil
-	}
 }

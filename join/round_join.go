@@ -23,6 +23,7 @@ func joinLimits(pool Pool) (limit, slow time.Duration) {
 func (r *round) join(ctx context.Context, d rule.Decision) *cluster.Failure {
 	f := &r.facts
 	r.stopLooking()
+	r.run.warnings = append(r.run.warnings, r.words(d).Choice()...)
 	limit, slow := joinLimits(f.Pool)
 	asked := time.Now()
 	cause := r.askToJoin(ctx, d.Target, limit)
@@ -42,6 +43,7 @@ func (r *round) join(ctx context.Context, d rule.Decision) *cluster.Failure {
 	case cause == nil:
 		r.attempts = append(r.attempts, Attempt{Address: d.Target, Reason: ReasonJoined})
 		r.run.joiner.lastJoin = time.Now()
+		r.run.mayBeAdmitted = r.run.mayBeAdmitted || d.Listing.Standing == rule.NotListed
 		if !result.Unread {
 			delete(f.Seen, d.Target) // a second look tells whether it is an alias now
 		}
@@ -82,6 +84,8 @@ const (
 // verify reads the agent's account again after a join, whose own answer proves nothing.
 func (r *round) verify(ctx context.Context) *cluster.Failure {
 	f, before := &r.facts, r.facts.Account
+	f.Catalog = nil
+	maps.DeleteFunc(f.Asked, func(_ netip.AddrPort, answer rule.ServerAnswer) bool { return answer.Failure == nil })
 	if err := r.readAgain(ctx); err != nil || f.Self == nil {
 		return err
 	}
@@ -90,7 +94,6 @@ func (r *round) verify(ctx context.Context) *cluster.Failure {
 		r.run.changed = true
 	}
 
-	f.NewsSpreading = true
 	for range settleTries {
 		if !f.Unsure() || f.StatusFailed() || !sleep(ctx, settlePause) {
 			break

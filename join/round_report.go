@@ -29,7 +29,9 @@ func (r *round) report(d rule.Decision, failure *cluster.Failure) Report {
 	}
 	words := r.words(d)
 	report := r.report(d, words.Result())
-	report.Joined = d.Verdict.Joined()
+	report.Joined, report.Confirmed = d.Verdict.Joined(), d.Listing.Standing == rule.Listed
+	report.warn(r.run.warnings...)
+	report.warn(words.Choice()...)
 	report.warn(r.targets.Warnings(report.Joined, r.pace.OutOfTime)...)
 	report.warn(words.Warnings()...)
 	if r.keys.problem != nil {

@@ -22,10 +22,13 @@ type run struct {
 	began     time.Time
 	rounds    int
 	changed   bool
-	wasJoined bool // the last round's verdict
-	// mayBeAdmitted is set after the agent refused a join over a node ID. The
-	// target may have let it in all the same, and gossip then does the rest.
+	wasJoined bool     // the last round's verdict
+	warnings  []string // about its joins
+	// mayBeAdmitted is set after a join whose effect the agent's own list can't
+	// show: one made to be listed, or one that the agent refused over a node ID
+	// although the target may have let it in.
 	mayBeAdmitted bool
+	unlistedSince time.Time // zero unless the last round's reason was not_listed
 	// lastHeard is when an address last answered, or the agent last tried one.
 	lastHeard time.Time
 }
@@ -48,6 +51,7 @@ func (r *run) newRound(pace rule.Pace) *round {
 		facts: rule.Facts{
 			Policy: rule.Policy(r.joiner.config.Policy), Memory: r.joiner.memory,
 			Seen: map[netip.AddrPort]*rule.Seen{}, Joins: map[netip.AddrPort]rule.JoinResult{},
+			Asked: map[netip.AddrPort]rule.ServerAnswer{},
 		},
 	}
 }
@@ -66,7 +70,29 @@ func (r *run) joinIfNeeded(ctx context.Context, willRetry bool) outcome {
 	if r.wasJoined = d.Verdict.Joined(); r.wasJoined {
 		r.changed, r.mayBeAdmitted, r.lastHeard = r.changed || r.mayBeAdmitted, false, time.Now()
 	}
+	if d.Verdict.Reason != ReasonNotListed {
+		r.unlistedSince = time.Time{}
+	} else if r.unlistedSince.IsZero() {
+		r.unlistedSince = time.Now()
+	}
 	return outcome{report: round.report(d, failure), forGood: verdictOf(d, failure).ForGood, cutShort: cluster.Expired(ctx)}
+}
+
+// reservation outlasts the 30 s for which Consul keeps a failed node's name for its old IP.
+const reservation = 45 * time.Second
+
+// pause gives the wait after a round that failed. While the agent's name may be
+// reserved, it joins as often as it may, since only a join finds the name free.
+func (r *run) pause(reason Reason, waits *backoff) time.Duration {
+	wait := jitter(waits.next(), r.joiner.random)
+	if reason != ReasonNotListed || time.Since(r.unlistedSince) > reservation {
+		return wait
+	}
+	untilRejoin := rule.RejoinSpacing - time.Since(r.joiner.lastJoin)
+	if untilRejoin <= 0 {
+		untilRejoin = rule.RejoinSpacing
+	}
+	return min(wait, max(untilRejoin, r.joiner.config.BackoffMin))
 }
 
 // verdictOf gives a failure the form of a verdict.

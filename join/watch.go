@@ -23,7 +23,7 @@ func (j *Joiner) Watch(ctx context.Context, reload func() (*Config, error)) Repo
 		if r.rounds > 0 && reload != nil {
 			reloadErr = j.reload(reload)
 		}
-		r.changed = false
+		r.changed, r.warnings = false, nil
 		// The agent's own refusals are tried again, at the slowest pace.
 		j.memory.Expire(time.Now(), j.config.BackoffMax/2)
 
@@ -46,14 +46,14 @@ func (j *Joiner) Watch(ctx context.Context, reload func() (*Config, error)) Repo
 		var wait time.Duration
 		switch {
 		case last.Joined:
-			wait, waits = j.config.Interval, j.newBackoff()
+			wait, waits = jitter(j.config.Interval, j.random), j.newBackoff()
 		case result.forGood:
-			wait = j.config.BackoffMax
+			wait = jitter(j.config.BackoffMax, j.random)
 		default:
-			wait = waits.next()
+			wait = r.pause(last.Reason, &waits)
 		}
 
-		timer := time.NewTimer(jitter(wait, j.random))
+		timer := time.NewTimer(wait)
 		select {
 		case <-timer.C:
 		case <-j.wake:

@@ -62,13 +62,27 @@ func TestAQuietMinute(t *testing.T) {
 
 		last := w.after(time.Minute, join.ReasonJoined)
 		rounds, after := last.Rounds-first.Rounds, b.client.Counts()
-		if rounds < 6 || rounds > 8 || last.Changed || len(last.Warnings) > 0 {
+		if rounds < 6 || rounds > 8 || last.Changed || !last.Confirmed || len(last.Warnings) > 0 {
 			b.Errorf("made %d rounds, the last being %+v", rounds, last)
 		}
 		want := before
-		want.Self, want.Raft = want.Self+rounds, want.Raft+rounds
+		want.Self, want.Raft, want.Catalog = want.Self+rounds, want.Raft+rounds, want.Catalog+rounds
 		if after != want {
 			b.Errorf("got %+v, want %+v", after, want)
+		}
+	})
+}
+
+func TestWithoutTheCatalogAPoolIsReadOnlyNowAndThen(t *testing.T) {
+	onFakeClock(t, func(b *bench) {
+		b.client = b.world.Add(memcluster.Config{ACLs: true})
+		b.name("consul.test", b.world.AddCluster(3, memcluster.Config{})...)
+		w := b.watch("consul.test")
+		w.after(time.Minute, join.ReasonJoined)
+		before := b.client.Counts()
+		report, after := w.after(time.Hour, join.ReasonJoined), b.client.Counts()
+		if reads := after.Reads - before.Reads; !report.Confirmed || reads < 11 || reads > 12 || after.Catalog-before.Catalog != reads {
+			b.Errorf("in an hour the counts went from %+v to %+v; confirmed: %t", before, after, report.Confirmed)
 		}
 	})
 }

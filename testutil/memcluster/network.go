@@ -144,7 +144,7 @@ type link struct {
 
 var (
 	errReset    = errors.New("connection reset by peer")
-	errWrongKey = errors.New("its gossip key is not this agent's")
+	errWrongKey = refusal(join.ReasonWrongGossipKey, "its gossip key is not this agent's")
 	errStalled  = errors.New("stalled")
 )
 

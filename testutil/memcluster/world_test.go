@@ -23,8 +23,9 @@ func TestEnsureJoinsAClientByName(t *testing.T) {
 		}
 
 		report := joiner.Ensure(t.Context())
-		if !report.Joined || !report.Changed || report.ElapsedSeconds != 1 {
-			t.Errorf("got %+v, want a join after 1 s", report)
+		// The name takes 1 s, and the news 200 ms more to reach the leader, who is asked at growing intervals.
+		if !report.Confirmed || !report.Changed || report.Rounds != 1 || report.ElapsedSeconds < 1.2 || report.ElapsedSeconds > 1.3 {
+			t.Errorf("got %+v, want a confirmed join once the leader has heard", report)
 		}
 		if state := client.State(join.LAN); len(state.Alive) != 3 || state.Leader != servers[0] {
 			t.Errorf("got %+v, want three servers led by the first", state)

@@ -26,7 +26,6 @@ func TestAgentsNodeIDIsAliveUnderAnotherName(t *testing.T) {
 }
 
 func TestAgentsNameIsAliveAtAnotherAddress(t *testing.T) {
-	t.Parallel()
 	cluster := consultest.NewCluster(t, 1, config{})
 	original := cluster.NewClient(config{Name: "web"})
 	namesake := consultest.New(t, config{Name: "web"})
@@ -38,8 +37,11 @@ func TestAgentsNameIsAliveAtAnotherAddress(t *testing.T) {
 
 	running := start(t, "ensure", namesake, "--backoff-max", "500ms", target)
 	original.Kill()
-	finish(t, running).joins()
-	wantJoins(t, namesake, 1)
+	t.Parallel() // only now, as above
+	// The name stays reserved for 30 s, in which the agent joins again every 2 s at most.
+	got := finish(t, running).joins()
+	wantJoinsAtMost(t, namesake, 1+int(got.result.Elapsed/(2*time.Second)))
+	cluster[0].WaitStatus("web", consultest.Alive)
 	namesake.WaitLeader()
 }
 

@@ -1,6 +1,9 @@
 package cluster
 
-import "net/netip"
+import (
+	"net/netip"
+	"time"
+)
 
 // Pool is one of an agent's two gossip pools.
 type Pool int
@@ -42,7 +45,8 @@ func UsualPort(p Pool) uint16 {
 type Look struct {
 	Addr    netip.AddrPort
 	Outcome LookOutcome
-	Failure *Failure // unless the pool was read, or there was no key to read it with
+	Failure *Failure      // unless the pool was read, or there was no key to read it with
+	Limit   time.Duration // the time that a stalled read had
 	Members []Member
 	// EventClock is as in [Gossip].
 	EventClock uint64
@@ -56,6 +60,7 @@ const (
 	LookRead       LookOutcome = iota
 	LookUnreached              // the address accepted no connection
 	LookKeyless                // no read was tried, for want of the gossip key
+	LookOtherKey               // the answer was encrypted with another key, or with none
 	LookStalled                // the read ran out of time
 	LookUnreadable             // the answer was no member list
 )

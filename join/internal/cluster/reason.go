@@ -77,7 +77,7 @@ var reasons = map[Reason]struct {
 
 	ReasonJoinNeeded:     {NotJoined, "run consul-join ensure with the same arguments"},
 	ReasonNotJoined:      {NotJoined, "check that the targets name running Consul agents"},
-	ReasonNotListed:      {NotJoined, "run consul-join ensure, which joins again until the agent is listed; if that lasts over a minute, check serf_lan_allowed_cidrs on the servers, and that they can reach this agent's advertised address"},
+	ReasonNotListed:      {NotJoined, "ensure and watch join again until the agent is listed; if that takes over a minute, check serf_lan_allowed_cidrs on the servers, and that they can reach this agent's advertised address"},
 	ReasonRequireUnmet:   {NotJoined, "start the missing agents, take them out of the targets, or lower --require"},
 	ReasonUnsure:         {NotJoined, "try again in a few seconds; if it lasts, check that the servers run and that their RPC port (8300/tcp) is open"},
 	ReasonConditionUnmet: {NotJoined, "start what is missing, or ask consul-join explain why this agent does not see it"},

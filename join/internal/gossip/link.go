@@ -79,7 +79,7 @@ func (l *Link) ReadPoolWithClock(ctx context.Context, keys [][]byte) (members []
 	case reply.err != nil:
 		return nil, 0, reply.err
 	case strings.Contains(err.Error(), "crypt"):
-		return nil, 0, errors.New("its gossip key is not this agent's")
+		return nil, 0, cluster.Fail(cluster.ReasonWrongGossipKey, "its gossip key is not this agent's")
 	}
 	return nil, 0, errNotGossip
 }

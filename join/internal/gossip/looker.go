@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/netip"
+	"slices"
 	"sync"
 	"time"
 
@@ -31,6 +32,8 @@ type Access struct {
 	Pool      cluster.Pool
 	Encrypted bool
 	Keys      [][]byte
+	// ReadTime, if set, may give an address another time for its read than the usual one.
+	ReadTime func(netip.AddrPort) time.Duration
 }
 
 // limits gives the time for a dial and for a read, which is longer between datacenters.
@@ -39,6 +42,14 @@ func (a Access) limits() (dial, read time.Duration) {
 		return 3 * time.Second, 5 * time.Second
 	}
 	return time.Second, 2 * time.Second
+}
+
+func (a Access) readLimit(addr netip.AddrPort) time.Duration {
+	_, limit := a.limits()
+	if a.ReadTime != nil {
+		return max(limit, a.ReadTime(addr))
+	}
+	return limit
 }
 
 // Looker dials addresses and reads their pools, side by side and within bounds.
@@ -74,9 +85,18 @@ func NewLooker(ctx context.Context, access Access) *Looker {
 	}
 }
 
-// Advance starts what dials and reads it may. It returns how long until a
+// Advance starts what dials and reads it may, and drops connections that are
+// no longer wanted. It returns how long until a
 // turn comes free, or zero if nothing waits for one.
 func (l *Looker) Advance(wanted []netip.AddrPort, all bool) time.Duration {
+	l.waiting = slices.DeleteFunc(l.waiting, func(event Event) bool {
+		if slices.Contains(wanted, event.look.Addr) {
+			return false
+		}
+		_ = event.conn.Close()
+		delete(l.open, event.look.Addr)
+		return true
+	})
 	for _, addr := range wanted {
 		if len(l.open) == maxOpenLooks {
 			break
@@ -102,7 +122,8 @@ func (l *Looker) Advance(wanted []netip.AddrPort, all bool) time.Duration {
 		next := l.waiting[0]
 		l.waiting = l.waiting[1:]
 		l.reading[next.look.Addr] = time.Now()
-		l.start(next.look.Addr, func() Event { return l.read(next.conn) })
+		limit := l.access.readLimit(next.look.Addr)
+		l.start(next.look.Addr, func() Event { return l.read(next.conn, limit) })
 	}
 	if len(l.waiting) == 0 {
 		return 0
@@ -123,6 +144,18 @@ func (l *Looker) start(addr netip.AddrPort, work func() Event) {
 
 func ended(outcome cluster.LookOutcome, cause *cluster.Failure) Event {
 	return Event{look: cluster.Look{Outcome: outcome, Failure: cause}}
+}
+
+// Connected gives the addresses that have answered a dial, and whose look has not ended.
+func (l *Looker) Connected() map[netip.AddrPort]bool {
+	connected := make(map[netip.AddrPort]bool, len(l.waiting)+len(l.reading))
+	for _, event := range l.waiting {
+		connected[event.look.Addr] = true
+	}
+	for addr := range l.reading {
+		connected[addr] = true
+	}
+	return connected
 }
 
 // Events has one for each step that ends. Hand it to [Looker.Take].
@@ -166,17 +199,20 @@ func (l *Looker) dial(addr netip.AddrPort) Event {
 	return Event{conn: conn}
 }
 
-func (l *Looker) read(conn Conn) Event {
+func (l *Looker) read(conn Conn, limit time.Duration) Event {
 	defer func() { _ = conn.Close() }()
-	_, limit := l.access.limits()
 	ctx, cancel := context.WithTimeout(l.ctx, limit)
 	defer cancel()
 	members, eventClock, err := conn.ReadPoolWithClock(ctx, l.access.Keys)
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
-		return ended(cluster.LookStalled, cluster.Fail(cluster.ReasonUnconfirmed, "no member list in %s", limit))
+		return Event{look: cluster.Look{Outcome: cluster.LookStalled, Failure: cluster.Fail(cluster.ReasonUnconfirmed, "no member list in %s", limit), Limit: limit}}
 	case err != nil:
-		return ended(cluster.LookUnreadable, cluster.AsFailure(err, cluster.ReasonUnconfirmed))
+		cause := cluster.AsFailure(err, cluster.ReasonUnconfirmed)
+		if cause.Reason == cluster.ReasonWrongGossipKey {
+			return ended(cluster.LookOtherKey, cause)
+		}
+		return ended(cluster.LookUnreadable, cause)
 	}
 	return Event{look: cluster.Look{Members: members, EventClock: eventClock}}
 }

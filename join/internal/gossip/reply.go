@@ -124,7 +124,7 @@ func (c *replyConn) fetch() error {
 	case c.reply.Len() > 0 && errors.Is(err, io.EOF):
 		return nil
 	case c.reply.Len() > 0 && errors.Is(c.ctx.Err(), context.DeadlineExceeded):
-		return errors.New("its answer is no member list, or comes too slowly")
+		return context.DeadlineExceeded
 	}
 	return c.explain(err)
 }

@@ -11,13 +11,22 @@ import (
 
 // Judgement is what the rule makes of one address.
 type Judgement struct {
-	State   cluster.State
-	Reason  cluster.Reason
-	Member  *cluster.Member  // the entry of the agent's own list that the address matches
-	Peer    bool             // it matches a Raft peer
-	Culprit *cluster.Member  // the node behind a refusal
-	Cause   *cluster.Failure // where the words came from a dial, a read or the agent
+	State      cluster.State
+	Reason     cluster.Reason
+	Member     *cluster.Member  // the entry of the agent's own list that the address matches
+	Peer       bool             // it matches a Raft peer
+	Culprit    *cluster.Member  // the node behind a refusal
+	Cause      *cluster.Failure // where the words came from a dial, a read or the agent
+	Remembered bool             // the refusal is from an earlier round
+
+	ownCluster bool // shown by a node ID
+	mayPass    bool // this refusal may end by itself, though its reason usually lasts
+	// An address that is waiting may need this evidence.
+	ask  []cluster.ServerQuery
+	look []netip.AddrPort
 }
+
+func (j Judgement) needsEvidence() bool { return len(j.ask)+len(j.look) > 0 }
 
 // Outside reports whether the address is neither the agent nor a way to another alive member.
 func (j Judgement) Outside() bool {
@@ -52,50 +61,20 @@ func (f *Facts) judgeAddress(a cluster.Address) Judgement {
 		return Judgement{State: cluster.StateMember, Member: member}
 	}
 
+	// Serf can show a running member as leaving for good.
+	if s := f.Seen[a.AddrPort]; member != nil && member.Status == cluster.StatusLeaving && s != nil && f.listsAgent(s) {
+		return Judgement{State: cluster.StateMember, Member: member}
+	}
+
 	j := f.sort(a)
 	j.Member, j.Peer = member, f.matchesPeer(a)
 	if j.Peer && j.State == cluster.StateUnchecked {
 		j.State = cluster.StatePeer
 	}
-	if a.Stale && (j.State == cluster.StateJoinable || j.State == cluster.StateRefused) {
-		j.State, j.Reason = cluster.StateWaiting, cluster.ReasonStale
+	if a.Stale && (j.State == cluster.StateJoinable || j.State == cluster.StateRefused || j.needsEvidence()) {
+		j = Judgement{State: cluster.StateWaiting, Reason: cluster.ReasonStale, Member: j.Member, Peer: j.Peer}
 	}
 	return j
-}
-
-func (f *Facts) isSelf(addr netip.AddrPort) bool {
-	if f.Self == nil {
-		return false
-	}
-	own := f.Self.In(f.Pool)
-	if addr == own.Advertise || addr == own.Bind {
-		return true
-	}
-	if !own.Bind.Addr().IsUnspecified() || addr.Port() != own.Bind.Port() {
-		return false
-	}
-	// This host's interfaces are the agent's only if the agent runs here.
-	runsHere := slices.Contains(f.LocalIPs, own.Advertise.Addr()) || own.Advertise.Addr().IsLoopback()
-	return addr.Addr().IsLoopback() || runsHere && slices.Contains(f.LocalIPs, addr.Addr())
-}
-
-func (f *Facts) isOwnIP(ip netip.Addr) bool {
-	return f.Self != nil && ip == f.Self.In(f.Pool).Advertise.Addr()
-}
-
-func (f *Facts) matchingMember(a cluster.Address) *cluster.Member {
-	if f.Members == nil || f.Self == nil && slices.Contains(f.LocalIPs, a.Addr()) {
-		return nil
-	}
-	return f.Members.at(a.AddrPort, a.PortGiven || f.isOwnIP(a.Addr()))
-}
-
-func (f *Facts) matchesPeer(a cluster.Address) bool {
-	if f.Self == nil {
-		return f.isRaftPeerIP(a.Addr()) && !f.mayBeSolePeer()
-	}
-	portMatters := a.PortGiven && (f.Members == nil || !f.Members.Filtered)
-	return !portMatters && !f.isOwnIP(a.Addr()) && f.isRaftPeerIP(a.Addr())
 }
 
 // sort places an outside address, by what it showed and what is remembered of it.
@@ -109,98 +88,104 @@ func (f *Facts) sort(a cluster.Address) Judgement {
 		return Judgement{State: cluster.StateUnchecked}
 	}
 
-	var j Judgement
 	if s.Readable() {
-		j = f.sortByPool(a, s)
-	} else {
-		j = f.sortUnread(a, s)
+		return f.afterJoins(a, f.sortByPool(a, s))
 	}
-	if j.State != cluster.StateJoinable && j.State != cluster.StateUnreachable {
+	return f.afterJoins(a, f.sortUnread(a, s))
+}
+
+// afterJoins holds back an address that this process has refused or tried before.
+func (f *Facts) afterJoins(a cluster.Address, j Judgement) Judgement {
+	stalled := j.Reason == cluster.ReasonNoAnswer
+	if j.State != cluster.StateJoinable && j.State != cluster.StateUnreachable && !j.needsEvidence() && !stalled {
 		return j
 	}
-
 	result, tried := f.Joins[a.AddrPort]
 	cause := result.Failure
 	if refusal, refused := f.Memory.refusals[a.AddrPort]; refused {
 		cause = refusal.cause
 	}
 	switch {
-	case f.Memory.merges[a.AddrPort] && !f.AllowMerge:
-		return Judgement{State: cluster.StateRefused, Reason: cluster.ReasonWouldMerge}
+	case f.Memory.merges[a.AddrPort] && !f.AllowMerge && !j.ownCluster:
+		return Judgement{State: cluster.StateRefused, Reason: cluster.ReasonWouldMerge, Remembered: true}
 	case cause != nil && cluster.KindOf(cause.Reason) == cluster.Refused:
 		return Judgement{State: cluster.StateRefused, Reason: cause.Reason, Cause: cause}
 	case cause != nil:
 		return Judgement{State: cluster.StateUnreachable, Reason: cluster.ReasonJoinFailed, Cause: cause}
 	case tried:
 		return Judgement{State: cluster.StateWaiting}
-	case j.State == cluster.StateJoinable && f.Unsure():
+	case j.State == cluster.StateJoinable && f.Pool == cluster.LAN && f.awaitsPeerage():
 		return Judgement{State: cluster.StateWaiting, Reason: cluster.ReasonUnsure}
 	}
 	return j
 }
 
+// listsAgent reports whether a pool has the agent's name alive at its address.
+func (f *Facts) listsAgent(s *Seen) bool {
+	return s.OwnEntry != nil && s.OwnEntry.Alive() && s.OwnEntry.Addr == f.Self.In(f.Pool).Advertise
+}
+
 // sortByPool is the table of what an address's own pool can show. The first
 // row that fits decides.
 func (f *Facts) sortByPool(a cluster.Address, s *Seen) Judgement {
-	refused := func(reason cluster.Reason, culprit *cluster.Member) Judgement {
-		return Judgement{State: cluster.StateRefused, Reason: reason, Culprit: culprit}
-	}
-	listsName := s.OwnEntry != nil && s.OwnEntry.Alive()
-	listsAgent := listsName && s.OwnEntry.Addr == f.Self.In(f.Pool).Advertise
-
+	refusal, refused := f.obstacle(s)
 	switch {
-	case listsAgent && s.Alive == 1:
+	case f.listsAgent(s) && s.Alive == 1:
 		return Judgement{State: cluster.StateWayBack}
-	case listsAgent && f.knowsPool(s):
+	case f.listsAgent(s) && f.knowsPool(s):
 		return Judgement{State: cluster.StateAlias}
-	case s.NotConsul:
-		return refused(cluster.ReasonNotGossipPort, nil)
-	case s.WAN != (f.Pool == cluster.WAN):
-		return refused(cluster.ReasonWrongPool, nil)
-	case f.Pool == cluster.LAN && s.OtherDatacenter != "":
-		return refused(cluster.ReasonWrongDatacenter, nil)
-	case listsName && !listsAgent:
-		return refused(cluster.ReasonNameConflict, s.OwnEntry)
-	case s.idTwin != nil:
-		return refused(cluster.ReasonNodeIDConflict, s.idTwin)
+	case refused:
+		return refusal
 	case f.Pool == cluster.WAN && s.OtherDatacenter == "":
 		return Judgement{State: cluster.StateWayBack} // Consul adds its own datacenter by itself
 	case s.OwnEntry == nil && f.HasLeader() && f.knowsPool(s):
 		return Judgement{State: cluster.StateAlias} // to a member that has yet to hear of the agent
 	case f.NewsSpreading && f.knowsPool(s):
 		return Judgement{State: cluster.StateWaiting} // the news of that join is still spreading
-	case f.Unsure():
-		return Judgement{State: cluster.StateJoinable} // not a merge; sort holds it back
-	case f.established() && !f.AllowMerge && f.isForeign(s):
-		return refused(cluster.ReasonWouldMerge, s.Servers[0])
 	}
-	if server := f.pausedServer(a, s); server != nil {
-		return refused(cluster.ReasonServersPaused, server)
+	return f.relate(a, s)
+}
+
+// obstacle finds what bars a pool to the agent, whatever their logs are.
+func (f *Facts) obstacle(s *Seen) (refusal Judgement, refused bool) {
+	refusal.State = cluster.StateRefused
+	switch {
+	case s.NotConsul:
+		refusal.Reason = cluster.ReasonNotGossipPort
+	case s.WAN != (f.Pool == cluster.WAN):
+		refusal.Reason = cluster.ReasonWrongPool
+	case f.Pool == cluster.LAN && s.OtherDatacenter != "":
+		refusal.Reason = cluster.ReasonWrongDatacenter
+	case s.OwnEntry != nil && s.OwnEntry.Alive() && !f.listsAgent(s):
+		refusal.Reason, refusal.Culprit = cluster.ReasonNameConflict, s.OwnEntry
+	case s.idTwin != nil:
+		refusal.Reason, refusal.Culprit = cluster.ReasonNodeIDConflict, s.idTwin
 	}
-	return Judgement{State: cluster.StateJoinable}
+	return refusal, refusal.Reason != ""
 }
 
 // sortUnread places an address whose pool could not be read.
 func (f *Facts) sortUnread(a cluster.Address, s *Seen) Judgement {
-	joinedBefore := f.Memory.enteredUnread[a.AddrPort]
 	switch {
-	case joinedBefore && len(f.Members.Servers) > 0:
+	case f.Memory.enteredUnread[a.AddrPort] && len(f.Members.Servers) > 0:
 		return Judgement{State: cluster.StateAlias}
 	case s.Outcome == cluster.LookUnreached:
 		return Judgement{State: cluster.StateUnreachable, Reason: s.Failure.Reason, Cause: s.Failure}
-	case s.readFailed() && s.Failure.Reason == cluster.ReasonNotGossipPort:
+	case s.Failure != nil && s.Failure.Reason == cluster.ReasonNotGossipPort:
 		return Judgement{State: cluster.StateRefused, Reason: cluster.ReasonNotGossipPort, Cause: s.Failure}
 	case f.onOtherPoolsPort(a):
 		return Judgement{State: cluster.StateRefused, Reason: cluster.ReasonWrongPool}
 	case f.Pool == cluster.WAN && f.anyServerCounts():
 		return Judgement{State: cluster.StateWaiting} // or every run would join it again
-	case f.HasLeader() && !f.AllowMerge && f.isRaftPeerIP(a.Addr()) && f.matchingMember(a) != nil:
-		// A dead peer's IP may be a stranger's by now, and the cluster works without it.
-		return Judgement{State: cluster.StateWaiting}
-	case joinedBefore || f.AllowMerge || f.Unsure() || !f.established() || f.isRaftPeerIP(a.Addr()):
-		return Judgement{State: cluster.StateJoinable}
 	}
-	return Judgement{State: cluster.StateRefused, Reason: cluster.ReasonUnconfirmed}
+	j := f.relateUnread(a, s)
+	switch {
+	case j.State == cluster.StateJoinable && s.Outcome == cluster.LookStalled:
+		return Judgement{State: cluster.StateWaiting, Reason: cluster.ReasonNoAnswer} // a stall is no answer
+	case j.Reason == cluster.ReasonUnconfirmed && f.HasLeader() && f.isRaftPeerIP(a.Addr()) && f.matchingMember(a) != nil:
+		return Judgement{State: cluster.StateWaiting} // a dead peer, without which the cluster works
+	}
+	return j
 }
 
 func (f *Facts) onOtherPoolsPort(a cluster.Address) bool {

@@ -6,10 +6,10 @@
 //  1. side.go: what this side is
 //  2. relation.go: how a pool relates to it
 //  3. address.go: what each address therefore is
-//  4. verdict.go: whether the agent is joined
+//  4. verdict.go: whether the agent is joined; listing.go: whether the cluster says so too
 //  5. plan.go: what to do next
 //
-// Only the plan knows of deadlines and slow look-ups.
+// Only the plan, with plan_join.go and plan_confirm.go, knows of deadlines and slow look-ups.
 package rule
 
 import (
@@ -36,7 +36,12 @@ type Facts struct {
 	OtherPorts []uint16          // known to belong to the other pool
 
 	Seen  map[netip.AddrPort]*Seen
-	Joins map[netip.AddrPort]JoinResult // asked for in this round
+	Joins map[netip.AddrPort]JoinResult   // asked for in this round
+	Asked map[netip.AddrPort]ServerAnswer // by RPC address
+	// Catalog is nil until the plan asks for it.
+	Catalog *CatalogAnswer
+	// Doubt is what this round has already heard against the agent's being listed.
+	Doubt Listing
 	// NewsSpreading is set for a few seconds after this process made a join.
 	NewsSpreading bool
 }
@@ -50,6 +55,28 @@ type Account struct {
 	Members  *MemberList  // nil until the plan asks for it
 	LocalIPs []netip.Addr // of this host's interfaces
 }
+
+// ServerAnswer is what one server said on its RPC port.
+type ServerAnswer struct {
+	cluster.Raft
+	Failure *cluster.Failure // it could not be asked
+}
+
+// CatalogAnswer is what the catalog has under the agent's name.
+type CatalogAnswer struct {
+	cluster.CatalogNode
+	Outcome CatalogOutcome
+}
+
+// CatalogOutcome says whether the catalog could be read.
+type CatalogOutcome int
+
+// The outcomes.
+const (
+	CatalogFailed CatalogOutcome = iota // this time
+	CatalogDenied                       // by ACLs, or the agent offers none
+	CatalogRead
+)
 
 // JoinResult is the agent's answer to one join.
 type JoinResult struct {

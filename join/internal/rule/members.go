@@ -17,14 +17,16 @@ type MemberList struct {
 	Filtered bool
 
 	// On the WAN these three leave out the agent's own datacenter.
-	Others        int               // alive, apart from the agent
-	Servers       []*cluster.Member // alive, apart from the agent
-	failedServers []*cluster.Member
+	Others         int               // alive, apart from the agent
+	Servers        []*cluster.Member // alive, apart from the agent
+	failedServers  []*cluster.Member
+	leavingServers []*cluster.Member
+	serversByID    map[string]*cluster.Member // in any state, apart from the agent
 }
 
 // NewMemberList indexes a member list. self is nil where the agent denied it.
 func NewMemberList(members []cluster.Member, self *cluster.Self, pool cluster.Pool) *MemberList {
-	l := &MemberList{members: members, byIP: make(map[netip.Addr][]*cluster.Member, len(members))}
+	l := &MemberList{members: members, byIP: make(map[netip.Addr][]*cluster.Member, len(members)), serversByID: map[string]*cluster.Member{}}
 	var ownName string
 	if self != nil {
 		ownName = self.NameIn(pool)
@@ -32,6 +34,9 @@ func NewMemberList(members []cluster.Member, self *cluster.Self, pool cluster.Po
 	for i := range members {
 		m := &members[i]
 		l.byIP[m.Addr.Addr()] = append(l.byIP[m.Addr.Addr()], m)
+		if m.IsServer() && m.ID != "" && m.Name != ownName && (m.Alive() || l.serversByID[m.ID] == nil) {
+			l.serversByID[m.ID] = m
+		}
 		switch {
 		case m.Name == ownName:
 			l.own = m
@@ -43,6 +48,8 @@ func NewMemberList(members []cluster.Member, self *cluster.Self, pool cluster.Po
 			}
 		case m.IsServer() && m.Status == cluster.StatusFailed:
 			l.failedServers = append(l.failedServers, m)
+		case m.IsServer() && m.Status == cluster.StatusLeaving:
+			l.leavingServers = append(l.leavingServers, m)
 		}
 	}
 	l.Filtered = l.own == nil || len(members) < self.In(pool).Members
@@ -71,17 +78,17 @@ func (l *MemberList) knowsAlive(seen *cluster.Member) bool {
 	})
 }
 
-// knowsAnotherAt reports whether the agent knows the node's address only as
-// that of some other node.
-func (l *MemberList) knowsAnotherAt(seen *cluster.Member) bool {
-	other := false
-	for _, m := range l.byIP[seen.Addr.Addr()] {
-		if m.Name == seen.Name || m.ID == seen.ID {
-			return false
+// listsServer reports whether the agent knows a server's node ID, in any state.
+func (l *MemberList) listsServer(seen *cluster.Member) bool { return l.serversByID[seen.ID] != nil }
+
+// leader finds the other server that is listed at the leader's RPC address. It prefers an alive one.
+func (l *MemberList) leader(rpc netip.AddrPort) (found *cluster.Member) {
+	for _, m := range l.byIP[rpc.Addr()] {
+		if m != l.own && m.IsServer() && cluster.RPCAddr(m) == rpc && (found == nil || m.Alive()) {
+			found = m
 		}
-		other = other || m.Addr == seen.Addr
 	}
-	return other
+	return found
 }
 
 // Gained reports whether the list has an alive member that an earlier one lacked.

@@ -8,9 +8,14 @@ import (
 	"github.com/consul-join/consul-join/join/internal/cluster"
 )
 
-// aliasLifetime spares the servers a state exchange from every watcher in
-// every round, where the only target is a load balancer.
-const aliasLifetime = 5 * time.Minute
+const (
+	// lookLifetime spares the servers a state exchange from every watcher in every
+	// round, where only a look shows an alias or confirms the agent.
+	lookLifetime = 5 * time.Minute
+	// closedLifetime spares a server's log the warning that each unwelcome request leaves.
+	closedLifetime = time.Minute
+	maxLookTime    = 10 * time.Second
+)
 
 // maxRemembered bounds each set of addresses, at twice what the targets may give.
 const maxRemembered = 20_000
@@ -28,6 +33,18 @@ type Memory struct {
 	enteredUnread map[netip.AddrPort]bool
 	aliases       map[netip.AddrPort]time.Time // when each was confirmed
 	refusals      map[netip.AddrPort]refusal   // by the agent, in answer to a join
+	// closedServers want a certificate on their RPC port that this process lacks.
+	closedServers map[netip.AddrPort]refusal
+	lookTimes     map[netip.AddrPort]time.Duration // for addresses whose last look stalled
+	confirmation  confirmation
+}
+
+// confirmation is what the last look at the cluster's view gave, be it nothing.
+type confirmation struct {
+	situation situation
+	standing  Standing
+	catalog   CatalogAnswer
+	at        time.Time
 }
 
 type refusal struct {
@@ -43,6 +60,8 @@ func NewMemory() *Memory {
 		enteredUnread: map[netip.AddrPort]bool{},
 		aliases:       map[netip.AddrPort]time.Time{},
 		refusals:      map[netip.AddrPort]refusal{},
+		closedServers: map[netip.AddrPort]refusal{},
+		lookTimes:     map[netip.AddrPort]time.Duration{},
 	}
 }
 
@@ -68,7 +87,7 @@ func (m *Memory) Learn(f *Facts, d Decision, now time.Time) {
 		case j.State == cluster.StateMember || j.State == cluster.StatePeer && f.HasLeader():
 			m.forget(addr)
 			delete(m.enteredUnread, addr)
-		case j.Reason == cluster.ReasonWouldMerge:
+		case j.Reason == cluster.ReasonWouldMerge && f.HasLeader() && (len(f.Seen[addr].Servers) > 0 || !f.Seen[addr].Readable()):
 			m.merges[addr] = true
 		case j.State == cluster.StateUnchecked && listedWithCluster:
 			m.listedBeside[addr] = true
@@ -77,8 +96,48 @@ func (m *Memory) Learn(f *Facts, d Decision, now time.Time) {
 	if !f.HasLeader() {
 		clear(m.aliases)
 	}
+	m.learnOfLooks(f, now)
+	m.learnOfListing(f, d, now)
 	m.trim(f.Addresses)
 }
+
+func (m *Memory) learnOfLooks(f *Facts, now time.Time) {
+	maps.DeleteFunc(m.lookTimes, func(addr netip.AddrPort, _ time.Duration) bool {
+		s := f.Seen[addr]
+		return s != nil && s.Outcome != cluster.LookStalled || len(m.lookTimes) > maxRemembered
+	})
+	for addr, s := range f.Seen {
+		if s.Outcome == cluster.LookStalled {
+			m.lookTimes[addr] = min(2*s.limit, maxLookTime)
+		}
+	}
+	for addr, answer := range f.Asked {
+		if answer.Failure != nil && answer.Failure.Reason == cluster.ReasonTLSFailed {
+			m.closedServers[addr] = refusal{cause: answer.Failure, at: now}
+		}
+	}
+}
+
+func (m *Memory) learnOfListing(f *Facts, d Decision, now time.Time) {
+	switch {
+	case !d.Verdict.Joined(), f.Self == nil, f.catalogListing().Standing == Listed:
+		m.confirmation = confirmation{}
+	case f.Seen[d.Listing.Witness] != nil:
+		m.confirmation = confirmation{situation: f.situation(), standing: d.Listing.Standing, at: now}
+		if f.Catalog != nil {
+			m.confirmation.catalog = *f.Catalog
+		}
+	}
+}
+
+// recall gives the last look's confirmation, if nothing has changed since.
+func (m *Memory) recall(f *Facts) (confirmation, bool) {
+	c := m.confirmation
+	return c, !c.at.IsZero() && c.situation == f.situation() && (f.Catalog == nil || *f.Catalog == c.catalog)
+}
+
+// LookTime gives the time for the next look at an address. Zero is the usual time.
+func (m *Memory) LookTime(addr netip.AddrPort) time.Duration { return m.lookTimes[addr] }
 
 func (m *Memory) forget(addr netip.AddrPort) {
 	delete(m.merges, addr)
@@ -92,13 +151,19 @@ func (m *Memory) ForgetRefusals() {
 	clear(m.listedBeside)
 	clear(m.aliases)
 	clear(m.refusals)
+	clear(m.closedServers)
+	m.confirmation = confirmation{}
 }
 
-// Expire drops the aliases that are due for another look, and the agent's own
+// Expire drops what is due for another look, and the agent's own
 // refusals that are older than refusalLifetime.
 func (m *Memory) Expire(now time.Time, refusalLifetime time.Duration) {
-	maps.DeleteFunc(m.aliases, func(_ netip.AddrPort, at time.Time) bool { return now.Sub(at) >= aliasLifetime })
+	maps.DeleteFunc(m.aliases, func(_ netip.AddrPort, at time.Time) bool { return now.Sub(at) >= lookLifetime })
 	maps.DeleteFunc(m.refusals, func(_ netip.AddrPort, r refusal) bool { return now.Sub(r.at) >= refusalLifetime })
+	maps.DeleteFunc(m.closedServers, func(_ netip.AddrPort, r refusal) bool { return now.Sub(r.at) >= closedLifetime })
+	if now.Sub(m.confirmation.at) >= lookLifetime {
+		m.confirmation = confirmation{}
+	}
 }
 
 // trim bounds the sets where the targets' addresses change without end.

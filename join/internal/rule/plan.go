@@ -1,7 +1,9 @@
 package rule
 
 import (
+	"cmp"
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
@@ -18,8 +20,6 @@ const (
 	LookupPatience = time.Second
 	// accountLifetime is how old the agent's account may be when a join rests on it.
 	accountLifetime = 250 * time.Millisecond
-	// silenceBeforeBlindJoin is how long this process's dials may veto a join.
-	silenceBeforeBlindJoin = 15 * time.Second
 )
 
 // Pace is what the plan knows of time, and of what the round is for.
@@ -27,10 +27,14 @@ type Pace struct {
 	Waited     time.Duration // since the round began
 	AccountAge time.Duration // since the agent was last read
 	Silence    time.Duration // since any address last answered
-	Resolving  int           // targets that have not answered yet
-	OutOfTime  bool          // nothing more will be observed
-	MayJoin    bool
-	WillRetry  bool // another round follows a verdict of not joined
+	SinceJoin  time.Duration // since this process's last join; very long if it has made none
+	// SinceFirstPool is the time since this round first read a pool.
+	SinceFirstPool time.Duration
+	Connected      map[netip.AddrPort]bool // they have answered a dial, and are yet to be read
+	Resolving      int                     // targets that have not answered yet
+	OutOfTime      bool                    // nothing more will be observed
+	MayJoin        bool
+	WillRetry      bool // another round follows a verdict of not joined
 }
 
 // Step is one thing that a round can do.
@@ -40,8 +44,11 @@ type Step int
 const (
 	Conclude Step = iota
 	ReadMembers
-	ReadAgain // the agent's whole account
-	Observe   // look at Decision.Look, and wait for news
+	ReadAgain  // the agent's whole account
+	Observe    // look at Decision.Look, and wait for news
+	AskServers // Decision.Ask, on their RPC ports
+	ReadCatalog
+	ConfirmAgain // after Decision.Patience, since the news may still be on its way
 	Join
 )
 
@@ -50,10 +57,13 @@ type Decision struct {
 	Step     Step
 	Look     []netip.AddrPort // for Observe
 	LookAll  bool             // every one of them is needed, so don't stop between reads
-	Patience time.Duration    // for Observe: decide again after this long, even without news
-	Target   netip.AddrPort   // to Join; or, in a verdict, the join that was not made
-	Verdict  Verdict          // for Conclude
-	Judged   []Judgement      // one for each of Facts.Addresses
+	Ask      []cluster.ServerQuery
+	Patience time.Duration  // for Observe: decide again after this long, even without news
+	Target   netip.AddrPort // to Join; or, in a verdict, the join that was not made
+	Verdict  Verdict        // for Conclude
+	Rival    netip.AddrPort // another cluster than Target's, which the targets also name
+	Listing  Listing        // the cluster's view, where it was sought
+	Judged   []Judgement    // one for each of Facts.Addresses
 	Counts   Counts
 }
 
@@ -72,7 +82,10 @@ func Decide(f *Facts, pace Pace) Decision {
 	if d.Step == Join {
 		d = p.beforeJoining(d)
 	}
-	d.Judged, d.Counts, d.Patience = judged, counts, p.patience()
+	d.Judged, d.Counts = judged, counts
+	if d.Step != ConfirmAgain {
+		d.Patience = min(cmp.Or(d.Patience, time.Hour), p.patience())
+	}
 	return d
 }
 
@@ -94,7 +107,7 @@ func DecideThoroughly(f *Facts, pace Pace) Decision {
 	if len(unseen) == 0 && pace.Resolving == 0 {
 		return d
 	}
-	return Decision{Step: Observe, Look: unseen, LookAll: true, Patience: d.Patience}
+	return Decision{Step: Observe, Look: unseen, LookAll: true, Patience: planner{f, pace}.patience()}
 }
 
 // beforeJoining lets a join go ahead only where it may, and on a fresh account:
@@ -102,7 +115,7 @@ func DecideThoroughly(f *Facts, pace Pace) Decision {
 func (p planner) beforeJoining(d Decision) Decision {
 	switch {
 	case !p.MayJoin:
-		d.Step, d.Verdict.Reason = Conclude, cluster.ReasonJoinNeeded
+		d.Step, d.Verdict.Reason = Conclude, cmp.Or(d.Verdict.Reason, cluster.ReasonJoinNeeded)
 	case p.OutOfTime:
 		d.Step, d.Verdict.Reason = Conclude, cluster.ReasonNotJoined
 	case p.AccountAge > accountLifetime:
@@ -128,7 +141,7 @@ func (p planner) next(judged []Judgement, t Counts) Decision {
 
 	// A leader and a match.
 	if p.HasLeader() && p.hasMatch(t) && p.meetsRequirement(t) {
-		return concluded(Verdict{Reason: cluster.ReasonJoined, Basis: ByMatch})
+		return p.confirm(Verdict{Reason: cluster.ReasonJoined, Basis: ByMatch}, judged)
 	}
 
 	if len(p.Addresses) == 0 {
@@ -154,94 +167,21 @@ func (p planner) next(judged []Judgement, t Counts) Decision {
 
 	// Nothing is left to join.
 	v := p.judge(t, p.AllowAlone && !p.OutOfTime)
-	if v.Joined() && !p.WillRetry && !p.Unsure() && len(p.unseen(judged)) > 0 {
+	if v.Joined() && !p.WillRetry && !p.Unsure() && (len(p.unseen(judged)) > 0 || slices.ContainsFunc(judged, Judgement.needsEvidence)) {
 		v = Verdict{Reason: cluster.ReasonNotJoined} // time ran out, and a join may yet be needed
 	}
-	if target, ok := p.blindJoin(judged, v); ok {
-		return Decision{Step: Join, Target: target}
+	if !v.Joined() {
+		if d, due := p.blindJoin(judged); due {
+			return d
+		}
 	}
-	return p.onceResolved(v)
+	if d := p.onceResolved(v); d.Step != Conclude || !v.Joined() {
+		return d
+	}
+	return p.confirm(v, judged)
 }
 
 func concluded(v Verdict) Decision { return Decision{Step: Conclude, Verdict: v} }
-
-func (p planner) lookOrJoin(judged []Judgement, t Counts) (Decision, bool) {
-	if p.Unsure() && p.hasMatch(t) && p.meetsRequirement(t) {
-		return Decision{}, false // nothing is joinable, so no look could change the verdict
-	}
-	unseen := p.unseen(judged)
-	looking := Decision{Step: Observe, Look: unseen, LookAll: p.waitsForEveryLook()}
-
-	target, found := p.bestJoinable(judged)
-	if !found {
-		return looking, len(unseen) > 0 && !p.OutOfTime
-	}
-	join := Decision{Step: Join, Target: target}
-	if p.OutOfTime {
-		return join, true
-	}
-
-	seen := p.Seen[target]
-	// A read that failed may be a stall, which would tie the agent up for 10 s.
-	if len(unseen) > 0 && (looking.LookAll || seen.readFailed()) {
-		return looking, true
-	}
-	if p.Resolving > 0 && looking.LookAll && len(seen.Servers) < p.Self.Expect {
-		return looking, true // the slow target may be the cluster that already exists
-	}
-	if former := p.unseenFormerServers(seen); len(former) > 0 {
-		return Decision{Step: Observe, Look: former, LookAll: true}, true
-	}
-	return join, true
-}
-
-// waitsForEveryLook reports whether a join could bring new servers together,
-// which would found a second cluster beside one that answers later.
-func (p planner) waitsForEveryLook() bool {
-	if p.Pool == cluster.WAN || len(p.Raft.Peers) > 0 {
-		return false
-	}
-	return p.Self.IsServer() || len(p.Members.Servers) > 0
-}
-
-func (p planner) unseen(judged []Judgement) []netip.AddrPort {
-	var unseen []netip.AddrPort
-	for i, a := range p.Addresses {
-		if !judged[i].Outside() || p.Seen[a.AddrPort] != nil {
-			continue
-		}
-		if result, tried := p.Joins[a.AddrPort]; tried && result.Failure == nil {
-			return []netip.AddrPort{a.AddrPort} // just joined: if it is an alias now, the rest can be spared
-		}
-		unseen = append(unseen, a.AddrPort)
-	}
-	return unseen
-}
-
-// bestJoinable picks the pool with the most alive servers.
-func (p planner) bestJoinable(judged []Judgement) (best netip.AddrPort, found bool) {
-	for i, a := range p.Addresses {
-		if judged[i].State == cluster.StateJoinable && (!found || p.Seen[a.AddrPort].outranks(p.Seen[best])) {
-			best, found = a.AddrPort, true
-		}
-	}
-	return best, found
-}
-
-// blindJoin picks an address for the agent to try although no dial reached
-// it: the agent may have routes that this process lacks.
-func (p planner) blindJoin(judged []Judgement, v Verdict) (netip.AddrPort, bool) {
-	due := p.MayJoin && p.Silence >= silenceBeforeBlindJoin && len(p.Joins) == 0 && !p.OutOfTime
-	if !due || v.Joined() || p.established() || p.Unsure() {
-		return netip.AddrPort{}, false
-	}
-	for i, a := range p.Addresses {
-		if judged[i].State == cluster.StateUnreachable && !a.Stale && !p.onOtherPoolsPort(a) && !p.Memory.listedBeside[a.AddrPort] {
-			return a.AddrPort, true
-		}
-	}
-	return netip.AddrPort{}, false
-}
 
 // onceResolved holds a verdict back while a target that could change it is
 // still resolving. A slow target delays neither a match nor the next try at

@@ -7,7 +7,8 @@ import (
 	"github.com/consul-join/consul-join/join/internal/cluster"
 )
 
-// Step 2: how a pool relates to this side.
+// Step 2: how a pool relates to this side, and so whether a join could bring
+// two Raft logs together.
 
 // knowsPool reports whether the agent knows another alive member of a pool.
 func (f *Facts) knowsPool(s *Seen) bool {
@@ -21,70 +22,156 @@ func (f *Facts) knowsPool(s *Seen) bool {
 	return slices.ContainsFunc(s.Servers, known) || slices.ContainsFunc(s.clients, known)
 }
 
-// isOurs reports whether the agent knows a server seen in another pool.
-func (f *Facts) isOurs(server *cluster.Member) bool {
-	if f.Members.knowsAlive(server) || server.Name == f.Self.Name && server.Addr == f.Self.Addr {
+// hasOwnServer reports whether a pool has one of this side's present servers,
+// by node ID. A pool whose servers have all failed is judged by those.
+func (f *Facts) hasOwnServer(s *Seen) bool {
+	if f.Self.IsServer() && f.listsAgent(s) && s.OwnEntry.ID == f.Self.ID {
 		return true
 	}
-	return slices.ContainsFunc(f.Members.failedServers, func(m *cluster.Member) bool { return m.Name == server.Name && m.ID == server.ID })
+	if len(s.Servers) == 0 {
+		return slices.ContainsFunc(s.deadServers, func(server *cluster.Member) bool {
+			return server.ID == f.Self.ID || f.isOwnPeer(server.ID) || f.Members.listsServer(server)
+		})
+	}
+	return slices.ContainsFunc(s.Servers, func(server *cluster.Member) bool {
+		known := f.Members.serversByID[server.ID]
+		return f.isOwnPeer(server.ID) || known != nil && (known.Alive() || known.Status == cluster.StatusLeaving)
+	})
 }
 
-// mostlyPeers reports whether most of a pool's servers are at the addresses of
-// Raft peers. One is not enough: peers can list a dead server whose IP has since
-// gone to a stranger, and an agent that has just started never knew the dead one.
-func (f *Facts) mostlyPeers(s *Seen) bool {
-	peers := 0
-	for _, server := range s.Servers {
-		if f.atRaftPeer(server) && !f.Members.knowsAnotherAt(server) {
-			peers++
+func (f *Facts) isOwnPeer(id string) bool {
+	return slices.ContainsFunc(f.Self.RaftPeers, func(peer cluster.RaftPeer) bool { return peer.ID == id })
+}
+
+// hasOwnLeader reports whether a pool has a server at the address of this
+// side's leader. The status API goes by address too, so a stranger at a dead
+// server's IP can answer it: the leader counts only if no other server of this
+// side is left behind, or if the agent's own Raft or catalog entry vouches for it.
+func (f *Facts) hasOwnLeader(servers []*cluster.Member) bool {
+	at := slices.IndexFunc(servers, func(m *cluster.Member) bool { return cluster.RPCAddr(m) == f.Raft.Leader })
+	if at < 0 {
+		return false
+	}
+	listed := f.Members.leader(f.Raft.Leader)
+	replaced := listed != nil && listed.ID != servers[at].ID
+	if f.Self.IsServer() {
+		return !replaced && (len(f.Self.RaftPeers) == 0 || f.isOwnPeer(servers[at].ID))
+	}
+	leftBehind := f.Members.Filtered || slices.ContainsFunc(f.Members.Servers, func(own *cluster.Member) bool {
+		return !slices.ContainsFunc(servers, func(m *cluster.Member) bool { return m.Addr == own.Addr })
+	})
+	return !leftBehind || !replaced && f.Catalog != nil && f.Catalog.ID == f.Self.ID
+}
+
+// relate says whether a pool that was read may be joined.
+func (f *Facts) relate(a cluster.Address, s *Seen) Judgement {
+	if f.Pool == cluster.WAN || f.AllowMerge {
+		return joinable
+	}
+	if f.hasOwnServer(s) {
+		return Judgement{State: cluster.StateJoinable, ownCluster: true}
+	}
+	if f.hasOwnLeader(s.Servers) {
+		return joinable
+	}
+	own := f.ownLog()
+	if j, undecided := f.undecided(own); undecided {
+		return j
+	}
+	if former := slices.IndexFunc(s.Servers, f.Members.listsServer); former >= 0 {
+		return f.relateFormer(s.Servers[former], own)
+	}
+
+	switch own.log {
+	case logNone:
+		return joinable
+	case logGone:
+		return f.relateOrphan(a, s)
+	case logHeld:
+		if s.IsNew() && len(s.Servers)+len(s.deadServers) == 0 {
+			return joinable
+		}
+		// Without a leader, ensure waits for new servers and lost clients to come by themselves.
+		mayPass := !f.HasLeader() && (s.IsNew() || len(s.Servers) == 0)
+		return Judgement{State: cluster.StateRefused, Reason: cluster.ReasonWouldMerge, mayPass: mayPass}
+	default:
+	}
+	switch theirs := f.logOf(s.Servers, s.eventClock); {
+	case len(theirs.unasked) > 0:
+		return asking(theirs.unasked...)
+	case theirs.log == logNone, theirs.log != logHeld && awaitMore(f.ownServers()) && awaitMore(s.Servers):
+		return joinable
+	}
+	return f.unconfirmed()
+}
+
+// undecided holds an address back until this side's log is as well known as it can be.
+func (f *Facts) undecided(own logEvidence) (Judgement, bool) {
+	if len(own.unasked) > 0 && !f.Unsure() {
+		return asking(own.unasked...), true
+	}
+	unsure := f.Unsure() || own.nothingToLose() && canElect(f.Members.Servers)
+	return Judgement{State: cluster.StateWaiting, Reason: cluster.ReasonUnsure}, unsure
+}
+
+// relateFormer is for a pool with a server that this side lists as failed or
+// left. That is the same cluster, unless this side has gone over to another since.
+func (f *Facts) relateFormer(server *cluster.Member, own logEvidence) Judgement {
+	hasMoved := f.Members.serversByID[server.ID].Addr != server.Addr
+	if own.log == logHeld && !hasMoved {
+		switch theirs := f.logOf([]*cluster.Member{server}, 0); {
+		case len(theirs.unasked) > 0:
+			return asking(theirs.unasked...)
+		case theirs.log == logHeld && len(own.peers) > 0 && shared(own.peers, theirs.peers) == 0:
+			return Judgement{State: cluster.StateRefused, Reason: cluster.ReasonWouldMerge}
 		}
 	}
-	return 2*peers > len(s.Servers)
-}
-
-// isForeign reports whether a pool has servers, and none of them is the agent's.
-func (f *Facts) isForeign(s *Seen) bool {
-	return len(s.Servers) > 0 && !slices.ContainsFunc(s.Servers, f.isOurs) && !f.mostlyPeers(s)
+	return Judgement{State: cluster.StateJoinable, ownCluster: true}
 }
 
 // maxFormerServers bounds the looks at failed servers, which pile up where
 // servers are often replaced.
 const maxFormerServers = 32
 
-// formerServers gives the failed servers that joining a pool would leave
-// behind. Should they return, the agent would bridge the two clusters.
-func (f *Facts) formerServers(s *Seen) []*cluster.Member {
-	if f.Pool == cluster.WAN || f.AllowMerge || !f.isForeign(s) {
-		return nil
+// relateOrphan looks for a former server that may come back, since the agent
+// would then bridge two clusters. A paused process still accepts connections,
+// where a dead one's host refuses them. Silence proves nothing, and counts only
+// against an address that was already listed beside the working cluster, and
+// so can't be its replacement.
+func (f *Facts) relateOrphan(a cluster.Address, s *Seen) Judgement {
+	if len(s.Servers) == 0 || f.Members.Filtered && f.listsAgent(s) {
+		return joinable
 	}
-	return f.Members.failedServers[:min(len(f.Members.failedServers), maxFormerServers)]
-}
-
-func (f *Facts) unseenFormerServers(s *Seen) []netip.AddrPort {
+	if f.formerServersHidden() {
+		return f.unconfirmed()
+	}
 	var unseen []netip.AddrPort
-	for _, server := range f.formerServers(s) {
-		if f.Seen[server.Addr] == nil {
-			unseen = append(unseen, server.Addr)
-		}
-	}
-	return unseen
-}
-
-// pausedServer finds a former server that may come back. A paused process
-// still accepts connections, where a dead one's host refuses them. Silence
-// proves nothing, and counts only against an address that was already listed
-// beside the working cluster, and so can't be its replacement.
-func (f *Facts) pausedServer(a cluster.Address, s *Seen) *cluster.Member {
-	for _, server := range f.formerServers(s) {
+	for _, server := range f.Members.failedServers[:min(len(f.Members.failedServers), maxFormerServers)] {
 		there := f.Seen[server.Addr]
 		if there == nil {
+			unseen = append(unseen, server.Addr)
 			continue
 		}
 		back := there.Host != nil && there.Host.Name == server.Name && there.Host.ID == server.ID
 		silent := there.Outcome == cluster.LookUnreached && there.Failure.Reason != cluster.ReasonConnectionRefused
 		if there.Outcome == cluster.LookStalled || back || silent && f.Memory.listedBeside[a.AddrPort] {
-			return server
+			return Judgement{State: cluster.StateRefused, Reason: cluster.ReasonServersPaused, Culprit: server}
 		}
 	}
-	return nil
+	if len(unseen) > 0 {
+		return Judgement{State: cluster.StateWaiting, look: unseen}
+	}
+	return joinable
+}
+
+// unconfirmed is the refusal for want of evidence. Without a leader more may yet
+// come, and a leader that is alone in gossip is joined by its followers.
+func (f *Facts) unconfirmed() Judgement {
+	return Judgement{State: cluster.StateRefused, Reason: cluster.ReasonUnconfirmed, mayPass: !f.HasLeader() || f.Isolated()}
+}
+
+var joinable = Judgement{State: cluster.StateJoinable}
+
+func asking(queries ...cluster.ServerQuery) Judgement {
+	return Judgement{State: cluster.StateWaiting, ask: queries}
 }

@@ -1,162 +1,12 @@
 package rule
 
 import (
-	"errors"
-	"fmt"
 	"net/netip"
-	"strings"
 	"testing"
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 )
-
-// A scene is an observation written as a few lines. Nodes are named by the
-// last byte of their IP: the agent is node 7.
-type scene struct {
-	Facts
-	Pace
-}
-
-func ip(n int) netip.Addr           { return netip.AddrFrom4([4]byte{192, 0, 2, byte(n)}) }
-func gossipAt(n int) netip.AddrPort { return netip.AddrPortFrom(ip(n), 8301) }
-
-func client(n int) cluster.Member {
-	return cluster.Member{Name: fmt.Sprint("n", n), ID: fmt.Sprint("id", n), Datacenter: "dc1", Addr: gossipAt(n), Status: cluster.StatusAlive, Role: cluster.RoleClient}
-}
-
-func server(n int) cluster.Member {
-	return with(client(n), func(m *cluster.Member) { m.Role, m.Expect, m.RPCPort, m.WANPort = cluster.RoleServer, 3, 8300, 8302 })
-}
-
-func wanServer(n int, datacenter string) cluster.Member {
-	return with(server(n), func(m *cluster.Member) {
-		m.Name, m.Datacenter, m.WANPort, m.Addr = m.Name+"."+datacenter, datacenter, 0, netip.AddrPortFrom(ip(n), 8302)
-	})
-}
-
-func failed(m cluster.Member) cluster.Member {
-	return with(m, func(m *cluster.Member) { m.Status = cluster.StatusFailed })
-}
-
-func with(m cluster.Member, change func(*cluster.Member)) cluster.Member {
-	change(&m)
-	return m
-}
-
-func agent(self cluster.Member, others ...cluster.Member) *scene {
-	s := &scene{Facts: Facts{Memory: NewMemory(), Seen: map[netip.AddrPort]*Seen{}, Joins: map[netip.AddrPort]JoinResult{}, OtherPorts: []uint16{8302}}}
-	s.MayJoin = true
-	s.Self = &cluster.Self{Member: self, LAN: cluster.Gossip{Advertise: self.Addr, Bind: self.Addr, Members: len(others) + 1}}
-	s.Members = NewMemberList(append([]cluster.Member{self}, others...), s.Self, cluster.LAN)
-	if !self.IsServer() && len(s.Members.Servers) == 0 {
-		s.RaftErr = cluster.ErrNoServers
-	}
-	return s
-}
-
-func wanAgent(others ...cluster.Member) *scene {
-	s, own := agent(server(7)), wanServer(7, "dc1")
-	s.Pool, s.OtherPorts = cluster.WAN, []uint16{8301}
-	s.Self.WAN = cluster.Gossip{Advertise: own.Addr, Bind: own.Addr, Members: len(others) + 1}
-	s.Members = NewMemberList(append([]cluster.Member{own}, others...), s.Self, cluster.WAN)
-	return s
-}
-
-func (s *scene) at(n int) netip.AddrPort { return netip.AddrPortFrom(ip(n), cluster.UsualPort(s.Pool)) }
-
-func (s *scene) peers(nodes ...int) *scene {
-	for _, n := range nodes {
-		s.Raft.Peers = append(s.Raft.Peers, netip.AddrPortFrom(ip(n), 8300))
-	}
-	return s
-}
-
-// led gives the side these Raft peers, and the first as its leader.
-func (s *scene) led(nodes ...int) *scene {
-	s.Raft.Leader = netip.AddrPortFrom(ip(nodes[0]), 8300)
-	return s.peers(nodes...)
-}
-
-func (s *scene) targets(nodes ...int) *scene {
-	for _, n := range nodes {
-		s.Addresses = append(s.Addresses, cluster.Address{AddrPort: s.at(n)})
-	}
-	return s
-}
-
-func (s *scene) shows(n int, members ...cluster.Member) *scene {
-	return s.sees(n, Digest(cluster.Look{Addr: s.at(n), Members: members}, s.Self, s.Pool))
-}
-
-func (s *scene) sees(n int, seen *Seen) *scene {
-	s.Seen[s.at(n)] = seen
-	return s
-}
-
-func (s *scene) and(change func(*scene)) *scene {
-	change(s)
-	return s
-}
-
-var (
-	closed  = &Seen{Outcome: cluster.LookUnreached, Failure: &cluster.Failure{Reason: cluster.ReasonConnectionRefused}}
-	silent  = &Seen{Outcome: cluster.LookUnreached, Failure: &cluster.Failure{Reason: cluster.ReasonNoAnswer}}
-	stalled = &Seen{Outcome: cluster.LookStalled, Failure: &cluster.Failure{Reason: cluster.ReasonUnconfirmed}}
-	locked  = &Seen{Outcome: cluster.LookKeyless}
-)
-
-func allowAlone(s *scene) { s.AllowAlone = true }
-func allowMerge(s *scene) { s.AllowMerge = true }
-func unlisted(s *scene)   { s.Members = nil }
-func statusLate(s *scene) { s.RaftErr = errors.New("late") }
-func noToken(s *scene)    { s.Self, s.Members = nil, NewMemberList(nil, nil, cluster.LAN) }
-func ownNodeOnly(s *scene) {
-	s.Members = NewMemberList([]cluster.Member{s.Self.Member}, s.Self, cluster.LAN)
-}
-func require(r cluster.Requirement) func(*scene) { return func(s *scene) { s.Require = r } }
-
-func (s *scene) decides() string {
-	d := Decide(&s.Facts, s.Pace)
-	switch d.Step {
-	case ReadMembers:
-		return "read members"
-	case Join:
-		return fmt.Sprint("join ", d.Target.Addr().As4()[3])
-	case Observe:
-		words := []string{"look"}
-		for _, addr := range d.Look {
-			words = append(words, fmt.Sprint(addr.Addr().As4()[3]))
-		}
-		if len(d.Look) == 0 {
-			return "wait"
-		}
-		return strings.Join(words, " ")
-	default:
-	}
-	if d.Verdict.ForGood {
-		return string(d.Verdict.Reason) + " for good"
-	}
-	return string(d.Verdict.Reason)
-}
-
-type ruleCase struct {
-	situation string
-	scene     *scene
-	want      string
-}
-
-func checkRule(t *testing.T, cases []ruleCase) {
-	t.Helper()
-	for _, c := range cases {
-		if got := c.scene.decides(); got != c.want {
-			t.Errorf("%s: got %q, want %q", c.situation, got, c.want)
-		}
-	}
-}
-
-func lone() *scene    { return agent(client(7)) }
-func working() *scene { return agent(client(7), server(1), server(2)).led(1, 2) }
 
 func TestALeaderAndAMatchEndTheRound(t *testing.T) {
 	portGiven := func(s *scene) { s.Addresses[0].PortGiven = true }
@@ -196,29 +46,6 @@ func TestWhatAPoolShowsSortsItsAddress(t *testing.T) {
 	})
 }
 
-func TestAnEstablishedSideNeverMerges(t *testing.T) {
-	electing := func() *scene { return agent(client(7), server(1), failed(server(2))).peers(1, 2) }
-	stranger := with(server(2), func(m *cluster.Member) { m.Name, m.ID = "x", "idx" })
-	checkRule(t, []ruleCase{
-		{"with a leader", working().targets(9).shows(9, server(9)), "would_merge for good"},
-		{"unless allowed", working().targets(9).shows(9, server(9)).and(allowMerge), "join 9"},
-		{"in an election", electing().targets(9).shows(9, server(9)), "would_merge for good"},
-		{"a sole peer before its election", agent(server(7)).peers(7).targets(9).shows(9, server(9)), "would_merge for good"},
-		{"a restarted server, alone", agent(server(7)).peers(7, 1, 2).targets(9).shows(9, server(9)), "join 9"},
-		{"its own server, restarted", electing().targets(2).shows(2, server(2)), "join 2"},
-		{"a stranger at a dead peer's IP", electing().targets(2).shows(2, stranger), "would_merge for good"},
-		{"strangers, one at the IP of a peer never met", agent(client(7), server(1)).peers(1, 2).targets(9).shows(9, server(9), server(8), stranger), "would_merge for good"},
-		{"a pool of clients", working().targets(9).shows(9, client(9)), "join 9"},
-		{"a late status API", agent(client(7), server(1)).and(statusLate).targets(9).shows(9, server(9)), "unsure"},
-		{"a server's own late status", agent(server(7), client(8)).and(statusLate).targets(9).shows(9, server(9)), "unsure"},
-		{"a server about to be a peer", agent(server(7), server(1), server(2)).targets(9).shows(9, server(9)), "unsure"},
-		{"a server that just met servers of unknown standing", agent(server(7), with(server(1), func(m *cluster.Member) { m.Expect = 0 })).
-			and(func(s *scene) { s.NewsSpreading = true }).targets(9).shows(9, server(9)), "unsure"},
-		{"a refusal outlives the servers", lone().targets(9).shows(9, server(9)).
-			and(func(s *scene) { s.Memory.merges[s.at(9)] = true }), "would_merge for good"},
-	})
-}
-
 func TestFailedServersAreLookedAtBeforeTheirReplacements(t *testing.T) {
 	orphan := func() *scene { return agent(client(7), failed(server(1))).targets(9).shows(9, server(9)) }
 	bystander := func(s *scene) { s.Memory.listedBeside[s.at(9)] = true }
@@ -242,7 +69,6 @@ func TestAnAddressThatCannotBeRead(t *testing.T) {
 		{"from a working cluster", working().targets(9).sees(9, locked), "unconfirmed for good"},
 		{"with --require server", working().targets(9).and(require(cluster.RequireServer)).and(unlisted), "joined"},
 		{"once joined through it", working().targets(9).sees(9, locked).and(joinedBefore), "joined"},
-		{"at a Raft peer's IP", agent(client(7), server(1)).peers(1, 2).targets(2).sees(2, locked), "join 2"},
 		{"at a failed peer's, with a leader", agent(client(7), server(1), failed(server(2))).led(1, 2).targets(1, 2).sees(2, locked).and(require(cluster.RequireAll)), "require_unmet"},
 		{"on the other pool's port", lone().targets(9).sees(9, locked).and(func(s *scene) { s.OtherPorts = []uint16{8301} }), "wrong_pool for good"},
 	})
@@ -253,6 +79,8 @@ func TestWhichAddressIsJoinedFirst(t *testing.T) {
 	slowTarget := func(s *scene) { s.Resolving, s.Waited = 1, LookupPatience }
 	checkRule(t, []ruleCase{
 		{"a client takes the first answer", lone().targets(1, 2).shows(2, server(2)), "join 2"},
+		{"a stall is never joined", lone().targets(2).sees(2, stalled), "not_joined"},
+		{"not even with --allow-merge", lone().targets(2).sees(2, stalled).and(allowMerge), "not_joined"},
 		{"but not a stall", lone().targets(1, 2).sees(2, stalled), "look 1"},
 		{"a new server waits for every look", agent(server(7)).targets(1, 2).shows(2, server(2)), "look 1"},
 		{"and for a slow target", agent(server(7)).targets(2).shows(2, server(2)).and(slowTarget), "wait"},

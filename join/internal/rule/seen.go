@@ -1,7 +1,10 @@
 package rule
 
 import (
+	"net/netip"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 )
@@ -11,6 +14,7 @@ import (
 type Seen struct {
 	Outcome cluster.LookOutcome
 	Failure *cluster.Failure
+	limit   time.Duration // that the read had
 
 	Alive           int
 	WAN             bool
@@ -21,6 +25,8 @@ type Seen struct {
 	idTwin          *cluster.Member   // alive with the agent's node ID, under another name
 	Servers         []*cluster.Member // alive, apart from the agent's own entry
 	clients         []*cluster.Member // some of the alive ones
+	deadServers     []*cluster.Member // gossip keeps them for half a minute
+	eventClock      uint64
 }
 
 // clientsKept is enough to tell whether the agent knows a pool that has no servers.
@@ -29,13 +35,16 @@ const clientsKept = 16
 // Readable reports whether the pool was read.
 func (s *Seen) Readable() bool { return s.Outcome == cluster.LookRead }
 
-func (s *Seen) readFailed() bool {
-	return s.Outcome == cluster.LookStalled || s.Outcome == cluster.LookUnreadable
+// IsNew reports whether the pool has never had a leader, as far as its event clock shows.
+func (s *Seen) IsNew() bool { return s.eventClock == 1 }
+
+func (s *Seen) wantsKey() bool {
+	return s.Outcome == cluster.LookKeyless || s.Outcome == cluster.LookOtherKey
 }
 
 // Digest keeps what the rule needs from a look.
 func Digest(look cluster.Look, self *cluster.Self, pool cluster.Pool) *Seen {
-	s := &Seen{Outcome: look.Outcome, Failure: look.Failure}
+	s := &Seen{Outcome: look.Outcome, Failure: look.Failure, limit: look.Limit, eventClock: look.EventClock}
 	if !s.Readable() {
 		return s
 	}
@@ -49,6 +58,9 @@ func Digest(look cluster.Look, self *cluster.Self, pool cluster.Pool) *Seen {
 			s.OwnEntry = detach(m)
 		}
 		if !m.Alive() {
+			if m.IsServer() {
+				s.deadServers = append(s.deadServers, detach(m))
+			}
 			continue
 		}
 
@@ -92,4 +104,15 @@ func (s *Seen) outranks(other *Seen) bool {
 		return len(s.Servers) > len(other.Servers)
 	}
 	return s.Alive > other.Alive
+}
+
+// hasServerAt reports whether an alive server of the pool gossips at addr.
+func (s *Seen) hasServerAt(addr netip.AddrPort) bool {
+	return slices.ContainsFunc(s.Servers, func(server *cluster.Member) bool { return server.Addr == addr })
+}
+
+// isRivalOf reports whether two pools have each had a leader, and have no server in common.
+func (s *Seen) isRivalOf(other *Seen) bool {
+	isCluster := func(s *Seen) bool { return len(s.Servers) > 0 && s.eventClock > 1 }
+	return isCluster(s) && isCluster(other) && !slices.ContainsFunc(s.Servers, func(m *cluster.Member) bool { return other.hasServerAt(m.Addr) })
 }

@@ -35,6 +35,7 @@ type Counts struct {
 	peers    int // Raft peers that are not among those
 	former   int // failed or left members
 	waysBack int
+	unsure   int // held back until this side shows what it is
 	fresh    int // not stale
 
 	Refusal        cluster.Reason // the one to report, if any address was refused
@@ -55,13 +56,16 @@ func (f *Facts) count(judged []Judgement) Counts {
 		case cluster.StateWayBack:
 			t.waysBack++
 		case cluster.StateRefused:
-			t.addRefusal(j.Reason)
+			t.addRefusal(j)
 		default:
 		}
 		if !j.Outside() {
 			continue
 		}
 		t.Outside++
+		if j.Reason == cluster.ReasonUnsure {
+			t.unsure++
+		}
 		if j.Peer {
 			t.peers++
 		}
@@ -74,20 +78,18 @@ func (f *Facts) count(judged []Judgement) Counts {
 
 // addRefusal keeps the least of the reasons, so that the one reported does not
 // depend on the shuffle.
-func (t *Counts) addRefusal(reason cluster.Reason) {
-	if t.Refusal == "" || reason < t.Refusal {
-		t.Refusal = reason
+func (t *Counts) addRefusal(j Judgement) {
+	if t.Refusal == "" || j.Reason < t.Refusal {
+		t.Refusal = j.Reason
 	}
-	if cluster.RefusedForGood(reason) {
+	if cluster.RefusedForGood(j.Reason) && !j.mayPass {
 		t.refusedForGood++
 	}
 }
 
 // hasMatch reports whether any address shows the agent to be in its pool.
 func (f *Facts) hasMatch(t Counts) bool {
-	// Raft finds its peers from its own log, even on a server that is alone in gossip.
-	alone := f.Self != nil && f.Self.LAN.Members == 1
-	return t.Members > 0 || t.peers > 0 && f.HasLeader() && !alone || f.anyServerCounts()
+	return t.Members > 0 || t.peers > 0 && f.HasLeader() && !f.Isolated() || f.anyServerCounts()
 }
 
 // anyServerCounts reports whether --require server has found its match.
@@ -122,13 +124,14 @@ func (f *Facts) beforeAnyDial() (cluster.Reason, bool) {
 // judge gives the verdict when nothing is left to join. The first line that fits decides.
 func (f *Facts) judge(t Counts, allowAlone bool) Verdict {
 	var joined Basis
+	led := f.HasLeader() && !f.Isolated()
 	switch {
 	case t.Members > 0 || f.anyServerCounts():
 		joined = ByMatch
 	case t.Refusal != "":
-	case f.HasLeader() && t.former > 0:
+	case led && t.former > 0:
 		joined = ByFormerMember
-	case t.Self > 0 && (f.HasLeader() || len(f.Members.Servers) > 0), t.waysBack > 0 && f.HasLeader():
+	case t.Self > 0 && (led || len(f.Members.Servers) > 0), t.waysBack > 0 && led:
 		joined = BySelf
 	case t.Self > 0 && allowAlone:
 		joined = ByAllowAlone
@@ -147,7 +150,7 @@ func (f *Facts) judge(t Counts, allowAlone bool) Verdict {
 		return Verdict{Reason: cluster.ReasonMembersFiltered}
 	case t.fresh == 0:
 		return Verdict{Reason: cluster.ReasonUnresolved}
-	case f.Unsure():
+	case f.Unsure() || t.unsure > 0:
 		return Verdict{Reason: cluster.ReasonUnsure}
 	}
 	return Verdict{Reason: cluster.ReasonNotJoined}

@@ -18,7 +18,7 @@ func (r Round) Address(addr netip.AddrPort, j rule.Judgement) string {
 		}
 		return "this agent"
 	case cluster.StateMember:
-		return fmt.Sprintf("member %s, an alive %s", j.Member.Name, j.Member.Role)
+		return fmt.Sprintf("member %s, an alive %s", j.Member.Name, j.Member.Role) + shownAsLeaving(j.Member)
 	case cluster.StatePeer:
 		return "a Raft peer"
 	case cluster.StateAlias:
@@ -70,17 +70,51 @@ func (r Round) describeRefusal(addr netip.AddrPort, j rule.Judgement) string {
 	case cluster.ReasonNodeIDConflict:
 		return fmt.Sprintf("this agent's node ID is already alive there, as %s at %s", j.Culprit.Name, j.Culprit.Addr)
 	case cluster.ReasonWouldMerge:
-		if j.Culprit == nil {
-			return "it was found to be another cluster, and this agent's own servers may only be paused"
-		}
-		return fmt.Sprintf("it is another cluster, with %s, and a join would merge the two", cluster.Count(len(s.Servers), "server", "servers"))
+		return describeMerge(s, j.Remembered)
 	case cluster.ReasonServersPaused:
 		return fmt.Sprintf("it is another cluster, and this agent's own server %s at %s may only be paused", j.Culprit.Name, j.Culprit.Addr)
 	case cluster.ReasonUnconfirmed:
-		return "it may be another cluster: " + Seen(s)
+		return "it may be another cluster: " + r.missingEvidence(s)
 	default:
 		return "it gossips, but not as Consul does"
 	}
+}
+
+func shownAsLeaving(m *cluster.Member) string {
+	if m.Alive() {
+		return ""
+	}
+	return ", though this agent shows it as leaving"
+}
+
+func describeMerge(s *rule.Seen, remembered bool) string {
+	switch {
+	case remembered:
+		return "it was found to be another cluster, and this agent's own servers may only be paused"
+	case !s.Readable():
+		return "it is a server of another Raft, and a join would merge the two"
+	case len(s.Servers) == 0:
+		return "it is a client of servers that are down and may be another cluster's, and a join could merge the two"
+	case s.IsNew():
+		return fmt.Sprintf("its pool has %s that this cluster does not know, and a join could merge two clusters", cluster.Count(len(s.Servers), "server", "servers"))
+	}
+	return fmt.Sprintf("it is another cluster, with %s, and a join would merge the two", cluster.Count(len(s.Servers), "server", "servers"))
+}
+
+func (r Round) missingEvidence(s *rule.Seen) string {
+	switch {
+	case r.Members.Filtered:
+		return "the token hides this agent's own servers"
+	case !s.Readable():
+		return Seen(s)
+	}
+	words := "not every server of this agent's pool could be asked whether it holds a Raft log"
+	for _, server := range r.Members.Servers {
+		if answer, _ := r.AnswerOf(cluster.RPCAddr(server)); answer.Failure != nil {
+			return fmt.Sprintf("%s (%s: %s)", words, server.Name, answer.Failure.Message)
+		}
+	}
+	return words
 }
 
 func (r Round) describeWaiting(addr netip.AddrPort, j rule.Judgement) string {
@@ -90,6 +124,8 @@ func (r Round) describeWaiting(addr netip.AddrPort, j rule.Judgement) string {
 		return "from an earlier answer, so it is not joined"
 	case j.Reason == cluster.ReasonUnsure:
 		return "held back until it is clear whether this agent's cluster works"
+	case !tried && s.Readable() && r.OutOfTime:
+		return "held back: time ran out before it was clear that a join is safe"
 	case tried || s.Readable():
 		return "joined, but its pool does not list this agent yet"
 	default:

@@ -14,6 +14,9 @@ import (
 // Result gives the verdict, with its next step.
 func (r Round) Result() *cluster.Failure {
 	reason := r.Verdict.Reason
+	if denial := r.denial(); denial != nil {
+		return denial
+	}
 	switch reason {
 	case cluster.ReasonJoined:
 		return cluster.Fail(reason, "%s", r.describeMembership())
@@ -26,6 +29,9 @@ func (r Round) Result() *cluster.Failure {
 	case cluster.ReasonUnsure:
 		if r.RaftErr != nil {
 			return cluster.Fail(reason, "%s can't tell whether its cluster works: the status API gave no answer", r.Self.Name)
+		}
+		if !r.Self.IsServer() {
+			return cluster.Fail(reason, "%s is waiting for the servers in its pool to elect their first leader", r.Self.Name)
 		}
 		return cluster.Fail(reason, "%s is waiting for the servers in its pool to make it a Raft peer", r.Self.Name)
 	case cluster.ReasonUnresolved:
@@ -102,6 +108,10 @@ func (r Round) diagnoseNotJoined() *cluster.Failure {
 	if r.Target.IsValid() {
 		return cluster.Fail(cluster.ReasonNotJoined, "%s, and time ran out before it could join", r.describeStanding()).WithHint("raise --timeout")
 	}
+	if r.Isolated() {
+		return cluster.Fail(cluster.ReasonNotJoined, "%s has a leader through Raft, but is alone in gossip", r.Self.Name).
+			WithHint(fmt.Sprintf("make the other servers targets, and check that %[1]d/tcp and %[1]d/udp are open between them", r.Self.Addr.Port()))
+	}
 	if r.HasLeader() {
 		return cluster.Fail(cluster.ReasonNotJoined, "%s has a leader in %s, but no target is in its pool: the target list looks stale", r.Self.Name, r.Self.Datacenter).
 			WithHint("bring the targets up to date with the cluster's servers")
@@ -111,6 +121,9 @@ func (r Round) diagnoseNotJoined() *cluster.Failure {
 	for i, j := range r.Judged {
 		if j.Cause != nil && j.Cause.Hint != "" {
 			return problem.WithHint(j.Cause.Hint)
+		}
+		if j.State == cluster.StateWaiting && j.Reason == cluster.ReasonNoAnswer {
+			return problem.WithHint("a target accepts connections and then stalls: check that it is a Consul gossip port, and that its agent is not frozen or overloaded")
 		}
 		if j.State == cluster.StateUnreachable {
 			ports = append(ports, r.Addresses[i].Port())
@@ -142,6 +155,12 @@ func (r Round) diagnoseRefusal(reason cluster.Reason) *cluster.Failure {
 	switch {
 	case found.Cause != nil && found.Cause.Hint != "":
 		problem.Hint = found.Cause.Hint
+	case reason == cluster.ReasonUnconfirmed && r.Members.Filtered:
+		problem.Hint = `use the agent's recovery token, or one with node_prefix "" { policy = "read" }, so that its servers can be seen`
+	case reason == cluster.ReasonUnconfirmed && r.Seen[addr].Readable():
+		problem.Hint = "pass --config-dir, so that the servers can be asked with the agent's TLS files, and check that their RPC port (8300/tcp) is open; or let the other side make the join"
+	case reason == cluster.ReasonWouldMerge && r.Seen[addr].Readable() && !found.Remembered && (len(r.Seen[addr].Servers) == 0 || r.Seen[addr].IsNew()):
+		problem.Hint = "if it belongs to this cluster, run consul-join there, so that it joins from its own side; else correct the targets. --allow-merge joins regardless, and can corrupt the data of both"
 	case reason == cluster.ReasonUnconfirmed && !r.Self.In(r.Pool).Encrypted:
 		problem.Hint = "check that the address is a Consul gossip port, or pass --require server to accept any alive server as a match"
 	}

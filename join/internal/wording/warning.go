@@ -45,10 +45,10 @@ func (r Round) refusal() []string {
 // the targets' pools disagree with the agent's account of itself.
 func (r Round) Details() []string {
 	if r.Self == nil || r.Members == nil {
-		return nil
+		return r.unconfirmed()
 	}
 	own := r.Self.In(r.Pool).Advertise
-	warnings := r.refusal()
+	warnings := append(r.refusal(), r.unconfirmed()...)
 	for i, a := range r.Addresses {
 		s := r.Seen[a.AddrPort]
 		if s == nil || !s.Readable() || s.WAN != (r.Pool == cluster.WAN) {

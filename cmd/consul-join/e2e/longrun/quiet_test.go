@@ -93,7 +93,8 @@ func TestQuietRounds(t *testing.T) {
 	client, neighbour := newMember(server, consultest.Config{}), newMember(server, consultest.Config{})
 	client.WaitAlive(3)
 	client.WaitLeader()
-	always := []string{"/v1/agent/self", "/v1/status/leader", "/v1/status/peers"}
+	confirming := []string{"/v1/catalog/node/" + client.Name(), "/v1/health/node/" + client.Name()}
+	always := []string{"/v1/agent/self", confirming[0], confirming[1], "/v1/status/leader", "/v1/status/peers"}
 	for _, tc := range []struct {
 		name, target string
 		requests     []string
@@ -113,7 +114,9 @@ func TestQuietRounds(t *testing.T) {
 				late := ranLate(rounds, i)
 				if late || afterLate {
 					logged = slices.DeleteFunc(logged, isLateWarning)
-					others := slices.DeleteFunc(slices.Clone(requests), func(path string) bool { return strings.HasPrefix(path, "/v1/status/") })
+					others := slices.DeleteFunc(slices.Clone(requests), func(path string) bool {
+						return strings.HasPrefix(path, "/v1/status/") || slices.Contains(confirming, path)
+					})
 					asPromised = asPromised || slices.Equal(others, []string{"/v1/agent/members", "/v1/agent/self"}) || slices.Equal(others, always[:1])
 				} else {
 					onTime++

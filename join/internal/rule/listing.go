@@ -1,0 +1,149 @@
+package rule
+
+import (
+	"net/netip"
+	"slices"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+)
+
+// Step 4, second half: whether the cluster lists the agent.
+
+// Standing is the cluster's word on the agent.
+type Standing int
+
+// The standings.
+const (
+	StandingUnknown Standing = iota
+	Listed                   // alive, with its ID, at its address
+	NotListed                // missing, failed, left, or at an old address
+	NameTaken                // its name is alive as another node
+)
+
+// Listing is the cluster's view of the agent, and where it came from.
+type Listing struct {
+	Standing Standing
+	Entry    *cluster.Member // under the agent's name; nil if there is none
+	Witness  netip.AddrPort  // the member that was looked at, if one was
+	ByLook   bool            // the standing is the witness's word, not the catalog's
+	// Rejoin is what the rule makes of joining the witness again, where the agent is not listed.
+	Rejoin Judgement
+}
+
+func (l Listing) denies() bool { return l.Standing == NotListed || l.Standing == NameTaken }
+
+func (f *Facts) leadsItself() bool {
+	return f.Self.IsServer() && f.Raft.Leader == cluster.RPCAddr(&f.Self.Member)
+}
+
+// aclsClose reports whether ACLs deny the catalog, or may be hiding the node in it.
+func (f *Facts) aclsClose(c CatalogAnswer) bool {
+	return c.Outcome == CatalogDenied || c.Outcome == CatalogRead && !c.Found && f.Self.ACLs
+}
+
+// catalogListing needs the ID and the address too, since serfHealth goes by name and would confirm a twin.
+func (f *Facts) catalogListing() Listing {
+	c := f.Catalog
+	switch {
+	case c == nil || c.Outcome == CatalogFailed || f.aclsClose(*c):
+		return Listing{}
+	case !c.Found:
+		return Listing{Standing: NotListed}
+	}
+	entry := &cluster.Member{Name: f.Self.Name, ID: c.ID, Addr: netip.AddrPortFrom(c.IP, f.Self.Addr.Port()), Status: cluster.StatusAlive}
+	switch {
+	case !c.Alive:
+		entry.Status = cluster.StatusFailed
+		return Listing{Standing: NotListed, Entry: entry}
+	case c.ID != f.Self.ID || c.IP != f.Self.Addr.Addr():
+		return Listing{Standing: NameTaken, Entry: entry}
+	}
+	return Listing{Standing: Listed, Entry: entry}
+}
+
+// poolListing is the word of a pool that was read. It comes before the
+// catalog's, which lags, and keeps the old ID of a host that was re-imaged.
+func (f *Facts) poolListing(witness netip.AddrPort) Listing {
+	s := f.Seen[witness]
+	l := Listing{Standing: NotListed, Entry: s.OwnEntry, Witness: witness, ByLook: true}
+	switch {
+	case f.listsAgent(s) && s.OwnEntry.ID == f.Self.ID:
+		l.Standing = Listed
+	case s.OwnEntry != nil && s.OwnEntry.Alive() && !f.listsAgent(s):
+		l.Standing = NameTaken
+	}
+	return l
+}
+
+// witness picks the one member to look at: the leader, else the member just
+// joined, else one that the targets name, else any server.
+func (f *Facts) witness(judged []Judgement) (best netip.AddrPort) {
+	if leader := f.Members.leader(f.Raft.Leader); leader != nil {
+		return leader.Addr
+	}
+	if len(f.Members.Servers) > 0 {
+		best = f.Members.Servers[0].Addr
+	}
+	bestRank := 0
+	for i, j := range judged {
+		addr, rank := f.Addresses[i].AddrPort, 0
+		result, tried := f.Joins[addr]
+		switch {
+		case j.Outside() && !j.Peer, j.State == cluster.StateSelf:
+			continue
+		case j.Peer && addr.Addr() == f.Raft.Leader.Addr():
+			rank = 4
+		case j.Outside() && !f.HasLeader():
+			continue
+		case tried && result.Failure == nil:
+			rank = 3
+		case j.Member == nil || j.Member.IsServer():
+			rank = 2
+		case !best.IsValid():
+			rank = 1
+		}
+		if j.State == cluster.StateMember {
+			addr = j.Member.Addr
+		}
+		if rank > bestRank {
+			best, bestRank = addr, rank
+		}
+	}
+	return best
+}
+
+// rejoin judges a witness that does not list the agent, as any other pool is judged.
+func (f *Facts) rejoin(witness netip.AddrPort) Judgement {
+	a, s := cluster.Address{AddrPort: witness}, f.Seen[witness]
+	var j Judgement
+	switch {
+	case s == nil:
+		return Judgement{State: cluster.StateUnchecked}
+	case s.wantsKey():
+		j = f.relateUnread(a, s)
+	case !s.Readable():
+		return Judgement{State: cluster.StateUnreachable, Reason: s.Failure.Reason, Cause: s.Failure}
+	default:
+		var refused bool
+		if j, refused = f.obstacle(s); !refused {
+			j = f.relate(a, s)
+		}
+	}
+	// An address alone is no reason to join while the targets vouch for none.
+	if !j.ownCluster && !slices.ContainsFunc(f.Addresses, func(a cluster.Address) bool { return !a.Stale }) {
+		return Judgement{State: cluster.StateWaiting, Reason: cluster.ReasonStale}
+	}
+	return f.afterJoins(a, j)
+}
+
+// situation is what a look's confirmation rests on. It leaves out the pool's
+// size, or a large fleet would read the leader's pool at every coming and going.
+type situation struct {
+	leader, own netip.AddrPort
+	peers       int
+	id          string
+}
+
+func (f *Facts) situation() situation {
+	return situation{leader: f.Raft.Leader, own: f.Self.In(f.Pool).Advertise, peers: len(f.Raft.Peers), id: f.Self.ID}
+}

@@ -1,0 +1,56 @@
+package rule
+
+import (
+	"testing"
+	"time"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+)
+
+// catalog sets the catalog's answer about the agent, and has the case judge the cluster's view.
+func (s *scene) catalog(outcome CatalogOutcome, entries ...cluster.Member) *scene {
+	s.asksCluster, s.Waited, s.Catalog = true, time.Second, &CatalogAnswer{Outcome: outcome}
+	for _, m := range entries {
+		s.Catalog.CatalogNode = cluster.CatalogNode{Found: true, ID: m.ID, IP: m.Addr.Addr(), Alive: m.Alive()}
+	}
+	return s
+}
+
+func TestTheClusterMustListTheAgent(t *testing.T) {
+	asks := func(s *scene) { s.asksCluster = true }
+	joinedAgo := func(ago time.Duration) func(*scene) { return func(s *scene) { s.SinceJoin = ago } }
+	member := func() *scene { return working().targets(2) }
+	old, reimaged := failed(movedTo(8, client(7))), with(client(7), func(m *cluster.Member) { m.ID = "old" })
+	twin := movedTo(8, reimaged)
+	checkRule(t, []ruleCase{
+		{"the catalog comes first", member().and(unlisted).and(asks), "read the catalog"},
+		{"and is enough", member().and(unlisted).catalog(CatalogRead, client(7)), "joined, confirmed"},
+		{"a leader needs nobody's word", agent(server(7)).led(7).targets(7).and(asks), "joined, confirmed"},
+		{"else the leader is looked at", member().catalog(CatalogDenied), "look 1"},
+		{"also where the catalog says no", member().catalog(CatalogRead), "look 1"},
+		{"without a leader, a member", agent(client(7), client(8)).targets(8).and(asks), "look 8"},
+		{"a look overrules the catalog", member().catalog(CatalogRead, reimaged).shows(1, server(1), client(7)), "joined, confirmed"},
+		{"a twin in the catalog", member().catalog(CatalogRead, twin).sees(1, locked), "name_conflict"},
+		{"a twin in the pool", member().catalog(CatalogDenied).shows(1, server(1), twin), "name_conflict"},
+		{"at its old address, it joins again", member().catalog(CatalogRead, old).shows(1, server(1), old), "join 1"},
+		{"also without the key", member().catalog(CatalogRead, old).sees(1, locked), "join 1"},
+		{"but not past a stall", member().catalog(CatalogRead, old).sees(1, stalled), "not_listed"},
+		{"nor into another cluster", member().catalog(CatalogRead).shows(1, strangerAt(1)), "not_listed"},
+		{"nor within 2 s of a join", member().catalog(CatalogRead, old).shows(1, server(1), old).and(joinedAgo(RejoinSpacing - 1)), "not_listed"},
+		{"nor in check", member().catalog(CatalogRead, old).shows(1, server(1), old).and(func(s *scene) { s.MayJoin = false }), "not_listed"},
+		{"just after a join, news may be late", member().catalog(CatalogRead).and(joinedAgo(time.Millisecond)), "ask again"},
+		{"a no is not forgotten when time runs out", member().and(asks).and(func(s *scene) { s.OutOfTime, s.Doubt.Standing = true, NotListed }), "not_listed"},
+		{"neither catalog nor key", member().catalog(CatalogDenied).sees(1, locked), "joined"},
+		{"ACLs may hide the node", member().catalog(CatalogRead).sees(1, locked).and(func(s *scene) { s.Self.ACLs = true }), "joined"},
+		{"the look stalls", member().catalog(CatalogDenied).sees(1, stalled), "joined"},
+	})
+}
+
+func TestWhatTheAgentsOwnViewMustShow(t *testing.T) {
+	leaving := with(server(1), func(m *cluster.Member) { m.Status = cluster.StatusLeaving })
+	isolated := func() *scene { return agent(server(7), failed(server(1))).led(7, 1, 2) }
+	checkRule(t, []ruleCase{
+		{"a server that is alone in gossip", isolated().targets(7, 1).sees(1, closed), "not_joined"},
+		{"a leaving member that lists the agent", agent(client(7), leaving).targets(1).shows(1, server(1), client(7)), "joined"},
+	})
+}

@@ -1,0 +1,45 @@
+package rule
+
+import (
+	"net/netip"
+	"slices"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+)
+
+// Step 3, first half: which addresses the agent's own account explains.
+
+func (f *Facts) isSelf(addr netip.AddrPort) bool {
+	if f.Self == nil {
+		return false
+	}
+	own := f.Self.In(f.Pool)
+	if addr == own.Advertise || addr == own.Bind {
+		return true
+	}
+	if !own.Bind.Addr().IsUnspecified() || addr.Port() != own.Bind.Port() {
+		return false
+	}
+	// This host's interfaces are the agent's only if the agent runs here.
+	runsHere := slices.Contains(f.LocalIPs, own.Advertise.Addr()) || own.Advertise.Addr().IsLoopback()
+	return addr.Addr().IsLoopback() || runsHere && slices.Contains(f.LocalIPs, addr.Addr())
+}
+
+func (f *Facts) isOwnIP(ip netip.Addr) bool {
+	return f.Self != nil && ip == f.Self.In(f.Pool).Advertise.Addr()
+}
+
+func (f *Facts) matchingMember(a cluster.Address) *cluster.Member {
+	if f.Members == nil || f.Self == nil && slices.Contains(f.LocalIPs, a.Addr()) {
+		return nil
+	}
+	return f.Members.at(a.AddrPort, a.PortGiven || f.isOwnIP(a.Addr()))
+}
+
+func (f *Facts) matchesPeer(a cluster.Address) bool {
+	if f.Self == nil {
+		return f.isRaftPeerIP(a.Addr()) && !f.mayBeSolePeer()
+	}
+	portMatters := a.PortGiven && (f.Members == nil || !f.Members.Filtered)
+	return !portMatters && !f.isOwnIP(a.Addr()) && f.isRaftPeerIP(a.Addr())
+}

@@ -1,0 +1,77 @@
+package rule
+
+import (
+	"net/netip"
+	"slices"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+)
+
+// Step 2, for a pool that can't be read.
+
+// relateUnread says whether a pool that could not be read may be joined.
+func (f *Facts) relateUnread(a cluster.Address, s *Seen) Judgement {
+	if f.Pool == cluster.WAN || f.AllowMerge {
+		return joinable
+	}
+	own := f.ownLog()
+	if j, undecided := f.undecided(own); undecided {
+		return j
+	}
+	switch leader := f.Members.leader(f.Raft.Leader); {
+	case own.log == logNone, own.log == logGone && !f.formerServersHidden():
+		return joinable
+	case !s.wantsKey():
+		return f.unconfirmed()
+	case leader != nil && leader.Addr == a.AddrPort && f.hasOwnLeader([]*cluster.Member{leader}):
+		return joinable
+	case !f.Self.IsServer() || own.log == logGone:
+		return f.unconfirmed()
+	}
+
+	// A server goes on without the key, or a cluster could not come back from a power cut.
+	rpc := netip.AddrPortFrom(a.Addr(), cluster.RPCAddr(&f.Self.Member).Port())
+	answer, asked := f.AnswerOf(rpc)
+	switch {
+	case !asked:
+		return asking(cluster.ServerQuery{Addr: rpc, Datacenter: f.Self.Datacenter, UseTLS: f.Self.UseTLS, WantIDs: true})
+	case len(answer.Peers) > 0 && own.log == logHeld && f.isAnotherRaft(answer.Raft, own.peers):
+		return Judgement{State: cluster.StateRefused, Reason: cluster.ReasonWouldMerge}
+	case answer.Failure == nil && (len(answer.Peers) > 0) == (own.log == logHeld):
+		return joinable // the same Raft, or no log on either side that is known of
+	case answer.Failure == nil:
+		return f.unconfirmed()
+	case rpc == f.Raft.Leader, !f.HasLeader() && (own.log != logHeld || f.mayBeRestarting(rpc, own.peers)):
+		return joinable
+	}
+	return f.unconfirmed()
+}
+
+// mayBeRestarting reports whether a server with a log has no better way to find its peers.
+func (f *Facts) mayBeRestarting(rpc netip.AddrPort, peers []netip.AddrPort) bool {
+	return len(peers) > 1 && (f.aloneInGossip() || f.hasMoved()) || slices.Contains(peers, rpc)
+}
+
+// hasMoved reports whether the agent's own Raft has it at another address.
+func (f *Facts) hasMoved() bool {
+	return len(f.Raft.Peers) > 0 && !slices.Contains(f.Raft.Peers, cluster.RPCAddr(&f.Self.Member))
+}
+
+// isAnotherRaft compares node IDs where it has them. Addresses can only speak
+// against a join: a dead peer's may be a stranger's, and after a move few are left.
+func (f *Facts) isAnotherRaft(theirs cluster.Raft, peers []netip.AddrPort) bool {
+	if len(theirs.PeerIDs) > 0 && len(f.Self.RaftPeers) > 0 {
+		return !slices.ContainsFunc(theirs.PeerIDs, f.isOwnPeer)
+	}
+	common := shared(peers, theirs.Peers)
+	return common == 0 || !f.hasMoved() && 2*common <= max(len(peers), len(theirs.Peers))
+}
+
+func shared(these, those []netip.AddrPort) (count int) {
+	for _, addr := range these {
+		if slices.Contains(those, addr) {
+			count++
+		}
+	}
+	return count
+}

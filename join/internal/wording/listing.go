@@ -1,0 +1,77 @@
+package wording
+
+import (
+	"fmt"
+	"net/netip"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/rule"
+)
+
+// denial words the cluster's no, if it has said one.
+func (r Round) denial() *cluster.Failure {
+	l, own := r.Listing, r.Self
+	if l.Standing != rule.NotListed && l.Standing != rule.NameTaken {
+		return nil
+	}
+	source := "the catalog"
+	if l.ByLook {
+		source = "the pool at " + l.Witness.String()
+	}
+	start := fmt.Sprintf("%s lists the cluster, but %s", own.NameIn(r.Pool), source)
+	moved := l.Entry != nil && l.Entry.Addr.Addr() != own.In(r.Pool).Advertise.Addr()
+
+	problem := &cluster.Failure{Reason: cluster.ReasonNotListed}
+	switch {
+	case l.Standing == rule.NameTaken && (moved || l.ByLook):
+		return cluster.Fail(cluster.ReasonNameConflict, "%s has that name alive at %s", start, l.Entry.Addr).
+			WithHint("give this agent its own node_name, or stop the other one; then restart this agent, whose gossip may have shut down")
+	case l.Standing == rule.NameTaken:
+		return cluster.Fail(cluster.ReasonNameConflict, "%s has that name under another node ID, %s", start, l.Entry.ID).
+			WithHint("if this host was re-imaged, give it its old node_id, or remove the old node from the catalog")
+	case l.Entry == nil:
+		problem.Message = start + " does not list it; after a change of IP that can last 30 s, for which Consul reserves the name"
+	case moved:
+		problem.Message = fmt.Sprintf("%s has it %s at its old address, %s; Consul reserves the name for that address for 30 s", start, l.Entry.Status, l.Entry.Addr)
+	case l.Entry.Alive():
+		problem.Message = fmt.Sprintf("%s still has its former node ID, %s", start, l.Entry.ID)
+	default:
+		problem.Message = fmt.Sprintf("%s has it as %s", start, l.Entry.Status)
+	}
+	if j := l.Rejoin; j.State == cluster.StateRefused || j.State == cluster.StateUnreachable {
+		problem.Message += fmt.Sprintf("; it can't join %s again: %s", l.Witness, r.Address(l.Witness, j))
+	}
+	return problem
+}
+
+// unconfirmed says what would confirm an agent that is joined in its own view only.
+func (r Round) unconfirmed() []string {
+	if !r.Verdict.Joined() || r.Verdict.Basis == rule.ByAllowAlone || r.Listing.Standing == rule.Listed {
+		return nil
+	}
+	const start = "not confirmed by the cluster: "
+	const token = `a token with node "NODE" read, such as the agent's own from --config-dir`
+	switch s := r.Seen[r.Listing.Witness]; {
+	case r.Self == nil:
+		return []string{start + `the agent does not say who it is; a token with agent "NODE" read would confirm it`}
+	case s == nil:
+		return []string{start + "no other member could be asked"}
+	case s.Outcome == cluster.LookKeyless && r.HasLeader():
+		return []string{start + "--gossip-key-file would confirm it, and so would " + token}
+	case s.Outcome == cluster.LookKeyless:
+		return []string{start + "--gossip-key-file would confirm it"}
+	default:
+		return []string{fmt.Sprintf("%san answer from %s would confirm it, but %s", start, r.Listing.Witness, Seen(s))}
+	}
+}
+
+// Choice warns of a join that was chosen among several clusters.
+func (r Round) Choice() []string {
+	if !r.Rival.IsValid() {
+		return nil
+	}
+	size := func(addr netip.AddrPort) string {
+		return fmt.Sprintf("%s (%s)", addr, cluster.Count(len(r.Seen[addr].Servers), "server", "servers"))
+	}
+	return []string{fmt.Sprintf("the targets lead to several clusters: %s was chosen over %s", size(r.Target), size(r.Rival))}
+}

@@ -1,0 +1,128 @@
+package join
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"time"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/gossip"
+	"github.com/consul-join/consul-join/join/internal/rule"
+	"github.com/consul-join/consul-join/join/internal/targets"
+)
+
+// observe sets looks going, and returns when there is something new to decide on.
+func (r *round) observe(ctx context.Context, d rule.Decision) {
+	var events <-chan gossip.Event
+	if len(d.Look) > 0 {
+		if r.looker == nil {
+			r.findKeys()
+			r.looker = gossip.NewLooker(ctx, gossip.Access{
+				Dial: dialer(r.config.Network), Pool: r.config.Pool, Encrypted: r.facts.Self.In(r.config.Pool).Encrypted, Keys: r.keys.keys,
+				ReadTime: r.facts.Memory.LookTime,
+			})
+		}
+		if turn := r.looker.Advance(d.Look, d.LookAll); turn > 0 {
+			d.Patience = min(d.Patience, turn)
+		}
+		events = r.looker.Events()
+	}
+	event, happened := targets.Await(ctx, r.targets, d.Patience, events)
+	if !happened {
+		return
+	}
+	for _, look := range r.looker.Take(event) {
+		r.facts.Seen[look.Addr] = rule.Digest(look, r.facts.Self, r.config.Pool)
+		if look.Outcome != cluster.LookUnreached {
+			r.run.lastHeard = time.Now()
+		}
+		if look.Outcome == cluster.LookRead && r.firstPoolRead.IsZero() {
+			r.firstPoolRead = time.Now()
+		}
+	}
+	r.pace.Connected = r.looker.Connected()
+}
+
+// gossipKeys are the keys that a round's looks use.
+type gossipKeys struct {
+	keys    [][]byte
+	source  string
+	problem *cluster.Failure // with the file that the user named
+}
+
+func (r *round) findKeys() {
+	if self := r.facts.Self; self != nil && self.In(r.config.Pool).Encrypted {
+		r.keys.keys, r.keys.source, r.keys.problem = r.run.joiner.keys.Find(r.config.Pool, self.DataDir)
+	}
+}
+
+func (r *round) stopLooking() {
+	if r.looker != nil {
+		r.looker.Close()
+		r.looker, r.pace.Connected = nil, nil
+	}
+}
+
+// askServers asks each server on its RPC port, side by side.
+func (r *round) askServers(ctx context.Context, queries []ServerQuery) *cluster.Failure {
+	answers, bugs := make([]rule.ServerAnswer, len(queries)), make([]*cluster.Failure, len(queries))
+	var asking sync.WaitGroup
+	for i, query := range queries {
+		asking.Go(func() { bugs[i] = cluster.Catch(func() { answers[i] = askServer(ctx, r.config.Network, query) }) })
+	}
+	asking.Wait()
+	if !cluster.Expired(ctx) { // or the failures would say nothing of the servers
+		for i, query := range queries {
+			r.facts.Asked[query.Addr] = answers[i]
+		}
+	}
+	return cmp.Or(bugs...)
+}
+
+func askServer(ctx context.Context, network Network, query ServerQuery) rule.ServerAnswer {
+	asker, ok := network.(ServerAsker)
+	if !ok {
+		return rule.ServerAnswer{Failure: cluster.Fail(ReasonUnconfirmed, "this program's Network can't ask servers")}
+	}
+	ctx, cancel := context.WithTimeout(ctx, statusLimit)
+	defer cancel()
+	raft, err := asker.AskServer(ctx, query)
+	if err != nil {
+		return rule.ServerAnswer{Failure: cluster.AsFailure(imported(err), ReasonUnconfirmed)}
+	}
+	return rule.ServerAnswer{Raft: raft}
+}
+
+func (r *round) readCatalog(ctx context.Context) {
+	answer := &rule.CatalogAnswer{Outcome: rule.CatalogDenied}
+	r.facts.Catalog = answer
+	catalog, ok := r.config.Agent.(Catalog)
+	if !ok {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, statusLimit)
+	defer cancel()
+	switch node, err := catalog.CatalogNode(ctx, r.facts.Self.Name); {
+	case err == nil:
+		answer.CatalogNode, answer.Outcome = node, rule.CatalogRead
+	case cluster.AsFailure(imported(err), ReasonAgentUnreachable).Reason != ReasonAccessDenied:
+		answer.Outcome = rule.CatalogFailed
+	}
+}
+
+// forgetListing waits a moment, and has the rule seek the cluster's view afresh.
+func (r *round) forgetListing(ctx context.Context, d rule.Decision) {
+	if d.Listing.Standing != rule.StandingUnknown {
+		r.facts.Doubt = d.Listing
+	}
+	if !sleep(ctx, d.Patience) {
+		return
+	}
+	if c := r.facts.Catalog; c != nil && c.Outcome == rule.CatalogRead {
+		r.facts.Catalog = nil
+	}
+	if d.Listing.ByLook {
+		delete(r.facts.Seen, d.Listing.Witness)
+	}
+}
