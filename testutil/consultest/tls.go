@@ -75,7 +75,7 @@ func (a *Agent) writeCertificates() (*tls.Config, error) {
 	name := cmp.Or(a.cfg.Cert.Name, role+"."+a.Datacenter()+".consul")
 	if _, err := cmp.Or(a.cfg.Cert.Issuer, ca).write(&x509.Certificate{
 		Subject: pkix.Name{CommonName: name}, NotAfter: a.cfg.Cert.NotAfter,
-		DNSNames: []string{name, TLSServerName}, IPAddresses: []net.IP{a.cfg.IP.AsSlice()},
+		DNSNames: []string{TLSServerName, name}, IPAddresses: []net.IP{a.cfg.IP.AsSlice()},
 	}, files.ServerCert, files.ServerKey); err != nil {
 		return nil, err
 	}
