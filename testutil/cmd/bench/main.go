@@ -1,7 +1,7 @@
 // Bench measures consul-join beside Consul's own tools, against real agents on
 // loopback, and prints Markdown: the figures, the goals, and each row's method.
 //
-//	bench [-only ROW,...] [-fleet-window 1m] PATH-OF-CONSUL-JOIN
+//	bench [-only ROW,...] [-baseline PATH] [-fleet-window 1m] PATH-OF-CONSUL-JOIN
 //
 // It needs Linux, and GNU time for peak memory. A missed goal is a result, not
 // an error: it exits 1 only if something could not be measured.
@@ -33,12 +33,12 @@ type row struct {
 	waits bool
 }
 
-var rows = []row{lateRow, deadRow, deadOneRow, replacedRow, checkRow, poolRow, requireAllRow, watchRow, fleetRow, guardsRow}
+var rows = []row{lateRow, deadRow, deadOneRow, replacedRow, returnedRow, checkRow, confirmedRow, poolRow, requireAllRow, watchRow, fleetRow, guardsRow}
 
 func main() {
 	only := flag.String("only", "", "measure only these `rows`, of "+strings.Join(names(rows), ","))
 	flag.Usage = func() {
-		fmt.Fprintln(os.Stderr, "usage: bench [-only ROW,...] [-fleet-window 1m] PATH-OF-CONSUL-JOIN")
+		fmt.Fprintln(os.Stderr, "usage: bench [-only ROW,...] [-baseline PATH] [-fleet-window 1m] PATH-OF-CONSUL-JOIN")
 		flag.PrintDefaults()
 	}
 	flag.Parse()
@@ -83,10 +83,15 @@ func run(ctx context.Context, binary, only string) error {
 }
 
 func choose(only string) ([]row, error) {
-	if only == "" {
-		return rows, nil
-	}
 	wanted := strings.Split(only, ",")
+	if only == "" {
+		wanted = slices.DeleteFunc(names(rows), func(name string) bool { return name == confirmedRow.name && *baseline == "" })
+	}
+	if slices.Contains(wanted, confirmedRow.name) {
+		if _, err := exec.LookPath(*baseline); err != nil {
+			return nil, fmt.Errorf("the row %s needs an earlier consul-join as -baseline: %w", confirmedRow.name, err)
+		}
+	}
 	for _, name := range wanted {
 		if !slices.Contains(names(rows), name) {
 			return nil, fmt.Errorf("no row is named %q: the rows are %s", name, strings.Join(names(rows), ", "))

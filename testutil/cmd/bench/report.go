@@ -7,6 +7,7 @@ import (
 	"os"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 )
@@ -48,6 +49,10 @@ func span(d time.Duration) string {
 		return fmt.Sprintf("%.1f ms", d.Seconds()*1000)
 	}
 	return fmt.Sprintf("%.1f s", d.Seconds())
+}
+
+func medianAndSlowest(times []time.Duration) string {
+	return fmt.Sprintf("%s (slowest %s)", span(median(times)), span(slices.Max(times)))
 }
 
 type table struct {

@@ -17,6 +17,9 @@ func measureCheck(l *lab) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
+	if err := l.awaitConfirmed(client); err != nil {
+		return result{}, err
+	}
 	times, err := interleave(l.ctx, checkRuns, command.time,
 		l.ours("check", client.URL(), byName(dns)...),
 		l.ours("check", client.URL(), servers[0].Target()),

@@ -16,7 +16,7 @@ const (
 var poolRow = row{
 	name: "pool", measure: measurePool,
 	method: "A large pool is a padded copy of a real agent's answers, served from memory, with the real members last. " +
-		"The pool of 3 is served the same way. Medians of 51 interleaved runs.",
+		"The pool of 3 is served the same way. The real agent answers for the catalog, so both checks are confirmed. Medians of 51 interleaved runs.",
 }
 
 func measurePool(l *lab) (result, error) {
@@ -24,14 +24,17 @@ func measurePool(l *lab) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	times, err := interleave(l.ctx, checkRuns, command.time,
-		l.ours("check", pools[0].URL(), t.server.Target()), l.ours("check", pools[1].URL(), t.server.Target()))
+	small, large := l.ours("check", pools[0].URL(), t.server.Target()), l.ours("check", pools[1].URL(), t.server.Target())
+	if err := l.awaitConfirmed(t.client, small, large); err != nil {
+		return result{}, err
+	}
+	times, err := interleave(l.ctx, checkRuns, command.time, small, large)
 	if err != nil {
 		return result{}, err
 	}
 	ratio := float64(times[1]) / float64(times[0])
 	return result{lines: []line{{
-		work: "`check` in a pool of 50,000, with a server as target", ours: span(times[1]), peer: "in a pool of 3: " + span(times[0]),
+		work: "A confirmed `check` in a pool of 50,000, with a server as target", ours: span(times[1]), peer: "in a pool of 3: " + span(times[0]),
 		ratio: fmt.Sprintf("%.2f times as long", ratio), goal: "at most 2 times", met: ratio <= 2,
 	}}}, nil
 }

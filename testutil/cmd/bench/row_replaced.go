@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -49,15 +48,12 @@ func measureReplaced(l *lab) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	describe := func(times []time.Duration) string {
-		return fmt.Sprintf("%s (slowest %s)", span(median(times)), span(slices.Max(times)))
-	}
 	return result{lines: []line{
 		{
-			work: "Every server replaced under one name", ours: describe(sinceFailed),
+			work: "Every server replaced under one name", ours: medianAndSlowest(sinceFailed),
 			peer: peer, goal: "within 12 s", met: slices.Max(sinceFailed) <= replacedGoal,
 		},
-		{work: "The same, timed from the kill", ours: describe(sinceKilled)},
+		{work: "The same, timed from the kill", ours: medianAndSlowest(sinceKilled)},
 	}}, nil
 }
 

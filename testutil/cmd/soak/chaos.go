@@ -15,6 +15,11 @@ import (
 	"github.com/consul-join/consul-join/testutil/dnstest"
 )
 
+const (
+	spareServers    = servers / 2 // how many the quorum can do without
+	quorumLossEvery = 4           // bursts, starting with the first
+)
+
 // chaos makes the faults, and keeps their figures.
 type chaos struct {
 	*fleet
@@ -50,10 +55,12 @@ func (c *chaos) run(ctx context.Context, duration time.Duration) error {
 // burst takes agents down and starts them again, with DNS disturbed throughout half of the bursts.
 func (c *chaos) burst(ctx context.Context) error {
 	c.down = nil
-	for range 1 + c.random.IntN(2) { // five servers can lose two
-		if err := c.takeDown(); err != nil {
-			return err
-		}
+	takeDown := c.takeDownAFew
+	if len(c.healing)%quorumLossEvery == 0 {
+		takeDown = c.loseQuorum
+	}
+	if err := takeDown(ctx); err != nil {
+		return err
 	}
 	c.mendDNS()
 	if c.random.IntN(2) == 0 {
@@ -75,8 +82,34 @@ func (c *chaos) pause(ctx context.Context) error {
 	return sleep(ctx, time.Duration(c.random.Int64N(int64(4*time.Second))))
 }
 
-func (c *chaos) takeDown() error {
-	h := c.hosts[c.random.IntN(len(c.hosts))]
+func (c *chaos) takeDownAFew(context.Context) error {
+	for range 1 + c.random.IntN(spareServers) {
+		if err := c.takeDown(c.hosts[c.random.IntN(len(c.hosts))], true); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// loseQuorum takes down most or all of the servers, until none has a leader.
+// Enough of them keep their data for the quorum to return.
+func (c *chaos) loseQuorum(ctx context.Context) error {
+	lost := c.random.Perm(servers)[:spareServers+1+c.random.IntN(servers-spareServers)]
+	c.note("Quorum lost", fmt.Sprintf("%d of %d servers", len(lost), servers))
+	for i, server := range lost {
+		if err := c.takeDown(c.hosts[server], i < spareServers); err != nil {
+			return err
+		}
+	}
+	return c.await(ctx, time.Now(), func(h *host) error {
+		if leader := h.agent.Leader(); leader != "" {
+			return fmt.Errorf("it still has the leader %s, without a quorum", leader)
+		}
+		return nil
+	})
+}
+
+func (c *chaos) takeDown(h *host, mayReplace bool) error {
 	if slices.Contains(c.down, h) {
 		return nil
 	}
@@ -86,7 +119,11 @@ func (c *chaos) takeDown() error {
 	if h.server {
 		role = "Server"
 	}
-	switch c.random.IntN(4) {
+	fate := c.random.IntN(4)
+	if !mayReplace {
+		fate %= 2
+	}
+	switch fate {
 	case 0:
 		c.note(role+" killed and restarted", h.agent.Name())
 		return nil

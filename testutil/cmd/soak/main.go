@@ -4,9 +4,11 @@
 //	soak [-duration 10m] [-seed N] PATH-OF-CONSUL-JOIN
 //
 // No agent has a retry_join. Faults come in bursts of one to three, which last
-// up to 8 s; the seed fixes their order, though not their timing. It fails unless,
+// up to 8 s; every fourth burst takes down three to five servers, and with them
+// the quorum. The seed fixes their order, though not their timing. It fails unless,
 // within three minutes of each burst, all fifteen agents list exactly each other as
-// alive, agree on a leader, and every watcher reports joined.
+// alive and agree on a leader, every server has the data that the cluster began
+// with, and every watcher reports joined and confirmed.
 //
 // Each watcher lives through the whole run, since a replacement takes over its
 // agent's API address. It runs at --interval 1s and --backoff-max 2s, to age
@@ -75,6 +77,9 @@ func run(ctx context.Context, binary string, duration time.Duration, seed uint64
 	}
 	if _, err := f.settle(ctx); err != nil {
 		return fmt.Errorf("at the start: %w", err)
+	}
+	if err := f.markLog(); err != nil {
+		return err
 	}
 
 	stopSampling := f.sampleEverySecond(ctx)
