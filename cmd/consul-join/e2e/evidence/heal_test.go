@@ -1,0 +1,117 @@
+package evidence
+
+import (
+	"errors"
+	"slices"
+	"testing"
+
+	"github.com/consul-join/consul-join/testutil/clitest"
+	"github.com/consul-join/consul-join/testutil/consultest"
+)
+
+// heal runs ensure beside every agent at once, and wants one working cluster of it.
+func (s site) heal(servers cluster, clients ...*agent) {
+	s.t.Helper()
+	all := slices.Concat(servers, clients)
+	var runs []*clitest.Process
+	for _, a := range all {
+		runs = append(runs, s.start("ensure", a, append([]string{"--backoff-max", "1s"}, servers.Targets()...)...))
+	}
+	for _, running := range runs {
+		running.Outcome().Exits(0, "joined")
+	}
+	consultest.WantOnePool(s.t, all...)
+	wantOneRaft(s.t, servers)
+}
+
+// The stages share their agents, since starting those is most of the cost.
+func TestAClusterIsFoundedLosesPowerAndIsReplaced(t *testing.T) {
+	atEach(t, everyReach, func(t *testing.T, s site) {
+		t.Log("three new servers start at once")
+		servers, clients := newServers(t, 3, 3, s.cfg), []*agent{consultest.New(t, s.cfg), consultest.New(t, s.cfg)}
+		all := slices.Concat(servers, clients)
+		s.heal(servers, clients...)
+		consultest.PutData(t, servers[0], "old")
+
+		t.Log("a power cut, with the same IPs")
+		for _, a := range all {
+			a.ForgetMembers() // or Consul would need no help
+		}
+		boot(t, all...)
+		s.heal(servers, clients...)
+		consultest.WantData(t, "old", servers...)
+
+		t.Log("a power cut, with new IPs")
+		for _, a := range all {
+			a.Move()
+		}
+		boot(t, all...)
+		s.heal(servers, clients...)
+		consultest.WantData(t, "old", servers...)
+
+		t.Log("all servers are replaced, and the orphans arrive first")
+		outlive(clients, servers...)
+		servers = newServers(t, 3, 3, s.cfg)
+		s.ensure(clients[0], servers[0].Target()).Joins()
+		s.ensure(clients[1], servers.Targets()...).Exits(0, "joined")
+		s.heal(servers, clients...)
+		consultest.PutData(t, clients[0], "new")
+		consultest.WantData(t, "new", servers...)
+	})
+}
+
+func TestFiveNewServersStartAtOnce(t *testing.T) {
+	atEach(t, everyReach, func(t *testing.T, s site) {
+		s.heal(newServers(t, 5, 5, s.cfg))
+	})
+}
+
+// newHalves starts four servers, split two and two. They expect four: with more
+// servers than that, Consul can bootstrap them with different lists of peers.
+func newHalves(t *testing.T, s site) cluster {
+	t.Helper()
+	servers := newServers(t, 4, 4, s.cfg)
+	servers[0].Join(servers[1])
+	servers[2].Join(servers[3])
+	return servers
+}
+
+func TestASplitWithoutALeader(t *testing.T) {
+	atEach(t, everyReach, func(t *testing.T, s site) {
+		servers := newHalves(t, s)
+		s.ensure(servers[0], servers.Targets()...).Joins()
+		consultest.WantOnePool(t, servers...)
+		wantOneRaft(t, servers)
+	})
+}
+
+// Each half seems to have had a leader, and without RPC only its size tells otherwise.
+func TestASplitWhoseHalvesHaveEachMetAnOrphan(t *testing.T) {
+	atEach(t, []reach{full, keyOnly}, func(t *testing.T, s site) {
+		servers := newHalves(t, s)
+		orphans := slices.Concat(newOrphans(t, 1, s.cfg), newOrphans(t, 1, s.cfg))
+		for i, server := range servers {
+			orphans[i/2].Join(server)
+			consultest.Eventually(t, func() error {
+				if gossipStat(t, server, "event_time") == "1" {
+					return errors.New("the orphan has not raised its event clock")
+				}
+				return nil
+			})
+		}
+		s.ensure(servers[0], servers.Targets()...).Joins()
+		consultest.WantOnePool(t, slices.Concat(servers, orphans)...)
+		wantOneRaft(t, servers)
+	})
+}
+
+func TestAReadReplicaIsNotOneOfTheExpectedServers(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, full)
+	voters := newServers(t, 2, 2, s.cfg)
+	replica := newServers(t, 1, 2, s.with(func(c *config) { c.Extra = "non_voting_server = true" }))[0]
+	voters[0].Join(replica)
+
+	s.ensure(voters[0], voters.Targets()...).Joins()
+	voters[0].WaitLeader()
+}

@@ -1,0 +1,120 @@
+package evidence
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/consul-join/consul-join/testutil/consultest"
+)
+
+var errMended = errors.New("the pool was mended by Consul itself")
+
+func TestANodeReturnsUnderItsNameAtANewIP(t *testing.T) {
+	s := newSite(t, full)
+	server, pod := newPair(t, s.cfg)
+	watched := newMember(t, server, s.cfg)
+	pod.Move()
+	watched.Move()
+	watched.ForgetMembers()
+	outlive([]*agent{server}, pod, watched)
+	boot(t, pod, watched)
+	pod.Join(server) // as its retry_join would: it now lists everyone
+	pod.WaitLeader()
+
+	s.check(pod, server.Target()).Exits(1, "not_listed").Says("30")
+	w := s.watch(watched, server.Target())
+	w.WaitReason("not_listed")
+	w.WaitMetric("consul_join_confirmed", 0)
+	running := s.start("ensure", pod, "--timeout", "100s", "--backoff-max", "200ms", server.Target())
+	t.Parallel() // only now, so that Consul's 30 s pass beside the other tests
+
+	got := running.Outcome().Exits(0, "joined").Confirmed(true)
+	if !lists(server, pod) {
+		t.Errorf("the server has %v after %s", server.Members(), got.Result)
+	}
+	const betweenJoins = 2 * time.Second
+	if limit := 1 + int(got.Report.ElapsedSeconds/betweenJoins.Seconds()); pod.Joins() > limit {
+		t.Errorf("%d joins, want at most %d, from %s", pod.Joins(), limit, got.Result)
+	}
+	w.WaitMetric("consul_join_confirmed", 1)
+	if !lists(server, watched) {
+		t.Errorf("the server has %v", server.Members())
+	}
+}
+
+func TestTheOnlyServerIsRebuiltAtItsAddress(t *testing.T) {
+	atEach(t, []reach{full, rpcOnly}, func(t *testing.T, s site) {
+		s.cfg.Extra = noProbes
+		server, client := newPair(t, s.cfg)
+		untilItHolds(t, func() error {
+			server.Wipe()
+			server.Start()
+			client.WaitLeader()
+			got := s.check(client, server.Target())
+			if lists(server, client) {
+				return errMended
+			}
+			got.Exits(1, "not_listed")
+			return nil
+		})
+		s.ensure(client, server.Target()).Exits(0, "joined").Confirmed(true)
+		if !lists(server, client) {
+			t.Errorf("the server has %v", server.Members())
+		}
+	})
+}
+
+func TestATwinIsNotConfirmedByItsNamesakesHealth(t *testing.T) {
+	atEach(t, []reach{full, rpcOnly}, func(t *testing.T, s site) {
+		server, original := newPair(t, s.cfg)
+		twin := consultest.New(t, s.with(func(c *config) { c.Name = original.Name() }))
+		twin.Join(server)
+		twin.WaitLeader()
+
+		s.check(twin, server.Target()).Exits(78, "name_conflict").Says(original.IP().String())
+		s.check(original, server.Target()).IsJoined().Confirmed(true)
+	})
+}
+
+func TestAServerAloneInGossipIsNotJoined(t *testing.T) {
+	atEach(t, []reach{full, rpcOnly, neither}, func(t *testing.T, s site) {
+		s.cfg.Extra = noProbes
+		servers := consultest.NewCluster(t, 2, s.cfg)
+		loner := servers[0]
+		untilItHolds(t, func() error {
+			loner.ForgetMembers()
+			loner.Start()
+			loner.WaitLeader() // Raft finds its peers from its own log
+			itself, all := s.check(loner, loner.Target()), s.check(loner, servers.Targets()...)
+			if lists(loner, servers[1]) {
+				return errMended
+			}
+			itself.Exits(1, "not_joined", "not_listed")
+			all.Exits(1, "join_needed")
+			return nil
+		})
+		s.ensure(loner, servers.Targets()...).Exits(0, "joined")
+		if !lists(loner, servers[1]) {
+			t.Errorf("it has %v", loner.Members())
+		}
+	})
+}
+
+func TestALeavingMemberThatListsTheAgentIsAMatch(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, full)
+	server, client := newPair(t, config{})
+	neverJoins(t, client)
+
+	untilItHolds(t, func() error {
+		client.MarkLeaving(server)
+		checked, ensured := s.check(client, server.LANAddr().String()), s.ensure(client, server.LANAddr().String())
+		if client.Members().Status(server.Name()) != consultest.Leaving {
+			return errMended
+		}
+		checked.IsJoined().Confirmed(true)
+		ensured.IsJoined().Confirmed(true)
+		return nil
+	})
+}
