@@ -12,7 +12,7 @@ func (j *Joiner) Check(ctx context.Context) Report {
 	run := j.newRun(ctx)
 	defer run.close()
 	r := run.newRound(rule.Pace{})
-	return run.stamp(r.report(r.play(ctx, rule.Decide)))
+	return run.stamp(r.assess(ctx, r.report(r.play(ctx, rule.Decide))))
 }
 
 // Explain is Check, but it looks at every address and fills in [Report.Plan].
@@ -22,11 +22,14 @@ func (j *Joiner) Explain(ctx context.Context) Report {
 	r := run.newRound(rule.Pace{})
 	d, failure := r.play(ctx, rule.DecideThoroughly)
 	r.findKeys() // the report names their source, even if no look needed them
-	report := r.report(d, failure)
+	report := r.assess(ctx, r.report(d, failure))
 	if failure == nil {
 		report.warn(r.words(d).Details()...)
 	}
 	d.Verdict = verdictOf(d, failure)
 	report.Plan = wording.Plan(d, denialPatience)
+	if report.Reason == ReasonNotReady {
+		report.Plan = "wait for a leader, and exit 1 if none answers before its deadline"
+	}
 	return run.stamp(report)
 }

@@ -12,7 +12,7 @@ import (
 const denialPatience = 5 * time.Second
 
 // Ensure joins the agent if it needs it, and verifies the result. It retries
-// with backoff until the agent is joined, a failure proves permanent, the
+// with backoff until the agent is joined (and ready, if asked), a failure proves permanent, the
 // rounds run out or ctx ends. It then reports the last round that finished.
 func (j *Joiner) Ensure(ctx context.Context) Report {
 	r := j.newRun(ctx)
@@ -26,13 +26,16 @@ func (j *Joiner) Ensure(ctx context.Context) Report {
 		willRetry := j.config.RetryMax == 0 || r.rounds < j.config.RetryMax
 		j.memory.Expire(time.Now(), math.MaxInt64) // what the agent refused is not asked of it again
 		result := r.joinIfNeeded(ctx, willRetry)
-		if result.cutShort && !result.report.Joined && r.rounds > 1 {
+		if result.cutShort && result.report.Err() != nil && r.rounds > 1 {
 			r.rounds--
 			return r.stamp(last)
 		}
+		if result.report.Joined && !last.Joined {
+			waits = j.newBackoff() // the wait for a leader starts afresh
+		}
 		last = result.report
 		r.announce(last)
-		if result.report.Joined || result.forGood || !willRetry {
+		if last.Err() == nil || result.forGood && !last.Joined || !willRetry {
 			return r.stamp(last)
 		}
 

@@ -30,6 +30,9 @@ type Config struct {
 	// GossipKeyFile holds a base64 key or a Consul keyring, for reading an
 	// encrypted pool. It is read again in each round that needs it.
 	GossipKeyFile string
+	// Ready makes a leader that answers through the agent a condition of
+	// success. It never delays or prevents a join.
+	Ready bool
 	// Configured stands in for what the running agent does not say.
 	Configured Configured
 

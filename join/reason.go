@@ -19,6 +19,7 @@ const (
 	ReasonJoinNeeded     = cluster.ReasonJoinNeeded
 	ReasonNotJoined      = cluster.ReasonNotJoined
 	ReasonNotListed      = cluster.ReasonNotListed
+	ReasonNotReady       = cluster.ReasonNotReady
 	ReasonRequireUnmet   = cluster.ReasonRequireUnmet
 	ReasonUnsure         = cluster.ReasonUnsure
 	ReasonConditionUnmet = cluster.ReasonConditionUnmet

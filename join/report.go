@@ -18,12 +18,17 @@ type Report struct {
 	Warnings []string `json:"warnings"`
 	// Confirmed is set when the agent is joined and the cluster was seen to list
 	// it. Without it, Joined rests on the agent's own view.
-	Confirmed      bool           `json:"confirmed"`
+	Confirmed bool `json:"confirmed"`
+	// Ready is set when the agent is joined and has a leader. Under [Config.Ready]
+	// that leader has also answered a request, and otherwise Reason is [ReasonNotReady].
+	Ready          bool           `json:"ready"`
 	Pool           Pool           `json:"pool"`
 	Rounds         int            `json:"rounds"`
 	ElapsedSeconds float64        `json:"elapsed_seconds"`
 	Agent          *AgentReport   `json:"agent"` // nil when the agent did not say who it is
 	Targets        []TargetReport `json:"targets"`
+	// Findings are those that the round shows, gravest first. [Joiner.Doctor] looks for more.
+	Findings []Finding `json:"findings,omitzero"`
 	// Joins lists the joins that the last round asked for.
 	Joins []Attempt `json:"joins,omitempty"`
 	// Plan says what Ensure would do. Only Explain sets it.

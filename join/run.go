@@ -75,7 +75,7 @@ func (r *run) joinIfNeeded(ctx context.Context, willRetry bool) outcome {
 	} else if r.unlistedSince.IsZero() {
 		r.unlistedSince = time.Now()
 	}
-	return outcome{report: round.report(d, failure), forGood: verdictOf(d, failure).ForGood, cutShort: cluster.Expired(ctx)}
+	return outcome{report: round.assess(ctx, round.report(d, failure)), forGood: verdictOf(d, failure).ForGood, cutShort: cluster.Expired(ctx)}
 }
 
 // reservation outlasts the 30 s for which Consul keeps a failed node's name for its old IP.

@@ -27,6 +27,9 @@ type Condition struct {
 	Nodes       []string // by name; on the WAN, with or without the datacenter
 	Datacenters []string // each has a member; for the WAN
 	Leader      bool     // the agent's own datacenter has one
+	// Voters asks for that many servers of the agent's own datacenter that vote,
+	// are alive and have caught up. It needs a [*Client], and operator:read.
+	Voters int
 }
 
 func (c Condition) needsMembers() bool {
@@ -40,6 +43,7 @@ func Wait(ctx context.Context, agent Agent, condition Condition, progress func(R
 	began := time.Now()
 	pauses := backoff{min: waitPollMin, max: waitPollMax}
 	var last Report
+	lastAllowed := began
 	for polls := 1; ; polls++ {
 		report := condition.poll(ctx, agent)
 		if polls == 1 || report.Joined || !cluster.Expired(ctx) {
@@ -50,7 +54,11 @@ func Wait(ctx context.Context, agent Agent, condition Condition, progress func(R
 		if progress != nil {
 			progress(last)
 		}
-		if last.Joined || cluster.RefusedForGood(last.Reason) || !sleep(ctx, pauses.next()) {
+		if last.Reason != ReasonAccessDenied || last.Hint != needOperatorRead {
+			lastAllowed = time.Now()
+		}
+		hopeless := cluster.RefusedForGood(last.Reason) || last.Reason == ReasonUsage || time.Since(lastAllowed) > denialPatience
+		if last.Joined || hopeless || !sleep(ctx, pauses.next()) {
 			last.ElapsedSeconds = secondsSince(began)
 			return last
 		}
@@ -83,9 +91,16 @@ func (c Condition) poll(ctx context.Context, agent Agent) Report {
 		}
 	}
 	var raft Raft
-	if c.Leader {
+	if c.Leader || c.Voters > 0 {
 		raft, _ = readRaft(ctx, agent) // no answer is no leader
+	}
+	if c.Leader {
 		parts.add(raft.Leader.IsValid(), "a leader")
+	}
+	if c.Voters > 0 {
+		if err := c.checkVoters(ctx, agent, raft, &parts); err != nil {
+			return reportOf(err)
+		}
 	}
 
 	switch {
@@ -98,6 +113,7 @@ func (c Condition) poll(ctx context.Context, agent Agent) Report {
 	}
 	report := reportOf(result)
 	report.Joined, report.Agent = len(parts.missing) == 0, newAgentReport(self, c.Pool, raft)
+	report.Ready = report.Joined
 	return report
 }
 

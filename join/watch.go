@@ -45,6 +45,8 @@ func (j *Joiner) Watch(ctx context.Context, reload func() (*Config, error)) Repo
 
 		var wait time.Duration
 		switch {
+		case last.Reason == ReasonNotReady:
+			wait = jitter(min(waits.next(), j.config.Interval), j.random)
 		case last.Joined:
 			wait, waits = jitter(j.config.Interval, j.random), j.newBackoff()
 		case result.forGood:

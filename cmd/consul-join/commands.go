@@ -12,13 +12,14 @@ const (
 	cmdRun
 	cmdWait
 	cmdExplain
+	cmdDoctor
 	cmdResolve
 	cmdVersion
 	cmdHelp
 	cmdCompletion
 
-	// One list of arguments serves these three.
-	oneShot      = cmdCheck | cmdEnsure | cmdExplain
+	// One list of arguments serves these four.
+	oneShot      = cmdCheck | cmdEnsure | cmdExplain | cmdDoctor
 	longRunning  = cmdWatch | cmdRun
 	applyRule    = oneShot | longRunning
 	takeTargets  = applyRule | cmdResolve
@@ -58,7 +59,7 @@ func commands() []*command {
 			{"Join whatever a name resolves to", "consul-join ensure consul.example.com"},
 			{"Take targets, TLS and the token from Consul's own files", "consul-join ensure --config-dir /etc/consul.d"},
 			{"Federate this server with another datacenter", "consul-join ensure --wan servers.dc2.example.com"},
-			{"Start an application only once joined", "consul-join ensure consul.example.com -- my-app --serve"},
+			{"Start an application only once the agent has a leader", "consul-join ensure --ready consul.example.com -- my-app --serve"},
 		},
 	}, {
 		id: cmdWatch, name: "watch", arguments: "[flags] [TARGET...]", run: runWatch,
@@ -83,6 +84,7 @@ func commands() []*command {
 		details: "It never joins. Every condition must hold at once, counting alive members. With none, it waits for the agent's API.",
 		examples: []example{
 			{"Start an application once the cluster works", "consul-join wait --servers 3 --leader -- my-app"},
+			{"Replace the next server only once the new one votes", "consul-join wait --voters 4"},
 			{"Wait for another datacenter", "consul-join wait --wan --datacenter dc2"},
 		},
 	}, {
@@ -90,7 +92,7 @@ func commands() []*command {
 		summary:  "Show the agent, every address, and the verdict",
 		details:  "It is check with the whole picture, and has the same exit codes. It never joins.",
 		examples: []example{{"Find out why an agent is not joined", "consul-join explain --config-dir /etc/consul.d"}},
-	}, {
+	}, doctorCommand(), {
 		id: cmdResolve, name: "resolve", arguments: "[flags] [TARGET...]", timeout: 5 * time.Second, run: runResolve,
 		summary:  "Print the targets' addresses",
 		details:  "It prints each ip:port once. It needs no agent when targets are given.",

@@ -7,7 +7,7 @@ var exitCodes = []struct {
 	meaning string
 }{
 	{0, "joined", "Joined, whether or not anything had to change"},
-	{1, "not joined", "Not joined: a join is needed (check), or time or rounds ran out"},
+	{1, "not joined", "Not joined: a join is needed (check), or time or rounds ran out; also not ready, or unhealthy"},
 	{64, "bad input", "Bad usage, target or file; nothing was done"},
 	{68, "unresolved", "No target resolved"},
 	{69, "no agent", "The local agent is unreachable, silent, or has left"},

@@ -22,10 +22,7 @@ func (in *invocation) printExplanation(report join.Report, s *setup) {
 	}
 
 	out := in.stdout
-	out.line(out.paint(bold, "settings"), "")
-	for _, setting := range s.settings {
-		out.linef("  %-16s %s  (from %s)", setting.Name, setting.Value, setting.Source)
-	}
+	printSettings(out, s.settings)
 	if report.Agent != nil {
 		out.line(out.paint(bold, "agent"), "")
 		printAgent(out, report.Agent, report.Pool)
@@ -39,10 +36,34 @@ func (in *invocation) printExplanation(report join.Report, s *setup) {
 	for _, warning := range report.Warnings {
 		out.line(out.paint(yellow, "warning:"), warning)
 	}
+	if report.Err() == nil { // otherwise the verdict says it
+		for _, finding := range report.Findings {
+			printFinding(out, finding)
+		}
+	}
 	in.printVerdict(out, report)
 	out.line(out.paint(bold, "ensure would:"), report.Plan)
-	report.Hint = cmp.Or(report.Hint, "nothing to do")
+	report.Hint = cmp.Or(report.Hint, nextAfterSuccess(report))
 	printHint(out, report)
+}
+
+func nextAfterSuccess(report join.Report) string {
+	switch {
+	case len(report.Findings) > 0:
+		return "mend what is found above; consul-join doctor tests the rest"
+	case !report.Ready:
+		return "run consul-join doctor, to find out why there is no leader"
+	case len(report.Warnings) > 0:
+		return "look into what is warned of above; consul-join doctor tests the rest"
+	}
+	return "nothing to do"
+}
+
+func printSettings(out *stream, settings []setting) {
+	out.line(out.paint(bold, "settings"), "")
+	for _, setting := range settings {
+		out.linef("  %-16s %s  (from %s)", setting.Name, setting.Value, setting.Source)
+	}
 }
 
 func printAgent(out *stream, agent *join.AgentReport, pool join.Pool) {

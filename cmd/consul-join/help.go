@@ -71,7 +71,7 @@ func overview() string {
 	var examples []example
 	for _, c := range commands() {
 		p.addf("  %-11s %s", c.name, c.summary)
-		if c.id&(cmdEnsure|cmdWatch|cmdExplain) != 0 {
+		if c.id&(cmdEnsure|cmdWatch|cmdDoctor) != 0 {
 			examples = append(examples, c.examples[0])
 		}
 	}

@@ -30,7 +30,7 @@ func execute(args []string, getenv func(string) string, stdout, stderr *os.File)
 			exitCode = in.fail(bug(cause))
 		}
 		// Docker knows only these two, and reserves 2.
-		if in.healthcheck && exitCode != 0 && in.command != nil && in.command.id&(cmdCheck|cmdExplain) != 0 {
+		if in.healthcheck && exitCode != 0 && in.command != nil && in.command.id&(cmdCheck|cmdExplain|cmdDoctor) != 0 {
 			exitCode = 1
 		}
 	}()

@@ -19,7 +19,7 @@ type options struct {
 	dnsTCP     bool
 	allow      []netip.Prefix
 
-	wan           bool
+	wan, ready    bool
 	policy        join.Policy
 	gossipKeyFile string
 	condition     join.Condition

@@ -15,7 +15,7 @@ func (in *invocation) newProgress() func(join.Report) {
 	var shown string
 	return func(report join.Report) {
 		// The first round is often the last, and the result would repeat it.
-		if report.Joined || report.Rounds == 1 && !in.verbose {
+		if report.Err() == nil || report.Rounds == 1 && !in.verbose {
 			return
 		}
 		now := standing(report)

@@ -56,7 +56,7 @@ func (in *invocation) verdictWord(report join.Report) string {
 	switch report.Reason {
 	case join.ReasonConditionMet:
 		return "ready"
-	case join.ReasonConditionUnmet:
+	case join.ReasonConditionUnmet, join.ReasonNotReady:
 		return "not ready"
 	case join.ReasonInterrupted:
 		return "interrupted"

@@ -43,6 +43,9 @@ func (c *roundLog) record(report join.Report) {
 	// While joined the message follows the leader, which is no news of ours.
 	level, event, state := slog.LevelInfo, "joined", string(report.Reason)
 	switch {
+	case report.Reason == join.ReasonNotReady:
+		level, event, state = slog.LevelWarn, "not ready", state+report.Message
+		attributes = append(attributes, slog.Bool("changed", report.Changed), slog.String("next", report.Hint))
 	case report.Joined:
 		attributes = append(attributes, slog.Bool("changed", report.Changed))
 	case c.awaitingAgent:

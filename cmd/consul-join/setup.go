@@ -23,6 +23,8 @@ type setup struct {
 	tlsFiles []string
 	settings []setting
 	warnings []string
+	// describedByFiles is set where Consul's files were read, and are this agent's.
+	describedByFiles bool
 }
 
 // setting is a line of explain's account of where things came from.
@@ -63,7 +65,7 @@ func (in *invocation) newSetup(ctx context.Context) (*setup, error) {
 	}
 
 	s.config = join.Config{
-		Policy: in.policy, Agent: s.client, Targets: targets, Port: in.port, GossipKeyFile: in.gossipKeyFile,
+		Policy: in.policy, Ready: in.ready, Agent: s.client, Targets: targets, Port: in.port, GossipKeyFile: in.gossipKeyFile,
 		BackoffMin: in.backoffMin, BackoffMax: in.backoffMax, RetryMax: in.retryMax, Interval: in.interval,
 		Resolver: &discover.Resolver{DNSServers: in.dnsServers, DNSTCP: in.dnsTCP, Allow: in.allow},
 		Configured: join.Configured{
@@ -138,6 +140,7 @@ func (in *invocation) noteOptions(s *setup, files consulconfig.Config) {
 		{"require", in.policy.Require.String()},
 		{"allow-alone", strconv.FormatBool(in.policy.AllowAlone)},
 		{"allow-merge", strconv.FormatBool(in.policy.AllowMerge)},
+		{"ready", strconv.FormatBool(in.ready)},
 		{"gossip-key-file", in.gossipKeyFile},
 		{"timeout", in.timeout.String()},
 		{"backoff-min", in.backoffMin.String()},

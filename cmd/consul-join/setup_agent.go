@@ -30,6 +30,7 @@ func (in *invocation) connect(s *setup, files consulconfig.Config) error {
 	}
 	// The files describe one agent. What is secret in them goes to no other.
 	describedByFiles := len(in.configPaths) > 0 && (config.Address == files.HTTPAddr.Value || onThisHost(address))
+	s.describedByFiles = describedByFiles
 
 	s.note("token-file", config.TokenFile, in.origins["token-file"])
 	s.note("token", hiddenValue, in.origins["token"])

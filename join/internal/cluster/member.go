@@ -67,6 +67,8 @@ type Member struct {
 	Status     Status
 	Role       Role
 	Build      string // Consul's version, and after a colon its commit
+	// Suspect is set, in a look only, for an alive member that has just failed a probe.
+	Suspect bool
 
 	// The rest is set for servers only.
 	Expect    int    // bootstrap_expect

@@ -1,6 +1,9 @@
 package cluster
 
-import "time"
+import (
+	"net/netip"
+	"time"
+)
 
 // FullPacket is the size in bytes of the largest UDP payload that Consul gossips.
 const FullPacket = 1400
@@ -53,4 +56,20 @@ type Certificate struct {
 	Name      string
 	Authority bool
 	NotAfter  time.Time
+}
+
+// Services is how an agent's services compare with the catalog's.
+type Services struct {
+	Compared int
+	Missing  []string // the IDs of those that the catalog lacks
+	Hidden   int      // by ACLs, where none could be compared
+}
+
+// ServerHealth is the leader's assessment of one Raft peer.
+type ServerHealth struct {
+	Name  string
+	Addr  netip.AddrPort
+	Voter bool
+	// Healthy is set for one that is alive, hears from the leader, and has caught up with its log.
+	Healthy bool
 }

@@ -14,6 +14,7 @@ const (
 	ReasonJoinNeeded     Reason = "join_needed"
 	ReasonNotJoined      Reason = "not_joined"
 	ReasonNotListed      Reason = "not_listed"
+	ReasonNotReady       Reason = "not_ready"
 	ReasonRequireUnmet   Reason = "require_unmet"
 	ReasonUnsure         Reason = "unsure"
 	ReasonConditionUnmet Reason = "condition_unmet"
@@ -78,6 +79,7 @@ var reasons = map[Reason]struct {
 	ReasonJoinNeeded:     {NotJoined, "run consul-join ensure with the same arguments"},
 	ReasonNotJoined:      {NotJoined, "check that the targets name running Consul agents"},
 	ReasonNotListed:      {NotJoined, "ensure and watch join again until the agent is listed; if that takes over a minute, check serf_lan_allowed_cidrs on the servers, and that they can reach this agent's advertised address"},
+	ReasonNotReady:       {NotJoined, "run consul-join doctor, which tests the way to each server"},
 	ReasonRequireUnmet:   {NotJoined, "start the missing agents, take them out of the targets, or lower --require"},
 	ReasonUnsure:         {NotJoined, "try again in a few seconds; if it lasts, check that the servers run and that their RPC port (8300/tcp) is open"},
 	ReasonConditionUnmet: {NotJoined, "start what is missing, or ask consul-join explain why this agent does not see it"},

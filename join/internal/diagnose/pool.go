@@ -27,6 +27,12 @@ type Pool struct {
 	StatusError string
 }
 
+// Two values of [Pool.StatusError].
+const (
+	NoKnownServers = "No known Consul servers"
+	NoAnswerInTime = "no answer in time"
+)
+
 // The names of the checks of a pool.
 const (
 	checkServers = "servers"
@@ -43,7 +49,7 @@ func Cluster(p *Pool) Result {
 	switch {
 	case len(servers) > 0:
 		r = passed(checkServers, "%d alive: %s", len(servers), listed(servers, nameOf))
-	case p.Partial:
+	case p.Partial && p.StatusError != NoKnownServers:
 		r = skipped(checkServers, "%s", needMembers)
 	default:
 		r = failed(checkServers, p.noServers())
@@ -101,7 +107,9 @@ func (p *Pool) datacenter() string {
 func (p *Pool) noServers() cluster.Finding {
 	alive := p.where((*cluster.Member).Alive)
 	message := fmt.Sprintf("the pool has %s, and no alive server", cluster.Count(len(alive), "alive member", "alive members"))
-	if len(alive) == 1 {
+	if p.Partial {
+		message = "the agent knows no alive server"
+	} else if len(alive) == 1 {
 		message = alive[0].Name + " is alone, and knows no alive server"
 	}
 	fix := "join it to a server: consul-join ensure SERVER"

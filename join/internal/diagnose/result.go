@@ -1,5 +1,5 @@
 // Package diagnose turns facts into findings. It does no I/O and reads no
-// clock. Only [Node] and [Stopped] speak of a local agent: the rest take a pool
+// clock. Only [Examine] needs a local agent: the rest take a pool
 // as anyone can see it.
 //
 // Three habits run through it. A cause hides its symptoms. A probe that was not
@@ -8,6 +8,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -103,3 +104,17 @@ func atRPCPort(m cluster.Member) string {
 }
 
 func countServers(n int) string { return cluster.Count(n, "server", "servers") }
+
+// hide drops the symptoms of a cause that was found, and says so in their checks.
+func (r *Result) hide(cause cluster.Code, symptoms ...cluster.Code) {
+	if !r.Has(cause) {
+		return
+	}
+	r.Findings = slices.DeleteFunc(r.Findings, func(f cluster.Finding) bool { return slices.Contains(symptoms, f.Code) })
+	for i := range r.Checks {
+		if check := &r.Checks[i]; check.Result == cluster.Failed {
+			codes := slices.DeleteFunc(strings.Split(check.Detail, ", "), func(code string) bool { return slices.Contains(symptoms, cluster.Code(code)) })
+			check.Detail = cmp.Or(strings.Join(codes, ", "), "a result of "+string(cause))
+		}
+	}
+}

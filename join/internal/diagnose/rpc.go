@@ -12,9 +12,9 @@ import (
 func (p *Pool) rpc() Result {
 	findings := rpcFindings(p.Answers, p.rpcSeverity())
 	switch {
-	case p.StatusError == "":
+	case p.StatusError == "", p.StatusError == NoAnswerInTime && len(findings) > 0:
 	case len(findings) > 0:
-		findings[0].Message += "; the agent says: " + p.StatusError
+		findings[0].Message += "; the agent's own calls fail with: " + p.StatusError
 	default:
 		findings = append(findings, p.agentsOwnFailure())
 	}
@@ -60,10 +60,10 @@ func (p *Pool) agentsOwnFailure() cluster.Finding {
 	offersTLS := slices.ContainsFunc(servers, func(m cluster.Member) bool { return m.UseTLS })
 	subject := cmp.Or(listed(servers, nameOf), "the servers")
 	if has("x509", "tls:") || offersTLS && has("eof", "connection reset", "broken pipe") {
-		return newError(cluster.CodeRPCTLS, subject, "the agent's calls to the servers fail in TLS; it says: "+p.StatusError, tlsFix(words))
+		return newError(cluster.CodeRPCTLS, subject, "the agent's calls to the servers fail in TLS: "+p.StatusError, tlsFix(words))
 	}
-	return newError(cluster.CodeRPCUnreachable, subject, "the agent's calls to the servers fail; it says: "+p.StatusError,
-		"check that the servers' RPC port (usually 8300/tcp) is open to the agent, and that both sides agree on TLS; the agent's log has each failed call")
+	return newError(cluster.CodeRPCUnreachable, subject, "the agent's calls to the servers fail: "+p.StatusError,
+		"check that the servers' RPC port (usually 8300/tcp) is open to the agent, and that both sides agree on TLS; consul-join doctor --config-dir DIR tests each server")
 }
 
 // Datacenter is another datacenter, as a server on the WAN sees it.

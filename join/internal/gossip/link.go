@@ -117,6 +117,7 @@ func (g *guest) NotifyMerge(nodes []*memberlist.Node) error {
 		default:
 		}
 		g.members[i] = decodeTags(decoder, node.Meta).Member(node.Name, netip.AddrPortFrom(ip.Unmap(), node.Port), status)
+		g.members[i].Suspect = node.State == memberlist.StateSuspect
 	}
 	return nil // so that Serf's state follows; NotifyAlive still keeps each node out
 }

@@ -80,21 +80,29 @@ type RPC struct {
 // Load reads paths in order. An error is one line that names the file and the
 // fix, and never quotes the file's text.
 func Load(ctx context.Context, paths []Path) (Config, error) {
+	merged, err := readAll(ctx, paths)
+	if err != nil {
+		return Config{}, err
+	}
+	return merged.config(ctx)
+}
+
+func readAll(ctx context.Context, paths []Path) (settings, error) {
 	merged := newSettings()
 	for _, path := range paths {
 		files, err := list(path, file.isConfig)
 		if err != nil {
-			return Config{}, err
+			return settings{}, err
 		}
 		for _, f := range files {
 			s, err := f.load(ctx)
 			if err != nil {
-				return Config{}, err
+				return settings{}, err
 			}
 			merged.merge(s)
 		}
 	}
-	return merged.config(ctx)
+	return merged, nil
 }
 
 func (s settings) config(ctx context.Context) (Config, error) {

@@ -47,6 +47,17 @@ const (
 	keyRecoveryToken key = "acl.tokens.agent_recovery"
 	keyEncrypt       key = "encrypt"
 	keyDataDir       key = "data_dir"
+
+	keyNodeName      key = "node_name"
+	keyNodeID        key = "node_id"
+	keyDatacenter    key = "datacenter"
+	keyServer        key = "server"
+	keyBindAddr      key = "bind_addr"
+	keySerfLANAddr   key = "serf_lan"
+	keyAdvertiseAddr key = "advertise_addr"
+	keyAutoEncrypt   key = "auto_encrypt.tls"
+	keyAutoConfig    key = "auto_config.enabled"
+	keyRejoinAgeMax  key = "server_rejoin_age_max"
 )
 
 type kind int
@@ -56,6 +67,7 @@ const (
 	kindList
 	kindPort
 	kindBool
+	kindAny // only a diagnosis uses it, so a bad value must not stop a join
 )
 
 type definition struct {
@@ -101,6 +113,16 @@ var definitions = []definition{
 	{keyRecoveryToken, kindText, []key{"acl.tokens.agent_master", "acl_agent_master_token"}},
 	{keyEncrypt, kindText, nil},
 	{keyDataDir, kindText, nil},
+	{keyNodeName, kindAny, nil},
+	{keyNodeID, kindAny, nil},
+	{keyDatacenter, kindAny, nil},
+	{keyServer, kindAny, nil},
+	{keyBindAddr, kindAny, nil},
+	{keySerfLANAddr, kindAny, nil},
+	{keyAdvertiseAddr, kindAny, nil},
+	{keyAutoEncrypt, kindAny, nil},
+	{keyAutoConfig, kindAny, nil},
+	{keyRejoinAgeMax, kindAny, nil},
 }
 
 // role is what a key is to the parsers.

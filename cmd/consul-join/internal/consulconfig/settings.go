@@ -82,6 +82,10 @@ func (a assignment) check(k kind) (scalar, error) {
 		if a.shape != shapeString {
 			return v, a.errorf("%s must be one string, in double quotes", a.key)
 		}
+	case kindAny:
+		if !single {
+			v.text = ""
+		}
 	case kindBool:
 		var err error
 		if v.on, err = strconv.ParseBool(a.text); err != nil || !single {

@@ -51,7 +51,8 @@ func newMetrics(health *Health) *metrics {
 	}
 	joined := flag("joined", "1 if the last round found the agent joined, else 0.", func(r join.Report) bool { return r.Joined })
 	confirmed := flag("confirmed", "1 if the cluster was also seen to list the agent, else 0.", func(r join.Report) bool { return r.Confirmed })
-	m.registry.MustRegister(joined, confirmed, m.rounds, m.joins, m.resolveErrors, m.lastSuccess,
+	ready := flag("ready", "1 if the last round found the agent joined, and with a leader, else 0.", func(r join.Report) bool { return r.Ready })
+	m.registry.MustRegister(joined, confirmed, ready, newFindings(health), m.rounds, m.joins, m.resolveErrors, m.lastSuccess,
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 
 	// A series that starts at zero lets increase() see its first event.

@@ -68,7 +68,7 @@ func (s *Server) serveHealth(w http.ResponseWriter, _ *http.Request) {
 func (s *Server) serveReadiness(w http.ResponseWriter, _ *http.Request) {
 	report := s.health.latest()
 	code := http.StatusServiceUnavailable
-	if report.Joined {
+	if report.Err() == nil {
 		code = http.StatusOK
 	}
 	// Quoted, because the answer often lands on a terminal.

@@ -16,10 +16,10 @@ type Systemd struct {
 // NewSystemd reports on the given health.
 func NewSystemd(health *Health) *Systemd { return &Systemd{health: health} }
 
-// Record sends the status if it has changed, and READY at the first join.
+// Record sends the status if it has changed, and READY at the first success.
 // status must be one line.
-func (s *Systemd) Record(joined bool, status string) {
-	if joined {
+func (s *Systemd) Record(succeeded bool, status string) {
+	if succeeded {
 		status = "joined: " + status
 	} else {
 		status = string(s.health.latest().Reason) + ": " + status
@@ -28,7 +28,7 @@ func (s *Systemd) Record(joined bool, status string) {
 		s.status = status
 		notify("STATUS=" + status)
 	}
-	if joined && !s.ready {
+	if succeeded && !s.ready {
 		s.ready = notify(daemon.SdNotifyReady)
 	}
 }

@@ -1,0 +1,112 @@
+package join
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/consulapi"
+	"github.com/consul-join/consul-join/join/internal/diagnose"
+	"github.com/consul-join/consul-join/join/internal/gossip"
+)
+
+// examination gathers what diagnose.Examine needs. Jobs that run side by side
+// each write their own part of the facts, and wait for what they need of another's.
+type examination struct {
+	config Config
+	keys   *gossip.KeySource
+	node   *NodeSettings
+	api    *consulapi.Client // nil unless the agent is a *Client
+	prober prober
+
+	own       diagnose.Pool // the agent's member list
+	keySource string
+	// elsewhere is set where this host is not the agent's, so that a path which fails from here proves nothing.
+	elsewhere bool
+
+	status  func() statusAnswer
+	reader  func() Agent // once it is known whether the token may be sent on to the servers
+	targets func() *targetLooks
+
+	facts diagnose.Agent
+	abort *cluster.Failure // bad input or a bug, which leaves nothing to diagnose
+}
+
+func newExamination(j *Joiner, node *NodeSettings) *examination {
+	e := &examination{config: j.config, keys: j.keys, node: node, facts: diagnose.Agent{Now: time.Now(), Kind: j.config.Pool}}
+	e.api, e.config.Ready = apiOf(j.config.Agent), false
+	e.prober.rpc = rpcAccess{RPCSettings: j.config.Configured.RPC, known: node != nil, autoTLS: node != nil && node.AutoTLS && !node.Server}
+	return e
+}
+
+func (e *examination) gather(ctx context.Context) {
+	if e.identify(ctx); e.facts.Unfit != nil {
+		return
+	}
+	e.readOwnPool(ctx)
+	stopPings, err := e.prober.startPings()
+	defer stopPings()
+	if e.facts.NoPings = e.prober.keyless; err != nil {
+		e.facts.NoPings = "no UDP socket could be opened: " + err.Error()
+	}
+
+	config := e.targetConfig(ctx)
+	e.status = sync.OnceValue(func() statusAnswer { return e.readStatus(ctx) })
+	e.reader = sync.OnceValue(func() Agent { return e.classifyToken(ctx) })
+	e.targets = sync.OnceValue(func() *targetLooks { return e.lookAtTargets(ctx, config) })
+	together(
+		func() { e.status() },
+		func() { e.targets() },
+		func() { e.applyRule(ctx, config) },
+		func() { e.probePool(ctx) },
+		func() { e.probeOtherDatacenters(ctx) },
+		func() { e.readStanding(ctx) },
+		func() { e.readCatalog(ctx) },
+	)
+	e.dropWhatProvesNothing()
+	e.readCertificate(ctx)
+}
+
+// statusAnswer is what the agent's status API said.
+type statusAnswer struct {
+	raft  *Raft
+	cause string
+}
+
+func (s statusAnswer) works() bool { return s.raft != nil && s.raft.Leader.IsValid() && s.cause == "" }
+
+func (e *examination) readStatus(outer context.Context) (answer statusAnswer) {
+	if e.config.Pool == WAN || e.facts.API != nil && e.facts.API.Reason != ReasonAccessDenied {
+		return answer
+	}
+	ctx, cancel := context.WithTimeout(outer, probeLimit)
+	defer cancel()
+	raft, err := e.config.Agent.Raft(ctx)
+	if err == nil {
+		if answer.raft = &raft; raft.Leader.IsValid() && e.api != nil {
+			err = e.api.ReachLeader(ctx)
+		}
+	}
+	if !cluster.Expired(outer) {
+		answer.cause = statusError(err)
+	}
+	return answer
+}
+
+func (e *examination) agentReport() *AgentReport {
+	var raft Raft
+	if e.facts.Pool.Status != nil {
+		raft = *e.facts.Pool.Status
+	}
+	report := newAgentReport(&e.facts.Self, e.config.Pool, raft)
+	report.GossipKey = e.keySource
+	return report
+}
+
+// settle repeats a read until its news is good, or has had time to arrive.
+func settle(ctx context.Context, patience time.Duration, good func() bool) {
+	const pause = 300 * time.Millisecond
+	for until := time.Now().Add(patience); !good() && time.Until(until) > pause && sleep(ctx, pause); {
+	}
+}

@@ -1,0 +1,162 @@
+package join
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"net/netip"
+	"slices"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/diagnose"
+)
+
+// These keep the number of probes flat in the size of the pool.
+const (
+	serversProbed       = 15
+	clientsProbed       = 3
+	remoteServersProbed = 5 // of each other datacenter
+	datacentersProbed   = 20
+)
+
+func first[T any](n int, items []T) []T { return items[:min(n, len(items))] }
+
+// membersWhere lists the members that fit, by name.
+func membersWhere(members []Member, fits func(*Member) bool) (found []Member) {
+	for i := range members {
+		if fits(&members[i]) {
+			found = append(found, members[i])
+		}
+	}
+	slices.SortFunc(found, func(a, b Member) int { return cmp.Compare(a.Name, b.Name) })
+	return found
+}
+
+func aliveServers(members []Member) []Member {
+	return membersWhere(members, func(m *Member) bool { return m.Alive() && m.IsServer() })
+}
+
+// company lists the members to probe in a pool: servers first, and never the
+// agent. On the WAN they are those of other datacenters.
+func (e *examination) company(members []Member) []Member {
+	self := &e.facts.Self
+	others := membersWhere(members, func(m *Member) bool {
+		return m.Alive() && m.Name != self.NameIn(e.config.Pool) && m.Addr != self.In(e.config.Pool).Advertise &&
+			(e.config.Pool == LAN || m.Datacenter != self.Datacenter)
+	})
+	clients := membersWhere(others, func(m *Member) bool { return !m.IsServer() })
+	// Those after the agent by name, so that each run probes the same, and a fleet probes all.
+	next, _ := slices.BinarySearchFunc(clients, self.Name, func(m Member, name string) int { return cmp.Compare(m.Name, name) })
+	return slices.Concat(first(serversProbed, aliveServers(others)), first(clientsProbed, slices.Concat(clients[next:], clients[:next])))
+}
+
+func (e *examination) knowsAServer() bool {
+	company := e.company(e.own.Members)
+	return len(company) > 0 && company[0].IsServer()
+}
+
+// probePool probes the agent's pool or, if that has no other server, the one that its targets lead to.
+func (e *examination) probePool(ctx context.Context) {
+	pool, company := e.own, e.company(e.own.Members)
+	if !e.knowsAServer() && !pool.Partial {
+		if look := e.targets().best; look != nil {
+			company = append(company, e.company(look.Members)...)
+			if !e.facts.Self.IsServer() || e.facts.API != nil {
+				pool = diagnose.Pool{Members: look.Members, EventClock: look.EventClock}
+			}
+		}
+	}
+	if len(company) == 0 && e.facts.NoPings == "" {
+		e.facts.NoPings = "no other alive member is known"
+	}
+	together(func() { e.facts.Reach = each(ctx, company, e.prober.reach) }, func() {
+		if e.config.Pool == LAN {
+			pool.Answers = each(ctx, first(serversProbed, e.serversOf(&pool)), e.prober.ask)
+		}
+	})
+	if status := e.status(); pool.Agent == e.own.Agent && !e.facts.Stopped.Closed {
+		pool.Status, pool.StatusError = status.raft, status.cause
+	}
+	e.facts.Pool = pool
+}
+
+// serversOf falls back on the Raft peers where ACLs hide the servers.
+func (e *examination) serversOf(pool *diagnose.Pool) []Member {
+	servers := aliveServers(pool.Members)
+	if !pool.Partial || e.status().raft == nil || e.facts.Self.Datacenter == "" && e.prober.rpc.VerifyServerHostname {
+		return servers
+	}
+	for _, peer := range e.status().raft.Peers {
+		if !slices.ContainsFunc(servers, func(m Member) bool { return cluster.RPCAddr(&m) == peer }) {
+			servers = append(servers, Member{
+				Name: peer.String(), Datacenter: e.facts.Self.Datacenter, Addr: netip.AddrPortFrom(peer.Addr(), 0), RPCPort: peer.Port(),
+				UseTLS: e.prober.rpc.VerifyOutgoing,
+			})
+		}
+	}
+	return servers
+}
+
+func (e *examination) probeOtherDatacenters(ctx context.Context) {
+	self := &e.facts.Self
+	if e.facts.API != nil || !self.WAN.Advertise.IsValid() {
+		return
+	}
+	members := e.own.Members
+	if e.config.Pool == LAN {
+		briefly, cancel := context.WithTimeout(ctx, probeLimit)
+		defer cancel()
+		members, _ = readMemberList(briefly, e.config.Agent, WAN) // without a list there is nobody to call
+	}
+	servers := map[string][]Member{}
+	for _, server := range aliveServers(members) {
+		if server.Datacenter != self.Datacenter {
+			servers[server.Datacenter] = append(servers[server.Datacenter], server)
+		}
+	}
+	e.facts.Others = each(ctx, first(datacentersProbed, slices.Sorted(maps.Keys(servers))), func(ctx context.Context, name string) diagnose.Datacenter {
+		dc := diagnose.Datacenter{Name: name, Answers: each(ctx, first(remoteServersProbed, servers[name]), e.prober.ask)}
+		if e.api != nil && !slices.ContainsFunc(dc.Answers, func(a cluster.ServerAnswer) bool { return a.Outcome != cluster.RPCUnreachable }) {
+			briefly, cancel := context.WithTimeout(ctx, probeLimit)
+			defer cancel()
+			dc.Served = e.api.Serves(briefly, name)
+		}
+		return dc
+	})
+}
+
+// dropWhatProvesNothing forgets failures on paths that are not the agent's: from
+// another host, or to a datacenter that it reaches through gateways.
+func (e *examination) dropWhatProvesNothing() {
+	const notHere = "it failed from this host, which is not the agent's; run doctor beside the agent"
+	f := &e.facts
+	f.Reach = slices.DeleteFunc(f.Reach, func(r cluster.Reach) bool {
+		whole := r.TCP == cluster.EchoHeard && r.Small <= cluster.EchoHeard && r.Full <= cluster.EchoHeard
+		switch {
+		case e.elsewhere && !whole:
+			f.NoPings = notHere
+		case r.TCP == cluster.EchoLost && slices.ContainsFunc(f.Others, func(dc diagnose.Datacenter) bool { return dc.Served && dc.Name == r.Member.Datacenter }):
+			f.NoPings = "the other datacenters can't be reached directly, as behind mesh gateways"
+		default:
+			return false
+		}
+		return true
+	})
+	if !e.elsewhere {
+		return
+	}
+	forget := func(answers []cluster.ServerAnswer) {
+		for i := range answers {
+			if a := &answers[i]; a.Outcome == cluster.RPCUnreachable || a.Outcome == cluster.RPCFailedTLS {
+				a.Outcome, a.Cause = cluster.RPCUntried, notHere
+			}
+		}
+	}
+	forget(f.Pool.Answers)
+	for _, dc := range f.Others {
+		forget(dc.Answers)
+	}
+	if looks := slices.DeleteFunc(slices.Clone(f.Targets.Looks), func(l cluster.Look) bool { return l.Outcome == cluster.LookUnreached }); len(looks) < len(f.Targets.Looks) {
+		f.Targets.Looks, f.Targets.WhyNot = looks, notHere
+	}
+}

@@ -1,0 +1,188 @@
+package join
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/consul-join/consul-join/internal/textfile"
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/consulapi"
+	"github.com/consul-join/consul-join/join/internal/diagnose"
+	"github.com/consul-join/consul-join/join/internal/gossip"
+	"github.com/consul-join/consul-join/join/internal/rule"
+	"github.com/consul-join/consul-join/join/internal/wording"
+)
+
+const (
+	defaultRejoinAgeMax = 7 * 24 * time.Hour
+	maxStateFileBytes   = 4 << 10
+	// ownPortLimit is for the agent's own gossip port, which is on this host as a rule.
+	ownPortLimit = time.Second
+)
+
+// identify learns who the agent is, from its API or else from its files.
+func (e *examination) identify(ctx context.Context) {
+	self, failure := e.readSelf(ctx)
+	if e.facts.API = failure; failure != nil {
+		self = e.selfFromFiles(ctx)
+	}
+	e.facts.Self = *self
+	own := e.facts.Self.In(e.config.Pool)
+	switch {
+	case failure != nil:
+	case !self.Alive():
+		e.facts.Unfit = wording.AgentLeft(self)
+	case !own.Advertise.IsValid():
+		e.facts.Unfit = wording.WANUnavailable(self)
+	}
+
+	if bind := own.Bind.Addr(); gossip.HostHas(bind) {
+		e.prober.from = bind
+	} else {
+		e.elsewhere = failure == nil && bind.IsValid() && !bind.IsUnspecified()
+	}
+	if own.Encrypted || failure != nil {
+		e.prober.keys, e.keySource, _ = e.keys.Find(e.config.Pool, self.DataDir) // New has checked the file
+		if len(e.prober.keys) == 0 && (own.Encrypted || e.node == nil || !e.keyringIsVisible()) {
+			e.prober.keyless = "the gossip key is needed; pass --gossip-key-file or --config-dir, or run as a user that can read the agent's keyring"
+		}
+	}
+	e.facts.Targets.KeysAreOwn = failure == nil && !own.Encrypted || e.node != nil && e.config.GossipKeyFile == "" && e.keyringIsVisible()
+	if failure != nil && consulapi.NothingListens(failure) {
+		e.explainClosedAPI(ctx)
+	}
+}
+
+// readSelf falls back on the agent's own token, since it only reads.
+func (e *examination) readSelf(ctx context.Context) (*Self, *cluster.Failure) {
+	ctx, cancel := context.WithTimeout(ctx, probeLimit)
+	defer cancel()
+	var token string
+	var asAgent *consulapi.Client
+	if e.api != nil {
+		token, _ = e.api.Token()
+		asAgent = e.api.AsAgent()
+	}
+	// Without a token, a first try would only put a denial into the agent's log.
+	if token == "" && asAgent != nil {
+		e.api, e.config.Agent, asAgent = asAgent, &Client{asAgent}, nil
+	}
+	self, failure := readSelf(ctx, e.config.Agent)
+	if failure != nil && failure.Reason == ReasonAccessDenied && asAgent != nil {
+		if self, _ = readSelf(ctx, &Client{asAgent}); self != nil {
+			e.api, e.config.Agent, e.facts.Token = asAgent, &Client{asAgent}, diagnose.TokenDenied
+			return self, nil
+		}
+	}
+	if self != nil && self.ACLs && e.api != nil && token == "" {
+		e.facts.Token = diagnose.TokenNone
+	}
+	return self, failure
+}
+
+func (e *examination) selfFromFiles(ctx context.Context) *Self {
+	self := &Self{DataDir: e.config.Configured.DataDir}
+	if e.node == nil {
+		return self
+	}
+	self.Name, self.Datacenter, self.Role = e.node.Name, e.node.Datacenter, RoleClient
+	if self.ID = cmp.Or(e.node.ID, strings.TrimSpace(e.readStateFile(ctx, "node-id"))); e.node.Server {
+		self.Role = RoleServer
+	}
+	for _, pool := range []Pool{LAN, WAN} {
+		port := cmp.Or(e.config.ownPort(nil, pool), cluster.UsualPort(pool))
+		*self.In(pool) = Gossip{Bind: netip.AddrPortFrom(e.node.Bind, port), Advertise: netip.AddrPortFrom(cmp.Or(e.node.Advertise, e.node.Bind), port)}
+	}
+	self.Addr = self.LAN.Advertise
+	return self
+}
+
+// readStateFile gives nothing for a file that is missing, or closed to this user.
+func (e *examination) readStateFile(ctx context.Context, name string) string {
+	if e.config.Configured.DataDir == "" {
+		return ""
+	}
+	file, _ := textfile.Read(ctx, filepath.Join(e.config.Configured.DataDir, name), maxStateFileBytes)
+	return file.Text
+}
+
+// keyringIsVisible reports whether a stored keyring, which overrides encrypt, would have been found.
+func (e *examination) keyringIsVisible() bool {
+	dir := cmp.Or(e.facts.Self.DataDir, e.config.Configured.DataDir)
+	file, err := os.Open(filepath.Join(dir, "serf", "local.keyring"))
+	if err == nil {
+		_ = file.Close()
+	}
+	return dir != "" && (err == nil || errors.Is(err, fs.ErrNotExist))
+}
+
+// ownGossipPort is where this host reaches the agent's gossip. It is invalid where that is not known.
+func (e *examination) ownGossipPort() netip.AddrPort {
+	switch own := e.facts.Self.In(e.config.Pool); {
+	case e.prober.from.IsValid():
+		return own.Bind
+	case own.Advertise.IsValid() && !own.Advertise.Addr().IsUnspecified() && (e.facts.API == nil || gossip.HostHas(own.Advertise.Addr())):
+		return own.Advertise
+	}
+	return netip.AddrPort{}
+}
+
+func (e *examination) explainClosedAPI(ctx context.Context) {
+	if port := e.ownGossipPort(); port.IsValid() {
+		briefly, cancel := context.WithTimeout(ctx, ownPortLimit)
+		defer cancel()
+		if echo, _ := e.prober.connect(briefly, port); echo == cluster.EchoHeard {
+			e.facts.API.Message += "; its gossip port " + port.String() + " is open, so it runs"
+			e.facts.API.Hint = "give the agent's API with --http-addr; if that is right, the agent is still starting, and its log says what it waits for"
+			return
+		}
+	}
+	e.facts.Stopped = diagnose.Stopped{Closed: true, AutoTLS: e.prober.rpc.autoTLS, RejoinAgeMax: defaultRejoinAgeMax}
+	var metadata struct {
+		LastSeen int64 `json:"last_seen_unix"`
+	}
+	if e.node != nil && json.Unmarshal([]byte(e.readStateFile(ctx, "server_metadata.json")), &metadata) == nil && metadata.LastSeen > 0 {
+		e.facts.Stopped.LastSeen, e.facts.Stopped.RejoinAgeMax = time.Unix(metadata.LastSeen, 0), cmp.Or(e.node.RejoinAgeMax, defaultRejoinAgeMax)
+	}
+}
+
+// readOwnPool reads the agent's member list. Its gossip port shows the members
+// that ACLs hide, and whether the key at hand is the agent's.
+func (e *examination) readOwnPool(ctx context.Context) {
+	if e.facts.Stopped.Closed {
+		return
+	}
+	self, pool := &e.facts.Self, e.config.Pool
+	e.own = diagnose.Pool{Agent: self.Name, Partial: e.facts.API == nil || e.facts.API.Reason == ReasonAccessDenied, EventClock: self.In(pool).EventClock}
+	if e.facts.API == nil {
+		briefly, cancel := context.WithTimeout(ctx, probeLimit)
+		defer cancel()
+		e.own.Members, _ = readMemberList(briefly, e.config.Agent, pool) // without a list, the pool is partial
+		e.own.Partial = rule.NewMemberList(e.own.Members, self, pool).Filtered
+	}
+	port := e.ownGossipPort()
+	if !port.IsValid() || !e.own.Partial && len(e.prober.keys) == 0 {
+		return
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, ownPortLimit)
+	defer cancel()
+	switch look := e.prober.look(ctx, port); {
+	case look.Outcome == cluster.LookUnreadable && look.Failure.Reason == ReasonWrongGossipKey:
+		e.prober.keyless = "the agent's gossip key is not the one from " + cmp.Or(e.keySource, "its files") + "; pass its keyring with --gossip-key-file"
+		e.facts.Targets.KeysAreOwn = false
+	case look.Outcome == cluster.LookRead:
+		e.facts.Targets.KeysAreOwn = true
+		if e.own.Partial {
+			e.own.Members, e.own.Partial, e.own.EventClock = look.Members, false, look.EventClock
+		}
+	}
+}

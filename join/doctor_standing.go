@@ -1,0 +1,139 @@
+package join
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/diagnose"
+)
+
+const (
+	witnessesAsked = 2
+	// newsPatience is for the news of a join to reach another member, and the catalog.
+	newsPatience = time.Second
+	// syncPatience is for an agent to write its services, which it puts off by up to 3s after a join.
+	syncPatience = 3500 * time.Millisecond
+	// doubtPatience is for some member to probe the agent, and tell the others that it failed.
+	doubtPatience = 3 * time.Second
+)
+
+// readStanding looks at the agent from another member's side.
+func (e *examination) readStanding(ctx context.Context) {
+	s, company := &e.facts.Standing, e.company(e.own.Members)
+	switch {
+	case e.facts.API != nil:
+		s.WhyNot = "the agent did not say who it is"
+		return
+	case len(company) == 0 && !e.own.Partial:
+		s.WhyNot = "no other alive member is known"
+		return
+	}
+	s.WhyNot = cmp.Or(e.prober.keyless, "no other member's list could be read")
+	together(func() { e.askWitness(ctx, first(witnessesAsked, company)) }, func() {
+		if !e.elsewhere {
+			_, s.OwnPortCause = e.prober.connect(ctx, e.facts.Self.In(e.config.Pool).Advertise)
+		}
+	})
+}
+
+func (e *examination) askWitness(ctx context.Context, witnesses []Member) {
+	s, self := &e.facts.Standing, &e.facts.Self
+	own := self.In(e.config.Pool).Advertise
+	isOwn := func(entry *Member) bool { return entry != nil && entry.Addr == own }
+	read := func() bool {
+		looks := each(ctx, witnesses, func(ctx context.Context, m Member) cluster.Look { return e.prober.look(ctx, m.Addr) })
+		for i, look := range looks {
+			if look.Outcome != cluster.LookRead {
+				continue
+			}
+			s.Witness, s.Entry = &witnesses[i], diagnose.EntryOf(look.Members, self.NameIn(e.config.Pool))
+			if isOwn(s.Entry) && s.Entry.Alive() {
+				break
+			}
+		}
+		if s.Witness != nil {
+			witnesses = []Member{*s.Witness}
+		}
+		return s.Witness == nil || s.Entry != nil
+	}
+	if settle(ctx, newsPatience, read); s.Witness == nil || e.prober.pinger == nil {
+		return
+	}
+
+	// The answer to a ping would bring the agent into a pool that lacks it.
+	if !(isOwn(s.Entry) && s.Entry.Status != StatusLeft || s.Entry == nil && e.catalogHasIt(ctx)) {
+		s.WhyNot = s.Witness.Name + " does not have this agent at its address"
+		return
+	}
+	var direct cluster.Echo
+	together(
+		func() { direct = e.prober.pinger.Ping(ctx, s.Witness.Addr) },
+		func() {
+			s.Inbound = e.prober.pinger.PingThrough(ctx, s.Witness.Addr, &Member{Name: self.NameIn(e.config.Pool), Addr: own})
+		})
+	if s.WhyNot = ""; direct != cluster.EchoHeard && s.Inbound != cluster.EchoHeard {
+		s.Inbound, s.WhyNot = cluster.EchoUntried, "UDP does not reach "+s.Witness.Name+", so it can't be asked to ping this agent"
+	}
+	if s.Inbound == cluster.EchoLost {
+		// With only UDP blocked, a probe succeeds over TCP, and the agent is never doubted.
+		doubted := func() bool { return s.Entry == nil || !s.Entry.Alive() || s.Entry.Suspect }
+		settle(ctx, doubtPatience, func() bool { return doubted() || read() && doubted() })
+		s.Doubted = doubted()
+	}
+}
+
+// catalogHasIt shows that the members still know the agent, long after their lists have dropped it as failed.
+func (e *examination) catalogHasIt(ctx context.Context) bool {
+	catalog, ok := e.reader().(Catalog)
+	if !ok || e.config.Pool == WAN {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, newsPatience)
+	defer cancel()
+	node, err := catalog.CatalogNode(ctx, e.facts.Self.Name)
+	return err == nil && node.Found && node.ID == e.facts.Self.ID && node.IP == e.facts.Self.Addr.Addr()
+}
+
+func (e *examination) readCatalog(ctx context.Context) {
+	c, self := &e.facts.Catalog, &e.facts.Self
+	api := apiOf(e.reader())
+	switch {
+	case e.facts.API != nil:
+		c.WhyNot = "the agent did not say who it is"
+		return
+	case api == nil:
+		c.WhyNot = "this kind of agent does not show it"
+		return
+	case !e.status().works():
+		c.WhyNot = "no leader answers through this agent"
+		return
+	}
+
+	read := func() (err error) {
+		ctx, cancel := context.WithTimeout(ctx, probeLimit)
+		defer cancel()
+		node, err := api.CatalogNode(ctx, self.Name)
+		if err != nil {
+			return err
+		}
+		c.Node = &node
+		services, err := api.Services(ctx, self.Name)
+		if err == nil {
+			c.Services = &services
+		}
+		return err
+	}
+	settle(ctx, syncPatience, func() bool {
+		switch err := read(); {
+		case err == nil:
+			return !c.Node.Found && self.ACLs || c.Node.Alive && c.Node.ID == self.ID && c.Node.IP == self.Addr.Addr() && len(c.Services.Missing) == 0
+		case cluster.AsFailure(err, ReasonAgentUnreachable).Reason == ReasonAccessDenied:
+			c.WhyNot = "ACLs deny it; " + diagnose.NeedCatalogToken
+		default:
+			c.WhyNot = err.Error()
+		}
+		return true
+	})
+}

@@ -1,0 +1,36 @@
+package consulapi
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+)
+
+// ServerHealth reads the leader's last assessment of each Raft peer, which is
+// about two seconds old at most. It needs operator:read.
+func (c *Client) ServerHealth(ctx context.Context) (servers []cluster.ServerHealth, err error) {
+	// A denial is not remembered: tokens start to work only a moment after the first election.
+	afresh := *c
+	afresh.readers = newReadTokens(Config{AgentToken: c.readers.agent, RecoveryToken: c.readers.recovery})
+	var reply struct {
+		Servers []struct {
+			Name, Address  string
+			Voter, Healthy bool
+		}
+	}
+	err = afresh.readWithEitherToken(ctx, "the servers' health", func(ctx context.Context) (bool, error) {
+		err := c.get(ctx, "/v1/operator/autopilot/health", nil, &reply)
+		// This is how Consul says that some server is unhealthy. The body is the same.
+		if status, ok := errors.AsType[*statusError](err); ok && status.code == http.StatusTooManyRequests && json.Unmarshal([]byte(status.body), &reply) == nil {
+			return true, nil
+		}
+		return true, err
+	})
+	for _, s := range reply.Servers {
+		servers = append(servers, cluster.ServerHealth{Name: s.Name, Addr: parseAddrPort(s.Address), Voter: s.Voter, Healthy: s.Healthy})
+	}
+	return servers, err
+}

@@ -1,0 +1,182 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+)
+
+// Agent is all that was learnt of one agent and its surroundings.
+type Agent struct {
+	Now  time.Time
+	Kind cluster.Pool
+	// Self comes from the agent's files where API is set, and may then be all but empty.
+	Self cluster.Self
+	API  *cluster.Failure // why the agent did not say who it is
+	// Unfit is set where the agent answers, but has no part in the pool.
+	Unfit   *cluster.Failure
+	Stopped Stopped
+
+	// Pool is the agent's own or, if it knows no server, the one that its targets lead to.
+	Pool    Pool
+	Others  []Datacenter
+	Reach   []cluster.Reach
+	NoPings string // why members were not pinged, if so
+
+	Targets     Targets
+	Standing    Standing
+	Catalog     Catalog
+	Token       Token
+	Certificate *cluster.Certificate // the agent's own, from its files
+	// NoCertificates says why those of a cluster with TLS could not be seen.
+	NoCertificates string
+}
+
+const checkAgent = "agent"
+
+// The reasons that this package treats as codes.
+const (
+	codeJoinNeeded     = cluster.Code(cluster.ReasonJoinNeeded)
+	codeNotJoined      = cluster.Code(cluster.ReasonNotJoined)
+	codeNotListed      = cluster.Code(cluster.ReasonNotListed)
+	codeNameConflict   = cluster.Code(cluster.ReasonNameConflict)
+	codeWrongGossipKey = cluster.Code(cluster.ReasonWrongGossipKey)
+	codeWouldMerge     = cluster.Code(cluster.ReasonWouldMerge)
+)
+
+// Examine says whether an agent works, and if not, why.
+func Examine(a *Agent) Result {
+	r := a.agent()
+	if a.Unfit != nil {
+		return r
+	}
+	standing, pool := a.standing(), a.pool()
+	r.Add(a.targets(standing, pool), Gossip(a.Reach, a.NoPings), standing, pool, Federation(a.Others), a.certificates())
+	if a.Kind == cluster.LAN {
+		r.Add(a.catalog())
+	}
+	r.Add(a.token())
+	hideSymptoms(&r)
+	return r
+}
+
+func (a *Agent) name() string { return cmp.Or(a.Self.Name, "the agent") }
+
+func (a *Agent) agent() Result {
+	switch problem := cmp.Or(a.API, a.Unfit); {
+	case problem == nil:
+		return passed(checkAgent, "%s, a %s of %s at %s, Consul %s", a.Self.Name, a.Self.Role, a.Self.Datacenter, a.Self.In(a.Kind).Advertise, a.Self.Version)
+	case a.Stopped.Closed:
+		return failed(checkAgent, a.whyClosed())
+	default:
+		return failed(checkAgent, Failure(problem, a.name()))
+	}
+}
+
+// Failure is a failure as a finding, under its reason.
+func Failure(f *cluster.Failure, subject string) cluster.Finding {
+	return newError(cluster.Code(f.Reason), subject, f.Message, cmp.Or(f.Hint, cluster.UsualHint(f.Reason), "consul-join explain shows each address"))
+}
+
+func (a *Agent) pool() Result {
+	switch {
+	case a.Kind == cluster.WAN && a.API == nil && !a.Targets.Given && len(a.Others) == 0 && !a.Pool.Partial:
+		return failed(checkServers, newError(codeNotJoined, a.name(), a.name()+" has no other datacenter on the WAN",
+			"join one: consul-join ensure --wan SERVER"))
+	case a.Kind == cluster.WAN:
+		return Result{}
+	case len(a.Pool.Members) == 0 && !a.Pool.Partial:
+		const why = "no member list could be read"
+		r := skipped(checkServers, why)
+		r.Add(skipped(checkRPC, why), skipped(checkRaft, why))
+		return r
+	}
+	return Cluster(&a.Pool)
+}
+
+func (a *Agent) certificates() Result {
+	var own []Holder
+	if a.Certificate != nil {
+		own = []Holder{{a.name(), *a.Certificate}}
+	}
+	// A server would otherwise be named twice: by its file, and by its port.
+	answers := slices.Clone(a.Pool.Answers)
+	for i := range answers {
+		if answer := &answers[i]; a.Certificate != nil && answer.Server.Name == a.Self.Name && len(answer.Chain) > 0 {
+			if served := answer.Chain[0]; served.NotAfter.Before(a.Certificate.NotAfter) {
+				own = nil // the file was renewed, and the agent has not reloaded it
+			} else {
+				answer.Chain = answer.Chain[1:]
+			}
+		}
+	}
+	r := Certificates(answers, a.Now, own...)
+	if len(r.Findings) == 0 && a.NoCertificates != "" {
+		return skipped(checkCertificates, "%s", a.NoCertificates)
+	}
+	return r
+}
+
+// hideSymptoms runs from the deepest causes up.
+func hideSymptoms(r *Result) {
+	alone := []cluster.Code{cluster.CodeNoServers, cluster.CodeAwaitingServers, codeNotJoined}
+	outOfCatalog := []cluster.Code{codeNotListed, cluster.CodeNodeIDMismatch, cluster.CodeNotRegistered}
+
+	r.hide(cluster.CodeSplitBrain, slices.Concat(alone, outOfCatalog, []cluster.Code{codeWouldMerge, codeJoinNeeded})...)
+	r.hide(codeWrongGossipKey, slices.Concat(alone, outOfCatalog, []cluster.Code{codeJoinNeeded, cluster.CodeQuorumLost, cluster.CodeMemberUnreachable})...)
+	r.hide(cluster.CodeAdvertiseUnreachable, slices.Concat(alone, outOfCatalog, []cluster.Code{
+		codeJoinNeeded, cluster.CodeRPCUnreachable, cluster.CodeMemberUnreachable, cluster.CodeServerNotInRaft, cluster.CodeNoLeader,
+	})...)
+	r.hide(codeNameConflict, outOfCatalog...)
+	for _, f := range slices.Clone(r.Findings) {
+		if isError(f) && keepsOut(cluster.Reason(f.Code)) {
+			r.hide(f.Code, alone...)
+		}
+		if isError(f) && slices.Contains(silences, cluster.Reason(f.Code)) {
+			r.hide(f.Code, cluster.CodeNoServers, codeNotJoined)
+		}
+		if f.Code == cluster.CodeRPCUnreachable && slices.ContainsFunc(r.Findings, func(other cluster.Finding) bool {
+			return other.Code == cluster.CodeMemberUnreachable && other.Subject == f.Subject
+		}) {
+			r.hide(f.Code, cluster.CodeMemberUnreachable)
+		}
+	}
+	r.hide(codeJoinNeeded, cluster.CodeBootstrapConflict, cluster.CodeQuorumLost)
+	r.hide(codeNotListed, cluster.CodeNotRegistered, cluster.CodeServerNotInRaft)
+	r.hide(cluster.CodeNodeIDMismatch, cluster.CodeNotRegistered)
+	r.hide(cluster.CodeRPCTLS, cluster.CodeCertificateExpiring)
+}
+
+func keepsOut(reason cluster.Reason) bool {
+	return cluster.KindOf(reason) == cluster.Refused || reason == cluster.ReasonJoinNeeded
+}
+
+// Stopped is what the files say of an agent whose API can't be reached.
+type Stopped struct {
+	// Closed is set where nothing listens: neither the API, nor the gossip port.
+	Closed bool
+	// AutoTLS is set for a client that gets its certificate from a server.
+	AutoTLS      bool
+	LastSeen     time.Time // when a server last ran; zero if not known
+	RejoinAgeMax time.Duration
+}
+
+func (a *Agent) whyClosed() cluster.Finding {
+	switch off := a.Now.Sub(a.Stopped.LastSeen); {
+	case !a.Stopped.LastSeen.IsZero() && off > a.Stopped.RejoinAgeMax:
+		return newError(cluster.CodeServerTooOld, a.name(),
+			fmt.Sprintf("%s last ran %s ago, which is past server_rejoin_age_max (%s), so it refuses to start", a.name(), span(off), span(a.Stopped.RejoinAgeMax)),
+			"if its cluster still runs, empty its data directory, so that it joins as a new server. If it has the only copy of the data, "+
+				"raise server_rejoin_age_max instead; old data can harm a cluster that has moved on")
+	case a.Stopped.AutoTLS:
+		return newError(cluster.CodeAwaitingCertificate, a.name(),
+			a.API.Message+"; with auto_encrypt or auto_config it opens its API only once a server has given it a certificate",
+			"check that the agent runs, and mend any other finding here; its log says why each request fails, "+
+				"such as an agent token without node:write, or servers without auto_encrypt.allow_tls")
+	}
+	return newError(cluster.CodeAgentNotRunning, a.name(), a.API.Message,
+		"start the agent, and read its log if it stops again (journalctl -u consul); if it does run, give its API with --http-addr")
+}

@@ -1,0 +1,205 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+)
+
+const checkTargets = "targets"
+
+// Targets is what was found where the agent is told to join.
+type Targets struct {
+	Given  bool
+	WhyNot string // they were not examined, or not in full
+	// Unresolved has, for each target without an address, the target and the cause.
+	Unresolved []Problem
+	// Looks are at a few of the addresses, and at the agent's failed servers if it has no others.
+	Looks []cluster.Look
+	// KeysAreOwn is set where the looks used the agent's keys for certain.
+	KeysAreOwn bool
+
+	// The join rule gives these, so they need the agent's API.
+	Verdict  *cluster.Failure // nil if it is joined
+	Refusals []Problem
+}
+
+// Problem is what is wrong with one target or address.
+type Problem struct {
+	Subject string
+	Reason  cluster.Reason
+	Detail  string
+}
+
+// silences are the reasons for which a target gives nothing to join.
+var silences = []cluster.Reason{cluster.ReasonUnresolved, cluster.ReasonConnectionRefused, cluster.ReasonNoAnswer, cluster.ReasonDialFailed}
+
+func (a *Agent) targets(standing, pool Result) Result {
+	t := &a.Targets
+	findings := slices.Concat(Clusters(t.Looks), a.refusals(standing), a.behindNAT())
+	if v := t.Verdict; v != nil && !slices.ContainsFunc(findings, isError) && !standing.Has(cluster.Code(v.Reason)) {
+		switch f := Failure(v, a.name()); v.Reason {
+		case cluster.ReasonJoinNeeded:
+			if !a.stranded() {
+				f.Severity = cluster.SeverityWarning
+			}
+			findings = append(findings, f)
+		case cluster.ReasonRequireUnmet:
+			findings = append(findings, f)
+		default: // the other checks say more
+		}
+	}
+
+	// A dead target is the cause only where nothing else is, and the agent has nowhere to turn.
+	severity := cluster.SeverityWarning
+	answered := slices.ContainsFunc(t.Looks, func(l cluster.Look) bool { return l.Outcome != cluster.LookUnreached })
+	if a.stranded() && !answered && (!pool.Broken() || pool.Has(cluster.CodeNoServers)) {
+		severity = cluster.SeverityError
+	}
+	if t.Given {
+		findings = append(findings, a.deadTargets(severity)...)
+	}
+
+	switch read := slices.DeleteFunc(slices.Clone(t.Looks), func(l cluster.Look) bool { return l.Outcome != cluster.LookRead }); {
+	case len(findings) > 0:
+		return failed(checkTargets, findings...)
+	case t.WhyNot != "":
+		return skipped(checkTargets, "%s", t.WhyNot)
+	case len(read) < len(t.Looks):
+		i := slices.IndexFunc(t.Looks, func(l cluster.Look) bool { return l.Outcome != cluster.LookRead })
+		if failure := t.Looks[i].Failure; failure != nil {
+			return skipped(checkTargets, "the pool at %s could not be read: %s", t.Looks[i].Addr, failure.Message)
+		}
+		return skipped(checkTargets, "they accept connections, but %s", a.NoPings)
+	default:
+		return passed(checkTargets, "read the pool at %s", cluster.Count(len(read), "address", "addresses"))
+	}
+}
+
+// stranded reports whether the agent needs a target in order to work.
+func (a *Agent) stranded() bool {
+	switch {
+	case a.API != nil:
+		return a.Pool.Status == nil
+	case a.Kind == cluster.WAN:
+		return len(a.Others) == 0
+	case a.Pool.Agent == "":
+		return true
+	}
+	return !a.Pool.leader().IsValid() && !slices.ContainsFunc(a.Pool.servers(), func(m cluster.Member) bool { return m.Name != a.Self.Name })
+}
+
+func (a *Agent) refusals(standing Result) (findings []cluster.Finding) {
+	problems := slices.Clone(a.Targets.Refusals)
+	for _, look := range a.Targets.Looks {
+		var problem *cluster.Failure
+		switch {
+		case look.Outcome == cluster.LookRead && a.API != nil:
+			problem = Admission(&a.Self, a.Kind, look)
+		case look.Outcome != cluster.LookUnreadable:
+		case look.Failure.Reason == cluster.ReasonNotGossipPort, look.Failure.Reason == cluster.ReasonWrongGossipKey && a.Targets.KeysAreOwn:
+			problem = look.Failure
+		}
+		if subject := look.Addr.String(); problem != nil && !slices.ContainsFunc(problems, func(p Problem) bool { return p.Subject == subject && p.Reason == problem.Reason }) {
+			problems = append(problems, Problem{subject, problem.Reason, problem.Message})
+		}
+	}
+	for _, group := range byReason(problems) {
+		// Where a join is only unconfirmed, nothing is known to be wrong.
+		if reason := group[0].Reason; reason != cluster.ReasonUnconfirmed && !standing.Has(cluster.Code(reason)) {
+			subject := listed(group, subjectOf)
+			findings = append(findings, refusal(reason, subject, fmt.Sprintf("%s can't join %s: %s", a.name(), subject, group[0].Detail)))
+		}
+	}
+	return findings
+}
+
+// Admission says why a pool that was read would be the wrong one for an agent,
+// or nil. It passes over whatever is not known of the agent.
+func Admission(self *cluster.Self, kind cluster.Pool, look cluster.Look) *cluster.Failure {
+	var alive, wanLike int
+	for i := range look.Members {
+		if m := &look.Members[i]; m.Alive() {
+			if alive++; m.IsServer() && m.WANPort == 0 && strings.HasSuffix(m.Name, "."+m.Datacenter) {
+				wanLike++
+			}
+		}
+	}
+	if isWAN := 2*wanLike > alive; alive > 0 && isWAN != (kind == cluster.WAN) {
+		return cluster.Fail(cluster.ReasonWrongPool, "it is a %s pool", strings.ToUpper(cluster.OtherPool(kind).String()))
+	}
+	for i := range look.Members {
+		m := &look.Members[i]
+		sameName := strings.EqualFold(m.Name, self.NameIn(kind))
+		switch {
+		case !m.Alive():
+		case kind == cluster.LAN && self.Datacenter != "" && m.Datacenter != "" && m.Datacenter != self.Datacenter:
+			return cluster.Fail(cluster.ReasonWrongDatacenter, "it is in datacenter %s, and this agent in %s", m.Datacenter, self.Datacenter)
+		case self.Name == "" || self.ID == "" || m.Addr.Addr() == self.Addr.Addr():
+		case sameName && m.ID != self.ID:
+			return cluster.Fail(cluster.ReasonNameConflict, "the name %s is already alive there, at %s", m.Name, m.Addr)
+		case !sameName && m.ID == self.ID:
+			return cluster.Fail(cluster.ReasonNodeIDConflict, "this agent's node ID is already alive there, as %s at %s", m.Name, m.Addr)
+		}
+	}
+	return nil
+}
+
+// behindNAT finds a target that answers for servers, none of which answers at the address that it advertises.
+func (a *Agent) behindNAT() []cluster.Finding {
+	silent := func(addr netip.AddrPort) bool {
+		return slices.ContainsFunc(a.Reach, func(r cluster.Reach) bool {
+			return r.Member.Addr == addr && lost(r.TCP) && r.Small != cluster.EchoHeard
+		})
+	}
+	for _, look := range a.Targets.Looks {
+		servers := (&Pool{Members: look.Members}).servers()
+		if len(servers) == 0 || slices.ContainsFunc(look.Members, func(m cluster.Member) bool { return m.Addr == look.Addr }) ||
+			slices.ContainsFunc(servers, func(m cluster.Member) bool { return !silent(m.Addr) }) {
+			continue
+		}
+		return []cluster.Finding{newError(cluster.CodeAdvertiseUnreachable, listed(servers, nameOf),
+			fmt.Sprintf("%s answers for %s, but nothing answers at what is advertised there, which is where the agent goes after a join", look.Addr, listed(servers, atGossipPort)),
+			"set advertise_addr on the servers to addresses that this host can reach, or give this host a route to them")}
+	}
+	return nil
+}
+
+func (a *Agent) deadTargets(severity cluster.Severity) (findings []cluster.Finding) {
+	problems := slices.Clone(a.Targets.Unresolved)
+	port := cluster.UsualPort(a.Kind)
+	for _, look := range a.Targets.Looks {
+		// A stopped agent's own port is closed, of course.
+		if look.Outcome == cluster.LookUnreached && look.Addr != a.Self.In(a.Kind).Advertise {
+			problems, port = append(problems, Problem{look.Addr.String(), look.Failure.Reason, look.Failure.Message}), look.Addr.Port()
+		}
+	}
+	for _, group := range byReason(problems) {
+		subject, reason := listed(group, subjectOf), group[0].Reason
+		f := newError(cluster.Code(reason), subject, fmt.Sprintf("the target %s gives nothing to join: %s", subject, group[0].Detail),
+			cmp.Or(cluster.UsualHint(reason), fmt.Sprintf("check that Consul runs there and that %[1]d/tcp and %[1]d/udp are open, or take it out of the targets", port)))
+		f.Severity = severity
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+func byReason(problems []Problem) (groups [][]Problem) {
+	slices.SortFunc(problems, func(a, b Problem) int {
+		return cmp.Or(cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Subject, b.Subject))
+	})
+	for _, p := range problems {
+		if n := len(groups) - 1; n >= 0 && groups[n][0].Reason == p.Reason {
+			groups[n] = append(groups[n], p)
+		} else {
+			groups = append(groups, []Problem{p})
+		}
+	}
+	return groups
+}
+
+func subjectOf(p Problem) string { return p.Subject }

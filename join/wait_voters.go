@@ -1,0 +1,68 @@
+package join
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/serverrpc"
+)
+
+// knockLimit is for a stopped server's host to refuse a connection.
+const knockLimit = 250 * time.Millisecond
+
+const needOperatorRead = `pass a token with operator = "read"; the recovery token won't do`
+
+// checkVoters counts the voters that have caught up. The leader's assessment
+// can be seconds old, so a server that has since left or stopped is taken off.
+func (c Condition) checkVoters(ctx context.Context, agent Agent, raft Raft, parts *conditionParts) *cluster.Failure {
+	api := apiOf(agent)
+	if api == nil {
+		return cluster.Fail(ReasonUsage, "voters can be counted only through a Client")
+	}
+	if !raft.Leader.IsValid() {
+		parts.add(false, fmt.Sprintf("%d voters (there is no leader to count them)", c.Voters))
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, probeLimit)
+	defer cancel()
+	servers, err := api.ServerHealth(ctx)
+	if err != nil && cluster.AsFailure(err, ReasonAgentUnreachable).Reason == ReasonAccessDenied {
+		return cluster.Fail(ReasonAccessDenied, "the token may not read which servers are voters").WithHint(needOperatorRead)
+	} else if err != nil {
+		parts.add(false, fmt.Sprintf("%d voters (the leader did not count them: %s)", c.Voters, statusError(err)))
+		return nil
+	}
+
+	shortfalls := slices.DeleteFunc(each(ctx, servers, func(ctx context.Context, server cluster.ServerHealth) string {
+		switch {
+		case !slices.Contains(raft.Peers, server.Addr):
+			return server.Name + " has left"
+		case refusesConnections(ctx, server):
+			return server.Name + " has stopped"
+		case !server.Healthy:
+			return server.Name + " is failing or behind"
+		case !server.Voter:
+			return server.Name + " does not vote yet"
+		}
+		return ""
+	}), func(shortfall string) bool { return shortfall == "" })
+	if have := len(servers) - len(shortfalls); have < c.Voters && len(shortfalls) > 0 {
+		slices.Sort(shortfalls)
+		parts.add(false, fmt.Sprintf("more voters (%d of %d voters; %s)", have, c.Voters, strings.Join(shortfalls, ", ")))
+	} else {
+		parts.addCount(have, c.Voters, "voters")
+	}
+	return nil
+}
+
+// refusesConnections takes silence for nothing: this host may have no way to the port.
+func refusesConnections(ctx context.Context, server cluster.ServerHealth) bool {
+	ctx, cancel := context.WithTimeout(ctx, knockLimit)
+	defer cancel()
+	_, err := serverrpc.Greet(ctx, serverrpc.Request{Addr: server.Addr})
+	return err != nil && strings.Contains(err.Error(), "refused")
+}
