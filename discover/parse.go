@@ -24,15 +24,18 @@ func Parse(texts ...string) ([]Target, error) {
 // answers there must not choose what this process reads or runs, nor where it
 // sends cloud credentials. So file=, exec= and every provider key that is not
 // known to be harmless are refused. The error matches [ErrHidden] where Consul
-// has replaced a provider's value by "hidden".
+// has replaced a provider's value by "hidden". A name that Consul has censored
+// is restored.
 func ParseUntrusted(texts ...string) ([]Target, error) {
-	for _, text := range texts {
+	restored := make([]string, len(texts))
+	for i, text := range texts {
 		// Checked first, because Consul's hiding can break a value's quotes.
 		if name, ok := hiddenProvider(text); ok {
 			return nil, fmt.Errorf("provider=%s: %w", name, ErrHidden)
 		}
+		restored[i] = uncensor(text)
 	}
-	return parse(fromAgent, texts...)
+	return parse(fromAgent, restored...)
 }
 
 // origin is where text came from, which decides the targets that it may hold.
@@ -105,8 +108,11 @@ func (p *parser) readItem(text string) (rest string, err error) {
 		return rest, nil
 	}
 	word := text[:wordEnd(text)]
-	if word == "-" { // a YAML list's bullet
-		return text[1:], nil
+	switch { // YAML: a bullet, a document's start and end, and its directive
+	case word == "-", word == "---", word == "..." && p.origin == fromList:
+		return text[len(word):], nil
+	case word == "%YAML":
+		return text[lineEnd(text):], nil
 	}
 
 	kind, read := p.readerFor(word, text)

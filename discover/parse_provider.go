@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"unique"
+
+	"github.com/consul-join/consul-join/internal/addrtemplate"
 )
 
 // isHarmlessKey is true for provider keys that only select instances: they hold
@@ -50,6 +52,9 @@ func (p *parser) readProvider(text string) (Target, string, error) {
 		if _, repeated := values[key]; repeated && problem == "" {
 			problem = "repeats an earlier key"
 		}
+		if problem == "" && hasTemplate(value) && (len(value) > maxTemplateBytes || addrtemplate.Check(value) != nil) {
+			problem = "holds a template that is not valid"
+		}
 		if problem != "" {
 			// Counted, not quoted: half of a secret looks just like a key.
 			return fail(fmt.Sprintf("item %d %s", len(values)+1, problem),
@@ -82,6 +87,12 @@ func (p *parser) cutPair(text string) (key, value, rest, problem string) {
 
 	if strings.HasPrefix(text, `"`) {
 		quoted, err := strconv.QuotedPrefix(text)
+		// Consul expands a template first, so the quotes inside one need no escapes.
+		if strings.LastIndex(quoted, "{{") > strings.LastIndex(quoted, "}}") {
+			if value, rest, ok := cutQuoted(text); ok {
+				return key, value, rest, ""
+			}
+		}
 		if err != nil {
 			return "", "", "", "has an unclosed quote or a bad escape"
 		}
@@ -91,13 +102,16 @@ func (p *parser) cutPair(text string) (key, value, rest, problem string) {
 	if end = strings.IndexFunc(text, isBlank); end < 0 {
 		end = len(text)
 	}
+	if hasTemplate(text[:end]) {
+		end = max(end, templateEnd(text))
+	}
 	if lineEnd(text[end:]) == 0 {
 		end = p.expressionEnd(text[:end])
 	}
 	switch value = text[:end]; {
 	case value == "":
 		problem = "has no value"
-	case strings.Contains(value, "="):
+	case strings.Contains(value, "=") && !hasTemplate(value):
 		problem = `has no value, or an unquoted "=" in it`
 	case value[0] == '\'':
 		problem = "is in single quotes, which would become part of the value"
@@ -151,6 +165,8 @@ func unsafeKey(values map[string]string) (string, bool) {
 			return key + "=", true
 		case !isHarmlessKey(key):
 			return "an unknown key", true
+		case hasTemplate(values[key]): // Consul would have expanded it
+			return "a template in a value", true
 		case key == "region" && strings.ContainsFunc(values[key], func(r rune) bool { return !isNameRune(r) }):
 			return "this region", true // SDKs make a host name of it
 		}
@@ -158,27 +174,21 @@ func unsafeKey(values map[string]string) (string, bool) {
 	return "", false
 }
 
-// hiddenProvider returns the provider's name, if Consul has censored its expression.
-func hiddenProvider(text string) (name string, hidden bool) {
-	for _, field := range strings.Fields(text) {
-		if value, ok := strings.CutPrefix(field, "provider="); ok && isKeyword(value) {
-			name = value
-		}
-		hidden = hidden || strings.HasSuffix(field, "=hidden")
+// providerValues gives the pairs of a provider target.
+func providerValues(t Target) map[string]string {
+	values := map[string]string{}
+	var p parser
+	for text := t.source.Value(); text != ""; {
+		var key, value string
+		key, value, text, _ = p.cutPair(strings.TrimLeft(text, " "))
+		values[key] = value
 	}
-	return name, hidden && name != ""
+	return values
 }
 
 // secretValues returns the values in a provider target that must not be shown.
 func secretValues(t Target) []string {
-	var secrets []string
-	var p parser
-	for text := t.source.Value(); text != ""; {
-		key, value, rest, _ := p.cutPair(strings.TrimLeft(text, " "))
-		if !isHarmlessKey(key) {
-			secrets = append(secrets, value)
-		}
-		text = rest
-	}
-	return secrets
+	values := providerValues(t)
+	maps.DeleteFunc(values, func(key, _ string) bool { return isHarmlessKey(key) })
+	return slices.Collect(maps.Values(values))
 }

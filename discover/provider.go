@@ -24,10 +24,14 @@ func (r *Resolver) runProvider(ctx context.Context, t Target) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	expanded, err := expandValues(ctx, t)
+	if err != nil {
+		return "", err
+	}
 	// The helper censors its own errors. This covers a crash, and leaves alone
 	// values such as "true", which would match ordinary words.
-	secrets := slices.DeleteFunc(secretValues(t), func(value string) bool { return len(value) < 8 })
-	output, err := program{path: path, input: t.source.Value() + "\n", secrets: secrets}.run(ctx)
+	secrets := slices.DeleteFunc(secretValues(expanded), func(value string) bool { return len(value) < 8 })
+	output, err := program{path: path, input: expanded.source.Value() + "\n", secrets: secrets}.run(ctx)
 	failure, ok := errors.AsType[*programError](err)
 	if !ok {
 		return output, err
@@ -44,6 +48,26 @@ func (r *Resolver) runProvider(ctx context.Context, t Target) (string, error) {
 	default:
 		return "", errors.New(said)
 	}
+}
+
+// expandValues replaces the templates in a provider's values by their results.
+func expandValues(ctx context.Context, t Target) (Target, error) {
+	values := providerValues(t)
+	for key, value := range values {
+		if !hasTemplate(value) {
+			continue
+		}
+		expanded, err := expandTemplate(ctx, value)
+		if err != nil {
+			return Target{}, err
+		}
+		// An empty value could select every instance.
+		if strings.TrimSpace(expanded) == "" {
+			return Target{}, errors.New("a template in it matches nothing on this host")
+		}
+		values[key] = expanded
+	}
+	return providerTarget(values), nil
 }
 
 func (r *Resolver) findCloudHelper() (string, error) {

@@ -44,8 +44,9 @@ type Result struct {
 	CNAMEs []string
 	// Warnings name the parts that failed or were ignored, a line each.
 	Warnings []string
-	// Partial is true when a listed name or an SRV host gave no address. One
-	// address family failing is only a warning: many servers mishandle AAAA.
+	// Partial is true when a listed name or an SRV host gave no address, or a DNS
+	// answer was cut short. One address family failing is only a warning: many
+	// servers mishandle AAAA.
 	Partial bool
 	// Err is set exactly when Endpoints is empty. Trying again is pointless if it
 	// is a [*ParseError], or matches [ErrLimit] or [ErrNoCloudHelper].
@@ -85,6 +86,8 @@ func (r *Resolver) resolve(ctx context.Context, t Target) Result {
 	switch t.kind {
 	case KindAddress:
 		return Result{Endpoints: []Endpoint{{IP: t.ip, Port: t.port}}}
+	case KindInvalid:
+		return Result{Err: new(t.fault.Value())}
 	case KindName:
 		return r.resolveName(ctx, t)
 	case KindSRV:
@@ -128,7 +131,15 @@ func (r *Resolver) resolveName(ctx context.Context, t Target) Result {
 	if host.Incomplete != nil {
 		result.Warnings = []string{host.Incomplete.Error()}
 	}
+	if host.CutShort {
+		result.noteCutShort(len(host.Addrs))
+	}
 	return result
+}
+
+func (r *Result) noteCutShort(records int) {
+	warning := fmt.Sprintf("the DNS answer was cut short after %d records, since no more fit in one message", records)
+	r.Partial, r.Warnings = true, slices.Insert(r.Warnings, 0, warning)
 }
 
 func (r *Resolver) resolveSRV(ctx context.Context, t Target) Result {
@@ -142,6 +153,9 @@ func (r *Resolver) resolveSRV(ctx context.Context, t Target) Result {
 	}
 	result := r.resolveParts(ctx, hosts, 0)
 	result.CNAMEs = service.CNAMEs
+	if service.CutShort {
+		result.noteCutShort(len(service.Records))
+	}
 	return result
 }
 
@@ -184,22 +198,22 @@ func (r *Resolver) resolveParts(ctx context.Context, parts []Target, port uint16
 	return Result{Err: failures[0]}
 }
 
-func (merged *Result) add(part Target, result Result, port uint16) {
+func (r *Result) add(part Target, result Result, port uint16) {
 	var via []string
 	if part.kind != KindAddress {
 		via = append([]string{part.label()}, result.CNAMEs...)
 	}
 	for _, e := range result.Endpoints {
-		merged.Endpoints = append(merged.Endpoints, Endpoint{IP: e.IP, Port: cmp.Or(e.Port, port), Via: slices.Concat(via, e.Via)})
+		r.Endpoints = append(r.Endpoints, Endpoint{IP: e.IP, Port: cmp.Or(e.Port, port), Via: slices.Concat(via, e.Via)})
 	}
 	if warning := part.Warning(); warning != "" && port == 0 {
-		merged.Warnings = append(merged.Warnings, warning)
+		r.Warnings = append(r.Warnings, warning)
 	}
 	for _, warning := range result.Warnings {
-		merged.Warnings = append(merged.Warnings, part.label()+": "+warning)
+		r.Warnings = append(r.Warnings, part.label()+": "+warning)
 	}
 	if result.Err != nil {
-		merged.Warnings = append(merged.Warnings, part.label()+": "+result.Err.Error())
+		r.Warnings = append(r.Warnings, part.label()+": "+result.Err.Error())
 	}
-	merged.Partial = merged.Partial || result.Partial || result.Err != nil
+	r.Partial = r.Partial || result.Partial || result.Err != nil
 }

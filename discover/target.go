@@ -33,6 +33,7 @@ const (
 	KindFile                 // file=PATH
 	KindExec                 // exec=PROGRAM ARG...
 	KindProvider             // provider=NAME KEY=VALUE...
+	KindInvalid              // an element that [ParseEach] could not read
 )
 
 // Target is one parsed target. Targets can be compared, and used as map keys.
@@ -47,6 +48,9 @@ type Target struct {
 	// handle compares by content, yet fmt prints it as a pointer, even inside
 	// another struct's unexported field, where no method could step in.
 	source unique.Handle[string]
+
+	fault    unique.Handle[ParseError] // of a KindInvalid
+	optional bool
 }
 
 // String returns the target in its canonical form, which is safe to print: a
@@ -56,6 +60,10 @@ func (t Target) String() string { return t.text }
 
 // Kind returns the target's kind.
 func (t Target) Kind() Kind { return t.kind }
+
+// Optional reports whether the target came from [ParseEach]. If it can never
+// work, that is worth a warning, and an error only if no other target can.
+func (t Target) Optional() bool { return t.optional }
 
 // Warning says how the target may differ from what was meant, or returns "".
 func (t Target) Warning() string {

@@ -15,6 +15,8 @@ import (
 
 const maxTemplateBytes = 4096
 
+func hasTemplate(text string) bool { return strings.Contains(text, "{{") }
+
 // readTemplate reads a go-sockaddr template and the port after it.
 func (p *parser) readTemplate(text string) (Target, string, error) {
 	text, bracketed := strings.CutPrefix(text, "[")
@@ -102,7 +104,7 @@ func expandTemplate(ctx context.Context, source string) (string, error) {
 	case err == nil:
 		return list, nil
 	case errors.Is(err, addrtemplate.ErrTooLarge):
-		return "", errListTooBig
+		return "", overLimit(maxListBytes>>20, "MiB of text in a template")
 	case errors.Is(err, exec.ErrNotFound):
 		return "", fmt.Errorf("%s; install that program, or name the interface with GetInterfaceIP", templateProblem(err))
 	case ctx.Err() != nil:

@@ -15,8 +15,8 @@ import (
 	"github.com/consul-join/consul-join/internal/uninterruptible"
 )
 
-// ErrTooLarge matches the error for a template that prints more than its limit.
-var ErrTooLarge = errors.New("the template prints too much")
+// ErrTooLarge matches the error for a template that prints more than its limit, or builds too much text.
+var ErrTooLarge = errors.New("the template makes too much text")
 
 // Check says why source is no template, without running it.
 func Check(source string) error {
@@ -38,7 +38,7 @@ func Expand(ctx context.Context, source string, limit int) (string, error) {
 			return "", fmt.Errorf("can't list this host's interfaces: %w", err)
 		}
 		output := boundedText{limit: limit}
-		if err := compiled.Execute(&output, interfaces); err != nil {
+		if err := compiled.Funcs(boundedFuncs()).Execute(&output, interfaces); err != nil {
 			return "", err
 		}
 		return string(output.text), nil

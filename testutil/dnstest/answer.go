@@ -1,7 +1,9 @@
 package dnstest
 
 import (
+	"cmp"
 	"net/netip"
+	"time"
 
 	"github.com/miekg/dns"
 )
@@ -28,28 +30,49 @@ const (
 	FaultServFailAAAA
 	// FaultSilentAAAA never answers IPv6 questions.
 	FaultSilentAAAA
+	// FaultSlow answers after 0.8 s.
+	FaultSlow
+	// FaultNoise sends a scrap, half of the answer, and the answer to another
+	// question, before the answer itself.
+	FaultNoise
 )
 
 // maxChain ends a CNAME loop.
 const maxChain = 64
 
 func (s *Server) handle(w dns.ResponseWriter, query *dns.Msg) {
-	if reply := s.reply(query, w.LocalAddr().Network() == "udp"); reply != nil {
-		_ = w.WriteMsg(reply) // the client may have gone
+	udp := w.LocalAddr().Network() == "udp"
+	fault := s.faultFor(query.Question[0].Name) // dns.Server rejects any other count
+	reply := s.reply(query, udp, fault)
+	switch {
+	case reply == nil:
+		return
+	case fault == FaultSlow:
+		time.Sleep(800 * time.Millisecond)
+	case fault == FaultNoise && udp:
+		packed, _ := reply.Pack()
+		_, _ = w.Write(packed[:3])
+		_, _ = w.Write(packed[:len(packed)-3])
+		other := reply.Copy()
+		other.Question[0].Name = "other.test."
+		_ = w.WriteMsg(other)
 	}
+	_ = w.WriteMsg(reply) // the client may have gone
+}
+
+func (s *Server) faultFor(name string) Fault {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return cmp.Or(s.nameFaults[dns.CanonicalName(name)], s.fault)
 }
 
 // reply returns nil for silence.
-func (s *Server) reply(query *dns.Msg, udp bool) *dns.Msg {
+func (s *Server) reply(query *dns.Msg, udp bool, fault Fault) *dns.Msg {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.queries++
 
-	q := query.Question[0] // dns.Server rejects any other count
-	fault := s.nameFaults[dns.CanonicalName(q.Name)]
-	if fault == FaultNone {
-		fault = s.fault
-	}
+	q := query.Question[0]
 	reply := new(dns.Msg).SetReply(query)
 	reply.RecursionAvailable = true
 	switch ipv6 := q.Qtype == dns.TypeAAAA; {

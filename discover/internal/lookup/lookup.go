@@ -39,30 +39,29 @@ type Host struct {
 	Addrs      []netip.Addr
 	CNAMEs     []string
 	Incomplete error // why one address family may be missing
+	CutShort   bool  // the records did not fit in one message
 }
 
 // Service is the answer for an SRV name.
 type Service struct {
-	Records []*net.SRV
-	CNAMEs  []string
+	Records  []*net.SRV
+	CNAMEs   []string
+	CutShort bool
 }
 
 // Host returns the IPv4 and IPv6 addresses of name.
 func (c Client) Host(ctx context.Context, name string) (Host, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
 	defer cancel()
-	s := newSession(c)
-	defer s.close()
-
 	// Unlike LookupNetIP, this keeps one family's answer when time runs out.
-	texts, err := s.resolver().LookupHost(ctx, name)
+	s, texts, err := search(ctx, c, func(r *net.Resolver) ([]string, error) { return r.LookupHost(ctx, name) })
 	var host Host
 	for _, text := range texts {
 		if ip, err := netip.ParseAddr(text); err == nil {
 			host.Addrs = append(host.Addrs, ip)
 		}
 	}
-	host.CNAMEs = s.chain()
+	host.CNAMEs, host.CutShort = s.chain(), s.cutShort()
 	if len(host.Addrs) == 0 {
 		return host, s.explain(ctx, err, errNoHost)
 	}
@@ -74,18 +73,37 @@ func (c Client) Host(ctx context.Context, name string) (Host, error) {
 func (c Client) Service(ctx context.Context, name string) (Service, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
 	defer cancel()
-	s := newSession(c)
-	defer s.close()
-
-	_, records, err := s.resolver().LookupSRV(ctx, "", "", name)
+	s, records, err := search(ctx, c, func(r *net.Resolver) ([]*net.SRV, error) {
+		_, records, err := r.LookupSRV(ctx, "", "", name)
+		return records, err
+	})
 	// The host "." means that the service is not offered.
 	records = slices.DeleteFunc(records, func(r *net.SRV) bool { return r.Target == "." })
 	slices.SortFunc(records, func(a, b *net.SRV) int { return cmp.Or(cmp.Compare(a.Target, b.Target), cmp.Compare(a.Port, b.Port)) })
-	service := Service{Records: records, CNAMEs: s.chain()}
+	service := Service{Records: records, CNAMEs: s.chain(), CutShort: s.cutShort()}
 	if len(records) == 0 {
 		return service, s.explain(ctx, err, errNoService)
 	}
 	return service, nil
+}
+
+// search runs one look-up. A spare server may not know the private names that a
+// slow one before it does, so its "no" is checked with more patience.
+func search[T any](ctx context.Context, c Client, ask func(*net.Resolver) ([]T, error)) (*session, []T, error) {
+	try := func(wait time.Duration) (*session, []T, error) {
+		s := newSession(ctx, c, wait)
+		defer s.close()
+		found, err := ask(s.resolver())
+		return s, found, err
+	}
+	s, found, err := try(patience)
+	if len(found) > 0 || !s.roster.passedOver() || ctx.Err() != nil {
+		return s, found, err
+	}
+	if again, late, err := try(longPatience); len(late) > 0 {
+		return again, late, err
+	}
+	return s, nil, err
 }
 
 // usesSystemResolver is true where resolv.conf does not tell the whole story,

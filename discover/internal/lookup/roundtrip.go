@@ -1,6 +1,7 @@
 package lookup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -70,7 +71,7 @@ func takeTurn(ctx context.Context, to destination, query *dns.Msg, turn time.Dur
 
 // send repeats a question over UDP on one socket, so that a late answer still counts.
 func send(ctx context.Context, to destination, query *dns.Msg) (*dns.Msg, error) {
-	client := dns.Client{Net: "udp", UDPSize: dns.DefaultMsgSize, Timeout: time.Hour} // ctx is the limit
+	client := dns.Client{Net: "udp", Timeout: time.Hour} // ctx is the limit
 	if to.tcp {
 		client.Net = "tcp"
 	}
@@ -82,24 +83,37 @@ func send(ctx context.Context, to destination, query *dns.Msg) (*dns.Msg, error)
 	defer hangUp()
 	defer context.AfterFunc(ctx, hangUp)() // the client does not notice cancellation
 
+	conn.UDPSize = dns.DefaultMsgSize
 	for wait := patience; ; wait *= 2 {
 		if !to.tcp {
 			// Spread out, or a burst that overflowed the server would do so again.
-			client.Timeout = wait + rand.N(wait/2)
+			_ = conn.SetReadDeadline(time.Now().Add(wait + rand.N(wait/2)))
 		}
-		reply, _, err := client.ExchangeWithConnContext(context.WithoutCancel(ctx), query, conn)
+		if err := conn.WriteMsg(query); err != nil {
+			return nil, err
+		}
+		if reply, err := receive(conn, to, query); !errors.Is(err, os.ErrDeadlineExceeded) {
+			return reply, err
+		}
+	}
+}
+
+// receive passes over a datagram that is not the answer, which may yet follow.
+func receive(conn *dns.Conn, to destination, query *dns.Msg) (*dns.Msg, error) {
+	for {
+		reply, err := conn.ReadMsg()
+		mine := reply != nil && reply.Id == query.Id
 		switch {
-		case errors.Is(err, os.ErrDeadlineExceeded):
 		case errors.Is(err, io.EOF):
 			return nil, errors.New("closed the connection without an answer")
-		case reply != nil && reply.Truncated && !to.tcp: // it may end in the middle of a record
-			return reply, nil
-		case err != nil:
+		case reply == nil && !errors.Is(err, dns.ErrShortRead):
 			return nil, err
-		case !answers(reply, query.Question[0]):
-			return nil, errors.New("answered another question")
-		default:
+		case mine && reply.Truncated && !to.tcp: // it may end in the middle of a record
 			return reply, nil
+		case mine && err == nil && answers(reply, query.Question[0]):
+			return reply, nil
+		case to.tcp:
+			return nil, cmp.Or(err, errors.New("answered another question"))
 		}
 	}
 }

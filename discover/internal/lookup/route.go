@@ -14,21 +14,27 @@ import (
 	"github.com/miekg/dns"
 )
 
-// patience is how long a server may be silent before the question is sent again,
-// and to the next server too.
-const patience = 500 * time.Millisecond
+const (
+	// patience is how long a server may be silent before the question is sent
+	// again, and to the next server too.
+	patience = 500 * time.Millisecond
+	// longPatience is how long it may be silent before a later server's "no" stands.
+	longPatience = 2 * time.Second
+)
 
 // route is the way to the DNS servers.
 type route struct {
-	servers []netip.AddrPort
-	tcp     bool
+	roster *roster
+	first  netip.AddrPort // net.Resolver's choice among the host's servers
+	tcp    bool
 }
 
 // answer is what a question leads to, at the end of its CNAME chain.
 type answer struct {
-	records []dns.RR
-	cnames  []string
-	absent  bool
+	records  []dns.RR
+	cnames   []string
+	absent   bool
+	cutShort bool
 }
 
 // follow answers query, and asks again where a server gives only part of the chain.
@@ -55,7 +61,8 @@ func (r route) follow(ctx context.Context, query *dns.Msg, maxHops int) (answer,
 				found.records = append(found.records, record)
 			}
 		}
-		found.absent = reply.Rcode == dns.RcodeNameError
+		// Only a reply over TCP is still truncated here.
+		found.absent, found.cutShort = reply.Rcode == dns.RcodeNameError, reply.Truncated
 		if len(found.records) > 0 || found.absent || question.Name == asked || deniesRecords(reply, question.Name) {
 			return found, nil
 		}
@@ -88,22 +95,28 @@ func (r route) exchange(ctx context.Context, query *dns.Msg) (*dns.Msg, error) {
 		reply  *dns.Msg
 		err    error
 	}
-	outcomes := make(chan outcome, len(r.servers))
-	failures := make([]error, len(r.servers))
-	for asked, failed := 0, 0; failed < len(r.servers); {
+	servers := r.roster.order(r.first)
+	outcomes := make(chan outcome, len(servers))
+	failures := make([]error, len(servers))
+	for asked, failed := 0, 0; failed < len(servers); {
 		var slow <-chan time.Time
-		if asked < len(r.servers) {
+		if asked < len(servers) {
 			go func(i int, query *dns.Msg) {
-				reply, err := r.ask(ctx, r.servers[i], query)
+				reply, err := r.ask(ctx, servers[i], query)
 				outcomes <- outcome{i, reply, err}
 			}(asked, query.Copy())
 			asked++
-			slow = time.After(patience)
+			slow = time.After(r.roster.wait)
 		}
 		select {
 		case <-slow:
 		case o := <-outcomes:
 			if o.err == nil {
+				for i, earlier := range servers[:o.server] {
+					if failures[i] == nil {
+						r.roster.demote(earlier)
+					}
+				}
 				return o.reply, nil
 			}
 			failures[o.server] = o.err

@@ -20,6 +20,7 @@ const familyGrace = time.Second
 // session is one lookup: it answers net.Resolver's questions, and remembers them.
 type session struct {
 	client Client
+	roster *roster
 
 	mu         sync.Mutex
 	candidates []*candidate // in the order of the search list
@@ -30,6 +31,7 @@ type candidate struct {
 	name     string
 	cnames   []string
 	found    bool
+	cutShort bool
 	absent   bool             // the server says that there is no such name
 	failures map[uint16]error // by type of question
 	grace    *time.Timer
@@ -37,7 +39,13 @@ type candidate struct {
 	giveUp   context.CancelFunc
 }
 
-func newSession(c Client) *session { return &session{client: c} }
+func newSession(ctx context.Context, c Client, wait time.Duration) *session {
+	servers := c.Servers
+	if len(servers) == 0 && !c.usesSystemResolver() {
+		servers = hostServers(ctx)
+	}
+	return &session{client: c, roster: &roster{servers: servers, wait: wait}}
+}
 
 func (s *session) resolver() *net.Resolver {
 	if s.client.usesSystemResolver() {
@@ -47,14 +55,14 @@ func (s *session) resolver() *net.Resolver {
 }
 
 func (s *session) dial(ctx context.Context, network, address string) (net.Conn, error) {
-	via := route{servers: s.client.Servers, tcp: s.client.TCP || network == "tcp"}
-	if len(via.servers) == 0 {
-		server, err := netip.ParseAddrPort(address)
-		if err != nil {
+	var chosen netip.AddrPort
+	if len(s.client.Servers) == 0 {
+		var err error
+		if chosen, err = netip.ParseAddrPort(address); err != nil {
 			return nil, err
 		}
-		via.servers = []netip.AddrPort{server}
 	}
+	via := route{roster: s.roster, first: chosen, tcp: s.client.TCP || network == "tcp"}
 	return &localConn{answer: func(query *dns.Msg) (*dns.Msg, error) { return s.answer(ctx, via, query) }}, nil
 }
 
@@ -111,6 +119,7 @@ func (s *session) record(c *candidate, qtype uint16, found answer, err error) {
 	}
 	delete(c.failures, qtype)
 	c.found = c.found || len(found.records) > 0
+	c.cutShort = c.cutShort || found.cutShort
 	c.absent = c.absent || found.absent
 	if (c.found || c.absent) && c.grace == nil {
 		c.grace = time.AfterFunc(familyGrace, c.giveUp)
@@ -138,6 +147,10 @@ func (s *session) chain() []string {
 		}
 	}
 	return dangling
+}
+
+func (s *session) cutShort() bool {
+	return slices.ContainsFunc(s.candidates, func(c *candidate) bool { return c.found && c.cutShort })
 }
 
 func (s *session) missingFamily() error {

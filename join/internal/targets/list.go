@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/netip"
+	"slices"
 	"strings"
 	"time"
 
@@ -85,10 +86,20 @@ func (l *List) AddrPort(endpoint discover.Endpoint) netip.AddrPort {
 }
 
 // Check finds what no retry would mend. A lenient caller outlives a bad file
-// as long as it has other targets, or that one's last good addresses.
+// as long as it has other targets, or that one's last good addresses. Any caller
+// outlives a bad element of Consul's own list, as long as one is not bad.
 func (l *List) Check(lenient bool) *cluster.Failure {
+	anyUsable := slices.ContainsFunc(l.Answers, func(a Answer) bool { return badTarget(a) == nil || lenient && len(a.Endpoints) > 0 })
 	for _, a := range l.Answers {
-		if err := badTarget(a); err != nil && (!lenient || len(l.Answers) == 1 && len(a.Endpoints) == 0) {
+		err := badTarget(a)
+		if err == nil {
+			continue
+		}
+		outlived := lenient && (len(l.Answers) > 1 || len(a.Endpoints) > 0)
+		if a.Target.Optional() && err.Reason != cluster.ReasonBug {
+			outlived = anyUsable
+		}
+		if !outlived {
 			return err
 		}
 	}

@@ -13,7 +13,7 @@ func AgentsOwn(self *cluster.Self, pool cluster.Pool) ([]discover.Target, *clust
 	if pool == cluster.WAN {
 		setting = "retry_join_wan"
 	}
-	targets, err := discover.ParseUntrusted(self.In(pool).RetryJoin...)
+	targets, err := discover.ParseEach(discover.ParseUntrusted, self.In(pool).RetryJoin...)
 	switch {
 	case errors.Is(err, discover.ErrHidden):
 		return nil, cluster.Fail(cluster.ReasonUsage, "no targets were given, and the agent hides part of its own %s", setting).

@@ -32,7 +32,9 @@ func (l *List) Warnings(succeeded, outOfTime bool) []string {
 		for _, warning := range a.Warnings {
 			warnings = append(warnings, fmt.Sprintf("%s: %s", a.Target, warning))
 		}
-		if cause := l.Problem(a, outOfTime); succeeded && cause != "" {
+		if cause := l.Problem(a, outOfTime); succeeded && a.Target.Kind() == discover.KindInvalid && cause != "" {
+			warnings = append(warnings, "passed over a "+cause)
+		} else if succeeded && cause != "" {
 			warnings = append(warnings, fmt.Sprintf("%s did not resolve: %s", a.Target, cause))
 		} else if succeeded && len(a.Dropped) > 0 {
 			warnings = append(warnings, fmt.Sprintf("%s: dropped %s outside --allow-cidr, such as %s",
