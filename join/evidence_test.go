@@ -114,3 +114,24 @@ func TestTheReleasedInterfacesAreEnough(t *testing.T) {
 		}
 	})
 }
+
+func TestAnyServerWillDoWithoutTargetsOrDNS(t *testing.T) {
+	onFakeClock(t, func(b *bench) {
+		b.world.SetName("slow.test", memcluster.Record{Delay: time.Hour})
+		check := func(want join.Reason, targets ...string) {
+			t.Helper()
+			config := b.client.JoinConfig(targets...)
+			config.Require = join.RequireServer
+			if report := b.joiner(config).Check(b.within(5 * time.Second)); report.Reason != want {
+				t.Errorf("with %q: got %s (%s), want %s", targets, report.Reason, report.Message, want)
+			}
+		}
+		check(join.ReasonUsage)
+		check(join.ReasonUnresolved, "missing.test")
+		b.world.Connect(join.LAN, b.world.AddCluster(1, memcluster.Config{})[0], b.client)
+		check(join.ReasonJoined)
+		check(join.ReasonJoined, "missing.test")
+		check(join.ReasonJoined, "slow.test")
+		b.wantTook(0, 0)
+	})
+}

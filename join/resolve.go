@@ -1,6 +1,7 @@
 package join
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -34,8 +35,8 @@ func (j *Joiner) Resolve(ctx context.Context) Report {
 func (r *round) resolve(ctx context.Context) *cluster.Failure {
 	if len(r.config.Targets) > 0 {
 		r.targets = r.run.lookUp(r.config.Targets)
-	} else if err := r.open(ctx); err != nil {
-		return err
+	} else if err := r.open(ctx); err != nil || r.noTargets != nil {
+		return cmp.Or(err, r.noTargets)
 	}
 	for {
 		if err := r.update(ctx); err != nil {

@@ -1,10 +1,10 @@
 package join
 
 import (
-	"cmp"
 	"context"
 	"time"
 
+	"github.com/consul-join/consul-join/discover"
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/gossip"
 	"github.com/consul-join/consul-join/join/internal/rule"
@@ -24,7 +24,8 @@ type round struct {
 	began, accountRead time.Time
 	firstPoolRead      time.Time
 	targets            *targets.List
-	looker             *gossip.Looker // nil while no look is under way
+	noTargets          *cluster.Failure // why there are none
+	looker             *gossip.Looker   // nil while no look is under way
 	keys               gossipKeys
 	attempts           []Attempt
 }
@@ -44,6 +45,10 @@ func (r *round) play(ctx context.Context, decide decider) (rule.Decision, *clust
 			err = r.readMembers(ctx)
 		case rule.ReadAgain:
 			err = r.readAgain(ctx)
+		case rule.LookAgain:
+			r.pace.Renewed[d.Target] = true
+			delete(r.facts.Seen, d.Target)
+			r.forgetAnswers()
 		case rule.Observe:
 			r.observe(ctx, d)
 		case rule.AskServers:
@@ -56,6 +61,9 @@ func (r *round) play(ctx context.Context, decide decider) (rule.Decision, *clust
 			err = r.join(ctx, d)
 		case rule.Conclude:
 			r.facts.Memory.Learn(&r.facts, d, time.Now())
+			if !d.Verdict.Joined() && r.noTargets != nil {
+				return rule.Decision{}, r.noTargets
+			}
 			return d, nil
 		}
 	}
@@ -68,12 +76,18 @@ func (r *round) open(ctx context.Context) *cluster.Failure {
 		r.targets = r.run.lookUp(r.config.Targets)
 		return r.readAccount(ctx)
 	}
-	if err := r.readAccount(ctx); err != nil || r.facts.Self == nil {
-		return cmp.Or(err, r.facts.Denial)
+	if err := r.readAccount(ctx); err != nil {
+		return err
 	}
-	own, err := targets.AgentsOwn(r.facts.Self, r.config.Pool)
+	var own []discover.Target
+	if r.noTargets = r.facts.Denial; r.facts.Self != nil {
+		own, r.noTargets = targets.AgentsOwn(r.facts.Self, r.config.Pool)
+	}
 	r.targets = r.run.lookUp(own)
-	return err
+	if r.config.Require == RequireServer && !r.pace.MayJoin {
+		return nil // any server will do, so the agent may be joined all the same
+	}
+	return r.noTargets
 }
 
 // update brings the clock and the look-ups into the facts.

@@ -3,6 +3,8 @@ package join
 import (
 	"cmp"
 	"context"
+	"maps"
+	"net/netip"
 	"sync"
 	"time"
 
@@ -35,7 +37,7 @@ func (r *round) observe(ctx context.Context, d rule.Decision) {
 	for _, look := range r.looker.Take(event) {
 		r.facts.Seen[look.Addr] = rule.Digest(look, r.facts.Self, r.config.Pool)
 		if look.Outcome != cluster.LookUnreached {
-			r.run.lastHeard = time.Now()
+			r.run.lastHeard, r.pace.LookedAt[look.Addr] = time.Now(), time.Since(r.began)
 		}
 		if look.Outcome == cluster.LookRead && r.firstPoolRead.IsZero() {
 			r.firstPoolRead = time.Now()
@@ -109,6 +111,11 @@ func (r *round) readCatalog(ctx context.Context) {
 	case cluster.AsFailure(imported(err), ReasonAgentUnreachable).Reason != ReasonAccessDenied:
 		answer.Outcome = rule.CatalogFailed
 	}
+}
+
+// forgetAnswers drops what servers said. Those that said nothing are not waited for again.
+func (r *round) forgetAnswers() {
+	maps.DeleteFunc(r.facts.Asked, func(_ netip.AddrPort, answer rule.ServerAnswer) bool { return answer.Failure == nil })
 }
 
 // forgetListing waits a moment, and has the rule seek the cluster's view afresh.

@@ -2,7 +2,6 @@ package join
 
 import (
 	"context"
-	"maps"
 	"net/netip"
 	"time"
 
@@ -10,13 +9,11 @@ import (
 	"github.com/consul-join/consul-join/join/internal/rule"
 )
 
-// joinLimits gives the time that a join may take, and the time after which it
-// has made the round's other looks too old to join on.
-func joinLimits(pool Pool) (limit, slow time.Duration) {
+func joinLimit(pool Pool) time.Duration {
 	if pool == WAN {
-		return 35 * time.Second, 3 * time.Second
+		return 35 * time.Second
 	}
-	return 15 * time.Second, time.Second
+	return 15 * time.Second
 }
 
 // join has the agent join the decision's target, and reads what came of it.
@@ -24,20 +21,12 @@ func (r *round) join(ctx context.Context, d rule.Decision) *cluster.Failure {
 	f := &r.facts
 	r.stopLooking()
 	r.run.warnings = append(r.run.warnings, r.words(d).Choice()...)
-	limit, slow := joinLimits(f.Pool)
-	asked := time.Now()
-	cause := r.askToJoin(ctx, d.Target, limit)
+	cause := r.askToJoin(ctx, d.Target)
 	r.run.lastHeard = time.Now()
 
 	result := rule.JoinResult{Failure: cause, Unread: !f.Seen[d.Target].Readable()}
 	f.Joins[d.Target] = result
 	f.Memory.Learn(f, d, time.Now())
-	if time.Since(asked) > slow {
-		maps.DeleteFunc(f.Seen, func(addr netip.AddrPort, s *rule.Seen) bool {
-			_, tried := f.Joins[addr]
-			return s.Readable() && !tried
-		})
-	}
 
 	switch {
 	case cause == nil:
@@ -58,7 +47,8 @@ func (r *round) join(ctx context.Context, d rule.Decision) *cluster.Failure {
 	return cause
 }
 
-func (r *round) askToJoin(ctx context.Context, target netip.AddrPort, limit time.Duration) *cluster.Failure {
+func (r *round) askToJoin(ctx context.Context, target netip.AddrPort) *cluster.Failure {
+	limit := joinLimit(r.config.Pool)
 	joinCtx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	switch err := r.config.Agent.Join(joinCtx, r.config.Pool, target); {
@@ -85,7 +75,7 @@ const (
 func (r *round) verify(ctx context.Context) *cluster.Failure {
 	f, before := &r.facts, r.facts.Account
 	f.Catalog = nil
-	maps.DeleteFunc(f.Asked, func(_ netip.AddrPort, answer rule.ServerAnswer) bool { return answer.Failure == nil })
+	r.forgetAnswers()
 	if err := r.readAgain(ctx); err != nil || f.Self == nil {
 		return err
 	}

@@ -46,6 +46,7 @@ func (r *run) lookUp(list []discover.Target) *targets.List {
 
 func (r *run) newRound(pace rule.Pace) *round {
 	r.rounds++
+	pace.LookedAt, pace.Renewed = map[netip.AddrPort]time.Duration{}, map[netip.AddrPort]bool{}
 	return &round{
 		run: r, config: &r.joiner.config, pace: pace, began: time.Now(),
 		facts: rule.Facts{

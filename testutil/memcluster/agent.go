@@ -85,6 +85,7 @@ type Agent struct {
 	token      Token
 	tokenKnown bool // an ordinary token has been resolved since the start
 	counts     Counts
+	states     [2]knownState
 
 	lists      [2][]entry // by pool, then by the member's index
 	busyUntil  [2]time.Time

@@ -111,7 +111,7 @@ func (a *Agent) Move() *Agent {
 	moved := a.world.Add(config)
 	a.world.change(func() {
 		a.world.log("%s is now %s", a, moved)
-		moved.cluster, moved.peers, moved.clock, moved.token = a.cluster, a.peers, a.clock, a.token
+		moved.cluster, moved.peers, moved.clock = a.cluster, a.peers, a.clock
 		for pool, snapshot := range a.lists {
 			moved.lists[pool] = slices.Clone(snapshot)
 		}

@@ -1,6 +1,8 @@
 package memcluster
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -16,11 +18,24 @@ type cluster struct {
 	catalog     map[string]join.CatalogNode
 }
 
+// noteMeetings records which logs the agent has in its pool at once.
+func (a *Agent) noteMeetings() {
+	var first *cluster
+	for i, server := range a.world.agents {
+		if c := server.cluster; c != nil && a.lists[join.LAN][i].alive() && a.hears(server) {
+			if first = cmp.Or(first, c); c != first {
+				a.world.met[[2]int{first.number, c.number}], a.world.met[[2]int{c.number, first.number}] = true, true
+			}
+		}
+	}
+}
+
 func (w *World) stepRaft() {
 	for _, a := range w.agents {
 		if a.cluster == nil && a.config.BootstrapExpect > 0 && a.gossiping() {
 			a.bootstrap()
 		}
+		a.noteMeetings()
 	}
 	for _, c := range w.clusters {
 		c.step(w)
@@ -107,6 +122,9 @@ func (a *Agent) current() *Agent {
 
 // register makes the catalog agree with the leader's pool.
 func (c *cluster) register(w *World) {
+	maps.DeleteFunc(c.catalog, func(name string, _ join.CatalogNode) bool {
+		return !slices.ContainsFunc(w.agents, func(a *Agent) bool { return c.leader.lists[join.LAN][a.index].status != 0 && a.Name() == name })
+	})
 	for i, member := range w.agents {
 		e, name := c.leader.lists[join.LAN][i], member.Name()
 		switch known := c.catalog[name]; {

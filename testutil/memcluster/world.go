@@ -53,6 +53,7 @@ type World struct {
 	version  int
 	agents   []*Agent
 	clusters []*cluster
+	met      map[[2]int]bool // by the clusters' numbers
 	joins    []*pendingJoin
 	hosts    map[netip.Addr]*Agent // the agent that last started at each IP
 	services map[netip.AddrPort]service
@@ -71,6 +72,7 @@ func New(options Options) *World {
 		hosts:    map[netip.Addr]*Agent{},
 		services: map[netip.AddrPort]service{},
 		names:    map[string]Record{},
+		met:      map[[2]int]bool{},
 		lookups:  map[string]int{},
 	}
 }

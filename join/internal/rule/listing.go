@@ -75,43 +75,6 @@ func (f *Facts) poolListing(witness netip.AddrPort) Listing {
 	return l
 }
 
-// witness picks the one member to look at: the leader, else the member just
-// joined, else one that the targets name, else any server.
-func (f *Facts) witness(judged []Judgement) (best netip.AddrPort) {
-	if leader := f.Members.leader(f.Raft.Leader); leader != nil {
-		return leader.Addr
-	}
-	if len(f.Members.Servers) > 0 {
-		best = f.Members.Servers[0].Addr
-	}
-	bestRank := 0
-	for i, j := range judged {
-		addr, rank := f.Addresses[i].AddrPort, 0
-		result, tried := f.Joins[addr]
-		switch {
-		case j.Outside() && !j.Peer, j.State == cluster.StateSelf:
-			continue
-		case j.Peer && addr.Addr() == f.Raft.Leader.Addr():
-			rank = 4
-		case j.Outside() && !f.HasLeader():
-			continue
-		case tried && result.Failure == nil:
-			rank = 3
-		case j.Member == nil || j.Member.IsServer():
-			rank = 2
-		case !best.IsValid():
-			rank = 1
-		}
-		if j.State == cluster.StateMember {
-			addr = j.Member.Addr
-		}
-		if rank > bestRank {
-			best, bestRank = addr, rank
-		}
-	}
-	return best
-}
-
 // rejoin judges a witness that does not list the agent, as any other pool is judged.
 func (f *Facts) rejoin(witness netip.AddrPort) Judgement {
 	a, s := cluster.Address{AddrPort: witness}, f.Seen[witness]

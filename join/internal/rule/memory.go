@@ -35,7 +35,7 @@ type Memory struct {
 	refusals      map[netip.AddrPort]refusal   // by the agent, in answer to a join
 	// closedServers want a certificate on their RPC port that this process lacks.
 	closedServers map[netip.AddrPort]refusal
-	lookTimes     map[netip.AddrPort]time.Duration // for addresses whose last look stalled
+	lookTimes     map[netip.AddrPort]time.Duration // for addresses where a look has stalled
 	confirmation  confirmation
 }
 
@@ -102,10 +102,10 @@ func (m *Memory) Learn(f *Facts, d Decision, now time.Time) {
 }
 
 func (m *Memory) learnOfLooks(f *Facts, now time.Time) {
-	maps.DeleteFunc(m.lookTimes, func(addr netip.AddrPort, _ time.Duration) bool {
-		s := f.Seen[addr]
-		return s != nil && s.Outcome != cluster.LookStalled || len(m.lookTimes) > maxRemembered
-	})
+	// An address keeps its longer time, or one that is always slow would stall in every other round.
+	if len(m.lookTimes) > maxRemembered {
+		clear(m.lookTimes)
+	}
 	for addr, s := range f.Seen {
 		if s.Outcome == cluster.LookStalled {
 			m.lookTimes[addr] = min(2*s.limit, maxLookTime)
@@ -152,6 +152,7 @@ func (m *Memory) ForgetRefusals() {
 	clear(m.aliases)
 	clear(m.refusals)
 	clear(m.closedServers)
+	clear(m.lookTimes)
 	m.confirmation = confirmation{}
 }
 

@@ -20,6 +20,8 @@ const (
 	LookupPatience = time.Second
 	// accountLifetime is how old the agent's account may be when a join rests on it.
 	accountLifetime = 250 * time.Millisecond
+	// lookShelfLife is the same for the look at the address, which is renewed once.
+	lookShelfLife = time.Second
 )
 
 // Pace is what the plan knows of time, and of what the round is for.
@@ -30,9 +32,11 @@ type Pace struct {
 	SinceJoin  time.Duration // since this process's last join; very long if it has made none
 	// SinceFirstPool is the time since this round first read a pool.
 	SinceFirstPool time.Duration
-	Connected      map[netip.AddrPort]bool // they have answered a dial, and are yet to be read
-	Resolving      int                     // targets that have not answered yet
-	OutOfTime      bool                    // nothing more will be observed
+	Connected      map[netip.AddrPort]bool          // they have answered a dial, and are yet to be read
+	LookedAt       map[netip.AddrPort]time.Duration // Waited, when each last answered a look
+	Renewed        map[netip.AddrPort]bool          // looked at again for its age
+	Resolving      int                              // targets that have not answered yet
+	OutOfTime      bool                             // nothing more will be observed
 	MayJoin        bool
 	WillRetry      bool // another round follows a verdict of not joined
 }
@@ -45,6 +49,7 @@ const (
 	Conclude Step = iota
 	ReadMembers
 	ReadAgain  // the agent's whole account
+	LookAgain  // at Decision.Target, and at what the servers said
 	Observe    // look at Decision.Look, and wait for news
 	AskServers // Decision.Ask, on their RPC ports
 	ReadCatalog
@@ -113,11 +118,13 @@ func DecideThoroughly(f *Facts, pace Pace) Decision {
 // beforeJoining lets a join go ahead only where it may, and on a fresh account:
 // a leader may have appeared meanwhile.
 func (p planner) beforeJoining(d Decision) Decision {
-	switch {
+	switch lookedAt, looked := p.LookedAt[d.Target]; {
 	case !p.MayJoin:
 		d.Step, d.Verdict.Reason = Conclude, cmp.Or(d.Verdict.Reason, cluster.ReasonJoinNeeded)
 	case p.OutOfTime:
 		d.Step, d.Verdict.Reason = Conclude, cluster.ReasonNotJoined
+	case looked && p.Waited-lookedAt > lookShelfLife && !p.Renewed[d.Target]:
+		d.Step = LookAgain
 	case p.AccountAge > accountLifetime:
 		d.Step = ReadAgain
 	}
@@ -144,7 +151,7 @@ func (p planner) next(judged []Judgement, t Counts) Decision {
 		return p.confirm(Verdict{Reason: cluster.ReasonJoined, Basis: ByMatch}, judged)
 	}
 
-	if len(p.Addresses) == 0 {
+	if len(p.Addresses) == 0 && p.Require != cluster.RequireServer {
 		return p.onceResolved(Verdict{Reason: cluster.ReasonUnresolved})
 	}
 	if p.Members == nil {

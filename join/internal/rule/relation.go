@@ -22,9 +22,10 @@ func (f *Facts) knowsPool(s *Seen) bool {
 	return slices.ContainsFunc(s.Servers, known) || slices.ContainsFunc(s.clients, known)
 }
 
-// hasOwnServer reports whether a pool has one of this side's present servers,
-// by node ID. A pool whose servers have all failed is judged by those.
-func (f *Facts) hasOwnServer(s *Seen) bool {
+// isOwnCluster reports whether node IDs leave no doubt: the pool has one of the
+// agent's own Raft peers, or no servers but those that the agent has now. A pool
+// whose servers have all failed is judged by those.
+func (f *Facts) isOwnCluster(s *Seen) bool {
 	if f.Self.IsServer() && f.listsAgent(s) && s.OwnEntry.ID == f.Self.ID {
 		return true
 	}
@@ -33,10 +34,16 @@ func (f *Facts) hasOwnServer(s *Seen) bool {
 			return server.ID == f.Self.ID || f.isOwnPeer(server.ID) || f.Members.listsServer(server)
 		})
 	}
-	return slices.ContainsFunc(s.Servers, func(server *cluster.Member) bool {
-		known := f.Members.serversByID[server.ID]
-		return f.isOwnPeer(server.ID) || known != nil && (known.Alive() || known.Status == cluster.StatusLeaving)
-	})
+	present := 0
+	for _, server := range s.Servers {
+		if f.isOwnPeer(server.ID) {
+			return true
+		}
+		if known := f.Members.serversByID[server.ID]; known != nil && known.Alive() {
+			present++
+		}
+	}
+	return present == len(s.Servers)
 }
 
 func (f *Facts) isOwnPeer(id string) bool {
@@ -68,7 +75,7 @@ func (f *Facts) relate(a cluster.Address, s *Seen) Judgement {
 	if f.Pool == cluster.WAN || f.AllowMerge {
 		return joinable
 	}
-	if f.hasOwnServer(s) {
+	if f.isOwnCluster(s) {
 		return Judgement{State: cluster.StateJoinable, ownCluster: true}
 	}
 	if f.hasOwnLeader(s.Servers) {
@@ -78,8 +85,8 @@ func (f *Facts) relate(a cluster.Address, s *Seen) Judgement {
 	if j, undecided := f.undecided(own); undecided {
 		return j
 	}
-	if former := slices.IndexFunc(s.Servers, f.Members.listsServer); former >= 0 {
-		return f.relateFormer(s.Servers[former], own)
+	if slices.ContainsFunc(s.Servers, f.Members.listsServer) {
+		return f.relateKnown(s, own)
 	}
 
 	switch own.log {
@@ -114,16 +121,23 @@ func (f *Facts) undecided(own logEvidence) (Judgement, bool) {
 	return Judgement{State: cluster.StateWaiting, Reason: cluster.ReasonUnsure}, unsure
 }
 
-// relateFormer is for a pool with a server that this side lists as failed or
-// left. That is the same cluster, unless this side has gone over to another since.
-func (f *Facts) relateFormer(server *cluster.Member, own logEvidence) Judgement {
-	hasMoved := f.Members.serversByID[server.ID].Addr != server.Addr
-	if own.log == logHeld && !hasMoved {
-		switch theirs := f.logOf([]*cluster.Member{server}, 0); {
+// relateKnown is for a pool with a server that the agent lists, in any state.
+// That is the same cluster, unless the server was never one of its Raft peers
+// and has another Raft by now: one of the two has gone over to other servers.
+func (f *Facts) relateKnown(s *Seen, own logEvidence) Judgement {
+	wasPeer := func(server *cluster.Member) bool {
+		known := f.Members.serversByID[server.ID]
+		return known != nil && len(f.Self.RaftPeers) == 0 && slices.Contains(own.peers, cluster.RPCAddr(known))
+	}
+	isStranger := func(server *cluster.Member) bool { return !f.Members.listsServer(server) }
+	if len(own.peers) > 0 && !slices.ContainsFunc(s.Servers, wasPeer) {
+		switch theirs := f.logOf(s.Servers, 0); {
 		case len(theirs.unasked) > 0:
 			return asking(theirs.unasked...)
-		case theirs.log == logHeld && len(own.peers) > 0 && shared(own.peers, theirs.peers) == 0:
-			return Judgement{State: cluster.StateRefused, Reason: cluster.ReasonWouldMerge}
+		case theirs.log == logHeld && 2*shared(own.peers, theirs.peers) <= min(len(own.peers), len(theirs.peers)):
+			return Judgement{State: cluster.StateRefused, Reason: cluster.ReasonWouldMerge, mayPass: true}
+		case theirs.log == logUnknown && !s.IsNew() && slices.ContainsFunc(s.Servers, isStranger):
+			return f.unconfirmed()
 		}
 	}
 	return Judgement{State: cluster.StateJoinable, ownCluster: true}

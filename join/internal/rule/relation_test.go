@@ -54,15 +54,20 @@ func movedTo(n int, m cluster.Member) cluster.Member {
 
 func TestWhatShowsTheSameCluster(t *testing.T) {
 	electing := func() *scene { return agent(client(7), server(1), failed(server(2))).peers(1, 2) }
+	dropped := func() *scene {
+		return agent(client(7), server(1), failed(server(2))).peers(1).targets(2).shows(2, server(2))
+	}
 	checkRule(t, []ruleCase{
 		{"an ID from the agent's own Raft", restarted().targets(9).shows(9, movedTo(9, server(1))), "join 9"},
 		{"a peer's IP does not", restarted().targets(1).shows(1, strangerAt(1)), "would_merge for good"},
 		{"nor do all the peers' IPs", restarted().targets(1).shows(1, strangerAt(1), strangerAt(2)), "would_merge for good"},
-		{"a failed server's ID is put to the test", electing().targets(2).shows(2, server(2)), "ask 2"},
-		{"and holds with a peer in common", electing().targets(2).shows(2, server(2)).says(2, 1, 2), "join 2"},
-		{"or where it can't be asked", electing().targets(2).shows(2, server(2)).mute(2), "join 2"},
-		{"or where it has moved", electing().targets(9).shows(9, movedTo(9, server(2))), "join 9"},
-		{"but not once this side has gone over to others", agent(client(7), server(1), failed(server(2))).peers(1).targets(2).shows(2, server(2)).says(2, 2), "would_merge for good"},
+		{"a failed peer's ID", electing().targets(2).shows(2, server(2)), "join 2"},
+		{"also where it has moved", electing().targets(9).shows(9, movedTo(9, server(2))), "join 9"},
+		{"a server that is no peer is put to the test", dropped(), "ask 2"},
+		{"and passes with peers in common", dropped().says(2, 1, 2), "join 2"},
+		{"or where it can't be asked", dropped().mute(2), "join 2"},
+		{"unless it is among strangers", dropped().shows(2, server(2), server(9)).mute(2, 9), "unconfirmed"},
+		{"but not with another Raft", dropped().says(2, 2), "would_merge"},
 		{"a client that has just lost this side's server", working().targets(9).shows(9, client(9), failed(server(1))), "join 9"},
 		{"but not one that has found others", working().targets(9).shows(9, client(9), failed(server(1)), server(8)), "would_merge for good"},
 		{"a stranger at a dead peer's IP", electing().targets(2).shows(2, strangerAt(2)), "would_merge for good"},

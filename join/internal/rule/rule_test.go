@@ -144,6 +144,10 @@ func TestRequirements(t *testing.T) {
 		{"all, one unresolved", working().targets(1).and(require(cluster.RequireAll)).and(func(s *scene) { s.Incomplete = 1 }), "require_unmet"},
 		{"a dead peer is not alive", agent(client(7), server(1), failed(server(2))).led(1, 2).targets(1, 2).sees(2, closed).and(require(2)), "require_unmet"},
 		{"a count, with self", working().targets(1, 7, 9).and(require(2)), "joined"},
+		{"server: no target need resolve", working().and(require(cluster.RequireServer)).and(unlisted), "joined"},
+		{"server: nor without a leader", agent(client(7), server(1)).and(require(cluster.RequireServer)), "joined"},
+		{"server: nor in a cluster of one", agent(server(7)).led(7).and(require(cluster.RequireServer)), "joined"},
+		{"server: but a lone agent needs one", lone().and(require(cluster.RequireServer)), "unresolved"},
 		{"server: the agent itself is none", agent(server(7)).led(7).targets(9).sees(9, closed).and(require(cluster.RequireServer)), "not_joined"},
 	})
 }

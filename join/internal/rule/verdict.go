@@ -94,7 +94,7 @@ func (f *Facts) hasMatch(t Counts) bool {
 
 // anyServerCounts reports whether --require server has found its match.
 func (f *Facts) anyServerCounts() bool {
-	if f.Require != cluster.RequireServer || len(f.Addresses) == 0 {
+	if f.Require != cluster.RequireServer {
 		return false
 	}
 	if f.HasLeader() && (f.Self != nil && !f.Self.IsServer() || f.Self == nil && !f.mayBeSolePeer()) {
@@ -133,6 +133,8 @@ func (f *Facts) judge(t Counts, allowAlone bool) Verdict {
 		joined = ByFormerMember
 	case t.Self > 0 && (led || len(f.Members.Servers) > 0), t.waysBack > 0 && led:
 		joined = BySelf
+	case f.Require == cluster.RequireServer && len(f.Addresses) == 0 && led && len(f.Raft.Peers) == 1:
+		joined = BySelf // a cluster of one has no other server, and no target says that it should
 	case t.Self > 0 && allowAlone:
 		joined = ByAllowAlone
 	}

@@ -25,6 +25,10 @@ var faults = []func(*fleet){
 	(*fleet).blockPort,
 	(*fleet).restrictToken,
 	(*fleet).cloneClient,
+	(*fleet).moveOne,
+	(*fleet).cutPower,
+	(*fleet).stopNeighbours,
+	(*fleet).markLeaving,
 }
 
 func (f *fleet) later(do func()) {
@@ -65,13 +69,22 @@ func (f *fleet) revive(h *host) {
 
 func (f *fleet) retire(h *host) {
 	pick(f.dice, (*memcluster.Agent).Crash, (*memcluster.Agent).PowerOff)(h.agent)
+	f.forget(h)
+}
+
+func (f *fleet) forget(h *host) {
+	f.retired.Store(h.agent, true)
 	h.shutDown()
 	f.hosts = slices.DeleteFunc(slices.Clone(f.hosts), func(other *host) bool { return other == h })
 }
 
 func (f *fleet) enlist(config memcluster.Config) {
-	config.GossipKey, config.Unstarted = f.key, true
-	h := &host{agent: f.world.Add(config)}
+	config.Unstarted = true
+	f.adopt(f.world.Add(f.secure(config)))
+}
+
+func (f *fleet) adopt(agent *memcluster.Agent) {
+	h := &host{agent: agent}
 	f.hosts = append(f.hosts, h)
 	f.equip(h)
 	f.after(f.upTo(8*time.Second), func() { f.revive(h) })
@@ -112,15 +125,57 @@ func (f *fleet) reuseIP() {
 	f.enlist(memcluster.Config{BootstrapExpect: f.size})
 	f.after(f.upTo(10*time.Second), func() {
 		like := f.neighbours[0].Config()
+		f.neighbours[0].Resume()
+		f.neighbours[0].Start()
 		stranger := f.world.Add(memcluster.Config{
 			Name: fmt.Sprint("stranger", len(f.neighbours)+1), IP: old.agent.IP(),
-			Server: true, Datacenter: like.Datacenter, GossipKey: like.GossipKey,
+			Server: true, Datacenter: like.Datacenter, GossipKey: like.GossipKey, RPC: like.RPC, ACLs: like.ACLs,
 		})
 		f.world.Connect(join.LAN, f.neighbours[0], stranger)
 		f.neighbours = append(f.neighbours, stranger)
 		f.later(f.publish)
 	})
 }
+
+// moveOne brings a node back under its name at a new IP, as a pod returns.
+func (f *fleet) moveOne() {
+	f.move(f.anyHost())
+	f.later(f.publish)
+}
+
+func (f *fleet) move(h *host) {
+	f.forget(h)
+	f.adopt(h.agent.Move())
+}
+
+// cutPower stops every server at once. They return one by one, at their IPs or at new ones.
+func (f *fleet) cutPower() {
+	servers, newIPs := f.servers(), f.percent(40)
+	for _, h := range servers {
+		if newIPs {
+			f.move(h)
+		} else {
+			f.stop(h, (*memcluster.Agent).PowerOff)
+		}
+	}
+	f.later(f.publish)
+}
+
+// stopNeighbours leaves the cluster next door without some or all of its servers.
+func (f *fleet) stopNeighbours() {
+	how := pick(f.dice, (*memcluster.Agent).Crash, (*memcluster.Agent).PowerOff, (*memcluster.Agent).Pause)
+	for _, agent := range pick(f.dice, f.neighbours, some(f.dice, f.neighbours)) {
+		if agent.Config().Server || f.percent(30) {
+			how(agent)
+			f.later(func() {
+				agent.Resume()
+				agent.Start()
+			})
+		}
+	}
+}
+
+func (f *fleet) markLeaving() { f.anyHost().agent.MarkLeaving(pick(f.dice, f.servers()...).agent) }
 
 func (f *fleet) partition() {
 	f.world.Partition(agentsOf(some(f.dice, f.hosts))...)

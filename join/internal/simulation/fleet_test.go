@@ -48,7 +48,7 @@ func some[T any](d dice, all []T) []T {
 }
 
 // fleet is one seed's world: a home cluster, whose hosts run consul-join, and
-// often a second cluster next door. Only the goroutine that plays it uses it.
+// often a second cluster next door. Only the goroutine that plays it changes it.
 type fleet struct {
 	*record
 	dice
@@ -56,11 +56,13 @@ type fleet struct {
 	world *memcluster.World
 
 	key        string
+	tls, acls  bool
 	size       int // the home cluster's bootstrap_expect
 	hosts      []*host
 	neighbours []*memcluster.Agent
 	agenda     []event // sorted by time
 	running    sync.WaitGroup
+	retired    sync.Map // agents that will never start again; any goroutine may ask
 }
 
 type event struct {
@@ -81,10 +83,25 @@ func newFleet(ctx context.Context, r *record) *fleet {
 	f.world.Silence(netip.AddrPortFrom(silentIP, memcluster.LANPort))
 	f.world.Stall(netip.AddrPortFrom(stallIP, memcluster.LANPort))
 	f.key, f.size = pick(f.dice, "", "", homeKey), pick(f.dice, 1, 1, 3, 3, 3, 3, 3, 5)
+	f.tls, f.acls = f.percent(40), f.percent(30)
 	f.buildNeighbours()
 	f.buildHome()
 	f.publish()
 	return f
+}
+
+// secure gives an agent the fleet's key, ACLs and TLS, whose files consul-join may not be shown.
+func (f *fleet) secure(config memcluster.Config) memcluster.Config {
+	config.GossipKey, config.ACLs = f.key, f.acls
+	if f.tls {
+		config.RPC = pick(f.dice, memcluster.MutualTLS, memcluster.MutualTLSHidden)
+	}
+	return config
+}
+
+func (f *fleet) isRetired(agent *memcluster.Agent) bool {
+	_, retired := f.retired.Load(agent)
+	return retired
 }
 
 func (f *fleet) buildNeighbours() {
@@ -92,7 +109,7 @@ func (f *fleet) buildNeighbours() {
 		return
 	}
 	// Most often nothing but the rule keeps the two clusters apart.
-	config := memcluster.Config{Name: "stranger", GossipKey: f.key}
+	config := f.secure(memcluster.Config{Name: "stranger"})
 	switch f.IntN(6) {
 	case 0:
 		config.Datacenter = "dc2"
@@ -100,6 +117,11 @@ func (f *fleet) buildNeighbours() {
 		config.GossipKey = otherKey
 	}
 	f.neighbours = f.world.AddCluster(pick(f.dice, 1, 3), config)
+	if f.percent(40) {
+		config.Name = "lodger"
+		f.neighbours = append(f.neighbours, f.world.Add(config))
+		f.world.Connect(join.LAN, f.neighbours...)
+	}
 	f.log("next door is %s, with the same key: %t", f.neighbours[0].Config().Datacenter, config.GossipKey == f.key)
 }
 
@@ -108,16 +130,16 @@ func (f *fleet) buildHome() {
 	var agents []*memcluster.Agent
 	warm := f.percent(55)
 	if warm {
-		agents = f.world.AddCluster(f.size, memcluster.Config{Name: "server", GossipKey: f.key})
+		agents = f.world.AddCluster(f.size, f.secure(memcluster.Config{Name: "server"}))
 	}
 	for len(agents) < f.size {
-		agents = append(agents, f.world.Add(memcluster.Config{
-			Name: fmt.Sprint("server", len(agents)+1), BootstrapExpect: f.size, GossipKey: f.key, Unstarted: true,
-		}))
+		agents = append(agents, f.world.Add(f.secure(memcluster.Config{
+			Name: fmt.Sprint("server", len(agents)+1), BootstrapExpect: f.size, Unstarted: true,
+		})))
 	}
 	for i := range 1 + f.IntN(2) {
 		joined := warm && f.percent(60)
-		client := f.world.Add(memcluster.Config{Name: fmt.Sprint("client", i+1), GossipKey: f.key, Unstarted: !joined})
+		client := f.world.Add(f.secure(memcluster.Config{Name: fmt.Sprint("client", i+1), Unstarted: !joined}))
 		if joined {
 			f.world.Connect(join.LAN, agents[0], client)
 		}

@@ -49,13 +49,13 @@ func (f *fleet) awaitHealing() {
 func (f *fleet) owed(h *host, since time.Time) (debt string, excuse tally) {
 	state := h.agent.State(h.policy.Pool)
 	if !state.Running {
-		return "", lostItsName
+		return "", nameTaken
 	}
 	report, at := h.watcher.latest()
 	addresses := f.addresses(h)
 	owes := func(debt string) (string, tally) {
-		if (report.Reason == join.ReasonNameConflict || report.Reason == join.ReasonNodeIDConflict) && h.meetsItsTwin(addresses) {
-			return "", twinAlive
+		if slices.Contains([]join.Reason{join.ReasonNameConflict, join.ReasonNodeIDConflict, join.ReasonNotListed}, report.Reason) && (f.hasTwin(h) || h.keyless && state.NameInUse) {
+			return "", nameTaken
 		}
 		return debt + report.Message, ""
 	}
@@ -105,59 +105,58 @@ func (h *host) matches(addresses []netip.AddrPort, state memcluster.State) (memb
 
 // excuse says why an address may stay unjoined, although a join would do no harm.
 func (h *host) excuse(addr netip.AddrPort, addresses []netip.AddrPort, state memcluster.State) tally {
-	if h.policy.Pool == join.WAN {
-		return ""
-	}
-	if h.watcher.hasRefused(addr) {
-		return mergeRemembered
-	}
-	if addr == balancer && h.keyless && h.watcher.hasJoined(addr) && h.knowsAServer(state) {
-		return balancerMoved
-	}
-	peers := peersInPool(h.agent)
+	report, _ := h.watcher.latest()
 	isPeer := func(a netip.AddrPort) bool {
-		return a != h.agent.LANAddr() && slices.Contains(memcluster.IPs(peers...), a.Addr())
+		return state.Leader != nil && slices.Contains(memcluster.IPs(state.Leader.State(join.LAN).Peers...), a.Addr())
 	}
-	if state.Leader != nil && len(state.Alive)+len(state.Failed)+len(state.Left) > 0 && slices.ContainsFunc(addresses, isPeer) &&
-		(h.policy.Require == join.RequireAny || h.policy.Require == join.RequireServer) {
-		return peerMatches
-	}
-	if h.cannotRecognise(addr) {
-		return unrecognisable
-	}
-	if h.awaitsAnElection(state) {
-		return stillUnsure
+	switch {
+	case h.policy.Pool == join.WAN:
+		return ""
+	case h.watcher.hasRefused(addr):
+		return mergeRemembered
+	case report.Joined && len(state.Alive) > 0 && (slices.ContainsFunc(addresses, isPeer) || addr == balancer && h.keyless && h.watcher.hasJoined(addr)):
+		return alreadyJoined
+	case !h.policy.AllowMerge && h.lacksEvidence(addr, state):
+		return noEvidence
 	}
 	return ""
 }
 
-// cannotRecognise reports whether nothing shows the servers at an address to be the side's own.
-func (h *host) cannotRecognise(addr netip.AddrPort) bool {
-	state := h.agent.State(join.LAN)
-	return sideOf(h.agent).established && !h.policy.AllowMerge && slices.ContainsFunc(h.agent.Behind(addr), func(there *memcluster.Agent) bool {
-		servers := serversInPool(there)
-		return len(servers) > 0 && !overlap(servers, slices.Concat(state.Alive, state.Failed)) &&
-			!mostlyAt(servers, memcluster.IPs(agreedPeers(h.agent)...))
-	})
-}
-
-// awaitsAnElection reports whether the agent is a server without a Raft log, in
-// a pool that has the servers which one of them expects.
-func (h *host) awaitsAnElection(state memcluster.State) bool {
+// lacksEvidence reports whether the agent has no way to tell a harmless join from a merge.
+func (h *host) lacksEvidence(addr netip.AddrPort, state memcluster.State) bool {
 	servers := serversInPool(h.agent)
-	return h.agent.Config().Server && state.Cluster == 0 && slices.ContainsFunc(servers, func(server *memcluster.Agent) bool {
+	config := h.agent.Config()
+	if len(logsInPool(h.agent)) > 0 {
+		blind := h.keyless && (!config.Server || addr == balancer || config.RPC == memcluster.MutualTLSHidden && len(state.Alive) > 0)
+		peersChanged := slices.ContainsFunc(h.agent.Behind(addr), func(there *memcluster.Agent) bool {
+			return !slices.Equal(there.State(join.LAN).Peers, state.Peers)
+		})
+		return blind || h.keyless && peersChanged || !h.keyless && !h.hasHeardOf(addr)
+	}
+	// A pool that has its servers and never elects may do so at any moment.
+	stuck := slices.ContainsFunc(servers, func(server *memcluster.Agent) bool {
 		expect := server.Config().BootstrapExpect
 		return expect > 0 && expect <= len(servers)
 	})
+	return stuck || len(servers) > 1 && config.RPC == memcluster.MutualTLSHidden && !state.LooksNew
 }
 
-// meetsItsTwin reports whether a target's pool has another agent with this one's name or node ID.
-func (h *host) meetsItsTwin(addresses []netip.AddrPort) bool {
-	return slices.ContainsFunc(addresses, func(addr netip.AddrPort) bool {
-		return slices.ContainsFunc(h.agent.Behind(addr), func(there *memcluster.Agent) bool {
-			return clash([]*memcluster.Agent{h.agent}, poolOf(there, h.policy.Pool))
-		})
+// hasHeardOf reports whether every pool at an address has a server that the agent has ever listed, or has as a Raft peer.
+func (h *host) hasHeardOf(addr netip.AddrPort) bool {
+	state := h.agent.State(join.LAN)
+	var ids []string
+	for _, known := range slices.Concat(state.Alive, state.Failed, state.Left, state.Peers) {
+		ids = append(ids, known.Config().NodeID)
+	}
+	return !slices.ContainsFunc(h.agent.Behind(addr), func(there *memcluster.Agent) bool {
+		return !slices.ContainsFunc(serversInPool(there), func(server *memcluster.Agent) bool { return slices.Contains(ids, server.Config().NodeID) })
 	})
+}
+
+// hasTwin reports whether another agent runs with this one's name or node ID.
+func (f *fleet) hasTwin(h *host) bool {
+	running := slices.DeleteFunc(f.world.Agents(), f.isRetired)
+	return clash([]*memcluster.Agent{h.agent}, running)
 }
 
 func (h *host) knowsAServer(state memcluster.State) bool {
@@ -195,11 +194,11 @@ func (h *host) joinable(addr netip.AddrPort) bool {
 	if len(outside) == 0 || len(outside) < len(behind) && len(pool) > 1 {
 		return false
 	}
-	own := sideOf(h.agent)
-	guarded := h.policy.Pool == join.LAN && !h.policy.AllowMerge && own.established
+	own := logsInPool(h.agent)
+	guarded := h.policy.Pool == join.LAN && !h.policy.AllowMerge && len(own) > 0
 	return !slices.ContainsFunc(outside, func(there *memcluster.Agent) bool {
-		otherServers := len(serversInPool(there)) > 0 && !overlap(own.logs, logsInPool(there))
-		return !h.canPairWith(there) || clash(pool, poolOf(there, h.policy.Pool)) || guarded && (otherServers || h.keyless)
+		// What has no log comes to a cluster from its own side.
+		return !h.canPairWith(there) || clash(pool, poolOf(there, h.policy.Pool)) || guarded && !overlap(own, logsInPool(there))
 	})
 }
 

@@ -34,15 +34,51 @@ var mutants = []mutant{
 	},
 	{
 		"being a target is enough", aloneIsNoSuccess,
-		"case t.Self > 0 && (f.HasLeader() || len(f.Members.Servers) > 0),", "case t.Self > 0,",
+		"case t.Self > 0 && (led || len(f.Members.Servers) > 0),", "case t.Self > 0,",
 	},
 	{
-		"only a leader makes a side established", neverMerges,
-		"case f.established() && !f.AllowMerge && f.isForeign(s):", "case f.HasLeader() && !f.AllowMerge && f.isForeign(s):",
+		"only a leader makes a log held", neverMerges,
+		"if f.HasLeader() || len(f.Raft.Peers) > 0 || len(f.Self.RaftPeers) > 0 {", "if f.HasLeader() {",
 	},
 	{
 		"an unreadable pool is always joinable", neverMerges,
-		"case joinedBefore || f.AllowMerge ||", "case true || f.AllowMerge ||",
+		"case own.log == logNone, own.log == logGone &&", "case true, own.log == logGone &&",
+	},
+	{
+		"node IDs: a Raft peer's IP is enough", neverMerges,
+		"\t\tif f.isOwnPeer(server.ID) {", "\t\tif f.isRaftPeerIP(server.Addr.Addr()) {",
+	},
+	{
+		"node IDs: the agent's own Raft configuration is ignored", watchersHeal,
+		"return peer.ID == id }", "return false }",
+	},
+	{
+		"the event clock: every pool is new", neverMerges,
+		"eventClock: look.EventClock}", "eventClock: 1}",
+	},
+	{
+		"the event clock: this side is always new", neverMerges,
+		"f.logOf(servers, f.Self.LAN.EventClock)", "f.logOf(servers, 1)",
+	},
+	{
+		"RPC: one server's word is taken for all", neverMerges,
+		"if !f.Self.IsServer() && f.RaftErr == nil && len(servers) == 1 {", "if f.RaftErr == nil {",
+	},
+	{
+		"RPC: another Raft is not noticed", neverMerges,
+		"&& f.isAnotherRaft(answer.Raft, own.peers):", "&& false:",
+	},
+	{
+		"the catalog: being in it is enough", confirmedIsListed,
+		"\tcase !c.Alive:\n", "\tcase !c.Alive:\n\t\treturn Listing{Standing: Listed}\n\tcase false:\n",
+	},
+	{
+		"the catalog: serfHealth alone confirms", confirmedIsListed,
+		"case c.ID != f.Self.ID || c.IP != f.Self.Addr.Addr():", "case false:",
+	},
+	{
+		"the look: any entry under the name confirms", confirmedIsListed,
+		"case f.listsAgent(s) && s.OwnEntry.ID == f.Self.ID:\n\t\tl.Standing", "case s.OwnEntry != nil:\n\t\tl.Standing",
 	},
 	{
 		"a name is resolved only until it first answers", watchersHeal,

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/netip"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"time"
 
@@ -29,6 +30,7 @@ type process struct {
 	*record
 	*memcluster.Agent
 	world     *memcluster.World
+	fleet     *fleet
 	host      *host
 	command   command
 	config    join.Config
@@ -36,30 +38,31 @@ type process struct {
 	checkedAt int                     // the world's version as a check that passed began, just before
 	checked   map[netip.AddrPort]bool // the addresses that that check was given
 
-	mu        sync.Mutex
-	signalled time.Time
-	named     map[netip.AddrPort]bool // by any answer of the resolver
-	looks     map[netip.AddrPort]look // the latest at each address
-	refused   map[netip.AddrPort]bool // as a merge, when the pool there held none of the side's logs
-	joined    map[netip.AddrPort]bool
-	side      side // at the latest answer of the status API
-	peerless  bool // that answer came from a server without a Raft log
-	company   bool // the agent was not alone, at some moment of this round
-	leading   bool // it was the leader, at some moment of this round
-	last      join.Report
-	lastAt    time.Time
+	mu           sync.Mutex
+	signalled    time.Time
+	named        map[netip.AddrPort]bool // by any answer of the resolver
+	looks        map[netip.AddrPort]look // the latest at each address
+	refused      map[netip.AddrPort]bool // as a merge, beside a leader, when the pool there held none of the side's logs
+	joined       map[netip.AddrPort]bool
+	sides        []side    // at each answer about the agent's side, in this round
+	listed       bool      // the cluster listed the agent, at some moment of this round
+	lookedListed time.Time // when a look last found it so
+	company      bool      // the agent was not alone, at some moment of this round
+	leading      bool      // it was the leader, at some moment of this round
+	last         join.Report
+	lastAt       time.Time
 }
 
 // look is the truth behind an address when it was dialled or read.
 type look struct {
-	at   time.Time
-	read bool
-	logs []int // the clusters with a server in the pools there
+	at    time.Time
+	read  bool
+	sides []side // of the agents there
 }
 
 func (f *fleet) newProcess(h *host, name command, d dice) *process {
 	p := &process{
-		record: f.record, Agent: h.agent, world: f.world, host: h, command: name,
+		record: f.record, Agent: h.agent, world: f.world, fleet: f, host: h, command: name,
 		named: map[netip.AddrPort]bool{}, looks: map[netip.AddrPort]look{},
 		refused: map[netip.AddrPort]bool{}, joined: map[netip.AddrPort]bool{},
 	}
@@ -126,14 +129,19 @@ func (p *process) onRound(report join.Report) {
 	}
 	for _, target := range report.Targets {
 		for _, a := range target.Addresses {
-			refused := a.Reason == join.ReasonWouldMerge || a.Reason == join.ReasonServersPaused
-			if refused && (!overlap(p.side.logs, p.looks[a.Address].logs) || p.host.cannotRecognise(a.Address)) {
+			if a.Reason == join.ReasonWouldMerge && report.Agent.Leader.IsValid() && !p.sawOwnLog(a.Address) {
 				p.refused[a.Address] = true
 			}
 		}
 	}
 	p.judgeRound(report)
-	p.last, p.lastAt, p.company, p.leading = report, time.Now(), false, false
+	p.last, p.lastAt, p.company, p.leading, p.listed, p.sides = report, time.Now(), false, false, false, nil
+}
+
+// sawOwnLog reports whether the latest look at an address met a log that this side holds, on a server that the agent has heard of.
+func (p *process) sawOwnLog(addr netip.AddrPort) bool {
+	own := logsInPool(p.Agent)
+	return slices.ContainsFunc(p.looks[addr].sides, func(s side) bool { return overlap(own, s.held) }) && p.host.hasHeardOf(addr) && !p.host.keyless
 }
 
 type addressLines []join.TargetReport
@@ -153,26 +161,40 @@ func (targets addressLines) String() (text string) {
 }
 
 func (p *process) noteCompany() {
-	state := p.State(p.config.Pool)
+	state, listed := p.State(p.config.Pool), isListed(p.Agent, p.config.Pool, p.world.Agents())
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.company = p.company || !p.host.alone(state)
 	p.leading = p.leading || state.Leader == p.Agent
+	p.listed = p.listed || listed
 }
 
 func (p *process) Members(ctx context.Context, pool join.Pool) ([]join.Member, error) {
-	defer p.noteCompany()
+	defer p.noteSide()
 	return p.Agent.Members(ctx, pool)
 }
 
-func (p *process) Raft(ctx context.Context) (join.Raft, error) {
-	raft, err := p.Agent.Raft(ctx)
+func (p *process) noteSide() {
 	p.noteCompany()
-	now := sideOf(p.Agent)
+	now := p.fleet.sideOf(p.Agent)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.side, p.peerless = now, err == nil && len(raft.Peers) == 0
-	return raft, err
+	p.sides = append(p.sides, now)
+}
+
+func (p *process) Raft(ctx context.Context) (join.Raft, error) {
+	defer p.noteSide()
+	return p.Agent.Raft(ctx)
+}
+
+func (p *process) AskServer(ctx context.Context, query join.ServerQuery) (join.Raft, error) {
+	defer p.noteSide()
+	return p.Agent.AskServer(ctx, query)
+}
+
+func (p *process) CatalogNode(ctx context.Context, name string) (join.CatalogNode, error) {
+	defer p.noteCompany()
+	return p.Agent.CatalogNode(ctx, name)
 }
 
 func (p *process) Join(ctx context.Context, pool join.Pool, addr netip.AddrPort) error {
@@ -213,20 +235,24 @@ type watchedLink struct {
 	addr    netip.AddrPort
 }
 
-func (l watchedLink) ReadPool(ctx context.Context, keys [][]byte) ([]join.Member, error) {
-	members, err := l.Link.ReadPool(ctx, keys)
+func (l watchedLink) ReadPoolWithClock(ctx context.Context, keys [][]byte) ([]join.Member, uint64, error) {
+	members, clock, err := l.Link.(join.ClockReader).ReadPoolWithClock(ctx, keys)
 	if err == nil {
 		l.process.noteLook(l.addr, true)
 	}
-	return members, err
+	return members, clock, err
 }
 
 func (p *process) noteLook(addr netip.AddrPort, read bool) {
 	seen := look{at: time.Now(), read: read}
 	for _, there := range p.Behind(addr) {
-		seen.logs = append(seen.logs, logsInPool(there)...)
+		seen.sides = append(seen.sides, p.fleet.sideOf(there))
 	}
+	p.noteCompany()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.looks[addr] = seen
+	if read && p.listed {
+		p.lookedListed = seen.at
+	}
 }

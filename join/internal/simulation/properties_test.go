@@ -19,13 +19,15 @@ const (
 	neverMerges
 	watchersHeal
 	endsByDeadline
+	confirmedIsListed
 )
 
 var claims = map[property]string{
 	readsNeverJoin:      "check, explain, wait and resolve never join",
 	checkPredictsEnsure: "ensure makes no join after a check that passed",
 	aloneIsNoSuccess:    "an agent that is alone is not reported joined",
-	neverMerges:         "an established agent never joins another cluster",
+	neverMerges:         "no join brings two Raft logs together",
+	confirmedIsListed:   "an agent that is reported joined and confirmed is listed by its cluster",
 	watchersHeal:        "once faults stop, watchers end up joined",
 	endsByDeadline:      "every command ends by its deadline",
 }
@@ -38,47 +40,19 @@ const (
 	waitRanAlone      tally = "1: wait ran on an agent that was alone"
 	ensureAfterCheck  tally = "2: ensure followed a check that passed, and nothing changed"
 	roundEndedAlone   tally = "3: a round ended with the agent alone"
-	sawAnotherCluster tally = "4: an established agent's round looked at another cluster"
-	establishedJoined tally = "4: an established agent asked for a join"
+	sawAnotherCluster tally = "4: a round on a side with a log looked at another cluster"
+	joinedWithALog    tally = "4: an agent on a side with a log asked for a join"
 	watcherHealed     tally = "5: a watcher was not joined as the faults stopped, and then was"
 	ranToDeadline     tally = "6: a command ran until its deadline"
 	watcherStopped    tally = "6: a watcher was stopped"
+	wasConfirmed      tally = "7: a round was confirmed"
+	wasNotListed      tally = "7: a round ended with not_listed"
 )
 
 var premises = []tally{
 	checkRanAlone, explainRanAlone, resolveRanAlone, waitRanAlone, ensureAfterCheck, roundEndedAlone,
-	sawAnotherCluster, establishedJoined, watcherHealed, ranToDeadline, watcherStopped,
+	sawAnotherCluster, joinedWithALog, watcherHealed, ranToDeadline, watcherStopped, wasConfirmed, wasNotListed,
 }
-
-// The exemptions, which docs/reliability.md explains.
-const (
-	splitBalancer2  tally = "2, exempt: a load balancer led to several pools"
-	pausedBackend   tally = "2, exempt: only some backends of a load balancer answered"
-	answeredLate    tally = "2, exempt: DNS gave the address only after check had ended"
-	aloneAllowed    tally = "3, stated case: --allow-alone, and the agent is a target"
-	soleServer      tally = "3, stated case: a cluster of one server"
-	splitBalancer4  tally = "4, exempt: a load balancer led to several pools"
-	changedSince    tally = "4, exempt: the world changed between the look and the join"
-	unreadablePeer  tally = "4, exempt: an unreadable stranger had a Raft peer's IP"
-	unreadableAgain tally = "4, exempt: an unreadable address that was joined before had changed hands"
-	unseenLog       tally = "4, exempt: the status API spoke for a server without a Raft log"
-	alreadyFused    tally = "4, exempt: one of the side's own servers had gone over already"
-	peersReplaced   tally = "4, exempt: most of the strangers had Raft peers' IPs"
-	unrecognisable  tally = "5, exempt: nothing showed the servers there to be the side's own"
-	peerMatches     tally = "5, stated case: there is a leader, and a target is a Raft peer"
-	lostItsName     tally = "5, exempt: the agent lost a name conflict, and needs a restart"
-	twinAlive       tally = "5, exempt: a target's pool had another agent with its name or node ID"
-	balancerMoved   tally = "5, exempt: an unreadable load balancer that it had joined was pointed elsewhere"
-	stillUnsure     tally = "5, stated case: a new server's pool has its servers, and never elects"
-	mergeRemembered tally = "5, exempt: the watcher had refused the address as a merge"
-)
-
-const (
-	// statusShelfLife and lookShelfLife are how old an answer may be, and still
-	// excuse a join that the world has since made wrong.
-	statusShelfLife = 1500 * time.Millisecond
-	lookShelfLife   = 5 * time.Second
-)
 
 var ranAlone = map[command]tally{check: checkRanAlone, explain: explainRanAlone, resolve: resolveRanAlone, wait: waitRanAlone}
 
@@ -97,14 +71,11 @@ func (p *process) judgeJoin(pool join.Pool, addr netip.AddrPort) {
 		p.fail(readsNeverJoin, "%s on %s joined %s", p.command, p.Agent, addr)
 	}
 	if p.checkedAt == p.world.Version() {
-		switch {
-		case p.named[balancer] && !inOnePool(p.Behind(balancer)):
-			p.count(splitBalancer2)
-		case addr == balancer && !p.host.keyless && !p.looks[addr].read && len(p.Behind(addr)) > 0:
-			p.count(pausedBackend)
-		case !p.checked[addr]:
-			p.count(answeredLate)
-		default:
+		// The world is as it was, but a connection or a look-up may have led elsewhere.
+		mixedBalancer := p.named[balancer] && (!inOnePool(p.Behind(balancer)) || p.fleet.world.Stalls(p.Agent, balancer))
+		if mixedBalancer || !p.checked[addr] {
+			p.count(sawSomethingNew)
+		} else {
 			p.fail(checkPredictsEnsure, "%s joined %s", p.Agent, addr)
 		}
 	}
@@ -113,50 +84,30 @@ func (p *process) judgeJoin(pool join.Pool, addr netip.AddrPort) {
 	}
 }
 
-func (p *process) judgeMerge(addr netip.AddrPort) {
-	own := sideOf(p.Agent)
-	if !own.established {
+// judgeListing holds property 7 against a round's report.
+func (p *process) judgeListing(report join.Report) {
+	if report.Reason == join.ReasonNotListed {
+		p.count(wasNotListed)
+	}
+	if !report.Confirmed {
 		return
 	}
-	p.count(establishedJoined)
-	behind := p.Behind(addr)
-	stranger := slices.IndexFunc(behind, func(there *memcluster.Agent) bool {
-		return p.host.canPairWith(there) && own.foreign(logsInPool(there))
-	})
-	if stranger < 0 {
-		return
-	}
-
-	seen, peers := p.looks[addr], peersInPool(p.Agent)
+	p.count(wasConfirmed)
 	switch {
-	case !inOnePool(behind):
-		p.count(splitBalancer4)
-	case !p.side.established && time.Since(p.side.at) < statusShelfLife,
-		!p.side.foreign(seen.logs) && time.Since(seen.at) < lookShelfLife:
-		p.count(changedSince)
-	case p.peerless:
-		p.count(unseenLog)
-	case overlap(slices.Concat(peers, p.State(join.LAN).Failed), serversInPool(behind[stranger])):
-		p.count(alreadyFused)
-	case mostlyAt(serversInPool(behind[stranger]), memcluster.IPs(peers...)):
-		p.count(peersReplaced)
-	case !seen.read && slices.Contains(memcluster.IPs(peers...), addr.Addr()):
-		p.count(unreadablePeer)
-	case !seen.read && p.joined[addr]:
-		p.count(unreadableAgain)
+	case !report.Joined:
+		p.fail(confirmedIsListed, "%s on %s is confirmed, but not joined", p.command, p.Agent)
+	case p.listed:
+	case p.command == watch && time.Since(p.lookedListed) < confirmationShelfLife:
+		p.count(unlistedSinceLook)
 	default:
-		p.fail(neverMerges, "%s, of cluster %v, joined %s, of cluster %v", p.Agent, own.logs, behind[stranger], logsInPool(behind[stranger]))
+		p.fail(confirmedIsListed, "%s on %s says: %s", p.command, p.Agent, report.Message)
 	}
 }
 
-// judgeRound holds property 3 against a round's report.
+// judgeRound holds properties 3 and 7 against a round's report.
 func (p *process) judgeRound(report join.Report) {
-	for _, seen := range p.looks {
-		if p.side.established && !p.config.AllowMerge && seen.at.After(p.lastAt) && p.side.foreign(seen.logs) {
-			p.count(sawAnotherCluster)
-			break
-		}
-	}
+	p.judgeListing(report)
+	p.noteStrangers()
 	if p.company {
 		return
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -51,6 +52,11 @@ func TestSimulation(t *testing.T) {
 	t.Logf("%d seeds, %d failed\n%s", total.seeds, total.failures, total.counts.String())
 	if t.Failed() || *seedCount < defaultSeeds {
 		return
+	}
+	for what, count := range total.counts {
+		if most := ceiling(what, total.seeds); count > most && !slices.Contains(premises, what) {
+			t.Errorf("%d times is past the ceiling of %d: %s", count, most, what)
+		}
 	}
 	for _, premise := range premises {
 		if total.counts[premise] == 0 {

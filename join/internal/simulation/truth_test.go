@@ -1,7 +1,6 @@
 package simulation
 
 import (
-	"net/netip"
 	"slices"
 	"time"
 
@@ -10,22 +9,60 @@ import (
 )
 
 // The words of the properties, defined by what is true of the world. The rule
-// has to infer the same things from addresses, names and tags.
+// has to infer the same things from clocks, IDs and answers.
 
-// side is the cluster that an agent belongs to.
+// side is an agent's pool, by the Raft logs that a join would bring along.
 type side struct {
-	at          time.Time
-	established bool
-	logs        []int // the Raft logs held in its pool
+	at   time.Time
+	held []int // by the running servers in it
+	// distant logs are held by servers outside it, or not running, which gossip would
+	// bring back. They matter only where none is held.
+	distant []int
 }
 
-// sideOf finds an agent established when it has a leader, or shares a pool
-// with a running server that holds a Raft log, or is such a server and not alone.
-func sideOf(agent *memcluster.Agent) side {
-	state := agent.State(join.LAN)
-	s := side{at: time.Now(), logs: logsInPool(agent)}
-	s.established = state.Leader != nil || len(s.logs) > 0 && len(state.Alive) > 0
+func (f *fleet) sideOf(agent *memcluster.Agent) side {
+	s := side{at: time.Now(), held: logsInPool(agent)}
+	if len(s.held) > 0 {
+		return s
+	}
+	pool := poolOf(agent, join.LAN)
+	var known []*memcluster.Agent
+	for _, member := range pool {
+		if state := member.State(join.LAN); state.Running {
+			known = slices.Concat(known, state.Alive, state.Failed)
+		}
+	}
+	for _, server := range f.world.Agents() {
+		if !server.Config().Server || f.isRetired(server) {
+			continue
+		}
+		state := server.State(join.LAN)
+		linked := slices.Contains(known, server) || overlap(pool, state.Alive) || overlap(pool, state.Failed)
+		if linked && state.Cluster != 0 && !slices.Contains(s.held, state.Cluster) {
+			s.distant = append(s.distant, state.Cluster)
+		}
+	}
 	return s
+}
+
+// logs are those that count: the held ones, if there are any.
+func (s side) logs() []int {
+	if len(s.held) > 0 {
+		return s.held
+	}
+	return s.distant
+}
+
+// apart reports whether two sides have logs, none of which has ever met the other's.
+func (f *fleet) apart(one, other side) bool {
+	for _, mine := range one.logs() {
+		for _, theirs := range other.logs() {
+			if mine == theirs || f.world.HaveMet(mine, theirs) {
+				return false
+			}
+		}
+	}
+	return len(one.logs()) > 0 && len(other.logs()) > 0
 }
 
 // logsInPool numbers the Raft logs of the running servers in an agent's pool.
@@ -39,25 +76,6 @@ func logsInPool(agent *memcluster.Agent) []int {
 	return logs
 }
 
-// peersInPool gives every Raft peer that a server in an agent's pool has heard of.
-func peersInPool(agent *memcluster.Agent) []*memcluster.Agent {
-	var peers []*memcluster.Agent
-	for _, server := range serversInPool(agent) {
-		peers = append(peers, server.State(join.LAN).Peers...)
-	}
-	return peers
-}
-
-// agreedPeers gives the Raft peers that every server in an agent's pool has heard of.
-func agreedPeers(agent *memcluster.Agent) []*memcluster.Agent {
-	peers := peersInPool(agent)
-	for _, server := range serversInPool(agent) {
-		known := server.State(join.LAN).Peers
-		peers = slices.DeleteFunc(peers, func(peer *memcluster.Agent) bool { return !slices.Contains(known, peer) })
-	}
-	return peers
-}
-
 func serversInPool(agent *memcluster.Agent) []*memcluster.Agent {
 	return slices.DeleteFunc(poolOf(agent, join.LAN), func(member *memcluster.Agent) bool { return !member.Config().Server })
 }
@@ -66,16 +84,22 @@ func poolOf(agent *memcluster.Agent, pool join.Pool) []*memcluster.Agent {
 	return append(agent.State(pool).Alive, agent)
 }
 
-// foreign reports whether logs are those of another cluster than the side's.
-func (s side) foreign(logs []int) bool { return len(logs) > 0 && !overlap(s.logs, logs) }
-
 func overlap[T comparable](these, those []T) bool {
 	return slices.ContainsFunc(these, func(one T) bool { return slices.Contains(those, one) })
 }
 
-func mostlyAt(agents []*memcluster.Agent, ips []netip.Addr) bool {
-	elsewhere := slices.DeleteFunc(memcluster.IPs(agents...), func(ip netip.Addr) bool { return slices.Contains(ips, ip) })
-	return 2*len(elsewhere) < len(agents)
+// hasQuorum reports whether a side's log has the running servers to elect a leader.
+func hasQuorum(agent *memcluster.Agent) bool {
+	return slices.ContainsFunc(serversInPool(agent), func(server *memcluster.Agent) bool { return server.State(join.LAN).Leader != nil })
+}
+
+// isListed reports whether the cluster has the agent alive: its leader does or, without one, any other member.
+func isListed(agent *memcluster.Agent, pool join.Pool, everyone []*memcluster.Agent) bool {
+	lists := func(other *memcluster.Agent) bool { return slices.Contains(other.State(pool).Alive, agent) }
+	if leader := agent.State(pool).Leader; leader != nil && pool == join.LAN {
+		return leader == agent || lists(leader)
+	}
+	return slices.ContainsFunc(everyone, lists)
 }
 
 // alone reports whether the agent has nobody: on the WAN, no other datacenter.

@@ -108,6 +108,9 @@ func (r Round) missingEvidence(s *rule.Seen) string {
 	case !s.Readable():
 		return Seen(s)
 	}
+	if len(r.Raft.Peers) > 0 {
+		return "its servers could not be asked which Raft they are in"
+	}
 	words := "not every server of this agent's pool could be asked whether it holds a Raft log"
 	for _, server := range r.Members.Servers {
 		if answer, _ := r.AnswerOf(cluster.RPCAddr(server)); answer.Failure != nil {

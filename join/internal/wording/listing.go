@@ -25,7 +25,7 @@ func (r Round) denial() *cluster.Failure {
 	switch {
 	case l.Standing == rule.NameTaken && (moved || l.ByLook):
 		return cluster.Fail(cluster.ReasonNameConflict, "%s has that name alive at %s", start, l.Entry.Addr).
-			WithHint("give this agent its own node_name, or stop the other one; then restart this agent, whose gossip may have shut down")
+			WithHint("give this agent its own node_name, or stop the other one; then restart this agent, whose gossip may have shut down; if the other one is gone, remove it from the catalog")
 	case l.Standing == rule.NameTaken:
 		return cluster.Fail(cluster.ReasonNameConflict, "%s has that name under another node ID, %s", start, l.Entry.ID).
 			WithHint("if this host was re-imaged, give it its old node_id, or remove the old node from the catalog")

@@ -1,0 +1,66 @@
+package rule
+
+import (
+	"hash/crc32"
+	"net/netip"
+	"slices"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+)
+
+// witness picks the one member to look at: the leader; without one, the member
+// just joined, else a server. It is never an alias, which may lead back to the agent.
+func (f *Facts) witness(judged []Judgement) netip.AddrPort {
+	candidates := []netip.AddrPort{f.leadersAddress()}
+	if !f.HasLeader() {
+		candidates = f.fellowMembers(judged)
+	}
+	// The next stands in for one that can't be reached.
+	candidates = slices.DeleteFunc(candidates, f.isSelf)
+	for i, addr := range candidates {
+		if s := f.Seen[addr]; s == nil || s.Outcome != cluster.LookUnreached || i+1 == min(len(candidates), maxWitnesses) {
+			return addr
+		}
+	}
+	return netip.AddrPort{}
+}
+
+const maxWitnesses = 3
+
+// leadersAddress gives where the leader gossips. The agent may not list it:
+// ACLs can hide it, and Raft works across a split in gossip.
+func (f *Facts) leadersAddress() netip.AddrPort {
+	if leader := f.Members.leader(f.Raft.Leader); leader != nil {
+		return leader.Addr
+	}
+	if i := slices.IndexFunc(f.Addresses, func(a cluster.Address) bool { return a.Addr() == f.Raft.Leader.Addr() }); i >= 0 {
+		return f.Addresses[i].AddrPort
+	}
+	return netip.AddrPortFrom(f.Raft.Leader.Addr(), f.Self.Addr.Port())
+}
+
+// fellowMembers gives the same order in every run, so that check and ensure
+// agree, but another for each agent, so that a fleet spreads its looks.
+func (f *Facts) fellowMembers(judged []Judgement) []netip.AddrPort {
+	var entered, servers, clients []netip.AddrPort
+	for _, server := range f.Members.Servers {
+		servers = append(servers, server.Addr)
+	}
+	for i, j := range judged {
+		switch result, tried := f.Joins[f.Addresses[i].AddrPort]; {
+		case j.State != cluster.StateMember:
+		case tried && result.Failure == nil:
+			entered = append(entered, j.Member.Addr)
+		case !j.Member.IsServer() || !j.Member.Alive():
+			clients = append(clients, j.Member.Addr)
+		}
+	}
+	for _, group := range [][]netip.AddrPort{servers, clients} {
+		slices.SortFunc(group, netip.AddrPort.Compare)
+		if len(group) > 0 {
+			first := crc32.ChecksumIEEE([]byte(f.Self.Name)) % uint32(len(group))
+			group[0], group[first] = group[first], group[0]
+		}
+	}
+	return slices.Concat(entered, servers, clients)
+}

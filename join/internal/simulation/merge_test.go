@@ -1,0 +1,83 @@
+package simulation
+
+import (
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/consul-join/consul-join/join"
+	"github.com/consul-join/consul-join/testutil/memcluster"
+)
+
+// judgeMerge holds property 4 against a join that is about to be asked for.
+func (p *process) judgeMerge(addr netip.AddrPort) {
+	own := p.fleet.sideOf(p.Agent)
+	if len(own.held) > 0 {
+		p.count(joinedWithALog)
+	}
+	for _, there := range p.Behind(addr) {
+		theirs := p.fleet.sideOf(there)
+		if !p.host.canPairWith(there) || !p.fleet.apart(own, theirs) {
+			continue
+		}
+		if limit := p.limitOfKnowledge(addr, there, own, theirs); limit != "" {
+			p.count(limit)
+		} else {
+			p.fail(neverMerges, "%s, with logs %v, joined %s, with %v", p.Agent, own.logs(), there, theirs.logs())
+		}
+		return
+	}
+}
+
+// limitOfKnowledge says why no rule could have known better than to make a join that merges.
+func (p *process) limitOfKnowledge(addr netip.AddrPort, there *memcluster.Agent, own, theirs side) tally {
+	seen := p.looks[addr]
+	mayAsk := p.Config().RPC != memcluster.MutualTLSHidden
+	switch {
+	case len(own.held) == 0 && !p.passesOverAPause(seen):
+		return orphanJoined
+	case !mayAsk && overlap(p.State(join.LAN).Failed, serversInPool(there)):
+		return orphanJoined // and gossip is about to reconnect the two by itself
+	case p.changedSince(seen, own, theirs):
+		return changedSinceLook
+	case len(theirs.held) == 0 && there.State(join.LAN).LooksNew, p.State(join.LAN).LooksNew && !mayAsk && !p.Config().Server:
+		return lookedNew
+	case p.Config().Server && p.State(join.LAN).Leader == nil && p.host.keyless && (!mayAsk || !there.Config().Server || addr == balancer):
+		return readNothing
+	case !mayAsk && !hasQuorum(p.Agent) && !hasQuorum(there):
+		return bothShort
+	}
+	return ""
+}
+
+// passesOverAPause reports whether a look at a failed server would have shown it paused.
+func (p *process) passesOverAPause(seen look) bool {
+	state := p.State(join.LAN)
+	return seen.read && !state.LooksNew && slices.ContainsFunc(state.Failed, func(server *memcluster.Agent) bool {
+		_, looked := p.looks[server.LANAddr()]
+		return server.Config().Server && server.State(join.LAN).Paused && p.world.Stalls(p.Agent, server.LANAddr()) && !looked
+	})
+}
+
+// changedSince reports whether the join was harmless a moment ago, when the rule was told of each side.
+func (p *process) changedSince(seen look, own, theirs side) bool {
+	if time.Since(seen.at) < lookShelfLife && slices.ContainsFunc(seen.sides, func(then side) bool { return !p.fleet.apart(own, then) }) {
+		return true
+	}
+	return slices.ContainsFunc(p.sides, func(then side) bool {
+		return time.Since(then.at) < sideShelfLife && (len(then.held) == 0 && len(own.held) > 0 || !p.fleet.apart(then, theirs))
+	})
+}
+
+// noteStrangers counts the premise that the rule had another cluster before it.
+func (p *process) noteStrangers() {
+	if len(p.sides) == 0 || len(p.sides[0].held) == 0 || p.config.AllowMerge {
+		return
+	}
+	for _, seen := range p.looks {
+		if seen.at.After(p.lastAt) && len(seen.sides) > 0 && p.fleet.apart(p.sides[0], seen.sides[0]) {
+			p.count(sawAnotherCluster)
+			return
+		}
+	}
+}
