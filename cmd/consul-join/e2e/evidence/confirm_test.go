@@ -12,6 +12,18 @@ import (
 // quietRounds is how many rounds of a watch must pass without a repeat.
 const quietRounds = 20
 
+// newGuardedPair is newPair with ACLs, where the catalog denies the client's
+// recovery token. A newer server accepts one that is also its own.
+func newGuardedPair(t *testing.T, cfg config) (server, client *agent) {
+	t.Helper()
+	cfg.ACL = true
+	server, client = newPair(t, cfg)
+	if _, err := server.API().Agent().UpdateAgentRecoveryACLToken(consultest.NewNodeID(), nil); err != nil {
+		t.Fatal(err)
+	}
+	return server, client
+}
+
 func TestWithoutALeaderOnlyALookConfirms(t *testing.T) {
 	atEach(t, []reach{full, rpcOnly}, func(t *testing.T, s site) {
 		server, client := newServers(t, 1, 3, s.cfg)[0], consultest.New(t, s.cfg)
@@ -26,7 +38,7 @@ func TestWithoutALeaderOnlyALookConfirms(t *testing.T) {
 func TestTheCatalogIsReadWithTheAgentsOwnToken(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, rpcOnly)
-	server, client := newPair(t, s.with(func(c *config) { c.ACL = true }))
+	server, client := newGuardedPair(t, s.cfg)
 	bare := s
 	bare.noFiles = true
 	recovery := []string{"--token", consultest.RecoveryToken, server.Target()}
@@ -56,7 +68,7 @@ func TestAQuietWatchReadsNoPool(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, full)
 	s.noFiles = true
-	server, client := newPair(t, s.with(func(c *config) { c.ACL, c.Extra = true, noProbes+`log_level = "debug"` }))
+	server, client := newGuardedPair(t, s.with(func(c *config) { c.Extra = noProbes + `log_level = "debug"` }))
 	// A look is a stream that the client did not open. One that it is just
 	// opening counts as one less, never as one more.
 	looks := func() int {

@@ -90,13 +90,18 @@ func outlive(living []*agent, dead ...*agent) {
 func loseQuorum(t *testing.T, servers cluster) *agent {
 	t.Helper()
 	outlive(servers[:1], servers[1:]...)
+	waitLeaderless(t, servers[0])
+	return servers[0]
+}
+
+func waitLeaderless(t *testing.T, a *agent) {
+	t.Helper()
 	consultest.Eventually(t, func() error {
-		if leader := servers[0].Leader(); leader != "" {
-			return fmt.Errorf("%s still leads", leader)
+		if leader := a.Leader(); leader != "" {
+			return fmt.Errorf("%s still has the leader %s", a.Name(), leader)
 		}
 		return nil
 	})
-	return servers[0]
 }
 
 // boot starts the agents at once.
@@ -124,6 +129,20 @@ func gossipStat(t *testing.T, a *agent, name string) string {
 		t.Fatalf("no %s in %v", name, stats)
 	}
 	return value
+}
+
+// waitForSilence waits until the agents have passed on the news of their joins,
+// which would otherwise introduce them to a server that is rebuilt.
+func waitForSilence(t *testing.T, agents ...*agent) {
+	t.Helper()
+	for _, a := range agents {
+		consultest.Eventually(t, func() error {
+			if queued := gossipStat(t, a, "intent_queue"); queued != "0" {
+				return fmt.Errorf("%s has %s intents still to send", a.Name(), queued)
+			}
+			return nil
+		})
+	}
 }
 
 // lists says whether the observer has the agent alive, at its present address.

@@ -18,7 +18,9 @@ func (s site) heal(servers cluster, clients ...*agent) {
 		runs = append(runs, s.start("ensure", a, append([]string{"--backoff-max", "1s"}, servers.Targets()...)...))
 	}
 	for _, running := range runs {
-		running.Outcome().Exits(0, "joined")
+		if got := running.Outcome().Exits(0, "joined"); got.Report.Rounds > 1 {
+			s.t.Logf("%.1f s and %d rounds:\n%s", got.Report.ElapsedSeconds, got.Report.Rounds, got.Result.Stderr)
+		}
 	}
 	consultest.WantOnePool(s.t, all...)
 	wantOneRaft(s.t, servers)

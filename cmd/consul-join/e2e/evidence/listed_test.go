@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hashicorp/consul/api"
+
 	"github.com/consul-join/consul-join/testutil/consultest"
 )
 
@@ -12,8 +14,8 @@ var errMended = errors.New("the pool was mended by Consul itself")
 
 func TestANodeReturnsUnderItsNameAtANewIP(t *testing.T) {
 	s := newSite(t, full)
-	server, pod := newPair(t, s.cfg)
-	watched := newMember(t, server, s.cfg)
+	server := consultest.NewCluster(t, 2, s.cfg)[0]
+	pod, watched := newMember(t, server, s.cfg), newMember(t, server, s.with(func(c *config) { c.HideKey = true }))
 	pod.Move()
 	watched.Move()
 	watched.ForgetMembers()
@@ -48,6 +50,7 @@ func TestTheOnlyServerIsRebuiltAtItsAddress(t *testing.T) {
 		s.cfg.Extra = noProbes
 		server, client := newPair(t, s.cfg)
 		untilItHolds(t, func() error {
+			waitForSilence(t, client)
 			server.Wipe()
 			server.Start()
 			client.WaitLeader()
@@ -62,6 +65,51 @@ func TestTheOnlyServerIsRebuiltAtItsAddress(t *testing.T) {
 		if !lists(server, client) {
 			t.Errorf("the server has %v", server.Members())
 		}
+	})
+}
+
+// Joining again would bring the rebuilt server's new log to the old follower.
+func TestTheLeaderIsRebuiltWhileAFollowerLives(t *testing.T) {
+	atEach(t, []reach{full}, func(t *testing.T, s site) {
+		s.cfg.Extra = noProbes
+		untilItHolds(t, func() error {
+			leader, client := newPair(t, s.cfg)
+			follower := cluster{leader}.NewClient(s.with(func(c *config) { c.Server = true }))
+			client.WaitAlive(3)
+			waitForSilence(t, leader, follower, client)
+			leader.Wipe()
+			follower.ForgetMembers()
+			leader.Start()
+			client.WaitLeader() // its requests now go to the rebuilt server, the only one that is up
+			waitRegistered(t, client, leader)
+			follower.Start()
+
+			got := s.try(client, leader.Target())
+			if client.Joins() > 0 {
+				t.Fatalf("it joined: %s", got.Result)
+			}
+			if lists(leader, client) || lists(leader, follower) {
+				return errMended
+			}
+			got.Exits(1, "not_listed")
+			return nil
+		})
+	})
+}
+
+// waitRegistered has the client put its own node into the server's catalog,
+// as any client does that can reach the RPC port, listed in gossip or not.
+func waitRegistered(t *testing.T, client, server *agent) {
+	t.Helper()
+	consultest.Eventually(t, func() error {
+		if err := client.API().Agent().ServiceRegister(&api.AgentServiceRegistration{Name: "web"}); err != nil {
+			return err
+		}
+		node, _, err := server.API().Catalog().Node(client.Name(), nil)
+		if err == nil && node == nil {
+			err = errors.New("the client has not registered itself")
+		}
+		return err
 	})
 }
 
