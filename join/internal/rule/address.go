@@ -61,8 +61,8 @@ func (f *Facts) judgeAddress(a cluster.Address) Judgement {
 		return Judgement{State: cluster.StateMember, Member: member}
 	}
 
-	// Serf can show a running member as leaving for good.
-	if s := f.Seen[a.AddrPort]; member != nil && member.Status == cluster.StatusLeaving && s != nil && f.listsAgent(s) {
+	// Serf can show a running member as leaving for good. Without the key, its open port has to do.
+	if s := f.Seen[a.AddrPort]; member != nil && member.Status == cluster.StatusLeaving && s != nil && (f.listsAgent(s) || s.Outcome == cluster.LookKeyless) {
 		return Judgement{State: cluster.StateMember, Member: member}
 	}
 
@@ -138,8 +138,8 @@ func (f *Facts) sortByPool(a cluster.Address, s *Seen) Judgement {
 		return refusal
 	case f.Pool == cluster.WAN && s.OtherDatacenter == "":
 		return Judgement{State: cluster.StateWayBack} // Consul adds its own datacenter by itself
-	case s.OwnEntry == nil && f.HasLeader() && f.knowsPool(s):
-		return Judgement{State: cluster.StateAlias} // to a member that has yet to hear of the agent
+	case f.HasLeader() && f.knowsPool(s):
+		return Judgement{State: cluster.StateAlias} // whether the cluster lists the agent is for step 4
 	case f.NewsSpreading && f.knowsPool(s):
 		return Judgement{State: cluster.StateWaiting} // the news of that join is still spreading
 	}

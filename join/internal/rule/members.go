@@ -72,9 +72,10 @@ func (l *MemberList) at(addr netip.AddrPort, portMatters bool) *cluster.Member {
 	return best
 }
 
+// knowsAlive counts a member that is shown as leaving, which Serf can do for good.
 func (l *MemberList) knowsAlive(seen *cluster.Member) bool {
 	return slices.ContainsFunc(l.byIP[seen.Addr.Addr()], func(m *cluster.Member) bool {
-		return m.Alive() && m.Name == seen.Name && m.Addr == seen.Addr && m.ID == seen.ID
+		return (m.Alive() || m.Status == cluster.StatusLeaving) && m.Name == seen.Name && m.Addr == seen.Addr && m.ID == seen.ID
 	})
 }
 

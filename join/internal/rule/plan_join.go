@@ -38,6 +38,8 @@ func (p planner) lookOrJoin(judged []Judgement, t Counts) (Decision, bool) {
 		return join, !judged[best].needsEvidence()
 	case len(unseen) > 0 && (looking.LookAll || !seen.Readable() && seen.Outcome != cluster.LookKeyless):
 		return looking, true // a pool that can be read is the better way in
+	case len(unseen) > 0 && p.HasLeader():
+		return looking, true // one of them may be an alias, and then no join is needed
 	case p.Resolving > 0 && looking.LookAll && len(seen.Servers) < p.Self.Expect:
 		return looking, true // the slow target may be the cluster that already exists
 	}

@@ -117,6 +117,9 @@ func (f *Facts) undecided(own logEvidence) (Judgement, bool) {
 	if len(own.unasked) > 0 && !f.Unsure() {
 		return asking(own.unasked...), true
 	}
+	if len(own.unseen) > 0 && !f.Unsure() {
+		return Judgement{State: cluster.StateWaiting, look: own.unseen}, true
+	}
 	unsure := f.Unsure() || own.nothingToLose() && canElect(f.Members.Servers)
 	return Judgement{State: cluster.StateWaiting, Reason: cluster.ReasonUnsure}, unsure
 }
@@ -136,7 +139,7 @@ func (f *Facts) relateKnown(s *Seen, own logEvidence) Judgement {
 			return asking(theirs.unasked...)
 		case theirs.log == logHeld && 2*shared(own.peers, theirs.peers) <= min(len(own.peers), len(theirs.peers)):
 			return Judgement{State: cluster.StateRefused, Reason: cluster.ReasonWouldMerge, mayPass: true}
-		case theirs.log == logUnknown && !s.IsNew() && slices.ContainsFunc(s.Servers, isStranger):
+		case theirs.log == logUnknown && (canElect(s.Servers) || slices.ContainsFunc(s.Servers, isStranger)):
 			return f.unconfirmed()
 		}
 	}

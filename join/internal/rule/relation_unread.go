@@ -57,14 +57,17 @@ func (f *Facts) hasMoved() bool {
 	return len(f.Raft.Peers) > 0 && !slices.Contains(f.Raft.Peers, cluster.RPCAddr(&f.Self.Member))
 }
 
-// isAnotherRaft compares node IDs where it has them. Addresses can only speak
-// against a join: a dead peer's may be a stranger's, and after a move few are left.
+// isAnotherRaft compares node IDs where it has them. Else it wants most
+// addresses in common, since a dead peer's may be a stranger's. After a move,
+// the agent's own old one may be all that is left.
 func (f *Facts) isAnotherRaft(theirs cluster.Raft, peers []netip.AddrPort) bool {
 	if len(theirs.PeerIDs) > 0 && len(f.Self.RaftPeers) > 0 {
 		return !slices.ContainsFunc(theirs.PeerIDs, f.isOwnPeer)
 	}
-	common := shared(peers, theirs.Peers)
-	return common == 0 || !f.hasMoved() && 2*common <= max(len(peers), len(theirs.Peers))
+	keepsOldAddress := f.hasMoved() && slices.ContainsFunc(f.Self.RaftPeers, func(peer cluster.RaftPeer) bool {
+		return peer.ID == f.Self.ID && slices.Contains(theirs.Peers, peer.Addr)
+	})
+	return !keepsOldAddress && 2*shared(peers, theirs.Peers) <= max(len(peers), len(theirs.Peers))
 }
 
 func shared(these, those []netip.AddrPort) (count int) {

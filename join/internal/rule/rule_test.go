@@ -19,6 +19,7 @@ func TestALeaderAndAMatchEndTheRound(t *testing.T) {
 		}), "look 1"},
 		{"an alias is a match", working().targets(9, 10).shows(9, server(1), client(7)), "joined"},
 		{"so is one that has yet to hear of the agent", working().targets(9).shows(9, server(1)), "joined"},
+		{"a join waits for what may be an alias", working().targets(8, 9).showsNew(8, client(8)), "look 9"},
 		{"a remembered alias needs no look", working().targets(9).and(func(s *scene) { s.Memory.aliases[s.at(9)] = time.Time{} }), "joined"},
 		{"the agent's own IP is no peer", agent(server(7)).led(7).targets(7, 9), "look 9"},
 		{"a leader found by Raft, with no gossip", agent(server(7)).led(1, 7).targets(1).shows(1, server(1)), "join 1"},

@@ -37,6 +37,7 @@ type logEvidence struct {
 	log     raftLog
 	peers   []netip.AddrPort      // of a log that is held
 	unasked []cluster.ServerQuery // servers whose answers could change it
+	unseen  []netip.AddrPort      // the same, for their event clocks
 }
 
 func (e logEvidence) nothingToLose() bool { return e.log == logNone || e.log == logGone }
@@ -51,8 +52,28 @@ func (f *Facts) ownLog() logEvidence {
 		servers = nil
 	}
 	e := f.logOf(servers, f.Self.LAN.EventClock)
+	if e.log == logNone && len(e.unasked) == 0 {
+		e = f.compareClocks(servers)
+	}
 	if e.log == logGone && f.Members.Filtered && f.RaftErr == nil && !f.aloneInGossip() {
 		e.log = logUnknown // ACLs may hide a server that holds it
+	}
+	return e
+}
+
+// compareClocks reads the event clock of each server that could not be asked,
+// since the agent's own can be 30 s behind.
+func (f *Facts) compareClocks(servers []*cluster.Member) logEvidence {
+	e := logEvidence{log: logNone}
+	for _, server := range servers {
+		answer, _ := f.AnswerOf(cluster.RPCAddr(server))
+		switch s := f.Seen[server.Addr]; {
+		case answer.Failure == nil:
+		case s == nil:
+			e.unseen = append(e.unseen, server.Addr)
+		case s.eventClock > 1:
+			return logEvidence{log: logUnknown}
+		}
 	}
 	return e
 }

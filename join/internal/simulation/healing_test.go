@@ -54,7 +54,7 @@ func (f *fleet) owed(h *host, since time.Time) (debt string, excuse tally) {
 	report, at := h.watcher.latest()
 	addresses := f.addresses(h)
 	owes := func(debt string) (string, tally) {
-		if slices.Contains([]join.Reason{join.ReasonNameConflict, join.ReasonNodeIDConflict, join.ReasonNotListed}, report.Reason) && (f.hasTwin(h) || h.keyless && state.NameInUse) {
+		if slices.Contains([]join.Reason{join.ReasonNameConflict, join.ReasonNodeIDConflict, join.ReasonNotListed}, report.Reason) && (f.hasTwin(h) || h.keyless && state.NameInUse || state.Leader != nil && !state.Leader.State(join.LAN).Running) {
 			return "", nameTaken
 		}
 		return debt + report.Message, ""
@@ -131,7 +131,9 @@ func (h *host) lacksEvidence(addr netip.AddrPort, state memcluster.State) bool {
 		peersChanged := slices.ContainsFunc(h.agent.Behind(addr), func(there *memcluster.Agent) bool {
 			return !slices.Equal(there.State(join.LAN).Peers, state.Peers)
 		})
-		return blind || h.keyless && peersChanged || !h.keyless && !h.hasHeardOf(addr)
+		// A server that the cluster has dropped comes back from its own side.
+		dropped := !slices.ContainsFunc(servers, func(own *memcluster.Agent) bool { return overlap(own.State(join.LAN).Peers, h.agent.Behind(addr)) })
+		return blind || peersChanged && (h.keyless || dropped) || !h.keyless && !h.hasHeardOf(addr)
 	}
 	// A pool that has its servers and never elects may do so at any moment.
 	stuck := slices.ContainsFunc(servers, func(server *memcluster.Agent) bool {

@@ -13,6 +13,7 @@ const (
 	bothShort         tally = "4, limit: both sides had lost quorum, and RPC could not be asked"
 	changedSinceLook  tally = "4, limit: the world changed between the look and the join"
 	sawSomethingNew   tally = "2, limit: a load balancer or DNS led somewhere that check had not seen"
+	catalogKeptIt     tally = "7, limit: the catalog kept an agent alive after a twin took its name in gossip"
 	unlistedSinceLook tally = "7, limit: the cluster dropped a watched agent after the look that confirmed it"
 )
 
@@ -22,14 +23,14 @@ const (
 	soleServer      tally = "3, by design: a cluster of one server"
 	noEvidence      tally = "5, by design: nothing within reach showed the join to be safe"
 	mergeRemembered tally = "5, by design: the watcher had refused the address as another cluster"
-	nameTaken       tally = "5, by design: another node has its name or node ID"
+	nameTaken       tally = "5, by design: another node has its name or node ID, or its leader's"
 	alreadyJoined   tally = "5, by design: it is joined through another address"
 )
 
 // ceilings say how often each may be used in 100,000 seeds.
 var ceilings = map[tally]int{
 	orphanJoined: 800, lookedNew: 15, readNothing: 110, bothShort: 10, changedSinceLook: 60,
-	sawSomethingNew: 300, unlistedSinceLook: 280,
+	sawSomethingNew: 300, unlistedSinceLook: 280, catalogKeptIt: 15,
 	aloneAllowed: 4000, soleServer: 19_000,
 	noEvidence: 60, mergeRemembered: 100, nameTaken: 1900, alreadyJoined: 40,
 }

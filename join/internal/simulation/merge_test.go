@@ -36,8 +36,8 @@ func (p *process) limitOfKnowledge(addr netip.AddrPort, there *memcluster.Agent,
 	switch {
 	case len(own.held) == 0 && !p.passesOverAPause(seen):
 		return orphanJoined
-	case !mayAsk && overlap(p.State(join.LAN).Failed, serversInPool(there)):
-		return orphanJoined // and gossip is about to reconnect the two by itself
+	case !mayAsk && p.host.hasHeardOf(addr):
+		return orphanJoined // it went over earlier, and now meets an old server of its own
 	case p.changedSince(seen, own, theirs):
 		return changedSinceLook
 	case len(theirs.held) == 0 && there.State(join.LAN).LooksNew, p.State(join.LAN).LooksNew && !mayAsk && !p.Config().Server:

@@ -45,7 +45,7 @@ type process struct {
 	refused      map[netip.AddrPort]bool // as a merge, beside a leader, when the pool there held none of the side's logs
 	joined       map[netip.AddrPort]bool
 	sides        []side    // at each answer about the agent's side, in this round
-	listed       bool      // the cluster listed the agent, at some moment of this round
+	listed       listing   // at some moment of this round
 	lookedListed time.Time // when a look last found it so
 	company      bool      // the agent was not alone, at some moment of this round
 	leading      bool      // it was the leader, at some moment of this round
@@ -135,7 +135,7 @@ func (p *process) onRound(report join.Report) {
 		}
 	}
 	p.judgeRound(report)
-	p.last, p.lastAt, p.company, p.leading, p.listed, p.sides = report, time.Now(), false, false, false, nil
+	p.last, p.lastAt, p.company, p.leading, p.listed, p.sides = report, time.Now(), false, false, listing{}, nil
 }
 
 // sawOwnLog reports whether the latest look at an address met a log that this side holds, on a server that the agent has heard of.
@@ -161,12 +161,12 @@ func (targets addressLines) String() (text string) {
 }
 
 func (p *process) noteCompany() {
-	state, listed := p.State(p.config.Pool), isListed(p.Agent, p.config.Pool, p.world.Agents())
+	state, listed := p.State(p.config.Pool), listingOf(p.Agent, p.config.Pool, p.world.Agents())
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.company = p.company || !p.host.alone(state)
 	p.leading = p.leading || state.Leader == p.Agent
-	p.listed = p.listed || listed
+	p.listed = p.listed.or(listed)
 }
 
 func (p *process) Members(ctx context.Context, pool join.Pool) ([]join.Member, error) {
@@ -252,7 +252,7 @@ func (p *process) noteLook(addr netip.AddrPort, read bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.looks[addr] = seen
-	if read && p.listed {
+	if read && p.listed.byAnyone {
 		p.lookedListed = seen.at
 	}
 }

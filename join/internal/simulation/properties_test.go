@@ -96,7 +96,9 @@ func (p *process) judgeListing(report join.Report) {
 	switch {
 	case !report.Joined:
 		p.fail(confirmedIsListed, "%s on %s is confirmed, but not joined", p.command, p.Agent)
-	case p.listed:
+	case p.listed.byLeader, p.listed.byAnyone && !report.Agent.Leader.IsValid():
+	case p.listed.byCatalog && p.fleet.hasTwin(p.host):
+		p.count(catalogKeptIt)
 	case p.command == watch && time.Since(p.lookedListed) < confirmationShelfLife:
 		p.count(unlistedSinceLook)
 	default:

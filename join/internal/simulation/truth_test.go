@@ -93,13 +93,18 @@ func hasQuorum(agent *memcluster.Agent) bool {
 	return slices.ContainsFunc(serversInPool(agent), func(server *memcluster.Agent) bool { return server.State(join.LAN).Leader != nil })
 }
 
-// isListed reports whether the cluster has the agent alive: its leader does or, without one, any other member.
-func isListed(agent *memcluster.Agent, pool join.Pool, everyone []*memcluster.Agent) bool {
+// listing says who has an agent alive.
+type listing struct{ byLeader, byAnyone, byCatalog bool }
+
+func listingOf(agent *memcluster.Agent, pool join.Pool, everyone []*memcluster.Agent) listing {
 	lists := func(other *memcluster.Agent) bool { return slices.Contains(other.State(pool).Alive, agent) }
-	if leader := agent.State(pool).Leader; leader != nil && pool == join.LAN {
-		return leader == agent || lists(leader)
-	}
-	return slices.ContainsFunc(everyone, lists)
+	state := agent.State(pool)
+	byLeader := state.Leader == agent || state.Leader != nil && lists(state.Leader)
+	return listing{byLeader: byLeader, byAnyone: byLeader || slices.ContainsFunc(everyone, lists), byCatalog: state.InCatalog}
+}
+
+func (l listing) or(other listing) listing {
+	return listing{l.byLeader || other.byLeader, l.byAnyone || other.byAnyone, l.byCatalog || other.byCatalog}
 }
 
 // alone reports whether the agent has nobody: on the WAN, no other datacenter.
