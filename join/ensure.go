@@ -12,8 +12,8 @@ import (
 const denialPatience = 5 * time.Second
 
 // Ensure joins the agent if it needs it, and verifies the result. It retries
-// with backoff until the agent is joined (and ready, if asked), a failure proves permanent, the
-// rounds run out or ctx ends. It then reports the last round that finished.
+// with backoff until the agent is joined (and ready, if asked), a failure proves
+// permanent, the rounds run out or ctx ends. It then reports the last round that finished.
 func (j *Joiner) Ensure(ctx context.Context) Report {
 	r := j.newRun(ctx)
 	defer r.close()
@@ -52,7 +52,7 @@ func (j *Joiner) Ensure(ctx context.Context) Report {
 		} else {
 			deniedSince = time.Time{}
 		}
-		if !sleep(ctx, wait) {
+		if r.rest(ctx, wait, last, nil); ctx.Err() != nil {
 			return r.stamp(last)
 		}
 	}

@@ -1,9 +1,12 @@
 package join_test
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"net/netip"
+	"reflect"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -251,5 +254,39 @@ func TestAPanicOnAnotherGoroutineIsReported(t *testing.T) {
 		config := b.client.JoinConfig(dead)
 		config.Agent = panicky{config.Agent}
 		b.ensure(time.Minute, config, join.ReasonBug)
+	})
+}
+
+func TestALateServerIsJoinedAtOnceWithoutMoreRounds(t *testing.T) {
+	for _, late := range []time.Duration{3 * time.Second, 25 * time.Second} {
+		onFakeClock(t, func(b *bench) {
+			server := b.world.Add(memcluster.Config{BootstrapExpect: 1, Unstarted: true})
+			time.AfterFunc(late, server.Start)
+			b.ensure(time.Minute, b.client.JoinConfig(server.IP().String()), join.ReasonJoined)
+			b.wantTook(late, late+300*time.Millisecond)
+			for i := 2; i < len(b.rounds)-1; i++ {
+				if b.rounds[i]-b.rounds[i-1] < b.rounds[i-1]-b.rounds[i-2] {
+					b.Errorf("the rounds did not back off: %v", b.rounds)
+				}
+			}
+			if open := b.client.Counts().OpenLinks; open > 0 {
+				b.Errorf("%d connections are left open", open)
+			}
+		})
+	}
+}
+
+func TestAReportComesBackFromItsJSON(t *testing.T) {
+	onFakeClock(t, func(b *bench) {
+		abroad := b.world.AddCluster(1, memcluster.Config{Datacenter: "dc2"})[0]
+		config := b.world.AddCluster(1, memcluster.Config{})[0].JoinConfig(abroad.IP().String(), dead)
+		config.Pool = join.WAN
+		for _, report := range []join.Report{b.joiner(config).Explain(b.Context()), b.ensure(time.Minute, config, join.ReasonJoined)} {
+			var back join.Report
+			text, err := json.Marshal(report)
+			if err = cmp.Or(err, json.Unmarshal(text, &back)); err != nil || !reflect.DeepEqual(back, report) {
+				b.Errorf("%+v came back as %+v, with error %v", report, back, err)
+			}
+		}
 	})
 }

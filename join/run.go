@@ -19,11 +19,12 @@ type run struct {
 	lookups            *targets.Lookups
 	outlivesBadTargets bool
 
-	began     time.Time
-	rounds    int
-	changed   bool
-	wasJoined bool     // the last round's verdict
-	warnings  []string // about its joins
+	lastJoined time.Time // or the start
+	began      time.Time
+	rounds     int
+	changed    bool
+	wasJoined  bool     // the last round's verdict
+	warnings   []string // about its joins
 	// mayBeAdmitted is set after a join whose effect the agent's own list can't
 	// show: one made to be listed, or one that the agent refused over a node ID
 	// although the target may have let it in.
@@ -35,7 +36,7 @@ type run struct {
 
 func (j *Joiner) newRun(ctx context.Context) *run {
 	now := time.Now()
-	return &run{joiner: j, lookups: targets.NewLookups(ctx), began: now, lastHeard: now}
+	return &run{joiner: j, lookups: targets.NewLookups(ctx), began: now, lastJoined: now, lastHeard: now}
 }
 
 func (r *run) close() { r.lookups.Close() }
@@ -69,7 +70,8 @@ func (r *run) joinIfNeeded(ctx context.Context, willRetry bool) outcome {
 	round := r.newRound(rule.Pace{MayJoin: true, WillRetry: willRetry})
 	d, failure := round.play(ctx, rule.Decide)
 	if r.wasJoined = d.Verdict.Joined(); r.wasJoined {
-		r.changed, r.mayBeAdmitted, r.lastHeard = r.changed || r.mayBeAdmitted, false, time.Now()
+		r.changed, r.mayBeAdmitted = r.changed || r.mayBeAdmitted, false
+		r.lastHeard, r.lastJoined = time.Now(), time.Now()
 	}
 	if d.Verdict.Reason != ReasonNotListed {
 		r.unlistedSince = time.Time{}

@@ -55,16 +55,12 @@ func (j *Joiner) Watch(ctx context.Context, reload func() (*Config, error)) Repo
 			wait = r.pause(last.Reason, &waits)
 		}
 
-		timer := time.NewTimer(wait)
-		select {
-		case <-timer.C:
-		case <-j.wake:
-			timer.Stop()
+		if r.rest(ctx, wait, last, j.wake) {
 			j.memory.ForgetRefusals()
 			r.lookups.DiscardUnread()
 			waits = j.newBackoff()
-		case <-ctx.Done():
-			timer.Stop()
+		}
+		if ctx.Err() != nil {
 			return last
 		}
 	}

@@ -58,6 +58,11 @@ func (r Role) String() string {
 // MarshalText implements [encoding.TextMarshaler].
 func (r Role) MarshalText() ([]byte, error) { return []byte(r.String()), nil }
 
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (r *Role) UnmarshalText(text []byte) error {
+	return unmarshalName(text, r, RoleUnknown, RoleClient, RoleServer)
+}
+
 // Member is one entry of a pool's member list.
 type Member struct {
 	Name       string

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"fmt"
 	"net/netip"
 	"time"
 )
@@ -24,6 +25,19 @@ func (p Pool) String() string {
 
 // MarshalText implements [encoding.TextMarshaler].
 func (p Pool) MarshalText() ([]byte, error) { return []byte(p.String()), nil }
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (p *Pool) UnmarshalText(text []byte) error { return unmarshalName(text, p, LAN, WAN) }
+
+func unmarshalName[T fmt.Stringer](text []byte, into *T, values ...T) error {
+	for _, value := range values {
+		if value.String() == string(text) {
+			*into = value
+			return nil
+		}
+	}
+	return fmt.Errorf("%q is none of %v", text, values)
+}
 
 // OtherPool gives the pool that p is not.
 func OtherPool(p Pool) Pool {

@@ -173,6 +173,8 @@ func (f *Facts) sortUnread(a cluster.Address, s *Seen) Judgement {
 		return Judgement{State: cluster.StateUnreachable, Reason: s.Failure.Reason, Cause: s.Failure}
 	case s.Failure != nil && s.Failure.Reason == cluster.ReasonNotGossipPort:
 		return Judgement{State: cluster.StateRefused, Reason: cluster.ReasonNotGossipPort, Cause: s.Failure}
+	case s.Outcome == cluster.LookOtherKey && f.HasAgentsKeys:
+		return Judgement{State: cluster.StateRefused, Reason: cluster.ReasonWrongGossipKey, Cause: s.Failure}
 	case f.onOtherPoolsPort(a):
 		return Judgement{State: cluster.StateRefused, Reason: cluster.ReasonWrongPool}
 	case f.Pool == cluster.WAN && f.anyServerCounts():

@@ -35,9 +35,11 @@ type Facts struct {
 	Incomplete int               // targets that have given none, or only some, of their addresses
 	OtherPorts []uint16          // known to belong to the other pool
 
-	Seen  map[netip.AddrPort]*Seen
-	Joins map[netip.AddrPort]JoinResult   // asked for in this round
-	Asked map[netip.AddrPort]ServerAnswer // by RPC address
+	// HasAgentsKeys is set where looks use the very keys that the agent does, or none like it.
+	HasAgentsKeys bool
+	Seen          map[netip.AddrPort]*Seen
+	Joins         map[netip.AddrPort]JoinResult   // asked for in this round
+	Asked         map[netip.AddrPort]ServerAnswer // by RPC address
 	// Catalog is nil until the plan asks for it.
 	Catalog *CatalogAnswer
 	// Doubt is what this round has already heard against the agent's being listed.

@@ -43,6 +43,10 @@ func TestWhatAPoolShowsSortsItsAddress(t *testing.T) {
 		{"the name, failed", lone().targets(1).shows(1, server(1), failed(moved)), "join 1"},
 		{"the node ID", lone().targets(1).shows(1, server(1), with(client(8), func(m *cluster.Member) { m.ID = "id7" })), "node_id_conflict"},
 		{"a conflict bars the unreadable too", lone().targets(1, 2).shows(1, server(1), moved).sees(2, stalled), "name_conflict"},
+		{"the gravest refusal is reported", working().targets(8, 9).shows(8, cluster.Member{Name: "x", Status: cluster.StatusAlive}).shows(9, server(9)), "would_merge for good"},
+		{"a LAN server that is named as on the WAN", lone().targets(1).showsNew(1, with(server(1), func(m *cluster.Member) { m.Name, m.WANPort = "n1.dc1", 0 })), "join 1"},
+		{"a key that is known to differ", lone().targets(1).sees(1, otherKey).and(func(s *scene) { s.HasAgentsKeys = true }), "wrong_gossip_key for good"},
+		{"a key that may not be the agent's", lone().targets(1).sees(1, otherKey), "join 1"},
 		{"a refusal beside a dead address is retried", lone().targets(1, 2).shows(1, wanServer(1, "dc1")).sees(2, closed), "wrong_pool"},
 	})
 }

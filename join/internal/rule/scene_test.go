@@ -107,10 +107,11 @@ func (s *scene) and(change func(*scene)) *scene {
 }
 
 var (
-	closed  = &Seen{Outcome: cluster.LookUnreached, Failure: &cluster.Failure{Reason: cluster.ReasonConnectionRefused}}
-	silent  = &Seen{Outcome: cluster.LookUnreached, Failure: &cluster.Failure{Reason: cluster.ReasonNoAnswer}}
-	stalled = &Seen{Outcome: cluster.LookStalled, Failure: &cluster.Failure{Reason: cluster.ReasonUnconfirmed}}
-	locked  = &Seen{Outcome: cluster.LookKeyless}
+	closed   = &Seen{Outcome: cluster.LookUnreached, Failure: &cluster.Failure{Reason: cluster.ReasonConnectionRefused}}
+	silent   = &Seen{Outcome: cluster.LookUnreached, Failure: &cluster.Failure{Reason: cluster.ReasonNoAnswer}}
+	stalled  = &Seen{Outcome: cluster.LookStalled, Failure: &cluster.Failure{Reason: cluster.ReasonUnconfirmed}}
+	otherKey = &Seen{Outcome: cluster.LookOtherKey, Failure: &cluster.Failure{Reason: cluster.ReasonWrongGossipKey}}
+	locked   = &Seen{Outcome: cluster.LookKeyless}
 )
 
 func allowAlone(s *scene) { s.AllowAlone = true }

@@ -88,9 +88,20 @@ func Digest(look cluster.Look, self *cluster.Self, pool cluster.Pool) *Seen {
 		}
 	}
 	// By majority, because an earlier wrong join may have polluted the pool.
-	s.WAN = 2*wanLike > s.Alive
+	s.WAN = 2*wanLike > s.Alive && (pool == cluster.WAN || !s.isLANAfterAll(look.Addr, self))
 	s.NotConsul = consul == 0
 	return s
+}
+
+// isLANAfterAll sees through servers that are named as on the WAN, NAME.DATACENTER,
+// and have no WAN port. Only a LAN pool has leaders, or the agent's own LAN port.
+func (s *Seen) isLANAfterAll(addr netip.AddrPort, self *cluster.Self) bool {
+	port := addr.Port()
+	if s.Host == nil && len(s.Servers) > 0 {
+		port = s.Servers[0].Addr.Port() // behind a load balancer
+	}
+	onWANPort := port == cluster.UsualPort(cluster.WAN) || port == self.WAN.Advertise.Port()
+	return s.OtherDatacenter == "" && (port == self.LAN.Advertise.Port() || s.eventClock > 1 && !onWANPort)
 }
 
 // detach copies a member, so that the list around it can be freed.

@@ -1,6 +1,10 @@
 package rule
 
-import "github.com/consul-join/consul-join/join/internal/cluster"
+import (
+	"slices"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+)
 
 // Step 4: whether the agent is joined.
 
@@ -76,10 +80,16 @@ func (f *Facts) count(judged []Judgement) Counts {
 	return t
 }
 
-// addRefusal keeps the least of the reasons, so that the one reported does not
-// depend on the shuffle.
+// gravity orders refusals, from those that guard data to those that are a slip in the targets.
+var gravity = []cluster.Reason{
+	cluster.ReasonWouldMerge, cluster.ReasonServersPaused, cluster.ReasonNameConflict, cluster.ReasonNodeIDConflict,
+	cluster.ReasonWrongGossipKey, cluster.ReasonWrongDatacenter, cluster.ReasonWANUnavailable, cluster.ReasonWrongPool,
+	cluster.ReasonUnconfirmed, cluster.ReasonNotGossipPort,
+}
+
+// addRefusal keeps the gravest reason.
 func (t *Counts) addRefusal(j Judgement) {
-	if t.Refusal == "" || j.Reason < t.Refusal {
+	if t.Refusal == "" || slices.Index(gravity, j.Reason) < slices.Index(gravity, t.Refusal) {
 		t.Refusal = j.Reason
 	}
 	if cluster.RefusedForGood(j.Reason) && !j.mayPass {
