@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/internal/censor"
+	"github.com/consul-join/consul-join/internal/ownchild"
 	"github.com/consul-join/consul-join/internal/textfile"
 )
 
@@ -62,13 +63,20 @@ func (p program) run(ctx context.Context) (string, error) {
 	cmd.WaitDelay = time.Second // a child of the program may hold its pipes open
 	startOwnGroup(cmd)
 	cmd.Cancel = func() error { return killGroup(cmd.Process) }
-	if err := cmd.Start(); err != nil {
+	forget, err := ownchild.Start(func() (int, error) {
+		if err := cmd.Start(); err != nil {
+			return 0, err
+		}
+		return cmd.Process.Pid, nil
+	})
+	if err != nil {
 		if ctx.Err() != nil {
 			return "", unfinished(ctx)
 		}
 		return "", startError(err)
 	}
-	err := cmd.Wait()
+	err = cmd.Wait()
+	forget()
 	// Whatever it left running would pile up, round after round.
 	_ = killGroup(cmd.Process)
 

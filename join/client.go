@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/netip"
 	"net/url"
+	"time"
 
 	"github.com/consul-join/consul-join/join/internal/consulapi"
 )
@@ -11,7 +12,8 @@ import (
 // ClientConfig says how to reach an agent's HTTP API. No environment variable
 // fills it in.
 type ClientConfig struct {
-	// Address is any form that [ParseAgentAddress] reads. Empty means 127.0.0.1:8500.
+	// Address is any form that [ParseAgentAddress] reads. Empty means
+	// 127.0.0.1:8500, with TryIPv6Loopback.
 	Address string
 	// TokenFile is read for every request, so a rotated token is picked up.
 	TokenFile string
@@ -30,6 +32,8 @@ type ClientConfig struct {
 	CertFile, KeyFile  string
 	ServerName         string
 	InsecureSkipVerify bool
+	// TryIPv6Loopback tries ::1 when Address is at 127.0.0.1 and nothing listens there.
+	TryIPv6Loopback bool
 }
 
 // Client is an [Agent] reached through its HTTP API. It uses no proxy and
@@ -39,7 +43,16 @@ type Client struct{ api *consulapi.Client }
 // NewClient checks a configuration and its files, without contacting the
 // agent. Its error is an [*Error].
 func NewClient(config ClientConfig) (*Client, error) {
-	api, err := consulapi.New(consulapi.Config(config))
+	return NewClientContext(context.Background(), config)
+}
+
+// NewClientContext is [NewClient], and gives up on a file that has not ended
+// when ctx does, or after 3 seconds. The client outlives ctx.
+func NewClientContext(ctx context.Context, config ClientConfig) (*Client, error) {
+	const patience = 3 * time.Second // for a pipe's writer, or a dead mount
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	api, err := consulapi.New(ctx, consulapi.Config(config))
 	if err != nil {
 		return nil, exported(err)
 	}
@@ -61,6 +74,22 @@ func (c *Client) Close() { c.api.Close() }
 func (c *Client) Self(ctx context.Context) (Self, error) {
 	self, err := c.api.Self(ctx)
 	return self, exported(err)
+}
+
+// partialClient is a Client whose Self may be Partial.
+type partialClient struct{ *Client }
+
+func (c partialClient) Self(ctx context.Context) (Self, error) {
+	self, err := c.api.SelfOrPartial(ctx)
+	return self, exported(err)
+}
+
+// acceptingPartial is for a reader that knows what may rest on a Partial account.
+func acceptingPartial(agent Agent) Agent {
+	if client, ok := agent.(*Client); ok {
+		return partialClient{client}
+	}
+	return agent
 }
 
 // Members implements [Agent].

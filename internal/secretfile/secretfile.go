@@ -7,9 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
+	"unicode"
 
 	"github.com/consul-join/consul-join/internal/textfile"
 )
@@ -31,20 +33,20 @@ type File struct {
 func New(path string) *File { return &File{Path: path} }
 
 // Read gives the file's text without the white space around it.
-func (f *File) Read() (string, error) {
+func (f *File) Read(ctx context.Context) (string, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.piped != nil {
 		return *f.piped, nil
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	file, err := textfile.Read(ctx, f.Path, maxBytes)
 	switch {
 	case errors.Is(err, textfile.ErrTooLarge):
 		return "", fmt.Errorf("it is larger than %d KiB", maxBytes>>10)
 	case errors.Is(err, context.DeadlineExceeded):
-		return "", fmt.Errorf("it did not end within %s", patience)
+		return "", errors.New("it did not end in time")
 	case err != nil:
 		return "", err
 	}
@@ -56,13 +58,31 @@ func (f *File) Read() (string, error) {
 }
 
 // Shown hides a "path" that is more likely the secret itself, given to the
-// wrong flag: a UUID or a base64 key, where no such file exists.
+// wrong flag: a token, a key, a keyring or PEM text, where no such file exists.
 func Shown(path string) string {
-	uuid := len(path) == 36 && strings.Count(path, "-") == 4 && !strings.ContainsAny(path, `/\.`)
-	decoded, err := base64.StdEncoding.DecodeString(strings.TrimSpace(path))
-	key := err == nil && len(decoded) >= 16 && strings.HasSuffix(path, "=")
-	if _, missing := os.Lstat(path); missing != nil && (uuid || key) {
+	if _, missing := os.Lstat(path); missing != nil && looksSecret(strings.TrimSpace(path)) {
 		return "(a name that looks like the secret itself)"
 	}
 	return path
+}
+
+func looksSecret(text string) bool {
+	if strings.ContainsAny(text, "\r\n") || strings.Contains(text, "-----") {
+		return true
+	}
+	words := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(` "'[]{},:\`, r) })
+	return slices.ContainsFunc(words, func(word string) bool {
+		_, value, _ := strings.Cut(word, "=")
+		return isTokenOrKey(word) || isTokenOrKey(value)
+	})
+}
+
+func isTokenOrKey(word string) bool {
+	if len(word) == 36 && strings.Count(word, "-") == 4 && !strings.ContainsAny(word, `/\.`) {
+		return true
+	}
+	// A path can be base64 by chance, but hardly with padding, or in such mixed case.
+	decoded, err := base64.StdEncoding.DecodeString(word)
+	capitals := len(word) - len(strings.Join(strings.FieldsFunc(word, unicode.IsUpper), ""))
+	return err == nil && len(decoded) >= 16 && (strings.HasSuffix(word, "=") || capitals >= 4)
 }

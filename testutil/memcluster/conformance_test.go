@@ -106,7 +106,7 @@ var scenarios = map[string]func(*stage){
 		s.explain("twin", "server")
 		s.join("client", "client")
 		s.join("client", "server:1")
-		s.join("client", "server:8300")
+		s.joinRPCPort("client", "server:8300")
 		s.join("client", "abroad")
 		s.join("twin", "server")
 		s.joinWAN("client", "server:8302")

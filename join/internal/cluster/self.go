@@ -12,6 +12,13 @@ type Self struct {
 	ACLs    bool   // they are enabled
 	// RaftPeers is a server's own Raft configuration. It is empty without a log.
 	RaftPeers []RaftPeer
+	// NoKeyringFile is disable_keyring_file: a keyring in DataDir is not the agent's.
+	NoKeyringFile bool
+	// Partial is set when the agent held its account back, and this is only what
+	// its member list shows. Its clock, encryption, Raft peers and settings are
+	// then unknown, whatever the fields say, so no join or refusal may rest on it.
+	// join.Client never gives one to its callers.
+	Partial bool
 }
 
 // In gives the agent's part in a pool.
@@ -40,5 +47,21 @@ type Gossip struct {
 	// after. Zero is not known.
 	EventClock uint64
 	Encrypted  bool
-	RetryJoin  []string // from the agent's configuration; may hold credentials
+	// SendsClear is encrypt_verify_outgoing = false: its keys are only for reading.
+	SendsClear bool
+	// ViaMeshGateways is set for a WAN pool in which Consul allows no join.
+	ViaMeshGateways bool
+	RetryJoin       []string // from the agent's configuration; may hold credentials
+}
+
+// HeldBack is the verdict where a [Self] that is Partial does not say enough.
+func HeldBack() *Failure {
+	return Fail(ReasonUnsure, "the agent has no leader, and holds back its account of itself while it waits for one").
+		WithHint("try again, with a --timeout of 30s or more: the agent waits 7 s for each health check that has changed")
+}
+
+// MeshGatewaysOnly is the refusal of a join in a pool that is ViaMeshGateways.
+func MeshGatewaysOnly() *Failure {
+	return Fail(ReasonWANUnavailable, "WAN joins are off, because this server federates through mesh gateways").
+		WithHint("leave --wan out: a secondary datacenter finds the primary through primary_gateways")
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/consul-join/consul-join/join/internal/cluster"
 )
 
-const defaultHTTPPort = "8500"
+const defaultHost, defaultHTTPPort = "127.0.0.1", "8500"
 
 // ParseAddress reads the address of an agent's API, as join.ParseAgentAddress describes.
 func ParseAddress(text string) (*url.URL, error) {

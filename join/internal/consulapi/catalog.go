@@ -2,9 +2,6 @@ package consulapi
 
 import (
 	"context"
-	"encoding/json"
-	"io"
-	"net/http"
 	"net/netip"
 	"net/url"
 
@@ -39,21 +36,6 @@ func (c *Client) readNode(ctx context.Context, name string) (cluster.CatalogNode
 	return node, nil
 }
 
-// readStale makes its own request, because consul/api puts a name into the path unescaped.
 func (c *Client) readStale(ctx context.Context, path, name string, reply any) error {
-	endpoint := c.base.JoinPath(path).String() + url.PathEscape(name) + "?stale"
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, endpoint, nil)
-	if err != nil {
-		return err
-	}
-	response, err := c.httpClient(ctx).Do(request)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = response.Body.Close() }()
-	if err := json.NewDecoder(response.Body).Decode(reply); err != nil {
-		return err
-	}
-	_, err = io.Copy(io.Discard, response.Body) // so that the connection can be used again
-	return err
+	return c.readJSON(ctx, path+url.PathEscape(name)+"?stale", reply)
 }

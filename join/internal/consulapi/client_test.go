@@ -27,7 +27,7 @@ func clientOf(t *testing.T, config Config, handler http.HandlerFunc) *Client {
 	listener := httptest.NewServer(handler)
 	t.Cleanup(listener.Close)
 	config.Address = listener.URL
-	c, err := New(config)
+	c, err := New(t.Context(), config)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -80,6 +80,9 @@ func TestTheAgentsAnswersToAJoin(t *testing.T) {
 		"Member 's1' part of wrong datacenter 'dc2'":                 cluster.ReasonWrongDatacenter,
 		"Member 's1' has conflicting node ID 'x' with member 's2'":   cluster.ReasonNodeIDConflict,
 		"Member 'c1' is not a server":                                cluster.ReasonWrongPool,
+		"received invalid msgType (0)":                               cluster.ReasonNotGossipPort,
+		"Member 'c1' part of segment 'alpha'; not in this edition":   cluster.ReasonWrongPool,
+		"Member 'c1' part of wrong partition 'web'":                  cluster.ReasonWrongPool,
 		"WAN Federation is disabled":                                 cluster.ReasonWANUnavailable,
 		"Serf can't Join after Leave or Shutdown":                    cluster.ReasonAgentLeft,
 	} {
@@ -146,7 +149,7 @@ func TestAReplyPastTheLimitIsRefused(t *testing.T) {
 			}
 		}
 	})
-	if _, err := c.Members(t.Context(), cluster.LAN); err == nil || !strings.Contains(err.Error(), "256 MiB") {
+	if _, err := c.Members(t.Context(), cluster.LAN); err == nil || !strings.Contains(err.Error(), "128 MiB") {
 		t.Errorf("got %v", err)
 	}
 }

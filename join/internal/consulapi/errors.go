@@ -3,10 +3,14 @@ package consulapi
 import (
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net/http"
+	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
@@ -21,8 +25,11 @@ func (c *Client) explain(ctx context.Context, err error) *cluster.Failure {
 		return cluster.Fail(cluster.ReasonAgentUnreachable, "the local agent at %s did not answer in time", c.address).
 			WithHint("check whether the Consul agent is frozen or overloaded, and that --http-addr names its HTTP API")
 	}
-	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return c.notAnAgent("its reply is past the limit of 256 MiB")
+	if tooLong, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return c.notAnAgent(fmt.Sprintf("its reply is past the limit of %d MiB", tooLong.Limit>>20))
+	}
+	if errors.Is(err, errTooManyMembers) {
+		return c.notAnAgent(err.Error())
 	}
 	if unanswered, ok := errors.AsType[*transportError](err); ok {
 		return c.explainTransport(unanswered)
@@ -42,6 +49,14 @@ func (c *Client) explainAnswer(status *statusError) *cluster.Failure {
 	switch {
 	case status.code == http.StatusBadRequest && strings.Contains(body, "https"):
 		return c.wrongScheme("HTTPS", "https")
+	case denied && strings.Contains(body, "endpoint is blocked"):
+		return cluster.Fail(cluster.ReasonAccessDenied, "the agent's http_config.block_endpoints blocks %s", status.path).
+			WithHint("take that path's prefix out of http_config.block_endpoints, and restart the agent: no token gets past it")
+	case denied && strings.Contains(body, "access is restricted"):
+		return cluster.Fail(cluster.ReasonAccessDenied, "the agent's http_config.allow_write_http_from allows no join from this address").
+			WithHint("add the address that consul-join connects from (127.0.0.0/8 for loopback) to http_config.allow_write_http_from, and restart the agent")
+	case status.atConnectionLimit():
+		return c.tooManyConnections()
 	case denied && status.tokenSent:
 		return cluster.Fail(cluster.ReasonAccessDenied, "the agent did not accept the token (%s)", clip(status.Error()))
 	case denied:
@@ -54,14 +69,35 @@ func (c *Client) explainAnswer(status *statusError) *cluster.Failure {
 	return cluster.Fail(cluster.ReasonAgentUnreachable, "the local agent at %s answered %s", c.address, clip(status.Error()))
 }
 
+func (e *statusError) atConnectionLimit() bool {
+	return e.code == http.StatusTooManyRequests && strings.Contains(e.body, "concurrent connections")
+}
+
+func (c *Client) tooManyConnections() *cluster.Failure {
+	return cluster.Fail(cluster.ReasonAgentUnreachable, "the local agent at %s takes no more connections from this address", c.address).
+		WithHint("raise limits.http_max_conns_per_client in the agent's configuration, or find what holds so many connections to it")
+}
+
+// isMeshCertificate recognises what auto_encrypt and auto_config give a client.
+func isMeshCertificate(failure *tls.CertificateVerificationError) bool {
+	return len(failure.UnverifiedCertificates) > 0 && slices.ContainsFunc(failure.UnverifiedCertificates[0].URIs, func(uri *url.URL) bool {
+		return uri.Scheme == "spiffe" && strings.Contains(uri.Path, "/agent/client/")
+	})
+}
+
 func (c *Client) explainTransport(err *transportError) *cluster.Failure {
 	if header, ok := errors.AsType[tls.RecordHeaderError](err); ok && string(header.RecordHeader[:]) == "HTTP/" {
 		return c.wrongScheme("plain HTTP", "http")
 	}
-	_, unverified := errors.AsType[*tls.CertificateVerificationError](err)
+	rejection, unverified := errors.AsType[*tls.CertificateVerificationError](err)
+	_, outdated := errors.AsType[x509.CertificateInvalidError](err)
 	switch {
 	case c.address.Scheme == "http" && strings.Contains(err.words, `malformed HTTP response "\x15\x03`):
 		return c.wrongScheme("HTTPS", "https")
+	case unverified && !outdated && isMeshCertificate(rejection):
+		return cluster.Fail(cluster.ReasonTLSFailed, "the certificate of the agent at %s is from the mesh CA, as with auto_encrypt, and was not accepted: %s", c.address, clip(err.words)).
+			WithHint("the agent's ca_file is another CA: save each RootCert from /v1/connect/ca/roots on a server to one file, and pass that with --ca-file; " +
+				"at an address other than 127.0.0.1, add --tls-server-name localhost")
 	case unverified:
 		return cluster.Fail(cluster.ReasonTLSFailed, "the certificate of the agent at %s was not accepted: %s", c.address, clip(err.words)).
 			WithHint("pass the agent's CA with --ca-file, and a name from its certificate with --tls-server-name")
@@ -73,9 +109,15 @@ func (c *Client) explainTransport(err *transportError) *cluster.Failure {
 	case c.address.Scheme == "unix" && errors.Is(err, fs.ErrPermission):
 		return cluster.Fail(cluster.ReasonAccessDenied, "this user may not open the local agent's socket %s: permission denied", c.address.Path).
 			WithHint("run as a user that may, or change unix_sockets in the agent's configuration")
+	case slices.ContainsFunc(hangUps, func(words string) bool { return strings.Contains(err.words, words) }):
+		return cluster.Fail(cluster.ReasonAgentUnreachable, "the local agent at %s is unreachable: it closed the connection", c.address).
+			WithHint("check that --http-addr names the agent's HTTP API, and that this address is within its limits.http_max_conns_per_client")
 	}
 	return cluster.Fail(cluster.ReasonAgentUnreachable, "the local agent at %s is unreachable: %s", c.address, clip(err.words))
 }
+
+// hangUps are the ways in which one closed connection shows, by their timing.
+var hangUps = []string{"EOF", "connection reset", "broken pipe", "server closed idle connection"}
 
 func (c *Client) wrongScheme(spoken, scheme string) *cluster.Failure {
 	right := *c.address
@@ -85,8 +127,12 @@ func (c *Client) wrongScheme(spoken, scheme string) *cluster.Failure {
 }
 
 func (c *Client) explainStatus(ctx context.Context, err error) error {
-	if status, ok := errors.AsType[*statusError](err); ok && strings.Contains(strings.ToLower(status.body), "no known consul servers") {
-		return cluster.ErrNoServers
+	if status, ok := errors.AsType[*statusError](err); ok {
+		if strings.Contains(strings.ToLower(status.body), "no known consul servers") {
+			return cluster.ErrNoServers
+		}
+		// Without the local port, which would make each round's words new.
+		status.body = regexp.MustCompile(`\S+:\d+->`).ReplaceAllString(status.body, "")
 	}
 	return c.explain(ctx, err)
 }
@@ -104,9 +150,16 @@ var joinFailures = []struct {
 		Hint: "check the port, and give both sides the same gossip key",
 	}},
 	{[]string{"invalid msgtype (72)"}, cluster.Failure{Reason: cluster.ReasonNotGossipPort, Message: "it speaks HTTP, not gossip"}},
+	// To newer servers, gossip's first byte opens a gRPC stream. Older ones reset the connection.
+	{[]string{"invalid msgtype (0)"}, cluster.Failure{Reason: cluster.ReasonNotGossipPort, Message: "it is a server's RPC port or a gRPC port, not a gossip port"}},
 	{[]string{"invalid msgtype"}, cluster.Failure{Reason: cluster.ReasonNotGossipPort, Message: "it is not a gossip port"}},
 	{[]string{"wrong datacenter"}, cluster.Failure{Reason: cluster.ReasonWrongDatacenter}},
 	{[]string{"conflicting node id"}, cluster.Failure{Reason: cluster.ReasonNodeIDConflict}},
+	{[]string{"segment '", "partition '"}, cluster.Failure{
+		Reason: cluster.ReasonWrongPool,
+		Hint:   "name members of the agent's own network segment and admin partition; a server has a port for each segment",
+	}},
+	{[]string{"via mesh gateways"}, *cluster.MeshGatewaysOnly()},
 	{[]string{"is not a server"}, cluster.Failure{Reason: cluster.ReasonWrongPool, Message: "it is a LAN pool, not a WAN one"}},
 	{[]string{"must be a server", "wan federation is disabled", "wan join is disabled"}, cluster.Failure{Reason: cluster.ReasonWANUnavailable}},
 	{[]string{"connection reset by peer"}, cluster.Failure{

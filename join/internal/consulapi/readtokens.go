@@ -56,7 +56,7 @@ func (r *readTokens) deny(what, token string) {
 // finds nothing, with the agent's own. ACLs often hide what they deny.
 func (c *Client) readWithEitherToken(ctx context.Context, what string, read func(context.Context) (found bool, err error)) error {
 	var outcome error = cluster.Fail(cluster.ReasonAccessDenied, "ACLs deny reading %s", what)
-	for _, token := range c.readers.candidates(what, c.tokens.token()) {
+	for _, token := range c.readers.candidates(what, c.tokens.tokenWithin(ctx)) {
 		found, err := read(context.WithValue(ctx, chosenToken{}, token))
 		status, answered := errors.AsType[*statusError](err)
 		switch {

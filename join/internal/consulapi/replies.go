@@ -1,10 +1,10 @@
 package consulapi
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -24,37 +24,6 @@ type memberReply struct {
 func (m *memberReply) member() cluster.Member {
 	ip, _ := netip.ParseAddr(m.Addr) // an invalid address matches nothing
 	return m.Tags.Member(m.Name, netip.AddrPortFrom(ip.Unmap(), m.Port), m.Status)
-}
-
-// decodeMembers reads the list one member at a time.
-func decodeMembers(body io.Reader) ([]cluster.Member, error) {
-	decoder := json.NewDecoder(body)
-	switch start, err := decoder.Token(); {
-	case err != nil:
-		return nil, err
-	case start == nil: // the WAN list of a client
-		return nil, nil
-	case start != json.Delim('['):
-		return nil, errors.New("not a list")
-	}
-
-	var members []cluster.Member
-	var reply memberReply
-	for decoder.More() {
-		reply = memberReply{}
-		if err := decoder.Decode(&reply); err != nil {
-			return nil, err
-		}
-		if reply.Name == "" {
-			return nil, errors.New("a member has no name")
-		}
-		members = append(members, reply.member())
-	}
-	if _, err := decoder.Token(); err != nil {
-		return nil, err
-	}
-	_, err := io.Copy(io.Discard, body) // so that the connection can be used again
-	return members, err
 }
 
 type selfReply struct {
@@ -81,11 +50,20 @@ type serfStats struct {
 
 // debugConfig is not a promise of Consul's, so any of it may be missing.
 type debugConfig struct {
-	DataDir                              string
-	SerfBindAddrLAN, SerfBindAddrWAN     string
-	SerfAdvertiseAddrWAN                 string
-	RetryJoinLAN, RetryJoinWAN           []string
-	StartJoinAddrsLAN, StartJoinAddrsWAN []string
+	DataDir                                string
+	SerfBindAddrLAN, SerfBindAddrWAN       string
+	SerfAdvertiseAddrWAN                   string
+	RetryJoinLAN, RetryJoinWAN             []string
+	StartJoinAddrsLAN, StartJoinAddrsWAN   []string
+	DisableKeyringFile                     bool
+	ConnectMeshGatewayWANFederationEnabled bool
+	EncryptVerifyOutgoing                  *bool
+	StaticRuntimeConfig                    struct{ EncryptVerifyOutgoing *bool } // its place in later versions
+}
+
+func (d *debugConfig) sendsClear() bool {
+	encrypts := cmp.Or(d.StaticRuntimeConfig.EncryptVerifyOutgoing, d.EncryptVerifyOutgoing)
+	return encrypts != nil && !*encrypts
 }
 
 // UnmarshalJSON passes over fields whose type a later Consul has changed.
@@ -108,7 +86,9 @@ func (r *selfReply) self() cluster.Self {
 			advertise = netip.AddrPortFrom(self.Addr.Addr(), self.WANPort)
 		}
 		self.WAN = r.Stats.WAN.gossip(advertise, debug.SerfBindAddrWAN, slices.Concat(debug.RetryJoinWAN, debug.StartJoinAddrsWAN))
+		self.WAN.SendsClear, self.WAN.ViaMeshGateways = debug.sendsClear(), debug.ConnectMeshGatewayWANFederationEnabled
 	}
+	self.LAN.SendsClear, self.NoKeyringFile = debug.sendsClear(), debug.DisableKeyringFile
 	self.ACLs, self.RaftPeers = r.Stats.Consul.ACL != "disabled", parseRaftPeers(r.Stats.Raft.Configuration)
 	return self
 }

@@ -1,6 +1,7 @@
 package consulapi
 
 import (
+	"context"
 	"errors"
 	"strings"
 	"sync/atomic"
@@ -16,7 +17,7 @@ type tokenSource struct {
 	lastGood atomic.Pointer[string]
 }
 
-func newTokenSource(path, token string) (*tokenSource, *cluster.Failure) {
+func newTokenSource(ctx context.Context, path, token string) (*tokenSource, *cluster.Failure) {
 	source := &tokenSource{fallback: strings.TrimSpace(token)}
 	if err := checkToken(source.fallback); err != nil {
 		return nil, cluster.Fail(cluster.ReasonUsage, "the token can't be used: %v", err).WithHint("give the token's SecretID alone")
@@ -25,15 +26,15 @@ func newTokenSource(path, token string) (*tokenSource, *cluster.Failure) {
 		return source, nil
 	}
 	source.file = secretfile.New(path)
-	if err := source.reread(); err != nil {
+	if err := source.reread(ctx); err != nil {
 		return nil, cluster.Fail(cluster.ReasonUsage, "the token file %s can't be used: %v", secretfile.Shown(path), err).
 			WithHint("name a readable file that holds the token's SecretID alone")
 	}
 	return source, nil
 }
 
-func (s *tokenSource) reread() error {
-	token, err := s.file.Read()
+func (s *tokenSource) reread(ctx context.Context) error {
+	token, err := s.file.Read(ctx)
 	if err != nil {
 		return err
 	}
@@ -44,9 +45,11 @@ func (s *tokenSource) reread() error {
 	return nil
 }
 
-func (s *tokenSource) token() string {
+func (s *tokenSource) token() string { return s.tokenWithin(context.Background()) }
+
+func (s *tokenSource) tokenWithin(ctx context.Context) string {
 	if s.file != nil {
-		_ = s.reread() // a file caught half-way through its rotation leaves the last token in use
+		_ = s.reread(ctx) // a file caught half-way through its rotation leaves the last token in use
 		if token := *s.lastGood.Load(); token != "" {
 			return token
 		}

@@ -20,7 +20,7 @@ func TestTokenFilesAsPeopleSaveThem(t *testing.T) {
 		"\n":                         "fallback",
 		"\xef\xbb\xbf":               "fallback",
 	} {
-		source, err := newTokenSource(writeFile(t, filepath.Join(t.TempDir(), "token"), content), "fallback")
+		source, err := newTokenSource(t.Context(), writeFile(t, filepath.Join(t.TempDir(), "token"), content), "fallback")
 		if err != nil || source.token() != want {
 			t.Errorf("%q: got error %v, or the wrong token", content, err)
 		}
@@ -30,18 +30,18 @@ func TestTokenFilesAsPeopleSaveThem(t *testing.T) {
 func TestABadTokenFileIsNamedAndNotQuoted(t *testing.T) {
 	for _, content := range []string{"SecretID: " + testToken, `"` + testToken + `"`, testToken + "\n" + testToken, strings.Repeat(testToken, 2000)} {
 		path := writeFile(t, filepath.Join(t.TempDir(), "token"), content)
-		if _, err := newTokenSource(path, ""); err == nil || !strings.Contains(err.Message, path) || strings.Contains(err.Message, testToken) {
+		if _, err := newTokenSource(t.Context(), path, ""); err == nil || !strings.Contains(err.Message, path) || strings.Contains(err.Message, testToken) {
 			t.Errorf("%.60q: got %v", content, err)
 		}
 	}
-	if _, err := newTokenSource(testToken, ""); err == nil || strings.Contains(err.Message, testToken) {
+	if _, err := newTokenSource(t.Context(), testToken, ""); err == nil || strings.Contains(err.Message, testToken) {
 		t.Errorf("a token in the place of its file: got %v", err)
 	}
 }
 
 func TestARotatedTokenIsPickedUp(t *testing.T) {
 	path := writeFile(t, filepath.Join(t.TempDir(), "token"), "first")
-	source, _ := newTokenSource(path, "")
+	source, _ := newTokenSource(t.Context(), path, "")
 	if err := os.Remove(path); err != nil || source.token() != "first" {
 		t.Errorf("with the file gone: got %q and %v", source.token(), err)
 	}

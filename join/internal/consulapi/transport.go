@@ -2,6 +2,7 @@ package consulapi
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -12,16 +13,18 @@ import (
 )
 
 const (
-	maxAgentReplyBytes = 256 << 20
-	maxErrorBodyBytes  = 8 << 10
-	tokenHeader        = "X-Consul-Token" //nolint:gosec // a header's name
+	maxReplyBytes     = 32 << 20
+	maxListBytes      = 128 << 20
+	membersPath       = "/v1/agent/members"
+	maxErrorBodyBytes = 8 << 10
+	tokenHeader       = "X-Consul-Token" //nolint:gosec // a header's name
 )
 
 // statusError is any answer but 200, a redirect included.
 type statusError struct {
-	code      int
-	body      string
-	tokenSent bool
+	code       int
+	path, body string
+	tokenSent  bool
 }
 
 func (e *statusError) Error() string { return fmt.Sprintf("%d %s", e.code, e.body) }
@@ -36,12 +39,38 @@ func (c *Client) httpClient(ctx context.Context) *http.Client {
 	return &http.Client{Transport: roundTripper{ctx: ctx, client: c}}
 }
 
+// request gives the body of a 200, which the caller must close. target is an escaped path and query.
+func (c *Client) request(ctx context.Context, method, target string) (io.ReadCloser, error) {
+	request, err := http.NewRequestWithContext(ctx, method, c.base.String()+target, nil)
+	if err != nil {
+		return nil, err
+	}
+	response, err := c.httpClient(ctx).Do(request)
+	if err != nil {
+		return nil, err
+	}
+	return response.Body, nil
+}
+
+func (c *Client) readJSON(ctx context.Context, target string, reply any) error {
+	body, err := c.request(ctx, http.MethodGet, target)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = body.Close() }()
+	if err := json.NewDecoder(body).Decode(reply); err != nil {
+		return err
+	}
+	_, err = io.Copy(io.Discard, body) // so that the connection can be used again
+	return err
+}
+
 func (t roundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = request.Clone(t.ctx)
 	request.Header.Del(tokenHeader)
 	token, chosen := t.ctx.Value(chosenToken{}).(string)
 	if !chosen {
-		token = t.client.tokens.token()
+		token = t.client.tokens.tokenWithin(t.ctx)
 	}
 	if token != "" {
 		request.Header.Set(tokenHeader, token)
@@ -56,13 +85,17 @@ func (t roundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, &transportError{cause: err, words: redact(cluster.RootCause(err).Error(), request)}
 	}
 	if response.StatusCode == http.StatusOK {
-		response.Body = http.MaxBytesReader(nil, response.Body, maxAgentReplyBytes)
+		limit := int64(maxReplyBytes)
+		if strings.HasSuffix(request.URL.Path, membersPath) {
+			limit = maxListBytes
+		}
+		response.Body = http.MaxBytesReader(nil, response.Body, limit)
 		return response, nil
 	}
 	defer func() { _ = response.Body.Close() }()
 	body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBodyBytes)) // the code says enough without it
 	words := strings.Join(strings.Fields(redact(string(body), request)), " ")
-	return nil, &statusError{code: response.StatusCode, body: words, tokenSent: token != ""}
+	return nil, &statusError{code: response.StatusCode, path: request.URL.Path, body: words, tokenSent: token != ""}
 }
 
 // transportError is a request that got no answer, in words that are safe to show.

@@ -1,6 +1,7 @@
 package gossip
 
 import (
+	"context"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
@@ -30,6 +31,14 @@ func NewKeySource(path, dataDir, encrypt string) (*KeySource, *cluster.Failure) 
 		return nil, err
 	}
 	return source, nil
+}
+
+// Own is Find for a running agent, which may have no use for a keyring on disk.
+func (s *KeySource) Own(self *cluster.Self, pool cluster.Pool) (keys [][]byte, source string, err *cluster.Failure) {
+	if self.NoKeyringFile {
+		return (&KeySource{file: s.file, encrypt: s.encrypt}).Find(pool, "")
+	}
+	return s.Find(pool, self.DataDir)
 }
 
 // Find gives the keys, primary first, and says where they came from. An error
@@ -72,7 +81,7 @@ func (s *KeySource) fromFile() ([][]byte, *cluster.Failure) {
 
 // readKeys reads one base64 key, or Consul's JSON list of them. A blank file has none.
 func readKeys(file *secretfile.File) ([][]byte, error) {
-	text, err := file.Read()
+	text, err := file.Read(context.Background())
 	if err != nil || text == "" {
 		return nil, err
 	}

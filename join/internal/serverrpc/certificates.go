@@ -83,7 +83,7 @@ func verify(shown []*x509.Certificate, roots *x509.CertPool, name string) ([]clu
 
 // OwnCertificate reads the certificate in CertFile, and needs no key.
 func (t *TLS) OwnCertificate(ctx context.Context) (cluster.Certificate, error) {
-	rest, err := readPEM(ctx, "cert_file", t.CertFile)
+	rest, err := t.certFile().Read(ctx)
 	for err == nil {
 		var block *pem.Block
 		if block, rest = pem.Decode(rest); block == nil {

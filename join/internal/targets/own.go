@@ -9,6 +9,9 @@ import (
 
 // AgentsOwn gives the running agent's retry_join, for a run without targets.
 func AgentsOwn(self *cluster.Self, pool cluster.Pool) ([]discover.Target, *cluster.Failure) {
+	if self.Partial {
+		return nil, cluster.HeldBack()
+	}
 	setting := "retry_join"
 	if pool == cluster.WAN {
 		setting = "retry_join_wan"

@@ -10,6 +10,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/consul-join/consul-join/internal/ownchild"
 )
 
 // Consul swallows a signal that arrives while it starts, so one sent that early
@@ -38,9 +40,8 @@ type Process struct {
 // less systemd's notification variables. An error is a [*StartError].
 //
 // Until the program ends, signals to this process go to it, and it is killed
-// once grace has passed since the first SIGTERM, SIGINT or [Process.Stop]. As
-// PID 1 this process also reaps orphans; its other children must then stay in
-// its session, or they are taken for orphans.
+// once grace has passed since the first SIGTERM, SIGINT or [Process.Stop]. It
+// also calls [ReapOrphans].
 func Start(argv []string, grace time.Duration) (*Process, error) {
 	path, err := find(argv)
 	if err != nil {
@@ -63,7 +64,7 @@ func Start(argv []string, grace time.Duration) (*Process, error) {
 		return nil, startFailed(argv[0], err)
 	}
 	go p.supervise(signals)
-	go reapOrphans(p.process.Pid, p.exited)
+	ReapOrphans()
 	return p, nil
 }
 
@@ -86,16 +87,22 @@ func (p *Process) Wait() (exitCode int) {
 
 func (p *Process) run(path string, argv []string, started chan<- error) {
 	defer holdThread()()
-	var err error
-	p.process, err = os.StartProcess(path, argv, &os.ProcAttr{
-		Env:   slices.DeleteFunc(os.Environ(), isNotifyVariable),
-		Files: []*os.File{os.Stdin, os.Stdout, os.Stderr},
-		Sys:   detached(),
+	forget, err := ownchild.Start(func() (pid int, err error) {
+		p.process, err = os.StartProcess(path, argv, &os.ProcAttr{
+			Env:   slices.DeleteFunc(os.Environ(), isNotifyVariable),
+			Files: []*os.File{os.Stdin, os.Stdout, os.Stderr},
+			Sys:   detached(),
+		})
+		if err != nil {
+			return 0, err
+		}
+		return p.process.Pid, nil
 	})
 	p.started = time.Now()
 	started <- err
 	if err == nil {
 		p.exitCode = wait(p.process)
+		forget()
 		close(p.exited)
 	}
 }

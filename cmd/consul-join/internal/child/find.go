@@ -7,7 +7,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
+	"unicode"
+
+	"github.com/consul-join/consul-join/internal/secretfile"
 )
 
 // The codes that a shell gives.
@@ -42,6 +46,9 @@ func find(argv []string) (path string, err error) {
 	switch {
 	case err == nil, errors.Is(err, exec.ErrDot) && allowRelativePATH:
 		return path, nil
+	case holdsArguments(name):
+		problem := "no such program; give the program and each argument as a word of its own, and set variables through env"
+		return "", &StartError{firstWord(name) + "...", problem, exec.ErrNotFound, exitNotFound}
 	case errors.Is(err, exec.ErrDot):
 		return "", &StartError{name, `it is in the current directory; put .\ before its name`, err, exitNotFound}
 	case errors.Is(err, exec.ErrNotFound):
@@ -53,6 +60,26 @@ func find(argv []string) (path string, err error) {
 		return "", &StartError{name, "no such file; check the path", err, exitNotFound}
 	}
 	return "", startFailed(name, err)
+}
+
+// endsWord is true where a program's name would end in a command line.
+func endsWord(r rune) bool { return unicode.IsSpace(r) || r == '=' || r == ',' }
+
+// holdsArguments reports whether a name that is no file may be a whole command
+// line, a flag or a variable's assignment, any of which can hold a secret.
+func holdsArguments(name string) bool {
+	_, err := os.Lstat(name)
+	return err != nil && (strings.ContainsFunc(name, endsWord) || secretfile.Shown(name) != name)
+}
+
+// firstWord gives nothing where that word could be the secret, as a padded key is.
+func firstWord(name string) string {
+	const longestShown = 20 // shorter than any key or token
+	end := strings.IndexFunc(name, endsWord)
+	if end < 0 || end > longestShown {
+		return ""
+	}
+	return name[:end+1]
 }
 
 func fileOnPATH(name string) string {

@@ -3,29 +3,36 @@ package child
 import (
 	"os"
 	"os/signal"
+	"sync"
 	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/consul-join/consul-join/internal/ownchild"
 )
 
 const (
-	// unclaimedAfter is longer than any program of this process's own may run.
+	// unclaimedAfter is far longer than os/exec takes to collect a child that has ended.
 	unclaimedAfter = time.Minute
 	recheckEvery   = 20 * time.Millisecond
 )
 
-// reapOrphans collects the processes that PID 1 inherits, until done closes.
-//
-// Waiting for any child would take exit statuses that os/exec is waiting for.
-// So each zombie is looked at first, and left to its owner if it may have one.
-func reapOrphans(agent int, done <-chan struct{}) {
-	if os.Getpid() != 1 {
-		return
+var reaping sync.Once
+
+// ReapOrphans collects, from now on, the processes that PID 1 inherits. A child
+// of this process must stay in its group, or be started through [ownchild.Start].
+func ReapOrphans() {
+	if os.Getpid() == 1 {
+		reaping.Do(func() { go reap() })
 	}
+}
+
+// reap looks at each zombie first, and leaves it to its owner if it may have one.
+// Waiting for any child would take exit statuses that os/exec is waiting for.
+func reap() {
 	exits := make(chan os.Signal, 1)
 	signal.Notify(exits, unix.SIGCHLD)
-	defer signal.Stop(exits)
 
 	var spared int
 	var sparedAt time.Time
@@ -36,7 +43,7 @@ func reapOrphans(agent int, done <-chan struct{}) {
 			spared, sparedAt = pid, time.Now()
 		}
 		if pid != 0 {
-			if pid != agent && (isOrphan(pid) || time.Since(sparedAt) > unclaimedAfter) {
+			if !ownchild.MayOwn(pid) && (!inOwnGroup(pid) || time.Since(sparedAt) > unclaimedAfter) {
 				_, _ = unix.Wait4(pid, nil, unix.WNOHANG, nil)
 				continue
 			}
@@ -44,27 +51,16 @@ func reapOrphans(agent int, done <-chan struct{}) {
 			recheck = time.After(recheckEvery)
 		}
 		select {
-		case <-done:
-			return
 		case <-exits:
 		case <-recheck:
 		}
 	}
 }
 
-// isOrphan reports whether pid can't have been started by this process, whose
-// children share its session and either share its group or lead their own.
-func isOrphan(pid int) bool {
-	session, err := unix.Getsid(pid)
-	if err != nil {
-		return false
-	}
+// inOwnGroup is true for what a library runs, such as go-sockaddr's "ip route".
+func inOwnGroup(pid int) bool {
 	group, err := unix.Getpgid(pid)
-	if err != nil {
-		return false
-	}
-	ownSession, _ := unix.Getsid(0)
-	return session != ownSession || (group != pid && group != unix.Getpgrp())
+	return err != nil || group == unix.Getpgrp()
 }
 
 // childInfo is the start of a siginfo_t for SIGCHLD, whose pid unix.Siginfo hides.

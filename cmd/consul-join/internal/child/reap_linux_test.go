@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/consul-join/consul-join/internal/ownchild"
 )
 
 func init() {
@@ -48,15 +50,18 @@ func playInit() error {
 		if _, err := runOwn("exit 9", false); err != nil {
 			return err
 		}
-		out, err := runOwn("sleep 0.01 & echo $!; exit 9", true)
-		if err != nil {
-			return err
+		// timeout leads a group of its own, as a program that this process starts does.
+		for _, script := range []string{"sleep 0.01 & echo $!; exit 9", "timeout 5 sleep 0.01 & echo $!; exit 9"} {
+			out, err := runOwn(script, true)
+			if err != nil {
+				return err
+			}
+			pid, err := strconv.Atoi(strings.TrimSpace(out))
+			if err != nil {
+				return err
+			}
+			orphans = append(orphans, pid)
 		}
-		pid, err := strconv.Atoi(strings.TrimSpace(out))
-		if err != nil {
-			return err
-		}
-		orphans = append(orphans, pid)
 	}
 
 	deadline := time.Now().Add(30 * time.Second)
@@ -82,9 +87,22 @@ func runOwn(script string, ownGroup bool) (output string, err error) {
 	cmd := exec.Command("sh", "-c", script)
 	cmd.Stdout = &out
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: ownGroup}
-	if err := cmd.Start(); err != nil {
+	start := func() (int, error) {
+		if err := cmd.Start(); err != nil {
+			return 0, err
+		}
+		return cmd.Process.Pid, nil
+	}
+	forget := func() {}
+	if ownGroup {
+		forget, err = ownchild.Start(start)
+	} else {
+		_, err = start()
+	}
+	if err != nil {
 		return "", err
 	}
+	defer forget()
 	time.Sleep(50 * time.Millisecond)
 	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 9 {
 		return "", fmt.Errorf("an exit status was stolen: %w", err)

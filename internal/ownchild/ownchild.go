@@ -1,0 +1,42 @@
+// Package ownchild tells the programs that this process started from the
+// orphans that it inherits as PID 1, whose exit status nobody waits for.
+package ownchild
+
+import "sync"
+
+var (
+	mu       sync.Mutex
+	starting int
+	pids     = map[int]int{} // counted, since a PID can be reused before it is forgotten
+)
+
+// Start calls start, and remembers the child until forget is called, which is
+// due once it has been waited for.
+func Start(start func() (pid int, err error)) (forget func(), err error) {
+	mu.Lock()
+	starting++
+	mu.Unlock()
+	pid, err := start()
+
+	mu.Lock()
+	defer mu.Unlock()
+	if starting--; err != nil {
+		return nil, err
+	}
+	pids[pid]++
+	return func() {
+		mu.Lock()
+		defer mu.Unlock()
+		if pids[pid]--; pids[pid] == 0 {
+			delete(pids, pid)
+		}
+	}, nil
+}
+
+// MayOwn reports whether something may yet wait for a child. That holds for any
+// while one is being started, since it can end before its PID is known.
+func MayOwn(pid int) bool {
+	mu.Lock()
+	defer mu.Unlock()
+	return starting > 0 || pids[pid] > 0
+}

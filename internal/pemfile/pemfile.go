@@ -1,0 +1,119 @@
+// Package pemfile reads TLS files, within a size limit and a deadline.
+package pemfile
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+
+	"github.com/consul-join/consul-join/internal/secretfile"
+	"github.com/consul-join/consul-join/internal/textfile"
+	"github.com/consul-join/consul-join/internal/uninterruptible"
+)
+
+const (
+	maxBytes = 4 << 20
+	maxFiles = 4096
+)
+
+var errNoCertificate = errors.New("holds no certificate")
+
+// File is a path, and the flag or setting that gave it.
+type File struct{ Setting, Path string }
+
+func (f File) blame(err error) error {
+	switch {
+	case errors.Is(err, textfile.ErrTooLarge):
+		err = fmt.Errorf("is larger than %d MiB", maxBytes>>20)
+	case errors.Is(err, context.DeadlineExceeded):
+		err = errors.New("did not end in time")
+	}
+	return fmt.Errorf("%s %s: %w", f.Setting, secretfile.Shown(f.Path), err)
+}
+
+// Read gives the file's text.
+func (f File) Read(ctx context.Context) ([]byte, error) {
+	if f.Path == "" {
+		return nil, fmt.Errorf("%s is not set", f.Setting)
+	}
+	file, err := textfile.Read(ctx, f.Path, maxBytes)
+	if err != nil {
+		return nil, f.blame(err)
+	}
+	return []byte(file.Text), nil
+}
+
+// KeyPair reads a certificate and its key.
+func KeyPair(ctx context.Context, cert, key File) (tls.Certificate, error) {
+	certText, err := cert.Read(ctx)
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	keyText, err := key.Read(ctx)
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	pair, err := tls.X509KeyPair(certText, keyText)
+	if err != nil {
+		return tls.Certificate{}, cert.blame(key.blame(err))
+	}
+	return pair, nil
+}
+
+// Roots reads the authorities in file or else, as Consul does, those under
+// directory. With neither it gives nil, which stands for the system's.
+func Roots(ctx context.Context, file, directory File) (*x509.CertPool, error) {
+	source, paths := file, []string{file.Path}
+	if file.Path == "" {
+		if directory.Path == "" {
+			return nil, nil
+		}
+		var err error
+		source = directory
+		if paths, err = filesUnder(ctx, directory.Path); err != nil {
+			return nil, source.blame(err)
+		}
+	}
+	roots, found := x509.NewCertPool(), false
+	for _, path := range paths {
+		text, err := File{source.Setting, path}.Read(ctx)
+		if errors.Is(err, textfile.ErrDirectory) && file.Path == "" {
+			continue // a link to one, as in a Kubernetes volume
+		}
+		if err != nil {
+			return nil, err
+		}
+		found = roots.AppendCertsFromPEM(text) || found
+	}
+	if !found {
+		return nil, source.blame(errNoCertificate)
+	}
+	return roots, nil
+}
+
+func filesUnder(ctx context.Context, directory string) ([]string, error) {
+	paths, err := uninterruptible.Do(ctx, "files under "+directory, func() (paths []string, err error) {
+		root, err := filepath.EvalSymlinks(directory)
+		if err != nil {
+			return nil, err
+		}
+		err = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+			if err == nil && !entry.IsDir() {
+				paths = append(paths, path)
+			}
+			if len(paths) > maxFiles {
+				return fmt.Errorf("holds more than %d files", maxFiles)
+			}
+			return err
+		})
+		return paths, err
+	})
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err // the path may be a secret in the wrong place
+	}
+	return paths, err
+}

@@ -1,0 +1,20 @@
+package secretfile
+
+import "testing"
+
+func TestASecretInThePlaceOfAPathIsNotShown(t *testing.T) {
+	const key, token = "q1Zr8/Tt0vYxWn3Kk9LmPaSd7Fg5HjUe2BcXo4IyRwE=", "0b9c3f52-6a1d-4e77-8d20-5f3a9c1e7b44"
+	for _, secret := range []string{
+		key, key[:32], token, token + "\n", `["` + key + `"]`, `[\"` + key + `\"]`, `encrypt = "` + key + `"`, "CONSUL_HTTP_TOKEN=" + token,
+		`{"SecretID":"` + token + `"}`, "-----BEGIN EC PRIVATE KEY----- MHcCAQEE", "line one\nline two",
+	} {
+		if Shown(secret) == secret {
+			t.Errorf("%q is shown", secret)
+		}
+	}
+	for _, path := range []string{"/etc/consul/tls/private/consulca", "/run/secrets/" + token, `C:\Program Files\Consul\token.txt`, "my token"} {
+		if Shown(path) != path {
+			t.Errorf("%q is hidden", path)
+		}
+	}
+}

@@ -1,0 +1,113 @@
+package consulapi
+
+import (
+	"context"
+	"crypto/tls"
+	"net"
+	"net/http"
+	"net/url"
+	"sync"
+	"time"
+
+	"github.com/consul-join/consul-join/internal/pemfile"
+	"github.com/consul-join/consul-join/join/internal/cluster"
+)
+
+const handshakeLimit = 10 * time.Second
+
+// dialer opens connections to the agent.
+type dialer struct {
+	address *url.URL
+	tryIPv6 bool
+	tls     *tls.Config
+}
+
+func newTransport(ctx context.Context, address *url.URL, config Config) (*http.Transport, error) {
+	// Whatever the scheme, so that a bad file never goes unnoticed.
+	tlsConfig, err := loadTLS(ctx, config, address.Hostname())
+	if err != nil {
+		return nil, cluster.Fail(cluster.ReasonUsage, "the TLS files can't be used: %v", err).
+			WithHint("check --ca-file or --ca-path, and give --client-cert and --client-key together, as PEM files")
+	}
+	d := dialer{address: address, tryIPv6: config.TryIPv6Loopback || config.Address == "", tls: tlsConfig}
+	// Compression would only cost time, on a connection within one host.
+	return &http.Transport{DialContext: d.dial, DialTLSContext: d.dial, DisableCompression: true, MaxIdleConnsPerHost: 3, IdleConnTimeout: time.Minute}, nil
+}
+
+func loadTLS(ctx context.Context, config Config, host string) (*tls.Config, error) {
+	if name, _, err := net.SplitHostPort(config.ServerName); err == nil {
+		host = name
+	} else if config.ServerName != "" {
+		host = config.ServerName
+	}
+	roots, err := pemfile.Roots(ctx, pemfile.File{Setting: "the CA file", Path: config.CAFile}, pemfile.File{Setting: "the CA path", Path: config.CAPath})
+	if err != nil {
+		return nil, err
+	}
+	loaded := &tls.Config{RootCAs: roots, ServerName: host, InsecureSkipVerify: config.InsecureSkipVerify} //nolint:gosec // the user's choice
+	if config.CertFile == "" && config.KeyFile == "" {
+		return loaded, nil
+	}
+	pair, err := pemfile.KeyPair(ctx, pemfile.File{Setting: "the client certificate", Path: config.CertFile}, pemfile.File{Setting: "the client key", Path: config.KeyFile})
+	loaded.Certificates = []tls.Certificate{pair}
+	return loaded, err
+}
+
+func (d dialer) dial(ctx context.Context, _, hostPort string) (net.Conn, error) {
+	conn, err := d.connect(ctx, hostPort)
+	if err != nil {
+		return nil, err
+	}
+	if d.address.Scheme == "https" {
+		ctx, cancel := context.WithTimeout(ctx, handshakeLimit)
+		defer cancel()
+		secure := tls.Client(conn, d.tls)
+		if err := secure.HandshakeContext(ctx); err != nil {
+			_ = conn.Close()
+			return nil, err
+		}
+		conn = secure
+	}
+	asked := make(chan struct{})
+	return &politeConn{Conn: conn, asked: asked, release: sync.OnceFunc(func() { close(asked) })}, nil
+}
+
+func (d dialer) connect(ctx context.Context, hostPort string) (net.Conn, error) {
+	var plain net.Dialer
+	if d.address.Scheme == "unix" {
+		return plain.DialContext(ctx, "unix", d.address.Path)
+	}
+	conn, err := plain.DialContext(ctx, "tcp", hostPort)
+	if host, port, _ := net.SplitHostPort(hostPort); err != nil && d.tryIPv6 && host == defaultHost {
+		if conn, err := plain.DialContext(ctx, "tcp", net.JoinHostPort("::1", port)); err == nil {
+			return conn, nil
+		}
+	}
+	return conn, err
+}
+
+// politeConn holds back an answer until there is a request. An agent at its
+// limit of connections says 429 unasked, which net/http would log and drop.
+type politeConn struct {
+	net.Conn
+	asked   <-chan struct{}
+	release func()
+}
+
+func (c *politeConn) Read(into []byte) (int, error) {
+	n, err := c.Conn.Read(into)
+	if n > 0 {
+		<-c.asked
+	}
+	return n, err
+}
+
+func (c *politeConn) Write(request []byte) (int, error) {
+	c.release()
+	return c.Conn.Write(request)
+}
+
+func (c *politeConn) Close() error {
+	c.release()
+	return c.Conn.Close()
+}

@@ -1,0 +1,113 @@
+package consulapi
+
+import (
+	"context"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/consul-join/consul-join/internal/hostnet"
+	"github.com/consul-join/consul-join/join/internal/cluster"
+)
+
+// Self reads the agent's account of itself.
+func (c *Client) Self(ctx context.Context) (cluster.Self, error) {
+	var reply selfReply
+	if err := c.readJSON(ctx, "/v1/agent/self", &reply); err != nil {
+		return cluster.Self{}, c.explain(ctx, err)
+	}
+	self := reply.self()
+	if self.Name == "" || !self.Addr.IsValid() {
+		return cluster.Self{}, c.notAnAgent("its answer names no member")
+	}
+	c.lanSize.Store(int64(self.LAN.Members))
+	return self, nil
+}
+
+// SelfOrPartial is Self for a caller that can do with a Partial account.
+//
+// An agent keeps its local state locked while it tries to tell a leader of a
+// changed check: 7 s a check, if there is none. agent/self needs that lock, and
+// agent/members does not, so the list stands in for an answer that is overdue.
+func (c *Client) SelfOrPartial(ctx context.Context) (cluster.Self, error) {
+	asking, stop := context.WithCancel(ctx)
+	var standIn cluster.Self
+	var working sync.WaitGroup
+	working.Go(func() {
+		select {
+		case <-asking.Done():
+		case <-time.After(selfPatience(ctx)):
+			if standIn = c.selfFromMembers(asking); standIn.Partial {
+				stop()
+			}
+		}
+	})
+	self, err := c.Self(asking)
+	stop()
+	if working.Wait(); err != nil && standIn.Partial {
+		return standIn, nil
+	}
+	return self, err
+}
+
+// selfPatience outwaits one hold of the lock where there is time for that, and
+// otherwise leaves most of the time for the rest of a verdict.
+func selfPatience(ctx context.Context) time.Duration {
+	const oneHold = 8 * time.Second
+	if deadline, has := ctx.Deadline(); has && time.Until(deadline) < oneHold+time.Second {
+		return time.Until(deadline) / 3
+	}
+	return oneHold
+}
+
+// selfFromMembers gives a Partial account, or the zero value if the agent has
+// a leader, and so is merely slow, or if its list does not show which member it is.
+func (c *Client) selfFromMembers(ctx context.Context) cluster.Self {
+	briefly, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	if raft, _ := c.Raft(briefly); raft.Leader.IsValid() {
+		return cluster.Self{}
+	}
+	members, _ := c.Members(ctx, cluster.LAN)
+	own := c.mayBeAgent(members)
+	if len(own) != 1 {
+		return cluster.Self{}
+	}
+
+	self := cluster.Self{Member: own[0], Partial: true, ACLs: true}
+	self.Version, _, _ = strings.Cut(self.Build, ":")
+	self.LAN = cluster.Gossip{Advertise: self.Addr, Members: len(members)}
+	for _, m := range members {
+		switch m.Status {
+		case cluster.StatusFailed:
+			self.LAN.Failed++
+		case cluster.StatusLeft:
+			self.LAN.Left++
+		default:
+		}
+	}
+	if self.WANPort != 0 {
+		self.WAN.Advertise = netip.AddrPortFrom(self.Addr.Addr(), self.WANPort)
+	}
+	return self
+}
+
+// mayBeAgent picks the members on the host of the API.
+func (c *Client) mayBeAgent(members []cluster.Member) []cluster.Member {
+	host := c.base.Hostname()
+	ip, _ := netip.ParseAddr(host)
+	matches := func(addr netip.Addr) bool { return addr == ip.Unmap() }
+	if host == "localhost" || host == defaultHost || ip == netip.IPv6Loopback() || ip.IsUnspecified() {
+		local := hostnet.Addrs()
+		matches = func(addr netip.Addr) bool { return addr.IsLoopback() || slices.Contains(local, addr) }
+	}
+	var found []cluster.Member
+	for _, m := range members {
+		if m.Status != cluster.StatusFailed && m.Addr.IsValid() && matches(m.Addr.Addr()) {
+			found = append(found, m)
+		}
+	}
+	return found
+}
