@@ -31,7 +31,7 @@ func readAccount(ctx context.Context, config *Config) (rule.Account, *cluster.Fa
 		})
 	}()
 
-	self, err := readSelf(ctx, config.Agent)
+	self, err := readSelf(ctx, acceptingPartial(config.Agent))
 	if err != nil && err.Reason != ReasonAccessDenied {
 		cancel()
 		<-status

@@ -50,7 +50,7 @@ func (e *examination) identify(ctx context.Context) {
 		e.elsewhere = failure == nil && bind.IsValid() && !bind.IsUnspecified()
 	}
 	if own.Encrypted || failure != nil {
-		e.prober.keys, e.keySource, _ = e.keys.Find(e.config.Pool, self.DataDir) // New has checked the file
+		e.prober.keys, e.keySource, _ = e.keys.Own(self, e.config.Pool) // New has checked the file
 		if len(e.prober.keys) == 0 && (own.Encrypted || e.node == nil || !e.keyringIsVisible()) {
 			e.prober.keyless = "the gossip key is needed; pass --gossip-key-file or --config-dir, or run as a user that can read the agent's keyring"
 		}

@@ -40,7 +40,11 @@ func (r *round) play(ctx context.Context, decide decider) (rule.Decision, *clust
 		if err = r.update(ctx); err != nil {
 			break
 		}
-		switch d := decide(&r.facts, r.pace); d.Step {
+		d := decide(&r.facts, r.pace)
+		if r.restsOnPartial(d) {
+			return rule.Decision{}, cluster.HeldBack()
+		}
+		switch d.Step {
 		case rule.ReadMembers:
 			err = r.readMembers(ctx)
 		case rule.ReadAgain:
@@ -68,6 +72,14 @@ func (r *round) play(ctx context.Context, decide decider) (rule.Decision, *clust
 		}
 	}
 	return rule.Decision{}, err
+}
+
+// restsOnPartial reports whether a join or a refusal lacks the agent's whole account.
+func (r *round) restsOnPartial(d rule.Decision) bool {
+	if r.facts.Self == nil || !r.facts.Self.Partial {
+		return false
+	}
+	return d.Step == rule.Join || d.Step == rule.Conclude && !d.Verdict.Joined() && cluster.KindOf(d.Verdict.Reason) != cluster.NotJoined
 }
 
 // open starts the look-ups, and reads the agent's account while they run.

@@ -20,9 +20,11 @@ func (r *round) observe(ctx context.Context, d rule.Decision) {
 	if len(d.Look) > 0 {
 		if r.looker == nil {
 			r.findKeys()
+			own := r.facts.Self.In(r.config.Pool)
 			r.looker = gossip.NewLooker(ctx, gossip.Access{
-				Dial: dialer(r.config.Network), Pool: r.config.Pool, Encrypted: r.facts.Self.In(r.config.Pool).Encrypted, Keys: r.keys.keys,
-				ReadTime: r.facts.Memory.LookTime,
+				Dial: dialer(r.config.Network), Pool: r.config.Pool, Keys: r.keys.keys, SendsClear: own.SendsClear,
+				Encrypted: own.Encrypted || r.facts.Self.Partial, // as it may be
+				ReadTime:  r.facts.Memory.LookTime,
 			})
 		}
 		if turn := r.looker.Advance(d.Look, d.LookAll); turn > 0 {
@@ -55,7 +57,7 @@ type gossipKeys struct {
 
 func (r *round) findKeys() {
 	if self := r.facts.Self; self != nil && self.In(r.config.Pool).Encrypted {
-		r.keys.keys, r.keys.source, r.keys.problem = r.run.joiner.keys.Find(r.config.Pool, self.DataDir)
+		r.keys.keys, r.keys.source, r.keys.problem = r.run.joiner.keys.Own(self, r.config.Pool)
 	}
 }
 

@@ -58,6 +58,7 @@ func (l *Link) ReadPoolWithClock(ctx context.Context, keys [][]byte) (members []
 	config.LogOutput = io.Discard
 	// A pool that is part-way into encryption still answers in the clear.
 	config.GossipVerifyIncoming = false
+	config.GossipVerifyOutgoing = ctx.Value(sendsClear{}) != true
 	if len(keys) > 0 {
 		if config.Keyring, err = memberlist.NewKeyring(keys, keys[0]); err != nil {
 			return nil, 0, err

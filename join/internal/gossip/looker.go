@@ -26,12 +26,17 @@ type Conn interface {
 	Close() error
 }
 
+// sendsClear is the context key that carries Access.SendsClear to a [Link],
+// through a released interface that has no place for it.
+type sendsClear struct{}
+
 // Access is how the pools of one kind are reached.
 type Access struct {
-	Dial      func(context.Context, netip.AddrPort) (Conn, error)
-	Pool      cluster.Pool
-	Encrypted bool
-	Keys      [][]byte
+	Dial       func(context.Context, netip.AddrPort) (Conn, error)
+	Pool       cluster.Pool
+	Encrypted  bool
+	Keys       [][]byte
+	SendsClear bool // as in cluster.Gossip
 	// ReadTime, if set, may give an address another time for its read than the usual one.
 	ReadTime func(netip.AddrPort) time.Duration
 }
@@ -191,7 +196,7 @@ func (l *Looker) dial(addr netip.AddrPort) Event {
 		return ended(cluster.LookUnreached, cluster.Fail(cluster.ReasonNoAnswer, "no answer in %s", limit))
 	case err != nil:
 		return ended(cluster.LookUnreached, cluster.AsFailure(err, cluster.ReasonDialFailed))
-	case l.access.Encrypted && len(l.access.Keys) == 0:
+	case l.access.Encrypted && len(l.access.Keys) == 0 && !l.access.SendsClear:
 		// A read without the key would only put an error in the target's log.
 		_ = conn.Close()
 		return ended(cluster.LookKeyless, nil)
@@ -201,7 +206,7 @@ func (l *Looker) dial(addr netip.AddrPort) Event {
 
 func (l *Looker) read(conn Conn, limit time.Duration) Event {
 	defer func() { _ = conn.Close() }()
-	ctx, cancel := context.WithTimeout(l.ctx, limit)
+	ctx, cancel := context.WithTimeout(context.WithValue(l.ctx, sendsClear{}, l.access.SendsClear), limit)
 	defer cancel()
 	members, eventClock, err := conn.ReadPoolWithClock(ctx, l.access.Keys)
 	switch {
@@ -209,6 +214,9 @@ func (l *Looker) read(conn Conn, limit time.Duration) Event {
 		return Event{look: cluster.Look{Outcome: cluster.LookStalled, Failure: cluster.Fail(cluster.ReasonUnconfirmed, "no member list in %s", limit), Limit: limit}}
 	case err != nil:
 		cause := cluster.AsFailure(err, cluster.ReasonUnconfirmed)
+		if cause.Reason == cluster.ReasonWrongGossipKey && l.access.Encrypted && len(l.access.Keys) == 0 {
+			return ended(cluster.LookKeyless, nil) // the agent may have the key to that answer
+		}
 		if cause.Reason == cluster.ReasonWrongGossipKey {
 			return ended(cluster.LookOtherKey, cause)
 		}

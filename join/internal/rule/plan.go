@@ -119,6 +119,8 @@ func DecideThoroughly(f *Facts, pace Pace) Decision {
 // a leader may have appeared meanwhile.
 func (p planner) beforeJoining(d Decision) Decision {
 	switch lookedAt, looked := p.LookedAt[d.Target]; {
+	case p.Self.In(p.Pool).ViaMeshGateways:
+		d.Step, d.Verdict = Conclude, Verdict{Reason: cluster.ReasonWANUnavailable, ForGood: true}
 	case !p.MayJoin:
 		d.Step, d.Verdict.Reason = Conclude, cmp.Or(d.Verdict.Reason, cluster.ReasonJoinNeeded)
 	case p.OutOfTime:

@@ -28,7 +28,7 @@ func (r Round) Result() *cluster.Failure {
 		return r.diagnoseRequirement()
 	case cluster.ReasonUnsure:
 		if r.RaftErr != nil {
-			return cluster.Fail(reason, "%s can't tell whether its cluster works: the status API gave no answer", r.Self.Name)
+			return cluster.Fail(reason, "%s can't tell whether its cluster works: the status API gave no answer%s", r.Self.Name, r.statusWords())
 		}
 		if !r.Self.IsServer() {
 			return cluster.Fail(reason, "%s is waiting for the servers in its pool to elect their first leader", r.Self.Name)
@@ -55,6 +55,14 @@ func (r Round) Result() *cluster.Failure {
 	}
 }
 
+// statusWords gives the agent's own reason for a failed status API, such as an x509 error.
+func (r Round) statusWords() string {
+	if _, words, answered := strings.Cut(r.RaftErr.Error(), " answered 500 "); answered {
+		return " (the agent says: " + words + ")"
+	}
+	return ""
+}
+
 // AgentLeft says that the agent is out of gossip.
 func AgentLeft(self *cluster.Self) *cluster.Failure {
 	return cluster.Fail(cluster.ReasonAgentLeft, "the agent %s has left its pool, or is leaving it", self.Name)
@@ -62,6 +70,9 @@ func AgentLeft(self *cluster.Self) *cluster.Failure {
 
 // WANUnavailable says why the agent has no part in the WAN pool.
 func WANUnavailable(self *cluster.Self) *cluster.Failure {
+	if self.WAN.ViaMeshGateways {
+		return cluster.MeshGatewaysOnly()
+	}
 	if self.IsServer() {
 		return cluster.Fail(cluster.ReasonWANUnavailable, "%s has its WAN port turned off", self.Name)
 	}

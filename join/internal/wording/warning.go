@@ -20,7 +20,7 @@ func (r Round) Warnings() []string {
 		warnings = append(warnings, "the targets match only failed or left members: the target list may be stale")
 	case r.Pool == cluster.WAN || r.HasLeader():
 	case r.StatusFailed():
-		warnings = append(warnings, "no leader is known: the servers did not answer the status API")
+		warnings = append(warnings, "no leader is known: the servers did not answer the status API"+r.statusWords())
 	case len(r.Members.Servers) == 0 && !r.Self.IsServer() && !r.Members.Filtered:
 		warnings = append(warnings, "the pool has no alive server, and so no leader")
 	default:
