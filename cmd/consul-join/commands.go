@@ -13,6 +13,7 @@ const (
 	cmdWait
 	cmdExplain
 	cmdDoctor
+	cmdSurvey
 	cmdResolve
 	cmdVersion
 	cmdHelp
@@ -22,7 +23,7 @@ const (
 	oneShot      = cmdCheck | cmdEnsure | cmdExplain | cmdDoctor
 	longRunning  = cmdWatch | cmdRun
 	applyRule    = oneShot | longRunning
-	takeTargets  = applyRule | cmdResolve
+	takeTargets  = applyRule | cmdSurvey | cmdResolve
 	reachAgent   = takeTargets | cmdWait
 	takeAProgram = cmdEnsure | cmdWait | cmdRun
 	everyCommand = ^commandSet(0)
@@ -92,7 +93,7 @@ func commands() []*command {
 		summary:  "Show the agent, every address, and the verdict",
 		details:  "It is check with the whole picture, and has the same exit codes. It never joins.",
 		examples: []example{{"Find out why an agent is not joined", "consul-join explain --config-dir /etc/consul.d"}},
-	}, doctorCommand(), {
+	}, doctorCommand(), surveyCommand(), {
 		id: cmdResolve, name: "resolve", arguments: "[flags] [TARGET...]", timeout: 5 * time.Second, run: runResolve,
 		summary:  "Print the targets' addresses",
 		details:  "It prints each ip:port once. It needs no agent when targets are given.",

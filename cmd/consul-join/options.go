@@ -30,6 +30,9 @@ type options struct {
 	json, quiet, verbose, healthcheck, man bool
 	listen                                 string
 
+	reach  bool
+	format format // empty is text
+
 	operands []string
 	program  []string
 

@@ -110,6 +110,8 @@ func (in *invocation) checkCombination() error {
 		return usageError(usage, "%s takes no targets", name)
 	case len(in.condition.Datacenters) > 0 && !in.wan:
 		return usageError("add --wan", "%s is a condition on the WAN pool", in.origins["datacenter"])
+	case in.json && pictures[in.format] != nil:
+		return usageError("give only one of them", "%s and %s contradict each other", in.origins["json"], in.origins["format"])
 	case in.quiet && in.verbose:
 		// A flag beats the other one's variable.
 		quietFlag, verboseFlag := in.origins["quiet"] == "--quiet", in.origins["verbose"] == "--verbose"

@@ -47,9 +47,13 @@ func (l *Link) ReadPool(ctx context.Context, keys [][]byte) ([]cluster.Member, e
 
 // ReadPoolWithClock is ReadPool with Serf's event clock, which is zero if the peer gave none.
 func (l *Link) ReadPoolWithClock(ctx context.Context, keys [][]byte) (members []cluster.Member, eventClock uint64, err error) {
+	return l.exchange(ctx, keys, &guest{})
+}
+
+func (l *Link) exchange(ctx context.Context, keys [][]byte, guest *guest) (members []cluster.Member, eventClock uint64, err error) {
 	reply := newReplyConn(ctx, l.conn)
 	defer reply.release()
-	guest := &guest{conn: reply}
+	guest.conn = reply
 
 	config := memberlist.DefaultLANConfig()
 	config.Name = "consul-join"
@@ -100,6 +104,7 @@ type guest struct {
 	shown      bool
 	members    []cluster.Member
 	eventClock uint64
+	serfState  []byte // still encoded
 }
 
 func (g *guest) NotifyAlive(*memberlist.Node) error { return errOnlyLooking }
@@ -131,7 +136,7 @@ func (g *guest) MergeRemoteState(encoded []byte, _ bool) {
 	handle := &codec.MsgpackHandle{}
 	handle.MaxInitLen, handle.MaxDepth = 256, 16
 	if len(encoded) > 0 && encoded[0] == serfStateMark && codec.NewDecoderBytes(encoded[1:], handle).Decode(&state) == nil {
-		g.eventClock = state.EventLTime
+		g.eventClock, g.serfState = state.EventLTime, encoded[1:]
 	}
 }
 

@@ -1,0 +1,78 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+)
+
+// targets reports those that led to no pool. broken has the pools whose own
+// findings say what became of their servers.
+func (s *Survey) targets(broken []*Surveyed) Result {
+	problems, read := slices.Clone(s.Unresolved), 0
+	for _, addr := range s.Targets {
+		switch look, looked := s.Looks[addr]; {
+		case !looked:
+			problems = append(problems, Problem{addr.String(), cluster.ReasonNoAnswer, "time ran out"})
+		case look.Outcome == cluster.LookRead:
+			read++
+		case look.Outcome == cluster.LookKeyless:
+			problems = append(problems, Problem{addr.String(), cluster.ReasonUnconfirmed, "gossip is encrypted, and no key was found"})
+		case look.Outcome == cluster.LookOtherKey && !s.HasKeys:
+			problems = append(problems, Problem{addr.String(), cluster.ReasonWrongGossipKey, "gossip is encrypted, and no key was given"})
+		case look.Outcome == cluster.LookOtherKey:
+			problems = append(problems, Problem{addr.String(), cluster.ReasonWrongGossipKey, "it has another gossip key than the one given, or none"})
+		case !s.accountedFor(addr, broken):
+			problems = append(problems, Problem{addr.String(), look.Failure.Reason, look.Failure.Message})
+		}
+	}
+
+	var findings []cluster.Finding
+	for _, group := range byReason(problems) {
+		findings = append(findings, s.unread(group))
+	}
+	if len(findings) > 0 {
+		return failed(checkTargets, findings...)
+	}
+	return passed(checkTargets, "read the pool at %d of %s", read, cluster.Count(len(s.Targets), "address", "addresses"))
+}
+
+// accountedFor reports whether another finding speaks of the server at a dead address.
+func (s *Survey) accountedFor(addr netip.AddrPort, broken []*Surveyed) bool {
+	listedAlive := func(p *Surveyed) bool {
+		return slices.ContainsFunc(p.Answers, func(a cluster.ServerAnswer) bool { return a.Server.Addr == addr })
+	}
+	isPeer := func(p *Surveyed) bool {
+		return slices.ContainsFunc(p.views(), func(v view) bool {
+			return slices.ContainsFunc(v.Peers, func(peer netip.AddrPort) bool { return peer.Addr() == addr.Addr() })
+		})
+	}
+	return slices.ContainsFunc(s.Pools, listedAlive) || s.Looks[addr].Outcome == cluster.LookUnreached && slices.ContainsFunc(broken, isPeer)
+}
+
+func (s *Survey) unread(group []Problem) cluster.Finding {
+	const giveKey = "pass the pool's key with --gossip-key-file, or an agent's files with --config-dir"
+	subject, reason := listed(group, subjectOf), group[0].Reason
+	message := fmt.Sprintf("no pool could be read at %s: %s", subject, group[0].Detail)
+	if slices.ContainsFunc(group, func(p Problem) bool { return p.Detail != group[0].Detail }) {
+		message = "no pool could be read at " + listed(group, func(p Problem) string { return fmt.Sprintf("%s (%s)", p.Subject, p.Detail) })
+	}
+	f := newError(cluster.Code(reason), subject, message, cmp.Or(cluster.UsualHint(reason),
+		"check that Consul runs there and that its gossip port is open to this host, or take it out of the targets"))
+	switch {
+	case reason == cluster.ReasonWrongGossipKey:
+		f.Fix = giveKey + "; if only some targets refuse it, they have missed a key rotation, or are of another cluster"
+	case reason == cluster.ReasonUnconfirmed && s.Looks[s.Targets[0]].Outcome == cluster.LookKeyless:
+		f.Fix = giveKey
+	case reason == cluster.ReasonUnconfirmed:
+		f.Fix = "check that it is a Consul agent's gossip port, and that the agent is not paused or overloaded"
+	}
+	// A dead target beside live ones is no fault of the cluster.
+	if len(s.Pools) > 0 && (reason == cluster.ReasonUnconfirmed || slices.Contains(silences, reason)) {
+		f.Severity = cluster.SeverityWarning
+	}
+	return f
+}

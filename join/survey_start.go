@@ -1,0 +1,82 @@
+package join
+
+import (
+	"cmp"
+	"context"
+	"net/netip"
+	"slices"
+
+	"github.com/consul-join/consul-join/discover"
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/gossip"
+	"github.com/consul-join/consul-join/join/internal/targets"
+)
+
+const nameATarget = "name any member of the pool, as in: consul-join survey consul.example.com"
+
+// start finds the keys and the targets, and gives the port for those without one.
+func (s *surveyor) start(ctx context.Context) (port uint16, err *cluster.Failure) {
+	c := &s.config
+	switch {
+	case len(c.Targets) == 0 && c.Agent == nil:
+		return 0, cluster.Fail(ReasonUsage, "no target and no agent was given").WithHint(nameATarget)
+	case len(c.Targets) > discover.MaxTargets:
+		return 0, cluster.Fail(ReasonUsage, "%d targets are past the limit of %d", len(c.Targets), discover.MaxTargets)
+	}
+	keys, err := gossip.NewKeySource(c.GossipKeyFile, c.Configured.DataDir, c.Configured.Encrypt)
+	if err != nil {
+		return 0, err
+	}
+
+	var self *Self
+	var silence *cluster.Failure
+	if c.Agent != nil {
+		briefly, cancel := context.WithTimeout(ctx, probeLimit)
+		defer cancel()
+		self, silence = readSelf(briefly, c.Agent)
+	}
+	port = (&Config{Policy: Policy{Pool: c.Pool}, Port: c.Port, Configured: c.Configured}).targetPort(self)
+	if len(c.Targets) == 0 {
+		if c.Targets, err = s.agentsTargets(ctx, self, silence, port); err != nil {
+			return 0, err
+		}
+	}
+
+	var dataDir string
+	if self != nil {
+		dataDir, s.encrypted = self.DataDir, self.In(c.Pool).Encrypted
+	}
+	s.prober.keys, _, err = keys.Find(c.Pool, dataDir)
+	s.facts.HasKeys = len(s.prober.keys) > 0
+	return port, err
+}
+
+// agentsTargets are the agent itself and its retry_join. An agent whose ACLs
+// hide those still names the Raft peers to anyone.
+func (s *surveyor) agentsTargets(ctx context.Context, self *Self, silence *cluster.Failure, port uint16) ([]discover.Target, *cluster.Failure) {
+	var addrs []string
+	var own []discover.Target
+	switch {
+	case self != nil:
+		own, _ = targets.AgentsOwn(self, s.config.Pool) // the agent alone is enough
+		if addr := self.In(s.config.Pool).Advertise; addr.IsValid() {
+			addrs = []string{addr.String()}
+		}
+	case silence.Reason == ReasonAccessDenied:
+		briefly, cancel := context.WithTimeout(ctx, probeLimit)
+		defer cancel()
+		raft, _ := s.config.Agent.Raft(briefly) // without peers, the denial stands
+		for _, peer := range raft.Peers {
+			addrs = append(addrs, netip.AddrPortFrom(peer.Addr(), port).String())
+		}
+	}
+	found, _ := discover.Parse(addrs...) // they are addresses
+	switch found = slices.Concat(found, own); {
+	case len(found) > 0:
+		return found, nil
+	case silence != nil:
+		return nil, silence.WithHint(nameATarget + "; or " + cmp.Or(silence.Hint, cluster.UsualHint(silence.Reason)))
+	}
+	return nil, cluster.Fail(ReasonUsage, "no targets were given, and %s is not on the WAN", self.Name).
+		WithHint("name a server, as in: consul-join survey --wan consul.example.com")
+}
