@@ -133,6 +133,7 @@ func TestAPermanentFailureIsNotRetried(t *testing.T) {
 	const otherKey = "AQEBAQEBAQEBAQEBAQEBAQ=="
 	onFakeClock(t, func(b *bench) {
 		b.name("consul.test", b.world.AddCluster(1, memcluster.Config{GossipKey: otherKey})...)
+		b.client = b.world.Add(memcluster.Config{GossipKey: "AgICAgICAgICAgICAgICAg=="}) // known only from its configuration, so the agent is asked
 		if report := b.ensure(time.Hour, b.client.JoinConfig("consul.test"), join.ReasonWrongGossipKey); report.Rounds != 1 {
 			b.Errorf("made %d rounds", report.Rounds)
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/consul-join/consul-join/discover"
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/consulapi"
 	"github.com/consul-join/consul-join/join/internal/gossip"
 	"github.com/consul-join/consul-join/join/internal/rule"
 	"github.com/consul-join/consul-join/join/internal/targets"
@@ -58,7 +59,7 @@ func (r *round) play(ctx context.Context, decide decider) (rule.Decision, *clust
 		case rule.AskServers:
 			err = r.askServers(ctx, d.Ask)
 		case rule.ReadCatalog:
-			r.readCatalog(ctx)
+			r.readCatalog(r.sparing(ctx))
 		case rule.ConfirmAgain:
 			r.forgetListing(ctx, d)
 		case rule.Join:
@@ -86,9 +87,9 @@ func (r *round) restsOnPartial(d rule.Decision) bool {
 func (r *round) open(ctx context.Context) *cluster.Failure {
 	if len(r.config.Targets) > 0 {
 		r.targets = r.run.lookUp(r.config.Targets)
-		return r.readAccount(ctx)
+		return r.readAccount(r.sparing(ctx))
 	}
-	if err := r.readAccount(ctx); err != nil {
+	if err := r.readAccount(r.sparing(ctx)); err != nil {
 		return err
 	}
 	var own []discover.Target
@@ -100,6 +101,14 @@ func (r *round) open(ctx context.Context) *cluster.Failure {
 		return nil // any server will do, so the agent may be joined all the same
 	}
 	return r.noTargets
+}
+
+// sparing lets a quiet watcher reuse some of the servers' answers, until it has cause for doubt.
+func (r *round) sparing(ctx context.Context) context.Context {
+	if r.run.quiet && r.facts.Doubt.Standing == rule.StandingUnknown {
+		return consulapi.Quietly(ctx)
+	}
+	return ctx
 }
 
 // update brings the clock and the look-ups into the facts.

@@ -5,6 +5,8 @@ import (
 	"context"
 	"maps"
 	"net/netip"
+	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -16,36 +18,57 @@ import (
 
 // observe sets looks going, and returns when there is something new to decide on.
 func (r *round) observe(ctx context.Context, d rule.Decision) {
-	var events <-chan gossip.Event
-	if len(d.Look) > 0 {
-		if r.looker == nil {
-			r.findKeys()
-			own := r.facts.Self.In(r.config.Pool)
-			r.looker = gossip.NewLooker(ctx, gossip.Access{
-				Dial: dialer(r.config.Network), Pool: r.config.Pool, Keys: r.keys.keys, SendsClear: own.SendsClear,
-				Encrypted: own.Encrypted || r.facts.Self.Partial, // as it may be
-				ReadTime:  r.facts.Memory.LookTime,
-			})
-		}
-		if turn := r.looker.Advance(d.Look, d.LookAll); turn > 0 {
-			d.Patience = min(d.Patience, turn)
-		}
-		events = r.looker.Events()
-	}
-	event, happened := targets.Await(ctx, r.targets, d.Patience, events)
-	if !happened {
+	if len(d.Look) == 0 {
+		targets.Await[gossip.Event](ctx, r.targets, d.Patience, nil)
 		return
 	}
-	for _, look := range r.looker.Take(event) {
-		r.facts.Seen[look.Addr] = rule.Digest(look, r.facts.Self, r.config.Pool)
-		if look.Outcome != cluster.LookUnreached {
-			r.run.lastHeard, r.pace.LookedAt[look.Addr] = time.Now(), time.Since(r.began)
-		}
-		if look.Outcome == cluster.LookRead && r.firstPoolRead.IsZero() {
-			r.firstPoolRead = time.Now()
-		}
+	if r.looker == nil {
+		r.looker = gossip.NewLooker(ctx, r.access())
 	}
-	r.pace.Connected = r.looker.Connected()
+	// Deciding costs as much as there are addresses, so a run of dead ones is taken in as one piece of news.
+	deadline := time.Now().Add(d.Patience)
+	for wanted, news := d.Look, false; len(wanted) > 0 && !news; {
+		patience := time.Until(deadline)
+		if turn := r.looker.Advance(wanted, d.LookAll); turn > 0 {
+			patience = min(patience, turn)
+		}
+		event, happened := targets.Await(ctx, r.targets, patience, r.looker.Events())
+		if !happened {
+			return
+		}
+		for _, look := range r.looker.Take(event) {
+			r.record(look)
+			// Looks end near the front of the list, so this keeps its order at little cost.
+			if at := slices.Index(wanted, look.Addr); at >= 0 {
+				copy(wanted[1:], wanted[:at])
+				wanted = wanted[1:]
+			}
+			news = news || look.Outcome != cluster.LookUnreached
+		}
+		r.pace.Connected = r.looker.Connected()
+		news = news || cluster.Expired(ctx) || len(r.pace.Connected) > 0
+	}
+}
+
+func (r *round) record(look cluster.Look) {
+	r.facts.Seen[look.Addr] = rule.Digest(look, r.facts.Self, r.config.Pool)
+	if look.Outcome != cluster.LookUnreached {
+		r.run.lastHeard, r.pace.LookedAt[look.Addr] = time.Now(), time.Since(r.began)
+	}
+	if look.Outcome == cluster.LookRead && r.firstPoolRead.IsZero() {
+		r.firstPoolRead = time.Now()
+	}
+}
+
+// access has looks speak as the agent would.
+func (r *round) access() gossip.Access {
+	r.findKeys()
+	own := r.facts.Self.In(r.config.Pool)
+	return gossip.Access{
+		Dial: dialer(r.config.Network), Pool: r.config.Pool, Keys: r.keys.keys, SendsClear: own.SendsClear,
+		Encrypted: own.Encrypted || r.facts.Self.Partial, // as it may be
+		ReadTime:  r.facts.Memory.LookTime,
+	}
 }
 
 // gossipKeys are the keys that a round's looks use.
@@ -58,6 +81,11 @@ type gossipKeys struct {
 func (r *round) findKeys() {
 	if self := r.facts.Self; self != nil && self.In(r.config.Pool).Encrypted {
 		r.keys.keys, r.keys.source, r.keys.problem = r.run.joiner.keys.Own(self, r.config.Pool)
+	}
+	if self := r.facts.Self; self != nil && !self.Partial {
+		// Only its stored keyring is surely what an agent uses.
+		stored := self.DataDir != "" && filepath.Dir(filepath.Dir(r.keys.source)) == filepath.Clean(self.DataDir)
+		r.facts.HasAgentsKeys = stored || !self.In(r.config.Pool).Encrypted
 	}
 }
 

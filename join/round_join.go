@@ -18,6 +18,10 @@ func joinLimit(pool Pool) time.Duration {
 
 // join has the agent join the decision's target, and reads what came of it.
 func (r *round) join(ctx context.Context, d rule.Decision) *cluster.Failure {
+	if r.run.quiet {
+		r.run.quiet = false
+		return r.readAgain(ctx) // no join rests on a reused answer
+	}
 	f := &r.facts
 	r.stopLooking()
 	r.run.warnings = append(r.run.warnings, r.words(d).Choice()...)

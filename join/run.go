@@ -23,6 +23,7 @@ type run struct {
 	began      time.Time
 	rounds     int
 	changed    bool
+	quiet      bool     // the last round found a client joined and confirmed
 	wasJoined  bool     // the last round's verdict
 	warnings   []string // about its joins
 	// mayBeAdmitted is set after a join whose effect the agent's own list can't
@@ -73,6 +74,7 @@ func (r *run) joinIfNeeded(ctx context.Context, willRetry bool) outcome {
 		r.changed, r.mayBeAdmitted = r.changed || r.mayBeAdmitted, false
 		r.lastHeard, r.lastJoined = time.Now(), time.Now()
 	}
+	r.quiet = r.wasJoined && d.Listing.Standing == rule.Listed && !round.facts.Self.IsServer()
 	if d.Verdict.Reason != ReasonNotListed {
 		r.unlistedSince = time.Time{}
 	} else if r.unlistedSince.IsZero() {

@@ -19,9 +19,16 @@ func TestWrongGossipKey(t *testing.T) {
 			server := consultest.New(t, config{Server: true, GossipKey: keys.target})
 			client := consultest.New(t, config{GossipKey: keys.agent})
 			keepPools(t, client)
+			explain(t, client, server.Target()).exits(78, "wrong_gossip_key")
 			got := ensure(t, client, "--verbose", server.Target()).exits(78, "wrong_gossip_key").atOnce().says("key")
 			got.result.WantNoOutput(ours, theirs)
-			wantJoinsAtMost(t, client, 1)
+			wantJoins(t, client, 0)
+			if keys.agent != "" {
+				// Without its keyring, only the agent can tell.
+				hideKeyring(t, client)
+				ensure(t, client, server.Target()).exits(78, "wrong_gossip_key").atOnce().says("key")
+				wantJoins(t, client, 1)
+			}
 			wantOnePool(t, server)
 		})
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/netip"
 	"net/url"
+	"slices"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 )
@@ -19,21 +20,40 @@ func (c *Client) CatalogNode(ctx context.Context, name string) (node cluster.Cat
 }
 
 func (c *Client) readNode(ctx context.Context, name string) (cluster.CatalogNode, error) {
+	if node, reused, err := c.node.reuse(ctx, func() (serfHealth, error) { return c.readSerfHealth(ctx, name) }); reused || err != nil {
+		return node, err
+	}
 	// One after the other, so that a token which is denied is denied once.
 	var entry struct{ Node *struct{ ID, Address string } }
 	if err := c.readStale(ctx, "/v1/catalog/node/", name, &entry); err != nil || entry.Node == nil {
 		return cluster.CatalogNode{}, err
 	}
-	var checks []struct{ CheckID, Status string }
-	if err := c.readStale(ctx, "/v1/health/node/", name, &checks); err != nil {
+	health, err := c.readSerfHealth(ctx, name)
+	if err != nil {
 		return cluster.CatalogNode{}, err
 	}
 	ip, _ := netip.ParseAddr(entry.Node.Address) // an invalid address matches nothing
-	node := cluster.CatalogNode{Found: true, ID: entry.Node.ID, IP: ip.Unmap()}
-	for _, check := range checks {
-		node.Alive = node.Alive || check.CheckID == "serfHealth" && check.Status == "passing"
+	node := cluster.CatalogNode{Found: true, ID: entry.Node.ID, IP: ip.Unmap(), Alive: health.Status == "passing"}
+	if node.Alive {
+		c.node.keep(health, node)
 	}
 	return node, nil
+}
+
+// serfHealth is the check that the leader keeps of a node. Its indexes move
+// when the node fails, or is registered anew.
+type serfHealth struct {
+	Node, CheckID, Status    string
+	CreateIndex, ModifyIndex uint64
+}
+
+func (c *Client) readSerfHealth(ctx context.Context, name string) (serfHealth, error) {
+	var checks []serfHealth
+	err := c.readStale(ctx, "/v1/health/node/", name, &checks)
+	if i := slices.IndexFunc(checks, func(check serfHealth) bool { return check.CheckID == "serfHealth" }); i >= 0 {
+		return checks[i], err
+	}
+	return serfHealth{}, err
 }
 
 func (c *Client) readStale(ctx context.Context, path, name string, reply any) error {

@@ -33,6 +33,8 @@ type Client struct {
 	readers   *readTokens
 	basicAuth string
 	lanSize   *atomic.Int64 // as the agent last gave it
+	raft      *recent[string, cluster.Raft]
+	node      *recent[serfHealth, cluster.CatalogNode]
 }
 
 // New checks a configuration and its files, without contacting the
@@ -56,6 +58,7 @@ func New(ctx context.Context, config Config) (*Client, error) {
 	c := &Client{
 		address: address, base: *address, transport: transport, lanSize: new(atomic.Int64),
 		tokens: tokens, readers: newReadTokens(config), basicAuth: config.BasicAuth,
+		raft: new(recent[string, cluster.Raft]), node: new(recent[serfHealth, cluster.CatalogNode]),
 	}
 	if address.Scheme == "unix" {
 		c.base = url.URL{Scheme: "http", Host: "localhost"}
@@ -93,11 +96,21 @@ func poolQuery(pool cluster.Pool) string {
 
 // Raft asks the status API for the leader and the peers.
 func (c *Client) Raft(ctx context.Context) (cluster.Raft, error) {
-	var leader string
+	readLeader := func() (leader string, err error) {
+		err = c.readJSON(ctx, "/v1/status/leader", &leader)
+		return leader, err
+	}
+	switch raft, reused, err := c.raft.reuse(ctx, readLeader); {
+	case err != nil:
+		return cluster.Raft{}, c.explainStatus(ctx, err)
+	case reused && raft.Leader.IsValid():
+		return raft, nil
+	}
+
 	var peers []string
 	peersErr := make(chan error, 1)
 	go func() { peersErr <- c.readJSON(ctx, "/v1/status/peers", &peers) }()
-	err := c.readJSON(ctx, "/v1/status/leader", &leader)
+	leader, err := readLeader()
 	if err = cmp.Or(err, <-peersErr); err != nil {
 		return cluster.Raft{}, c.explainStatus(ctx, err)
 	}
@@ -106,6 +119,7 @@ func (c *Client) Raft(ctx context.Context) (cluster.Raft, error) {
 	for _, peer := range peers {
 		raft.Peers = append(raft.Peers, parseAddrPort(peer))
 	}
+	c.raft.keep(leader, raft)
 	return raft, nil
 }
 

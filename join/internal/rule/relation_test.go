@@ -135,6 +135,7 @@ func TestAServerWithoutTheKey(t *testing.T) {
 		{"also at new addresses", keyless(9).and(knowsIDs("id1")), "join 9"},
 		{"refuses another", keyless(9).says(9, 9, 8), "would_merge for good"},
 		{"also at a peer's IP", keyless(1).says(1, 1, 8, 9), "would_merge for good"},
+		{"common addresses open no other door", keyless(9).says(9, 9, 1, 2).and(withCompany), "unconfirmed"},
 		{"waits for an empty server", keyless(1).says(1), "unconfirmed"},
 		{"alone, it joins what it can't ask", keyless(9).mute(9), "join 9"},
 		{"in company, only at a peer's address", keyless(9).mute(9).and(withCompany), "unconfirmed"},

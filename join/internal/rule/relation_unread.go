@@ -37,10 +37,10 @@ func (f *Facts) relateUnread(a cluster.Address, s *Seen) Judgement {
 		return asking(cluster.ServerQuery{Addr: rpc, Datacenter: f.Self.Datacenter, UseTLS: f.Self.UseTLS, WantIDs: true})
 	case len(answer.Peers) > 0 && own.log == logHeld && f.isAnotherRaft(answer.Raft, own.peers):
 		return Judgement{State: cluster.StateRefused, Reason: cluster.ReasonWouldMerge}
-	case answer.Failure == nil && (len(answer.Peers) > 0) == (own.log == logHeld):
-		return joinable // the same Raft, or no log on either side that is known of
-	case answer.Failure == nil:
-		return f.unconfirmed()
+	case answer.Failure == nil && (len(answer.Peers) > 0) != (own.log == logHeld):
+		return f.unconfirmed() // the side without a log makes the join
+	case slices.ContainsFunc(answer.PeerIDs, f.isOwnPeer), f.HasLeader() && answer.Leader == f.Raft.Leader:
+		return joinable
 	case rpc == f.Raft.Leader, !f.HasLeader() && (own.log != logHeld || f.mayBeRestarting(rpc, own.peers)):
 		return joinable
 	}

@@ -42,7 +42,7 @@ func (p *process) limitOfKnowledge(addr netip.AddrPort, there *memcluster.Agent,
 		return changedSinceLook
 	case len(theirs.held) == 0 && there.State(join.LAN).LooksNew, p.State(join.LAN).LooksNew && !mayAsk && !p.Config().Server:
 		return lookedNew
-	case p.Config().Server && p.State(join.LAN).Leader == nil && p.host.keyless && (!mayAsk || !there.Config().Server || addr == balancer):
+	case p.Config().Server && slices.ContainsFunc(p.sides, func(then side) bool { return !then.led }) && p.host.keyless && (!mayAsk || !there.Config().Server || addr == balancer):
 		return readNothing
 	case !mayAsk && !hasQuorum(p.Agent) && !hasQuorum(there):
 		return bothShort

@@ -129,7 +129,8 @@ func (p *process) onRound(report join.Report) {
 	}
 	for _, target := range report.Targets {
 		for _, a := range target.Addresses {
-			if a.Reason == join.ReasonWouldMerge && report.Agent.Leader.IsValid() && !p.sawOwnLog(a.Address) {
+			remembered := a.Reason == join.ReasonWouldMerge && report.Agent.Leader.IsValid() || a.Reason == join.ReasonServersPaused
+			if remembered && !p.sawOwnLog(a.Address) {
 				p.refused[a.Address] = true
 			}
 		}
@@ -161,12 +162,12 @@ func (targets addressLines) String() (text string) {
 }
 
 func (p *process) noteCompany() {
-	state, listed := p.State(p.config.Pool), listingOf(p.Agent, p.config.Pool, p.world.Agents())
+	state := p.State(p.config.Pool)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.company = p.company || !p.host.alone(state)
 	p.leading = p.leading || state.Leader == p.Agent
-	p.listed = p.listed.or(listed)
+	p.listed.add(p.Agent, p.config.Pool, p.world.Agents())
 }
 
 func (p *process) Members(ctx context.Context, pool join.Pool) ([]join.Member, error) {
@@ -252,7 +253,7 @@ func (p *process) noteLook(addr netip.AddrPort, read bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.looks[addr] = seen
-	if read && p.listed.byAnyone {
+	if read && len(p.listed.by) > 0 {
 		p.lookedListed = seen.at
 	}
 }

@@ -96,7 +96,7 @@ func (p *process) judgeListing(report join.Report) {
 	switch {
 	case !report.Joined:
 		p.fail(confirmedIsListed, "%s on %s is confirmed, but not joined", p.command, p.Agent)
-	case p.listed.byLeader, p.listed.byAnyone && !report.Agent.Leader.IsValid():
+	case p.listed.byCluster(p.Agent, report.Agent.Leader):
 	case p.listed.byCatalog && p.fleet.hasTwin(p.host):
 		p.count(catalogKeptIt)
 	case p.command == watch && time.Since(p.lookedListed) < confirmationShelfLife:
@@ -126,7 +126,7 @@ func (p *process) judgeRound(report join.Report) {
 	switch {
 	case p.config.AllowAlone && p.names(ownSide):
 		p.count(aloneAllowed)
-	case p.leading && p.config.Pool == join.LAN && (p.named[balancer] || p.names(slices.Concat(ownSide, state.Failed, state.Left, state.Peers))):
+	case p.leading && p.config.Pool == join.LAN && (p.named[balancer] || p.config.Require == join.RequireServer || p.names(slices.Concat(ownSide, state.Failed, state.Left, state.Peers))):
 		p.count(soleServer)
 	default:
 		p.fail(aloneIsNoSuccess, "%s on %s says: %s", p.command, p.Agent, report.Message)

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"net/netip"
 	"slices"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 // side is an agent's pool, by the Raft logs that a join would bring along.
 type side struct {
 	at   time.Time
+	led  bool
 	held []int // by the running servers in it
 	// distant logs are held by servers outside it, or not running, which gossip would
 	// bring back. They matter only where none is held.
@@ -21,7 +23,7 @@ type side struct {
 }
 
 func (f *fleet) sideOf(agent *memcluster.Agent) side {
-	s := side{at: time.Now(), held: logsInPool(agent)}
+	s := side{at: time.Now(), led: agent.State(join.LAN).Leader != nil, held: logsInPool(agent)}
 	if len(s.held) > 0 {
 		return s
 	}
@@ -93,18 +95,27 @@ func hasQuorum(agent *memcluster.Agent) bool {
 	return slices.ContainsFunc(serversInPool(agent), func(server *memcluster.Agent) bool { return server.State(join.LAN).Leader != nil })
 }
 
-// listing says who has an agent alive.
-type listing struct{ byLeader, byAnyone, byCatalog bool }
-
-func listingOf(agent *memcluster.Agent, pool join.Pool, everyone []*memcluster.Agent) listing {
-	lists := func(other *memcluster.Agent) bool { return slices.Contains(other.State(pool).Alive, agent) }
-	state := agent.State(pool)
-	byLeader := state.Leader == agent || state.Leader != nil && lists(state.Leader)
-	return listing{byLeader: byLeader, byAnyone: byLeader || slices.ContainsFunc(everyone, lists), byCatalog: state.InCatalog}
+// listing says who has had an agent alive.
+type listing struct {
+	by        []*memcluster.Agent
+	byCatalog bool
 }
 
-func (l listing) or(other listing) listing {
-	return listing{l.byLeader || other.byLeader, l.byAnyone || other.byAnyone, l.byCatalog || other.byCatalog}
+func (l *listing) add(agent *memcluster.Agent, pool join.Pool, everyone []*memcluster.Agent) {
+	for _, other := range everyone {
+		if !slices.Contains(l.by, other) && slices.Contains(other.State(pool).Alive, agent) {
+			l.by = append(l.by, other)
+		}
+	}
+	l.byCatalog = l.byCatalog || agent.State(pool).InCatalog
+}
+
+// byCluster reports whether the leader has or, without one, any other member.
+func (l *listing) byCluster(agent *memcluster.Agent, leader netip.AddrPort) bool {
+	if leader.IsValid() {
+		return leader == agent.RPCAddr() || slices.Contains(memcluster.IPs(l.by...), leader.Addr())
+	}
+	return len(l.by) > 0
 }
 
 // alone reports whether the agent has nobody: on the WAN, no other datacenter.

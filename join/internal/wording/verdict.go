@@ -144,7 +144,7 @@ func (r Round) diagnoseNotJoined() *cluster.Failure {
 	case len(ports) > 0 && r.usualUse(slices.Min(ports)) != "":
 		return problem.WithHint(cluster.UsualHint(cluster.ReasonNotGossipPort))
 	case len(ports) > 0:
-		return problem.WithHint(fmt.Sprintf("check that Consul runs on those hosts, and that %[1]d/tcp and %[1]d/udp are open", slices.Min(ports)))
+		return problem.WithHint(fmt.Sprintf("check that Consul runs on those hosts, that its bind_addr is the address tried, and that %[1]d/tcp and %[1]d/udp are open", slices.Min(ports)))
 	case r.Counts.Outside == 0:
 		return problem.WithHint("the targets name only this agent: add the other servers, or pass --allow-alone if it is meant to be the first")
 	case r.OutOfTime:
@@ -166,6 +166,8 @@ func (r Round) diagnoseRefusal(reason cluster.Reason) *cluster.Failure {
 	switch {
 	case found.Cause != nil && found.Cause.Hint != "":
 		problem.Hint = found.Cause.Hint
+	case reason == cluster.ReasonWouldMerge && electsItself(r.Seen[addr].Servers...) && (electsItself(&r.Self.Member) || electsItself(r.Members.Servers...)):
+		problem.Hint = "correct the targets; or, if these are meant to be one cluster, remove bootstrap (or bootstrap_expect = 1) from one side's server and empty its data directory, since each has elected itself and --allow-merge would leave two leaders"
 	case reason == cluster.ReasonUnconfirmed && r.Members.Filtered:
 		problem.Hint = `use the agent's recovery token, or one with node_prefix "" { policy = "read" }, so that its servers can be seen`
 	case reason == cluster.ReasonUnconfirmed && r.Seen[addr].Readable():
@@ -176,6 +178,10 @@ func (r Round) diagnoseRefusal(reason cluster.Reason) *cluster.Failure {
 		problem.Hint = "check that the address is a Consul gossip port, or pass --require server to accept any alive server as a match"
 	}
 	return problem
+}
+
+func electsItself(servers ...*cluster.Member) bool {
+	return slices.ContainsFunc(servers, func(server *cluster.Member) bool { return server.Bootstrap })
 }
 
 // Plan says what Ensure would do after the same decision.

@@ -84,7 +84,7 @@ func ranLate(rounds []seenRound, i int) bool {
 	return rounds[i+1].first.Sub(rounds[i-1].last) >= statusLimit
 }
 
-func isLateWarning(line string) bool { return strings.Contains(line, "did not answer the status API") }
+func isLateWarning(line string) bool { return strings.Contains(line, "the status API failed") }
 
 // Not parallel: under load the status API is late, and fewer rounds can be held to silence.
 func TestQuietRounds(t *testing.T) {
@@ -94,7 +94,7 @@ func TestQuietRounds(t *testing.T) {
 	client.WaitAlive(3)
 	client.WaitLeader()
 	confirming := []string{"/v1/catalog/node/" + client.Name(), "/v1/health/node/" + client.Name()}
-	always := []string{"/v1/agent/self", confirming[0], confirming[1], "/v1/status/leader", "/v1/status/peers"}
+	always := []string{"/v1/agent/self", confirming[1], "/v1/status/leader"}
 	for _, tc := range []struct {
 		name, target string
 		requests     []string
