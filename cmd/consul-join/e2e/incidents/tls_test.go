@@ -1,0 +1,72 @@
+package incidents
+
+import (
+	"testing"
+	"time"
+
+	"github.com/consul-join/consul-join/testutil/consultest"
+)
+
+func joined(t *testing.T, server *agent, cfg config) *agent {
+	t.Helper()
+	cfg.DefaultGossip = true
+	client := consultest.New(t, cfg)
+	client.Join(server)
+	return client
+}
+
+func TestRPCFailsInTLS(t *testing.T) {
+	t.Parallel()
+	ca, yesterday := consultest.NewCA(), time.Now().AddDate(0, 0, -1)
+	good := config{CA: ca, DefaultGossip: true}
+
+	t.Run("on this agent", func(t *testing.T) {
+		t.Parallel()
+		server := newServer(t, good)
+		for name, c := range map[string]struct {
+			cfg  config
+			says string
+		}{
+			"another CA":            {config{CA: consultest.NewCA()}, "unknown authority"},
+			"a foreign certificate": {config{CA: ca, Cert: consultest.Cert{Issuer: consultest.NewCA()}}, "turned down this agent's certificate"},
+			"an expired one":        {config{CA: ca, Cert: consultest.Cert{NotAfter: yesterday}}, "expired"},
+			"no TLS":                {config{}, "demands TLS"},
+		} {
+			t.Run(name, func(t *testing.T) {
+				client := joined(t, server, c.cfg)
+				defer client.Stop()
+				doctor(t, client).finds(1, "error rpc_tls").says(c.says, server.RPCAddr().String())
+				// Without the files, the agent's own error is the evidence.
+				bareDoctor(t, client).finds(1, "error rpc_tls")
+			})
+		}
+	})
+	for name, c := range map[string]struct {
+		cfg  config
+		says string
+	}{
+		"the server's has expired":  {config{CA: ca, Cert: consultest.Cert{NotAfter: yesterday}}, "expired"},
+		"the server's has the name": {config{CA: ca, Cert: consultest.Cert{Name: "server.dc9.consul"}}, "server.dc9.consul"},
+		"the server has none":       {config{}, "offers none"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c.cfg.DefaultGossip = true
+			doctor(t, joined(t, newServer(t, c.cfg), good)).finds(1, "error rpc_tls").says(c.says)
+		})
+	}
+}
+
+func TestCertificatesThatEndSoon(t *testing.T) {
+	t.Parallel()
+	ca := consultest.NewCA()
+	endingIn := func(days int) config {
+		return config{CA: ca, DefaultGossip: true, Cert: consultest.Cert{NotAfter: time.Now().AddDate(0, 0, days)}}
+	}
+	const expiring = "warning certificate_expiring"
+	server := newServer(t, endingIn(13))
+	doctor(t, newClient(t, server, endingIn(15))).finds(0, expiring).says(server.Name(), "13 days")
+	client := newClient(t, server, endingIn(3))
+	doctor(t, client).finds(0, expiring, expiring).says(client.Name(), "3 days")
+	doctor(t, server).finds(0, expiring)
+}
