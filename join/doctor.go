@@ -75,6 +75,7 @@ func (j *Joiner) Doctor(ctx context.Context, node *NodeSettings) Diagnosis {
 	switch {
 	case e.abort != nil:
 		d.Reason, result = e.abort.Reason, diagnose.Result{Findings: []cluster.Finding{diagnose.Failure(e.abort, "consul-join")}}
+	case e.facts.Busy && !result.Has(Code(ReasonAgentUnreachable)):
 	case e.facts.API != nil:
 		d.Reason = e.facts.API.Reason
 	default:

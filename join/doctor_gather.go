@@ -77,7 +77,7 @@ type statusAnswer struct {
 func (s statusAnswer) works() bool { return s.raft != nil && s.raft.Leader.IsValid() && s.cause == "" }
 
 func (e *examination) readStatus(outer context.Context) (answer statusAnswer) {
-	if e.config.Pool == WAN || e.facts.API != nil && e.facts.API.Reason != ReasonAccessDenied {
+	if e.config.Pool == WAN || e.facts.API != nil && e.facts.API.Reason != ReasonAccessDenied && !e.facts.Busy {
 		return answer
 	}
 	ctx, cancel := context.WithTimeout(outer, probeLimit)
@@ -89,7 +89,7 @@ func (e *examination) readStatus(outer context.Context) (answer statusAnswer) {
 		}
 	}
 	if !cluster.Expired(outer) {
-		answer.cause = statusError(err)
+		answer.cause = statusError(clarified(ctx, e.config.Agent, err))
 	}
 	return answer
 }

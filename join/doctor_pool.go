@@ -57,12 +57,12 @@ func (e *examination) knowsAServer() bool {
 
 // probePool probes the agent's pool or, if that has no other server, the one that its targets lead to.
 func (e *examination) probePool(ctx context.Context) {
-	pool, company := e.own, e.company(e.own.Members)
+	pool, isOwn, company := e.own, true, e.company(e.own.Members)
 	if !e.knowsAServer() && !pool.Partial {
 		if look := e.targets().best; look != nil {
 			company = append(company, e.company(look.Members)...)
 			if !e.facts.Self.IsServer() || e.facts.API != nil {
-				pool = diagnose.Pool{Members: look.Members, EventClock: look.EventClock}
+				pool, isOwn = diagnose.Pool{Members: look.Members, EventClock: look.EventClock}, false
 			}
 		}
 	}
@@ -74,7 +74,7 @@ func (e *examination) probePool(ctx context.Context) {
 			pool.Answers = each(ctx, first(serversProbed, e.serversOf(&pool)), e.prober.ask)
 		}
 	})
-	if status := e.status(); pool.Agent == e.own.Agent && !e.facts.Stopped.Closed {
+	if status := e.status(); isOwn {
 		pool.Status, pool.StatusError = status.raft, status.cause
 	}
 	e.facts.Pool = pool

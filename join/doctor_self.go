@@ -56,8 +56,23 @@ func (e *examination) identify(ctx context.Context) {
 		}
 	}
 	e.facts.Targets.KeysAreOwn = failure == nil && !own.Encrypted || e.node != nil && e.config.GossipKeyFile == "" && e.keyringIsVisible()
-	if failure != nil && consulapi.NothingListens(failure) {
+	switch {
+	case failure == nil:
+	case consulapi.NothingListens(failure):
 		e.explainClosedAPI(ctx)
+	case consulapi.TimedOut(failure):
+		e.readPoolOfBusyAgent(ctx)
+	}
+}
+
+// readPoolOfBusyAgent tells a busy agent from a frozen one. While it waits for a
+// leader to write a service to, an agent does not say who it is, and answers all else.
+func (e *examination) readPoolOfBusyAgent(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, ownPortLimit/2)
+	defer cancel()
+	if members, failure := readMemberList(ctx, e.config.Agent, e.config.Pool); failure == nil {
+		// Whether ACLs hide any is not known, but they would hardly hide only some servers.
+		e.facts.Busy, e.own = true, diagnose.Pool{Agent: e.facts.Self.Name, Members: members, Partial: len(membersWhere(members, (*Member).IsServer)) == 0}
 	}
 }
 
@@ -139,7 +154,8 @@ func (e *examination) explainClosedAPI(ctx context.Context) {
 	if port := e.ownGossipPort(); port.IsValid() {
 		briefly, cancel := context.WithTimeout(ctx, ownPortLimit)
 		defer cancel()
-		if echo, _ := e.prober.connect(briefly, port); echo == cluster.EchoHeard {
+		// A client that waits for its certificate has this port open too, but is alone.
+		if look := e.prober.look(briefly, port); look.Outcome != cluster.LookUnreached && (!e.prober.rpc.autoTLS || len(look.Members) > 1) {
 			e.facts.API.Message += "; its gossip port " + port.String() + " is open, so it runs"
 			e.facts.API.Hint = "give the agent's API with --http-addr; if that is right, the agent is still starting, and its log says what it waits for"
 			return
@@ -157,7 +173,7 @@ func (e *examination) explainClosedAPI(ctx context.Context) {
 // readOwnPool reads the agent's member list. Its gossip port shows the members
 // that ACLs hide, and whether the key at hand is the agent's.
 func (e *examination) readOwnPool(ctx context.Context) {
-	if e.facts.Stopped.Closed {
+	if e.facts.Stopped.Closed || e.facts.Busy {
 		return
 	}
 	self, pool := &e.facts.Self, e.config.Pool
@@ -169,7 +185,7 @@ func (e *examination) readOwnPool(ctx context.Context) {
 		e.own.Partial = rule.NewMemberList(e.own.Members, self, pool).Filtered
 	}
 	port := e.ownGossipPort()
-	if !port.IsValid() || !e.own.Partial && len(e.prober.keys) == 0 {
+	if !port.IsValid() || !e.own.Partial && (len(e.prober.keys) == 0 || e.facts.API != nil) {
 		return
 	}
 

@@ -1,6 +1,7 @@
 package join
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,7 +33,7 @@ func (r *round) assess(ctx context.Context, report Report) Report {
 			err = api.ReachLeader(briefly)
 		}
 	}
-	report.Ready, pool.StatusError = err == nil && raft.Leader.IsValid(), statusError(err)
+	report.Ready, pool.StatusError = err == nil && raft.Leader.IsValid(), statusError(clarified(ctx, r.config.Agent, err))
 	r.addServers(ctx, &pool, report.Ready)
 
 	result := diagnose.Cluster(&pool)
@@ -76,6 +77,17 @@ func (r *Report) subject() string {
 		return "the agent"
 	}
 	return r.Agent.Name
+}
+
+// clarified asks again where a call only waited for another's connection, and so was not told why that failed.
+func clarified(ctx context.Context, agent Agent, err error) error {
+	ctx, cancel := context.WithTimeout(ctx, statusLimit)
+	defer cancel()
+	api := apiOf(agent)
+	for tries := 0; tries < 3 && api != nil && err != nil && consulapi.WaitedForAnother(err); tries++ {
+		err = cmp.Or(api.ReachLeader(ctx), err)
+	}
+	return err
 }
 
 // statusError says why a call through the agent to the servers failed, in the agent's words where it has any.

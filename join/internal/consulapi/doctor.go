@@ -123,3 +123,6 @@ func NothingListens(f *cluster.Failure) bool {
 
 // TimedOut reports whether the agent was still waiting when a call's time ran out.
 func TimedOut(err error) bool { return strings.HasSuffix(err.Error(), "did not answer in time") }
+
+// WaitedForAnother reports whether an error is that of a call which shared another's failed connection.
+func WaitedForAnother(err error) bool { return strings.Contains(err.Error(), "lead thread") }

@@ -16,6 +16,8 @@ type Agent struct {
 	// Self comes from the agent's files where API is set, and may then be all but empty.
 	Self cluster.Self
 	API  *cluster.Failure // why the agent did not say who it is
+	// Busy is set where the agent was too slow to say who it is, but answers otherwise.
+	Busy bool
 	// Unfit is set where the agent answers, but has no part in the pool.
 	Unfit   *cluster.Failure
 	Stopped Stopped
@@ -54,6 +56,9 @@ func Examine(a *Agent) Result {
 		return r
 	}
 	standing, pool := a.standing(), a.pool()
+	if a.Busy && pool.Broken() {
+		r = skipped(checkAgent, "it did not say who it is in time, as happens while it waits for a leader")
+	}
 	r.Add(a.targets(standing, pool), Gossip(a.Reach, a.NoPings), standing, pool, Federation(a.Others), a.certificates())
 	if a.Kind == cluster.LAN {
 		r.Add(a.catalog())

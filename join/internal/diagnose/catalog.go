@@ -57,7 +57,7 @@ func (a *Agent) catalogServices() Result {
 				`the agent's log names what is denied, under "blocked by ACLs"`
 		}
 		return failed(checkServices, newError(cluster.CodeNotRegistered, a.name(),
-			fmt.Sprintf("the catalog lacks %d of this agent's %s: %s", len(s.Missing), countServices(s.Compared), listed(s.Missing, func(id string) string { return id })), fix))
+			fmt.Sprintf("the catalog lacks %s that this agent has: %s", countServices(len(s.Missing)), listed(s.Missing, func(id string) string { return id })), fix))
 	case s.Compared > 0:
 		return passed(checkServices, "the catalog has this agent's %s", countServices(s.Compared))
 	case s.Hidden > 0:

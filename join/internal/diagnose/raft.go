@@ -63,6 +63,9 @@ func (p *Pool) raft(rpc Result) Result {
 		return failed(checkRaft, findings...)
 	}
 	led := fmt.Sprintf("%s leads %s", p.peerName(best.Leader), cluster.Count(len(best.Peers), "peer", "peers"))
+	if missing := p.missing(best.Peers); len(missing) > 0 && !p.Partial {
+		led += "; not alive: " + listed(missing, p.peerName)
+	}
 	if len(with(p.Answers, cluster.RPCUntried, cluster.RPCOpen)) > 0 {
 		return skipped(checkRaft, "one server says that %s; not each was asked: %s", led, p.whyNotAsked())
 	}

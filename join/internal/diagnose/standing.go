@@ -92,13 +92,13 @@ func (a *Agent) inbound(unlisted bool) Result {
 	s, own := &a.Standing, a.Self.In(a.Kind).Advertise
 	var evidence []string
 	if s.Inbound == cluster.EchoLost {
-		evidence = append(evidence, fmt.Sprintf("%s gets no answer from it", s.Witness.Name))
+		evidence = append(evidence, fmt.Sprintf("a ping by %s gets no answer", s.Witness.Name))
 	}
 	if s.Doubted || unlisted {
 		evidence = append(evidence, "the cluster takes this agent for failed")
 	}
 	if s.OwnPortCause != "" {
-		evidence = append(evidence, fmt.Sprintf("it can't be reached from this host (%s)", s.OwnPortCause))
+		evidence = append(evidence, fmt.Sprintf("a connection from this host fails too (%s)", s.OwnPortCause))
 	}
 
 	switch {
@@ -111,7 +111,7 @@ func (a *Agent) inbound(unlisted bool) Result {
 			setting += "_wan"
 		}
 		return failed(checkInbound, newError(cluster.CodeAdvertiseUnreachable, a.name(),
-			fmt.Sprintf("members can't reach %s at %s, which it advertises: %s", a.name(), own, strings.Join(evidence, ", and ")),
+			fmt.Sprintf("members can't reach %s at %s, which it advertises: %s", a.name(), own, strings.Join(evidence, "; ")),
 			fmt.Sprintf("set %s to an address that the other members can reach (in a container, the host's), and open %s to it", setting, bothProtocols(cluster.Member{Addr: own}))))
 	case s.Inbound == cluster.EchoLost:
 		return failed(checkInbound, newWarning(cluster.CodeUDPBlocked, a.name(),

@@ -1,8 +1,13 @@
 package incidents
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"testing"
+	"time"
+
+	"github.com/hashicorp/consul/api"
 
 	"github.com/consul-join/consul-join/testutil/clitest"
 	"github.com/consul-join/consul-join/testutil/consultest"
@@ -73,7 +78,21 @@ func TestLostQuorum(t *testing.T) {
 	doctor(t, servers[0], servers.Targets()...).finds(1, "error quorum_lost", "warning connection_refused")
 	run(t, "explain", "--http-addr", client.URL(), servers[0].Target()).finds(0, "error quorum_lost").says(servers[1].Name())
 
+	// Until its write times out, the agent holds a lock that its account of itself needs.
+	writing := make(chan error, 1)
+	go func() { writing <- client.API().Agent().ServiceRegister(&api.AgentServiceRegistration{Name: "web"}) }()
+	consultest.Eventually(t, func() error {
+		ctx, cancel := context.WithTimeout(t.Context(), 500*time.Millisecond)
+		defer cancel()
+		if _, err := client.API().Raw().Query("/v1/agent/self", new(struct{}), new(api.QueryOptions).WithContext(ctx)); err == nil && len(writing) == 0 {
+			return errors.New("the agent is not busy yet")
+		}
+		return nil
+	})
+	bareDoctor(t, client).finds(1, "error quorum_lost")
+
 	servers[0].Kill()
+	<-writing
 	client.WaitStatus(servers[0].Name(), consultest.Failed)
 	doctor(t, client).finds(1, "error no_servers").says(servers[0].Name(), "has failed")
 }
