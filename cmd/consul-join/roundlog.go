@@ -44,7 +44,10 @@ func (c *roundLog) record(report join.Report) {
 	level, event, state := slog.LevelInfo, "joined", string(report.Reason)
 	switch {
 	case report.Reason == join.ReasonNotReady:
-		level, event, state = slog.LevelWarn, "not ready", state+report.Message
+		level, event = slog.LevelWarn, "not ready"
+		for _, finding := range report.Findings {
+			state += string(finding.Code) // and not the message, which may quote a port that changes
+		}
 		attributes = append(attributes, slog.Bool("changed", report.Changed), slog.String("next", report.Hint))
 	case report.Joined:
 		attributes = append(attributes, slog.Bool("changed", report.Changed))

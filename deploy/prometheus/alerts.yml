@@ -21,6 +21,26 @@ groups:
           summary: The Consul agent at {{ $labels.instance }} is not joined
           description: Read /status there, or run consul-join explain.
 
+      - alert: ConsulAgentHasNoLeader
+        expr: consul_join_ready == 0 and consul_join_joined == 1
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: The Consul agent at {{ $labels.instance }} is joined, but has no leader
+          description: It can't serve requests. Run consul-join doctor there.
+
+      - alert: ConsulJoinFinding
+        # What keeps an agent from joining has alerts of its own. The finding's
+        # severity, error or warning, is replaced by the alert's.
+        expr: max without (severity) (consul_join_findings) > 0 and ignoring (code) consul_join_joined == 1
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: consul-join at {{ $labels.instance }} finds {{ $labels.code }}
+          description: /status there has the evidence and the fix.
+
       - alert: ConsulJoinRefused
         # Waiting mends none of these.
         expr: >-
@@ -38,7 +58,7 @@ groups:
           severity: warning
         annotations:
           summary: The Consul agent at {{ $labels.instance }} keeps dropping out
-          description: Check that the gossip port is open for UDP as well as TCP.
+          description: Run consul-join doctor there, which tests the gossip port from both sides.
 
       - alert: ConsulJoinTargetUnresolved
         expr: rate(consul_join_resolve_errors_total[5m]) > 0

@@ -24,6 +24,7 @@ func TestOnOneSite(t *testing.T) {
 		"one manifest for servers":    threeServers,
 		"the WAN":                     wan,
 		"a failure is explained":      failure,
+		"a leader is required":        ready,
 		"a frozen agent":              s.frozenAgent,
 		"secrets":                     secrets,
 		"metadata":                    metadata,
@@ -151,6 +152,19 @@ func failure(t *testing.T) {
 	result := newNode(t, agent, pool("targets => ['%s'], timeout => 3, requirement => 1, extra_args => ['--backoff-max', '1s']", dead)).apply()
 	result.Want(t, failed, "not joined after 3", dead.String()+"  connection refused", "next: ", "returned 1 instead")
 	wantNone(t, "the log", result.Output, puppetGaveUp)
+}
+
+func ready(t *testing.T) {
+	agent := consultest.New(t, consultest.Config{})
+	waiting := consultest.New(t, consultest.Config{BootstrapExpect: 2})
+	n := newNode(t, agent, pool("targets => ['%s'], ready => true, timeout => 3", waiting.Target()))
+	n.apply().Want(t, failed, "not ready", "1 of 2", "returned 1 instead")
+	wantJoins(t, agent, 1)
+
+	consultest.New(t, consultest.Config{BootstrapExpect: 2}).Join(waiting)
+	waiting.WaitLeader()
+	agent.WaitLeader()
+	n.apply().Want(t, unchanged)
 }
 
 func (s site) frozenAgent(t *testing.T) {

@@ -81,7 +81,7 @@ tests:
           - exp_labels: {instance: bad, severity: warning, result: success}
             exp_annotations:
               summary: The Consul agent at bad keeps dropping out
-              description: Check that the gossip port is open for UDP as well as TCP.
+              description: Run consul-join doctor there, which tests the gossip port from both sides.
 
   - interval: 1m
     input_series:
@@ -124,3 +124,43 @@ tests:
             exp_annotations:
               summary: consul-join at bad has stopped making rounds
               description: Its verdict is over ten minutes old. Restart it.
+
+  - interval: 1m
+    input_series:
+      - series: consul_join_ready{instance="bad"}
+        values: 0x10
+      - series: consul_join_joined{instance="bad"}
+        values: 1x10
+      - series: consul_join_findings{instance="bad", code="quorum_lost", severity="error"}
+        values: 1x10
+      - series: consul_join_ready{instance="election"}
+        values: 1 0 1 1 1 1 0 1
+      - series: consul_join_joined{instance="election"}
+        values: 1x10
+      - series: consul_join_findings{instance="election", code="no_leader", severity="error"}
+        values: _ 1 stale _ _ _ 1 stale
+      - series: consul_join_ready{instance="unjoined"}
+        values: 0x10
+      - series: consul_join_joined{instance="unjoined"}
+        values: 0x10
+      - series: consul_join_findings{instance="unjoined", code="not_joined", severity="error"}
+        values: 1x10
+    alert_rule_test:
+      - alertname: ConsulAgentHasNoLeader
+        eval_time: 1m
+      - alertname: ConsulAgentHasNoLeader
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: critical}
+            exp_annotations:
+              summary: The Consul agent at bad is joined, but has no leader
+              description: It can't serve requests. Run consul-join doctor there.
+      - alertname: ConsulJoinFinding
+        eval_time: 4m
+      - alertname: ConsulJoinFinding
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: warning, code: quorum_lost}
+            exp_annotations:
+              summary: consul-join at bad finds quorum_lost
+              description: /status there has the evidence and the fix.

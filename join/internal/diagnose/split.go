@@ -68,12 +68,13 @@ func (p *Pool) splitBrain(sides []view) cluster.Finding {
 func Clusters(looks []cluster.Look) []cluster.Finding {
 	type side struct {
 		servers, known []cluster.Member // alive, and in any state
+		size           int
 		via            []netip.AddrPort
 	}
 	byDatacenter := map[string][]side{}
 	for _, look := range looks {
 		pool := Pool{Members: look.Members}
-		found := side{pool.servers(), pool.where((*cluster.Member).IsServer), []netip.AddrPort{look.Addr}}
+		found := side{pool.servers(), pool.where((*cluster.Member).IsServer), len(pool.where((*cluster.Member).Alive)), []netip.AddrPort{look.Addr}}
 		if len(found.servers) == 0 || look.EventClock <= 1 {
 			continue
 		}
@@ -95,7 +96,7 @@ func Clusters(looks []cluster.Look) []cluster.Finding {
 	for _, dc := range slices.Sorted(maps.Keys(byDatacenter)) {
 		var words []string
 		for _, s := range byDatacenter[dc] {
-			words = append(words, fmt.Sprintf("%s, at %s", listed(s.servers, nameOf), listed(s.via, netip.AddrPort.String)))
+			words = append(words, fmt.Sprintf("%s (%s), at %s", listed(s.servers, nameOf), cluster.Count(s.size, "member", "members"), listed(s.via, netip.AddrPort.String)))
 		}
 		if slices.Sort(words); len(words) > 1 {
 			findings = append(findings, newError(cluster.CodeSplitBrain, dc,

@@ -1,6 +1,7 @@
 // Demo starts a DNS server, three Consul servers and a client on loopback, and
-// shows consul-join joining the client. It fails if a command does not exit as
-// the story says, and removes all that it made, on Ctrl-C too.
+// shows consul-join joining the client, and diagnosing it when two servers have
+// crashed. It fails if a command does not exit as the story says, and removes
+// all that it made, on Ctrl-C too.
 //
 //	demo PATH-OF-CONSUL-JOIN
 package main
@@ -58,7 +59,7 @@ func run(ctx context.Context, binary string, out io.Writer) (err error) {
 		return err
 	}
 	defer dns.Close()
-	servers, err := consultest.StartCluster(ctx, 3, consultest.Config{Name: "s"})
+	servers, err := consultest.StartCluster(ctx, 3, consultest.Config{Name: "s", Extra: "autopilot { cleanup_dead_servers = false }"})
 	if err != nil {
 		return err
 	}
@@ -81,6 +82,9 @@ func run(ctx context.Context, binary string, out io.Writer) (err error) {
 	dns.SetAddrs(serverName, ips...)
 
 	if err := tell(ctx, sh); err != nil {
+		return err
+	}
+	if err := breakAndDiagnose(ctx, sh, servers, client); err != nil {
 		return err
 	}
 	if joins := client.Joins(); joins != 1 {
@@ -107,4 +111,21 @@ func tell(ctx context.Context, sh *shell) error {
 		}
 	}
 	return nil
+}
+
+func breakAndDiagnose(ctx context.Context, sh *shell, servers consultest.Cluster, client *consultest.Agent) error {
+	sh.comment("Now s2 and s3 crash. The client is still joined, and can't serve a request. doctor says why.")
+	for _, server := range servers[1:] {
+		server.Kill()
+	}
+	if err := consultest.Poll(ctx, func() error {
+		pool, err := client.Members()
+		if err == nil && (len(pool.Alive()) != 2 || servers[0].Leader() != "") {
+			err = errors.New("the crash has not been noticed")
+		}
+		return err
+	}); err != nil {
+		return err
+	}
+	return sh.run(ctx, "consul-join doctor", 1)
 }

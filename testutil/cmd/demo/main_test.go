@@ -29,7 +29,7 @@ func TestDemoTellsItsStoryAndCleansUp(t *testing.T) {
 	if err := runInOwnDir(t.Context(), t, &out); err != nil {
 		t.Fatalf("%v\n%s", err, &out)
 	}
-	for _, want := range []string{"$ consul-join check " + target, "not joined", serverName, "s3"} {
+	for _, want := range []string{"$ consul-join check " + target, "not joined", serverName, "s3", "error quorum_lost"} {
 		if !strings.Contains(out.String(), want) {
 			t.Errorf("no %q in:\n%s", want, &out)
 		}

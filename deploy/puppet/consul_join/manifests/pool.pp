@@ -22,6 +22,8 @@
 #   What must match for the agent to count as joined.
 # @param allow_alone
 #   Succeed if this agent is a target and nobody else can be joined, as on the first server.
+# @param ready
+#   Succeed only once a leader answers through the agent. Not for the servers of a new cluster.
 # @param timeout
 #   Seconds after which consul-join gives up.
 # @param binary
@@ -37,6 +39,7 @@ define consul_join::pool (
   Optional[Pattern[/\A\//]]                                   $gossip_key_file = undef,
   Optional[Variant[Enum['any', 'all', 'server'], Integer[1]]] $requirement     = undef,
   Boolean                                                     $allow_alone     = false,
+  Boolean                                                     $ready           = false,
   Integer[1]                                                  $timeout         = 60,
   String[1]                                                   $binary          = 'consul-join',
   Array[String[1]]                                            $extra_args      = [],
@@ -63,6 +66,7 @@ define consul_join::pool (
     'gossip-key-file' => $gossip_key_file,
     'require'         => $requirement,
     'allow-alone'     => $allow_alone,
+    'ready'           => $ready,
     'timeout'         => "${timeout}s",
   }.filter |$flag, $value| { $value }.map |$flag, $value| { "--${flag}=${value}" }
 
