@@ -73,10 +73,10 @@ func Survey(ctx context.Context, config SurveyConfig) SurveyReport {
 
 // surveyor gathers the facts of a survey.
 type surveyor struct {
-	config    SurveyConfig
-	prober    prober
-	encrypted bool // by the agent's word; otherwise only a look can tell
-	pace      *pace
+	config SurveyConfig
+	prober prober
+	agents Gossip // the agent's part in the pool, if it gave its account
+	pace   *pace
 
 	facts    diagnose.Survey
 	warnings []string

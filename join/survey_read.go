@@ -37,7 +37,7 @@ type poolReader struct {
 func (s *surveyor) newPoolReader(ctx context.Context) *poolReader {
 	r := &poolReader{surveyor: s, met: map[netip.AddrPort]bool{}}
 	r.looker = gossip.NewLooker(ctx, gossip.Access{
-		Pool: s.config.Pool, Encrypted: s.encrypted, Keys: s.prober.keys,
+		Pool: s.config.Pool, Encrypted: s.agents.Encrypted, SendsClear: s.agents.SendsClear, Keys: s.prober.keys,
 		ReadTime: func(netip.AddrPort) time.Duration { return r.readTime },
 		Dial: func(ctx context.Context, addr netip.AddrPort) (gossip.Conn, error) {
 			link, err := gossip.Dial(ctx, addr)

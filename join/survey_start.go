@@ -44,7 +44,7 @@ func (s *surveyor) start(ctx context.Context) (port uint16, err *cluster.Failure
 
 	var dataDir string
 	if self != nil {
-		dataDir, s.encrypted = self.DataDir, self.In(c.Pool).Encrypted
+		dataDir, s.agents = self.DataDir, *self.In(c.Pool)
 	}
 	s.prober.keys, _, err = keys.Find(c.Pool, dataDir)
 	s.facts.HasKeys = len(s.prober.keys) > 0
