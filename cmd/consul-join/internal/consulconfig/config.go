@@ -7,13 +7,19 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"strconv"
 )
 
 // Path is one --config-file or --config-dir. As in Consul, either flag may
-// name either kind; Dir says which flag it was.
+// name either kind; Dir says which flag it was. [CommandLine] also makes ones
+// that stand for the agent's flags.
 type Path struct {
 	Name string
 	Dir  bool
+
+	given   *given // in place of a file
+	local   *given // the local.json that the image's entrypoint will write in this directory
+	anyName bool   // -config-format makes every file count
 }
 
 // Value is a setting and the file that gave it. File is empty when it is not set.
@@ -62,6 +68,15 @@ type Config struct {
 	AgentToken Value[string]
 
 	RPC RPC
+
+	StoredTokens StoredTokens
+
+	// JoinFile names a [JoinFile] that was passed over.
+	JoinFile string
+
+	AutoEncrypt, AutoConfig bool
+	// NoKeyringFile is disable_keyring_file, and SendsUnencrypted is encrypt_verify_outgoing = false.
+	NoKeyringFile, SendsUnencrypted bool
 }
 
 // RPC is how the agent secures its connections to the servers' RPC port.
@@ -90,7 +105,7 @@ func Load(ctx context.Context, paths []Path) (Config, error) {
 func readAll(ctx context.Context, paths []Path) (settings, error) {
 	merged := newSettings()
 	for _, path := range paths {
-		files, err := list(path, file.isConfig)
+		files, err := list(path, path.counts)
 		if err != nil {
 			return settings{}, err
 		}
@@ -106,7 +121,13 @@ func readAll(ctx context.Context, paths []Path) (settings, error) {
 }
 
 func (s settings) config(ctx context.Context) (Config, error) {
+	stored := s.addStoredTokens(ctx)
+	verifyOutgoing, err := strconv.ParseBool(s.text(keyEncryptOutgoing).Value)
 	c := Config{
+		StoredTokens: stored, JoinFile: s.scalars[keyJoinFile].file,
+		AutoEncrypt: s.isOn(keyAutoEncrypt), AutoConfig: s.isOn(keyAutoConfig),
+		NoKeyringFile: s.isOn(keyNoKeyringFile), SendsUnencrypted: err == nil && !verifyOutgoing,
+
 		RetryJoinLAN:  s.lists[keyRetryJoin],
 		RetryJoinWAN:  s.lists[keyRetryJoinWAN],
 		CAFile:        s.tlsFile(keyHTTPSCAFile, keyCAFile),

@@ -7,17 +7,22 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/consul-join/consul-join/internal/textfile"
 )
 
-const maxFileSize = 16 << 20
+// maxFileSize holds thousands of service definitions. The HCL parser takes a hundred times as much memory.
+const maxFileSize = 1 << 20
 
 type file struct {
 	name   string // as the user knows it
 	target string // with symbolic links resolved; Consul goes by this extension
+	given  *given // in place of the file's text
 }
+
+func (p Path) counts(f file) bool { return p.anyName || f.isConfig() }
 
 func (f file) isConfig() bool {
 	ext := filepath.Ext(f.target)
@@ -26,6 +31,9 @@ func (f file) isConfig() bool {
 
 // list returns path if it is a file, or else the files in it that are wanted, in Consul's order.
 func list(path Path, wanted func(file) bool) ([]file, error) {
+	if path.given != nil {
+		return []file{{name: path.Name, given: path.given}}, nil
+	}
 	fix := "check --config-file"
 	if path.Dir {
 		fix = "check --config-dir"
@@ -56,6 +64,11 @@ func list(path Path, wanted func(file) bool) ([]file, error) {
 		}
 		files = append(files, f)
 	}
+	if path.local != nil {
+		name := filepath.Join(path.Name, "local.json")
+		files = append(slices.DeleteFunc(files, func(f file) bool { return f.name == name }), file{name, name, path.local})
+		slices.SortFunc(files, func(a, b file) int { return strings.Compare(a.name, b.name) })
+	}
 	return files, nil
 }
 
@@ -78,6 +91,12 @@ func (f file) load(ctx context.Context) (settings, error) {
 	}
 	var found []assignment
 	switch start := bytes.TrimSpace(text); {
+	case f.given != nil && f.given.settings != nil:
+		found = f.given.settings
+	case isJoinFile(text):
+		s := newSettings()
+		s.scalars[keyJoinFile] = scalar{assignment: assignment{place: place{file: f.name}}}
+		return s, nil
 	case len(start) == 0:
 	case filepath.Ext(f.target) == ".json":
 		found, err = parseJSON(f.name, text)
@@ -95,6 +114,9 @@ func (f file) load(ctx context.Context) (settings, error) {
 
 // read returns the file's text, with LF line ends.
 func (f file) read(ctx context.Context) ([]byte, error) {
+	if f.given != nil {
+		return []byte(f.given.text), nil
+	}
 	whole := place{file: f.name}
 	// Opening a pipe or a device can have an effect of its own.
 	if info, err := os.Stat(f.name); err == nil && !info.Mode().IsRegular() {
@@ -103,7 +125,7 @@ func (f file) read(ctx context.Context) ([]byte, error) {
 	content, err := textfile.Read(ctx, f.name, maxFileSize)
 	switch {
 	case errors.Is(err, textfile.ErrTooLarge):
-		return nil, whole.errorf("larger than 16 MiB, the limit for a config file; split it into several")
+		return nil, whole.errorf("larger than 1 MiB, the limit for a config file; split it into several")
 	case ctx.Err() != nil:
 		return nil, fmt.Errorf("reading %s: %w", printable(f.name), ctx.Err())
 	case err != nil:

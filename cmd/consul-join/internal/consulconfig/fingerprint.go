@@ -16,11 +16,11 @@ import (
 func Fingerprint(paths []Path) string {
 	var state []byte
 	for _, path := range paths {
-		files, err := list(path, func(f file) bool { return !path.Dir || f.isConfig() })
+		files, err := list(path, func(f file) bool { return !path.Dir || path.counts(f) })
 		state = fmt.Appendf(state, "%q %v\n", path.Name, err)
 		for _, f := range files {
 			state = fmt.Appendf(state, "%q %q ", f.name, f.target)
-			if info, err := os.Stat(f.name); err == nil {
+			if info, err := os.Stat(f.name); err == nil && f.given == nil {
 				state = fmt.Appendln(state, info.Size(), info.Mode(), info.ModTime().UnixNano(), inodeState(f.name))
 			}
 		}

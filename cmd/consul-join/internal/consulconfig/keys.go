@@ -58,6 +58,13 @@ const (
 	keyAutoEncrypt   key = "auto_encrypt.tls"
 	keyAutoConfig    key = "auto_config.enabled"
 	keyRejoinAgeMax  key = "server_rejoin_age_max"
+
+	keyKeepTokens      key = "acl.enable_token_persistence"
+	keyNoKeyringFile   key = "disable_keyring_file"
+	keyEncryptOutgoing key = "encrypt_verify_outgoing"
+
+	// keyJoinFile is no setting of Consul's. Its place is that of a [JoinFile].
+	keyJoinFile key = "(join file)"
 )
 
 type kind int
@@ -123,6 +130,9 @@ var definitions = []definition{
 	{keyAutoEncrypt, kindAny, nil},
 	{keyAutoConfig, kindAny, nil},
 	{keyRejoinAgeMax, kindAny, nil},
+	{keyKeepTokens, kindAny, nil},
+	{keyNoKeyringFile, kindAny, nil},
+	{keyEncryptOutgoing, kindAny, nil},
 }
 
 // role is what a key is to the parsers.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"net/netip"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -27,13 +26,9 @@ func LoadNode(ctx context.Context, paths []Path) (Node, error) {
 	if err != nil {
 		return Node{}, err
 	}
-	on := func(k key) bool {
-		value, _ := strconv.ParseBool(s.text(k).Value)
-		return value
-	}
 	node := Node{
 		Name: s.text(keyNodeName).Value, ID: strings.ToLower(s.text(keyNodeID).Value), Datacenter: strings.ToLower(s.text(keyDatacenter).Value),
-		Server: on(keyServer), AutoTLS: on(keyAutoEncrypt) || on(keyAutoConfig),
+		Server: s.isOn(keyServer), AutoTLS: s.isOn(keyAutoEncrypt) || s.isOn(keyAutoConfig),
 		Bind: cmp.Or(s.address(ctx, keySerfLANAddr), s.address(ctx, keyBindAddr)), Advertise: s.address(ctx, keyAdvertiseAddr),
 	}
 	node.RejoinAgeMax, _ = time.ParseDuration(s.text(keyRejoinAgeMax).Value)

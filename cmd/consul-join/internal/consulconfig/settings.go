@@ -118,6 +118,11 @@ func (s settings) text(k key) Value[string] {
 	return Value[string]{}
 }
 
+func (s settings) isOn(k key) bool {
+	on, _ := strconv.ParseBool(s.text(k).Value)
+	return on
+}
+
 func (s settings) port(k key) Value[uint16] {
 	if v := s.scalars[k]; v.port != 0 {
 		return Value[uint16]{v.port, v.file}

@@ -1,0 +1,56 @@
+package consulconfig
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"os"
+	"path/filepath"
+)
+
+// StoredTokens is the file in which the agent keeps the tokens that were set through its API.
+type StoredTokens struct {
+	File string // empty where the agent keeps none
+	// Err says why a file that exists was not used. The configured tokens then stand.
+	Err error
+
+	fingerprint string
+}
+
+// Changed reports whether the file is no longer as it was when it was read.
+func (t StoredTokens) Changed() bool {
+	return t.File != "" && t.fingerprint != Fingerprint([]Path{{Name: t.File}})
+}
+
+// addStoredTokens lays the stored tokens over the configured ones, as the agent does.
+func (s settings) addStoredTokens(ctx context.Context) StoredTokens {
+	dataDir := s.text(keyDataDir).Value
+	if dataDir == "" || !s.isOn(keyKeepTokens) {
+		return StoredTokens{}
+	}
+	name := filepath.Join(dataDir, "acl-tokens.json")
+	t := StoredTokens{File: name, fingerprint: Fingerprint([]Path{{Name: name}})}
+	if _, err := os.Stat(name); os.IsNotExist(err) {
+		return t
+	}
+	var text []byte
+	if text, t.Err = (file{name: name}).read(ctx); t.Err != nil {
+		return t
+	}
+	var stored struct {
+		Agent    string `json:"agent"`
+		Default  string `json:"default"`
+		Recovery string `json:"agent_recovery"`
+		Master   string `json:"agent_master"`
+	}
+	if json.Unmarshal(text, &stored) != nil {
+		t.Err = place{file: name}.errorf("not the JSON that Consul writes; set the tokens again")
+		return t
+	}
+	for k, token := range map[key]string{keyAgentToken: stored.Agent, keyDefaultToken: stored.Default, keyRecoveryToken: cmp.Or(stored.Recovery, stored.Master)} {
+		if token != "" {
+			s.scalars[k] = scalar{assignment: assignment{place: place{file: name}, key: k, text: token}}
+		}
+	}
+	return t
+}
