@@ -14,17 +14,21 @@ const (
 	cmdExplain
 	cmdDoctor
 	cmdSurvey
+	cmdPreflight
 	cmdResolve
 	cmdVersion
 	cmdHelp
 	cmdCompletion
 
 	// One list of arguments serves these four.
-	oneShot      = cmdCheck | cmdEnsure | cmdExplain | cmdDoctor
-	longRunning  = cmdWatch | cmdRun
-	applyRule    = oneShot | longRunning
-	takeTargets  = applyRule | cmdSurvey | cmdResolve
-	reachAgent   = takeTargets | cmdWait
+	oneShot     = cmdCheck | cmdEnsure | cmdExplain | cmdDoctor
+	longRunning = cmdWatch | cmdRun
+	applyRule   = oneShot | longRunning
+	takeTargets = applyRule | cmdSurvey | cmdResolve
+	reachAgent  = takeTargets | cmdWait
+	// preflight runs before there is an agent to reach.
+	findServers  = takeTargets | cmdPreflight
+	takeSettings = reachAgent | cmdPreflight
 	takeAProgram = cmdEnsure | cmdWait | cmdRun
 	everyCommand = ^commandSet(0)
 )
@@ -93,7 +97,7 @@ func commands() []*command {
 		summary:  "Show the agent, every address, and the verdict",
 		details:  "It is check with the whole picture, and has the same exit codes. It never joins.",
 		examples: []example{{"Find out why an agent is not joined", "consul-join explain --config-dir /etc/consul.d"}},
-	}, doctorCommand(), surveyCommand(), {
+	}, doctorCommand(), preflightCommand(), surveyCommand(), {
 		id: cmdResolve, name: "resolve", arguments: "[flags] [TARGET...]", timeout: 5 * time.Second, run: runResolve,
 		summary:  "Print the targets' addresses",
 		details:  "It prints each ip:port once. It needs no agent when targets are given.",

@@ -30,7 +30,7 @@ var usualConfigDirs = []string{"/etc/consul.d", "/consul/config"}
 // findUsualConfig takes the first of dirs that can be read, unless the options
 // name an agent or its files. It says what it took, and what it had to pass over.
 func (in *invocation) findUsualConfig(ctx context.Context, dirs []string) (found string, warnings []string) {
-	if len(in.configPaths) > 0 || in.client.Address != "" {
+	if len(in.allConfigPaths()) > 0 || in.client.Address != "" {
 		return "", nil
 	}
 	for _, dir := range dirs {
@@ -69,7 +69,7 @@ func runDoctor(in *invocation) int {
 	}
 	var node *join.NodeSettings
 	if s.describedByFiles {
-		read, err := consulconfig.LoadNode(ctx, in.configPaths)
+		read, err := consulconfig.LoadNode(ctx, s.paths)
 		if err != nil {
 			return in.fail(err)
 		}

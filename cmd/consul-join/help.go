@@ -104,7 +104,7 @@ func commandHelp(c *command) string {
 			p.addWrapped("      ", spec.description())
 		}
 	}
-	if c.id&reachAgent != 0 {
+	if c.id&takeSettings != 0 {
 		p.addf("")
 		p.addWrapped("", variableNote)
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/consul-join/consul-join/cmd/consul-join/internal/consulconfig"
 	"github.com/consul-join/consul-join/join"
 )
 
@@ -20,6 +21,11 @@ type invocation struct {
 	console
 	command *command
 	getenv  func(string) string
+
+	// agentPaths are the sources of configuration on the agent's command line, where that is known.
+	agentPaths []consulconfig.Path
+	// agentPathsWorked is set once a set-up has been made from them.
+	agentPathsWorked bool
 }
 
 // execute runs a command line and returns its exit code.
@@ -37,6 +43,7 @@ func execute(args []string, getenv func(string) string, stdout, stderr *os.File)
 	if err := in.parse(args); err != nil {
 		return in.fail(err)
 	}
+	in.findAgent()
 	return in.command.run(in)
 }
 

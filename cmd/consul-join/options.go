@@ -33,6 +33,9 @@ type options struct {
 	reach  bool
 	format format // empty is text
 
+	preflight bool
+	writeFile string
+
 	operands []string
 	program  []string
 

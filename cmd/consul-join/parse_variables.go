@@ -5,7 +5,7 @@ import "strings"
 // readVariables fills in what no flag has set: from CONSUL_JOIN_*, and then
 // from the consul command's variables.
 func (in *invocation) readVariables() error {
-	if in.command.id&reachAgent == 0 {
+	if in.command.id&takeSettings == 0 {
 		return nil
 	}
 	for _, variableOf := range []func(*flagSpec) string{(*flagSpec).variable, func(f *flagSpec) string { return f.consulVariable }} {

@@ -8,7 +8,7 @@ import (
 	"github.com/consul-join/consul-join/join"
 )
 
-// reloader makes a new set-up when Consul's configuration or a TLS file changes.
+// reloader makes a new set-up when Consul's configuration, its stored tokens or a TLS file changes.
 // Token and key files need none: they are read each time they are used.
 type reloader struct {
 	in      *invocation
@@ -21,7 +21,7 @@ type reloader struct {
 }
 
 func (r *reloader) load(ctx context.Context) (*join.Config, error) {
-	configPrint := consulconfig.Fingerprint(r.in.configPaths)
+	configPrint := consulconfig.Fingerprint(r.in.allConfigPaths())
 	s, err := r.in.newSetup(ctx)
 	if err != nil {
 		return nil, err
@@ -37,7 +37,8 @@ func (r *reloader) load(ctx context.Context) (*join.Config, error) {
 
 // reload returns nil when nothing has changed. After a failure it tries again each time.
 func (r *reloader) reload(ctx context.Context) (*join.Config, error) {
-	if r.configPrint == consulconfig.Fingerprint(r.in.configPaths) && r.tlsPrint == fingerprintFiles(r.current.tlsFiles) {
+	if r.configPrint == consulconfig.Fingerprint(r.in.allConfigPaths()) && r.tlsPrint == fingerprintFiles(r.current.tlsFiles) &&
+		!r.current.storedTokens.Changed() {
 		return nil, nil //nolint:nilnil // how Watch is told to carry on
 	}
 	config, err := r.load(ctx)

@@ -20,7 +20,14 @@ func runRun(in *invocation) int {
 	}
 	defer w.close()
 
-	agent, err := child.Start(in.program, in.grace)
+	began, argv := time.Now(), in.program
+	if in.preflight {
+		var exitCode int
+		if argv, exitCode = in.clearToStart(w.log); exitCode != 0 {
+			return exitCode
+		}
+	}
+	agent, err := child.Start(argv, in.grace)
 	if startErr, failed := errors.AsType[*child.StartError](err); failed {
 		w.log.Error(startErr.Error())
 		return startErr.ExitCode()
@@ -43,7 +50,7 @@ func runRun(in *invocation) int {
 	go wakeOn(ctx, agent.Hangups(), w)
 
 	if in.timeout > 0 {
-		deadline := time.AfterFunc(in.timeout, func() { cancel(errNeverJoined) })
+		deadline := time.AfterFunc(in.timeout-time.Since(began), func() { cancel(errNeverJoined) })
 		defer deadline.Stop()
 		w.onRound = func(report join.Report) {
 			if report.Joined {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -14,15 +13,15 @@ import (
 	"github.com/consul-join/consul-join/join"
 )
 
-const targetsVariable = "CONSUL_JOIN_TARGETS"
-
 // setup is the options merged with Consul's configuration files.
 type setup struct {
-	client   *join.Client
-	config   join.Config
-	tlsFiles []string
-	settings []setting
-	warnings []string
+	client       *join.Client
+	config       join.Config
+	paths        []consulconfig.Path // that it was made from
+	storedTokens consulconfig.StoredTokens
+	tlsFiles     []string
+	settings     []setting
+	warnings     []string
 	// describedByFiles is set where Consul's files were read, and are this agent's.
 	describedByFiles bool
 }
@@ -42,17 +41,36 @@ func (s *setup) note(name, value, source string) {
 
 // newSetup reads and checks every file, and contacts nothing.
 func (in *invocation) newSetup(ctx context.Context) (*setup, error) {
+	s, err := in.setupFrom(ctx, in.allConfigPaths())
+	if err == nil || in.agentPathsWorked || len(in.agentPaths) == 0 {
+		in.agentPathsWorked = in.agentPathsWorked || err == nil
+		return s, err
+	}
+	// The agent is the judge of its own command line, and a wrapper may have yet to write its files.
+	s, errWithout := in.setupFrom(ctx, in.configPaths)
+	if errWithout != nil {
+		return nil, errWithout
+	}
+	s.warnings = append(s.warnings, "the configuration on the agent's command line was not used: "+err.Error())
+	return s, nil
+}
+
+func (in *invocation) setupFrom(ctx context.Context, paths []consulconfig.Path) (*setup, error) {
 	var files consulconfig.Config
-	if len(in.configPaths) > 0 {
+	var noAPI error
+	if len(paths) > 0 {
 		var err error
-		files, err = consulconfig.Load(ctx, in.configPaths)
-		_, onlyTheAddress := errors.AsType[*consulconfig.AddressError](err)
-		if err != nil && (!onlyTheAddress || in.client.Address == "") {
-			return nil, usageError("check --config-dir and --config-file; consul validate tests the files as the agent reads them", "%v", err)
+		files, err = consulconfig.Load(ctx, paths)
+		problem := usageError("check --config-dir and --config-file; consul validate tests the files as the agent reads them", "%v", err)
+		switch _, onlyTheAddress := errors.AsType[*consulconfig.AddressError](err); {
+		case err != nil && !onlyTheAddress:
+			return nil, problem
+		case err != nil && in.client.Address == "":
+			noAPI = problem
 		}
 	}
 
-	s := &setup{}
+	s := &setup{paths: paths, storedTokens: files.StoredTokens}
 	var targets []discover.Target
 	if in.command.id&takeTargets != 0 {
 		var err error
@@ -60,74 +78,50 @@ func (in *invocation) newSetup(ctx context.Context) (*setup, error) {
 			return nil, err
 		}
 	}
-	if err := in.connect(s, files); err != nil {
-		return nil, err
+	if noAPI == nil {
+		noAPI = in.connect(s, files)
+	}
+	if noAPI != nil {
+		if in.command.id != cmdResolve || len(paths) == 0 || len(targets) == 0 {
+			return nil, noAPI
+		}
+		// The files have the gossip port, which is all that resolve would ask the agent for.
+		var err error
+		if s.client, err = join.NewClient(join.ClientConfig{}); err != nil {
+			return nil, err
+		}
+		in.port = cmp.Or(in.port, in.gossipPort(files))
 	}
 
 	s.config = join.Config{
 		Policy: in.policy, Ready: in.ready, Agent: s.client, Targets: targets, Port: in.port, GossipKeyFile: in.gossipKeyFile,
 		BackoffMin: in.backoffMin, BackoffMax: in.backoffMax, RetryMax: in.retryMax, Interval: in.interval,
-		Resolver: &discover.Resolver{DNSServers: in.dnsServers, DNSTCP: in.dnsTCP, Allow: in.allow},
-		Configured: join.Configured{
-			LANPort: files.SerfLANPort.Value, WANPort: files.SerfWANPort.Value,
-			DataDir: files.DataDir.Value, Encrypt: files.Encrypt.Value,
-			RPC: join.RPCSettings{
-				CAFile: files.RPC.CAFile.Value, CAPath: files.RPC.CAPath.Value, CertFile: files.RPC.CertFile.Value, KeyFile: files.RPC.KeyFile.Value,
-				VerifyOutgoing: files.RPC.VerifyOutgoing, VerifyServerHostname: files.RPC.VerifyServerHostname, Domain: files.RPC.Domain,
-			},
-		},
+		Resolver: in.resolver(), Configured: configured(files),
 	}
 	in.noteOptions(s, files)
 	return s, nil
 }
 
-// pickTargets takes the first list there is: the arguments', the variable's,
-// then the files'. With none, the joiner asks the agent for its own.
-func (in *invocation) pickTargets(s *setup, files consulconfig.Config) ([]discover.Target, error) {
-	type source struct {
-		name  string
-		texts []string
-	}
-	listed := files.RetryJoinLAN
+func (in *invocation) gossipPort(files consulconfig.Config) uint16 {
 	if in.wan {
-		listed = files.RetryJoinWAN
+		return cmp.Or(files.SerfWANPort.Value, 8302)
 	}
-	var fromFiles source
-	var fileNames []string
-	for _, element := range listed {
-		fromFiles.texts = append(fromFiles.texts, element.Value)
-		fileNames = append(fileNames, element.File)
-	}
-	fromFiles.name = strings.Join(slices.Compact(fileNames), ", ")
-
-	const arguments = "the arguments"
-	for _, from := range []source{
-		{arguments, slices.Concat(in.operands, in.targetText)},
-		{targetsVariable, []string{in.getenv(targetsVariable)}},
-		fromFiles,
-	} {
-		targets, err := discover.Parse(from.texts...)
-		if err != nil {
-			return nil, badTargets(err, strings.TrimPrefix(from.name, arguments))
-		}
-		if len(targets) > 0 {
-			s.note(targetsSetting, strconv.Itoa(len(targets)), from.name)
-			return targets, nil
-		}
-	}
-	s.note(targetsSetting, "the agent's own retry_join", "default")
-	return nil, nil
+	return cmp.Or(files.SerfLANPort.Value, 8301)
 }
 
-func badTargets(err error, source string) error {
-	problem := usageError("", "%v", err)
-	if bad, ok := errors.AsType[*discover.ParseError](err); ok {
-		problem = usageError(cmp.Or(bad.Hint, "consul-join help lists the forms of a target"), "bad target %q: %s", bad.Text, bad.Problem)
+func (in *invocation) resolver() *discover.Resolver {
+	return &discover.Resolver{DNSServers: in.dnsServers, DNSTCP: in.dnsTCP, Allow: in.allow}
+}
+
+func configured(files consulconfig.Config) join.Configured {
+	return join.Configured{
+		LANPort: files.SerfLANPort.Value, WANPort: files.SerfWANPort.Value,
+		DataDir: files.DataDir.Value, Encrypt: files.Encrypt.Value,
+		RPC: join.RPCSettings{
+			CAFile: files.RPC.CAFile.Value, CAPath: files.RPC.CAPath.Value, CertFile: files.RPC.CertFile.Value, KeyFile: files.RPC.KeyFile.Value,
+			VerifyOutgoing: files.RPC.VerifyOutgoing, VerifyServerHostname: files.RPC.VerifyServerHostname, Domain: files.RPC.Domain,
+		},
 	}
-	if source != "" {
-		problem.Message = source + ": " + problem.Message
-	}
-	return problem
 }
 
 func (in *invocation) noteOptions(s *setup, files consulconfig.Config) {

@@ -29,7 +29,7 @@ func (in *invocation) connect(s *setup, files consulconfig.Config) error {
 		config.Address = "unix://" + address.Path // String would escape it
 	}
 	// The files describe one agent. What is secret in them goes to no other.
-	describedByFiles := len(in.configPaths) > 0 && (config.Address == files.HTTPAddr.Value || onThisHost(address))
+	describedByFiles := len(s.paths) > 0 && (config.Address == files.HTTPAddr.Value || onThisHost(address))
 	s.describedByFiles = describedByFiles
 
 	s.note("token-file", config.TokenFile, in.origins["token-file"])
@@ -46,6 +46,9 @@ func (in *invocation) connect(s *setup, files consulconfig.Config) error {
 	if describedByFiles {
 		config.AgentToken, config.RecoveryToken = files.AgentToken.Value, files.RecoveryToken.Value
 		s.note("agent token", hiddenValue, files.AgentToken.File)
+		if stored := files.StoredTokens; stored.Err != nil && config.TokenFile == "" && in.client.Token == "" {
+			s.warnings = append(s.warnings, "tokens that were set through the API were not read: "+stored.Err.Error())
+		}
 	}
 
 	if address.Scheme == "https" {

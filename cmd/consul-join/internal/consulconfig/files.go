@@ -13,8 +13,11 @@ import (
 	"github.com/consul-join/consul-join/internal/textfile"
 )
 
-// maxFileSize holds thousands of service definitions. The HCL parser takes a hundred times as much memory.
-const maxFileSize = 1 << 20
+const (
+	maxFileSize = 16 << 20
+	// maxHCLSize holds thousands of service definitions. The parser can take a hundred times as much memory.
+	maxHCLSize = 1 << 20
+)
 
 type file struct {
 	name   string // as the user knows it
@@ -103,6 +106,8 @@ func (f file) load(ctx context.Context) (settings, error) {
 	case start[0] == '{':
 		// HCL takes JSON too, and forgives its trailing commas.
 		found, err = parseJSON(f.name, blankTrailingCommas(text))
+	case len(start) > maxHCLSize:
+		err = place{file: f.name}.errorf("larger than 1 MiB, the limit for an HCL file; split it into several")
 	default:
 		found, err = parseHCL(f.name, text)
 	}
@@ -125,7 +130,7 @@ func (f file) read(ctx context.Context) ([]byte, error) {
 	content, err := textfile.Read(ctx, f.name, maxFileSize)
 	switch {
 	case errors.Is(err, textfile.ErrTooLarge):
-		return nil, whole.errorf("larger than 1 MiB, the limit for a config file; split it into several")
+		return nil, whole.errorf("larger than 16 MiB, the limit for a config file; split it into several")
 	case ctx.Err() != nil:
 		return nil, fmt.Errorf("reading %s: %w", printable(f.name), ctx.Err())
 	case err != nil:

@@ -258,9 +258,10 @@ func TestMissingPathNamesItsFlag(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
-	const deep = 4 << 20
+	const deep = maxHCLSize / 4
 	for name, tc := range map[string]struct{ name, text, want string }{
 		"size":          {"a.hcl", strings.Repeat(" ", maxFileSize+1), "16 MiB"},
+		"HCL size":      {"a.hcl", strings.Repeat("a=1\n", 15<<18), "1 MiB"},
 		"HCL lists":     {"a.hcl", "a = " + strings.Repeat("[", deep), "nested more than 100 levels"},
 		"HCL blocks":    {"a.hcl", strings.Repeat("a{", deep), "nested more than 100 levels"},
 		"JSON":          {"a.json", `{"a":` + strings.Repeat("[", deep), "nested too deeply"},
