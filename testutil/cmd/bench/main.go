@@ -33,7 +33,10 @@ type row struct {
 	waits bool
 }
 
-var rows = []row{lateRow, deadRow, deadOneRow, replacedRow, returnedRow, checkRow, confirmedRow, poolRow, requireAllRow, watchRow, fleetRow, guardsRow}
+var rows = []row{
+	lateRow, deadRow, deadOneRow, replacedRow, returnedRow, checkRow, confirmedRow, poolRow, requireAllRow, watchRow,
+	doctorRow, surveyRow, surveyLargeRow, fleetRow, guardsRow,
+}
 
 func main() {
 	only := flag.String("only", "", "measure only these `rows`, of "+strings.Join(names(rows), ","))
