@@ -104,14 +104,17 @@ func TestAWorkingClusterFetchesNewClientsButNoServers(t *testing.T) {
 	s := newSite(t, full)
 	server, newcomer, fresh := newServer(t, s.cfg), consultest.New(t, s.cfg), newServers(t, 1, 3, s.cfg)[0]
 	locked := consultest.New(t, config{GossipKey: consultest.NewGossipKey()})
+	keyless := newMember(t, server, s.with(func(c *config) { c.HideKey = true }))
+	neverJoins(t, keyless)
 
-	s.try(server, locked.Target()).Exits(78, "unconfirmed")
+	s.try(keyless, newcomer.Target()).Exits(78, "unconfirmed")
+	s.try(server, locked.Target()).Exits(78, "wrong_gossip_key")
 	s.try(server, fresh.Target()).Exits(78, "would_merge")
 	consultest.WantJoins(t, server, 0)
 
 	s.ensure(server, newcomer.Target()).Joins().Confirmed(true)
 	s.ensure(fresh, server.Target()).Joins().Confirmed(true)
-	consultest.WantOnePool(t, server, newcomer, fresh)
+	consultest.WantOnePool(t, server, keyless, newcomer, fresh)
 }
 
 func TestAClientDoesNotBringRestartedServersTogether(t *testing.T) {
