@@ -45,6 +45,7 @@ func (e *examination) gather(ctx context.Context) {
 		return
 	}
 	e.readOwnPool(ctx)
+	e.learnTLSUse(ctx)
 	stopPings, err := e.prober.startPings()
 	defer stopPings()
 	if e.facts.NoPings = e.prober.keyless; err != nil {

@@ -142,6 +142,10 @@ func (e *examination) dropWhatProvesNothing() {
 		}
 		return true
 	})
+	// A server never calls itself at the address that it advertises, which a NAT may not turn back.
+	f.Pool.Answers = slices.DeleteFunc(f.Pool.Answers, func(a cluster.ServerAnswer) bool {
+		return a.Outcome == cluster.RPCUnreachable && a.Server.Name == f.Self.Name
+	})
 	if !e.elsewhere {
 		return
 	}

@@ -26,7 +26,7 @@ func (j *Joiner) Ensure(ctx context.Context) Report {
 		willRetry := j.config.RetryMax == 0 || r.rounds < j.config.RetryMax
 		j.memory.Expire(time.Now(), math.MaxInt64) // what the agent refused is not asked of it again
 		result := r.joinIfNeeded(ctx, willRetry)
-		if result.cutShort && result.report.Err() != nil && r.rounds > 1 {
+		if result.cutShort && result.report.Err() != nil && (last.Joined || !result.report.Joined) && r.rounds > 1 {
 			r.rounds--
 			return r.stamp(last)
 		}

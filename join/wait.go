@@ -43,7 +43,7 @@ func Wait(ctx context.Context, agent Agent, condition Condition, progress func(R
 	began := time.Now()
 	pauses := backoff{min: waitPollMin, max: waitPollMax}
 	var last Report
-	lastAllowed := began
+	var firstDenied time.Time
 	for polls := 1; ; polls++ {
 		report := condition.poll(ctx, agent)
 		if polls == 1 || report.Joined || !cluster.Expired(ctx) {
@@ -54,10 +54,11 @@ func Wait(ctx context.Context, agent Agent, condition Condition, progress func(R
 		if progress != nil {
 			progress(last)
 		}
-		if last.Reason != ReasonAccessDenied || last.Hint != needOperatorRead {
-			lastAllowed = time.Now()
+		denied := last.Hint == needOperatorRead
+		if denied && firstDenied.IsZero() {
+			firstDenied = time.Now()
 		}
-		hopeless := cluster.RefusedForGood(last.Reason) || last.Reason == ReasonUsage || time.Since(lastAllowed) > denialPatience
+		hopeless := cluster.RefusedForGood(last.Reason) || last.Reason == ReasonUsage || denied && time.Since(firstDenied) > denialPatience
 		if last.Joined || hopeless || !sleep(ctx, pauses.next()) {
 			last.ElapsedSeconds = secondsSince(began)
 			return last

@@ -82,6 +82,17 @@ func TestAHealthyClusterHasNoFinding(t *testing.T) {
 	}
 }
 
+func TestOtherAddressesAreHealthyToo(t *testing.T) {
+	t.Parallel()
+	for name, cfg := range map[string]config{"IPv6": {IPv6: true}, "every address, on unusual ports": {AllAddresses: true}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			server := newServer(t, patient(cfg))
+			doctor(t, newClient(t, server, patient(cfg)), server.Target()).finds(0).skips()
+		})
+	}
+}
+
 func TestALoneServerIsHealthy(t *testing.T) {
 	t.Parallel()
 	server := newServer(t, config{Name: "only"})
@@ -113,6 +124,12 @@ func TestWhatNeedsASecretIsSkipped(t *testing.T) {
 			skips("targets", "gossip udp", "packet size", "listed", "reachable", "raft", "certificates", "catalog", "services", "token")
 		bareDoctor(t, client, "--token-file", recovery, "--gossip-key-file", keyFile, servers[0].Target()).finds(0).
 			skips("raft", "certificates", "catalog", "services", "token")
+
+		noKey := writeFile(t, t.TempDir(), "key.hcl", `key_file = "/no/such/key.pem"`)
+		doctor(t, client, "--config-file", noKey).finds(0).skips("targets", "raft")
+		// Files that tell only part of the story, as where the agent's command line has the rest.
+		part := writeFile(t, t.TempDir(), "part.hcl", fmt.Sprintf("encrypt = %q", cfg.GossipKey))
+		bareDoctor(t, client, "--token-file", recovery, "--config-file", part).finds(0).skips("targets", "raft", "certificates", "catalog", "services", "token")
 	})
 
 	// A key that is not the agent's says nothing about the agent.

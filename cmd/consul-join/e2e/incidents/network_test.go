@@ -118,6 +118,17 @@ func TestAnotherDatacenter(t *testing.T) {
 	doctor(t, here, "--wan").finds(0, "warning udp_blocked").says(there.WANAddr().String())
 }
 
+// Behind a NAT that does not turn packets back, a server can't reach what it advertises, and all others can.
+func TestAServerThatCannotReachItselfIsHealthy(t *testing.T) {
+	t.Parallel()
+	netns.Need(t)
+	server := newServer(t, patient(config{}))
+	newClient(t, server, patient(config{}))
+	waitRegistered(t, server)
+	netns.Drop(t, netns.OnTheWay, "ip saddr %[1]s ip daddr %[1]s", server.IP())
+	doctor(t, server).finds(0)
+}
+
 func TestAMemberThatAnswersNothing(t *testing.T) {
 	t.Parallel()
 	slow := config{DefaultGossip: true, Extra: "gossip_lan { suspicion_mult = 60 }"}

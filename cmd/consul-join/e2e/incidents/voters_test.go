@@ -6,6 +6,7 @@ import (
 
 	"github.com/consul-join/consul-join/testutil/clitest"
 	"github.com/consul-join/consul-join/testutil/consultest"
+	"github.com/consul-join/consul-join/testutil/netns"
 )
 
 func wait(t *testing.T, a *agent, args ...string) clitest.Result {
@@ -56,25 +57,31 @@ func TestARollingReplacement(t *testing.T) {
 
 func TestOnlyAliveVotersCount(t *testing.T) {
 	t.Parallel()
-	cfg := patient(config{ACL: true, Extra: `autopilot { server_stabilization_time = "1h" cleanup_dead_servers = false last_contact_threshold = "5s" }`})
+	netns.Need(t)
+	cfg := patient(config{ACL: true, Extra: `autopilot { cleanup_dead_servers = false last_contact_threshold = "5s" }`})
 	servers := consultest.NewCluster(t, 3, cfg)
 	cfg.Server = true
-	newcomer := servers.NewClient(cfg)
-	operator := writeFile(t, t.TempDir(), "token", newcomer.NewToken(`operator = "read" agent_prefix "" { policy = "read" } node_prefix "" { policy = "read" }`))
+	// The newcomer gossips, and Raft can't reach it to fill its log.
+	newcomer := consultest.New(t, cfg)
+	netns.Drop(t, netns.OnTheWay, "ip saddr { %s, %s, %s } ip daddr %s tcp dport %d",
+		servers[0].IP(), servers[1].IP(), servers[2].IP(), newcomer.IP(), newcomer.RPCAddr().Port())
+	newcomer.Join(servers[0])
+	client := servers.NewClient(patient(config{ACL: true}))
+	operator := writeFile(t, t.TempDir(), "token", client.NewToken(`operator = "read" agent_prefix "" { policy = "read" } node_prefix "" { policy = "read" }`))
 
-	wait(t, newcomer, "--token-file", operator, "--leader", "--servers", "4", "--voters", "3").WantCode(0)
-	fourth := clitest.Start(t, "wait", "--http-addr", newcomer.URL(), "--token-file", operator, "--voters", "4", "--timeout", "0")
-	fourth.WaitOutput("3 of 4 voters; " + newcomer.Name() + " does not vote yet")
+	wait(t, client, "--token-file", operator, "--leader", "--servers", "4", "--voters", "3").WantCode(0)
+	fourth := clitest.Start(t, "wait", "--http-addr", client.URL(), "--token-file", operator, "--voters", "4", "--timeout", "0")
+	fourth.WaitOutput("3 of 4 voters; " + newcomer.Name())
 
-	denied := wait(t, newcomer, "--token", consultest.RecoveryToken, "--voters", "1").WantCode(77).WantOutput(`operator = "read"`)
+	denied := wait(t, client, "--token", consultest.RecoveryToken, "--voters", "1").WantCode(77).WantOutput(`operator = "read"`)
 	if denied.Elapsed > clitest.Soon {
 		t.Errorf("want an end well before the deadline from %s", denied)
 	}
 
 	// The leader's own assessment lags behind a crash.
-	follower := servers[slices.IndexFunc(servers, func(a *agent) bool { return a.RPCAddr().String() != newcomer.Leader() })]
+	follower := servers[slices.IndexFunc(servers, func(a *agent) bool { return a.RPCAddr().String() != client.Leader() })]
 	follower.Kill()
-	wait(t, newcomer, "--token-file", operator, "--voters", "3", "--timeout", "4s").WantCode(1).WantOutput(follower.Name() + " has stopped")
+	wait(t, client, "--token-file", operator, "--voters", "3", "--timeout", "4s").WantCode(1).WantOutput(follower.Name() + " has stopped")
 	// By now it reports the cluster unhealthy, with another status code.
-	wait(t, newcomer, "--token-file", operator, "--voters", "2").WantCode(0)
+	wait(t, client, "--token-file", operator, "--voters", "2").WantCode(0)
 }
