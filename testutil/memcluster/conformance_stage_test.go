@@ -219,28 +219,6 @@ func (s *stage) joinWAN(label, target string) {
 	s.askToJoin(label, join.WAN, target, time.Minute, false)
 }
 
-// joinRPCPort allows for the one answer in which Consul's versions differ. The
-// agents in memory are like older servers, which reset the connection. From
-// 1.16 on, gossip's first byte opens a gRPC stream, which shows what the port is.
-func (s *stage) joinRPCPort(label, target string) {
-	s.expect(label+" is turned away by "+target, false, func() any {
-		self, err := s.agent(label).Self(s.t.Context())
-		if err != nil {
-			s.t.Fatal(err)
-		}
-		var major, minor int
-		_, _ = fmt.Sscanf(self.Build, "%d.%d", &major, &minor)
-		want := join.ReasonJoinFailed
-		if major > 1 || minor >= 16 {
-			want = join.ReasonNotGossipPort
-		}
-		if got := s.tryJoin(label, join.LAN, target, time.Minute); got != string(want) {
-			s.t.Errorf("Consul %q gave %s, want %s", self.Build, got, want)
-		}
-		return nil
-	})
-}
-
 // eventuallyJoin is for a join that changes nothing, and whose answer changes with time.
 func (s *stage) eventuallyJoin(label, target string) {
 	s.askToJoin(label, join.LAN, target, time.Minute, true)

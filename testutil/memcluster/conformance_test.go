@@ -193,7 +193,11 @@ var scenarios = map[string]func(*stage){
 		for _, token := range []memcluster.Token{memcluster.RecoveryToken, memcluster.NoToken, memcluster.OwnNodeToken} {
 			s.setToken("client", token, "server")
 			s.observe("client")
-			s.catalog("client")
+			if token == memcluster.RecoveryToken {
+				s.catalogByRecoveryToken("client")
+			} else {
+				s.catalog("client")
+			}
 			s.explain("client", "server")
 		}
 	},

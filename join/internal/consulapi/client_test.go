@@ -163,3 +163,16 @@ func TestSelfCopesWithAnotherDebugConfig(t *testing.T) {
 		}
 	}
 }
+
+func TestTheStatusAPIsWordsAreTheSameInEachRound(t *testing.T) {
+	var round atomic.Int32
+	c := clientOf(t, Config{}, func(w http.ResponseWriter, _ *http.Request) {
+		words := fmt.Sprintf("dial tcp 192.0.2.7:471%d->192.0.2.%[1]d:8300: x509: expired: current time 2030-01-01T00:00:0%[1]dZ is after 2029", round.Add(1))
+		http.Error(w, words, http.StatusInternalServerError)
+	})
+	for range 2 {
+		if _, err := c.Raft(t.Context()); err == nil || !strings.HasSuffix(err.Error(), "500 x509: expired: after 2029") {
+			t.Errorf("got %v", err)
+		}
+	}
+}

@@ -95,14 +95,14 @@ func (c *Client) explainTransport(err *transportError) *cluster.Failure {
 	case c.address.Scheme == "http" && strings.Contains(err.words, `malformed HTTP response "\x15\x03`):
 		return c.wrongScheme("HTTPS", "https")
 	case unverified && !outdated && isMeshCertificate(rejection):
-		return cluster.Fail(cluster.ReasonTLSFailed, "the certificate of the agent at %s is from the mesh CA, as with auto_encrypt, and was not accepted: %s", c.address, clip(err.words)).
+		return cluster.Fail(cluster.ReasonTLSFailed, "the certificate of the agent at %s is from the mesh CA, as with auto_encrypt, and was not accepted: %s", c.address, clip(steady(err.words))).
 			WithHint("the agent's ca_file is another CA: save each RootCert from /v1/connect/ca/roots on a server to one file, and pass that with --ca-file; " +
 				"at an address other than 127.0.0.1, add --tls-server-name localhost")
 	case unverified:
-		return cluster.Fail(cluster.ReasonTLSFailed, "the certificate of the agent at %s was not accepted: %s", c.address, clip(err.words)).
+		return cluster.Fail(cluster.ReasonTLSFailed, "the certificate of the agent at %s was not accepted: %s", c.address, clip(steady(err.words))).
 			WithHint("pass the agent's CA with --ca-file, and a name from its certificate with --tls-server-name")
 	case strings.Contains(err.words, "tls: "):
-		return cluster.Fail(cluster.ReasonTLSFailed, "TLS with the agent at %s failed: %s", c.address, clip(err.words)).
+		return cluster.Fail(cluster.ReasonTLSFailed, "TLS with the agent at %s failed: %s", c.address, clip(steady(err.words))).
 			WithHint("if the agent verifies clients, pass a certificate from its CA with --client-cert and --client-key")
 	case c.address.Scheme == "unix" && errors.Is(err, fs.ErrNotExist):
 		return cluster.Fail(cluster.ReasonAgentUnreachable, "the local agent's socket %s does not exist", c.address.Path)
@@ -113,7 +113,7 @@ func (c *Client) explainTransport(err *transportError) *cluster.Failure {
 		return cluster.Fail(cluster.ReasonAgentUnreachable, "the local agent at %s is unreachable: it closed the connection", c.address).
 			WithHint("check that --http-addr names the agent's HTTP API, and that this address is within its limits.http_max_conns_per_client")
 	}
-	return cluster.Fail(cluster.ReasonAgentUnreachable, "the local agent at %s is unreachable: %s", c.address, clip(err.words))
+	return cluster.Fail(cluster.ReasonAgentUnreachable, "the local agent at %s is unreachable: %s", c.address, clip(steady(err.words)))
 }
 
 // hangUps are the ways in which one closed connection shows, by their timing.
@@ -131,8 +131,7 @@ func (c *Client) explainStatus(ctx context.Context, err error) error {
 		if strings.Contains(strings.ToLower(status.body), "no known consul servers") {
 			return cluster.ErrNoServers
 		}
-		// Without the local port, which would make each round's words new.
-		status.body = regexp.MustCompile(`\S+:\d+->`).ReplaceAllString(status.body, "")
+		status.body = steady(status.body)
 	}
 	return c.explain(ctx, err)
 }
@@ -199,6 +198,12 @@ func (c *Client) explainJoin(ctx context.Context, err error) *cluster.Failure {
 func joinCause(body string) string {
 	framing := regexp.MustCompile(`(?i)^.*failed to join \S+: |(read|write|dial) tcp \S+: ((read|write|connect): )?`)
 	return clip(framing.ReplaceAllString(body, ""))
+}
+
+// steady strips what would make one cause read as a new one in each round: the
+// ends of a connection, which differ as the agent tries each server, and the time.
+func steady(words string) string {
+	return regexp.MustCompile(`(read|write|dial) tcp \S+: |current time \S+ is `).ReplaceAllString(words, "")
 }
 
 // clip keeps somebody else's words to the length of a message.

@@ -53,6 +53,9 @@ func decodeMembers(body io.Reader, expected int) ([]cluster.Member, error) {
 type memberDecoder struct {
 	jlexer.Lexer
 	member cluster.Member
+	// tail is how the last member went on after the last field that is read: its
+	// protocol versions, which are a third of the work and the same for nearly all.
+	tail []byte
 }
 
 // next reads the mark before a member, and the member. It gives their length,
@@ -72,15 +75,16 @@ func (d *memberDecoder) next(text []byte, before byte) (length int, more bool, e
 		return 0, false, nil
 	}
 	d.Lexer = jlexer.Lexer{Data: rest}
-	d.readMember()
+	length = d.readMember()
 	if d.Ok() && d.member.Name == "" {
 		return 0, false, errors.New("a member has no name")
 	}
-	return len(text) - len(rest) + d.GetPos(), true, d.Error()
+	return len(text) - len(rest) + length, true, d.Error()
 }
 
-func (d *memberDecoder) readMember() {
+func (d *memberDecoder) readMember() (length int) {
 	var reply memberReply // its strings point into the window
+	var read int          // the end of the last field that is read
 	for d.Delim('{'); !d.IsDelim('}'); d.WantComma() {
 		switch d.field() {
 		case "Name":
@@ -95,10 +99,22 @@ func (d *memberDecoder) readMember() {
 			d.readTags(&reply.Tags)
 		default:
 			d.SkipRecursive()
+			continue
+		}
+		if read = d.GetPos(); len(d.tail) > 0 && bytes.HasPrefix(d.Data[read:], d.tail) {
+			d.keep(&reply)
+			return read + len(d.tail)
 		}
 	}
-	d.Delim('}')
+	if d.Delim('}'); d.Ok() {
+		d.tail = append(d.tail[:0], d.Data[read:d.GetPos()]...)
+	}
+	d.keep(&reply)
+	return d.GetPos()
+}
 
+// keep copies a reply out of the window.
+func (d *memberDecoder) keep(reply *memberReply) {
 	m, last := reply.member(), &d.member
 	m.Name, m.ID = strings.Clone(m.Name), strings.Clone(m.ID)
 	m.Datacenter, m.Build = shared(m.Datacenter, last.Datacenter), shared(m.Build, last.Build)
@@ -118,7 +134,7 @@ func (d *memberDecoder) readTags(tags *cluster.Tags) {
 
 // field reads a field's name. It gives none for a field that is null.
 func (d *memberDecoder) field() string {
-	name := d.UnsafeFieldName(false)
+	name := d.UnsafeFieldName(true) // no name that matters has an escape
 	if d.WantColon(); d.IsNull() {
 		return ""
 	}

@@ -38,6 +38,7 @@ func TestMembersAreReadAsEncodingJSONReadsThem(t *testing.T) {
 	for _, text := range []string{
 		"null", "[]", " [\n] ", poolOf(1), poolOf(2000), strings.NewReplacer(",", " ,\n\t", `":`, `": `, "}", "\n}").Replace(poolOf(3)),
 		`[{"Name":"a\u003c\"\\é","Addr":"fe80::1%eth0","Tags":null,"New":{"x":[1,"]}"]}},{"Name":"b","Addr":null,"Tags":{"role":"consul","dc":null,"port":"8300"}}]`,
+		`[{"Name":"a","X":1},{"Name":"b","X":1,"Port":2},{"Name":"c","X":12},{"Name":"d"},{"Name":"e","Status":4}]`,
 		`[{"Name":"a","Addr":"fe80::1%eth0"},` + poolOf(1000)[1:],
 	} {
 		want, err := byReflection(text)
