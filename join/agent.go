@@ -25,7 +25,8 @@ type Catalog interface {
 }
 
 // CatalogNode is what the catalog has under a node name: whether it was Found,
-// its ID and IP, and whether the leader holds it Alive.
+// its ID and IP, whether a leader has ever Admitted it, and whether the leader
+// holds it Alive.
 type CatalogNode = cluster.CatalogNode
 
 // ErrNoServers is a client agent's answer when it has no server to ask.

@@ -153,6 +153,10 @@ func (a *Agent) CatalogNode(ctx context.Context, name string) (node join.Catalog
 			return errDenied
 		case server.cluster != nil:
 			node = server.cluster.catalog[name]
+			if !node.Found && name == a.Name() && server.raft().Leader.IsValid() {
+				// An agent registers itself wherever its requests go, listed in gossip or not.
+				node = join.CatalogNode{Found: true, ID: a.config.NodeID, IP: a.IP()}
+			}
 		}
 		return nil
 	})

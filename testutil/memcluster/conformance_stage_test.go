@@ -157,7 +157,7 @@ func (s *stage) catalog(labels ...string) {
 			agent := s.agent(label)
 			node, err := agent.(join.Catalog).CatalogNode(s.t.Context(), s.names[label])
 			at := netip.AddrPortFrom(node.IP, s.target(label).Port())
-			return s.words("%s: found %t, as %s at %s, alive %t", outcome(err), node.Found, node.ID, at, node.Alive)
+			return s.words("%s: found %t, as %s at %s, admitted %t, alive %t", outcome(err), node.Found, node.ID, at, node.Admitted, node.Alive)
 		})
 	}
 }

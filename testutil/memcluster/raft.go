@@ -129,7 +129,7 @@ func (c *cluster) register(w *World) {
 		e, name := c.leader.lists[join.LAN][i], member.Name()
 		switch known := c.catalog[name]; {
 		case e.alive() && !e.leaving && (!known.Alive || known.ID == member.config.NodeID):
-			c.catalog[name] = join.CatalogNode{Found: true, ID: member.config.NodeID, IP: member.IP(), Alive: true}
+			c.catalog[name] = join.CatalogNode{Found: true, ID: member.config.NodeID, IP: member.IP(), Admitted: true, Alive: true}
 		case e.status == join.StatusFailed && known.Found:
 			known.Alive = false
 			c.catalog[name] = known

@@ -36,5 +36,8 @@ type CatalogNode struct {
 	Found bool // false too where ACLs hide the node
 	ID    string
 	IP    netip.Addr
-	Alive bool // by its serfHealth check, which only the leader writes
+	// Admitted is set if it has a serfHealth check, which only a leader that has met
+	// it in gossip writes. The rest, any agent can write that reaches the RPC port.
+	Admitted bool
+	Alive    bool // that check passes
 }

@@ -33,7 +33,7 @@ func (c *Client) readNode(ctx context.Context, name string) (cluster.CatalogNode
 		return cluster.CatalogNode{}, err
 	}
 	ip, _ := netip.ParseAddr(entry.Node.Address) // an invalid address matches nothing
-	node := cluster.CatalogNode{Found: true, ID: entry.Node.ID, IP: ip.Unmap(), Alive: health.Status == "passing"}
+	node := cluster.CatalogNode{Found: true, ID: entry.Node.ID, IP: ip.Unmap(), Admitted: health.CheckID != "", Alive: health.Status == "passing"}
 	if node.Alive {
 		c.node.keep(health, node)
 	}

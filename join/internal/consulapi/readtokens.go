@@ -23,7 +23,7 @@ type chosenToken struct{}
 // readTokens picks the token for reads that go on to the servers.
 type readTokens struct {
 	agent    string
-	recovery string // no server knows it
+	recovery string // not for the servers, most of which log it as unknown
 
 	mu     sync.Mutex
 	denied map[deniedRead]time.Time

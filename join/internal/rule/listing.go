@@ -47,7 +47,7 @@ func (f *Facts) catalogListing() Listing {
 	switch {
 	case c == nil || c.Outcome == CatalogFailed || f.aclsClose(*c):
 		return Listing{}
-	case !c.Found:
+	case !c.Admitted && !c.Alive:
 		return Listing{Standing: NotListed}
 	}
 	entry := &cluster.Member{Name: f.Self.Name, ID: c.ID, Addr: netip.AddrPortFrom(c.IP, f.Self.Addr.Port()), Status: cluster.StatusAlive}

@@ -11,7 +11,7 @@ import (
 func (s *scene) catalog(outcome CatalogOutcome, entries ...cluster.Member) *scene {
 	s.asksCluster, s.Waited, s.Catalog = true, time.Second, &CatalogAnswer{Outcome: outcome}
 	for _, m := range entries {
-		s.Catalog.CatalogNode = cluster.CatalogNode{Found: true, ID: m.ID, IP: m.Addr.Addr(), Alive: m.Alive()}
+		s.Catalog.CatalogNode = cluster.CatalogNode{Found: true, ID: m.ID, IP: m.Addr.Addr(), Admitted: true, Alive: m.Alive()}
 	}
 	return s
 }
@@ -19,6 +19,7 @@ func (s *scene) catalog(outcome CatalogOutcome, entries ...cluster.Member) *scen
 func TestTheClusterMustListTheAgent(t *testing.T) {
 	asks := func(s *scene) { s.asksCluster = true }
 	joinedAgo := func(ago time.Duration) func(*scene) { return func(s *scene) { s.SinceJoin = ago } }
+	selfRegistered := func(s *scene) { s.Catalog.Admitted = false }
 	member := func() *scene { return working().targets(2) }
 	old, reimaged := failed(movedTo(8, client(7))), with(client(7), func(m *cluster.Member) { m.ID = "old" })
 	twin := movedTo(8, reimaged)
@@ -36,6 +37,7 @@ func TestTheClusterMustListTheAgent(t *testing.T) {
 		{"also without the key", member().catalog(CatalogRead, old).sees(1, locked), "join 1"},
 		{"but not past a stall", member().catalog(CatalogRead, old).sees(1, stalled), "not_listed"},
 		{"nor into another cluster", member().catalog(CatalogRead).shows(1, strangerAt(1)), "not_listed"},
+		{"nor on an entry that the agent wrote itself", member().catalog(CatalogRead, failed(client(7))).and(selfRegistered).sees(1, locked), "not_listed"},
 		{"nor within 2 s of a join", member().catalog(CatalogRead, old).shows(1, server(1), old).and(joinedAgo(RejoinSpacing - 1)), "not_listed"},
 		{"nor in check", member().catalog(CatalogRead, old).shows(1, server(1), old).and(func(s *scene) { s.MayJoin = false }), "not_listed"},
 		{"just after a join, news may be late", member().catalog(CatalogRead).and(joinedAgo(time.Millisecond)), "ask again"},

@@ -67,7 +67,7 @@ func (f *Facts) hasOwnLeader(servers []*cluster.Member) bool {
 	leftBehind := f.Members.Filtered || slices.ContainsFunc(f.Members.Servers, func(own *cluster.Member) bool {
 		return !slices.ContainsFunc(servers, func(m *cluster.Member) bool { return m.Addr == own.Addr })
 	})
-	return !leftBehind || !replaced && f.Catalog != nil && f.Catalog.ID == f.Self.ID
+	return !leftBehind || !replaced && f.Catalog != nil && f.Catalog.Admitted && f.Catalog.ID == f.Self.ID
 }
 
 // relate says whether a pool that was read may be joined.

@@ -40,6 +40,7 @@ func (r Round) denial() *cluster.Failure {
 	}
 	if j := l.Rejoin; j.State == cluster.StateRefused || j.State == cluster.StateUnreachable {
 		problem.Message += fmt.Sprintf("; it can't join %s again: %s", l.Witness, r.Address(l.Witness, j))
+		problem.Hint = "run consul-join survey to see whether the servers are still one cluster; if they are, see that this agent can reach them, and read their pool with --gossip-key-file or --config-dir"
 	}
 	return problem
 }

@@ -70,7 +70,7 @@ func TestTheOnlyServerIsRebuiltAtItsAddress(t *testing.T) {
 
 // Joining again would bring the rebuilt server's new log to the old follower.
 func TestTheLeaderIsRebuiltWhileAFollowerLives(t *testing.T) {
-	atEach(t, []reach{full}, func(t *testing.T, s site) {
+	atEach(t, []reach{full, rpcOnly}, func(t *testing.T, s site) {
 		s.cfg.Extra = noProbes
 		untilItHolds(t, func() error {
 			leader, client := newPair(t, s.cfg)
