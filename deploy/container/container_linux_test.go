@@ -25,10 +25,11 @@ func TestImage(t *testing.T) {
 	deploytest.Must(t, syscall.Mount("tmpfs", "/run", "tmpfs", 0, ""))
 	built := buildImage(t)
 	for name, test := range map[string]func(*testing.T, image){
-		"as PID 1":         asPID1,
-		"in an empty root": inEmptyRoot,
-		"Compose":          compose,
-		"Kubernetes":       kubernetes,
+		"as PID 1":             asPID1,
+		"by the agent's flags": byTheAgentsFlags,
+		"in an empty root":     inEmptyRoot,
+		"Compose":              compose,
+		"Kubernetes":           kubernetes,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -53,6 +54,14 @@ func asPID1(t *testing.T, built image) {
 	server.awaitHealth(0, "joined")
 	server.awaitCluster(2)
 
+	// The server is the only one, so its own health can't rest on another.
+	for _, outage := range []dnstest.Fault{dnstest.FaultServFail, dnstest.FaultSilent} {
+		n.dns.SetFault(outage)
+		client.awaitHealth(0, "joined")
+		server.awaitHealth(0, "joined")
+	}
+	n.dns.SetFault(dnstest.FaultNone)
+
 	// An orphan that nobody reaped would stay in /proc.
 	orphan := client.exec("sh", "-c", "setsid sleep 0.1 >/dev/null 2>&1 & printf %s $!").Output
 	client.await(1, "", "test", "-d", "/proc/"+orphan)
@@ -70,6 +79,21 @@ func asPID1(t *testing.T, built image) {
 
 	server.exec("sh", "-c", "kill -KILL $(pidof consul)")
 	server.wantExit(128 + int(syscall.SIGKILL))
+}
+
+// byTheAgentsFlags gives consul-join and its health check no setting at all.
+func byTheAgentsFlags(t *testing.T, built image) {
+	n, key := newNetwork(t, 5, ""), consultest.NewGossipKey()
+	serverHost := n.addHost("server")
+	args := []string{"agent", "-encrypt", key, "-retry-join", serverHost.ip.String(), "-http-port", "8555", "-node-id", consultest.NewNodeID()}
+	server := serverHost.start(built, spec{args: []string{"agent", "-server", "-bootstrap", "-encrypt", key}})
+	client := n.addHost("client").start(built, spec{args: args, env: []string{"CONSUL_CLIENT_INTERFACE=eth0"}})
+	client.awaitHealth(0, "joined")
+	client.exec("consul-join", "explain").Want(t, 0, "10.99.", ":8555", "the agent's command line")
+	server.awaitCluster(2)
+	server.awaitHealth(0, "joined")
+
+	n.addHost("clone").start(built, spec{args: args, env: []string{"CONSUL_JOIN_PREFLIGHT=true"}}).wantExit(78)
 }
 
 func inEmptyRoot(t *testing.T, built image) {

@@ -129,8 +129,13 @@ func (h host) start(from image, s spec) *container {
 	})
 	// Until then, exec would enter this host's root.
 	consultest.Eventually(t, func() error {
-		_, err := os.Stat(fmt.Sprintf("/proc/%d/root/consul/config/test.hcl", c.cmd.Process.Pid))
-		return err
+		select {
+		case <-c.done:
+			return nil
+		default:
+			_, err := os.Stat(fmt.Sprintf("/proc/%d/root/consul/config/test.hcl", c.cmd.Process.Pid))
+			return err
+		}
 	})
 	return c
 }
