@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/consul-join/consul-join/cmd/consul-join/internal/safetext"
 	"github.com/consul-join/consul-join/join"
 )
 
@@ -42,7 +43,8 @@ func Listen(ctx context.Context, address string, health *Health) (*Server, error
 	s.http = &http.Server{
 		Handler: routes, MaxHeaderBytes: 16 << 10,
 		ReadHeaderTimeout: requestLimit / 2, ReadTimeout: requestLimit, WriteTimeout: requestLimit, IdleTimeout: idleLimit,
-		ErrorLog: log.New(io.Discard, "", 0), // a stray client is no news, and would break JSON logs
+		ConnState: new(connections).track,
+		ErrorLog:  log.New(io.Discard, "", 0), // a stray client is no news, and would break JSON logs
 	}
 	go func() { _ = s.http.Serve(listener) }() // it ends with Close
 	return s, nil
@@ -77,5 +79,5 @@ func (s *Server) serveReadiness(w http.ResponseWriter, _ *http.Request) {
 
 func (s *Server) serveStatus(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(s.health.latest()) // a client that went away needs no answer
+	_ = json.NewEncoder(safetext.Writer{To: w}).Encode(s.health.latest()) // a client that went away needs no answer
 }
