@@ -33,6 +33,8 @@ type Config struct {
 	// Ready makes a leader that answers through the agent a condition of
 	// success. It never delays or prevents a join.
 	Ready bool
+	// KeepRefusals keeps [Joiner.Wake] from forgetting what was refused.
+	KeepRefusals bool
 	// Configured stands in for what the running agent does not say.
 	Configured Configured
 

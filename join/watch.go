@@ -35,7 +35,11 @@ func (j *Joiner) Watch(ctx context.Context, reload func() (*Config, error)) Repo
 			result.report.Warnings = append(result.report.Warnings, "the settings in use are the last good ones: "+reloadErr.Error())
 		}
 		if reason := result.report.Reason; reason == ReasonWouldMerge || reason == ReasonServersPaused {
-			result.report.Hint += "; once the old cluster is gone for good, SIGHUP makes this process forget the refusal"
+			remedy := "SIGHUP"
+			if j.config.KeepRefusals {
+				remedy = "a restart"
+			}
+			result.report.Hint += "; once the old cluster is gone for good, " + remedy + " makes this process forget the refusal"
 		}
 		last = r.stamp(result.report)
 		if result.cutShort {
@@ -56,7 +60,9 @@ func (j *Joiner) Watch(ctx context.Context, reload func() (*Config, error)) Repo
 		}
 
 		if r.rest(ctx, wait, last, j.wake) {
-			j.memory.ForgetRefusals()
+			if !j.config.KeepRefusals {
+				j.memory.ForgetRefusals()
+			}
 			r.lookups.DiscardUnread()
 			waits = j.newBackoff()
 		}
@@ -77,8 +83,8 @@ func (j *Joiner) reload(reload func() (*Config, error)) error {
 	return nil
 }
 
-// Wake makes Watch forget which addresses it has refused, and start a round as
-// soon as the one under way has ended.
+// Wake makes Watch start a round as soon as the one under way has ended. Unless
+// [Config.KeepRefusals] is set, it also forgets which addresses it has refused.
 func (j *Joiner) Wake() {
 	select {
 	case j.wake <- struct{}{}:

@@ -97,6 +97,7 @@ func (in *invocation) setupFrom(ctx context.Context, paths []consulconfig.Path) 
 		Policy: in.policy, Ready: in.ready, Agent: s.client, Targets: targets, Port: in.port, GossipKeyFile: in.gossipKeyFile,
 		BackoffMin: in.backoffMin, BackoffMax: in.backoffMax, RetryMax: in.retryMax, Interval: in.interval,
 		Resolver: in.resolver(), Configured: configured(files),
+		KeepRefusals: in.command.id == cmdRun, // its SIGHUP is how people reload Consul
 	}
 	in.noteOptions(s, files)
 	return s, nil

@@ -47,7 +47,7 @@ func wakeOn[T any](ctx context.Context, hangups <-chan T, w *watcher) {
 	for {
 		select {
 		case <-hangups:
-			w.log.Debug("SIGHUP: forgetting refusals, and starting a round")
+			w.log.Debug("SIGHUP: starting a round")
 			w.joiner.Wake()
 		case <-ctx.Done():
 			return
