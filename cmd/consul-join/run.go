@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/cmd/consul-join/internal/child"
+	"github.com/consul-join/consul-join/cmd/consul-join/internal/initproc"
 	"github.com/consul-join/consul-join/join"
 )
 
@@ -34,6 +35,7 @@ func runRun(in *invocation) int {
 	} else if err != nil {
 		return in.fail(bug(err))
 	}
+	initproc.HandOver()
 	exited := make(chan int, 1)
 	go func() {
 		exited <- agent.Wait()

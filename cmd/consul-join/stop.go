@@ -5,6 +5,8 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+
+	"github.com/consul-join/consul-join/cmd/consul-join/internal/initproc"
 )
 
 func (in *invocation) withTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
@@ -20,6 +22,7 @@ func untilSignal() (ctx context.Context, stop func() syscall.Signal) {
 	ctx, cancel := context.WithCancel(context.Background())
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	initproc.HandOver()
 	var caught syscall.Signal
 	done := make(chan struct{})
 	go func() {
@@ -32,6 +35,7 @@ func untilSignal() (ctx context.Context, stop func() syscall.Signal) {
 		}
 	}()
 	return ctx, func() syscall.Signal {
+		initproc.Guard()
 		signal.Stop(signals)
 		cancel()
 		<-done
