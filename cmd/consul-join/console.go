@@ -1,15 +1,21 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"strconv"
 	"strings"
+	"syscall"
 	"unicode"
 
 	"golang.org/x/term"
+
+	"github.com/consul-join/consul-join/cmd/consul-join/internal/logsink"
+	"github.com/consul-join/consul-join/cmd/consul-join/internal/safetext"
 )
 
 // Every rule about what reaches a terminal is in this file.
@@ -24,13 +30,23 @@ const (
 )
 
 // console is the way to the user: results on stdout, progress on stderr.
-type console struct{ stdout, stderr *stream }
+type console struct {
+	stdout, stderr *stream
+	sink           *logsink.Sink // behind stderr
+}
 
 type stream struct {
 	io.Writer
 	width    int // of the terminal; zero if it is none
 	coloured bool
-	live     bool // a progress line is showing
+	live     bool  // a progress line is showing
+	failure  error // of the first write that failed
+}
+
+func (s *stream) Write(text []byte) (int, error) {
+	written, err := s.Writer.Write(text)
+	s.failure = cmp.Or(s.failure, err)
+	return written, err
 }
 
 // styled is text that is ready for a terminal: ours, and not from DNS, Consul or the user.
@@ -47,7 +63,11 @@ func newConsole(stdout, stderr *os.File, getenv func(string) string) console {
 		}
 		return s
 	}
-	return console{stdout: open(stdout), stderr: open(stderr)}
+	// Without a listener, a write to a closed pipe would kill. Ignoring it would pass to a child.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	c := console{stdout: open(stdout), stderr: open(stderr), sink: logsink.New(stderr)}
+	c.stderr.Writer = c.sink
+	return c
 }
 
 func (s *stream) paint(c colour, label string) styled {
@@ -83,12 +103,12 @@ func (s *stream) clearLive() {
 }
 
 func (s *stream) json(value any) {
-	encoder := json.NewEncoder(s)
+	encoder := json.NewEncoder(safetext.Writer{To: s})
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(value) // as for write
 }
 
-// write ignores a failure: there is nowhere left to report it, and the exit code stands.
+// write leaves a failure to [invocation.afterOutput].
 func (s *stream) write(text string) { _, _ = io.WriteString(s, text) }
 
 // escape keeps foreign text from moving the cursor, starting a line or reordering one.

@@ -3,10 +3,13 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
+	"syscall"
 
+	"github.com/consul-join/consul-join/cmd/consul-join/internal/child"
 	"github.com/consul-join/consul-join/cmd/consul-join/internal/consulconfig"
 	"github.com/consul-join/consul-join/join"
 )
@@ -31,10 +34,12 @@ type invocation struct {
 // execute runs a command line and returns its exit code.
 func execute(args []string, getenv func(string) string, stdout, stderr *os.File) (exitCode int) {
 	in := &invocation{getenv: getenv, console: newConsole(stdout, stderr, getenv)}
+	defer in.sink.Flush()
 	defer func() {
 		if cause := recover(); cause != nil {
 			exitCode = in.fail(bug(cause))
 		}
+		exitCode = in.afterOutput(exitCode)
 		// Docker knows only these two, and reserves 2.
 		if in.healthcheck && exitCode != 0 && in.command != nil && in.command.id&(cmdCheck|cmdExplain|cmdDoctor) != 0 {
 			exitCode = 1
@@ -44,7 +49,24 @@ func execute(args []string, getenv func(string) string, stdout, stderr *os.File)
 		return in.fail(err)
 	}
 	in.findAgent()
+	child.ReapOrphans()
 	return in.command.run(in)
+}
+
+// afterOutput gives the exit code of a command whose result may not have been written.
+func (in *invocation) afterOutput(exitCode int) int {
+	err := in.stdout.failure
+	if err == nil {
+		return exitCode
+	}
+	if errors.Is(err, syscall.EPIPE) {
+		return exitBySignal + int(syscall.SIGPIPE) // as any program in a pipeline
+	}
+	in.stderr.line(in.stderr.paint(red, "consul-join:"), "the result was not written: "+err.Error())
+	if in.command != nil && in.command.id&printData != 0 {
+		return cmp.Or(exitCode, 1)
+	}
+	return exitCode // it is the verdict, and still true
 }
 
 // fail ends a command that has no report of its own.

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"syscall"
 
 	"github.com/consul-join/consul-join/cmd/consul-join/internal/child"
 	"github.com/consul-join/consul-join/join"
@@ -74,10 +75,11 @@ func (in *invocation) oneShot(work task, show func(join.Report, *setup)) int {
 	}
 	in.stderr.clearLive()
 	show(report, s)
-	if exitCode != 0 || in.program == nil {
+	if exitCode != 0 || in.program == nil || errors.Is(in.stdout.failure, syscall.EPIPE) {
 		return exitCode
 	}
 
+	in.sink.Flush()
 	exitCode, err = child.Become(in.program)
 	if startErr, failed := errors.AsType[*child.StartError](err); failed {
 		in.stderr.line(in.stderr.paint(red, "consul-join:"), startErr.Error())

@@ -2,9 +2,12 @@ package main
 
 import (
 	"context"
+	"io"
 	"log/slog"
 	"slices"
+	"strings"
 
+	"github.com/consul-join/consul-join/cmd/consul-join/internal/safetext"
 	"github.com/consul-join/consul-join/join"
 )
 
@@ -16,10 +19,20 @@ func (in *invocation) newLogger() *slog.Logger {
 	case in.verbose:
 		options.Level = slog.LevelDebug
 	}
-	if in.json {
-		return slog.New(slog.NewJSONHandler(in.stderr, options))
+	logTo := func(out io.Writer) *slog.Logger {
+		if in.json {
+			return slog.New(slog.NewJSONHandler(safetext.Writer{To: out}, options))
+		}
+		return slog.New(slog.NewTextHandler(safetext.Writer{To: out}, options))
 	}
-	return slog.New(slog.NewTextHandler(in.stderr, options))
+	if in.sink != nil {
+		in.sink.SetLossNote(func(lost int) string {
+			var line strings.Builder
+			logTo(&line).Warn("dropped lines that nothing read", "lines", lost)
+			return line.String()
+		})
+	}
+	return logTo(in.stderr)
 }
 
 // roundLog logs a round only where it differs from the one before.

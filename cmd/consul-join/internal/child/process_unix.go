@@ -13,7 +13,7 @@ const allowRelativePATH = true
 var handledSignals = []os.Signal{
 	syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT,
 	syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGALRM, syscall.SIGWINCH,
-	syscall.SIGTSTP, syscall.SIGCONT, syscall.SIGPIPE,
+	syscall.SIGTSTP, syscall.SIGCONT,
 }
 
 // Become replaces this process with argv, leaving arguments and environment as
@@ -37,8 +37,6 @@ func detached() *syscall.SysProcAttr {
 // forward ignores errors: a child that has gone is about to be waited for.
 func forward(child *os.Process, sig os.Signal) {
 	switch sig {
-	case syscall.SIGPIPE:
-		// This process's own log reader has gone, which is no reason to stop the agent.
 	case syscall.SIGTSTP:
 		// The kernel drops SIGTSTP in a session without a shell. PID 1 can't
 		// be suspended, so its child must not be either.
