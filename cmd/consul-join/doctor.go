@@ -48,6 +48,14 @@ func (in *invocation) findUsualConfig(ctx context.Context, dirs []string) (found
 	return "", warnings
 }
 
+// findConfigIfAsked is --find-config, which doctor and preflight do unasked.
+func (in *invocation) findConfigIfAsked(ctx context.Context) (warnings []string) {
+	if in.findConfig {
+		_, warnings = in.findUsualConfig(ctx, usualConfigDirs)
+	}
+	return warnings
+}
+
 func runDoctor(in *invocation) int {
 	ctx, stopListening := untilSignal()
 	defer stopListening()

@@ -66,6 +66,9 @@ var flagGroups = []flagGroup{{"Agent", []flagSpec{
 	{name: "config-file", value: "FILE", commands: takeSettings, repeatable: true,
 		help: "The same, from one file",
 		set:  addConfigPath(false)},
+	{name: "find-config", commands: applyRule,
+		help: "Given no configuration and no API address, read Consul's usual directory if it can be used",
+		set:  into(func(o *options) *bool { return &o.findConfig }, parseSwitch)},
 }}, {"Targets", []flagSpec{
 	{name: "port", value: "PORT", commands: findServers,
 		help: "The port for targets without one (default: the agent's own gossip port)",

@@ -55,6 +55,7 @@ func (in *invocation) oneShot(work task, show func(join.Report, *setup)) int {
 	ctx, cancel := in.withTimeout(ctx)
 	defer cancel()
 
+	passedOver := in.findConfigIfAsked(ctx)
 	s, err := in.newSetup(ctx)
 	if err != nil {
 		return in.fail(err)
@@ -64,7 +65,7 @@ func (in *invocation) oneShot(work task, show func(join.Report, *setup)) int {
 	if err != nil {
 		return in.fail(err)
 	}
-	report.Warnings = append(report.Warnings, s.warnings...)
+	report.Warnings = append(report.Warnings, append(passedOver, s.warnings...)...)
 
 	exitCode := report.Reason.ExitCode()
 	if caught := stopListening(); caught != 0 {

@@ -12,6 +12,7 @@ import (
 type options struct {
 	client      join.ClientConfig
 	configPaths []consulconfig.Path
+	findConfig  bool
 
 	targetText []string
 	port       uint16

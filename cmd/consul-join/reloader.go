@@ -21,6 +21,7 @@ type reloader struct {
 }
 
 func (r *reloader) load(ctx context.Context) (*join.Config, error) {
+	passedOver := r.in.findConfigIfAsked(ctx)
 	configPrint := consulconfig.Fingerprint(r.in.allConfigPaths())
 	s, err := r.in.newSetup(ctx)
 	if err != nil {
@@ -28,7 +29,7 @@ func (r *reloader) load(ctx context.Context) (*join.Config, error) {
 	}
 	r.close()
 	r.current, r.configPrint, r.tlsPrint = s, configPrint, fingerprintFiles(s.tlsFiles)
-	for _, warning := range s.warnings {
+	for _, warning := range append(passedOver, s.warnings...) {
 		r.log.Warn(warning)
 	}
 	s.config.OnRound = r.onRound

@@ -26,8 +26,11 @@ func TestDoctorFindsTheUsualConfiguration(t *testing.T) {
 	withEtc("doctor").WantCode(0).WantOutput(saysSo, server.Name())
 	withEtc("doctor", "--json").WantCode(0).WantOutput(`"value":"/etc/consul.d"`)
 	withEtc("doctor", "--http-addr", server.URL()).WantCode(0).WantNoOutput(saysSo)
+	withEtc("explain", "--find-config", "--require", "server").WantCode(0).WantOutput("/etc/consul.d/10-agent.json")
+	withEtc("explain", "--require", "server").WantCode(69)
 
 	// Nothing has the default address in the tests' own network.
 	writeFile(t, filepath.Join(etc, "consul.d"), "30-broken.hcl", "ports {")
 	withEtc("doctor").WantCode(69).WantOutput("was not used", "30-broken.hcl", "agent_not_running").WantNoOutput(saysSo)
+	withEtc("check", "--find-config", "--require", "server").WantCode(69).WantOutput("was not used", "30-broken.hcl")
 }
