@@ -34,7 +34,7 @@ type row struct {
 }
 
 var rows = []row{
-	lateRow, deadRow, deadOneRow, replacedRow, returnedRow, checkRow, confirmedRow, poolRow, requireAllRow, watchRow,
+	lateRow, deadRow, deadOneRow, replacedRow, returnedRow, checkRow, floorRow, confirmedRow, poolRow, requireAllRow, watchRow,
 	doctorRow, surveyRow, surveyLargeRow, fleetRow, guardsRow,
 }
 

@@ -21,6 +21,8 @@ const (
 	membersPath = "/v1/agent/members"
 	joinPath    = "/v1/agent/join/"
 	statusPath  = "/v1/status/"
+	catalogPath = "/v1/catalog/node/"
+	healthPath  = "/v1/health/node/"
 )
 
 // trio is a real pool of three, seen from client.

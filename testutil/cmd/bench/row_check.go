@@ -1,6 +1,9 @@
 package main
 
-const checkRuns = 51
+const (
+	checkRuns = 51
+	checkGoal = 8
+)
 
 var checkRow = row{
 	name: "check", measure: measureCheck,
@@ -30,9 +33,9 @@ func measureCheck(l *lab) (result, error) {
 	}
 	name, ip, piped, bare := times[0], times[1], times[2], times[3]
 	return result{lines: []line{
-		faster("`check NAME` when joined", name, "`consul members | grep`", piped, 5),
-		faster("`check NAME` when joined", name, "`consul members`", bare, 5),
-		faster("`check IP` when joined", ip, "`consul members | grep`", piped, 5),
-		faster("`check IP` when joined", ip, "`consul members`", bare, 5),
+		faster("`check NAME` when joined", name, "`consul members | grep`", piped, checkGoal),
+		faster("`check NAME` when joined", name, "`consul members`", bare, checkGoal),
+		faster("`check IP` when joined", ip, "`consul members | grep`", piped, checkGoal),
+		faster("`check IP` when joined", ip, "`consul members`", bare, checkGoal),
 	}}, nil
 }

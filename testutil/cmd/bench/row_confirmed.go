@@ -14,7 +14,7 @@ const (
 	confirmedGoal = 4.0 / 3
 )
 
-var baseline = flag.String("baseline", "", "the `path` of a consul-join that does not confirm; without it the row confirmed is left out")
+var baseline = flag.String("baseline", "", "the `path` of a consul-join built at b36e58d, for the rows confirmed and require-all to compare with")
 
 var confirmedRow = row{
 	name: "confirmed", measure: measureConfirmed,

@@ -26,7 +26,7 @@ var fleetRow = row{
 	name: "fleet", waits: true, measure: measureFleet,
 	method: "One watcher of a client of three servers is counted for `-fleet-window`, a minute by default, from the end of one round to the end of another. " +
 		"Each cell is its count for one round, then its rate a second times 5,000; no fleet of that size was run. " +
-		"Proxies count at the agent's API and at each target address. The agent passes each status request on to a server, if it has one; " +
+		"Proxies count at the agent's API and at each target address. The agent passes each request for the status or the catalog on to a server, if it has one; " +
 		"its other reads stay on the host. DNS queries are for a CNAME, with no cache. " +
 		"Connections are those that something accepted, so a dial to a dead server is not among them. " +
 		"An exchange is a connection that carried a pool read or a join, each of which moves the whole member list. " +
@@ -54,7 +54,7 @@ type tally struct {
 	counts []int
 }
 
-var fleetColumns = []string{"Local reads", "Status requests", "DNS queries", "Connections", "Exchanges", "Joins"}
+var fleetColumns = []string{"Local reads", "Requests for servers", "DNS queries", "Connections", "Exchanges", "Joins"}
 
 func measureFleet(l *lab) (result, error) {
 	if *fleetWindow < time.Minute {
@@ -194,6 +194,6 @@ func (m meters) read() tally {
 		connections += door.Conns()
 		exchanges += door.DataConns()
 	}
-	status, joins := m.api.Requests(statusPath), m.api.Requests(joinPath)
-	return tally{time.Now(), []int{m.api.Requests("/") - status - joins, status, m.dns.Queries(), connections, exchanges, joins}}
+	passedOn, joins := m.api.Requests(statusPath)+m.api.Requests(catalogPath)+m.api.Requests(healthPath), m.api.Requests(joinPath)
+	return tally{time.Now(), []int{m.api.Requests("/") - passedOn - joins, passedOn, m.dns.Queries(), connections, exchanges, joins}}
 }

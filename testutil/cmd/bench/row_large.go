@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	largeRuns   = 5
+	largeRuns   = 11
 	peakRuns    = 3
 	watchRounds = 100
 	watchGoal   = megabytes(30)
@@ -42,7 +42,7 @@ func measurePool(l *lab) (result, error) {
 var requireAllRow = row{
 	name: "require-all", measure: measureRequireAll,
 	method: "Padded pools. The targets are a server and a client, so every run reads the whole list. " +
-		"Times are medians of five interleaved runs, and peak resident memory of three, by GNU time. " +
+		"Times are medians of 11 interleaved runs, and peak resident memory of three, by GNU time. " +
 		"`consul members` is left out at 50,000, where one run would outlast this row.",
 }
 
@@ -55,6 +55,9 @@ func measureRequireAll(l *lab) (result, error) {
 		return l.ours("check", pool.URL(), "--timeout", "1m", "--require", "all", t.server.Target(), t.neighbour.Target())
 	}
 	commands := []command{check(pools[0]), check(pools[1]), l.theirs("members", pools[0].URL())}
+	if *baseline != "" {
+		commands = append(commands, append(command{*baseline}, commands[1][1:]...))
+	}
 	times, err := interleave(l.ctx, largeRuns, command.time, commands...)
 	if err != nil {
 		return result{}, err
@@ -74,12 +77,16 @@ func measureRequireAll(l *lab) (result, error) {
 	}
 	beside := faster("`check --require all` at 5,000: time", times[0], "`consul members`", times[2], 0)
 	beside.goal = ""
-	return result{lines: []line{
+	lines := []line{
 		growth("time", span(times[0]), span(times[1]), float64(times[1])/float64(times[0])),
 		growth("memory", peaks[0].String(), peaks[1].String(), float64(peaks[1]/peaks[0])),
 		beside,
 		memoryLine("`check --require all` at 5,000: memory", peaks[0], peaks[2]),
-	}}, nil
+	}
+	if *baseline != "" {
+		lines = append(lines, faster("`check --require all` at 50,000: time", times[1], "the baseline", times[3], 3))
+	}
+	return result{lines: lines}, nil
 }
 
 var watchRow = row{

@@ -5,6 +5,7 @@ import "time"
 const (
 	lateTrials = 5
 	lateness   = 3 * time.Second
+	lagGoal    = 500 * time.Millisecond
 )
 
 var lateRow = row{
@@ -31,7 +32,13 @@ func measureLate(l *lab) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	return result{lines: []line{faster("The server comes up 3 s late", median(ours), "`retry_join`", median(peer), 5)}}, nil
+	return result{lines: []line{
+		faster("The server comes up 3 s late", median(ours), "`retry_join`", median(peer), 5),
+		{
+			work: "The same, from the launch of the server's process", ours: span(median(ours) - lateness), peer: "`retry_join`: " + span(median(peer)-lateness),
+			goal: "within " + span(lagGoal), met: median(ours)-lateness <= lagGoal,
+		},
+	}}, nil
 }
 
 func lateTrial(l *lab, retryJoin bool) (took time.Duration, err error) {
