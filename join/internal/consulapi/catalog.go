@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"net/url"
 	"slices"
+	"sync"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 )
@@ -23,12 +24,18 @@ func (c *Client) readNode(ctx context.Context, name string) (cluster.CatalogNode
 	if node, reused, err := c.node.reuse(ctx, func() (serfHealth, error) { return c.readSerfHealth(ctx, name) }); reused || err != nil {
 		return node, err
 	}
-	// One after the other, so that a token which is denied is denied once.
+	// With ACLs it is one after the other, so that a token which is denied is denied once.
+	readHealth := sync.OnceValues(func() (serfHealth, error) { return c.readSerfHealth(ctx, name) })
+	if c.aclsOff.Load() {
+		var early sync.WaitGroup
+		defer early.Wait()
+		early.Go(func() { _, _ = readHealth() })
+	}
 	var entry struct{ Node *struct{ ID, Address string } }
 	if err := c.readStale(ctx, "/v1/catalog/node/", name, &entry); err != nil || entry.Node == nil {
 		return cluster.CatalogNode{}, err
 	}
-	health, err := c.readSerfHealth(ctx, name)
+	health, err := readHealth()
 	if err != nil {
 		return cluster.CatalogNode{}, err
 	}

@@ -33,6 +33,7 @@ type Client struct {
 	readers   *readTokens
 	basicAuth string
 	lanSize   *atomic.Int64 // as the agent last gave it
+	aclsOff   *atomic.Bool  // the same
 	raft      *recent[string, cluster.Raft]
 	node      *recent[serfHealth, cluster.CatalogNode]
 }
@@ -56,7 +57,7 @@ func New(ctx context.Context, config Config) (*Client, error) {
 		return nil, err
 	}
 	c := &Client{
-		address: address, base: *address, transport: transport, lanSize: new(atomic.Int64),
+		address: address, base: *address, transport: transport, lanSize: new(atomic.Int64), aclsOff: new(atomic.Bool),
 		tokens: tokens, readers: newReadTokens(config), basicAuth: config.BasicAuth,
 		raft: new(recent[string, cluster.Raft]), node: new(recent[serfHealth, cluster.CatalogNode]),
 	}

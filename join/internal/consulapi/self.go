@@ -23,6 +23,7 @@ func (c *Client) Self(ctx context.Context) (cluster.Self, error) {
 		return cluster.Self{}, c.notAnAgent("its answer names no member")
 	}
 	c.lanSize.Store(int64(self.LAN.Members))
+	c.aclsOff.Store(!self.ACLs)
 	return self, nil
 }
 

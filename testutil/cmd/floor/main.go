@@ -11,6 +11,9 @@ import (
 	"sync"
 )
 
+// A compressed answer would only cost time.
+var client = http.Client{Transport: &http.Transport{DisableCompression: true}}
+
 func main() {
 	var requests sync.WaitGroup
 	for _, url := range os.Args[2:] {
@@ -24,7 +27,7 @@ func main() {
 }
 
 func get(url string) {
-	response, err := http.Get(url) //nolint:gosec,noctx // anything more would raise the floor
+	response, err := client.Get(url) //nolint:gosec,noctx // anything more would raise the floor
 	if err != nil {
 		panic(err)
 	}

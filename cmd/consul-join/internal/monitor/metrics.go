@@ -1,11 +1,10 @@
 package monitor
 
 import (
+	"fmt"
 	"net/http"
-
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"sync"
+	"time"
 
 	"github.com/consul-join/consul-join/join"
 )
@@ -19,62 +18,32 @@ const (
 
 // metrics has only labels from fixed sets: no name or address ever becomes one.
 type metrics struct {
-	registry      *prometheus.Registry
-	rounds        *prometheus.CounterVec
-	joins         *prometheus.CounterVec
-	resolveErrors prometheus.Counter
-	lastSuccess   prometheus.Gauge
+	health *Health
+
+	mu                         sync.Mutex
+	rounds, joins              series
+	resolveErrors, lastSuccess float64
 }
 
 func newMetrics(health *Health) *metrics {
-	options := func(name, help string) prometheus.Opts {
-		return prometheus.Opts{Namespace: "consul_join", Name: name, Help: help}
-	}
-	m := &metrics{
-		registry: prometheus.NewRegistry(),
-		rounds: prometheus.NewCounterVec(
-			prometheus.CounterOpts(options("rounds_total", "Rounds made, by the reason that each ended with.")), []string{"reason"}),
-		joins: prometheus.NewCounterVec(
-			prometheus.CounterOpts(options("joins_total", "Joins asked of the agent, by result.")), []string{"result"}),
-		resolveErrors: prometheus.NewCounter(
-			prometheus.CounterOpts(options("resolve_errors_total", "Targets that failed to resolve, counted in each round."))),
-		lastSuccess: prometheus.NewGauge(
-			prometheus.GaugeOpts(options("last_success_timestamp_seconds", "When a round last found the agent joined; 0 if none has."))),
-	}
-	flag := func(name, help string, isSet func(join.Report) bool) prometheus.Collector {
-		return prometheus.NewGaugeFunc(prometheus.GaugeOpts(options(name, help)), func() float64 {
-			if isSet(health.latest()) {
-				return 1
-			}
-			return 0
-		})
-	}
-	joined := flag("joined", "1 if the last round found the agent joined, else 0.", func(r join.Report) bool { return r.Joined })
-	confirmed := flag("confirmed", "1 if the cluster was also seen to list the agent, else 0.", func(r join.Report) bool { return r.Confirmed })
-	ready := flag("ready", "1 if the last round found the agent joined, and with a leader, else 0.", func(r join.Report) bool { return r.Ready })
-	m.registry.MustRegister(joined, confirmed, ready, newFindings(health), m.rounds, m.joins, m.resolveErrors, m.lastSuccess,
-		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-
 	// A series that starts at zero lets increase() see its first event.
-	m.rounds.WithLabelValues(string(join.ReasonJoined))
-	for _, result := range []string{joinSucceeded, joinFailed, joinRefused} {
-		m.joins.WithLabelValues(result)
+	return &metrics{
+		health: health,
+		rounds: series{label("reason", join.ReasonJoined): 0},
+		joins:  series{label("result", joinSucceeded): 0, label("result", joinFailed): 0, label("result", joinRefused): 0},
 	}
-	return m
-}
-
-func (m *metrics) handler() http.Handler {
-	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4})
 }
 
 func (m *metrics) record(report join.Report) {
-	m.rounds.WithLabelValues(string(report.Reason)).Inc()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.rounds[label("reason", report.Reason)]++
 	if report.Joined {
-		m.lastSuccess.SetToCurrentTime()
+		m.lastSuccess = unixSeconds(time.Now())
 	}
 	for _, target := range report.Targets {
 		if target.Error != "" {
-			m.resolveErrors.Inc()
+			m.resolveErrors++
 		}
 	}
 	for _, made := range report.Joins {
@@ -85,6 +54,38 @@ func (m *metrics) record(report join.Report) {
 		case join.ReasonWouldMerge.ExitCode():
 			result = joinRefused
 		}
-		m.joins.WithLabelValues(result).Inc()
+		m.joins[label("result", result)]++
 	}
 }
+
+func (m *metrics) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
+	var p page
+	p.lastRound(m.health.latest())
+	m.writeTotals(&p)
+	p.process()
+	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
+	_, _ = p.WriteTo(w) // a client that went away needs no answer
+}
+
+func (m *metrics) writeTotals(p *page) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	p.family(counter, "consul_join_rounds_total", "Rounds made, by the reason that each ended with.", m.rounds)
+	p.family(counter, "consul_join_joins_total", "Joins asked of the agent, by result.", m.joins)
+	p.single(counter, "consul_join_resolve_errors_total", "Targets that failed to resolve, counted in each round.", m.resolveErrors)
+	p.single(gauge, "consul_join_last_success_timestamp_seconds", "When a round last found the agent joined; 0 if none has.", m.lastSuccess)
+}
+
+func (p *page) lastRound(report join.Report) {
+	oneIf := map[bool]float64{true: 1}
+	p.single(gauge, "consul_join_joined", "1 if the last round found the agent joined, else 0.", oneIf[report.Joined])
+	p.single(gauge, "consul_join_confirmed", "1 if the cluster was also seen to list the agent, else 0.", oneIf[report.Confirmed])
+	p.single(gauge, "consul_join_ready", "1 if the last round found the agent joined, and with a leader, else 0.", oneIf[report.Ready])
+	findings := series{}
+	for _, finding := range report.Findings {
+		findings[fmt.Sprintf("{code=%q,severity=%q}", finding.Code, finding.Severity)]++
+	}
+	p.family(gauge, "consul_join_findings", "Findings that the last round showed.", findings)
+}
+
+func unixSeconds(t time.Time) float64 { return float64(t.UnixNano()) / float64(time.Second) }

@@ -39,7 +39,7 @@ func Listen(ctx context.Context, address string, health *Health) (*Server, error
 	routes.HandleFunc("GET /healthz", s.serveHealth)
 	routes.HandleFunc("GET /readyz", s.serveReadiness)
 	routes.HandleFunc("GET /status", s.serveStatus)
-	routes.Handle("GET /metrics", s.metrics.handler())
+	routes.Handle("GET /metrics", s.metrics)
 	s.http = &http.Server{
 		Handler: routes, MaxHeaderBytes: 16 << 10,
 		ReadHeaderTimeout: requestLimit / 2, ReadTimeout: requestLimit, WriteTimeout: requestLimit, IdleTimeout: idleLimit,
