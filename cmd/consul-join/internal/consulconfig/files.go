@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/consul-join/consul-join/internal/textfile"
+	"github.com/consul-join/consul-join/internal/uninterruptible"
 )
 
 const (
@@ -92,6 +93,19 @@ func (f file) load(ctx context.Context) (settings, error) {
 	if err != nil {
 		return settings{}, err
 	}
+	// Neither parser can be stopped.
+	s, err := uninterruptible.Do(ctx, fmt.Sprintf("parse %p", &text), func() (settings, error) { return f.parse(text) })
+	if ctx.Err() != nil {
+		return settings{}, f.tooSlow(ctx)
+	}
+	return s, err
+}
+
+func (f file) tooSlow(ctx context.Context) error {
+	return place{file: f.name}.errorf("not read in time (%w); make the files smaller, or raise --timeout", ctx.Err())
+}
+
+func (f file) parse(text []byte) (_ settings, err error) {
 	var found []assignment
 	switch start := bytes.TrimSpace(text); {
 	case f.given != nil && f.given.settings != nil:
@@ -132,7 +146,7 @@ func (f file) read(ctx context.Context) ([]byte, error) {
 	case errors.Is(err, textfile.ErrTooLarge):
 		return nil, whole.errorf("larger than 16 MiB, the limit for a config file; split it into several")
 	case ctx.Err() != nil:
-		return nil, fmt.Errorf("reading %s: %w", printable(f.name), ctx.Err())
+		return nil, f.tooSlow(ctx)
 	case err != nil:
 		return nil, accessError(f.name, err, "restore the file, or remove the link to it")
 	}

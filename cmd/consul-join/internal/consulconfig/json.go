@@ -11,6 +11,9 @@ import (
 	"unicode/utf8"
 )
 
+// maxValues bounds the memory for one file, and is well above the limit on targets.
+const maxValues = 20_000
+
 // jsonReader uses encoding/json, as Consul does. HCL's own JSON parser stops
 // without a word at a missing comma.
 type jsonReader struct {
@@ -18,6 +21,7 @@ type jsonReader struct {
 	text    []byte
 	counted int64 // the offset that at.line was counted up to
 	at      place
+	values  int // of settings, so far
 }
 
 // skipped takes any JSON value and keeps nothing.
@@ -100,7 +104,9 @@ func (r *jsonReader) members(parent key, depth int) ([]assignment, error) {
 				return nil, err
 			}
 		case roleSetting:
-			found = r.setting(k)
+			if found = r.setting(k); r.values > maxValues {
+				return nil, r.at.errorf("the settings up to %s hold more than %d values, which is the limit; shorten the list", k, maxValues)
+			}
 		}
 		if i, repeated := index[name]; repeated {
 			values[i] = found
@@ -119,7 +125,7 @@ func (r *jsonReader) setting(k key) []assignment {
 		return r.add(nil, k, tok, shapeString, shapeBare)
 	}
 	var found []assignment
-	for r.decoder.More() {
+	for r.decoder.More() && r.values <= maxValues {
 		found = r.add(found, k, r.next(), shapeElement, shapeOther)
 	}
 	r.next()
@@ -127,6 +133,7 @@ func (r *jsonReader) setting(k key) []assignment {
 }
 
 func (r *jsonReader) add(found []assignment, k key, tok json.Token, ifString, ifBare shape) []assignment {
+	r.values++
 	a := assignment{place: r.at, key: k, shape: shapeOther}
 	switch v := tok.(type) {
 	case nil:

@@ -1,6 +1,9 @@
 package consulconfig
 
-import "strings"
+import (
+	"strings"
+	"sync"
+)
 
 // key is a setting's path through the blocks, in lower case and joined by dots.
 type key string
@@ -153,26 +156,20 @@ func (k key) child(name string) (key, role) {
 	if k != "" {
 		child = k + "." + child
 	}
+	return child, roles()[child]
+}
+
+var roles = sync.OnceValue(func() map[key]role {
+	all := map[key]role{}
 	for _, d := range definitions {
-		if r := child.roleIn(d.key); r != roleIgnored {
-			return child, r
-		}
-		for _, old := range d.oldNames {
-			if r := child.roleIn(old); r != roleIgnored {
-				return child, r
+		for _, setting := range append([]key{d.key}, d.oldNames...) {
+			all[setting] = roleSetting
+			for i, char := range setting {
+				if char == '.' {
+					all[setting[:i]] = roleBlock
+				}
 			}
 		}
 	}
-	return "", roleIgnored
-}
-
-func (k key) roleIn(setting key) role {
-	rest, ok := strings.CutPrefix(string(setting), string(k))
-	switch {
-	case ok && rest == "":
-		return roleSetting
-	case ok && rest[0] == '.':
-		return roleBlock
-	}
-	return roleIgnored
-}
+	return all
+})

@@ -265,6 +265,7 @@ func TestLimits(t *testing.T) {
 		"HCL lists":     {"a.hcl", "a = " + strings.Repeat("[", deep), "nested more than 100 levels"},
 		"HCL blocks":    {"a.hcl", strings.Repeat("a{", deep), "nested more than 100 levels"},
 		"JSON":          {"a.json", `{"a":` + strings.Repeat("[", deep), "nested too deeply"},
+		"JSON values":   {"a.json", `{"retry_join":[` + strings.Repeat(`"a",`, deep) + `"a"]}`, "more than 20000 values"},
 		"JSON blocks":   {"a.json", `{"acl":` + strings.Repeat("[", 200) + strings.Repeat("]", 200) + "}", "nested more than 100 levels"},
 		"template size": {"a.hcl", `client_addr = "` + strings.Repeat("{{if 1}}", 1<<16) + `"`, "16 KiB"},
 	} {
