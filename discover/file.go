@@ -11,6 +11,8 @@ import (
 	"unicode/utf8"
 	"unique"
 
+	"github.com/consul-join/consul-join/internal/censor"
+	"github.com/consul-join/consul-join/internal/secretfile"
 	"github.com/consul-join/consul-join/internal/textfile"
 )
 
@@ -36,6 +38,9 @@ func (p *parser) readFile(text string) (Target, string, error) {
 	shown := name
 	if strings.ContainsAny(name, ` ,;"'“‘`) {
 		shown = strings.ReplaceAll(strconv.Quote(name), "{{", `{\u007b`)
+	}
+	if secretfile.Misplaced(name) {
+		shown = censor.Mark
 	}
 	return Target{kind: KindFile, text: "file=" + shown, source: unique.Make(name)}, rest, nil
 }

@@ -3,6 +3,8 @@ package main
 import (
 	"slices"
 	"strings"
+
+	"github.com/consul-join/consul-join/internal/secretfile"
 )
 
 // parse fills in the command and its options. A flag beats its variable.
@@ -67,7 +69,7 @@ func (in *invocation) pickCommand(args []string) ([]string, error) {
 	case flag == "version" || flag == "v":
 		name = "version"
 	case flag != "":
-		return nil, usageError(hint, "the command must come before --%s", flag)
+		return nil, usageError(hint, "the command must come before --%s", secretfile.Shown(flag))
 	}
 
 	if in.command = findCommand(name); in.command == nil {
@@ -91,7 +93,7 @@ func unknownCommand(name, hint string) error {
 		hint = "the command that joins is ensure"
 	}
 	// A target in the command's place may be a provider, with its credentials.
-	shown, _, cut := strings.Cut(name, "=")
+	shown, _, cut := strings.Cut(secretfile.Shown(name), "=")
 	if cut {
 		shown += "=..."
 	}

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/spf13/pflag"
+
+	"github.com/consul-join/consul-join/internal/secretfile"
 )
 
 // flagValue lets pflag set a flag of the table.
@@ -24,8 +26,11 @@ func (v flagValue) Set(text string) error {
 }
 
 func (in *invocation) set(spec *flagSpec, origin, text string) error {
+	if spec.takesPath() && secretfile.Misplaced(text) {
+		return usageError("put it in a file, and give that file's name", "%s takes a path, and was given what looks like the secret itself", origin)
+	}
 	if err := spec.set(&in.options, text); err != nil {
-		return usageError(err.Error(), "%s can't be %q", origin, text)
+		return usageError(err.Error(), "%s can't be %q", origin, secretfile.Shown(text))
 	}
 	// An empty flag is what an unset shell variable leaves, and counts as none.
 	if text != "" {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -57,13 +58,25 @@ func (f *File) Read(ctx context.Context) (string, error) {
 	return text, nil
 }
 
-// Shown hides a "path" that is more likely the secret itself, given to the
-// wrong flag: a token, a key, a keyring or PEM text, where no such file exists.
+// Shown is a path as a message may have it.
 func Shown(path string) string {
-	if _, missing := os.Lstat(path); missing != nil && looksSecret(strings.TrimSpace(path)) {
+	if Misplaced(path) {
 		return "(a name that looks like the secret itself)"
 	}
 	return path
+}
+
+// Misplaced reports whether a "path" is more likely the secret itself: a token,
+// a key, a keyring or PEM text, where no such file exists.
+func Misplaced(path string) bool {
+	if !looksSecret(strings.TrimSpace(path)) {
+		return false
+	}
+	_, missing := os.Lstat(path)
+	if dir := filepath.Dir(path); missing != nil && len(dir) > 1 && !strings.ContainsAny(path, "=\n") {
+		_, missing = os.Lstat(dir) // a file that is yet to be written
+	}
+	return missing != nil
 }
 
 func looksSecret(text string) bool {
@@ -84,5 +97,5 @@ func isTokenOrKey(word string) bool {
 	// A path can be base64 by chance, but hardly with padding, or in such mixed case.
 	decoded, err := base64.StdEncoding.DecodeString(word)
 	capitals := len(word) - len(strings.Join(strings.FieldsFunc(word, unicode.IsUpper), ""))
-	return err == nil && len(decoded) >= 16 && (strings.HasSuffix(word, "=") || capitals >= 4)
+	return err == nil && (len(decoded) >= 16 && strings.HasSuffix(word, "=") || len(decoded) == 24 && capitals >= 6)
 }

@@ -12,7 +12,7 @@ func TestASecretInThePlaceOfAPathIsNotShown(t *testing.T) {
 			t.Errorf("%q is shown", secret)
 		}
 	}
-	for _, path := range []string{"/etc/consul/tls/private/consulca", "/run/secrets/" + token, `C:\Program Files\Consul\token.txt`, "my token"} {
+	for _, path := range []string{"/etc/consul/tls/private/consulca", "/run/secrets/" + token, `C:\Program Files\Consul\token.txt`, "my token", "/Users/Al/Library/ConsulServers1", "/Users/Al/Library/My/Big/ConsulToken"} {
 		if Shown(path) != path {
 			t.Errorf("%q is hidden", path)
 		}

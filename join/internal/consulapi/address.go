@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/consul-join/consul-join/internal/censor"
+	"github.com/consul-join/consul-join/internal/secretfile"
 	"github.com/consul-join/consul-join/join/internal/cluster"
 )
 
@@ -22,6 +24,12 @@ func ParseAddress(text string) (*url.URL, error) {
 		}
 		return cluster.Fail(cluster.ReasonUsage, "the agent's address %q %s", shown, problem).
 			WithHint("give --http-addr as HOST:PORT, https://HOST:PORT or unix:///PATH")
+	}
+
+	// A token may also be a host's name, but a key or PEM text can't.
+	if strings.ContainsAny(text, "=\"\n") && !strings.Contains(text, "://") && secretfile.Misplaced(text) {
+		text = censor.Mark
+		return nil, bad("looks like a secret")
 	}
 
 	scheme, rest, hasScheme := strings.Cut(text, "://")

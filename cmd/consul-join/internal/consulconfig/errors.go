@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/consul-join/consul-join/internal/secretfile"
 )
 
 const notUTF8 = "this is not UTF-8 text; save the file as UTF-8"
@@ -39,8 +41,9 @@ func accessError(name string, err error, ifMissing string) error {
 	return place{file: name}.errorf("%w; %s", err, fix)
 }
 
-// printable quotes a file name that could break a line or drive a terminal.
+// printable quotes a file name that could break a line or drive a terminal, and hides one that is a secret.
 func printable(name string) string {
+	name = secretfile.Shown(name)
 	if name == "" || !utf8.ValidString(name) || strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) }) {
 		return strconv.Quote(name)
 	}
