@@ -21,7 +21,7 @@ func (j *Joiner) Explain(ctx context.Context) Report {
 	defer run.close()
 	r := run.newRound(rule.Pace{})
 	d, failure := r.play(ctx, rule.DecideThoroughly)
-	r.findKeys() // the report names their source, even if no look needed them
+	r.findKeys(ctx) // the report names their source, even if no look needed them
 	report := r.assess(ctx, r.report(d, failure))
 	if failure == nil {
 		report.warn(r.words(d).Details()...)

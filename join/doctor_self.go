@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io/fs"
 	"net/netip"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -50,12 +49,12 @@ func (e *examination) identify(ctx context.Context) {
 		e.elsewhere = failure == nil && bind.IsValid() && !bind.IsUnspecified()
 	}
 	if own.Encrypted || failure != nil {
-		e.prober.keys, e.keySource, _ = e.keys.Own(self, e.config.Pool) // New has checked the file
-		if len(e.prober.keys) == 0 && (own.Encrypted || e.node == nil || !e.keyringIsVisible()) {
+		e.prober.keys, e.keySource, _ = e.keys.Own(ctx, self, e.config.Pool) // New has checked the file
+		if len(e.prober.keys) == 0 && (own.Encrypted || e.node == nil || !e.keyringIsVisible(ctx)) {
 			e.prober.keyless = "the gossip key is needed; pass --gossip-key-file or --config-dir, or run as a user that can read the agent's keyring"
 		}
 	}
-	e.facts.Targets.KeysAreOwn = failure == nil && !own.Encrypted || e.node != nil && e.config.GossipKeyFile == "" && e.keyringIsVisible()
+	e.facts.Targets.KeysAreOwn = failure == nil && !own.Encrypted || e.node != nil && e.config.GossipKeyFile == "" && e.keyringIsVisible(ctx)
 	switch {
 	case failure == nil:
 	case consulapi.NothingListens(failure):
@@ -130,12 +129,9 @@ func (e *examination) readStateFile(ctx context.Context, name string) string {
 }
 
 // keyringIsVisible reports whether a stored keyring, which overrides encrypt, would have been found.
-func (e *examination) keyringIsVisible() bool {
+func (e *examination) keyringIsVisible(ctx context.Context) bool {
 	dir := cmp.Or(e.facts.Self.DataDir, e.config.Configured.DataDir)
-	file, err := os.Open(filepath.Join(dir, "serf", "local.keyring"))
-	if err == nil {
-		_ = file.Close()
-	}
+	_, err := textfile.Read(ctx, filepath.Join(dir, "serf", "local.keyring"), maxStateFileBytes)
 	return dir != "" && (err == nil || errors.Is(err, fs.ErrNotExist))
 }
 

@@ -70,15 +70,19 @@ type Joiner struct {
 }
 
 // New checks a configuration. Its error is an [*Error].
-func New(config Config) (*Joiner, error) {
+func New(config Config) (*Joiner, error) { return NewContext(context.Background(), config) }
+
+// NewContext is [New], and gives up on a key file that has not ended when ctx
+// does. The joiner outlives ctx.
+func NewContext(ctx context.Context, config Config) (*Joiner, error) {
 	j := &Joiner{memory: rule.NewMemory(), wake: make(chan struct{}, 1)}
-	if err := j.configure(config); err != nil {
+	if err := j.configure(ctx, config); err != nil {
 		return nil, (*Error)(err)
 	}
 	return j, nil
 }
 
-func (j *Joiner) configure(c Config) *cluster.Failure {
+func (j *Joiner) configure(ctx context.Context, c Config) *cluster.Failure {
 	c.BackoffMax = cmp.Or(c.BackoffMax, max(DefaultBackoffMax, c.BackoffMin))
 	c.BackoffMin = cmp.Or(c.BackoffMin, min(DefaultBackoffMin, c.BackoffMax))
 	c.Interval = cmp.Or(c.Interval, DefaultInterval)
@@ -93,7 +97,7 @@ func (j *Joiner) configure(c Config) *cluster.Failure {
 	case len(c.Targets) > discover.MaxTargets:
 		return cluster.Fail(ReasonUsage, "%d targets are past the limit of %d", len(c.Targets), discover.MaxTargets)
 	}
-	keys, err := gossip.NewKeySource(c.GossipKeyFile, c.Configured.DataDir, c.Configured.Encrypt)
+	keys, err := gossip.NewKeySource(ctx, c.GossipKeyFile, c.Configured.DataDir, c.Configured.Encrypt)
 	if err != nil {
 		return err
 	}

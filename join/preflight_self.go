@@ -23,7 +23,7 @@ import (
 func (p *preflight) identify(ctx context.Context) {
 	node, files, s := p.config.Node, p.config.Configured, &p.facts
 	s.Port = cmp.Or(files.LANPort, cluster.UsualPort(LAN))
-	p.findKeys()
+	p.findKeys(ctx)
 	p.prober.rpc = rpcAccess{RPCSettings: files.RPC, known: node != nil, autoTLS: node != nil && node.AutoTLS && !node.Server}
 	if node == nil {
 		return
@@ -47,13 +47,13 @@ func (p *preflight) identify(ctx context.Context) {
 }
 
 // findKeys prefers the keys that the agent will speak with, since only their failure proves anything.
-func (p *preflight) findKeys() {
+func (p *preflight) findKeys(ctx context.Context) {
 	files, s := p.config.Configured, &p.facts
 	if p.config.NoKeyringFile {
 		files.DataDir = ""
 	}
-	own, _ := gossip.NewKeySource("", files.DataDir, files.Encrypt) // without a file it can't fail
-	keys, source, _ := own.Find(LAN, "")
+	own, _ := gossip.NewKeySource(ctx, "", files.DataDir, files.Encrypt) // without a file it can't fail
+	keys, source, _ := own.Find(ctx, LAN, "")
 
 	keyring := filepath.Join(files.DataDir, "serf", "local.keyring")
 	_, err := os.Stat(keyring)
@@ -67,8 +67,8 @@ func (p *preflight) findKeys() {
 		s.KeyDoubt = "the agent's files have no gossip key, though its command line or auto_config may give it one"
 	}
 	if s.KeyDoubt != "" && p.config.GossipKeyFile != "" {
-		if given, problem := gossip.NewKeySource(p.config.GossipKeyFile, files.DataDir, files.Encrypt); problem == nil {
-			keys, _, _ = given.Find(LAN, "")
+		if given, problem := gossip.NewKeySource(ctx, p.config.GossipKeyFile, files.DataDir, files.Encrypt); problem == nil {
+			keys, _, _ = given.Find(ctx, LAN, "")
 		} else {
 			s.KeyDoubt += ", and " + problem.Message
 		}

@@ -23,7 +23,7 @@ func (r *round) observe(ctx context.Context, d rule.Decision) {
 		return
 	}
 	if r.looker == nil {
-		r.looker = gossip.NewLooker(ctx, r.access())
+		r.looker = gossip.NewLooker(ctx, r.access(ctx))
 	}
 	// Deciding costs as much as there are addresses, so a run of dead ones is taken in as one piece of news.
 	deadline := time.Now().Add(d.Patience)
@@ -61,8 +61,8 @@ func (r *round) record(look cluster.Look) {
 }
 
 // access has looks speak as the agent would.
-func (r *round) access() gossip.Access {
-	r.findKeys()
+func (r *round) access(ctx context.Context) gossip.Access {
+	r.findKeys(ctx)
 	own := r.facts.Self.In(r.config.Pool)
 	return gossip.Access{
 		Dial: dialer(r.config.Network), Pool: r.config.Pool, Keys: r.keys.keys, SendsClear: own.SendsClear,
@@ -78,9 +78,9 @@ type gossipKeys struct {
 	problem *cluster.Failure // with the file that the user named
 }
 
-func (r *round) findKeys() {
+func (r *round) findKeys(ctx context.Context) {
 	if self := r.facts.Self; self != nil && self.In(r.config.Pool).Encrypted {
-		r.keys.keys, r.keys.source, r.keys.problem = r.run.joiner.keys.Own(self, r.config.Pool)
+		r.keys.keys, r.keys.source, r.keys.problem = r.run.joiner.keys.Own(ctx, self, r.config.Pool)
 	}
 	if self := r.facts.Self; self != nil && !self.Partial {
 		// Only its stored keyring is surely what an agent uses.

@@ -23,7 +23,7 @@ func (s *surveyor) start(ctx context.Context) (port uint16, err *cluster.Failure
 	case len(c.Targets) > discover.MaxTargets:
 		return 0, cluster.Fail(ReasonUsage, "%d targets are past the limit of %d", len(c.Targets), discover.MaxTargets)
 	}
-	keys, err := gossip.NewKeySource(c.GossipKeyFile, c.Configured.DataDir, c.Configured.Encrypt)
+	keys, err := gossip.NewKeySource(ctx, c.GossipKeyFile, c.Configured.DataDir, c.Configured.Encrypt)
 	if err != nil {
 		return 0, err
 	}
@@ -46,7 +46,7 @@ func (s *surveyor) start(ctx context.Context) (port uint16, err *cluster.Failure
 	if self != nil {
 		dataDir, s.agents = self.DataDir, *self.In(c.Pool)
 	}
-	s.prober.keys, _, err = keys.Find(c.Pool, dataDir)
+	s.prober.keys, _, err = keys.Find(ctx, c.Pool, dataDir)
 	s.facts.HasKeys = len(s.prober.keys) > 0
 	return port, err
 }

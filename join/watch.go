@@ -21,7 +21,7 @@ func (j *Joiner) Watch(ctx context.Context, reload func() (*Config, error)) Repo
 	for {
 		var reloadErr error
 		if r.rounds > 0 && reload != nil {
-			reloadErr = j.reload(reload)
+			reloadErr = j.reload(ctx, reload)
 		}
 		r.changed, r.warnings = false, nil
 		// The agent's own refusals are tried again, at the slowest pace.
@@ -72,12 +72,12 @@ func (j *Joiner) Watch(ctx context.Context, reload func() (*Config, error)) Repo
 	}
 }
 
-func (j *Joiner) reload(reload func() (*Config, error)) error {
+func (j *Joiner) reload(ctx context.Context, reload func() (*Config, error)) error {
 	config, err := reload()
 	if config == nil || err != nil {
 		return err
 	}
-	if err := j.configure(*config); err != nil {
+	if err := j.configure(ctx, *config); err != nil {
 		return err
 	}
 	return nil

@@ -71,7 +71,7 @@ func runDoctor(in *invocation) int {
 	if s.warnings = append(warnings, s.warnings...); usualDir != "" {
 		s.note("config-dir", usualDir, "default")
 	}
-	joiner, err := join.New(s.config)
+	joiner, err := join.NewContext(ctx, s.config)
 	if err != nil {
 		return in.fail(err)
 	}

@@ -39,7 +39,7 @@ type task func(context.Context, *setup) (join.Report, error)
 
 func withJoiner(method func(*join.Joiner, context.Context) join.Report) task {
 	return func(ctx context.Context, s *setup) (join.Report, error) {
-		joiner, err := join.New(s.config)
+		joiner, err := join.NewContext(ctx, s.config)
 		if err != nil {
 			return join.Report{}, err
 		}

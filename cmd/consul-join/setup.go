@@ -10,6 +10,7 @@ import (
 
 	"github.com/consul-join/consul-join/cmd/consul-join/internal/consulconfig"
 	"github.com/consul-join/consul-join/discover"
+	"github.com/consul-join/consul-join/internal/secretfile"
 	"github.com/consul-join/consul-join/join"
 )
 
@@ -79,7 +80,7 @@ func (in *invocation) setupFrom(ctx context.Context, paths []consulconfig.Path) 
 		}
 	}
 	if noAPI == nil {
-		noAPI = in.connect(s, files)
+		noAPI = in.connect(ctx, s, files)
 	}
 	if noAPI != nil {
 		if in.command.id != cmdResolve || len(paths) == 0 || len(targets) == 0 {
@@ -146,9 +147,9 @@ func (in *invocation) noteOptions(s *setup, files consulconfig.Config) {
 	}
 	s.note("ports.serf_lan", strconv.Itoa(int(files.SerfLANPort.Value)), files.SerfLANPort.File)
 	s.note("ports.serf_wan", strconv.Itoa(int(files.SerfWANPort.Value)), files.SerfWANPort.File)
-	s.note("data_dir", files.DataDir.Value, files.DataDir.File)
-	s.note("rpc ca_file", files.RPC.CAFile.Value, files.RPC.CAFile.File)
-	s.note("rpc cert_file", files.RPC.CertFile.Value, files.RPC.CertFile.File)
+	s.note("data_dir", secretfile.Shown(files.DataDir.Value), files.DataDir.File)
+	s.note("rpc ca_file", secretfile.Shown(files.RPC.CAFile.Value), files.RPC.CAFile.File)
+	s.note("rpc cert_file", secretfile.Shown(files.RPC.CertFile.Value), files.RPC.CertFile.File)
 	s.note("encrypt", hiddenValue, files.Encrypt.File)
 }
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"net/netip"
 	"net/url"
@@ -18,13 +19,14 @@ import (
 const hiddenValue = censor.Mark
 
 // connect makes the agent's client. The options beat Consul's files.
-func (in *invocation) connect(s *setup, files consulconfig.Config) error {
+func (in *invocation) connect(ctx context.Context, s *setup, files consulconfig.Config) error {
 	address, err := in.agentAddress(s, files)
 	if err != nil {
 		return err
 	}
 	config := in.client
 	config.Address, config.BasicAuth = address.String(), in.getenv("CONSUL_HTTP_AUTH")
+	config.TryIPv6Loopback = in.client.Address == "" && files.HTTPAddr.File == ""
 	if address.Scheme == "unix" {
 		config.Address = "unix://" + address.Path // String would escape it
 	}
@@ -61,7 +63,7 @@ func (in *invocation) connect(s *setup, files consulconfig.Config) error {
 	} else if _, err := in.consulSwitch("CONSUL_HTTP_SSL_VERIFY", true); err != nil {
 		return err
 	}
-	s.client, err = join.NewClient(config)
+	s.client, err = join.NewClientContext(ctx, config)
 	return err
 }
 

@@ -31,7 +31,7 @@ func (in *invocation) newWatcher(ctx context.Context) (*watcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	if w.joiner, err = join.New(*config); err != nil {
+	if w.joiner, err = join.NewContext(ctx, *config); err != nil {
 		return nil, err
 	}
 

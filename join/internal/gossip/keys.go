@@ -21,32 +21,35 @@ type KeySource struct {
 
 // NewKeySource checks the key file, if a path is given. dataDir and encrypt
 // are the agent's settings of those names, where they are known.
-func NewKeySource(path, dataDir, encrypt string) (*KeySource, *cluster.Failure) {
+func NewKeySource(ctx context.Context, path, dataDir, encrypt string) (*KeySource, *cluster.Failure) {
 	source := &KeySource{dataDir: dataDir, encrypt: encrypt}
 	if path == "" {
 		return source, nil
 	}
 	source.file = secretfile.New(path)
-	if _, err := source.fromFile(); err != nil {
+	if _, err := source.fromFile(ctx); err != nil {
 		return nil, err
 	}
 	return source, nil
 }
 
 // Own is Find for a running agent, which may have no use for a keyring on disk.
-func (s *KeySource) Own(self *cluster.Self, pool cluster.Pool) (keys [][]byte, source string, err *cluster.Failure) {
+func (s *KeySource) Own(ctx context.Context, self *cluster.Self, pool cluster.Pool) (keys [][]byte, source string, err *cluster.Failure) {
 	if self.NoKeyringFile {
-		return (&KeySource{file: s.file, encrypt: s.encrypt}).Find(pool, "")
+		return (&KeySource{file: s.file, encrypt: s.encrypt}).Find(ctx, pool, "")
 	}
-	return s.Find(pool, self.DataDir)
+	return s.Find(ctx, pool, self.DataDir)
 }
 
 // Find gives the keys, primary first, and says where they came from. An error
 // is about the named file; keys from elsewhere may come with it.
-func (s *KeySource) Find(pool cluster.Pool, dataDir string) (keys [][]byte, source string, err *cluster.Failure) {
+func (s *KeySource) Find(ctx context.Context, pool cluster.Pool, dataDir string) (keys [][]byte, source string, err *cluster.Failure) {
 	if s.file != nil {
-		if keys, err = s.fromFile(); len(keys) > 0 {
+		if keys, err = s.fromFile(ctx); len(keys) > 0 {
 			return keys, s.file.Path, nil
+		}
+		if ctx.Err() != nil {
+			return nil, "", nil // time ran out, which is no fault of the file
 		}
 	}
 
@@ -60,7 +63,7 @@ func (s *KeySource) Find(pool cluster.Pool, dataDir string) (keys [][]byte, sour
 			continue
 		}
 		keyring := secretfile.New(filepath.Join(dir, "serf", name))
-		if keys, _ := readKeys(keyring); len(keys) > 0 {
+		if keys, _ := readKeys(ctx, keyring); len(keys) > 0 {
 			return keys, keyring.Path, err
 		}
 	}
@@ -70,8 +73,8 @@ func (s *KeySource) Find(pool cluster.Pool, dataDir string) (keys [][]byte, sour
 	return nil, "", err
 }
 
-func (s *KeySource) fromFile() ([][]byte, *cluster.Failure) {
-	keys, err := readKeys(s.file)
+func (s *KeySource) fromFile(ctx context.Context) ([][]byte, *cluster.Failure) {
+	keys, err := readKeys(ctx, s.file)
 	if err != nil {
 		return nil, cluster.Fail(cluster.ReasonUsage, "the gossip key file %s can't be used: %v", secretfile.Shown(s.file.Path), err).
 			WithHint("name a readable file that holds the key as consul keygen prints it, or a Consul keyring file")
@@ -80,8 +83,8 @@ func (s *KeySource) fromFile() ([][]byte, *cluster.Failure) {
 }
 
 // readKeys reads one base64 key, or Consul's JSON list of them. A blank file has none.
-func readKeys(file *secretfile.File) ([][]byte, error) {
-	text, err := file.Read(context.Background())
+func readKeys(ctx context.Context, file *secretfile.File) ([][]byte, error) {
+	text, err := file.Read(ctx)
 	if err != nil || text == "" {
 		return nil, err
 	}

@@ -40,17 +40,17 @@ func TestWhereTheGossipKeyComesFrom(t *testing.T) {
 		"the WAN's keyring":      {"\n", dir, cluster.WAN, 3},
 		"encrypt, with no other": {"\n", t.TempDir(), cluster.LAN, 4},
 	} {
-		source, err := NewKeySource(writeFile(t, filepath.Join(t.TempDir(), "key"), c.file), "", key(4))
+		source, err := NewKeySource(t.Context(), writeFile(t, filepath.Join(t.TempDir(), "key"), c.file), "", key(4))
 		if err != nil {
 			t.Fatal(name, err)
 		}
-		if keys, from, _ := source.Find(c.pool, c.dataDir); len(keys) == 0 || keys[0][0] != c.want {
+		if keys, from, _ := source.Find(t.Context(), c.pool, c.dataDir); len(keys) == 0 || keys[0][0] != c.want {
 			t.Errorf("%s: got the wrong key, from %q", name, from)
 		}
 	}
 
 	for _, content := range []string{"sesame", key(1)[4:], `["` + key(1)} {
-		if _, err := NewKeySource(writeFile(t, filepath.Join(dir, "key"), content), "", ""); err == nil || strings.Contains(err.Message, content) {
+		if _, err := NewKeySource(t.Context(), writeFile(t, filepath.Join(dir, "key"), content), "", ""); err == nil || strings.Contains(err.Message, content) {
 			t.Errorf("%q: got %v", content, err)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/consul-join/consul-join/testutil/clitest"
+	"github.com/consul-join/consul-join/testutil/consultest"
 	"github.com/consul-join/consul-join/testutil/netns"
 )
 
@@ -33,4 +34,18 @@ func TestDoctorFindsTheUsualConfiguration(t *testing.T) {
 	writeFile(t, filepath.Join(etc, "consul.d"), "30-broken.hcl", "ports {")
 	withEtc("doctor").WantCode(69).WantOutput("was not used", "30-broken.hcl", "agent_not_running").WantNoOutput(saysSo)
 	withEtc("check", "--find-config", "--require", "server").WantCode(69).WantOutput("was not used", "30-broken.hcl")
+}
+
+func TestAnAPIOnIPv6LoopbackIsFound(t *testing.T) {
+	t.Parallel()
+	netns.Need(t)
+	// Another test needs the default address to be free, so this one has a network to itself.
+	const script = `ip link set lo up
+"$CONSUL" agent -data-dir "$0" -bind 127.0.0.1 -client ::1 -hcl 'disable_update_check = true' >/dev/null 2>&1 &
+trap 'kill -9 $!' EXIT
+"$@"`
+	clitest.Command{
+		Args: []string{"wait"}, Env: []string{"CONSUL=" + consultest.Need(t)},
+		Under: []string{"unshare", "--net", "sh", "-ec", script, t.TempDir()},
+	}.Run(t).WantCode(0)
 }
