@@ -45,7 +45,7 @@ func (e *examination) askWitness(ctx context.Context, witnesses []Member) {
 	read := func() bool {
 		looks := each(ctx, witnesses, func(ctx context.Context, m Member) cluster.Look { return e.prober.look(ctx, m.Addr) })
 		for i, look := range looks {
-			if look.Outcome != cluster.LookRead {
+			if look.Outcome != cluster.LookRead || e.config.Pool == LAN && self.InOtherSubpool(look.Members) {
 				continue
 			}
 			s.Witness, s.Entry = &witnesses[i], diagnose.EntryOf(look.Members, self.NameIn(e.config.Pool))

@@ -106,6 +106,10 @@ func (in *invocation) vet(ctx context.Context, typed []discover.Target) flight {
 		Targets: typed, Port: in.port, GossipKeyFile: in.gossipKeyFile, AllowMerge: in.policy.AllowMerge, Resolver: in.resolver(),
 	}
 	config.WarnOnly = !in.readAgentFiles(ctx, &f)
+	if f.files.InPartition {
+		config.WarnOnly = true
+		f.warnf("the agent is in an admin partition, and only the default partition's pool can be read, so no finding stops the start")
+	}
 	config.Node, config.Configured = f.node, configured(f.files)
 	config.NoKeyringFile, config.SendsUnencrypted = f.files.NoKeyringFile, f.files.SendsUnencrypted
 	config.Complete = f.node != nil && len(in.agentPaths) > 0 && !f.files.AutoConfig

@@ -72,6 +72,8 @@ type Member struct {
 	Status     Status
 	Role       Role
 	Build      string // Consul's version, and after a colon its commit
+	// Subpool names the network segment or admin partition, in Consul Enterprise. It is empty for the default one.
+	Subpool string
 	// Suspect is set, in a look only, for an alive member that has just failed a probe.
 	Suspect bool
 
@@ -96,4 +98,15 @@ func (m *Member) IsServer() bool { return m.Role == RoleServer }
 func RPCAddr(server *Member) netip.AddrPort {
 	const usualPort = 8300
 	return netip.AddrPortFrom(server.Addr.Addr(), cmp.Or(server.RPCPort, usualPort))
+}
+
+// InOtherSubpool reports whether a LAN pool is another segment's or partition's
+// than m's. It has the same servers, but its list says nothing about m.
+func (m *Member) InOtherSubpool(pool []Member) bool {
+	for i := range pool {
+		if pool[i].Subpool == m.Subpool {
+			return false
+		}
+	}
+	return len(pool) > 0
 }

@@ -19,11 +19,19 @@ type Tags struct {
 	UseTLS      string `json:"use_tls"       codec:"use_tls"`
 	ReadReplica string `json:"read_replica"  codec:"read_replica"`
 	NonVoter    string `json:"nonvoter"      codec:"nonvoter"` // a read replica, before Consul 1.9
+	Segment     string `json:"segment"       codec:"segment"`
+	Partition   string `json:"ap"            codec:"ap"`
 }
 
 // Member makes the member that has these tags.
 func (t Tags) Member(name string, addr netip.AddrPort, status Status) Member {
 	m := Member{Name: name, ID: t.ID, Datacenter: t.Datacenter, Addr: addr, Status: status, Build: t.Build}
+	switch {
+	case t.Partition != "" && t.Partition != "default":
+		m.Subpool = "partition " + t.Partition
+	case t.Segment != "":
+		m.Subpool = "segment " + t.Segment
+	}
 	switch t.Role {
 	case "node":
 		m.Role = RoleClient

@@ -166,6 +166,10 @@ func tagField(tags *cluster.Tags, name string) *string {
 		return &tags.ReadReplica
 	case "nonvoter":
 		return &tags.NonVoter
+	case "segment":
+		return &tags.Segment
+	case "ap":
+		return &tags.Partition
 	}
 	return nil
 }

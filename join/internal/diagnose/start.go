@@ -132,7 +132,7 @@ func (s *Start) targets(looks sortedLooks) Result {
 	case len(findings) > 0:
 		return failed(checkTargets, findings...)
 	case len(looks.pools) == 0:
-		return skipped(checkTargets, "no target was given, and no retry_join names another agent")
+		return skipped(checkTargets, "no target and no retry_join names another agent")
 	case s.TooMany:
 		return skipped(checkTargets, "only the first %d addresses were read; name only the servers", len(s.Looks))
 	}

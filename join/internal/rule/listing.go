@@ -47,6 +47,8 @@ func (f *Facts) catalogListing() Listing {
 	switch {
 	case c == nil || c.Outcome == CatalogFailed || f.aclsClose(*c):
 		return Listing{}
+	case f.Self.Subpool != "" && (!c.Alive || c.ID != f.Self.ID):
+		return Listing{} // it may have answered for another partition
 	case !c.Admitted && !c.Alive:
 		return Listing{Standing: NotListed}
 	}
@@ -67,6 +69,8 @@ func (f *Facts) poolListing(witness netip.AddrPort) Listing {
 	s := f.Seen[witness]
 	l := Listing{Standing: NotListed, Entry: s.OwnEntry, Witness: witness, ByLook: true}
 	switch {
+	case s.otherSubpool:
+		return Listing{Witness: witness}
 	case f.listsAgent(s) && s.OwnEntry.ID == f.Self.ID:
 		l.Standing = Listed
 	case s.OwnEntry != nil && s.OwnEntry.Alive() && !f.listsAgent(s):

@@ -56,3 +56,20 @@ func TestWhatTheAgentsOwnViewMustShow(t *testing.T) {
 		{"a leaving member that lists the agent", agent(client(7), leaving).targets(1).shows(1, server(1), client(7)), "joined"},
 	})
 }
+
+func TestAnotherSegmentOrPartitionSaysNothingOfTheAgent(t *testing.T) {
+	for _, tags := range []cluster.Tags{{Segment: "alpha"}, {Partition: "web"}} {
+		inside := func(m cluster.Member) cluster.Member {
+			return with(m, func(m *cluster.Member) { m.Subpool = tags.Member("", m.Addr, 0).Subpool })
+		}
+		member := func() *scene { return agent(inside(client(7)), inside(server(1))).led(1).targets(1) }
+		namesake := movedTo(8, with(client(7), func(m *cluster.Member) { m.ID = "other" }))
+		checkRule(t, []ruleCase{
+			{"the default pool lacks it", member().catalog(CatalogRead).shows(1, server(1)), "joined"},
+			{"or has its name", member().catalog(CatalogRead, namesake).shows(1, server(1), namesake), "joined"},
+			{"its own pool still counts", member().catalog(CatalogRead).shows(1, inside(server(1))), "join 1"},
+			{"and so does the catalog's yes", member().catalog(CatalogRead, client(7)), "joined, confirmed"},
+			{"Consul judges the join", agent(inside(client(7))).targets(1).shows(1, server(1), namesake), "join 1"},
+		})
+	}
+}

@@ -19,6 +19,7 @@ type Seen struct {
 	Alive           int
 	WAN             bool
 	NotConsul       bool
+	otherSubpool    bool              // of Consul Enterprise
 	OtherDatacenter string            // of an alive member that is not in the agent's
 	Host            *cluster.Member   // the alive member at the address itself
 	OwnEntry        *cluster.Member   // under the agent's name, in any state
@@ -90,6 +91,9 @@ func Digest(look cluster.Look, self *cluster.Self, pool cluster.Pool) *Seen {
 	// By majority, because an earlier wrong join may have polluted the pool.
 	s.WAN = 2*wanLike > s.Alive && (pool == cluster.WAN || !s.isLANAfterAll(look.Addr, self))
 	s.NotConsul = consul == 0
+	if s.otherSubpool = pool == cluster.LAN && self.InOtherSubpool(look.Members); s.otherSubpool {
+		s.OwnEntry, s.idTwin, s.clients = nil, nil, nil
+	}
 	return s
 }
 

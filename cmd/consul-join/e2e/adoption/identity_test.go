@@ -44,6 +44,7 @@ func TestACloneIsStoppedBeforeItStarts(t *testing.T) {
 	preflight(t, like(func(c *config) { c.Name, c.NodeID = strings.ToUpper(host), "" })).refuses("name_conflict")
 	preflight(t, like(func(c *config) { c.Name = "renamed" })).refuses("node_id_conflict")
 	preflight(t, like(func(c *config) { c.Name, c.NodeID = "other", "" })).clears().gives(server)
+	preflight(t, like(func(c *config) { c.NodeID, c.Extra = "", `partition = "web"` })).clears("name_conflict").says("admin partition")
 
 	// The original is no clone of itself, even where its files don't show the address that it advertises.
 	preflight(t, original).clears()

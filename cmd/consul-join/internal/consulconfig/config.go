@@ -75,6 +75,8 @@ type Config struct {
 	JoinFile string
 
 	AutoEncrypt, AutoConfig bool
+	// InPartition is set for an agent in an admin partition other than the default.
+	InPartition bool
 	// NoKeyringFile is disable_keyring_file, and SendsUnencrypted is encrypt_verify_outgoing = false.
 	NoKeyringFile, SendsUnencrypted bool
 }
@@ -126,6 +128,7 @@ func (s settings) config(ctx context.Context) (Config, error) {
 	c := Config{
 		StoredTokens: stored, JoinFile: s.scalars[keyJoinFile].file,
 		AutoEncrypt: s.isOn(keyAutoEncrypt), AutoConfig: s.isOn(keyAutoConfig),
+		InPartition:   cmp.Or(s.text(keyPartition).Value, "default") != "default",
 		NoKeyringFile: s.isOn(keyNoKeyringFile), SendsUnencrypted: err == nil && !verifyOutgoing,
 
 		RetryJoinLAN:  s.lists[keyRetryJoin],

@@ -60,6 +60,7 @@ const (
 	keyAdvertiseAddr key = "advertise_addr"
 	keyAutoEncrypt   key = "auto_encrypt.tls"
 	keyAutoConfig    key = "auto_config.enabled"
+	keyPartition     key = "partition"
 	keyRejoinAgeMax  key = "server_rejoin_age_max"
 
 	keyKeepTokens      key = "acl.enable_token_persistence"
@@ -132,6 +133,7 @@ var definitions = []definition{
 	{keyAdvertiseAddr, kindAny, nil},
 	{keyAutoEncrypt, kindAny, nil},
 	{keyAutoConfig, kindAny, nil},
+	{keyPartition, kindAny, nil},
 	{keyRejoinAgeMax, kindAny, nil},
 	{keyKeepTokens, kindAny, nil},
 	{keyNoKeyringFile, kindAny, nil},
