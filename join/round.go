@@ -60,6 +60,7 @@ func (r *round) play(ctx context.Context, decide decider) (rule.Decision, *clust
 			err = r.askServers(ctx, d.Ask)
 		case rule.ReadCatalog:
 			r.readCatalog(r.sparing(ctx))
+			err = r.recheckLeader(ctx)
 		case rule.ConfirmAgain:
 			r.forgetListing(ctx, d)
 		case rule.Join:

@@ -143,6 +143,18 @@ func (r *round) readCatalog(ctx context.Context) {
 	}
 }
 
+// recheckLeader asks for the leader again where it is in doubt. The catalog may
+// have come from this cluster, and the leader from a stranger at a dead server's IP.
+func (r *round) recheckLeader(ctx context.Context) *cluster.Failure {
+	if !r.facts.Catalog.Alive || !r.facts.LeaderInDoubt() {
+		return nil
+	}
+	if raft, err := readRaft(ctx, r.config.Agent); err != nil || raft.Leader == r.facts.Raft.Leader {
+		return nil
+	}
+	return r.readAgain(ctx)
+}
+
 // forgetAnswers drops what servers said. Those that said nothing are not waited for again.
 func (r *round) forgetAnswers() {
 	maps.DeleteFunc(r.facts.Asked, func(_ netip.AddrPort, answer rule.ServerAnswer) bool { return answer.Failure == nil })

@@ -18,7 +18,7 @@ func (a *TestAgent) MarkLeaving(member *TestAgent) {
 		codec.NewEncoderBytes(&encoded, &codec.MsgpackHandle{}).MustEncode(value)
 		return append([]byte{mark}, encoded...)
 	}
-	state := encode(serfState, map[string]any{"LeftMembers": []string{member.Name()}, "StatusLTimes": map[string]int{member.Name(): farAhead}})
+	state := encode(serfState, map[string]any{"LTime": farAhead + 2, "LeftMembers": []string{member.Name()}, "StatusLTimes": map[string]int{member.Name(): farAhead}})
 
 	conn, err := new(net.Dialer).DialContext(a.t.Context(), "tcp", a.LANAddr().String())
 	must(a.t, err)

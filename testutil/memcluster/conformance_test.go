@@ -69,7 +69,7 @@ var scenarios = map[string]func(*stage){
 		})
 	},
 
-	"a member that stays leaving": func(s *stage) {
+	"a member that stays leaving until it joins again": func(s *stage) {
 		s.start("server", memcluster.Config{BootstrapExpect: 1})
 		s.start("client", memcluster.Config{})
 		s.observe("server")
@@ -78,6 +78,8 @@ var scenarios = map[string]func(*stage){
 		s.markLeaving("client", "server")
 		s.observe("client")
 		s.explain("client", "server:8301")
+		s.join("server", "client")
+		s.observe("client")
 	},
 
 	"a survivor is asked for its log": func(s *stage) {

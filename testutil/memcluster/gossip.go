@@ -84,7 +84,7 @@ func (a *Agent) probe(pool join.Pool) {
 				*e = entry{status: join.StatusFailed, failedAt: w.now}
 				w.announce()
 			}
-		case e.alive() && other.holdsOldAddress(a, pool):
+		case e.alive() && (other.holdsOldAddress(a, pool) || a.hasYetToHearOfAMove(other, pool)):
 			if w.lasted(&e.wrongSince, w.options.Reconnect) {
 				a.exchange(other, pool) // the regular one, which finds the name free in the end
 				w.reached(w.now.Add(1))
@@ -152,6 +152,16 @@ func (a *Agent) holdsOldAddress(member *Agent, pool join.Pool) bool {
 	}
 	twin := a.namesake(member, pool)
 	return twin != nil && twin.IP() != member.IP() && a.lists[pool][twin.index].status == join.StatusFailed
+}
+
+// hasYetToHearOfAMove reports whether other lists a running member that the agent has at its old address.
+func (a *Agent) hasYetToHearOfAMove(other *Agent, pool join.Pool) bool {
+	for i, member := range a.world.agents {
+		if other.lists[pool][i].alive() && a.hears(member) && a.holdsOldAddress(member, pool) {
+			return true
+		}
+	}
+	return false
 }
 
 // namesake finds another agent that is listed under a member's name.

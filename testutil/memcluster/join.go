@@ -111,6 +111,12 @@ func (a *Agent) join(pool join.Pool, addr netip.AddrPort) *join.Error {
 	if to.pool == pool && to.agent != a {
 		a.world.log("%s joins %s on the %s", a, to.agent, pool)
 		a.exchange(to.agent, pool)
+		// A join is announced to the pool, and outranks older news of a leave.
+		for i, member := range a.world.agents {
+			if a.lists[pool][i].alive() {
+				member.lists[pool][a.index].leaving = false
+			}
+		}
 	}
 	return nil
 }

@@ -36,6 +36,11 @@ func (f *Facts) leadsItself() bool {
 	return f.Self.IsServer() && f.Raft.Leader == cluster.RPCAddr(&f.Self.Member)
 }
 
+// LeaderInDoubt reports whether the catalog has said no in this round, or the agent does not list its leader.
+func (f *Facts) LeaderInDoubt() bool {
+	return f.Doubt.denies() || f.Members != nil && !f.Members.Filtered && f.Members.leader(f.Raft.Leader) == nil
+}
+
 // aclsClose reports whether ACLs deny the catalog, or may be hiding the node in it.
 func (f *Facts) aclsClose(c CatalogAnswer) bool {
 	return c.Outcome == CatalogDenied || c.Outcome == CatalogRead && !c.Found && f.Self.ACLs

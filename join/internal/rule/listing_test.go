@@ -37,7 +37,7 @@ func TestTheClusterMustListTheAgent(t *testing.T) {
 		{"also without the key", member().catalog(CatalogRead, old).sees(1, locked), "join 1"},
 		{"but not past a stall", member().catalog(CatalogRead, old).sees(1, stalled), "not_listed"},
 		{"nor into another cluster", member().catalog(CatalogRead).shows(1, strangerAt(1)), "not_listed"},
-		{"nor on an entry that the agent wrote itself", member().catalog(CatalogRead, failed(client(7))).and(selfRegistered).sees(1, locked), "not_listed"},
+		{"nor on an entry that the agent wrote itself", agent(client(7), server(1), server(2)).led(1).targets(2).catalog(CatalogRead, failed(client(7))).and(selfRegistered).sees(1, locked), "not_listed"},
 		{"nor within 2 s of a join", member().catalog(CatalogRead, old).shows(1, server(1), old).and(joinedAgo(RejoinSpacing - 1)), "not_listed"},
 		{"nor in check", member().catalog(CatalogRead, old).shows(1, server(1), old).and(func(s *scene) { s.MayJoin = false }), "not_listed"},
 		{"just after a join, news may be late", member().catalog(CatalogRead).and(joinedAgo(time.Millisecond)), "ask again"},

@@ -14,7 +14,8 @@ import (
 func (f *Facts) knowsPool(s *Seen) bool {
 	if f.Members.Filtered {
 		lostItsServers := len(s.Servers) > 0 && f.RaftErr != nil
-		return f.Self.In(f.Pool).Members > 1 && !lostItsServers
+		own := f.Self.In(f.Pool)
+		return own.Members-own.Failed-own.Left > 1 && !lostItsServers
 	}
 	known := func(m *cluster.Member) bool {
 		return f.Members.knowsAlive(m) && (f.Pool == cluster.LAN || m.Datacenter != f.Self.Datacenter)
@@ -52,8 +53,8 @@ func (f *Facts) isOwnPeer(id string) bool {
 
 // hasOwnLeader reports whether a pool has a server at the address of this
 // side's leader. The status API goes by address too, so a stranger at a dead
-// server's IP can answer it: the leader counts only if no other server of this
-// side is left behind, or if the agent's own Raft or catalog entry vouches for it.
+// server's IP can answer it: the leader counts only if each server of this side
+// is in that pool or that Raft, or if the agent's own Raft or catalog entry vouches for it.
 func (f *Facts) hasOwnLeader(servers []*cluster.Member) bool {
 	at := slices.IndexFunc(servers, func(m *cluster.Member) bool { return cluster.RPCAddr(m) == f.Raft.Leader })
 	if at < 0 {
@@ -65,7 +66,8 @@ func (f *Facts) hasOwnLeader(servers []*cluster.Member) bool {
 		return !replaced && (len(f.Self.RaftPeers) == 0 || f.isOwnPeer(servers[at].ID))
 	}
 	leftBehind := f.Members.Filtered || slices.ContainsFunc(f.Members.Servers, func(own *cluster.Member) bool {
-		return !slices.ContainsFunc(servers, func(m *cluster.Member) bool { return m.Addr == own.Addr })
+		isPeer := !replaced && slices.Contains(f.Raft.Peers, cluster.RPCAddr(own))
+		return !isPeer && !slices.ContainsFunc(servers, func(m *cluster.Member) bool { return m.Addr == own.Addr })
 	})
 	return !leftBehind || !replaced && f.Catalog != nil && f.Catalog.Admitted && f.Catalog.ID == f.Self.ID
 }

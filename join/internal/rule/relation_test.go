@@ -75,6 +75,8 @@ func TestWhatShowsTheSameCluster(t *testing.T) {
 		{"unless this side has another server", working().targets(9).shows(9, strangerAt(1)), "would_merge for good"},
 		{"which was not rebuilt too", working().targets(9).shows(9, strangerAt(1), strangerAt(2)), "join 9"},
 		{"or is one", restarted().led(1).targets(9).shows(9, strangerAt(1)), "would_merge for good"},
+		{"an unlisted leader whose peers are this side's servers", agent(client(7), server(2)).led(1, 2).targets(9).shows(9, server(1)), "join 9"},
+		{"but not the leader of a stranger at a server's IP", agent(client(7), server(2), server(3)).led(1, 2).targets(9).shows(9, strangerAt(1)), "would_merge for good"},
 	})
 }
 

@@ -181,6 +181,7 @@ func TestACLs(t *testing.T) {
 		{"a filtered list matches peers on any port", working().targets(1).and(ownNodeOnly).and(func(s *scene) { s.Addresses[0].PortGiven = true }), "joined"},
 		{"a filtered list hides that the servers failed", agent(client(7), failed(server(1))).targets(1).shows(1, server(1), client(7)).and(ownNodeOnly), "join 1"},
 		{"and so does a late status API", agent(client(7), failed(server(1))).targets(1).shows(1, server(1), client(7)).and(ownNodeOnly).and(statusLate), "unsure"},
+		{"failed members are no company", agent(server(7), failed(server(1))).targets(1).shows(1, client(1), server(7)).and(ownNodeOnly).and(neverLed), "join 1"},
 		{"a filtered list proves no absence", working().targets(9).and(ownNodeOnly), "members_filtered"},
 	})
 }
