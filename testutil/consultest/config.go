@@ -60,6 +60,14 @@ type Config struct {
 	Extra string // HCL that is loaded last
 }
 
+// Steady slows an agent's gossip and Raft, so that a stall of a busy machine
+// neither passes for a failure nor costs a leader its place.
+func Steady(cfg Config) Config {
+	cfg.DefaultGossip = true
+	cfg.Extra += "\nperformance { raft_multiplier = 3 }\n"
+	return cfg
+}
+
 // NewGossipKey returns a random key, as `consul keygen` does.
 func NewGossipKey() string {
 	return base64.StdEncoding.EncodeToString(randomBytes(32))

@@ -16,6 +16,16 @@ func (a *TestAgent) Start() {
 	must(a.t, a.Agent.Start(a.t.Context()))
 }
 
+// StartInBackground starts an agent that may never open its API.
+func (a *TestAgent) StartInBackground() {
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		_ = a.Agent.Start(a.t.Context())
+	}()
+	a.t.Cleanup(func() { <-ended })
+}
+
 // Stop is [Agent.Stop] for a test.
 func (a *TestAgent) Stop() {
 	a.t.Helper()

@@ -73,9 +73,10 @@ func (a *Agent) writeCertificates() (*tls.Config, error) {
 		role = "server"
 	}
 	name := cmp.Or(a.cfg.Cert.Name, role+"."+a.Datacenter()+".consul")
+	// Through a mesh gateway, a server is called by its node name in front of that.
 	if _, err := cmp.Or(a.cfg.Cert.Issuer, ca).write(&x509.Certificate{
 		Subject: pkix.Name{CommonName: name}, NotAfter: a.cfg.Cert.NotAfter,
-		DNSNames: []string{TLSServerName, name}, IPAddresses: []net.IP{a.cfg.IP.AsSlice()},
+		DNSNames: []string{TLSServerName, name, "*." + name}, IPAddresses: []net.IP{a.cfg.IP.AsSlice()},
 	}, files.ServerCert, files.ServerKey); err != nil {
 		return nil, err
 	}

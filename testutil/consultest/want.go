@@ -2,7 +2,9 @@ package consultest
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/hashicorp/consul/api"
@@ -32,6 +34,42 @@ func WantOnePool(t testing.TB, agents ...*TestAgent) {
 			return nil
 		})
 	}
+}
+
+var complaint = regexp.MustCompile(`(?m)^.*\[(WARN|ERR|ERROR)\].*$`)
+
+// WantQuiet fails the test if an agent logs a warning or an error during work.
+func WantQuiet(t testing.TB, agents []*TestAgent, work func()) {
+	t.Helper()
+	var before []int
+	for _, a := range agents {
+		before = append(before, len(a.Log()))
+	}
+	work()
+	for i, a := range agents {
+		a.Members() // a round trip, so that what was caused has been written
+		if lines := complaint.FindAllString(a.Log()[before[i]:], -1); len(lines) > 0 {
+			t.Errorf("%s logged:\n%s", a.Name(), strings.Join(lines, "\n"))
+		}
+	}
+}
+
+// WaitLogged waits until the agent's log has text.
+func (a *TestAgent) WaitLogged(text string) {
+	a.t.Helper()
+	WaitCount(a.t, "times "+text, func() int { return strings.Count(a.Log(), text) }, 1)
+}
+
+// WaitRegistered waits until the leader has put the agent into the catalog, alive.
+func (a *TestAgent) WaitRegistered() {
+	a.t.Helper()
+	Eventually(a.t, func() error {
+		checks, _, err := a.API().Health().Node(a.Name(), nil)
+		if err == nil && (len(checks) == 0 || checks.AggregatedStatus() != api.HealthPassing) {
+			err = fmt.Errorf("%s has the checks %v", a.Name(), checks)
+		}
+		return err
+	})
 }
 
 const dataKey = "owner"

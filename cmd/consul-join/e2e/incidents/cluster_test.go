@@ -31,8 +31,8 @@ func pool(t *testing.T, configs ...config) []*agent {
 func TestNoServers(t *testing.T) {
 	t.Parallel()
 	clients := pool(t, config{}, config{})
-	doctor(t, clients[0]).finds(1, "error no_servers").says("2 alive members")
-	run(t, "check", "--http-addr", clients[0].URL(), clients[1].Target()).finds(0, "error no_servers")
+	doctor(t, clients[0]).Finds(1, "error no_servers").Says("2 alive members")
+	run(t, "check", "--http-addr", clients[0].URL(), clients[1].Target()).Finds(0, "error no_servers")
 
 	clitest.Run(t, "doctor", "--config-dir", clients[0].ConfigDir()).WantCode(1).
 		WantOutput("failed   servers", "error no_servers: ", "  fix: ", "unhealthy: 1 error")
@@ -55,8 +55,8 @@ func TestAClusterThatNeverBootstraps(t *testing.T) {
 			t.Parallel()
 			agents := pool(t, append(c.servers, config{})...)
 			server, client := agents[0], agents[len(agents)-1]
-			doctor(t, server).finds(1, "error "+c.code).says(c.says)
-			doctor(t, client, server.Target()).finds(1, "error "+c.code).says(c.says)
+			doctor(t, server).Finds(1, "error "+c.code).Says(c.says)
+			doctor(t, client, server.Target()).Finds(1, "error "+c.code).Says(c.says)
 			clitest.Run(t, "explain", "--http-addr", client.URL(), server.Target()).WantCode(0).WantOutput(c.code, c.says, "doctor").WantNoOutput("nothing to do")
 		})
 	}
@@ -73,10 +73,10 @@ func TestLostQuorum(t *testing.T) {
 		a.WaitStatus(servers[1].Name(), consultest.Failed)
 		a.WaitStatus(servers[2].Name(), consultest.Failed)
 		waitLeaderless(t, a)
-		doctor(t, a).finds(1, "error quorum_lost").says("1 of 3", servers[1].Name(), servers[2].Name(), "peers.json", "can lose")
+		doctor(t, a).Finds(1, "error quorum_lost").Says("1 of 3", servers[1].Name(), servers[2].Name(), "peers.json", "can lose")
 	}
-	doctor(t, servers[0], servers.Targets()...).finds(1, "error quorum_lost", "warning connection_refused")
-	run(t, "explain", "--http-addr", client.URL(), servers[0].Target()).finds(0, "error quorum_lost").says(servers[1].Name())
+	doctor(t, servers[0], servers.Targets()...).Finds(1, "error quorum_lost", "warning connection_refused")
+	run(t, "explain", "--http-addr", client.URL(), servers[0].Target()).Finds(0, "error quorum_lost").Says(servers[1].Name())
 
 	// Until its write times out, the agent holds a lock that its account of itself needs.
 	writing := make(chan error, 1)
@@ -89,12 +89,12 @@ func TestLostQuorum(t *testing.T) {
 		}
 		return nil
 	})
-	bareDoctor(t, client).finds(1, "error quorum_lost")
+	bareDoctor(t, client).Finds(1, "error quorum_lost")
 
 	servers[0].Kill()
 	<-writing
 	client.WaitStatus(servers[0].Name(), consultest.Failed)
-	doctor(t, client).finds(1, "error no_servers").says(servers[0].Name(), "has failed")
+	doctor(t, client).Finds(1, "error no_servers").Says(servers[0].Name(), "has failed")
 }
 
 // Every server is alive and answers the client, and none reaches another.
@@ -107,19 +107,19 @@ func TestServersThatCannotElect(t *testing.T) {
 	a, b := servers[0].IP(), servers[1].IP()
 	netns.Drop(t, netns.OnTheWay, "ip saddr . ip daddr { %[1]s . %[2]s, %[2]s . %[1]s } tcp dport %[3]d", a, b, servers[0].RPCAddr().Port())
 	waitLeaderless(t, servers[0], servers[1])
-	doctor(t, client).finds(1, "error no_leader").says("2 of 2", "on each server")
-	doctor(t, servers[0]).finds(1, "error rpc_unreachable").says(servers[1].Name())
+	doctor(t, client).Finds(1, "error no_leader").Says("2 of 2", "on each server")
+	doctor(t, servers[0]).Finds(1, "error rpc_unreachable").Says(servers[1].Name())
 }
 
 func TestSplitBrain(t *testing.T) {
 	t.Parallel()
 	east, west := newServer(t, config{DefaultGossip: true}), newServer(t, config{DefaultGossip: true})
 	client := consultest.New(t, config{DefaultGossip: true})
-	waitRegistered(t, east)
-	waitRegistered(t, west)
+	east.WaitRegistered()
+	west.WaitRegistered()
 
-	doctor(t, client, east.Target(), west.Target()).finds(1, "error split_brain").says("2 separate clusters", east.Name(), west.Name())
-	doctor(t, east, west.Target()).finds(1, "error would_merge")
+	doctor(t, client, east.Target(), west.Target()).Finds(1, "error split_brain").Says("2 separate clusters", east.Name(), west.Name())
+	doctor(t, east, west.Target()).Finds(1, "error would_merge")
 	consultest.WantJoins(t, client, 0)
 
 	// Each was set to elect itself, so neither makes the other a peer.
@@ -127,7 +127,7 @@ func TestSplitBrain(t *testing.T) {
 	east.Join(west)
 	consultest.WantOnePool(t, client, east, west)
 	for _, a := range []*agent{east, client} {
-		doctor(t, a).finds(1, "error split_brain").says(east.RPCAddr().String(), west.RPCAddr().String(), "bootstrap")
+		doctor(t, a).Finds(1, "error split_brain").Says(east.RPCAddr().String(), west.RPCAddr().String(), "bootstrap")
 	}
 }
 
@@ -136,7 +136,7 @@ func TestAServerThatIsNoPeer(t *testing.T) {
 	servers := consultest.NewCluster(t, 1, config{DefaultGossip: true})
 	outsider := consultest.New(t, config{Server: true, DefaultGossip: true, Extra: "autopilot { cleanup_dead_servers = false }"})
 	outsider.Join(servers[0])
-	waitRegistered(t, outsider)
+	outsider.WaitRegistered()
 	// The leader adds it again only at its next reconciliation, a minute after its election.
 	consultest.Eventually(t, func() error {
 		if err := servers[0].API().Operator().RaftRemovePeerByID(outsider.NodeID(), nil); err != nil {
@@ -144,6 +144,6 @@ func TestAServerThatIsNoPeer(t *testing.T) {
 		}
 		return nil
 	})
-	doctor(t, servers[0]).finds(0, "warning server_not_in_raft").says(outsider.Name())
-	doctor(t, outsider).finds(1, "error server_not_in_raft")
+	doctor(t, servers[0]).Finds(0, "warning server_not_in_raft").Says(outsider.Name())
+	doctor(t, outsider).Finds(1, "error server_not_in_raft")
 }

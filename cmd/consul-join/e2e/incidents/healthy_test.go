@@ -2,32 +2,12 @@ package incidents
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/consul-join/consul-join/testutil/clitest"
 	"github.com/consul-join/consul-join/testutil/consultest"
 )
-
-var complaint = regexp.MustCompile(`(?m)^.*\[(WARN|ERR|ERROR)\].*$`)
-
-// wantQuiet fails the test if an agent logs a warning or an error during work.
-func wantQuiet(t *testing.T, agents []*agent, work func()) {
-	t.Helper()
-	var before []int
-	for _, a := range agents {
-		before = append(before, len(a.Log()))
-	}
-	work()
-	for i, a := range agents {
-		a.Members() // a round trip, so that what was caused has been written
-		if lines := complaint.FindAllString(a.Log()[before[i]:], -1); len(lines) > 0 {
-			t.Errorf("%s logged:\n%s", a.Name(), strings.Join(lines, "\n"))
-		}
-	}
-}
 
 // settled gives a cluster and its client a service each, and waits for the catalog to have them.
 func settled(t *testing.T, servers consultest.TestCluster, client *agent) []*agent {
@@ -36,7 +16,7 @@ func settled(t *testing.T, servers consultest.TestCluster, client *agent) []*age
 	consultest.WantOnePool(t, all...)
 	for _, a := range all {
 		a.WaitLeader()
-		waitRegistered(t, a)
+		a.WaitRegistered()
 		register(t, a, "web")
 	}
 	for _, a := range all {
@@ -65,16 +45,16 @@ func TestAHealthyClusterHasNoFinding(t *testing.T) {
 		for _, n := range []int{1, 3} {
 			t.Run(fmt.Sprint(name, " with ", n), func(t *testing.T) {
 				t.Parallel()
-				cfg := patient(c.cfg)
+				cfg := consultest.Steady(c.cfg)
 				servers := consultest.NewCluster(t, n, cfg)
-				waitRegistered(t, servers[0])
+				servers[0].WaitRegistered()
 				cfg.RetryJoin = servers.Targets()
 				client := consultest.New(t, cfg)
 
-				wantQuiet(t, settled(t, servers, client), func() {
-					doctor(t, client).finds(0).skips(c.clientSkips...)
-					doctor(t, servers[n-1]).finds(0).skips("targets")
-					doctor(t, servers[0], servers.Targets()...).finds(0).skips()
+				consultest.WantQuiet(t, settled(t, servers, client), func() {
+					doctor(t, client).Finds(0).Skips(c.clientSkips...)
+					doctor(t, servers[n-1]).Finds(0).Skips("targets")
+					doctor(t, servers[0], servers.Targets()...).Finds(0).Skips()
 					clitest.Run(t, "check", "--ready", "--config-dir", client.ConfigDir()).WantCode(0)
 				})
 			})
@@ -87,8 +67,8 @@ func TestOtherAddressesAreHealthyToo(t *testing.T) {
 	for name, cfg := range map[string]config{"IPv6": {IPv6: true}, "every address, on unusual ports": {AllAddresses: true}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			server := newServer(t, patient(cfg))
-			doctor(t, newClient(t, server, patient(cfg)), server.Target()).finds(0).skips()
+			server := newServer(t, consultest.Steady(cfg))
+			doctor(t, newClient(t, server, consultest.Steady(cfg)), server.Target()).Finds(0).Skips()
 		})
 	}
 }
@@ -96,21 +76,21 @@ func TestOtherAddressesAreHealthyToo(t *testing.T) {
 func TestALoneServerIsHealthy(t *testing.T) {
 	t.Parallel()
 	server := newServer(t, config{Name: "only"})
-	waitRegistered(t, server)
-	bareDoctor(t, server, server.Target()).finds(0).skips("gossip tcp", "gossip udp", "packet size", "reachable")
+	server.WaitRegistered()
+	bareDoctor(t, server, server.Target()).Finds(0).Skips("gossip tcp", "gossip udp", "packet size", "reachable")
 
 	clitest.Run(t, "doctor", "--http-addr", server.URL()).WantCode(0).WantOutput("passed   raft", "only1", "healthy: no finding")
 	if got := clitest.Run(t, "doctor", "--quiet", "--http-addr", server.URL()).WantCode(0); got.Stdout+got.Stderr != "" {
 		t.Errorf("want silence from %s", got)
 	}
-	bareDoctor(t, server, "--wan").finds(1, "error not_joined")
+	bareDoctor(t, server, "--wan").Finds(1, "error not_joined")
 	consultest.WantJoins(t, server, 0)
 }
 
 // With the agent's files out of reach, what needs a secret is skipped, and nothing is tried in vain.
 func TestWhatNeedsASecretIsSkipped(t *testing.T) {
 	t.Parallel()
-	cfg := patient(config{GossipKey: consultest.NewGossipKey(), CA: consultest.NewCA(), ACL: true})
+	cfg := consultest.Steady(config{GossipKey: consultest.NewGossipKey(), CA: consultest.NewCA(), ACL: true})
 	servers := consultest.NewCluster(t, 1, cfg)
 	// The API names the data directory, where the keyring would otherwise be found.
 	cfg.Extra += "disable_keyring_file = true\n"
@@ -119,30 +99,30 @@ func TestWhatNeedsASecretIsSkipped(t *testing.T) {
 	recovery := writeFile(t, t.TempDir(), "token", consultest.RecoveryToken)
 	keyFile := writeFile(t, t.TempDir(), "key", cfg.GossipKey)
 
-	wantQuiet(t, all, func() {
-		bareDoctor(t, client, "--token-file", recovery).finds(0).
-			skips("targets", "gossip udp", "packet size", "listed", "reachable", "raft", "certificates", "catalog", "services", "token")
-		bareDoctor(t, client, "--token-file", recovery, "--gossip-key-file", keyFile, servers[0].Target()).finds(0).
-			skips("raft", "certificates", "catalog", "services", "token")
+	consultest.WantQuiet(t, all, func() {
+		bareDoctor(t, client, "--token-file", recovery).Finds(0).
+			Skips("targets", "gossip udp", "packet size", "listed", "reachable", "raft", "certificates", "catalog", "services", "token")
+		bareDoctor(t, client, "--token-file", recovery, "--gossip-key-file", keyFile, servers[0].Target()).Finds(0).
+			Skips("raft", "certificates", "catalog", "services", "token")
 
 		noKey := writeFile(t, t.TempDir(), "key.hcl", `key_file = "/no/such/key.pem"`)
-		doctor(t, client, "--config-file", noKey).finds(0).skips("targets", "raft")
+		doctor(t, client, "--config-file", noKey).Finds(0).Skips("targets", "raft")
 		// Files that tell only part of the story, as where the agent's command line has the rest.
 		part := writeFile(t, t.TempDir(), "part.hcl", fmt.Sprintf("encrypt = %q", cfg.GossipKey))
-		bareDoctor(t, client, "--token-file", recovery, "--config-file", part).finds(0).skips("targets", "raft", "certificates", "catalog", "services", "token")
+		bareDoctor(t, client, "--token-file", recovery, "--config-file", part).Finds(0).Skips("targets", "raft", "certificates", "catalog", "services", "token")
 	})
 
 	// A key that is not the agent's says nothing about the agent.
 	otherKey := writeFile(t, t.TempDir(), "key", consultest.NewGossipKey())
-	bareDoctor(t, client, "--token-file", recovery, "--gossip-key-file", otherKey, servers[0].Target()).finds(0).
-		skips("targets", "gossip udp", "packet size", "listed", "reachable", "raft", "certificates", "catalog", "services", "token")
+	bareDoctor(t, client, "--token-file", recovery, "--gossip-key-file", otherKey, servers[0].Target()).Finds(0).
+		Skips("targets", "gossip udp", "packet size", "listed", "reachable", "raft", "certificates", "catalog", "services", "token")
 
-	bareDoctor(t, client).finds(77, "error access_denied")
+	bareDoctor(t, client).Finds(77, "error access_denied")
 }
 
 func TestTokens(t *testing.T) {
 	t.Parallel()
-	cfg := patient(config{ACL: true})
+	cfg := consultest.Steady(config{ACL: true})
 	servers := consultest.NewCluster(t, 1, cfg)
 	client := servers.NewClient(cfg)
 	all := settled(t, servers, client)
@@ -150,12 +130,12 @@ func TestTokens(t *testing.T) {
 	least := writeFile(t, dir, "least", client.NewToken(fmt.Sprintf(`agent %q { policy = "write" } node_prefix "" { policy = "read" }`, client.Name())))
 	ownNode := writeFile(t, dir, "own", client.NewToken(fmt.Sprintf(`agent %[1]q { policy = "read" } node %[1]q { policy = "read" }`, client.Name())))
 
-	wantQuiet(t, all, func() {
-		bareDoctor(t, client, "--token-file", writeFile(t, dir, "recovery", consultest.RecoveryToken), servers[0].Target()).finds(0).skips("catalog", "services")
-		bareDoctor(t, client, "--token-file", least).finds(0, "warning token_cannot_rejoin").says("agent_recovery").skips("targets", "services")
+	consultest.WantQuiet(t, all, func() {
+		bareDoctor(t, client, "--token-file", writeFile(t, dir, "recovery", consultest.RecoveryToken), servers[0].Target()).Finds(0).Skips("catalog", "services")
+		bareDoctor(t, client, "--token-file", least).Finds(0, "warning token_cannot_rejoin").Says("agent_recovery").Skips("targets", "services")
 		// The members that this token hides are read from the agent's gossip port.
-		bareDoctor(t, client, "--token-file", ownNode).finds(0, "warning token_cannot_rejoin").skips("targets", "services")
+		bareDoctor(t, client, "--token-file", ownNode).Finds(0, "warning token_cannot_rejoin").Skips("targets", "services")
 	})
 	// With a token that is denied, the agent's own is used to read.
-	doctor(t, client, "--token-file", writeFile(t, dir, "unknown", consultest.NewNodeID())).finds(0, "warning token_cannot_rejoin").says("denies").skips("targets")
+	doctor(t, client, "--token-file", writeFile(t, dir, "unknown", consultest.NewNodeID())).Finds(0, "warning token_cannot_rejoin").Says("denies").Skips("targets")
 }

@@ -3,10 +3,8 @@ package incidents
 import (
 	"fmt"
 	"net/netip"
-	"os"
 	"path/filepath"
 	"testing"
-	"time"
 
 	"github.com/hashicorp/consul/api"
 
@@ -20,15 +18,15 @@ func TestTargetsOfALoneAgent(t *testing.T) {
 	member := newClient(t, server, config{DefaultGossip: true})
 	lone, dead := consultest.New(t, config{}), consultest.NewAddr(t).String()
 
-	doctor(t, lone).finds(1, "error no_servers").says("alone")
-	doctor(t, lone, server.Target()).finds(1, "error join_needed").says("ensure")
-	doctor(t, lone, server.Target(), dead).finds(1, "error join_needed", "warning connection_refused")
-	doctor(t, lone, dead).finds(1, "error connection_refused").says(dead)
-	doctor(t, lone, "file="+filepath.Join(t.TempDir(), "absent")).finds(1, "error unresolved")
-	doctor(t, lone, server.WANAddr().String()).finds(1, "error wrong_pool")
-	doctor(t, lone, server.HTTPAddr().String()).finds(1, "error not_gossip_port")
-	doctor(t, lone, "--wan").finds(1, "error wan_unavailable")
-	doctor(t, member, dead).finds(0, "warning connection_refused")
+	doctor(t, lone).Finds(1, "error no_servers").Says("alone")
+	doctor(t, lone, server.Target()).Finds(1, "error join_needed").Says("ensure")
+	doctor(t, lone, server.Target(), dead).Finds(1, "error join_needed", "warning connection_refused")
+	doctor(t, lone, dead).Finds(1, "error connection_refused").Says(dead)
+	doctor(t, lone, "file="+filepath.Join(t.TempDir(), "absent")).Finds(1, "error unresolved")
+	doctor(t, lone, server.WANAddr().String()).Finds(1, "error wrong_pool")
+	doctor(t, lone, server.HTTPAddr().String()).Finds(1, "error not_gossip_port")
+	doctor(t, lone, "--wan").Finds(1, "error wan_unavailable")
+	doctor(t, member, dead).Finds(0, "warning connection_refused")
 	clitest.Run(t, "doctor", "--config-dir", lone.ConfigDir(), "no such target!").WantCode(64)
 	consultest.WantJoins(t, lone, 0)
 	if got := server.Members().Status(lone.Name()); got != consultest.Absent {
@@ -44,9 +42,9 @@ func TestTargetsOfALoneAgent(t *testing.T) {
 		t.Run(code, func(t *testing.T) {
 			stranger := consultest.NewUnstarted(t, cfg)
 			// The files alone show it, before the agent has ever run.
-			doctor(t, stranger, server.Target()).finds(69, "error agent_not_running", "error "+code)
+			doctor(t, stranger, server.Target()).Finds(69, "error agent_not_running", "error "+code)
 			stranger.Start()
-			doctor(t, stranger, server.Target()).finds(1, "error "+code)
+			doctor(t, stranger, server.Target()).Finds(1, "error "+code)
 		})
 	}
 }
@@ -62,15 +60,15 @@ func TestAnAgentThatTheClusterDoesNotList(t *testing.T) {
 		twin := consultest.New(t, config{Name: client.Name(), DefaultGossip: true})
 		twin.Join(server)
 		// After a lost conflict its gossip is shut down, and its list stays as it was.
-		waitLogged(t, twin, "minority in name conflict resolution")
-		doctor(t, twin).finds(1, "error name_conflict").says(old.String())
+		twin.WaitLogged("minority in name conflict resolution")
+		doctor(t, twin).Finds(1, "error name_conflict").Says(old.String())
 	})
 
 	client.Move()
 	server.WaitStatus(client.Name(), consultest.Failed)
 	client.Start()
 	client.Join(server)
-	doctor(t, client).finds(1, "error not_listed").says(old.String(), "30s")
+	doctor(t, client).Finds(1, "error not_listed").Says(old.String(), "30s")
 	if got := server.Members().Status(client.Name()); got != consultest.Failed {
 		t.Errorf("looking made the agent %s in the server's pool", got)
 	}
@@ -87,7 +85,7 @@ func TestTwoOtherMembersShareAnID(t *testing.T) {
 	clone := consultest.New(t, config{NodeID: id, DefaultGossip: true})
 	_ = clone.Agent.Join(server.Agent) // the clone refuses the list, but the server has let it in
 	witness.WaitAlive(4)
-	doctor(t, witness).failsWith("node_id_conflict").says(original.Name(), clone.Name(), id)
+	doctor(t, witness).FailsWith("node_id_conflict").Says(original.Name(), clone.Name(), id)
 }
 
 func TestAReimagedHost(t *testing.T) {
@@ -102,7 +100,7 @@ func TestAReimagedHost(t *testing.T) {
 	client.Join(server)
 	client.WaitLeader()
 	register(t, client, "web")
-	doctor(t, client).finds(1, "error node_id_mismatch").says(oldID, client.NodeID())
+	doctor(t, client).Finds(1, "error node_id_mismatch").Says(oldID, client.NodeID())
 }
 
 func TestServicesThatTheAgentMayNotRegister(t *testing.T) {
@@ -110,7 +108,7 @@ func TestServicesThatTheAgentMayNotRegister(t *testing.T) {
 	server := newServer(t, config{ACL: true, DefaultGossip: true})
 	readOnly := server.NewToken(`node_prefix "" { policy = "read" } service_prefix "" { policy = "read" }`)
 	client := newClient(t, server, config{ACL: true, DefaultGossip: true, Extra: fmt.Sprintf("acl { tokens { agent = %q } }\nservice { name = \"web\" }", readOnly)})
-	doctor(t, client).finds(1, "error not_registered").says("web", "acl.tokens.agent")
+	doctor(t, client).Finds(1, "error not_registered").Says("web", "acl.tokens.agent")
 }
 
 func TestAMissedKeyRotation(t *testing.T) {
@@ -131,8 +129,8 @@ func TestAMissedKeyRotation(t *testing.T) {
 	// Its stored keyring overrides the corrected setting.
 	writeFile(t, client.ConfigDir(), "30-key.hcl", fmt.Sprintf("encrypt = %q", next))
 	client.Start()
-	doctor(t, client, server.Target()).finds(1, "error wrong_gossip_key").says("keyring").result.WantNoOutput(next, cfg.GossipKey)
-	doctor(t, server).finds(0)
+	doctor(t, client, server.Target()).Finds(1, "error wrong_gossip_key").Says("keyring").Result.WantNoOutput(next, cfg.GossipKey)
+	doctor(t, server).Finds(0)
 }
 
 func TestAnAgentThatDoesNotRun(t *testing.T) {
@@ -144,48 +142,20 @@ func TestAnAgentThatDoesNotRun(t *testing.T) {
 	withCertificate := cfg
 	withCertificate.AutoEncrypt = false
 	stopped := consultest.NewUnstarted(t, withCertificate)
-	wantQuiet(t, []*agent{server}, func() {
-		doctor(t, stopped).finds(69, "error agent_not_running").says("log").skips("listed", "reachable", "catalog", "services")
-		bareDoctor(t, stopped, server.Target()).finds(69, "error agent_not_running")
+	consultest.WantQuiet(t, []*agent{server}, func() {
+		doctor(t, stopped).Finds(69, "error agent_not_running").Says("log").Skips("listed", "reachable", "catalog", "services")
+		bareDoctor(t, stopped, server.Target()).Finds(69, "error agent_not_running")
 	})
 	clitest.Run(t, "doctor", "--healthcheck", "--config-dir", stopped.ConfigDir()).WantCode(1)
 
 	// An agent that runs, with its API elsewhere, is not said to be stopped.
-	doctor(t, server, "--http-addr", netip.AddrPortFrom(server.IP(), 1).String()).finds(69, "error agent_unreachable").says("so it runs")
+	doctor(t, server, "--http-addr", netip.AddrPortFrom(server.IP(), 1).String()).Finds(69, "error agent_unreachable").Says("so it runs")
 
 	t.Run("for want of a certificate", func(t *testing.T) {
 		cfg.CA = consultest.NewCA()
 		waiting := consultest.NewUnstarted(t, cfg)
-		inBackground(t, waiting)
-		waitLogged(t, server, "tls: bad certificate")
-		doctor(t, waiting).finds(69, "error awaiting_certificate", "error rpc_tls")
+		waiting.StartInBackground()
+		server.WaitLogged("tls: bad certificate")
+		doctor(t, waiting).Finds(69, "error awaiting_certificate", "error rpc_tls")
 	})
-}
-
-// inBackground starts an agent that will not open its API.
-func inBackground(t *testing.T, a *agent) {
-	t.Helper()
-	ended := make(chan struct{})
-	go func() {
-		defer close(ended)
-		_ = a.Agent.Start(t.Context())
-	}()
-	t.Cleanup(func() { <-ended })
-}
-
-func TestAServerThatWasOffForTooLong(t *testing.T) {
-	t.Parallel()
-	consultest.NeedVersion(t, 1, 16)
-	server := newServer(t, config{})
-	consultest.Eventually(t, func() error { _, err := os.Stat(filepath.Join(server.DataDir(), "server_metadata.json")); return err })
-	server.Kill()
-	doctor(t, server).finds(69, "error agent_not_running")
-
-	writeFile(t, server.DataDir(), "server_metadata.json", fmt.Sprintf(`{"last_seen_unix":%d}`, time.Now().AddDate(0, 0, -9).Unix()))
-	inBackground(t, server)
-	waitLogged(t, server, "server_rejoin_age_max")
-	doctor(t, server).finds(69, "error server_too_old").says("9 days", "server_rejoin_age_max")
-
-	writeFile(t, server.ConfigDir(), "30-age.hcl", `server_rejoin_age_max = "240h"`)
-	doctor(t, server).finds(69, "error agent_not_running")
 }

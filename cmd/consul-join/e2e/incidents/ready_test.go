@@ -56,8 +56,8 @@ func waitReadyz(t *testing.T, listen fmt.Stringer, code int, text string) {
 
 func TestReadyWaitsForALeaderAndNeverHoldsUpAJoin(t *testing.T) {
 	t.Parallel()
-	first, second := consultest.New(t, patient(config{BootstrapExpect: 2})), consultest.New(t, patient(config{BootstrapExpect: 2}))
-	client := consultest.New(t, patient(config{}))
+	first, second := consultest.New(t, consultest.Steady(config{BootstrapExpect: 2})), consultest.New(t, consultest.Steady(config{BootstrapExpect: 2}))
+	client := consultest.New(t, consultest.Steady(config{}))
 	args := func(own ...string) []string { return append(own, "--http-addr", client.URL(), first.Target()) }
 
 	gated := clitest.Start(t, append(args("ensure", "--ready", "--backoff-max", "200ms", "--timeout", "0"), "--", clitest.Binary(t), "version")...)
@@ -65,13 +65,13 @@ func TestReadyWaitsForALeaderAndNeverHoldsUpAJoin(t *testing.T) {
 	gated.WaitOutput("1 of 2")
 
 	for _, command := range []string{"check", "explain"} {
-		got := run(t, command, args("--ready")...).finds(1, "error awaiting_servers")
+		got := run(t, command, args("--ready")...).Finds(1, "error awaiting_servers")
 		var report struct {
 			Joined, Ready bool
 			Reason        string
 		}
-		if err := json.Unmarshal([]byte(got.result.Stdout), &report); err != nil || !report.Joined || report.Ready || report.Reason != "not_ready" {
-			t.Errorf("got %+v from %s", report, got.result)
+		if err := json.Unmarshal([]byte(got.Result.Stdout), &report); err != nil || !report.Joined || report.Ready || report.Reason != "not_ready" {
+			t.Errorf("got %+v from %s", report, got.Result)
 		}
 	}
 	clitest.Run(t, args("ensure", "--ready", "--retry-max", "1")...).WantCode(1).WantOutput("not ready", "1 of 2", "next: start the other servers")
@@ -108,18 +108,18 @@ func TestReadyWaitsForALeaderAndNeverHoldsUpAJoin(t *testing.T) {
 func TestALeaderThatIsNamedButDoesNotAnswer(t *testing.T) {
 	t.Parallel()
 	netns.Need(t)
-	servers := consultest.NewCluster(t, 2, patient(config{}))
+	servers := consultest.NewCluster(t, 2, consultest.Steady(config{}))
 	follower, leader := servers[0], servers[1]
 	if follower.Leader() == follower.RPCAddr().String() {
 		follower, leader = leader, follower
 	}
-	waitRegistered(t, follower)
-	run(t, "check", "--ready", "--http-addr", follower.URL(), leader.Target()).finds(0)
+	follower.WaitRegistered()
+	run(t, "check", "--ready", "--http-addr", follower.URL(), leader.Target()).Finds(0)
 
 	netns.Drop(t, netns.OnTheWay, "ip saddr %s ip daddr %s tcp dport %d", follower.IP(), leader.IP(), leader.RPCAddr().Port())
-	run(t, "check", "--http-addr", follower.URL(), leader.Target()).finds(0)
-	run(t, "check", "--ready", "--http-addr", follower.URL(), leader.Target()).finds(1, "error rpc_unreachable")
-	doctor(t, follower).finds(1, "error rpc_unreachable").says(leader.RPCAddr().String())
+	run(t, "check", "--http-addr", follower.URL(), leader.Target()).Finds(0)
+	run(t, "check", "--ready", "--http-addr", follower.URL(), leader.Target()).Finds(1, "error rpc_unreachable")
+	doctor(t, follower).Finds(1, "error rpc_unreachable").Says(leader.RPCAddr().String())
 }
 
 func TestExplainHasSomethingToDoUnderAWarning(t *testing.T) {

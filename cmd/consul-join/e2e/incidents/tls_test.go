@@ -35,9 +35,9 @@ func TestRPCFailsInTLS(t *testing.T) {
 			t.Run(name, func(t *testing.T) {
 				client := joined(t, server, c.cfg)
 				defer client.Stop()
-				doctor(t, client).finds(1, "error rpc_tls").says(c.says, server.RPCAddr().String())
+				doctor(t, client).Finds(1, "error rpc_tls").Says(c.says, server.RPCAddr().String())
 				// Without the files, the agent's own error is the evidence.
-				bareDoctor(t, client).finds(1, "error rpc_tls")
+				bareDoctor(t, client).Finds(1, "error rpc_tls")
 			})
 		}
 	})
@@ -52,7 +52,7 @@ func TestRPCFailsInTLS(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			c.cfg.DefaultGossip = true
-			doctor(t, joined(t, newServer(t, c.cfg), good)).finds(1, "error rpc_tls").says(c.says)
+			doctor(t, joined(t, newServer(t, c.cfg), good)).Finds(1, "error rpc_tls").Says(c.says)
 		})
 	}
 }
@@ -65,8 +65,8 @@ func TestCertificatesThatEndSoon(t *testing.T) {
 	}
 	const expiring = "warning certificate_expiring"
 	server := newServer(t, endingIn(13))
-	doctor(t, newClient(t, server, endingIn(15))).finds(0, expiring).says(server.Name(), "13 days")
+	doctor(t, newClient(t, server, endingIn(15))).Finds(0, expiring).Says(server.Name(), "13 days")
 	client := newClient(t, server, endingIn(3))
-	doctor(t, client).finds(0, expiring, expiring).says(client.Name(), "3 days")
-	doctor(t, server).finds(0, expiring)
+	doctor(t, client).Finds(0, expiring, expiring).Says(client.Name(), "3 days")
+	doctor(t, server).Finds(0, expiring)
 }

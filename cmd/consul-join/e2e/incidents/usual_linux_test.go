@@ -14,7 +14,7 @@ func TestDoctorFindsTheUsualConfiguration(t *testing.T) {
 	t.Parallel()
 	netns.Need(t)
 	server := newServer(t, config{})
-	waitRegistered(t, server)
+	server.WaitRegistered()
 	etc := t.TempDir()
 	if err := os.CopyFS(filepath.Join(etc, "consul.d"), os.DirFS(server.ConfigDir())); err != nil {
 		t.Fatal(err)

@@ -58,7 +58,7 @@ func TestARollingReplacement(t *testing.T) {
 func TestOnlyAliveVotersCount(t *testing.T) {
 	t.Parallel()
 	netns.Need(t)
-	cfg := patient(config{ACL: true, Extra: `autopilot { cleanup_dead_servers = false last_contact_threshold = "5s" }`})
+	cfg := consultest.Steady(config{ACL: true, Extra: `autopilot { cleanup_dead_servers = false last_contact_threshold = "5s" }`})
 	servers := consultest.NewCluster(t, 3, cfg)
 	cfg.Server = true
 	// The newcomer gossips, and Raft can't reach it to fill its log.
@@ -66,7 +66,7 @@ func TestOnlyAliveVotersCount(t *testing.T) {
 	netns.Drop(t, netns.OnTheWay, "ip saddr { %s, %s, %s } ip daddr %s tcp dport %d",
 		servers[0].IP(), servers[1].IP(), servers[2].IP(), newcomer.IP(), newcomer.RPCAddr().Port())
 	newcomer.Join(servers[0])
-	client := servers.NewClient(patient(config{ACL: true}))
+	client := servers.NewClient(consultest.Steady(config{ACL: true}))
 	operator := writeFile(t, t.TempDir(), "token", client.NewToken(`operator = "read" agent_prefix "" { policy = "read" } node_prefix "" { policy = "read" }`))
 
 	wait(t, client, "--token-file", operator, "--leader", "--servers", "4", "--voters", "3").WantCode(0)

@@ -199,7 +199,7 @@ func waitLeaderless(t *testing.T, a *agent) {
 // waitAnnounced waits until the agent's pool shows that it has had a leader.
 func waitAnnounced(t *testing.T, a *agent) {
 	t.Helper()
-	consultest.WaitCount(t, "announcements of a leader", func() int { return strings.Count(a.Log(), "New leader elected") }, 1)
+	a.WaitLogged("New leader elected")
 }
 
 func keyFile(t *testing.T, key string) string {
@@ -211,16 +211,9 @@ func keyFile(t *testing.T, key string) string {
 	return path
 }
 
-// steady keeps a stall of a busy machine from passing for a failure, or costing a leader its place.
-func steady(cfg config) config {
-	cfg.DefaultGossip = true
-	cfg.Extra += "\nperformance { raft_multiplier = 3 }\n"
-	return cfg
-}
-
 // unsuspecting lets a member stay listed as alive however long it is silent.
 func unsuspecting(cfg config) config {
-	cfg = steady(cfg)
+	cfg = consultest.Steady(cfg)
 	cfg.Extra += "gossip_lan { suspicion_mult = 1000 }\n"
 	return cfg
 }

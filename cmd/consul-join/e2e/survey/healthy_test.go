@@ -31,7 +31,7 @@ func leavesNoTrace(t *testing.T, agents ...*agent) {
 // 1.11, each member then changes its acls tag.
 func waitSettled(t *testing.T, a *agent) {
 	t.Helper()
-	consultest.WaitCount(t, "first writes", func() int { return strings.Count(a.Log(), "Synced node info") }, 1)
+	a.WaitLogged("Synced node info")
 	consultest.Eventually(t, func() error {
 		lan, lanErr := a.API().Agent().Members(false)
 		wan, wanErr := a.API().Agent().Members(true)
@@ -46,7 +46,7 @@ func waitSettled(t *testing.T, a *agent) {
 
 func TestHealthyCluster(t *testing.T) {
 	t.Parallel()
-	cfg := steady(config{GossipKey: consultest.NewGossipKey(), CA: consultest.NewCA(), ACL: true})
+	cfg := consultest.Steady(config{GossipKey: consultest.NewGossipKey(), CA: consultest.NewCA(), ACL: true})
 	servers := consultest.NewCluster(t, 3, named("s", cfg))
 	client := servers.NewClient(named("web", cfg))
 	agents := append(slices.Clone(servers), client)
@@ -122,8 +122,8 @@ func TestHealthyCluster(t *testing.T) {
 
 func TestTwoFederatedDatacenters(t *testing.T) {
 	t.Parallel()
-	east := consultest.NewCluster(t, 2, steady(config{Name: "e", Datacenter: "east"}))
-	west := consultest.NewCluster(t, 1, steady(config{Name: "w", Datacenter: "west"}))[0]
+	east := consultest.NewCluster(t, 2, consultest.Steady(config{Name: "e", Datacenter: "east"}))
+	west := consultest.NewCluster(t, 1, consultest.Steady(config{Name: "w", Datacenter: "west"}))[0]
 	east[0].WaitWANAlive(2)
 	leader := leaderOf(t, east...).Name()
 	survey(t, "--wan", "--reach", east[0].WANAddr().String(), west.WANAddr().String()).

@@ -15,8 +15,8 @@ import (
 func TestANameThatLeadsToTwoClusters(t *testing.T) {
 	t.Parallel()
 	consultest.NeedOwnIPs(t)
-	old, young := consultest.NewCluster(t, 2, steady(config{Name: "old"})), consultest.NewCluster(t, 2, steady(config{Name: "new"}))
-	web := old.NewClient(steady(config{Name: "web"}))
+	old, young := consultest.NewCluster(t, 2, consultest.Steady(config{Name: "old"})), consultest.NewCluster(t, 2, consultest.Steady(config{Name: "new"}))
+	web := old.NewClient(consultest.Steady(config{Name: "web"}))
 	waitAnnounced(t, old[0])
 	waitAnnounced(t, young[0])
 	dns := dnstest.New(t)
@@ -49,7 +49,7 @@ func TestANameThatLeadsToTwoClusters(t *testing.T) {
 
 func TestTwoLeadersInOnePool(t *testing.T) {
 	t.Parallel()
-	a, b := consultest.NewCluster(t, 1, steady(config{Name: "a"}))[0], consultest.NewCluster(t, 1, steady(config{Name: "b"}))[0]
+	a, b := consultest.NewCluster(t, 1, consultest.Steady(config{Name: "a"}))[0], consultest.NewCluster(t, 1, consultest.Steady(config{Name: "b"}))[0]
 	a.Join(b)
 	consultest.WantOnePool(t, a, b)
 	survey(t, at(a)).finds(1, "error split_brain").says("2 Raft clusters", a.RPCAddr().String(), b.RPCAddr().String(), "bootstrap").

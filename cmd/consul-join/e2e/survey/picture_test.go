@@ -69,7 +69,7 @@ func TestAHostileNameStaysText(t *testing.T) {
 		name   = markup + "\t\x1b[2J\rend\u202e"
 		shown  = markup + `\t\x1b[2J\rend\u202e`
 	)
-	server := consultest.New(t, steady(config{Name: name, BootstrapExpect: 1}))
+	server := consultest.New(t, consultest.Steady(config{Name: name, BootstrapExpect: 1}))
 	server.WaitLeader()
 
 	want(t, "the JSON's leaders", survey(t, at(server)).finds(0).Pools[0].Leaders, []string{name})
