@@ -22,6 +22,11 @@ type NodeSettings struct {
 	Bind, Advertise      netip.Addr
 	// AutoTLS is set where auto_encrypt or auto_config gives a client its certificate.
 	AutoTLS bool
+	// AutoConfig is set where auto_config gives it its gossip key too, from
+	// AutoConfigServers: the server_addresses, which are at RPCPort unless they name one.
+	AutoConfig        bool
+	AutoConfigServers []string
+	RPCPort           uint16 // ports.server
 	// RejoinAgeMax is server_rejoin_age_max. Zero means Consul's seven days.
 	RejoinAgeMax time.Duration
 }

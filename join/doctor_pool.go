@@ -3,7 +3,6 @@ package join
 import (
 	"cmp"
 	"context"
-	"maps"
 	"net/netip"
 	"slices"
 
@@ -13,10 +12,8 @@ import (
 
 // These keep the number of probes flat in the size of the pool.
 const (
-	serversProbed       = 15
-	clientsProbed       = 3
-	remoteServersProbed = 5 // of each other datacenter
-	datacentersProbed   = 20
+	serversProbed = 15
+	clientsProbed = 3
 )
 
 func first[T any](n int, items []T) []T { return items[:min(n, len(items))] }
@@ -40,6 +37,9 @@ func aliveServers(members []Member) []Member {
 // agent. On the WAN they are those of other datacenters.
 func (e *examination) company(members []Member) []Member {
 	self := &e.facts.Self
+	if e.gossipsViaGateways() {
+		return nil
+	}
 	others := membersWhere(members, func(m *Member) bool {
 		return m.Alive() && m.Name != self.NameIn(e.config.Pool) && m.Addr != self.In(e.config.Pool).Advertise &&
 			(e.config.Pool == LAN || m.Datacenter != self.Datacenter)
@@ -48,6 +48,13 @@ func (e *examination) company(members []Member) []Member {
 	// Those after the agent by name, so that each run probes the same, and a fleet probes all.
 	next, _ := slices.BinarySearchFunc(clients, self.Name, func(m Member, name string) int { return cmp.Compare(m.Name, name) })
 	return slices.Concat(first(serversProbed, aliveServers(others)), first(clientsProbed, slices.Concat(clients[next:], clients[:next])))
+}
+
+func (e *examination) whyNoCompany() string {
+	if e.gossipsViaGateways() {
+		return viaGateways
+	}
+	return "no other alive member is known"
 }
 
 func (e *examination) knowsAServer() bool {
@@ -67,62 +74,43 @@ func (e *examination) probePool(ctx context.Context) {
 		}
 	}
 	if len(company) == 0 && e.facts.NoPings == "" {
-		e.facts.NoPings = "no other alive member is known"
+		e.facts.NoPings = e.whyNoCompany()
 	}
 	together(func() { e.facts.Reach = each(ctx, company, e.prober.reach) }, func() {
 		if e.config.Pool == LAN {
-			pool.Answers = each(ctx, first(serversProbed, e.serversOf(&pool)), e.prober.ask)
+			pool.Answers = each(ctx, first(serversProbed, e.serversOf(ctx, &pool)), e.prober.ask)
 		}
 	})
 	if status := e.status(); isOwn {
 		pool.Status, pool.StatusError = status.raft, status.cause
 	}
+	pool.ServersAwake = !slices.ContainsFunc(e.facts.Reach, func(r cluster.Reach) bool { return r.Member.IsServer() && r.Small != cluster.EchoHeard })
 	e.facts.Pool = pool
 }
 
 // serversOf falls back on the Raft peers where ACLs hide the servers.
-func (e *examination) serversOf(pool *diagnose.Pool) []Member {
+func (e *examination) serversOf(ctx context.Context, pool *diagnose.Pool) []Member {
 	servers := aliveServers(pool.Members)
+	if len(servers) == 0 && e.facts.Stopped.AutoTLS {
+		return e.autoConfigServers(ctx)
+	}
 	if !pool.Partial || e.status().raft == nil || e.facts.Self.Datacenter == "" && e.prober.rpc.VerifyServerHostname {
 		return servers
 	}
 	for _, peer := range e.status().raft.Peers {
 		if !slices.ContainsFunc(servers, func(m Member) bool { return cluster.RPCAddr(&m) == peer }) {
-			servers = append(servers, Member{
-				Name: peer.String(), Datacenter: e.facts.Self.Datacenter, Addr: netip.AddrPortFrom(peer.Addr(), 0), RPCPort: peer.Port(),
-				UseTLS: e.prober.rpc.VerifyOutgoing,
-			})
+			servers = append(servers, e.serverKnownBy(peer))
 		}
 	}
 	return servers
 }
 
-func (e *examination) probeOtherDatacenters(ctx context.Context) {
-	self := &e.facts.Self
-	if e.facts.API != nil || !self.WAN.Advertise.IsValid() {
-		return
+// serverKnownBy stands for a server of which only the RPC address is known.
+func (e *examination) serverKnownBy(rpc netip.AddrPort) Member {
+	return Member{
+		Name: rpc.String(), Datacenter: e.facts.Self.Datacenter, Addr: netip.AddrPortFrom(rpc.Addr(), 0), RPCPort: rpc.Port(),
+		UseTLS: e.prober.rpc.VerifyOutgoing,
 	}
-	members := e.own.Members
-	if e.config.Pool == LAN {
-		briefly, cancel := context.WithTimeout(ctx, probeLimit)
-		defer cancel()
-		members, _ = readMemberList(briefly, e.config.Agent, WAN) // without a list there is nobody to call
-	}
-	servers := map[string][]Member{}
-	for _, server := range aliveServers(members) {
-		if server.Datacenter != self.Datacenter {
-			servers[server.Datacenter] = append(servers[server.Datacenter], server)
-		}
-	}
-	e.facts.Others = each(ctx, first(datacentersProbed, slices.Sorted(maps.Keys(servers))), func(ctx context.Context, name string) diagnose.Datacenter {
-		dc := diagnose.Datacenter{Name: name, Answers: each(ctx, first(remoteServersProbed, servers[name]), e.prober.ask)}
-		if e.api != nil && !slices.ContainsFunc(dc.Answers, func(a cluster.ServerAnswer) bool { return a.Outcome != cluster.RPCUnreachable }) {
-			briefly, cancel := context.WithTimeout(ctx, probeLimit)
-			defer cancel()
-			dc.Served = e.api.Serves(briefly, name)
-		}
-		return dc
-	})
 }
 
 // dropWhatProvesNothing forgets failures on paths that are not the agent's: from
@@ -136,7 +124,7 @@ func (e *examination) dropWhatProvesNothing() {
 		case e.elsewhere && !whole:
 			f.NoPings = notHere
 		case r.TCP == cluster.EchoLost && slices.ContainsFunc(f.Others, func(dc diagnose.Datacenter) bool { return dc.Served && dc.Name == r.Member.Datacenter }):
-			f.NoPings = "the other datacenters can't be reached directly, as behind mesh gateways"
+			f.NoPings = viaGateways
 		default:
 			return false
 		}

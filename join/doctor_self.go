@@ -22,7 +22,7 @@ import (
 
 const (
 	defaultRejoinAgeMax = 7 * 24 * time.Hour
-	maxStateFileBytes   = 4 << 10
+	maxStateFileBytes   = 1 << 20
 	// ownPortLimit is for the agent's own gossip port, which is on this host as a rule.
 	ownPortLimit = time.Second
 )
@@ -50,7 +50,7 @@ func (e *examination) identify(ctx context.Context) {
 	}
 	if own.Encrypted || failure != nil {
 		e.prober.keys, e.keySource, _ = e.keys.Own(ctx, self, e.config.Pool) // New has checked the file
-		if len(e.prober.keys) == 0 && (own.Encrypted || e.node == nil || !e.keyringIsVisible(ctx)) {
+		if len(e.prober.keys) == 0 && (own.Encrypted || e.node == nil || e.node.AutoConfig || !e.keyringIsVisible(ctx)) {
 			e.prober.keyless = "the gossip key is needed; pass --gossip-key-file or --config-dir, or run as a user that can read the agent's keyring"
 		}
 	}
@@ -157,7 +157,7 @@ func (e *examination) explainClosedAPI(ctx context.Context) {
 			return
 		}
 	}
-	e.facts.Stopped = diagnose.Stopped{Closed: true, AutoTLS: e.prober.rpc.autoTLS, RejoinAgeMax: defaultRejoinAgeMax}
+	e.facts.Stopped = diagnose.Stopped{Closed: true, AutoTLS: e.prober.rpc.autoTLS && !e.keepsAutoConfig(ctx), RejoinAgeMax: defaultRejoinAgeMax}
 	var metadata struct {
 		LastSeen int64 `json:"last_seen_unix"`
 	}

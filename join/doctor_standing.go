@@ -13,8 +13,6 @@ const (
 	witnessesAsked = 2
 	// newsPatience is for the news of a join to reach another member, and the catalog.
 	newsPatience = time.Second
-	// syncPatience is for an agent to write its services, which it puts off by up to 3s after a join.
-	syncPatience = 3500 * time.Millisecond
 	// doubtPatience is for some member to probe the agent, and tell the others that it failed.
 	doubtPatience = 3 * time.Second
 )
@@ -27,7 +25,7 @@ func (e *examination) readStanding(ctx context.Context) {
 		s.WhyNot = "the agent did not say who it is"
 		return
 	case len(company) == 0 && !e.own.Partial:
-		s.WhyNot = "no other alive member is known"
+		s.WhyNot = e.whyNoCompany()
 		return
 	}
 	s.WhyNot = cmp.Or(e.prober.keyless, "no other member's list could be read")
@@ -69,9 +67,9 @@ func (e *examination) askWitness(ctx context.Context, witnesses []Member) {
 	}
 	var direct cluster.Echo
 	together(
-		func() { direct = e.prober.pinger.Ping(ctx, s.Witness.Addr) },
+		func() { direct = e.prober.pinger.Ping(ctx, s.Witness) },
 		func() {
-			s.Inbound = e.prober.pinger.PingThrough(ctx, s.Witness.Addr, &Member{Name: self.NameIn(e.config.Pool), Addr: own})
+			s.Inbound = e.prober.pinger.PingThrough(ctx, s.Witness, &Member{Name: self.NameIn(e.config.Pool), Addr: own})
 		})
 	if s.WhyNot = ""; direct != cluster.EchoHeard && s.Inbound != cluster.EchoHeard {
 		s.Inbound, s.WhyNot = cluster.EchoUntried, "UDP does not reach "+s.Witness.Name+", so it can't be asked to ping this agent"
@@ -94,46 +92,4 @@ func (e *examination) catalogHasIt(ctx context.Context) bool {
 	defer cancel()
 	node, err := catalog.CatalogNode(ctx, e.facts.Self.Name)
 	return err == nil && node.Found && node.ID == e.facts.Self.ID && node.IP == e.facts.Self.Addr.Addr()
-}
-
-func (e *examination) readCatalog(ctx context.Context) {
-	c, self := &e.facts.Catalog, &e.facts.Self
-	api := apiOf(e.reader())
-	switch {
-	case e.facts.API != nil:
-		c.WhyNot = "the agent did not say who it is"
-		return
-	case api == nil:
-		c.WhyNot = "this kind of agent does not show it"
-		return
-	case !e.status().works():
-		c.WhyNot = "no leader answers through this agent"
-		return
-	}
-
-	read := func() (err error) {
-		ctx, cancel := context.WithTimeout(ctx, probeLimit)
-		defer cancel()
-		node, err := api.CatalogNode(ctx, self.Name)
-		if err != nil {
-			return err
-		}
-		c.Node = &node
-		services, err := api.Services(ctx, self.Name)
-		if err == nil {
-			c.Services = &services
-		}
-		return err
-	}
-	settle(ctx, syncPatience, func() bool {
-		switch err := read(); {
-		case err == nil:
-			return !c.Node.Found && self.ACLs || c.Node.Alive && c.Node.ID == self.ID && c.Node.IP == self.Addr.Addr() && len(c.Services.Missing) == 0
-		case cluster.AsFailure(err, ReasonAgentUnreachable).Reason == ReasonAccessDenied:
-			c.WhyNot = "ACLs deny it; " + diagnose.NeedCatalogToken
-		default:
-			c.WhyNot = err.Error()
-		}
-		return true
-	})
 }

@@ -27,6 +27,10 @@ func (r resolvedOnce) Resolve(_ context.Context, target discover.Target) discove
 // targetConfig is the configuration with which the targets are examined.
 func (e *examination) targetConfig(ctx context.Context) Config {
 	config, t := e.config, &e.facts.Targets
+	if e.gossipsViaGateways() {
+		t.WhyNot = viaGateways
+		return config
+	}
 	if len(config.Targets) == 0 {
 		var problem *cluster.Failure
 		config.Targets, problem = targets.AgentsOwn(&e.facts.Self, config.Pool)
@@ -51,7 +55,7 @@ func (e *examination) lookAtTargets(ctx context.Context, config Config) *targetL
 	var addrs []netip.AddrPort
 	if t.Given {
 		addrs = e.resolve(ctx, config)
-	} else if !e.knowsAServer() {
+	} else if !e.knowsAServer() && !e.gossipsViaGateways() {
 		// After a missed key rotation, its old servers are all that the agent knows.
 		for _, server := range membersWhere(e.own.Members, func(m *Member) bool { return m.IsServer() && m.Status == StatusFailed }) {
 			addrs = append(addrs, server.Addr)
@@ -81,15 +85,21 @@ func (e *examination) resolve(ctx context.Context, config Config) (addrs []netip
 	if report.Reason == ReasonUsage || report.Reason == ReasonBug {
 		e.abort = cluster.AsFailure(imported(report.Err()), ReasonBug)
 	}
+	var dropped []diagnose.Problem
 	for _, target := range report.Targets {
 		if target.Error != "" && len(target.Addresses) == 0 {
 			e.facts.Targets.Unresolved = append(e.facts.Targets.Unresolved, diagnose.Problem{Subject: target.Target, Reason: ReasonUnresolved, Detail: target.Error})
 		}
 		for _, address := range target.Addresses {
-			if address.State != StateDropped {
+			if address.State == StateDropped {
+				dropped = append(dropped, diagnose.Problem{Subject: address.Address.String(), Reason: ReasonNotAllowed, Detail: "it is outside --allow-cidr"})
+			} else {
 				addrs = append(addrs, address.Address)
 			}
 		}
+	}
+	if len(addrs) == 0 { // otherwise the filter does what it is for
+		e.facts.Targets.Unresolved = append(e.facts.Targets.Unresolved, dropped...)
 	}
 	slices.SortFunc(addrs, netip.AddrPort.Compare)
 	return slices.Compact(addrs)

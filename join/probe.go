@@ -95,8 +95,8 @@ func (p *prober) reach(ctx context.Context, member Member) cluster.Reach {
 	probes := []func(){func() { r.TCP, r.TCPCause = p.connect(ctx, member.Addr) }}
 	if p.pinger != nil {
 		probes = append(probes,
-			func() { r.Small = p.pinger.Ping(ctx, member.Addr) },
-			func() { r.Full = p.pinger.PingFullSize(ctx, member.Addr) })
+			func() { r.Small = p.pinger.Ping(ctx, &member) },
+			func() { r.Full = p.pinger.PingFullSize(ctx, &member) })
 	}
 	together(probes...)
 	if r.Small == cluster.EchoLost && r.Full == cluster.EchoHeard {

@@ -66,7 +66,7 @@ func (s *surveyor) ping(ctx context.Context, r *cluster.Reach) {
 	var tcp cluster.Echo
 	var cause string
 	together(func() {
-		if r.Small = s.prober.pinger.Ping(ctx, r.Member.Addr); r.Small == cluster.EchoHeard {
+		if r.Small = s.prober.pinger.Ping(ctx, &r.Member); r.Small == cluster.EchoHeard {
 			stopDialing()
 		}
 	}, func() {
@@ -127,6 +127,6 @@ func (s *surveyor) probePaths(ctx context.Context, pool *diagnose.Surveyed, serv
 	states := map[cluster.Echo]PathState{cluster.EchoHeard: PathOK, cluster.EchoLost: PathLost}
 	s.pace.run(ctx, len(probes), func(i int) {
 		path := &pool.Paths[probes[i]]
-		path.State = cmp.Or(states[s.prober.pinger.PingThrough(ctx, path.From.Addr, path.To)], PathUntried)
+		path.State = cmp.Or(states[s.prober.pinger.PingThrough(ctx, path.From, path.To)], PathUntried)
 	})
 }

@@ -23,17 +23,22 @@ func (c Condition) checkVoters(ctx context.Context, agent Agent, raft Raft, part
 	if api == nil {
 		return cluster.Fail(ReasonUsage, "voters can be counted only through a Client")
 	}
-	if !raft.Leader.IsValid() {
-		parts.add(false, fmt.Sprintf("%d voters (there is no leader to count them)", c.Voters))
-		return nil
-	}
 	ctx, cancel := context.WithTimeout(ctx, probeLimit)
 	defer cancel()
+	wanted := cluster.Count(c.Voters, "voter", "voters")
+	if !raft.Leader.IsValid() {
+		if len(raft.Peers) == 0 {
+			// This may be the word of a new server with no log. A client keeps to it until a call there fails.
+			_ = api.ReachLeader(ctx)
+		}
+		parts.add(false, wanted+" (there is no leader to count them)")
+		return nil
+	}
 	servers, err := api.ServerHealth(ctx)
 	if err != nil && cluster.AsFailure(err, ReasonAgentUnreachable).Reason == ReasonAccessDenied {
 		return cluster.Fail(ReasonAccessDenied, "the token may not read which servers are voters").WithHint(needOperatorRead)
 	} else if err != nil {
-		parts.add(false, fmt.Sprintf("%d voters (the leader did not count them: %s)", c.Voters, statusError(err)))
+		parts.add(false, fmt.Sprintf("%s (the leader did not count them: %s)", wanted, statusError(err)))
 		return nil
 	}
 

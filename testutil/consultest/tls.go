@@ -42,11 +42,14 @@ type CA struct {
 }
 
 // NewCA returns an authority that nothing trusts yet.
-func NewCA() *CA {
+func NewCA() *CA { return NewCAUntil(time.Time{}) }
+
+// NewCAUntil is NewCA for one whose own certificate ends then, and not in a month.
+func NewCAUntil(end time.Time) *CA {
 	return &CA{root: sync.OnceValues(func() (*tls.Certificate, error) {
 		return issue(&x509.Certificate{
-			Subject: pkix.Name{CommonName: "CA " + NewNodeID()},
-			IsCA:    true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
+			Subject: pkix.Name{CommonName: "CA " + NewNodeID()}, NotAfter: end,
+			IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
 		}, nil)
 	})}
 }

@@ -18,6 +18,9 @@ import (
 // Token gives the token in use, and the recovery token where that is known. Both are secrets.
 func (c *Client) Token() (inUse, recovery string) { return c.tokens.token(), c.readers.recovery }
 
+// HasAgentToken reports whether the agent's own token is known.
+func (c *Client) HasAgentToken() bool { return c.readers.agent != "" }
+
 // AsAgent gives a client that reads with the agent's own token, or nil if there is no other to try.
 func (c *Client) AsAgent() *Client {
 	if c.readers.agent == "" || c.readers.agent == c.tokens.token() {
@@ -65,9 +68,12 @@ func (c *Client) ReachLeader(ctx context.Context) error {
 	return c.explainStatus(ctx, err)
 }
 
-// Serves reports whether the agent gets an answer from another datacenter.
-func (c *Client) Serves(ctx context.Context, datacenter string) bool {
-	return c.get(ctx, "/v1/status/leader", url.Values{"dc": {datacenter}}, new(string)) == nil
+// ReachDatacenter has the agent get an answer from another datacenter.
+func (c *Client) ReachDatacenter(ctx context.Context, name string) error {
+	if err := c.get(ctx, "/v1/status/leader", url.Values{"dc": {name}}, new(string)); err != nil {
+		return c.explainStatus(ctx, err)
+	}
+	return nil
 }
 
 // SeesServices reports whether the token in use may read one of the agent's

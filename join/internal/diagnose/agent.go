@@ -27,6 +27,8 @@ type Agent struct {
 	Others  []Datacenter
 	Reach   []cluster.Reach
 	NoPings string // why members were not pinged, if so
+	// OthersHidden is set where ACLs hide members of the WAN.
+	OthersHidden bool
 
 	Targets     Targets
 	Standing    Standing
@@ -59,7 +61,7 @@ func Examine(a *Agent) Result {
 	if a.Busy && pool.Broken() {
 		r = skipped(checkAgent, "it did not say who it is in time, as happens while it waits for a leader")
 	}
-	r.Add(a.targets(standing, pool), Gossip(a.Reach, a.NoPings), standing, pool, Federation(a.Others), a.certificates())
+	r.Add(a.targets(standing, pool), Gossip(a.Reach, a.NoPings), standing, pool, Federation(a.Others, a.OthersHidden), a.certificates())
 	if a.Kind == cluster.LAN {
 		r.Add(a.catalog())
 	}
@@ -89,14 +91,16 @@ func Failure(f *cluster.Failure, subject string) cluster.Finding {
 func (a *Agent) pool() Result {
 	switch {
 	case a.Kind == cluster.WAN && a.API == nil && !a.Targets.Given && len(a.Others) == 0 && !a.Pool.Partial:
-		return failed(checkServers, newError(codeNotJoined, a.name(), a.name()+" has no other datacenter on the WAN",
-			"join one: consul-join ensure --wan SERVER"))
+		return failed(checkServers, a.notFederated())
 	case a.Kind == cluster.WAN:
 		return Result{}
 	case len(a.Pool.Members) == 0 && !a.Pool.Partial:
 		const why = "no member list could be read"
-		r := skipped(checkServers, why)
-		r.Add(skipped(checkRPC, why), skipped(checkRaft, why))
+		r, rpc := skipped(checkServers, why), skipped(checkRPC, why)
+		if len(a.Pool.Answers) > 0 {
+			rpc = a.Pool.rpc()
+		}
+		r.Add(rpc, skipped(checkRaft, why), skipped(checkNames, why))
 		return r
 	}
 	return Cluster(&a.Pool)
@@ -163,7 +167,7 @@ func keepsOut(reason cluster.Reason) bool {
 type Stopped struct {
 	// Closed is set where nothing listens: neither the API, nor the gossip port.
 	Closed bool
-	// AutoTLS is set for a client that gets its certificate from a server.
+	// AutoTLS is set for a client that can't start without a certificate from a server.
 	AutoTLS      bool
 	LastSeen     time.Time // when a server last ran; zero if not known
 	RejoinAgeMax time.Duration
@@ -180,8 +184,8 @@ func (a *Agent) whyClosed() cluster.Finding {
 		return newError(cluster.CodeAwaitingCertificate, a.name(),
 			a.API.Message+"; with auto_encrypt or auto_config it opens its API only once a server has given it a certificate",
 			"check that the agent runs, and mend any other finding here; its log says why each request fails, "+
-				"such as an agent token without node:write, or servers without auto_encrypt.allow_tls")
+				"such as an agent token without node:write, servers without auto_encrypt.allow_tls, or an intro token that they turn down")
 	}
 	return newError(cluster.CodeAgentNotRunning, a.name(), a.API.Message,
-		"start the agent, and read its log if it stops again (journalctl -u consul); if it does run, give its API with --http-addr")
+		"start the agent; if it stops again, read its log (journalctl -u consul) and run consul validate on its files. If it does run, give its API with --http-addr")
 }

@@ -18,10 +18,24 @@ type Catalog struct {
 	Node     *cluster.CatalogNode
 	Services *cluster.Services
 	WhyNot   string
+	// Guarded is set where the servers enforce ACLs, so that what is not shown may be there.
+	Guarded bool
+	Denied  bool // they turned the read down
+	// NoAgentToken is set where the agent's files were read, and give it no token.
+	NoAgentToken bool
 }
 
-// NeedCatalogToken says what would let the catalog be read.
-const NeedCatalogToken = "pass a token with node and service read, or --config-dir for the agent's own"
+// needCatalogToken says what would let the catalog be read, and what the want of it suggests.
+func (a *Agent) needCatalogToken() string {
+	const pass = "pass a token with node and service read"
+	switch {
+	case a.Catalog.Guarded && !a.Self.ACLs:
+		return pass + ". The servers enforce ACLs and this agent has acl.enabled off, which often keeps its services out"
+	case a.Catalog.NoAgentToken:
+		return pass + ". The agent's files give it no token (acl.tokens.agent), which often keeps its services out"
+	}
+	return pass + ", or --config-dir for the agent's own"
+}
 
 func (a *Agent) catalog() Result {
 	r := a.catalogNode()
@@ -31,10 +45,12 @@ func (a *Agent) catalog() Result {
 
 func (a *Agent) catalogNode() Result {
 	switch node := a.Catalog.Node; {
+	case node == nil && a.Catalog.Denied:
+		return skipped(checkCatalog, "ACLs deny it; %s", a.needCatalogToken())
 	case node == nil:
 		return skipped(checkCatalog, "%s", a.Catalog.WhyNot)
-	case !node.Found && a.Self.ACLs:
-		return skipped(checkCatalog, "it lacks this node, or ACLs hide it; "+NeedCatalogToken)
+	case !node.Found && a.Catalog.Guarded:
+		return skipped(checkCatalog, "it lacks this node, or ACLs hide it; %s", a.needCatalogToken())
 	case !node.Found:
 		return failed(checkCatalog, newError(cluster.CodeNotRegistered, a.name(), "the catalog has no node "+a.Self.Name,
 			`the leader adds each alive member; its log says why it can't, under "failed to reconcile member"`))
@@ -48,6 +64,8 @@ func (a *Agent) catalogNode() Result {
 
 func (a *Agent) catalogServices() Result {
 	switch s := a.Catalog.Services; {
+	case s == nil && a.Catalog.Denied:
+		return skipped(checkServices, "ACLs deny it; %s", a.needCatalogToken())
 	case s == nil:
 		return skipped(checkServices, "%s", cmp.Or(a.Catalog.WhyNot, "they could not be read"))
 	case len(s.Missing) > 0:
@@ -61,7 +79,7 @@ func (a *Agent) catalogServices() Result {
 	case s.Compared > 0:
 		return passed(checkServices, "the catalog has this agent's %s", countServices(s.Compared))
 	case s.Hidden > 0:
-		return skipped(checkServices, "this agent's %s could not be compared; "+NeedCatalogToken, countServices(s.Hidden))
+		return skipped(checkServices, "this agent's %s could not be compared; %s", countServices(s.Hidden), a.needCatalogToken())
 	}
 	return passed(checkServices, "this agent has none")
 }

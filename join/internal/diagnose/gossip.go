@@ -47,7 +47,7 @@ func gossipUDP(reaches []cluster.Reach, whyNot string) Result {
 			evidence = "this host's own firewall refuses to send it, though TCP works"
 		}
 		findings = append(findings, newWarning(cluster.CodeUDPBlocked, listed(blocked, reachName),
-			fmt.Sprintf("outbound UDP, from this host to %s, is blocked: %s. News spreads slowly, and nodes can flap", listed(blocked, reachAddress), evidence),
+			fmt.Sprintf("outbound UDP, from this host to %s, is blocked: %s. Members stay alive while TCP stands in, but news spreads slowly", listed(blocked, reachAddress), evidence),
 			fmt.Sprintf("open %d/udp from this host to the members, and let the replies in", blocked[0].Member.Addr.Port())))
 	}
 	if slices.ContainsFunc(reaches, func(r cluster.Reach) bool { return lost(r.Small) }) {

@@ -25,6 +25,8 @@ type Pool struct {
 	Status *cluster.Raft
 	// StatusError is what it said instead.
 	StatusError string
+	// ServersAwake is set where each server that was pinged has answered, so that none is frozen.
+	ServersAwake bool
 }
 
 // Two values of [Pool.StatusError].

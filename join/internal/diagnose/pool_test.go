@@ -135,7 +135,7 @@ func TestClusters(t *testing.T) {
 
 func TestFederation(t *testing.T) {
 	closed := []cluster.ServerAnswer{fails(1, cluster.RPCUnreachable, "connection refused")}
-	want(t, Federation([]Datacenter{{Name: "dc2", Answers: closed}}), "rpc_unreachable:error")
-	want(t, Federation([]Datacenter{{Name: "dc2", Answers: append(closed, says(2, raft(0)))}}), "rpc_unreachable:warning")
-	want(t, Federation([]Datacenter{{Name: "dc2", Answers: closed, Served: true}}), "", "skipped", "mesh gateways")
+	want(t, Federation([]Datacenter{{Name: "dc2", Answers: closed}}, false), "rpc_unreachable:error")
+	want(t, Federation([]Datacenter{{Name: "dc2", Answers: append(closed, says(2, raft(0)))}}, false), "rpc_unreachable:warning")
+	want(t, Federation([]Datacenter{{Name: "dc2", Answers: closed, Served: true}}, false), "", "skipped", "mesh gateways")
 }

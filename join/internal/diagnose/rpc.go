@@ -62,46 +62,14 @@ func (p *Pool) agentsOwnFailure() cluster.Finding {
 	if has("x509", "tls:") || offersTLS && has("eof", "connection reset", "broken pipe") {
 		return newError(cluster.CodeRPCTLS, subject, "the agent's calls to the servers fail in TLS: "+p.StatusError, tlsFix(words))
 	}
+	// A newer agent repeats a call that a server has hung up on, for longer than anyone waits for its error.
+	if offersTLS && p.Status == nil && p.StatusError == NoAnswerInTime && p.ServersAwake && len(with(p.Answers, cluster.RPCOpen)) == len(servers) {
+		return newError(cluster.CodeRPCTLS, subject,
+			"the servers run, use TLS and accept connections, but the agent's calls get no answer in time, as when they turn down its certificate",
+			`consul-join doctor --config-dir DIR tries the agent's certificate itself; the servers' logs name the fault, under "tls:"`)
+	}
 	return newError(cluster.CodeRPCUnreachable, subject, "the agent's calls to the servers fail: "+p.StatusError,
 		"check that the servers' RPC port (usually 8300/tcp) is open to the agent, and that both sides agree on TLS; consul-join doctor --config-dir DIR tests each server")
-}
-
-// Datacenter is another datacenter, as a server on the WAN sees it.
-type Datacenter struct {
-	Name    string
-	Answers []cluster.ServerAnswer
-	// Served is set where the local server was seen to get an answer from there.
-	Served bool
-}
-
-// Federation says whether the servers of other datacenters can be called.
-func Federation(others []Datacenter) Result {
-	const check = "wan rpc"
-	var findings []cluster.Finding
-	var reached, unknown []string
-	for _, dc := range others {
-		severity, open := cluster.SeverityError, len(with(dc.Answers, cluster.RPCAnswered, cluster.RPCOpen))
-		if open > 0 {
-			severity = cluster.SeverityWarning
-		}
-		switch found := rpcFindings(dc.Answers, severity); {
-		case open == 0 && (dc.Served || len(found) == 0):
-			unknown = append(unknown, dc.Name)
-		case len(found) == 0:
-			reached = append(reached, dc.Name)
-		default:
-			findings = append(findings, found...)
-		}
-	}
-	switch {
-	case len(findings) > 0:
-		return failed(check, findings...)
-	case len(unknown) > 0:
-		return skipped(check, "the servers of %s can't be called directly from here, as behind mesh gateways", strings.Join(unknown, ", "))
-	case len(reached) > 0:
-		return passed(check, "reached the servers of %s", strings.Join(reached, ", "))
-	}
-	return Result{}
 }
 
 // rpcFindings makes one finding for each cause, however many servers it hits.
@@ -123,6 +91,9 @@ func rpcFindings(answers []cluster.ServerAnswer, unreachable cluster.Severity) [
 			f.Code, f.Severity = cluster.CodeRPCUnreachable, unreachable
 			f.Message = fmt.Sprintf("the RPC port of %s can't be reached: %s", listed(servers, atRPCPort), first.Cause)
 			f.Fix = fmt.Sprintf("open %d/tcp from this host to the servers, and check that they run", cluster.RPCAddr(&servers[0]).Port())
+			if strings.Contains(first.Cause, "refused") {
+				f.Fix = fmt.Sprintf("check that Consul still runs at that address; if it does, a firewall rejects %d/tcp from this host", cluster.RPCAddr(&servers[0]).Port())
+			}
 		}
 		findings = append(findings, f)
 	}

@@ -69,7 +69,7 @@ func (a *Agent) listedInCatalog() Result {
 	node, own := a.Catalog.Node, a.Self.Addr.Addr()
 	var evidence string
 	switch {
-	case node == nil || !node.Found && a.Self.ACLs:
+	case node == nil || !node.Found && a.Catalog.Guarded:
 		return skipped(checkListed, "%s", a.Standing.WhyNot)
 	case !node.Found:
 		evidence = "lacks it"

@@ -35,7 +35,9 @@ type Problem struct {
 }
 
 // silences are the reasons for which a target gives nothing to join.
-var silences = []cluster.Reason{cluster.ReasonUnresolved, cluster.ReasonConnectionRefused, cluster.ReasonNoAnswer, cluster.ReasonDialFailed}
+var silences = []cluster.Reason{
+	cluster.ReasonUnresolved, cluster.ReasonNotAllowed, cluster.ReasonConnectionRefused, cluster.ReasonNoAnswer, cluster.ReasonDialFailed,
+}
 
 func (a *Agent) targets(standing, pool Result) Result {
 	t := &a.Targets
@@ -68,6 +70,8 @@ func (a *Agent) targets(standing, pool Result) Result {
 		return failed(checkTargets, findings...)
 	case t.WhyNot != "":
 		return skipped(checkTargets, "%s", t.WhyNot)
+	case len(t.Looks) == 0:
+		return skipped(checkTargets, "they gave no address in time")
 	case len(read) < len(t.Looks):
 		i := slices.IndexFunc(t.Looks, func(l cluster.Look) bool { return l.Outcome != cluster.LookRead })
 		if failure := t.Looks[i].Failure; failure != nil {

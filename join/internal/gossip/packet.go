@@ -31,13 +31,16 @@ const (
 	maxWrappings   = 3 // a checksum, compression, and a compound
 )
 
-// request is either kind of ping. It names no source, so the reply goes to the sender's port.
+// request is either kind of ping. It has no source address, so the reply goes to the sender's port.
 type request struct {
 	SeqNo  uint32
 	Node   string `codec:",omitempty"`
 	Target []byte `codec:",omitempty"`
 	Port   uint16 `codec:",omitempty"`
 	Nack   bool   `codec:",omitempty"`
+	// SourceNode is the receiver's own name. A server behind mesh gateways picks the
+	// way back by the datacenter in it, and without one logs an error and stays silent.
+	SourceNode string `codec:",omitempty"`
 }
 
 // sealer holds a pool's keys, primary first. It is empty without encryption.

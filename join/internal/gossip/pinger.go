@@ -54,34 +54,34 @@ func (p *Pinger) Close() {
 	p.reading.Wait()
 }
 
-// Ping pings whichever member is at an address.
-func (p *Pinger) Ping(ctx context.Context, to netip.AddrPort) cluster.Echo {
+// Ping pings whichever member is now at a member's address.
+func (p *Pinger) Ping(ctx context.Context, to *cluster.Member) cluster.Echo {
 	return p.exchange(ctx, to, kindPing, request{}, 0)
 }
 
 // PingFullSize is Ping with the largest packet that Consul sends.
-func (p *Pinger) PingFullSize(ctx context.Context, to netip.AddrPort) cluster.Echo {
+func (p *Pinger) PingFullSize(ctx context.Context, to *cluster.Member) cluster.Echo {
 	return p.exchange(ctx, to, kindPing, request{}, cluster.FullPacket)
 }
 
-// PingThrough has the member at relay ping a target. The answer is lost too
+// PingThrough has a relay ping a target. The answer is lost too
 // where the relay can't be reached, so ping that as well.
 //
 // The relay's pool must have the target already: its ack carries its news, and
 // would make it a member.
-func (p *Pinger) PingThrough(ctx context.Context, relay netip.AddrPort, target *cluster.Member) cluster.Echo {
+func (p *Pinger) PingThrough(ctx context.Context, relay, target *cluster.Member) cluster.Echo {
 	ping := request{Node: target.Name, Target: target.Addr.Addr().AsSlice(), Port: target.Addr.Port(), Nack: true}
 	return p.exchange(ctx, relay, kindRelayPing, ping, 0)
 }
 
-func (p *Pinger) exchange(ctx context.Context, to netip.AddrPort, kind byte, r request, size int) cluster.Echo {
+func (p *Pinger) exchange(ctx context.Context, to *cluster.Member, kind byte, r request, size int) cluster.Echo {
 	pongs := make(chan pong, len(pingPauses))
-	r.SeqNo = p.expect(pongs)
+	r.SeqNo, r.SourceNode = p.expect(pongs), to.Name
 	defer p.forget(r.SeqNo)
 
 	nacks := 0
 	for _, pause := range pingPauses {
-		if _, err := p.conn.WriteToUDPAddrPort(p.sealer.packet(kind, r, size), to); errors.Is(err, fs.ErrPermission) {
+		if _, err := p.conn.WriteToUDPAddrPort(p.sealer.packet(kind, r, size), to.Addr); errors.Is(err, fs.ErrPermission) {
 			return cluster.EchoUnsent
 		}
 		for over := time.After(pause); over != nil; {

@@ -42,11 +42,12 @@ func TestPingsSpeakTodaysProtocol(t *testing.T) {
 			t.Parallel()
 			member, pinger := newPeer(t, bytes.Join(keys, nil)), newPinger(t, keys...)
 			_, silent := listenUDP(t)
+			s1 := &cluster.Member{Name: "s1", Addr: member.addr()}
 			for what, c := range map[string]struct{ got, want cluster.Echo }{
-				"small":                       {pinger.Ping(t.Context(), member.addr()), cluster.EchoHeard},
-				"full-sized":                  {pinger.PingFullSize(t.Context(), member.addr()), cluster.EchoHeard},
-				"through it, to itself":       {pinger.PingThrough(t.Context(), member.addr(), &cluster.Member{Name: "s1", Addr: member.addr()}), cluster.EchoHeard},
-				"through it, to a dead place": {pinger.PingThrough(t.Context(), member.addr(), &cluster.Member{Name: "x", Addr: silent}), cluster.EchoLost},
+				"small":                       {pinger.Ping(t.Context(), s1), cluster.EchoHeard},
+				"full-sized":                  {pinger.PingFullSize(t.Context(), s1), cluster.EchoHeard},
+				"through it, to itself":       {pinger.PingThrough(t.Context(), s1, s1), cluster.EchoHeard},
+				"through it, to a dead place": {pinger.PingThrough(t.Context(), s1, &cluster.Member{Name: "x", Addr: silent}), cluster.EchoLost},
 			} {
 				if c.got != c.want {
 					t.Errorf("%s: got %d, want %d", what, c.got, c.want)
@@ -92,7 +93,7 @@ func TestAPingThatIsCutShortProvesNothing(t *testing.T) {
 	_, silent := listenUDP(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if got := newPinger(t).Ping(ctx, silent); got != cluster.EchoUntried {
+	if got := newPinger(t).Ping(ctx, &cluster.Member{Addr: silent}); got != cluster.EchoUntried {
 		t.Errorf("got %d", got)
 	}
 }

@@ -2,6 +2,7 @@ package incidents
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/consul-join/consul-join/testutil/clitest"
@@ -20,6 +21,11 @@ func TestBlockedGossip(t *testing.T) {
 	t.Run("UDP in", func(t *testing.T) {
 		netns.Drop(t, netns.OnTheWay, "ip daddr %s udp dport %d", ip, port)
 		doctor(t, client).Finds(0, "warning udp_blocked").Says("inbound", client.LANAddr().String(), fmt.Sprint(port, "/udp"))
+		// Consul's probe falls back on TCP, so its log is the only other sign.
+		server.WaitLogged("Was able to connect to " + client.Name())
+		if log := server.Log(); strings.Contains(log, "Suspect "+client.Name()) {
+			t.Errorf("the agent was doubted:\n%s", log)
+		}
 	})
 	t.Run("UDP out", func(t *testing.T) {
 		netns.Drop(t, netns.OnTheWay, "ip saddr %s udp dport %d", ip, port)
@@ -116,6 +122,21 @@ func TestAnotherDatacenter(t *testing.T) {
 	lift()
 	netns.Drop(t, netns.OnTheWay, "ip saddr %s udp dport %d", here.IP(), there.WANAddr().Port())
 	doctor(t, here, "--wan").Finds(0, "warning udp_blocked").Says(there.WANAddr().String())
+}
+
+func TestADatacenterThatHasFailed(t *testing.T) {
+	t.Parallel()
+	here, there := newServer(t, config{ACL: true}), newServer(t, config{Datacenter: "dc2"})
+	here.JoinWAN(there)
+	here.WaitRegistered()
+	ownNode := here.NewToken(fmt.Sprintf(`agent %[1]q { policy = "read" } node %[1]q { policy = "read" }`, here.Name()))
+	there.Kill()
+	here.WaitWANAlive(1)
+	for _, args := range [][]string{nil, {"--wan"}} {
+		doctor(t, here, args...).Finds(1, "error rpc_unreachable").Says("dc2", there.WANAddr().String(), "force-leave")
+	}
+	bareDoctor(t, here, "--token", ownNode).Finds(0, "warning token_cannot_rejoin").
+		Skips("targets", "gossip tcp", "gossip udp", "packet size", "reachable", "wan rpc")
 }
 
 // Behind a NAT that does not turn packets back, a server can't reach what it advertises, and all others can.

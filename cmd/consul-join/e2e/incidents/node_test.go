@@ -10,6 +10,7 @@ import (
 
 	"github.com/consul-join/consul-join/testutil/clitest"
 	"github.com/consul-join/consul-join/testutil/consultest"
+	"github.com/consul-join/consul-join/testutil/netfault"
 )
 
 func TestTargetsOfALoneAgent(t *testing.T) {
@@ -22,11 +23,14 @@ func TestTargetsOfALoneAgent(t *testing.T) {
 	doctor(t, lone, server.Target()).Finds(1, "error join_needed").Says("ensure")
 	doctor(t, lone, server.Target(), dead).Finds(1, "error join_needed", "warning connection_refused")
 	doctor(t, lone, dead).Finds(1, "error connection_refused").Says(dead)
+	doctor(t, lone, netfault.BlackHole(t, consultest.NewAddr(t)).Addr().String()).Finds(1, "error no_answer")
+	doctor(t, lone, "--allow-cidr", "192.0.2.0/24", server.Target()).Finds(1, "error not_allowed").Says(server.LANAddr().String())
 	doctor(t, lone, "file="+filepath.Join(t.TempDir(), "absent")).Finds(1, "error unresolved")
 	doctor(t, lone, server.WANAddr().String()).Finds(1, "error wrong_pool")
 	doctor(t, lone, server.HTTPAddr().String()).Finds(1, "error not_gossip_port")
 	doctor(t, lone, "--wan").Finds(1, "error wan_unavailable")
 	doctor(t, member, dead).Finds(0, "warning connection_refused")
+	doctor(t, member, "--require", "all", server.Target(), dead).Finds(1, "error require_unmet", "warning connection_refused")
 	clitest.Run(t, "doctor", "--config-dir", lone.ConfigDir(), "no such target!").WantCode(64)
 	consultest.WantJoins(t, lone, 0)
 	if got := server.Members().Status(lone.Name()); got != consultest.Absent {
@@ -88,6 +92,19 @@ func TestTwoOtherMembersShareAnID(t *testing.T) {
 	doctor(t, witness).FailsWith("node_id_conflict").Says(original.Name(), clone.Name(), id)
 }
 
+// Gossip tells the two apart, and the catalog does not.
+func TestTwoOtherMembersShareAName(t *testing.T) {
+	t.Parallel()
+	server := newServer(t, config{DefaultGossip: true})
+	for _, name := range []string{"web", "WEB"} {
+		consultest.New(t, config{Name: name, DefaultGossip: true}).Join(server)
+	}
+	server.WaitAlive(3)
+	server.WaitRegistered()
+	doctor(t, server).Finds(1, "error name_conflict").Says("web (", "WEB (", "node_name")
+	run(t, "survey", server.LANAddr().String()).Finds(1, "error name_conflict")
+}
+
 func TestAReimagedHost(t *testing.T) {
 	t.Parallel()
 	// It is back before anyone has marked it failed, so the catalog keeps its old ID.
@@ -109,6 +126,20 @@ func TestServicesThatTheAgentMayNotRegister(t *testing.T) {
 	readOnly := server.NewToken(`node_prefix "" { policy = "read" } service_prefix "" { policy = "read" }`)
 	client := newClient(t, server, config{ACL: true, DefaultGossip: true, Extra: fmt.Sprintf("acl { tokens { agent = %q } }\nservice { name = \"web\" }", readOnly)})
 	doctor(t, client).Finds(1, "error not_registered").Says("web", "acl.tokens.agent")
+
+	// These can't read the catalog either, and must not take it for empty.
+	for hint, acls := range map[string]bool{"give it no token": true, "acl.enabled off": false} {
+		t.Run(hint, func(t *testing.T) {
+			t.Parallel()
+			client := consultest.New(t, config{ACL: acls, DefaultGossip: true, Extra: "acl { tokens { agent = \"\" } }\nservice { name = \"web\" }"})
+			client.Join(server)
+			client.WaitLeader()
+			client.WaitRegistered()
+			doctor(t, client).Finds(0).Skips("targets", "catalog", "services").Result.WantOutput(hint)
+			doctor(t, client, "--token", consultest.ManagementToken).FailsWith("not_registered").Says("web")
+			run(t, "check", "--config-dir", client.ConfigDir(), server.Target()).Finds(0)
+		})
+	}
 }
 
 func TestAMissedKeyRotation(t *testing.T) {

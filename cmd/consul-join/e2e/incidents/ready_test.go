@@ -91,9 +91,14 @@ func TestReadyWaitsForALeaderAndNeverHoldsUpAJoin(t *testing.T) {
 		t.Fatalf("without a leader, READY was sent (%t) or the program ran (%t)", notified.Load(), gated.Exited())
 	}
 
+	wrapped, wrappersPort := consultest.NewUnstarted(t, consultest.Steady(config{})), consultest.NewAddr(t)
+	clitest.Start(t, append([]string{"run", "--ready", "--backoff-max", "200ms", "--listen", wrappersPort.String(), first.Target(), "--"}, wrapped.Command()...)...)
+	waitReadyz(t, wrappersPort, http.StatusServiceUnavailable, "not_ready")
+
 	clitest.Run(t, "ensure", "--ready", "--http-addr", second.URL(), first.Target()).WantCode(0)
 	gated.Wait().WantCode(0).WantOutput("consul-join ")
 	waitReadyz(t, listen, http.StatusOK, "joined")
+	waitReadyz(t, wrappersPort, http.StatusOK, "joined")
 	plain.WaitMetric("consul_join_ready", 1)
 	consultest.Eventually(t, func() error {
 		if !notified.Load() {

@@ -32,11 +32,12 @@ func TestRPCFailsInTLS(t *testing.T) {
 			"an expired one":        {config{CA: ca, Cert: consultest.Cert{NotAfter: yesterday}}, "expired"},
 			"no TLS":                {config{}, "demands TLS"},
 		} {
+			// It outlasts the subtest, since the others probe it.
+			client := joined(t, server, c.cfg)
 			t.Run(name, func(t *testing.T) {
-				client := joined(t, server, c.cfg)
-				defer client.Stop()
+				t.Parallel()
 				doctor(t, client).Finds(1, "error rpc_tls").Says(c.says, server.RPCAddr().String())
-				// Without the files, the agent's own error is the evidence.
+				// Without the files, the agent's own failure is the evidence.
 				bareDoctor(t, client).Finds(1, "error rpc_tls")
 			})
 		}
@@ -69,4 +70,19 @@ func TestCertificatesThatEndSoon(t *testing.T) {
 	client := newClient(t, server, endingIn(3))
 	doctor(t, client).Finds(0, expiring, expiring).Says(client.Name(), "3 days")
 	doctor(t, server).Finds(0, expiring)
+}
+
+func TestACAThatEndsSoon(t *testing.T) {
+	t.Parallel()
+	server := newServer(t, config{CA: consultest.NewCAUntil(time.Now().AddDate(0, 0, 5))})
+	server.WaitRegistered()
+	for _, command := range []string{"doctor", "survey"} {
+		run(t, command, "--config-dir", server.ConfigDir()).Finds(0, "warning certificate_expiring").Says("the CA", "5 days", "ca_file")
+	}
+}
+
+func TestAnAPIThatWantsACertificate(t *testing.T) {
+	t.Parallel()
+	client := consultest.New(t, config{HTTPS: true})
+	bareDoctor(t, client, "--ca-file", client.TLS().CA).Finds(77, "error tls_failed").Says("certificate")
 }

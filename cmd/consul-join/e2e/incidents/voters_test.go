@@ -34,7 +34,10 @@ func voters(t *testing.T, a *agent) (names []string) {
 // These are the steps of docs/replacing-servers.md.
 func TestARollingReplacement(t *testing.T) {
 	t.Parallel()
-	cfg := config{DefaultGossip: true, Extra: `autopilot { server_stabilization_time = "1s" last_contact_threshold = "2s" }`}
+	// Without the WAN to leave, a replacement fits between two of autopilot's rounds, which are ten seconds apart.
+	cfg := config{DefaultGossip: true, Extra: `
+		autopilot { server_stabilization_time = "1s" last_contact_threshold = "2s" }
+		ports { serf_wan = -1 }`}
 	old := consultest.NewCluster(t, 3, cfg)
 	consultest.PutData(t, old[0], "kept")
 
@@ -60,28 +63,30 @@ func TestOnlyAliveVotersCount(t *testing.T) {
 	netns.Need(t)
 	cfg := consultest.Steady(config{ACL: true, Extra: `autopilot { cleanup_dead_servers = false last_contact_threshold = "5s" }`})
 	servers := consultest.NewCluster(t, 3, cfg)
+	client := servers.NewClient(consultest.Steady(config{ACL: true}))
+	operator := writeFile(t, t.TempDir(), "token", client.NewToken(`operator = "read" agent_prefix "" { policy = "read" } node_prefix "" { policy = "read" }`))
 	cfg.Server = true
 	// The newcomer gossips, and Raft can't reach it to fill its log.
 	newcomer := consultest.New(t, cfg)
 	netns.Drop(t, netns.OnTheWay, "ip saddr { %s, %s, %s } ip daddr %s tcp dport %d",
 		servers[0].IP(), servers[1].IP(), servers[2].IP(), newcomer.IP(), newcomer.RPCAddr().Port())
 	newcomer.Join(servers[0])
-	client := servers.NewClient(consultest.Steady(config{ACL: true}))
-	operator := writeFile(t, t.TempDir(), "token", client.NewToken(`operator = "read" agent_prefix "" { policy = "read" } node_prefix "" { policy = "read" }`))
 
 	wait(t, client, "--token-file", operator, "--leader", "--servers", "4", "--voters", "3").WantCode(0)
 	fourth := clitest.Start(t, "wait", "--http-addr", client.URL(), "--token-file", operator, "--voters", "4", "--timeout", "0")
 	fourth.WaitOutput("3 of 4 voters; " + newcomer.Name())
 
+	// Each denial moves the client on to its next server, and so to the newcomer, which knows no leader.
 	denied := wait(t, client, "--token", consultest.RecoveryToken, "--voters", "1").WantCode(77).WantOutput(`operator = "read"`)
 	if denied.Elapsed > clitest.Soon {
 		t.Errorf("want an end well before the deadline from %s", denied)
 	}
 
 	// The leader's own assessment lags behind a crash.
-	follower := servers[slices.IndexFunc(servers, func(a *agent) bool { return a.RPCAddr().String() != client.Leader() })]
+	leading := slices.IndexFunc(servers, func(a *agent) bool { return a.RPCAddr().String() == a.Leader() })
+	leader, follower := servers[leading], servers[(leading+1)%len(servers)]
 	follower.Kill()
-	wait(t, client, "--token-file", operator, "--voters", "3", "--timeout", "4s").WantCode(1).WantOutput(follower.Name() + " has stopped")
+	wait(t, leader, "--token-file", operator, "--voters", "3", "--timeout", "4s").WantCode(1).WantOutput(follower.Name() + " has stopped")
 	// By now it reports the cluster unhealthy, with another status code.
 	wait(t, client, "--token-file", operator, "--voters", "2").WantCode(0)
 }

@@ -123,6 +123,7 @@ func readAll(ctx context.Context, paths []Path) (settings, error) {
 }
 
 func (s settings) config(ctx context.Context) (Config, error) {
+	s.addAutoConfigToken(ctx)
 	stored := s.addStoredTokens(ctx)
 	verifyOutgoing, err := strconv.ParseBool(s.text(keyEncryptOutgoing).Value)
 	c := Config{

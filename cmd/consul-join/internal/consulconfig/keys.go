@@ -19,6 +19,7 @@ const (
 	keyHTTPSPort   key = "ports.https"
 	keySerfLANPort key = "ports.serf_lan"
 	keySerfWANPort key = "ports.serf_wan"
+	keyRPCPort     key = "ports.server"
 
 	keyCAFile         key = "tls.defaults.ca_file"
 	keyCAPath         key = "tls.defaults.ca_path"
@@ -63,6 +64,8 @@ const (
 	keyPartition     key = "partition"
 	keyRejoinAgeMax  key = "server_rejoin_age_max"
 
+	keyAutoConfigServers key = "auto_config.server_addresses"
+
 	keyKeepTokens      key = "acl.enable_token_persistence"
 	keyNoKeyringFile   key = "disable_keyring_file"
 	keyEncryptOutgoing key = "encrypt_verify_outgoing"
@@ -98,6 +101,7 @@ var definitions = []definition{
 	{keyHTTPSPort, kindPort, nil},
 	{keySerfLANPort, kindPort, nil},
 	{keySerfWANPort, kindPort, nil},
+	{keyRPCPort, kindPort, nil},
 	{keyCAFile, kindText, []key{"ca_file"}},
 	{keyCAPath, kindText, []key{"ca_path"}},
 	{keyCertFile, kindText, []key{"cert_file"}},
@@ -134,6 +138,7 @@ var definitions = []definition{
 	{keyAutoEncrypt, kindAny, nil},
 	{keyAutoConfig, kindAny, nil},
 	{keyPartition, kindAny, nil},
+	{keyAutoConfigServers, kindList, nil},
 	{keyRejoinAgeMax, kindAny, nil},
 	{keyKeepTokens, kindAny, nil},
 	{keyNoKeyringFile, kindAny, nil},

@@ -15,8 +15,11 @@ type Node struct {
 	Server               bool
 	Bind, Advertise      netip.Addr // of LAN gossip
 	// AutoTLS is set where auto_encrypt or auto_config gives a client its certificate.
-	AutoTLS      bool
-	RejoinAgeMax time.Duration
+	AutoTLS           bool
+	AutoConfig        bool
+	AutoConfigServers []string
+	RPCPort           uint16
+	RejoinAgeMax      time.Duration
 }
 
 // LoadNode is apart from Load, because an address template can run a program,
@@ -30,6 +33,11 @@ func LoadNode(ctx context.Context, paths []Path) (Node, error) {
 		Name: s.text(keyNodeName).Value, ID: strings.ToLower(s.text(keyNodeID).Value), Datacenter: strings.ToLower(s.text(keyDatacenter).Value),
 		Server: s.isOn(keyServer), AutoTLS: s.isOn(keyAutoEncrypt) || s.isOn(keyAutoConfig),
 		Bind: cmp.Or(s.address(ctx, keySerfLANAddr), s.address(ctx, keyBindAddr)), Advertise: s.address(ctx, keyAdvertiseAddr),
+	}
+	if node.AutoConfig, node.RPCPort = s.isOn(keyAutoConfig), s.port(keyRPCPort).Value; node.AutoConfig {
+		for _, server := range s.lists[keyAutoConfigServers] {
+			node.AutoConfigServers = append(node.AutoConfigServers, server.Value)
+		}
 	}
 	node.RejoinAgeMax, _ = time.ParseDuration(s.text(keyRejoinAgeMax).Value)
 	return node, nil

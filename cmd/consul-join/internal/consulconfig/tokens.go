@@ -54,3 +54,21 @@ func (s settings) addStoredTokens(ctx context.Context) StoredTokens {
 	}
 	return t
 }
+
+// addAutoConfigToken takes the agent token that auto_config has stored, unless
+// the files set one. It serves only to read, so a file that is of no use is passed over.
+func (s settings) addAutoConfigToken(ctx context.Context) {
+	dataDir := s.text(keyDataDir).Value
+	if dataDir == "" || !s.isOn(keyAutoConfig) || s.text(keyAgentToken).Value != "" {
+		return
+	}
+	name := filepath.Join(dataDir, "auto-config.json")
+	var stored struct {
+		Config struct {
+			ACL struct{ Tokens struct{ Agent string } }
+		}
+	}
+	if text, err := (file{name: name}).read(ctx); err == nil && json.Unmarshal(text, &stored) == nil {
+		s.scalars[keyAgentToken] = scalar{assignment: assignment{place: place{file: name}, key: keyAgentToken, text: stored.Config.ACL.Tokens.Agent}}
+	}
+}
