@@ -108,6 +108,9 @@ func (e *examination) agentReport() *AgentReport {
 // settle repeats a read until its news is good, or has had time to arrive.
 func settle(ctx context.Context, patience time.Duration, good func() bool) {
 	const pause = 300 * time.Millisecond
-	for until := time.Now().Add(patience); !good() && time.Until(until) > pause && sleep(ctx, pause); {
+	for until := time.Now().Add(patience); !good(); {
+		if time.Until(until) <= pause || !sleep(ctx, pause) {
+			return
+		}
 	}
 }

@@ -61,7 +61,7 @@ func (e *examination) askWitness(ctx context.Context, witnesses []Member) {
 	}
 
 	// The answer to a ping would bring the agent into a pool that lacks it.
-	if !(isOwn(s.Entry) && s.Entry.Status != StatusLeft || s.Entry == nil && e.catalogHasIt(ctx)) {
+	if known := isOwn(s.Entry) && s.Entry.Status != StatusLeft || s.Entry == nil && e.catalogHasIt(ctx); !known {
 		s.WhyNot = s.Witness.Name + " does not have this agent at its address"
 		return
 	}
