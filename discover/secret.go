@@ -3,6 +3,8 @@ package discover
 import (
 	"slices"
 	"strings"
+
+	"github.com/consul-join/consul-join/internal/secretfile"
 )
 
 // withoutSecrets cuts from mistyped text the places where credentials are
@@ -21,6 +23,8 @@ func withoutSecrets(text string) string {
 	}
 	key, _, ok := strings.Cut(text, "=")
 	switch {
+	case !ok && secretfile.Misplaced(text):
+		return "..." // a key of 24 bytes has no "="
 	case !ok:
 		return text
 	case isKeyword(key):

@@ -35,7 +35,10 @@ func (j *Joiner) Resolve(ctx context.Context) Report {
 func (r *round) resolve(ctx context.Context) *cluster.Failure {
 	if len(r.config.Targets) > 0 {
 		r.targets = r.run.lookUp(r.config.Targets)
-	} else if err := r.open(ctx); err != nil || r.noTargets != nil {
+	} else if err := r.open(ctx); err != nil && err.Reason == ReasonAgentUnreachable {
+		return cluster.Fail(err.Reason, "no target was given, and %s", err.Message).
+			WithHint(cmp.Or(err.Hint, "give a target; or, to use the agent's retry_join, start the agent or correct --http-addr"))
+	} else if err != nil || r.noTargets != nil {
 		return cmp.Or(err, r.noTargets)
 	}
 	for {

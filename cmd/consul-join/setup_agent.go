@@ -13,6 +13,7 @@ import (
 	"github.com/consul-join/consul-join/cmd/consul-join/internal/consulconfig"
 	"github.com/consul-join/consul-join/internal/censor"
 	"github.com/consul-join/consul-join/internal/hostnet"
+	"github.com/consul-join/consul-join/internal/secretfile"
 	"github.com/consul-join/consul-join/join"
 )
 
@@ -126,7 +127,7 @@ func (in *invocation) consulSwitch(variable string, unset bool) (bool, error) {
 	}
 	on, err := strconv.ParseBool(text)
 	if err != nil {
-		return false, usageError("give true or false", "%s can't be %q", variable, text)
+		return false, usageError("give true or false", "%s can't be %q", variable, secretfile.Shown(text))
 	}
 	return on, nil
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"strings"
 
 	"github.com/consul-join/consul-join/internal/secretfile"
 	"github.com/consul-join/consul-join/internal/textfile"
@@ -20,7 +21,7 @@ const (
 	maxFiles = 4096
 )
 
-var errNoCertificate = errors.New("holds no certificate")
+var errNoCertificate = errors.New("holds no certificate in PEM form")
 
 // File is a path, and the flag or setting that gave it.
 type File struct{ Setting, Path string }
@@ -35,7 +36,7 @@ func (f File) blame(err error) error {
 	return fmt.Errorf("%s %s: %w", f.Setting, secretfile.Shown(f.Path), err)
 }
 
-// Read gives the file's text.
+// Read gives the file's text, with LF line ends.
 func (f File) Read(ctx context.Context) ([]byte, error) {
 	if f.Path == "" {
 		return nil, fmt.Errorf("%s is not set", f.Setting)
@@ -44,7 +45,7 @@ func (f File) Read(ctx context.Context) ([]byte, error) {
 	if err != nil {
 		return nil, f.blame(err)
 	}
-	return []byte(file.Text), nil
+	return []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(file.Text)), nil
 }
 
 // KeyPair reads a certificate and its key.
@@ -59,7 +60,7 @@ func KeyPair(ctx context.Context, cert, key File) (tls.Certificate, error) {
 	}
 	pair, err := tls.X509KeyPair(certText, keyText)
 	if err != nil {
-		return tls.Certificate{}, cert.blame(key.blame(err))
+		return tls.Certificate{}, fmt.Errorf("%s %s and %s %s are no pair: %w", cert.Setting, cert.Path, key.Setting, key.Path, err)
 	}
 	return pair, nil
 }

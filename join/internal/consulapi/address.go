@@ -27,7 +27,7 @@ func ParseAddress(text string) (*url.URL, error) {
 	}
 
 	// A token may also be a host's name, but a key or PEM text can't.
-	if strings.ContainsAny(text, "=\"\n") && !strings.Contains(text, "://") && secretfile.Misplaced(text) {
+	if strings.ContainsAny(text, "=+\"\n") && !strings.Contains(text, "://") && secretfile.Misplaced(text) {
 		text = censor.Mark
 		return nil, bad("looks like a secret")
 	}

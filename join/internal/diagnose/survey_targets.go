@@ -22,7 +22,7 @@ func (s *Survey) targets(broken []*Surveyed) Result {
 		case look.Outcome == cluster.LookKeyless:
 			problems = append(problems, Problem{addr.String(), cluster.ReasonUnconfirmed, "gossip is encrypted, and no key was found"})
 		case look.Outcome == cluster.LookOtherKey && !s.HasKeys:
-			problems = append(problems, Problem{addr.String(), cluster.ReasonWrongGossipKey, "gossip is encrypted, and no key was given"})
+			problems = append(problems, Problem{addr.String(), cluster.ReasonWrongGossipKey, "gossip is encrypted, and no key was given, or its file is blank or broken"})
 		case look.Outcome == cluster.LookOtherKey:
 			problems = append(problems, Problem{addr.String(), cluster.ReasonWrongGossipKey, "it has another gossip key than the one given, or none"})
 		case !s.accountedFor(addr, broken):
