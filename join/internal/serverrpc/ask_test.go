@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hashicorp/consul/api"
+
 	"github.com/consul-join/consul-join/testutil/consultest"
 )
 
@@ -54,18 +56,19 @@ func TestEachServerSpeaksForItself(t *testing.T) {
 	t.Parallel()
 	cluster := consultest.NewCluster(t, 2, consultest.Config{})
 	var want Answer
-	consultest.Eventually(t, func() error {
-		config, err := cluster[0].API().Operator().RaftGetConfiguration(nil)
-		if err != nil {
-			return err
-		}
-		want = Answer{Leader: netip.MustParseAddrPort(cluster[0].Leader())}
-		for _, server := range config.Servers {
-			want.Peers, want.PeerIDs = append(want.Peers, netip.MustParseAddrPort(server.Address)), append(want.PeerIDs, server.ID)
-		}
-		return nil
-	})
-	for _, server := range cluster {
+	// Each may have bootstrapped by itself, and so list the peers in its own order.
+	for _, server := range slices.Backward(cluster) {
+		consultest.Eventually(t, func() error {
+			config, err := server.API().Operator().RaftGetConfiguration(&api.QueryOptions{AllowStale: true})
+			if err != nil {
+				return err
+			}
+			want = Answer{Leader: netip.MustParseAddrPort(server.Leader())}
+			for _, peer := range config.Servers {
+				want.Peers, want.PeerIDs = append(want.Peers, netip.MustParseAddrPort(peer.Address)), append(want.PeerIDs, peer.ID)
+			}
+			return nil
+		})
 		answers(t, server, nil, want)
 	}
 
@@ -75,7 +78,7 @@ func TestEachServerSpeaksForItself(t *testing.T) {
 	answers(t, cluster[0], nil, Answer{Peers: want.Peers})
 
 	t.Log("a new server has no peers, even beside one that has")
-	fresh := consultest.New(t, consultest.Config{BootstrapExpect: 3})
+	fresh := consultest.New(t, consultest.Config{BootstrapExpect: 2})
 	answers(t, fresh, nil, Answer{})
 	fresh.Join(cluster[0])
 	answers(t, fresh, nil, Answer{})
