@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/diagnose"
 	"github.com/consul-join/consul-join/join/internal/serverrpc"
 )
 
@@ -77,7 +78,7 @@ func rpcFailure(err error, triedTLS, offersTLS, timedOut bool) (cluster.RPCOutco
 	case errors.Is(err, serverrpc.ErrDial):
 		return cluster.RPCUnreachable, cluster.RootCause(err).Error()
 	case timedOut:
-		return cluster.RPCUnreachable, fmt.Sprint("it accepts the connection, but gives no answer in ", probeLimit)
+		return cluster.RPCUnreachable, fmt.Sprint(diagnose.AcceptsInSilence, " in ", probeLimit)
 	case errors.Is(err, serverrpc.ErrDeclined):
 		return cluster.RPCOpen, err.Error()
 	case triedTLS && !offersTLS && (closed || errors.Is(err, serverrpc.ErrTLS)):

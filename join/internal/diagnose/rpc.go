@@ -9,6 +9,9 @@ import (
 	"github.com/consul-join/consul-join/join/internal/cluster"
 )
 
+// AcceptsInSilence begins the cause for a server that is frozen.
+const AcceptsInSilence = "it accepts the connection, but gives no answer"
+
 func (p *Pool) rpc() Result {
 	findings := rpcFindings(p.Answers, p.rpcSeverity())
 	switch {
@@ -30,9 +33,11 @@ func (p *Pool) rpc() Result {
 // rpcSeverity is a warning where the cluster serves without the unreachable servers.
 func (p *Pool) rpcSeverity() cluster.Severity {
 	leader := p.leader()
-	// A client's calls go to any server, but a server's must reach the leader.
-	if slices.ContainsFunc(p.servers(), func(m cluster.Member) bool { return m.Name == p.Agent }) &&
-		slices.ContainsFunc(with(p.Answers, cluster.RPCUnreachable), func(a cluster.ServerAnswer) bool { return cluster.RPCAddr(&a.Server) == leader }) {
+	// A server's calls must reach the leader. A client's go to any server, which is no help if the leader is frozen.
+	isServer := slices.ContainsFunc(p.servers(), func(m cluster.Member) bool { return m.Name == p.Agent })
+	if slices.ContainsFunc(with(p.Answers, cluster.RPCUnreachable), func(a cluster.ServerAnswer) bool {
+		return cluster.RPCAddr(&a.Server) == leader && (isServer || p.StatusError != "" && strings.HasPrefix(a.Cause, AcceptsInSilence))
+	}) {
 		return cluster.SeverityError
 	}
 	if leader.IsValid() || len(p.views()) == 0 && len(with(p.Answers, cluster.RPCOpen)) > 0 {
@@ -90,14 +95,21 @@ func rpcFindings(answers []cluster.ServerAnswer, unreachable cluster.Severity) [
 		if first.Outcome == cluster.RPCUnreachable {
 			f.Code, f.Severity = cluster.CodeRPCUnreachable, unreachable
 			f.Message = fmt.Sprintf("the RPC port of %s can't be reached: %s", listed(servers, atRPCPort), first.Cause)
-			f.Fix = fmt.Sprintf("open %d/tcp from this host to the servers, and check that they run", cluster.RPCAddr(&servers[0]).Port())
-			if strings.Contains(first.Cause, "refused") {
-				f.Fix = fmt.Sprintf("check that Consul still runs at that address; if it does, a firewall rejects %d/tcp from this host", cluster.RPCAddr(&servers[0]).Port())
-			}
+			f.Fix = unreachableFix(first.Cause, cluster.RPCAddr(&servers[0]).Port())
 		}
 		findings = append(findings, f)
 	}
 	return findings
+}
+
+func unreachableFix(cause string, port uint16) string {
+	switch {
+	case strings.Contains(cause, "refused"):
+		return fmt.Sprintf("check that Consul still runs at that address; if it does, a firewall rejects %d/tcp from this host", port)
+	case strings.HasPrefix(cause, AcceptsInSilence):
+		return "the port is open, so check that the server is not paused, or short of CPU or disk"
+	}
+	return fmt.Sprintf("open %d/tcp from this host to the servers, and check that they run", port)
 }
 
 func tlsFix(cause string) string {

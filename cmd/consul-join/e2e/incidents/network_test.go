@@ -104,6 +104,23 @@ func TestAClosedRPCPort(t *testing.T) {
 	})
 }
 
+func TestAServerThatDoesNotHearFromItsLeader(t *testing.T) {
+	t.Parallel()
+	netns.Need(t)
+	servers := consultest.NewCluster(t, 3, consultest.Steady(config{}))
+	leader, follower := leaderAndFollower(t, servers)
+	follower.WaitRegistered()
+	netns.Drop(t, netns.OnTheWay, "ip daddr %[1]s ip saddr != %[1]s tcp dport %d", follower.IP(), follower.RPCAddr().Port())
+	waitLeaderless(t, follower)
+	doctor(t, follower).Finds(1, "error no_leader").Says("does not hear from", leader.RPCAddr().String())
+}
+
+func TestATargetWithNoRoute(t *testing.T) {
+	t.Parallel()
+	netns.Need(t) // which has only loopback
+	doctor(t, consultest.New(t, config{}), "192.0.2.1").Finds(1, "error dial_failed").Says("unreachable")
+}
+
 func TestAnotherDatacenter(t *testing.T) {
 	t.Parallel()
 	netns.Need(t)
@@ -158,4 +175,17 @@ func TestAMemberThatAnswersNothing(t *testing.T) {
 	frozen.Freeze()
 	doctor(t, server).Finds(0, "warning member_unreachable").Says(frozen.Name())
 	bareDoctor(t, frozen).Finds(69, "error agent_unreachable").Says("frozen")
+}
+
+// The follower still names it, since it waits far longer than usual before it gives a leader up.
+func TestAFrozenLeader(t *testing.T) {
+	t.Parallel()
+	slow := config{DefaultGossip: true, Extra: "gossip_lan { suspicion_mult = 60 }\n"}
+	leader := newServer(t, slow)
+	client := newClient(t, leader, slow)
+	slow.Server, slow.Extra = true, slow.Extra+"performance { raft_multiplier = 10 }"
+	follower := newClient(t, leader, slow)
+	client.WaitStatus(follower.Name(), consultest.Alive)
+	leader.Freeze()
+	doctor(t, client).Finds(1, "error rpc_unreachable").Says(leader.RPCAddr().String(), "paused")
 }

@@ -114,10 +114,7 @@ func TestALeaderThatIsNamedButDoesNotAnswer(t *testing.T) {
 	t.Parallel()
 	netns.Need(t)
 	servers := consultest.NewCluster(t, 2, consultest.Steady(config{}))
-	follower, leader := servers[0], servers[1]
-	if follower.Leader() == follower.RPCAddr().String() {
-		follower, leader = leader, follower
-	}
+	leader, follower := leaderAndFollower(t, servers)
 	follower.WaitRegistered()
 	run(t, "check", "--ready", "--http-addr", follower.URL(), leader.Target()).Finds(0)
 

@@ -83,8 +83,7 @@ func TestOnlyAliveVotersCount(t *testing.T) {
 	}
 
 	// The leader's own assessment lags behind a crash.
-	leading := slices.IndexFunc(servers, func(a *agent) bool { return a.RPCAddr().String() == a.Leader() })
-	leader, follower := servers[leading], servers[(leading+1)%len(servers)]
+	leader, follower := leaderAndFollower(t, servers)
 	follower.Kill()
 	wait(t, leader, "--token-file", operator, "--voters", "3", "--timeout", "4s").WantCode(1).WantOutput(follower.Name() + " has stopped")
 	// By now it reports the cluster unhealthy, with another status code.
