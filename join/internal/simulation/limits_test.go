@@ -11,6 +11,7 @@ const (
 	lookedNew         tally = "4, limit: a client had restarted, and looked new"
 	readNothing       tally = "4, limit: a server without a leader could read neither the pool nor its RPC"
 	bothShort         tally = "4, limit: both sides had lost quorum, and RPC could not be asked"
+	withinReach       tally = "4, limit: of the orphans and restarted clients, those with the key and RPC within reach"
 	changedSinceLook  tally = "4, limit: the world changed between the look and the join"
 	sawSomethingNew   tally = "2, limit: a load balancer or DNS led somewhere that check had not seen"
 	catalogKeptIt     tally = "7, limit: the catalog kept an agent alive after a twin took its name in gossip"
@@ -29,7 +30,7 @@ const (
 
 // ceilings say how often each may be used in 100,000 seeds.
 var ceilings = map[tally]int{
-	orphanJoined: 800, lookedNew: 15, readNothing: 110, bothShort: 10, changedSinceLook: 60,
+	orphanJoined: 800, lookedNew: 15, readNothing: 110, bothShort: 10, changedSinceLook: 60, withinReach: 800,
 	sawSomethingNew: 300, unlistedSinceLook: 280, catalogKeptIt: 15,
 	aloneAllowed: 4000, soleServer: 19_000,
 	noEvidence: 60, mergeRemembered: 100, nameTaken: 1900, alreadyJoined: 40,

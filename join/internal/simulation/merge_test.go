@@ -22,6 +22,9 @@ func (p *process) judgeMerge(addr netip.AddrPort) {
 		}
 		if limit := p.limitOfKnowledge(addr, there, own, theirs); limit != "" {
 			p.count(limit)
+			if limit != changedSinceLook && !p.host.keyless && p.Config().RPC != memcluster.MutualTLSHidden {
+				p.count(withinReach)
+			}
 		} else {
 			p.fail(neverMerges, "%s, with logs %v, joined %s, with %v", p.Agent, own.logs(), there, theirs.logs())
 		}
