@@ -38,8 +38,8 @@ var ErrNoServers = cluster.ErrNoServers
 type Self = cluster.Self
 
 // Gossip is an agent's part in one pool: its Advertise and Bind addresses, how
-// many Members it lists and how many have Failed or Left, its EventClock,
-// whether it is Encrypted, and its RetryJoin.
+// many Members it lists and how many have Failed or Left, its EventClock and
+// QueryClock, whether it is Encrypted, and its RetryJoin.
 type Gossip = cluster.Gossip
 
 // Member is one entry of a pool's member list: a Name, ID, Datacenter, Addr,

@@ -138,9 +138,31 @@ func (r *round) readCatalog(ctx context.Context) {
 	switch node, err := catalog.CatalogNode(ctx, r.facts.Self.Name); {
 	case err == nil:
 		answer.CatalogNode, answer.Outcome = node, rule.CatalogRead
+		answer.Muted = node.Alive && r.gossipHasShutDown(ctx)
 	case cluster.AsFailure(imported(err), ReasonAgentUnreachable).Reason != ReasonAccessDenied:
 		answer.Outcome = rule.CatalogFailed
 	}
+}
+
+// gossipHasShutDown finds an agent that has lost a name conflict, which its API does not tell.
+func (r *round) gossipHasShutDown(ctx context.Context) bool {
+	own := r.facts.Self.LAN
+	addr := own.Bind
+	if addr.Addr().IsUnspecified() && slices.Contains(r.facts.LocalIPs, own.Advertise.Addr()) {
+		addr = netip.AddrPortFrom(own.Advertise.Addr(), addr.Port())
+	}
+	if own.QueryClock <= 1 || !addr.IsValid() || addr.Addr().IsUnspecified() {
+		return false
+	}
+	const nearby = 50 * time.Millisecond // a closed port on this host says so at once
+	ctx, cancel := context.WithTimeout(ctx, nearby)
+	defer cancel()
+	link, err := r.config.Network.Dial(ctx, addr)
+	if err == nil {
+		_ = link.Close()
+		return false
+	}
+	return cluster.AsFailure(imported(err), ReasonNoAnswer).Reason == ReasonConnectionRefused
 }
 
 // recheckLeader asks for the leader again where it is in doubt. The catalog may

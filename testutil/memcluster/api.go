@@ -105,12 +105,15 @@ func (a *Agent) Self(ctx context.Context) (join.Self, error) {
 			listed[e.status]++
 		}
 		return join.Gossip{
-			Advertise: addr, Bind: addr, Encrypted: len(a.key) > 0, EventClock: 1,
+			Advertise: addr, Bind: addr, Encrypted: len(a.key) > 0, EventClock: 1, QueryClock: 1,
 			Members: len(a.lists[pool]) - listed[0], Failed: listed[join.StatusFailed], Left: listed[join.StatusLeft],
 		}
 	}
 	self := join.Self{Member: a.own[join.LAN], Version: "1.7.3", LAN: gossip(join.LAN), ACLs: a.config.ACLs || a.token != RecoveryToken}
 	self.LAN.RetryJoin, self.LAN.EventClock = a.config.RetryJoin, a.clock.reading()
+	if a.queried {
+		self.LAN.QueryClock++
+	}
 	for _, peer := range a.peers {
 		self.RaftPeers = append(self.RaftPeers, join.RaftPeer{ID: peer.config.NodeID, Addr: peer.RPCAddr(), Voter: true})
 	}
@@ -153,9 +156,11 @@ func (a *Agent) CatalogNode(ctx context.Context, name string) (node join.Catalog
 			return errDenied
 		case server.cluster != nil:
 			node = server.cluster.catalog[name]
-			if !node.Found && name == a.Name() && server.raft().Leader.IsValid() {
-				// An agent registers itself wherever its requests go, listed in gossip or not.
-				node = join.CatalogNode{Found: true, ID: a.config.NodeID, IP: a.IP()}
+			// An agent registers itself wherever its requests go, listed in gossip or not. Left out
+			// are the seconds in which it gossips while another with its name and ID is listed as alive.
+			mayWrite := !node.Found || node.ID == a.config.NodeID && (!node.Alive || !a.gossiping())
+			if mayWrite && name == a.Name() && server.raft().Leader.IsValid() {
+				node.Found, node.ID, node.IP = true, a.config.NodeID, a.IP()
 			}
 		}
 		return nil

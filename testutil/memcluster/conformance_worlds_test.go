@@ -68,6 +68,7 @@ type realWorld struct {
 	t        *testing.T
 	agents   map[string]*consultest.TestAgent
 	tokens   map[string]string
+	keys     map[string]string
 	faults   map[string]netip.AddrPort
 	ca       *consultest.CA
 	security map[string]memcluster.RPCSecurity
@@ -75,7 +76,7 @@ type realWorld struct {
 }
 
 func newRealWorld(t *testing.T) *realWorld {
-	w := &realWorld{t: t, agents: map[string]*consultest.TestAgent{}, tokens: map[string]string{}, faults: map[string]netip.AddrPort{}}
+	w := &realWorld{t: t, agents: map[string]*consultest.TestAgent{}, tokens: map[string]string{}, keys: map[string]string{}, faults: map[string]netip.AddrPort{}}
 	w.ca, w.security = consultest.NewCA(), map[string]memcluster.RPCSecurity{}
 	t.Cleanup(w.closeClient)
 	return w
@@ -94,9 +95,9 @@ func (w *realWorld) add(label string, c memcluster.Config) {
 	}
 	w.agents[label] = consultest.New(w.t, consultest.Config{
 		Name: c.Name, NodeID: c.NodeID, Datacenter: c.Datacenter, Server: c.Server, BootstrapExpect: c.BootstrapExpect,
-		GossipKey: c.GossipKey, RetryJoin: c.RetryJoin, ACL: c.ACLs, CA: ca,
+		GossipKey: c.GossipKey, HideKey: c.GossipKey != "", RetryJoin: c.RetryJoin, ACL: c.ACLs, CA: ca,
 	})
-	w.security[label] = c.RPC
+	w.security[label], w.keys[label] = c.RPC, c.GossipKey
 	if c.ACLs {
 		w.tokens[label] = consultest.RecoveryToken
 	}
@@ -129,7 +130,8 @@ func (w *realWorld) joinConfig(label string, targets []string) join.Config {
 	if err != nil {
 		w.t.Fatal(err)
 	}
-	config := join.Config{Agent: client, Targets: parsed}
+	// As in memory, the key is known from the configuration only.
+	config := join.Config{Agent: client, Targets: parsed, Configured: join.Configured{Encrypt: w.keys[label]}}
 	if files := w.agents[label].TLS(); w.security[label] == memcluster.MutualTLS {
 		config.Configured.RPC = join.RPCSettings{CAFile: files.CA, CertFile: files.ServerCert, KeyFile: files.ServerKey, VerifyOutgoing: true}
 	}

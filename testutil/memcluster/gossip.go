@@ -116,10 +116,15 @@ func (a *Agent) exchange(other *Agent, pool join.Pool) {
 	if pool == join.LAN {
 		raised := a.clock.raised || other.clock.raised
 		a.clock.raised, other.clock.raised = raised, raised
+		queried := a.queried || other.queried
+		a.queried, other.queried = queried, queried
 	}
 	if twin := other.namesake(a, pool); twin != nil && other.lists[pool][twin.index].alive() && twin.gossiping() && a.gossipEnds.IsZero() {
 		w.log("%s loses its name to %s", a, twin)
 		a.gossipEnds = w.now.Add(nameConflictDelay)
+		for i, member := range w.agents {
+			member.queried = member.queried || a.lists[pool][i].alive() || member == twin
+		}
 	}
 	w.announce()
 }

@@ -16,7 +16,7 @@ func TestEnsureJoinsAClientByName(t *testing.T) {
 		world := memcluster.New(memcluster.Options{})
 		servers := world.AddCluster(3, memcluster.Config{})
 		client := world.Add(memcluster.Config{})
-		world.SetName("consul.test", memcluster.Record{IPs: memcluster.IPs(servers...), Delay: time.Second})
+		world.SetName("consul.test", memcluster.Record{IPs: memcluster.IPs(servers[1:]...), Delay: time.Second}) // not the leader
 		joiner, err := join.New(client.JoinConfig("consul.test:8301"))
 		if err != nil {
 			t.Fatal(err)

@@ -17,6 +17,9 @@ import (
 // sockets is process-wide, as the limit on descriptors is. Each question needs one.
 var sockets = make(chan struct{}, 256)
 
+// repeats lets one question at a time queue for another turn, so that a new one need not wait behind them all.
+var repeats = make(chan struct{}, 1)
+
 var errTurnOver = errors.New("another question needs the socket")
 
 type destination struct {
@@ -42,13 +45,29 @@ func roundTrip(ctx context.Context, to destination, query *dns.Msg) (*dns.Msg, e
 	}
 }
 
-func takeTurn(ctx context.Context, to destination, query *dns.Msg, turn time.Duration) (*dns.Msg, error) {
-	select {
-	case sockets <- struct{}{}:
-		defer func() { <-sockets }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
+func awaitSocket(ctx context.Context, again bool) error {
+	take := func(from chan struct{}) error {
+		select {
+		case from <- struct{}{}:
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		}
 	}
+	if again {
+		if err := take(repeats); err != nil {
+			return err
+		}
+		defer func() { <-repeats }()
+	}
+	return take(sockets)
+}
+
+func takeTurn(ctx context.Context, to destination, query *dns.Msg, turn time.Duration) (*dns.Msg, error) {
+	if err := awaitSocket(ctx, turn > patience); err != nil {
+		return nil, err
+	}
+	defer func() { <-sockets }()
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 	go func() {

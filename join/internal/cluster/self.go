@@ -46,6 +46,8 @@ type Gossip struct {
 	// EventClock is 1 in a pool that has never had a leader, and higher ever
 	// after. Zero is not known.
 	EventClock uint64
+	// QueryClock is 1 until the pool has settled a name conflict or changed a key.
+	QueryClock uint64
 	Encrypted  bool
 	// SendsClear is encrypt_verify_outgoing = false: its keys are only for reading.
 	SendsClear bool

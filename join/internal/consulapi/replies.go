@@ -45,6 +45,7 @@ type serfStats struct {
 	Failed    string `json:"failed"`
 	Left      string `json:"left"`
 	EventTime string `json:"event_time"`
+	QueryTime string `json:"query_time"`
 	Encrypted string `json:"encrypted"`
 }
 
@@ -112,6 +113,7 @@ func (s serfStats) gossip(advertise netip.AddrPort, bind string, retryJoin []str
 	g.Failed, _ = strconv.Atoi(s.Failed)
 	g.Left, _ = strconv.Atoi(s.Left)
 	g.EventClock, _ = strconv.ParseUint(s.EventTime, 10, 64)
+	g.QueryClock, _ = strconv.ParseUint(s.QueryTime, 10, 64)
 	return g
 }
 

@@ -68,6 +68,8 @@ type ServerAnswer struct {
 type CatalogAnswer struct {
 	cluster.CatalogNode
 	Outcome CatalogOutcome
+	// Muted is set if the agent's own gossip port is closed. It can still write its entry.
+	Muted bool
 }
 
 // CatalogOutcome says whether the catalog could be read.

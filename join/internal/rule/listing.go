@@ -64,6 +64,8 @@ func (f *Facts) catalogListing() Listing {
 		return Listing{Standing: NotListed, Entry: entry}
 	case c.ID != f.Self.ID || c.IP != f.Self.Addr.Addr():
 		return Listing{Standing: NameTaken, Entry: entry}
+	case c.Muted:
+		return Listing{} // a clone with the same ID puts its own address beside the original's serfHealth
 	}
 	return Listing{Standing: Listed, Entry: entry}
 }

@@ -32,6 +32,7 @@ func TestTheClusterMustListTheAgent(t *testing.T) {
 		{"without a leader, a member", agent(client(7), client(8)).targets(8).and(asks), "look 8"},
 		{"a look overrules the catalog", member().catalog(CatalogRead, reimaged).shows(1, server(1), client(7)), "joined, confirmed"},
 		{"a twin in the catalog", member().catalog(CatalogRead, twin).sees(1, locked), "name_conflict"},
+		{"a clone has written its own address", member().catalog(CatalogRead, client(7)).and(func(s *scene) { s.Catalog.Muted = true }), "look 1"},
 		{"a twin in the pool", member().catalog(CatalogDenied).shows(1, server(1), twin), "name_conflict"},
 		{"at its old address, it joins again", member().catalog(CatalogRead, old).shows(1, server(1), old), "join 1"},
 		{"also without the key", member().catalog(CatalogRead, old).sees(1, locked), "join 1"},

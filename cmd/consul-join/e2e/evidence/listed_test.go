@@ -2,6 +2,7 @@ package evidence
 
 import (
 	"errors"
+	"net"
 	"testing"
 	"time"
 
@@ -122,6 +123,37 @@ func TestATwinIsNotConfirmedByItsNamesakesHealth(t *testing.T) {
 
 		s.check(twin, server.Target()).Exits(78, "name_conflict").Says(original.IP().String())
 		s.check(original, server.Target()).IsJoined().Confirmed(true)
+	})
+}
+
+func TestACloneIsNotConfirmedByTheAddressThatItWrote(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, full)
+	server := consultest.NewCluster(t, 1, s.cfg)[0]
+	identity := s.with(func(c *config) { c.Name, c.NodeID = "cloned", consultest.NewNodeID() })
+	original, clone := newMember(t, server, identity), consultest.New(t, identity)
+	clone.Join(server)
+	consultest.Eventually(t, func() error {
+		conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", clone.LANAddr().String())
+		if err != nil {
+			return nil //nolint:nilerr // the closed port is what is awaited
+		}
+		return errors.Join(errors.New("the clone still gossips"), conn.Close())
+	})
+
+	// The clone makes this write by itself about once a minute, and the leader undoes it as often.
+	untilItHolds(t, func() error {
+		entry := &api.CatalogRegistration{ID: identity.NodeID, Node: identity.Name, Address: clone.IP().String()}
+		if _, err := clone.API().Catalog().Register(entry, nil); err != nil {
+			return err
+		}
+		ofClone, ofOriginal := s.check(clone, server.Target()), s.check(original, server.Target())
+		if node, _, err := server.API().Catalog().Node(identity.Name, nil); err != nil || node.Node.Address != entry.Address {
+			return errMended
+		}
+		ofClone.Exits(78, "name_conflict").Says(original.IP().String())
+		ofOriginal.IsJoined().Confirmed(true)
+		return nil
 	})
 }
 
