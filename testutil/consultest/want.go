@@ -61,6 +61,7 @@ func (a *TestAgent) WaitLogged(text string) {
 }
 
 // WaitRegistered waits until the leader has put the agent into the catalog, alive.
+// By then a new leader has also set up its CA, which until then can log errors.
 func (a *TestAgent) WaitRegistered() {
 	a.t.Helper()
 	Eventually(a.t, func() error {

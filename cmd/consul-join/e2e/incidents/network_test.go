@@ -129,6 +129,7 @@ func TestAnotherDatacenter(t *testing.T) {
 	here.JoinWAN(there)
 	there.WaitWANAlive(2)
 	here.WaitRegistered()
+	there.WaitRegistered()
 	consultest.WantQuiet(t, []*agent{here, there}, func() {
 		doctor(t, here).Finds(0)
 		doctor(t, here, "--wan", there.WANAddr().String()).Finds(0).Skips()

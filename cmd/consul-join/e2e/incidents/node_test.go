@@ -168,6 +168,7 @@ func TestAnAgentThatDoesNotRun(t *testing.T) {
 	t.Parallel()
 	cfg := config{GossipKey: consultest.NewGossipKey(), CA: consultest.NewCA(), AutoEncrypt: true, DefaultGossip: true}
 	server := newServer(t, cfg)
+	server.WaitRegistered()
 	cfg.RetryJoin = []string{server.Target()}
 
 	withCertificate := cfg

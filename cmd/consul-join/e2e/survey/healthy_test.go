@@ -134,6 +134,7 @@ func TestTwoFederatedDatacenters(t *testing.T) {
 	agents := append(slices.Clone(east), west)
 	for _, server := range agents {
 		server.WaitWANAlive(3)
+		server.WaitRegistered()
 	}
 	leavesNoTrace(t, agents...)
 	got := survey(t, "--wan", "--reach", west.WANAddr().String()).finds(0).skips().
