@@ -22,6 +22,7 @@ contents:
   - {src: systemd/consul-join-watch.service, dst: /usr/lib/systemd/system/consul-join-watch.service}
   - {dst: /usr/share/consul-join, type: dir}
   - {src: systemd/consul-type-exec.conf, dst: /usr/share/consul-join/consul-type-exec.conf}
+  - {src: systemd/consul-preflight.conf, dst: /usr/share/consul-join/consul-preflight.conf}
 
   - {src: man/consul-join.1.gz, dst: /usr/share/man/man1/consul-join.1.gz}
   - {src: completions/consul-join.bash, dst: /usr/share/bash-completion/completions/consul-join}

@@ -63,6 +63,7 @@ func TestEachArchiveHasItsBinaryAndTheNoticesForIt(t *testing.T) {
 		}
 		if s.os == "linux" {
 			wantStatic(t, binary)
+			wantLines(t, "systemd/", sh(t, top, "ls systemd"), slices.Collect(maps.Values(systemdFiles))...)
 		}
 
 		notices := deploytest.ReadFile(t, filepath.Join(top, "NOTICES.txt"))
@@ -94,6 +95,7 @@ var systemdFiles = map[string]string{
 	"/usr/lib/systemd/system/consul-join.service":       "consul-join.service",
 	"/usr/lib/systemd/system/consul-join-watch.service": "consul-join-watch.service",
 	"/usr/share/consul-join/consul-type-exec.conf":      "consul-type-exec.conf",
+	"/usr/share/consul-join/consul-preflight.conf":      "consul-preflight.conf",
 }
 
 // packaged lists the files of both formats, and some more, as "MODE OWNER PATH".

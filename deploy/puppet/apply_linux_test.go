@@ -21,6 +21,7 @@ func TestOnOneSite(t *testing.T) {
 		"a binary not installed yet":  s.missingBinary,
 		"a target is never a command": shellCharacters,
 		"bad parameters":              badParameters,
+		"bad parameters of the class": badClassParameters,
 		"one manifest for servers":    threeServers,
 		"the WAN":                     wan,
 		"a failure is explained":      failure,
@@ -38,7 +39,7 @@ func TestOnOneSite(t *testing.T) {
 
 func (s site) moduleExample(t *testing.T) {
 	const service = "service { 'consul': provider => base, ensure => running, start => '/bin/false', status => '/bin/true', hasstatus => true }\n"
-	s.converges(t, service+deploytest.Example(t, "puppet.md", "consul_join::pool"))
+	s.converges(t, service+deploytest.Example(t, "puppet.md", "consul_join::pool {"))
 }
 
 func (s site) bareExec(t *testing.T) {
@@ -113,6 +114,22 @@ func badParameters(t *testing.T) {
 		"timeout => 0":                            "parameter 'timeout' expects",
 	} {
 		result := newNode(t, nil, pool("%s", parameters)).apply()
+		result.Want(t, notCompiled, want)
+		wantNone(t, "the log", result.Output, token)
+	}
+}
+
+// ../systemd tests what the class does.
+func badClassParameters(t *testing.T) {
+	const token = consultest.RecoveryToken
+	for parameters, want := range map[string]string{
+		"settings => {token => '" + token + "'}": "reads it from Consul's configuration",
+		"settings => {ready => true}":            "a parameter of its own",
+		"targets => ['--allow-merge']":           "can't start with a dash",
+		"write_retry_join => true":               "needs targets and preflight",
+		"package_ensure => absent":               "can't remove the package",
+	} {
+		result := newNode(t, nil, "class { 'consul_join': "+parameters+" }").apply("--noop")
 		result.Want(t, notCompiled, want)
 		wantNone(t, "the log", result.Output, token)
 	}

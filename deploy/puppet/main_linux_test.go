@@ -51,9 +51,7 @@ func newSite(t *testing.T) site {
 	root.Copy("/usr/local/bin/consul-join", clitest.Binary(t))
 	root.Overlay("/usr/local/bin")
 
-	const noCloudFacts = `facts: { blocklist: ["EC2", "ec2_metadata", "ec2_userdata", "gce", "az_metadata", "cloud"] }`
-	root.Write("/etc/facter/facter.conf", noCloudFacts, 0o644)
-	root.Write("/etc/puppetlabs/facter/facter.conf", noCloudFacts, 0o644)
+	root.BlockCloudFacts("/")
 	root.Write("/etc/resolv.conf", "nameserver 127.0.0.1\n", 0o644)
 	root.Write("/etc/hosts", fmt.Sprintf("127.0.0.1 localhost\n%s consul.example.com\n", s.server.IP()), 0o644)
 	root.Overlay("/etc")

@@ -1,17 +1,13 @@
 package systemd
 
 import (
-	"bufio"
-	"encoding/base64"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
@@ -19,153 +15,148 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/deploy/internal/deploytest"
-	"github.com/consul-join/consul-join/testutil/clitest"
 	"github.com/consul-join/consul-join/testutil/consultest"
 )
 
-// patience is for any one step, on an emulated processor of a busy host.
-const patience = 4 * time.Minute
+// patience is for any one step, on a busy host.
+const patience = 3 * time.Minute
 
-// machine is a virtual machine with no network card, whose init is this host's systemd.
+// network says whose loopback a machine has.
+type network uintptr
+
+const (
+	testsNetwork network = 0 // where consultest's agents are
+	ownNetwork   network = syscall.CLONE_NEWNET
+)
+
+// machine is this host's systemd as the first process of its own namespaces.
+// It has Consul as HashiCorp's package leaves it, and no consul-join.
 type machine struct {
 	t       *testing.T
-	scripts io.Writer
-	replies *os.File
-	lines   *bufio.Reader
+	network network
+	disk    string
+	cgroup  string
+	init    *exec.Cmd
 }
 
-// newDisk holds testdata/guest, systemd, Consul and the shipped files.
-func newDisk(t *testing.T, binDir string) string {
+func newMachine(t *testing.T, network network) *machine {
 	t.Helper()
-	root := deploytest.NewRoot(t)
-	deploytest.Must(t, fs.WalkDir(os.DirFS("testdata/guest"), ".", func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
-			root.Copy(path, filepath.Join("testdata/guest", path))
-		}
-		return err
-	}))
-	root.Mkdir("/dev", "/proc", "/sys", "/run", "/tmp", "/var/tmp", "/var/lib")
-	root.InstallBusybox()
-	for _, program := range []string{"/lib/systemd/systemd", "/lib/systemd/systemd-journald"} {
-		root.Install(program, deploytest.Tool(t, program))
+	deploytest.NeedIsolation(t)
+	for _, tool := range []string{"/lib/systemd/systemd", "nsenter", "setpriv", "useradd", "busybox", "kill"} {
+		deploytest.Tool(t, tool)
 	}
-	// Since version 255, systemd starts services through this.
-	if executor, err := exec.LookPath("/usr/lib/systemd/systemd-executor"); err == nil {
-		root.Install(executor, executor)
-	}
-	for _, program := range []string{"systemctl", "journalctl"} {
-		root.Install("/usr/bin/"+program, deploytest.Tool(t, program))
-	}
-	root.Install("/usr/bin/consul", consultest.Need(t))
-
-	root.Copy(binDir+"/consul-join", clitest.Binary(t))
-	root.Copy("/lib/systemd/system/"+oneShot, oneShot)
-	root.Copy("/lib/systemd/system/"+watcher, watcher)
-	root.Copy("/etc/default/consul-join", "consul-join.env")
-	root.Copy("/usr/share/consul-join/consul-type-exec.conf", "consul-type-exec.conf")
-
-	disk := filepath.Join(t.TempDir(), "disk")
-	deploytest.Run(t, "mke2fs", "-q", "-t", "ext4", "-d", root.Dir, disk, "512M")
-	return disk
-}
-
-// kernel is Debian's cloud kernel, which mounts ext4 on NVMe without an initramfs.
-func kernel(t *testing.T) string {
-	t.Helper()
-	depends := deploytest.Run(t, "apt-cache", "depends", "linux-image-cloud-amd64")
-	pkg := regexp.MustCompile(`linux-image-\d\S+`).FindString(depends)
-	if pkg == "" {
-		deploytest.Need(t, errors.New("apt knows no linux-image-cloud-amd64; run apt-get update"))
-	}
-	return deploytest.DebianFile(t, pkg, "boot/vmlinuz-*")
-}
-
-func newMachine(t *testing.T, binDir string) *machine {
-	t.Helper()
-	if runtime.GOARCH != "amd64" {
-		deploytest.Need(t, errors.New("the guest runs this host's programs, and is amd64"))
-	}
-	console := filepath.Join(t.TempDir(), "console")
-	qemu := exec.Command(deploytest.Tool(t, "qemu-system-x86_64"),
-		"-nodefaults", "-nic", "none", "-display", "none", "-accel", "tcg", "-m", "1024",
-		"-kernel", kernel(t),
-		"-append", "root=/dev/nvme0n1 rw rootwait init=/lib/systemd/systemd console=ttyS0 quiet acpi=noirq mitigations=off no_timer_check",
-		"-drive", "if=none,id=disk,format=raw,cache=unsafe,file="+newDisk(t, binDir), "-device", "nvme,drive=disk,serial=disk",
-		"-serial", "file:"+console, "-chardev", "stdio,id=shell,signal=off", "-serial", "chardev:shell")
-	qemu.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-
-	scripts, err := qemu.StdinPipe()
-	deploytest.Must(t, err)
-	replies, guestEnd, err := os.Pipe()
-	deploytest.Must(t, err)
-	defer guestEnd.Close()
-	qemu.Stdout, qemu.Stderr = guestEnd, os.Stderr
-	deploytest.Must(t, qemu.Start())
-
-	m := &machine{t: t, scripts: scripts, replies: replies, lines: bufio.NewReader(replies)}
+	m := &machine{t: t, network: network, disk: newDisk(t), cgroup: newCgroup(t)}
 	t.Cleanup(func() {
-		if t.Failed() {
-			journal, _ := m.exchange("systemctl list-jobs; journalctl -o short-monotonic | grep -vE 'No (known Consul )?servers' | tail -n 100")
-			t.Logf("console:\n%s\njournal:\n%s", deploytest.ReadFile(t, console), journal.Output)
+		if m.init == nil {
+			return
 		}
-		_ = qemu.Process.Kill()
-		_ = qemu.Wait()
-		_ = replies.Close()
+		if t.Failed() {
+			t.Log(m.try("systemctl list-jobs; journalctl -o short-monotonic | grep -vE 'No (known Consul )?servers' | tail -n 100").Output)
+		}
+		m.powerOff()
 	})
-	m.awaitBoot()
+	m.boot()
+	m.run("id consul || useradd --system --user-group consul; chown consul:consul /etc/consul.d /opt/consul")
 	return m
 }
 
-func (m *machine) readLine() (string, error) {
-	if err := m.replies.SetReadDeadline(time.Now().Add(patience)); err != nil {
-		return "", err
+// newDisk holds testdata/guest and Consul, and hides what would start this host's services.
+func newDisk(t *testing.T) string {
+	t.Helper()
+	disk := deploytest.NewRoot(t)
+	deploytest.Need(t, syscall.Mount("tmpfs", disk.Dir, "tmpfs", 0, ""))
+	t.Cleanup(func() { deploytest.Must(t, syscall.Unmount(disk.Dir, syscall.MNT_DETACH)) })
+	disk.Mkdir("work", "root", "files/mnt", "files/usr/local/bin", "files/var/lib/dpkg/info", "files/var/lib/dpkg/updates")
+	disk.Write("files/var/lib/dpkg/status", "", 0o644)
+	for _, dir := range []string{
+		"etc/systemd", "usr/lib/systemd/system", "usr/lib/systemd/system-generators", "usr/local", "var/log",
+		"etc/apt", "var/lib/apt", "var/lib/dpkg", "etc/puppet", "etc/consul.d", "opt/consul", "etc/consul-join",
+	} {
+		disk.Mkdir("files/" + dir)
+		deploytest.Need(t, syscall.Setxattr(filepath.Join(disk.Dir, "files", dir), "trusted.overlay.opaque", []byte("y"), 0))
 	}
-	line, err := m.lines.ReadString('\n')
-	return strings.TrimSpace(line), err
+	deploytest.Must(t, fs.WalkDir(os.DirFS("testdata/guest"), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			disk.Copy("files/"+path, "testdata/guest/"+path)
+		}
+		return err
+	}))
+	disk.Copy("files/usr/bin/consul", consultest.Need(t))
+	disk.BlockCloudFacts("files")
+	return disk.Dir
 }
 
-func (m *machine) awaitBoot() {
+// newCgroup is below the tests' own, so that any limit on them still holds.
+func newCgroup(t *testing.T) string {
+	t.Helper()
+	mount := regexp.MustCompile(`(?m)^\S+ (\S+) cgroup2 `).FindStringSubmatch(deploytest.ReadFile(t, "/proc/self/mounts"))
+	own := regexp.MustCompile(`(?m)^0::(.*)`).FindStringSubmatch(deploytest.ReadFile(t, "/proc/self/cgroup"))
+	if mount == nil || own == nil {
+		deploytest.Need(t, errors.New("systemd needs cgroup2, which is not mounted"))
+	}
+	dir, err := os.MkdirTemp(filepath.Join(mount[1], own[1]), "consul-join-test-")
+	deploytest.Need(t, err)
+	t.Cleanup(func() { deploytest.Run(t, "find", dir, "-depth", "-type", "d", "-delete") })
+	return dir
+}
+
+func (m *machine) boot() {
 	m.t.Helper()
-	if line, err := m.readLine(); !strings.HasSuffix(line, "ready") {
-		m.t.Fatalf("the machine did not boot: %q, %v", line, err)
+	dir, err := os.MkdirTemp(m.cgroup, "boot")
+	deploytest.Must(m.t, err)
+	cgroup, err := os.Open(dir)
+	deploytest.Must(m.t, err)
+	defer cgroup.Close()
+
+	cmd := exec.Command("testdata/boot", m.disk)
+	cmd.Env, cmd.Stderr = []string{guestPath}, os.Stderr
+	cmd.SysProcAttr = &syscall.SysProcAttr{
+		Cloneflags:   syscall.CLONE_NEWPID | syscall.CLONE_NEWUTS | syscall.CLONE_NEWIPC | uintptr(m.network),
+		Unshareflags: syscall.CLONE_NEWNS | syscall.CLONE_NEWCGROUP,
+		UseCgroupFD:  true, CgroupFD: int(cgroup.Fd()),
+		Setsid: true,
 	}
+	deploytest.Need(m.t, cmd.Start())
+	m.init = cmd
+	// Until then the root is still this host's, where no script may run.
+	consultest.Eventually(m.t, func() error {
+		if name := deploytest.ReadFile(m.t, fmt.Sprintf("/proc/%d/comm", m.init.Process.Pid)); name != "systemd\n" {
+			return fmt.Errorf("the first process is %q", name)
+		}
+		return nil
+	})
+	m.await("systemctl is-active sysinit.target")
 }
 
-func (m *machine) send(script string) error {
-	_, err := fmt.Fprintln(m.scripts, base64.StdEncoding.EncodeToString([]byte(script)))
-	return err
+func (m *machine) powerOff() {
+	_ = m.init.Process.Kill()
+	_ = m.init.Wait() // the kernel ends the rest of its namespace first
 }
 
 // reboot resets the machine, as a power cut would.
 func (m *machine) reboot() {
 	m.t.Helper()
-	deploytest.Must(m.t, m.send("sync; reboot -f"))
-	m.awaitBoot()
+	m.powerOff()
+	m.boot()
 }
 
-// exchange speaks to testdata/guest/usr/bin/test-shell.
-func (m *machine) exchange(script string) (result deploytest.Result, err error) {
-	if err := m.send(script); err != nil {
-		return result, err
-	}
-	line, err := m.readLine()
-	if err != nil {
-		return result, fmt.Errorf("%s: %w", script, err)
-	}
-	code, encoded, _ := strings.Cut(line, " ")
-	if result.Code, err = strconv.Atoi(code); err != nil {
-		return result, err
-	}
-	output, err := base64.StdEncoding.DecodeString(encoded)
-	result.Output = strings.TrimSpace(string(output))
-	return result, err
+const guestPath = "PATH=/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin:/opt/puppetlabs/bin"
+
+// feed runs a script as root, with the given standard input.
+func (m *machine) feed(input, script string) deploytest.Result {
+	m.t.Helper()
+	// Were nsenter killed instead, nobody would reap its child, and the machine could never end.
+	cmd := exec.Command("nsenter", "--all", "--target", strconv.Itoa(m.init.Process.Pid),
+		"timeout", "--verbose", "--signal=KILL", fmt.Sprint(patience.Seconds()), "sh", "-ec", script)
+	cmd.Env, cmd.Stdin, cmd.WaitDelay = []string{guestPath, "LC_ALL=C.UTF-8", "HOME=/tmp"}, strings.NewReader(input), patience
+	result := deploytest.Exec(m.t, cmd)
+	result.Output = strings.TrimSpace(result.Output)
+	return result
 }
 
 func (m *machine) try(script string) deploytest.Result {
 	m.t.Helper()
-	result, err := m.exchange(script)
-	deploytest.Must(m.t, err)
-	return result
+	return m.feed("", script)
 }
 
 // run runs a script as root, which must succeed, and returns its output.
@@ -178,17 +169,27 @@ func (m *machine) run(script string) string {
 	return result.Output
 }
 
-// await runs a condition until it holds. The loop is the guest's, since each
-// exchange starts several programs, which is slow there.
+// await runs a condition until it holds.
 func (m *machine) await(condition string) {
 	m.t.Helper()
-	const tries = 100
-	m.run(fmt.Sprintf("n=0; until { %s; } >/run/attempt 2>&1; do [ $((n+=1)) -lt %d ] || { cat /run/attempt; exit 1; }; sleep 1; done", condition, tries))
+	for deadline := time.Now().Add(patience / 2); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
+		if m.try(condition).Code == 0 {
+			return
+		}
+	}
+	m.run(condition)
 }
 
 func (m *machine) write(path, text string) {
 	m.t.Helper()
-	m.run(fmt.Sprintf("mkdir -p %s; cat >%s <<'EOF'\n%s\nEOF", filepath.Dir(path), path, text))
+	m.feed(text, "install -Dm644 /dev/stdin "+path).Want(m.t, 0)
+}
+
+// copyIn copies a file or a directory of this host's.
+func (m *machine) copyIn(dir, from string) {
+	m.t.Helper()
+	archive := deploytest.Run(m.t, "tar", "-cC", filepath.Dir(from), filepath.Base(from))
+	m.feed(archive, "mkdir -p "+dir+"; tar -x --no-same-owner -C "+dir).Want(m.t, 0)
 }
 
 func (m *machine) show(unit, property string) string {

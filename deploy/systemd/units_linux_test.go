@@ -1,9 +1,7 @@
-// Package systemd tests the units under real systemd, in a virtual machine.
 package systemd
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -13,19 +11,6 @@ import (
 
 	"github.com/consul-join/consul-join/deploy/internal/deploytest"
 )
-
-const (
-	oneShot = "consul-join.service"
-	watcher = "consul-join-watch.service"
-	agent   = "consul.service"
-)
-
-func TestMain(m *testing.M) {
-	if err := deploytest.BuildStatic(); err != nil {
-		panic(err)
-	}
-	os.Exit(m.Run())
-}
 
 func TestExposureIsAtMost2(t *testing.T) {
 	for _, unit := range []string{oneShot, watcher} {
@@ -41,9 +26,9 @@ func TestExposureIsAtMost2(t *testing.T) {
 func TestUnitsShareCredentialsAndSandbox(t *testing.T) {
 	var tails []string
 	for _, unit := range []string{oneShot, watcher} {
-		_, tail, found := strings.Cut(deploytest.ReadFile(t, unit), "LoadCredential=")
+		_, tail, found := strings.Cut(deploytest.ReadFile(t, unit), "\nUser=")
 		if !found {
-			t.Fatalf("%s loads no credential", unit)
+			t.Fatalf("%s names no user", unit)
 		}
 		tails = append(tails, tail)
 	}
@@ -52,25 +37,44 @@ func TestUnitsShareCredentialsAndSandbox(t *testing.T) {
 	}
 }
 
-// The one-shot is installed as `make install` does it.
+// This host was set up before the units read Consul's files. Its agent is root, and shares nothing.
 func TestOneShot(t *testing.T) {
 	t.Parallel()
-	h := &host{machine: newMachine(t, "/usr/local/bin"), unit: oneShot, lateBy: time.Minute}
+	h := newHost(t, oneShot, time.Minute)
+	h.installDeb()
+	h.run("mv /usr/bin/consul-join /usr/local/bin/; chown -R root: /etc/consul.d /opt/consul; userdel consul")
+	h.run("sed -i '/^User=/d; /^Group=/d' /usr/lib/systemd/system/consul.service")
+	h.run(`echo CONSUL_JOIN_TARGETS=consul.example.com >>/etc/default/consul-join
+		install -Dt /etc/systemd/system/consul.service.d /usr/share/consul-join/consul-type-exec.conf
+		systemctl enable consul-join.service`)
 	h.liveThroughEverything()
 	h.step("credentials", h.credentials)
 	h.step("without the drop-in nothing joins", h.deadlockWithoutDropIn)
 }
 
-// The watcher is installed as a package does it, and reads Consul's files.
 func TestWatcher(t *testing.T) {
 	t.Parallel()
-	h := &host{machine: newMachine(t, "/usr/bin"), unit: watcher, lateBy: 5 * time.Second}
-	h.write("/etc/systemd/system/"+watcher+".d/override.conf", h.example("SupplementaryGroups="))
+	h := newHost(t, watcher, 5*time.Second)
+	h.installDeb()
 	h.run(`sed -i 's/^#CONSUL_JOIN_LISTEN/CONSUL_JOIN_LISTEN/; s/^#CONSUL_JOIN_TIMEOUT=.*/CONSUL_JOIN_TIMEOUT=1s/' /etc/default/consul-join`)
+	h.step("the set-up", func() {
+		h.want(agent, "Type", "notify")
+		h.run("systemctl start server@dc1")
+		h.run(h.example("enable --now consul-join-watch"))
+		h.run("sees 127.0.0.1 server-dc1")
+		h.run(h.journal(agent) + " | grep '^clear: '")
+	})
 	h.liveThroughEverything()
 	h.step("status, metrics and reload", h.observe)
+	h.step("a drop-in for the group consul", h.readByGroup)
 	h.step("the WAN as well", h.watchWAN)
 	h.step("the watchdog replaces a frozen watcher", h.watchdog)
+}
+
+func newHost(t *testing.T, unit string, lateBy time.Duration) *host {
+	h := &host{machine: newMachine(t, ownNetwork), unit: unit, lateBy: lateBy}
+	h.run("install -o consul -m 600 /etc/client/* /etc/consul.d/")
+	return h
 }
 
 // host is a machine on which one of the units is enabled.
@@ -97,12 +101,12 @@ func (h *host) liveThroughEverything() {
 	})
 	h.step("SIGKILL of the agent", func() {
 		// With no snapshot, the new agent depends on consul-join.
-		h.run("rm /var/lib/consul/serf/local.snapshot; systemctl kill -s KILL consul")
+		h.run("rm /opt/consul/serf/local.snapshot; systemctl kill -s KILL consul")
 		h.wantJoined(1)
 	})
 	h.step("a rejoin from the snapshot", func() {
 		// The agent flushes its snapshot only when it has something later to add.
-		h.await("grep 'alive: server-dc1' /var/lib/consul/serf/local.snapshot || { consul event -name=flush; false; }")
+		h.await("grep 'alive: server-dc1' /opt/consul/serf/local.snapshot || { consul event -name=flush; false; }")
 		h.run("systemctl kill -s KILL consul")
 		h.wantJoined(2)
 		h.await(h.journal(agent) + " | grep 'Re-joined to previously known node'")
@@ -111,11 +115,8 @@ func (h *host) liveThroughEverything() {
 }
 
 func (h *host) firstBoot() {
-	h.run("chown -R root:consul /etc/consul.d; chmod -R u=rwX,g=rX,o= /etc/consul.d")
-	h.want(agent, "Type", "notify")
-	h.run(h.example("systemctl daemon-reload"))
 	h.write("/etc/systemd/system/app.service.d/order.conf", h.example("Requires="))
-	h.run("systemctl enable app; systemctl add-wants default.target consul server@dc1 app")
+	h.run("systemctl enable app; systemctl add-wants multi-user.target consul server@dc1 app")
 	h.reboot()
 	h.wantJoined(0)
 }
@@ -147,6 +148,11 @@ func (h *host) lateServers() {
 	h.await("sees 127.0.0.1 web")
 	agentPID, joinerPID := h.show(agent, "MainPID"), h.show(h.unit, "MainPID")
 
+	if h.unit == watcher {
+		h.await(h.journal(watcher) + " | grep 'web is alone'")
+		h.run("systemctl kill -s HUP --kill-who=main " + watcher)
+	}
+
 	// The passing of time is what is tested: no limit may end either of them.
 	time.Sleep(h.lateBy)
 	h.want(agent, "MainPID", agentPID)
@@ -164,15 +170,16 @@ func (h *host) lateServers() {
 // ACLs come only now, because with them a Consul 1.7 client can crash as it
 // starts on a slow machine, which the other steps would count as a killed agent.
 func (h *host) credentials() {
-	h.run("systemctl stop consul; rm /var/lib/consul/serf/local.snapshot")
+	h.run("systemctl stop consul; rm /opt/consul/serf/local.snapshot")
 	h.write("/etc/consul.d/acl.hcl", `primary_datacenter = "dc1"
 		acl { enabled = true, default_policy = "deny", tokens { agent_master = "recovery-token" } }`)
-	h.run("systemctl start consul")
+	h.run("chmod 600 /etc/consul.d/*; systemctl start consul")
 	h.await("sees 127.0.0.1 web")
 	h.try("systemctl start app").Want(h.t, 1, "dependency")
 	h.want(oneShot, "ExecMainStatus", "77")
+	h.await(h.journal(oneShot) + " | grep 'configuration was not used.*permission denied'")
 
-	h.run("umask 077; mkdir /etc/consul-join; cd /etc/consul-join; echo recovery-token >token; echo 'not a key' >gossip-key")
+	h.run("umask 077; cd /etc/consul-join; echo recovery-token >token; echo 'not a key' >gossip-key")
 	h.try("systemctl start app").Want(h.t, 1, "dependency")
 	h.want(oneShot, "ExecMainStatus", "64")
 	h.await(h.journal(oneShot) + " | grep /run/credentials/" + oneShot + "/gossip-key")
@@ -194,13 +201,20 @@ func (h *host) deadlockWithoutDropIn() {
 
 func (h *host) observe() {
 	h.try("systemctl show -p StatusText "+watcher).Want(h.t, 0, "=joined: ")
-	h.try("wget -qO- http://127.0.0.1:9377/metrics").Want(h.t, 0, "consul_join_joined 1")
+	h.try("busybox wget -qO- http://127.0.0.1:9377/metrics").Want(h.t, 0, "consul_join_joined 1")
 	pid := h.show(watcher, "MainPID")
 	h.run("systemctl reload " + watcher)
 
 	pinged := h.show(watcher, "WatchdogTimestampMonotonic")
 	h.await(`[ "$(systemctl show --value -p WatchdogTimestampMonotonic ` + watcher + `)" -gt ` + pinged + ` ]`)
 	h.want(watcher, "MainPID", pid)
+}
+
+// Hosts have this from before the units ran as the agent's user.
+func (h *host) readByGroup() {
+	h.write("/etc/systemd/system/"+watcher+".d/override.conf", "[Service]\nSupplementaryGroups=consul\nEnvironment=CONSUL_JOIN_CONFIG_DIR=/etc/consul.d")
+	h.run("chown -R root:consul /etc/consul.d; chmod -R u=rwX,g=rX,o= /etc/consul.d; systemctl daemon-reload; systemctl restart " + watcher)
+	h.wantJoined(0)
 }
 
 func (h *host) watchWAN() {

@@ -19,7 +19,8 @@ var errNotIsolated = errors.New("TestMain did not call Isolate")
 // another host, change this one's mounts, or outlive the tests.
 //
 // It returns in the new process, or in this one if there is no privilege.
-func Isolate() {
+// Each of prepare runs first, while there is still a network; if one fails, so do the tests.
+func Isolate(prepare ...*exec.Cmd) {
 	if os.Getenv(isolatedVariable) != "" {
 		errNotIsolated = enterNamespaces()
 		return
@@ -27,6 +28,11 @@ func Isolate() {
 	// The tests build consul-join, and there is no network inside to fetch its modules.
 	if _, errNotIsolated = output(exec.Command("go", "list", "-deps", repo+"/cmd/consul-join")); errNotIsolated != nil {
 		return
+	}
+	for _, cmd := range prepare {
+		if _, err := output(cmd); err != nil {
+			panic(err)
+		}
 	}
 	self, err := os.Executable()
 	if err != nil {

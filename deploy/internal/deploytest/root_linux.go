@@ -75,3 +75,11 @@ func (r Root) InstallBusybox() {
 		}
 	}
 }
+
+// BlockCloudFacts keeps the Facter of the root at dir from asking a cloud's metadata address.
+func (r Root) BlockCloudFacts(dir string) {
+	r.t.Helper()
+	const settings = `facts: { blocklist: ["EC2", "ec2_metadata", "ec2_userdata", "gce", "az_metadata", "cloud"] }`
+	r.Write(dir+"/etc/facter/facter.conf", settings, 0o644)
+	r.Write(dir+"/etc/puppetlabs/facter/facter.conf", settings, 0o644)
+}

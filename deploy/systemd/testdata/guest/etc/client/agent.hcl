@@ -1,3 +1,3 @@
 node_name = "web"
-data_dir  = "/var/lib/consul"
+data_dir  = "/opt/consul"
 bind_addr = "127.0.0.10"

@@ -1,0 +1,56 @@
+package systemd
+
+import (
+	"testing"
+
+	"github.com/consul-join/consul-join/testutil/consultest"
+)
+
+func TestOnlyARefusalStopsTheAgent(t *testing.T) {
+	t.Parallel()
+	config := consultest.Config{GossipKey: consultest.NewGossipKey(), Extra: "leave_on_terminate = false"}
+	n := newNode(t, config)
+	server := newServer(t, config)
+	n.installDeb()
+	n.run("install -Dm644 -t /etc/systemd/system/consul.service.d /usr/share/consul-join/*.conf; systemctl daemon-reload")
+	n.write("/etc/stale-key", consultest.NewGossipKey())
+	wanPort := "CONSUL_JOIN_TARGETS=" + server.WANAddr().String() + "\n"
+	// A program in /usr/local/bin comes before the real one.
+	standIn := func(script string) string {
+		return "printf '#!/bin/sh\\n%s\\n' '" + script + "' | install /dev/stdin /usr/local/bin/consul-join"
+	}
+	const reset = "systemctl stop consul; systemctl reset-failed; rm -f /usr/local/bin/consul-join; "
+
+	n.step("a refusal", func() {
+		n.write("/etc/default/consul-join", wanPort)
+		n.try("systemctl start consul").Want(n.t, 1)
+		n.wantRefused("wrong_pool")
+	})
+	for _, c := range []struct{ name, settings, fault, logged string }{
+		{"targets for the WAN", wanPort + "CONSUL_JOIN_WAN=true", "", "^clear: "},
+		{"a stale key of the watcher's", "CONSUL_JOIN_GOSSIP_KEY_FILE=/etc/stale-key\nCONSUL_JOIN_TARGETS=" + server.Target(), "", "^clear: "},
+		{"a bad setting", wanPort + "CONSUL_JOIN_PORT=none", "", "CONSUL_JOIN_PORT"},
+		{"files that can't be read", wanPort + "CONSUL_JOIN_CONFIG_DIR=/srv/private", "mkdir -m 700 /srv/private", "permission denied"},
+		{"a slow target", "CONSUL_JOIN_TIMEOUT=0\nCONSUL_JOIN_TARGETS=exec=sleep 600", "", "^clear: "},
+		{"no settings", "", "rm /etc/default/consul-join", "^clear: "},
+		{"a crash", wanPort, standIn("echo crashing; kill -SEGV $$"), "crashing"},
+		{"a hang", wanPort, standIn(`echo hanging; trap "" TERM; sleep 600`), "hanging"},
+		{"no binary", wanPort, "rm /usr/bin/consul-join", "No such file"},
+	} {
+		n.step(c.name, func() {
+			n.write("/etc/default/consul-join", c.settings+"\n")
+			n.run(reset + c.fault)
+			n.run("systemctl start consul")
+			n.want(agent, "ActiveState", "active")
+			n.want(agent, "NRestarts", "0")
+			n.await(n.journal(agent) + " | grep '" + c.logged + "'")
+			n.await(n.journal(agent) + " | grep 'Consul agent running'")
+		})
+	}
+	n.step("another failed check is still retried", func() {
+		n.write("/etc/systemd/system/consul.service.d/own.conf", "[Service]\nExecStartPre=sh -c '! mkdir /tmp/once || exit 78'")
+		n.run(reset + "systemctl daemon-reload; systemctl start --no-block consul")
+		n.await("systemctl is-active consul")
+		n.want(agent, "NRestarts", "1")
+	})
+}
