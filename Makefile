@@ -12,7 +12,7 @@ SYSTEMS  := linux/arm64 darwin/arm64 freebsd/amd64 windows/amd64
 # Every target but test compiles this way, so that they share one build cache.
 STATIC    = CGO_ENABLED=0 GOFLAGS="$$($(GO) env GOFLAGS) -trimpath"
 GO_BUILD  = $(STATIC) $(GO) build -ldflags '-s -w -X main.version=$(VERSION)'
-# These build many whole clusters, so they run apart from the rest, and one at a time.
+# These build many whole clusters, so they run apart from the rest.
 INCIDENTS := evidence|incidents|survey|adoption
 PACKAGES  = $(shell $(GO) list -e ./... | grep -vE '/deploy(/|$$)|/e2e/($(INCIDENTS))$$')
 
@@ -23,7 +23,7 @@ RACE ?= $(shell $(GO) test -race -run '^$$' ./testutil/netfault >/dev/null 2>&1 
 SCRIPTS = $(sort $(shell git ls-files -co --exclude-standard '*.sh'; \
 	git grep --untracked -InE '^.!.*[/ ](ba|da)?sh( |$$)' | awk -F: '$$2 == 1 { print $$1 }'))
 
-.PHONY: build install consul demo test test-incidents test-deploy lint compat fuzz cross cloud lint-cloud test-cloud
+.PHONY: build install consul demo test test-short test-long test-incidents test-deploy lint compat fuzz cross cloud lint-cloud test-cloud
 .PHONY: dist dist-cloud bench soak simulate mutants clean help
 
 build: ## Build the static binary bin/consul-join
@@ -44,10 +44,19 @@ demo: build consul ## Join a real client to three real servers, on loopback
 
 # -count=1, because Go cannot see that the binary under test has changed.
 test: consul ## Run the tests, with the race detector where it works
-	$(GO) test -count=1 $(RACE) $(TESTFLAGS) $(PACKAGES)
+	@$(MAKE) --no-print-directory -j 2 test-short test-long
+
+# Most tests wait for agents, so more packages run at once than there are cores.
+test-short:
+	GORACE=atexit_sleep_ms=0 $(GO) test -count=1 -short -vet=off -p 3 $(RACE) $(TESTFLAGS) $(PACKAGES)
+
+# What -short cuts down runs in full here, since the race detector makes it five times as slow.
+test-long:
+	$(STATIC) $(GO) test -count=1 -vet=off -run '^Test(TenThousandRounds.*|Simulation|Limits)$$' $(TESTFLAGS) \
+		./join ./join/internal/simulation ./cmd/consul-join/internal/consulconfig
 
 test-incidents: consul ## Rebuild real incidents on real clusters; some need root
-	$(STATIC) $(GO) test -count=1 -p 1 $(TESTFLAGS) $$($(GO) list ./... | grep -E '/e2e/($(INCIDENTS))$$')
+	$(STATIC) $(GO) test -count=1 -p 2 $(TESTFLAGS) $$($(GO) list ./... | grep -E '/e2e/($(INCIDENTS))$$')
 
 test-deploy: consul ## Test the systemd, Puppet, container and package files; needs root
 	$(STATIC) $(GO) test -count=1 -timeout 20m $(TESTFLAGS) ./deploy/...

@@ -27,7 +27,10 @@ func openDescriptors(t *testing.T) int {
 
 // Each round resolves a name and dials a dead address. Some also read a pool.
 func TestTenThousandRoundsLeaveNothingBehind(t *testing.T) {
-	const rounds = 10_000
+	rounds := 10_000
+	if testing.Short() {
+		rounds = 500
+	}
 	agent := consultest.New(t, consultest.Config{})
 	foreign := consultest.New(t, consultest.Config{Datacenter: "dc2"})
 	nobody := consultest.NewAddr(t)

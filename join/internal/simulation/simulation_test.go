@@ -32,6 +32,9 @@ func TestSimulation(t *testing.T) {
 		return
 	}
 
+	if testing.Short() {
+		*seedCount = min(*seedCount, 100)
+	}
 	// The live heap is tiny, so the default would collect every few seeds.
 	defer debug.SetGCPercent(debug.SetGCPercent(1000))
 	var total totals

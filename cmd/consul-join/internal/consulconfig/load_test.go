@@ -258,6 +258,9 @@ func TestMissingPathNamesItsFlag(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it reads tens of megabytes")
+	}
 	const deep = maxHCLSize / 4
 	for name, tc := range map[string]struct{ name, text, want string }{
 		"size":          {"a.hcl", strings.Repeat(" ", maxFileSize+1), "16 MiB"},
