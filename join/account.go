@@ -18,11 +18,11 @@ const (
 
 // readAccount asks the agent who it is and, side by side, who leads. A denial
 // is a part of the account, since the status API needs no token.
-func readAccount(ctx context.Context, config *Config) (rule.Account, *cluster.Failure) {
+func readAccount(ctx context.Context, config *Config) (rule.Account, *cluster.Error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var account rule.Account
-	status := make(chan *cluster.Failure, 1)
+	status := make(chan *cluster.Error, 1)
 	go func() {
 		status <- cluster.Catch(func() {
 			if config.Pool == LAN {
@@ -47,7 +47,7 @@ func readAccount(ctx context.Context, config *Config) (rule.Account, *cluster.Fa
 	return account, nil
 }
 
-func readSelf(ctx context.Context, agent Agent) (*Self, *cluster.Failure) {
+func readSelf(ctx context.Context, agent Agent) (*Self, *cluster.Error) {
 	ctx, cancel := context.WithTimeout(ctx, readLimit)
 	defer cancel()
 	self, err := agent.Self(ctx)
@@ -57,7 +57,7 @@ func readSelf(ctx context.Context, agent Agent) (*Self, *cluster.Failure) {
 	return &self, nil
 }
 
-func readMemberList(ctx context.Context, agent Agent, pool Pool) ([]Member, *cluster.Failure) {
+func readMemberList(ctx context.Context, agent Agent, pool Pool) ([]Member, *cluster.Error) {
 	ctx, cancel := context.WithTimeout(ctx, readLimit)
 	defer cancel()
 	members, err := agent.Members(ctx, pool)

@@ -30,7 +30,7 @@ type examination struct {
 	targets func() *targetLooks
 
 	facts diagnose.Agent
-	abort *cluster.Failure // bad input or a bug, which leaves nothing to diagnose
+	abort *cluster.Error // bad input or a bug, which leaves nothing to diagnose
 }
 
 func newExamination(j *Joiner, node *NodeSettings) *examination {

@@ -76,7 +76,7 @@ func (e *examination) readPoolOfBusyAgent(ctx context.Context) {
 }
 
 // readSelf falls back on the agent's own token, since it only reads.
-func (e *examination) readSelf(ctx context.Context) (*Self, *cluster.Failure) {
+func (e *examination) readSelf(ctx context.Context) (*Self, *cluster.Error) {
 	ctx, cancel := context.WithTimeout(ctx, probeLimit)
 	defer cancel()
 	var token string

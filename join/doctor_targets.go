@@ -32,7 +32,7 @@ func (e *examination) targetConfig(ctx context.Context) Config {
 		return config
 	}
 	if len(config.Targets) == 0 {
-		var problem *cluster.Failure
+		var problem *cluster.Error
 		config.Targets, problem = targets.AgentsOwn(&e.facts.Self, config.Pool)
 		if len(e.facts.Self.In(config.Pool).RetryJoin) == 0 {
 			t.WhyNot = "none was given, and no retry_join is known"

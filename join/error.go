@@ -18,16 +18,16 @@ type Error struct {
 func (e *Error) Error() string { return e.Message }
 
 // Report returns the report of a run that ended with this error.
-func (e *Error) Report() Report { return reportOf((*cluster.Failure)(e)) }
+func (e *Error) Report() Report { return reportOf((*cluster.Error)(e)) }
 
-func reportOf(f *cluster.Failure) Report {
+func reportOf(f *cluster.Error) Report {
 	hint := cmp.Or(f.Hint, cluster.UsualHint(f.Reason))
 	return Report{Reason: f.Reason, Message: f.Message, Hint: hint, Warnings: []string{}, Targets: []TargetReport{}}
 }
 
 // exported gives a failure of the internal packages as the [*Error] that callers know.
 func exported(err error) error {
-	if f, ok := errors.AsType[*cluster.Failure](err); ok {
+	if f, ok := errors.AsType[*cluster.Error](err); ok {
 		return (*Error)(f)
 	}
 	return err
@@ -36,7 +36,7 @@ func exported(err error) error {
 // imported is the way back, for the errors of a caller's own Agent or Network.
 func imported(err error) error {
 	if e, ok := errors.AsType[*Error](err); ok {
-		return (*cluster.Failure)(e)
+		return (*cluster.Error)(e)
 	}
 	return err
 }

@@ -82,7 +82,7 @@ func NewContext(ctx context.Context, config Config) (*Joiner, error) {
 	return j, nil
 }
 
-func (j *Joiner) configure(ctx context.Context, c Config) *cluster.Failure {
+func (j *Joiner) configure(ctx context.Context, c Config) *cluster.Error {
 	c.BackoffMax = cmp.Or(c.BackoffMax, max(DefaultBackoffMax, c.BackoffMin))
 	c.BackoffMin = cmp.Or(c.BackoffMin, min(DefaultBackoffMin, c.BackoffMax))
 	c.Interval = cmp.Or(c.Interval, DefaultInterval)

@@ -38,7 +38,7 @@ func (p *prober) startPings() (stop func(), err error) {
 	return p.pinger.Close, nil
 }
 
-func (p *prober) dial(ctx context.Context, addr netip.AddrPort) (*gossip.Link, *cluster.Failure) {
+func (p *prober) dial(ctx context.Context, addr netip.AddrPort) (*gossip.Link, *cluster.Error) {
 	link, err := gossip.DialFrom(ctx, p.from, addr)
 	switch {
 	case err != nil && cluster.Expired(ctx):
@@ -118,7 +118,7 @@ func (p *prober) reach(ctx context.Context, member Member) cluster.Reach {
 // together runs jobs side by side. A panic in one is raised again in the caller.
 func together(jobs ...func()) {
 	var running sync.WaitGroup
-	bugs := make([]*cluster.Failure, len(jobs))
+	bugs := make([]*cluster.Error, len(jobs))
 	for i, job := range jobs {
 		running.Go(func() { bugs[i] = cluster.Catch(job) })
 	}

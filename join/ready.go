@@ -15,7 +15,7 @@ import (
 // that the round shows. It comes after the verdict, so it never holds up a join.
 func (r *round) assess(ctx context.Context, report Report) Report {
 	if !report.Joined {
-		report.Findings = []Finding{Finding(diagnose.Failure((*cluster.Failure)(&Error{report.Reason, report.Message, report.Hint}), report.subject()))}
+		report.Findings = []Finding{Finding(diagnose.Failure((*cluster.Error)(&Error{report.Reason, report.Message, report.Hint}), report.subject()))}
 		return report
 	}
 

@@ -32,7 +32,7 @@ func (j *Joiner) Resolve(ctx context.Context) Report {
 	return run.stamp(report)
 }
 
-func (r *round) resolve(ctx context.Context) *cluster.Failure {
+func (r *round) resolve(ctx context.Context) *cluster.Error {
 	if len(r.config.Targets) > 0 {
 		r.targets = r.run.lookUp(r.config.Targets)
 	} else if err := r.open(ctx); err != nil && err.Reason == ReasonAgentUnreachable {

@@ -25,8 +25,8 @@ type round struct {
 	began, accountRead time.Time
 	firstPoolRead      time.Time
 	targets            *targets.List
-	noTargets          *cluster.Failure // why there are none
-	looker             *gossip.Looker   // nil while no look is under way
+	noTargets          *cluster.Error // why there are none
+	looker             *gossip.Looker // nil while no look is under way
 	keys               gossipKeys
 	attempts           []Attempt
 }
@@ -34,7 +34,7 @@ type round struct {
 // decider is [rule.Decide], or its thorough twin.
 type decider func(*rule.Facts, rule.Pace) rule.Decision
 
-func (r *round) play(ctx context.Context, decide decider) (rule.Decision, *cluster.Failure) {
+func (r *round) play(ctx context.Context, decide decider) (rule.Decision, *cluster.Error) {
 	defer r.stopLooking()
 	err := r.open(ctx)
 	for err == nil {
@@ -85,7 +85,7 @@ func (r *round) restsOnPartial(d rule.Decision) bool {
 }
 
 // open starts the look-ups, and reads the agent's account while they run.
-func (r *round) open(ctx context.Context) *cluster.Failure {
+func (r *round) open(ctx context.Context) *cluster.Error {
 	if len(r.config.Targets) > 0 {
 		r.targets = r.run.lookUp(r.config.Targets)
 		return r.readAccount(r.sparing(ctx))
@@ -113,7 +113,7 @@ func (r *round) sparing(ctx context.Context) context.Context {
 }
 
 // update brings the clock and the look-ups into the facts.
-func (r *round) update(ctx context.Context) *cluster.Failure {
+func (r *round) update(ctx context.Context) *cluster.Error {
 	f, p := &r.facts, &r.pace
 	p.Waited, p.AccountAge, p.Silence = time.Since(r.began), time.Since(r.accountRead), time.Since(r.run.lastHeard)
 	p.OutOfTime = cluster.Expired(ctx)
@@ -129,7 +129,7 @@ func (r *round) update(ctx context.Context) *cluster.Failure {
 	return r.targets.Check(r.run.outlivesBadTargets)
 }
 
-func (r *round) readAccount(ctx context.Context) *cluster.Failure {
+func (r *round) readAccount(ctx context.Context) *cluster.Error {
 	account, err := readAccount(ctx, r.config)
 	if err == nil {
 		r.facts.Account, r.accountRead = account, time.Now()
@@ -137,7 +137,7 @@ func (r *round) readAccount(ctx context.Context) *cluster.Failure {
 	return err
 }
 
-func (r *round) readMembers(ctx context.Context) *cluster.Failure {
+func (r *round) readMembers(ctx context.Context) *cluster.Error {
 	members, err := readMemberList(ctx, r.config.Agent, r.config.Pool)
 	// A denial hides every member, but leaves the Raft peers to match.
 	if err != nil && (err.Reason != ReasonAccessDenied || !r.facts.HasLeader()) {
@@ -147,7 +147,7 @@ func (r *round) readMembers(ctx context.Context) *cluster.Failure {
 	return nil
 }
 
-func (r *round) readAgain(ctx context.Context) *cluster.Failure {
+func (r *round) readAgain(ctx context.Context) *cluster.Error {
 	if err := r.readAccount(ctx); err != nil {
 		return err
 	}

@@ -75,7 +75,7 @@ func (r *round) access(ctx context.Context) gossip.Access {
 type gossipKeys struct {
 	keys    [][]byte
 	source  string
-	problem *cluster.Failure // with the file that the user named
+	problem *cluster.Error // with the file that the user named
 }
 
 func (r *round) findKeys(ctx context.Context) {
@@ -97,8 +97,8 @@ func (r *round) stopLooking() {
 }
 
 // askServers asks each server on its RPC port, side by side.
-func (r *round) askServers(ctx context.Context, queries []ServerQuery) *cluster.Failure {
-	answers, bugs := make([]rule.ServerAnswer, len(queries)), make([]*cluster.Failure, len(queries))
+func (r *round) askServers(ctx context.Context, queries []ServerQuery) *cluster.Error {
+	answers, bugs := make([]rule.ServerAnswer, len(queries)), make([]*cluster.Error, len(queries))
 	var asking sync.WaitGroup
 	for i, query := range queries {
 		asking.Go(func() { bugs[i] = cluster.Catch(func() { answers[i] = askServer(ctx, r.config.Network, query) }) })
@@ -167,7 +167,7 @@ func (r *round) gossipHasShutDown(ctx context.Context) bool {
 
 // recheckLeader asks for the leader again where it is in doubt. The catalog may
 // have come from this cluster, and the leader from a stranger at a dead server's IP.
-func (r *round) recheckLeader(ctx context.Context) *cluster.Failure {
+func (r *round) recheckLeader(ctx context.Context) *cluster.Error {
 	if !r.facts.Catalog.Alive || !r.facts.LeaderInDoubt() {
 		return nil
 	}

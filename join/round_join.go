@@ -17,7 +17,7 @@ func joinLimit(pool Pool) time.Duration {
 }
 
 // join has the agent join the decision's target, and reads what came of it.
-func (r *round) join(ctx context.Context, d rule.Decision) *cluster.Failure {
+func (r *round) join(ctx context.Context, d rule.Decision) *cluster.Error {
 	if r.run.quiet {
 		r.run.quiet = false
 		return r.readAgain(ctx) // no join rests on a reused answer
@@ -51,7 +51,7 @@ func (r *round) join(ctx context.Context, d rule.Decision) *cluster.Failure {
 	return cause
 }
 
-func (r *round) askToJoin(ctx context.Context, target netip.AddrPort) *cluster.Failure {
+func (r *round) askToJoin(ctx context.Context, target netip.AddrPort) *cluster.Error {
 	limit := joinLimit(r.config.Pool)
 	joinCtx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
@@ -76,7 +76,7 @@ const (
 )
 
 // verify reads the agent's account again after a join, whose own answer proves nothing.
-func (r *round) verify(ctx context.Context) *cluster.Failure {
+func (r *round) verify(ctx context.Context) *cluster.Error {
 	f, before := &r.facts, r.facts.Account
 	f.Catalog = nil
 	r.forgetAnswers()

@@ -20,7 +20,7 @@ func (r *round) words(d rule.Decision) wording.Round {
 }
 
 // report tells how a round ended: with a verdict, or else with a failure.
-func (r *round) report(d rule.Decision, failure *cluster.Failure) Report {
+func (r *round) report(d rule.Decision, failure *cluster.Error) Report {
 	// A root cause stands alone: the targets would only list its symptoms.
 	if failure != nil {
 		report := reportOf(failure)

@@ -101,7 +101,7 @@ func (r *run) pause(reason Reason, waits *backoff) time.Duration {
 }
 
 // verdictOf gives a failure the form of a verdict.
-func verdictOf(d rule.Decision, failure *cluster.Failure) rule.Verdict {
+func verdictOf(d rule.Decision, failure *cluster.Error) rule.Verdict {
 	if failure == nil {
 		return d.Verdict
 	}

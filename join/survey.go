@@ -51,7 +51,7 @@ func Survey(ctx context.Context, config SurveyConfig) SurveyReport {
 	s := newSurveyor(config)
 	report := SurveyReport{Pool: config.Pool, Pools: []PoolReport{}}
 	var result diagnose.Result
-	var abort *cluster.Failure
+	var abort *cluster.Error
 	bug := cluster.Catch(func() {
 		if abort = s.gather(ctx); abort == nil {
 			report.Pools, result = s.poolReports(), s.facts.Findings(began)
@@ -91,7 +91,7 @@ func newSurveyor(config SurveyConfig) *surveyor {
 	return s
 }
 
-func (s *surveyor) gather(ctx context.Context) *cluster.Failure {
+func (s *surveyor) gather(ctx context.Context) *cluster.Error {
 	port, err := s.start(ctx)
 	if err != nil {
 		return err

@@ -50,7 +50,7 @@ func (p *pace) count(done, more int) {
 func (p *pace) run(ctx context.Context, n int, probe func(i int)) {
 	p.count(0, n)
 	var running sync.WaitGroup
-	var bug atomic.Pointer[cluster.Failure]
+	var bug atomic.Pointer[cluster.Error]
 	for i := range n {
 		p.slots <- struct{}{} // every probe ends with ctx
 		if p.limiter.Wait(ctx) != nil {

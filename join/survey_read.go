@@ -47,7 +47,7 @@ func (s *surveyor) newPoolReader(ctx context.Context) *poolReader {
 	return r
 }
 
-func (r *poolReader) readTargets(ctx context.Context, port uint16) *cluster.Failure {
+func (r *poolReader) readTargets(ctx context.Context, port uint16) *cluster.Error {
 	lookups := targets.NewLookups(ctx)
 	defer lookups.Close()
 	r.list = lookups.Begin(r.config.Resolver.Resolve, r.config.Targets, false)
@@ -81,7 +81,7 @@ func (r *poolReader) readTargets(ctx context.Context, port uint16) *cluster.Fail
 	return failure
 }
 
-func (r *poolReader) takeTargets() *cluster.Failure {
+func (r *poolReader) takeTargets() *cluster.Error {
 	if err := r.list.Check(false); err != nil {
 		return err
 	}

@@ -15,7 +15,7 @@ import (
 const nameATarget = "name any member of the pool, as in: consul-join survey consul.example.com"
 
 // start finds the keys and the targets, and gives the port for those without one.
-func (s *surveyor) start(ctx context.Context) (port uint16, err *cluster.Failure) {
+func (s *surveyor) start(ctx context.Context) (port uint16, err *cluster.Error) {
 	c := &s.config
 	switch {
 	case len(c.Targets) == 0 && c.Agent == nil:
@@ -29,7 +29,7 @@ func (s *surveyor) start(ctx context.Context) (port uint16, err *cluster.Failure
 	}
 
 	var self *Self
-	var silence *cluster.Failure
+	var silence *cluster.Error
 	if c.Agent != nil {
 		briefly, cancel := context.WithTimeout(ctx, probeLimit)
 		defer cancel()
@@ -53,7 +53,7 @@ func (s *surveyor) start(ctx context.Context) (port uint16, err *cluster.Failure
 
 // agentsTargets are the agent itself and its retry_join. An agent whose ACLs
 // hide those still names the Raft peers to anyone.
-func (s *surveyor) agentsTargets(ctx context.Context, self *Self, silence *cluster.Failure, port uint16) ([]discover.Target, *cluster.Failure) {
+func (s *surveyor) agentsTargets(ctx context.Context, self *Self, silence *cluster.Error, port uint16) ([]discover.Target, *cluster.Error) {
 	var addrs []string
 	var own []discover.Target
 	switch {

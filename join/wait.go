@@ -79,7 +79,7 @@ func (c Condition) poll(ctx context.Context, agent Agent) Report {
 	}
 
 	var parts conditionParts
-	result := &cluster.Failure{Reason: ReasonConditionUnmet}
+	result := &cluster.Error{Reason: ReasonConditionUnmet}
 	if c.needsMembers() {
 		members, err := readMemberList(ctx, agent, c.Pool)
 		if err != nil {

@@ -18,7 +18,7 @@ const needOperatorRead = `pass a token with operator = "read"; the recovery toke
 
 // checkVoters counts the voters that have caught up. The leader's assessment
 // can be seconds old, so a server that has since left or stopped is taken off.
-func (c Condition) checkVoters(ctx context.Context, agent Agent, raft Raft, parts *conditionParts) *cluster.Failure {
+func (c Condition) checkVoters(ctx context.Context, agent Agent, raft Raft, parts *conditionParts) *cluster.Error {
 	api := apiOf(agent)
 	if api == nil {
 		return cluster.Fail(ReasonUsage, "voters can be counted only through a Client")

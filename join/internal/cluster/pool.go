@@ -59,7 +59,7 @@ func UsualPort(p Pool) uint16 {
 type Look struct {
 	Addr    netip.AddrPort
 	Outcome LookOutcome
-	Failure *Failure      // unless the pool was read, or there was no key to read it with
+	Failure *Error        // unless the pool was read, or there was no key to read it with
 	Limit   time.Duration // the time that a stalled read had
 	Members []Member
 	// EventClock is as in [Gossip].

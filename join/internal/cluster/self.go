@@ -57,13 +57,13 @@ type Gossip struct {
 }
 
 // HeldBack is the verdict where a [Self] that is Partial does not say enough.
-func HeldBack() *Failure {
+func HeldBack() *Error {
 	return Fail(ReasonUnsure, "the agent has no leader, and holds back its account of itself while it waits for one").
 		WithHint("try again, with a --timeout of 30s or more: the agent waits 7 s for each health check that has changed")
 }
 
 // MeshGatewaysOnly is the refusal of a join in a pool that is ViaMeshGateways.
-func MeshGatewaysOnly() *Failure {
+func MeshGatewaysOnly() *Error {
 	return Fail(ReasonWANUnavailable, "WAN joins are off, because this server federates through mesh gateways").
 		WithHint("leave --wan out: a secondary datacenter finds the primary through primary_gateways")
 }

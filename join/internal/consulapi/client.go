@@ -39,7 +39,7 @@ type Client struct {
 }
 
 // New checks a configuration and its files, without contacting the
-// agent. Its error is an [*cluster.Failure].
+// agent. Its error is an [*cluster.Error].
 func New(ctx context.Context, config Config) (*Client, error) {
 	address, err := ParseAddress(cmp.Or(config.Address, defaultHost))
 	if err != nil {

@@ -89,14 +89,14 @@ func TestTheAgentsAnswersToAJoin(t *testing.T) {
 		c := clientOf(t, Config{}, func(w http.ResponseWriter, _ *http.Request) {
 			http.Error(w, "1 error occurred:\n\t* Failed to join 192.0.2.1: "+body+"\n\n", http.StatusInternalServerError)
 		})
-		got, _ := errors.AsType[*cluster.Failure](c.Join(t.Context(), cluster.LAN, gossipAt(1)))
+		got, _ := errors.AsType[*cluster.Error](c.Join(t.Context(), cluster.LAN, gossipAt(1)))
 		if got == nil || got.Reason != want || strings.Contains(got.Message, "4711") || strings.Contains(got.Message, "error occurred") {
 			t.Errorf("%q: got %#v, want %s", body, got, want)
 		}
 	}
 	for _, code := range []int{http.StatusTooManyRequests, http.StatusServiceUnavailable} {
 		c := clientOf(t, Config{}, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(code) })
-		if got, _ := errors.AsType[*cluster.Failure](c.Join(t.Context(), cluster.LAN, gossipAt(1))); got == nil || got.Reason != cluster.ReasonJoinFailed {
+		if got, _ := errors.AsType[*cluster.Error](c.Join(t.Context(), cluster.LAN, gossipAt(1))); got == nil || got.Reason != cluster.ReasonJoinFailed {
 			t.Errorf("%d: got %#v, want a failure that is retried", code, got)
 		}
 	}

@@ -123,7 +123,7 @@ func AgentsWords(err error) string {
 }
 
 // NothingListens tells a closed API from one that is slow, or is something else.
-func NothingListens(f *cluster.Failure) bool {
+func NothingListens(f *cluster.Error) bool {
 	return f.Reason == cluster.ReasonAgentUnreachable && (strings.Contains(f.Message, "refused") || strings.HasSuffix(f.Message, "does not exist"))
 }
 

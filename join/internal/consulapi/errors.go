@@ -17,7 +17,7 @@ import (
 )
 
 // explain names the cause of a failed request to the agent.
-func (c *Client) explain(ctx context.Context, err error) *cluster.Failure {
+func (c *Client) explain(ctx context.Context, err error) *cluster.Error {
 	if status, ok := errors.AsType[*statusError](err); ok {
 		return c.explainAnswer(status)
 	}
@@ -37,11 +37,11 @@ func (c *Client) explain(ctx context.Context, err error) *cluster.Failure {
 	return c.notAnAgent("its reply is cut short, or is not the JSON that Consul sends")
 }
 
-func (c *Client) notAnAgent(why string) *cluster.Failure {
+func (c *Client) notAnAgent(why string) *cluster.Error {
 	return cluster.Fail(cluster.ReasonAgentUnreachable, "%s does not answer as a Consul agent: %s", c.address, why)
 }
 
-func (c *Client) explainAnswer(status *statusError) *cluster.Failure {
+func (c *Client) explainAnswer(status *statusError) *cluster.Error {
 	body := strings.ToLower(status.body)
 	denied := status.code == http.StatusForbidden || status.code == http.StatusUnauthorized ||
 		strings.Contains(body, "acl not found") || strings.Contains(body, "permission denied") ||
@@ -73,7 +73,7 @@ func (e *statusError) atConnectionLimit() bool {
 	return e.code == http.StatusTooManyRequests && strings.Contains(e.body, "concurrent connections")
 }
 
-func (c *Client) tooManyConnections() *cluster.Failure {
+func (c *Client) tooManyConnections() *cluster.Error {
 	return cluster.Fail(cluster.ReasonAgentUnreachable, "the local agent at %s takes no more connections from this address", c.address).
 		WithHint("raise limits.http_max_conns_per_client in the agent's configuration, or find what holds so many connections to it")
 }
@@ -85,7 +85,7 @@ func isMeshCertificate(failure *tls.CertificateVerificationError) bool {
 	})
 }
 
-func (c *Client) explainTransport(err *transportError) *cluster.Failure {
+func (c *Client) explainTransport(err *transportError) *cluster.Error {
 	if header, ok := errors.AsType[tls.RecordHeaderError](err); ok && string(header.RecordHeader[:]) == "HTTP/" {
 		return c.wrongScheme("plain HTTP", "http")
 	}
@@ -119,7 +119,7 @@ func (c *Client) explainTransport(err *transportError) *cluster.Failure {
 // hangUps are the ways in which one closed connection shows, by their timing.
 var hangUps = []string{"EOF", "connection reset", "broken pipe", "server closed idle connection"}
 
-func (c *Client) wrongScheme(spoken, scheme string) *cluster.Failure {
+func (c *Client) wrongScheme(spoken, scheme string) *cluster.Error {
 	right := *c.address
 	right.Scheme = scheme
 	return cluster.Fail(cluster.ReasonTLSFailed, "the agent at %s speaks %s, not %s", c.address.Host, spoken, strings.ToUpper(c.address.Scheme)).
@@ -140,34 +140,34 @@ func (c *Client) explainStatus(ctx context.Context, err error) error {
 // first row whose words are in the answer decides.
 var joinFailures = []struct {
 	words   []string
-	problem cluster.Failure
+	problem cluster.Error
 }{
-	{[]string{"after leave or shutdown"}, cluster.Failure{Reason: cluster.ReasonAgentLeft, Message: "the agent's gossip has shut down"}},
-	{[]string{"could decrypt", "encryption is not configured"}, cluster.Failure{Reason: cluster.ReasonWrongGossipKey, Message: "the gossip keys differ"}},
-	{[]string{"remote state is not encrypted"}, cluster.Failure{
+	{[]string{"after leave or shutdown"}, cluster.Error{Reason: cluster.ReasonAgentLeft, Message: "the agent's gossip has shut down"}},
+	{[]string{"could decrypt", "encryption is not configured"}, cluster.Error{Reason: cluster.ReasonWrongGossipKey, Message: "the gossip keys differ"}},
+	{[]string{"remote state is not encrypted"}, cluster.Error{
 		Reason: cluster.ReasonWrongGossipKey, Message: "it has no gossip key, or is not a gossip port at all",
 		Hint: "check the port, and give both sides the same gossip key",
 	}},
-	{[]string{"invalid msgtype (72)"}, cluster.Failure{Reason: cluster.ReasonNotGossipPort, Message: "it speaks HTTP, not gossip"}},
+	{[]string{"invalid msgtype (72)"}, cluster.Error{Reason: cluster.ReasonNotGossipPort, Message: "it speaks HTTP, not gossip"}},
 	// To newer servers, gossip's first byte opens a gRPC stream. Older ones reset the connection.
-	{[]string{"invalid msgtype (0)"}, cluster.Failure{Reason: cluster.ReasonNotGossipPort, Message: "it is a server's RPC port or a gRPC port, not a gossip port"}},
-	{[]string{"invalid msgtype"}, cluster.Failure{Reason: cluster.ReasonNotGossipPort, Message: "it is not a gossip port"}},
-	{[]string{"wrong datacenter"}, cluster.Failure{Reason: cluster.ReasonWrongDatacenter}},
-	{[]string{"conflicting node id"}, cluster.Failure{Reason: cluster.ReasonNodeIDConflict}},
-	{[]string{"segment '", "partition '"}, cluster.Failure{
+	{[]string{"invalid msgtype (0)"}, cluster.Error{Reason: cluster.ReasonNotGossipPort, Message: "it is a server's RPC port or a gRPC port, not a gossip port"}},
+	{[]string{"invalid msgtype"}, cluster.Error{Reason: cluster.ReasonNotGossipPort, Message: "it is not a gossip port"}},
+	{[]string{"wrong datacenter"}, cluster.Error{Reason: cluster.ReasonWrongDatacenter}},
+	{[]string{"conflicting node id"}, cluster.Error{Reason: cluster.ReasonNodeIDConflict}},
+	{[]string{"segment '", "partition '"}, cluster.Error{
 		Reason: cluster.ReasonWrongPool,
 		Hint:   "name members of the agent's own network segment and admin partition; a server has a port for each segment",
 	}},
 	{[]string{"via mesh gateways"}, *cluster.MeshGatewaysOnly()},
-	{[]string{"is not a server"}, cluster.Failure{Reason: cluster.ReasonWrongPool, Message: "it is a LAN pool, not a WAN one"}},
-	{[]string{"must be a server", "wan federation is disabled", "wan join is disabled"}, cluster.Failure{Reason: cluster.ReasonWANUnavailable}},
-	{[]string{"connection reset by peer"}, cluster.Failure{
+	{[]string{"is not a server"}, cluster.Error{Reason: cluster.ReasonWrongPool, Message: "it is a LAN pool, not a WAN one"}},
+	{[]string{"must be a server", "wan federation is disabled", "wan join is disabled"}, cluster.Error{Reason: cluster.ReasonWANUnavailable}},
+	{[]string{"connection reset by peer"}, cluster.Error{
 		Reason: cluster.ReasonJoinFailed, Message: "the join failed: connection reset by peer",
 		Hint: "check that this is a gossip port: the RPC port (8300) resets connections, and so does a proxy with nothing behind it",
 	}},
 }
 
-func (c *Client) explainJoin(ctx context.Context, err error) *cluster.Failure {
+func (c *Client) explainJoin(ctx context.Context, err error) *cluster.Error {
 	status, answered := errors.AsType[*statusError](err)
 	if !answered {
 		return c.explain(ctx, err)

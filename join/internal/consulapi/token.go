@@ -17,7 +17,7 @@ type tokenSource struct {
 	lastGood atomic.Pointer[string]
 }
 
-func newTokenSource(ctx context.Context, path, token string) (*tokenSource, *cluster.Failure) {
+func newTokenSource(ctx context.Context, path, token string) (*tokenSource, *cluster.Error) {
 	source := &tokenSource{fallback: strings.TrimSpace(token)}
 	if err := checkToken(source.fallback); err != nil {
 		return nil, cluster.Fail(cluster.ReasonUsage, "the token can't be used: %v", err).WithHint("give the token's SecretID alone")

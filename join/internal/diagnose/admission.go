@@ -8,7 +8,7 @@ import (
 
 // Admission says why a pool that was read would be the wrong one for an agent,
 // or nil. It passes over whatever is not known of the agent.
-func Admission(self *cluster.Self, kind cluster.Pool, look cluster.Look) *cluster.Failure {
+func Admission(self *cluster.Self, kind cluster.Pool, look cluster.Look) *cluster.Error {
 	var alive, wanLike int
 	for i := range look.Members {
 		if m := &look.Members[i]; m.Alive() {

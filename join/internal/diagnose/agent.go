@@ -15,11 +15,11 @@ type Agent struct {
 	Kind cluster.Pool
 	// Self comes from the agent's files where API is set, and may then be all but empty.
 	Self cluster.Self
-	API  *cluster.Failure // why the agent did not say who it is
+	API  *cluster.Error // why the agent did not say who it is
 	// Busy is set where the agent was too slow to say who it is, but answers otherwise.
 	Busy bool
 	// Unfit is set where the agent answers, but has no part in the pool.
-	Unfit   *cluster.Failure
+	Unfit   *cluster.Error
 	Stopped Stopped
 
 	// Pool is the agent's own or, if it knows no server, the one that its targets lead to.
@@ -84,7 +84,7 @@ func (a *Agent) agent() Result {
 }
 
 // Failure is a failure as a finding, under its reason.
-func Failure(f *cluster.Failure, subject string) cluster.Finding {
+func Failure(f *cluster.Error, subject string) cluster.Finding {
 	return newError(cluster.Code(f.Reason), subject, f.Message, cmp.Or(f.Hint, cluster.UsualHint(f.Reason), "consul-join explain shows each address"))
 }
 

@@ -90,7 +90,7 @@ func (s *Start) sortLooks() (sorted sortedLooks) {
 }
 
 // obstacle says why an address is for certain no way into the agent's cluster.
-func (s *Start) obstacle(look cluster.Look) *cluster.Failure {
+func (s *Start) obstacle(look cluster.Look) *cluster.Error {
 	if look.Outcome != cluster.LookRead {
 		if f := look.Failure; f != nil && (f.Reason == cluster.ReasonNotGossipPort || f.Reason == cluster.ReasonWrongGossipKey && s.KeyDoubt == "") {
 			return f

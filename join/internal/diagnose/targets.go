@@ -23,7 +23,7 @@ type Targets struct {
 	KeysAreOwn bool
 
 	// The join rule gives these, so they need the agent's API.
-	Verdict  *cluster.Failure // nil if it is joined
+	Verdict  *cluster.Error // nil if it is joined
 	Refusals []Problem
 }
 
@@ -99,7 +99,7 @@ func (a *Agent) stranded() bool {
 func (a *Agent) refusals(standing Result) (findings []cluster.Finding) {
 	problems := slices.Clone(a.Targets.Refusals)
 	for _, look := range a.Targets.Looks {
-		var problem *cluster.Failure
+		var problem *cluster.Error
 		switch {
 		case look.Outcome == cluster.LookRead && a.API != nil:
 			problem = Admission(&a.Self, a.Kind, look)

@@ -21,7 +21,7 @@ type KeySource struct {
 
 // NewKeySource checks the key file, if a path is given. dataDir and encrypt
 // are the agent's settings of those names, where they are known.
-func NewKeySource(ctx context.Context, path, dataDir, encrypt string) (*KeySource, *cluster.Failure) {
+func NewKeySource(ctx context.Context, path, dataDir, encrypt string) (*KeySource, *cluster.Error) {
 	source := &KeySource{dataDir: dataDir, encrypt: encrypt}
 	if path == "" {
 		return source, nil
@@ -34,7 +34,7 @@ func NewKeySource(ctx context.Context, path, dataDir, encrypt string) (*KeySourc
 }
 
 // Own is Find for a running agent, which may have no use for a keyring on disk.
-func (s *KeySource) Own(ctx context.Context, self *cluster.Self, pool cluster.Pool) (keys [][]byte, source string, err *cluster.Failure) {
+func (s *KeySource) Own(ctx context.Context, self *cluster.Self, pool cluster.Pool) (keys [][]byte, source string, err *cluster.Error) {
 	if self.NoKeyringFile {
 		return (&KeySource{file: s.file, encrypt: s.encrypt}).Find(ctx, pool, "")
 	}
@@ -43,7 +43,7 @@ func (s *KeySource) Own(ctx context.Context, self *cluster.Self, pool cluster.Po
 
 // Find gives the keys, primary first, and says where they came from. An error
 // is about the named file; keys from elsewhere may come with it.
-func (s *KeySource) Find(ctx context.Context, pool cluster.Pool, dataDir string) (keys [][]byte, source string, err *cluster.Failure) {
+func (s *KeySource) Find(ctx context.Context, pool cluster.Pool, dataDir string) (keys [][]byte, source string, err *cluster.Error) {
 	if s.file != nil {
 		if keys, err = s.fromFile(ctx); len(keys) > 0 {
 			return keys, s.file.Path, nil
@@ -73,7 +73,7 @@ func (s *KeySource) Find(ctx context.Context, pool cluster.Pool, dataDir string)
 	return nil, "", err
 }
 
-func (s *KeySource) fromFile(ctx context.Context) ([][]byte, *cluster.Failure) {
+func (s *KeySource) fromFile(ctx context.Context) ([][]byte, *cluster.Error) {
 	keys, err := readKeys(ctx, s.file)
 	if err != nil {
 		return nil, cluster.Fail(cluster.ReasonUsage, "the gossip key file %s can't be used: %v", secretfile.Shown(s.file.Path), err).

@@ -147,7 +147,7 @@ func (l *Looker) start(addr netip.AddrPort, work func() Event) {
 	})
 }
 
-func ended(outcome cluster.LookOutcome, cause *cluster.Failure) Event {
+func ended(outcome cluster.LookOutcome, cause *cluster.Error) Event {
 	return Event{look: cluster.Look{Outcome: outcome, Failure: cause}}
 }
 

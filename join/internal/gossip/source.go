@@ -33,7 +33,7 @@ func DialFrom(ctx context.Context, from netip.Addr, addr netip.AddrPort) (*Link,
 }
 
 // dialFailure goes by the error's words, because Windows has its own numbers.
-func dialFailure(err error) *cluster.Failure {
+func dialFailure(err error) *cluster.Error {
 	if cause := cluster.RootCause(err).Error(); !strings.Contains(cause, "refused") {
 		return cluster.Fail(cluster.ReasonDialFailed, "%s", cause)
 	}
@@ -41,7 +41,7 @@ func dialFailure(err error) *cluster.Failure {
 }
 
 // ReadFailure gives an error of [Link.ReadPool] its reason.
-func ReadFailure(err error) *cluster.Failure {
+func ReadFailure(err error) *cluster.Error {
 	if strings.Contains(err.Error(), "gossip key") {
 		return cluster.Fail(cluster.ReasonWrongGossipKey, "%v", err)
 	}

@@ -13,11 +13,11 @@ import (
 type Judgement struct {
 	State      cluster.State
 	Reason     cluster.Reason
-	Member     *cluster.Member  // the entry of the agent's own list that the address matches
-	Peer       bool             // it matches a Raft peer
-	Culprit    *cluster.Member  // the node behind a refusal
-	Cause      *cluster.Failure // where the words came from a dial, a read or the agent
-	Remembered bool             // the refusal is from an earlier round
+	Member     *cluster.Member // the entry of the agent's own list that the address matches
+	Peer       bool            // it matches a Raft peer
+	Culprit    *cluster.Member // the node behind a refusal
+	Cause      *cluster.Error  // where the words came from a dial, a read or the agent
+	Remembered bool            // the refusal is from an earlier round
 
 	ownCluster bool // shown by a node ID
 	mayPass    bool // this refusal may end by itself, though its reason usually lasts

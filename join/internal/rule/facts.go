@@ -50,9 +50,9 @@ type Facts struct {
 
 // Account is what the agent says of itself and its side.
 type Account struct {
-	Self     *cluster.Self    // nil when the agent denied it
-	Denial   *cluster.Failure // why Self is nil
-	Raft     cluster.Raft     // zero on the WAN, where leader and peers play no part
+	Self     *cluster.Self  // nil when the agent denied it
+	Denial   *cluster.Error // why Self is nil
+	Raft     cluster.Raft   // zero on the WAN, where leader and peers play no part
 	RaftErr  error
 	Members  *MemberList  // nil until the plan asks for it
 	LocalIPs []netip.Addr // of this host's interfaces
@@ -61,7 +61,7 @@ type Account struct {
 // ServerAnswer is what one server said on its RPC port.
 type ServerAnswer struct {
 	cluster.Raft
-	Failure *cluster.Failure // it could not be asked
+	Failure *cluster.Error // it could not be asked
 }
 
 // CatalogAnswer is what the catalog has under the agent's name.
@@ -84,6 +84,6 @@ const (
 
 // JoinResult is the agent's answer to one join.
 type JoinResult struct {
-	Failure *cluster.Failure // nil for a success
-	Unread  bool             // the pool there could not be read first
+	Failure *cluster.Error // nil for a success
+	Unread  bool           // the pool there could not be read first
 }

@@ -48,7 +48,7 @@ type confirmation struct {
 }
 
 type refusal struct {
-	cause *cluster.Failure
+	cause *cluster.Error
 	at    time.Time
 }
 

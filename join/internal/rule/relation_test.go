@@ -22,7 +22,7 @@ func (s *scene) says(n int, peers ...int) *scene {
 
 func (s *scene) mute(nodes ...int) *scene {
 	for _, n := range nodes {
-		s.Asked[rpcAt(n)] = ServerAnswer{Failure: &cluster.Failure{}}
+		s.Asked[rpcAt(n)] = ServerAnswer{Failure: &cluster.Error{}}
 	}
 	return s
 }

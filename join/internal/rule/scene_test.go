@@ -107,10 +107,10 @@ func (s *scene) and(change func(*scene)) *scene {
 }
 
 var (
-	closed   = &Seen{Outcome: cluster.LookUnreached, Failure: &cluster.Failure{Reason: cluster.ReasonConnectionRefused}}
-	silent   = &Seen{Outcome: cluster.LookUnreached, Failure: &cluster.Failure{Reason: cluster.ReasonNoAnswer}}
-	stalled  = &Seen{Outcome: cluster.LookStalled, Failure: &cluster.Failure{Reason: cluster.ReasonUnconfirmed}}
-	otherKey = &Seen{Outcome: cluster.LookOtherKey, Failure: &cluster.Failure{Reason: cluster.ReasonWrongGossipKey}}
+	closed   = &Seen{Outcome: cluster.LookUnreached, Failure: &cluster.Error{Reason: cluster.ReasonConnectionRefused}}
+	silent   = &Seen{Outcome: cluster.LookUnreached, Failure: &cluster.Error{Reason: cluster.ReasonNoAnswer}}
+	stalled  = &Seen{Outcome: cluster.LookStalled, Failure: &cluster.Error{Reason: cluster.ReasonUnconfirmed}}
+	otherKey = &Seen{Outcome: cluster.LookOtherKey, Failure: &cluster.Error{Reason: cluster.ReasonWrongGossipKey}}
 	locked   = &Seen{Outcome: cluster.LookKeyless}
 )
 

@@ -13,7 +13,7 @@ import (
 // looks at a large pool stay small.
 type Seen struct {
 	Outcome cluster.LookOutcome
-	Failure *cluster.Failure
+	Failure *cluster.Error
 	limit   time.Duration // that the read had
 
 	Alive           int

@@ -88,7 +88,7 @@ func (l *List) AddrPort(endpoint discover.Endpoint) netip.AddrPort {
 // Check finds what no retry would mend. A lenient caller outlives a bad file
 // as long as it has other targets, or that one's last good addresses. Any caller
 // outlives a bad element of Consul's own list, as long as one is not bad.
-func (l *List) Check(lenient bool) *cluster.Failure {
+func (l *List) Check(lenient bool) *cluster.Error {
 	anyUsable := slices.ContainsFunc(l.Answers, func(a Answer) bool { return badTarget(a) == nil || lenient && len(a.Endpoints) > 0 })
 	for _, a := range l.Answers {
 		err := badTarget(a)
@@ -111,11 +111,11 @@ func (l *List) Check(lenient bool) *cluster.Failure {
 }
 
 // badTarget picks out the failures of a look-up that no retry would mend.
-func badTarget(a Answer) *cluster.Failure {
+func badTarget(a Answer) *cluster.Error {
 	if a.Err == nil || a.resolving {
 		return nil
 	}
-	if bug, ok := errors.AsType[*cluster.Failure](a.Err); ok && bug.Reason == cluster.ReasonBug {
+	if bug, ok := errors.AsType[*cluster.Error](a.Err); ok && bug.Reason == cluster.ReasonBug {
 		return bug
 	}
 	if malformed, ok := errors.AsType[*discover.ParseError](a.Err); ok {

@@ -8,7 +8,7 @@ import (
 )
 
 // AgentsOwn gives the running agent's retry_join, for a run without targets.
-func AgentsOwn(self *cluster.Self, pool cluster.Pool) ([]discover.Target, *cluster.Failure) {
+func AgentsOwn(self *cluster.Self, pool cluster.Pool) ([]discover.Target, *cluster.Error) {
 	if self.Partial {
 		return nil, cluster.HeldBack()
 	}

@@ -53,7 +53,7 @@ var unresolvedHints = map[discover.Kind]string{
 }
 
 // Unresolved says why the targets gave no address.
-func (l *List) Unresolved() *cluster.Failure {
+func (l *List) Unresolved() *cluster.Error {
 	problem := cluster.Fail(cluster.ReasonUnresolved, "no target resolved")
 	if len(l.Answers) == 1 {
 		a := l.Answers[0]

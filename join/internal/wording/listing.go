@@ -9,7 +9,7 @@ import (
 )
 
 // denial words the cluster's no, if it has said one.
-func (r Round) denial() *cluster.Failure {
+func (r Round) denial() *cluster.Error {
 	l, own := r.Listing, r.Self
 	if l.Standing != rule.NotListed && l.Standing != rule.NameTaken {
 		return nil
@@ -21,7 +21,7 @@ func (r Round) denial() *cluster.Failure {
 	start := fmt.Sprintf("%s lists the cluster, but %s", own.NameIn(r.Pool), source)
 	moved := l.Entry != nil && l.Entry.Addr.Addr() != own.In(r.Pool).Advertise.Addr()
 
-	problem := &cluster.Failure{Reason: cluster.ReasonNotListed}
+	problem := &cluster.Error{Reason: cluster.ReasonNotListed}
 	switch {
 	case l.Standing == rule.NameTaken && (moved || l.ByLook):
 		return cluster.Fail(cluster.ReasonNameConflict, "%s has that name alive at %s", start, l.Entry.Addr).

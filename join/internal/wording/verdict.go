@@ -12,7 +12,7 @@ import (
 )
 
 // Result gives the verdict, with its next step.
-func (r Round) Result() *cluster.Failure {
+func (r Round) Result() *cluster.Error {
 	reason := r.Verdict.Reason
 	if denial := r.denial(); denial != nil {
 		return denial
@@ -64,12 +64,12 @@ func (r Round) statusWords() string {
 }
 
 // AgentLeft says that the agent is out of gossip.
-func AgentLeft(self *cluster.Self) *cluster.Failure {
+func AgentLeft(self *cluster.Self) *cluster.Error {
 	return cluster.Fail(cluster.ReasonAgentLeft, "the agent %s has left its pool, or is leaving it", self.Name)
 }
 
 // WANUnavailable says why the agent has no part in the WAN pool.
-func WANUnavailable(self *cluster.Self) *cluster.Failure {
+func WANUnavailable(self *cluster.Self) *cluster.Error {
 	if self.WAN.ViaMeshGateways {
 		return cluster.MeshGatewaysOnly()
 	}
@@ -106,7 +106,7 @@ func (r Round) describeStanding() string {
 	return fmt.Sprintf("%s is in %s with %s", r.Self.Name, r.Self.Datacenter, cluster.Count(r.Members.Others, "other member", "other members"))
 }
 
-func (r Round) diagnoseRequirement() *cluster.Failure {
+func (r Round) diagnoseRequirement() *cluster.Error {
 	have := r.Counts.Self + r.Counts.Members
 	if r.Require == cluster.RequireAll && r.Counts.Outside == 0 {
 		return cluster.Fail(cluster.ReasonRequireUnmet, "--require all needs every target to resolve").WithHint(cluster.UsualHint(cluster.ReasonUnresolved))
@@ -115,7 +115,7 @@ func (r Round) diagnoseRequirement() *cluster.Failure {
 		have, cluster.Count(len(r.Addresses), "address", "addresses"), r.Self.Name, r.Require)
 }
 
-func (r Round) diagnoseNotJoined() *cluster.Failure {
+func (r Round) diagnoseNotJoined() *cluster.Error {
 	if r.Target.IsValid() {
 		return cluster.Fail(cluster.ReasonNotJoined, "%s, and time ran out before it could join", r.describeStanding()).WithHint("raise --timeout")
 	}
@@ -153,7 +153,7 @@ func (r Round) diagnoseNotJoined() *cluster.Failure {
 	return problem
 }
 
-func (r Round) diagnoseRefusal(reason cluster.Reason) *cluster.Failure {
+func (r Round) diagnoseRefusal(reason cluster.Reason) *cluster.Error {
 	// The least address, so that the message does not depend on the shuffle.
 	var addr netip.AddrPort
 	var found rule.Judgement

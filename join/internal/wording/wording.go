@@ -14,8 +14,8 @@ type Round struct {
 	*rule.Facts
 	rule.Decision
 	OutOfTime  bool
-	OwnPort    uint16           // the agent's, for this pool; zero if not known
-	Unresolved *cluster.Failure // why the targets gave no address, if they gave none
+	OwnPort    uint16         // the agent's, for this pool; zero if not known
+	Unresolved *cluster.Error // why the targets gave no address, if they gave none
 }
 
 func poolName(pool cluster.Pool) string { return strings.ToUpper(pool.String()) }

@@ -9,37 +9,37 @@ import (
 	"time"
 )
 
-// Failure is a cause, in words, with the next step.
-type Failure struct {
+// Error is a cause, in words, with the next step.
+type Error struct {
 	Reason  Reason
 	Message string
 	Hint    string // empty for the reason's usual next step
 }
 
-func (f *Failure) Error() string { return f.Message }
+func (f *Error) Error() string { return f.Message }
 
 // Fail makes a failure with the reason's usual next step.
-func Fail(reason Reason, format string, args ...any) *Failure {
-	return &Failure{Reason: reason, Message: fmt.Sprintf(format, args...)}
+func Fail(reason Reason, format string, args ...any) *Error {
+	return &Error{Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
 
 // WithHint sets the next step.
-func (f *Failure) WithHint(hint string) *Failure {
+func (f *Error) WithHint(hint string) *Error {
 	f.Hint = hint
 	return f
 }
 
 // AsFailure gives an error whose cause is not known the fallback reason.
-func AsFailure(err error, fallback Reason) *Failure {
-	if known, ok := errors.AsType[*Failure](err); ok {
+func AsFailure(err error, fallback Reason) *Error {
+	if known, ok := errors.AsType[*Error](err); ok {
 		return known
 	}
-	return &Failure{Reason: fallback, Message: err.Error()}
+	return &Error{Reason: fallback, Message: err.Error()}
 }
 
 // Catch turns a panic into a failure. Every goroutine that the library starts
 // runs under it, since its panic would otherwise end the caller's process.
-func Catch(work func()) (bug *Failure) {
+func Catch(work func()) (bug *Error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			bug = Fail(ReasonBug, "internal error: %v", cause)
