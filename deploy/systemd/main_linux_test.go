@@ -29,7 +29,7 @@ func TestMain(m *testing.M) {
 	build.Dir = "../.."
 	deploytest.Isolate(build)
 	// Much of the time goes on waiting for deadlines.
-	if err := flag.Set("test.parallel", "4"); err != nil {
+	if err := flag.Set("test.parallel", "6"); err != nil {
 		panic(err)
 	}
 	os.Exit(m.Run())

@@ -62,9 +62,11 @@ func (m *machine) awaitIdle() {
 // wantRefused checks that preflight has kept the agent from running, once and for all.
 func (m *machine) wantRefused(code string) {
 	m.t.Helper()
+	m.await("journalctl -o cat -u consul | grep 'Not restarting'")
 	m.awaitIdle()
-	m.want(agent, "ActiveState", "failed")
-	m.want(agent, "NRestarts", "0")
+	m.want(agent, "ActiveState", "inactive")
 	m.want(agent, "ExecMainPID", "0")
-	m.await(m.journal(agent) + " | grep " + code)
+	if log := m.run("journalctl --sync; journalctl -o cat -u consul"); strings.Count(log, "\nrefused: ") != 1 || !strings.Contains(log, code) {
+		m.t.Fatalf("want one refusal for %s:\n%s", code, log)
+	}
 }

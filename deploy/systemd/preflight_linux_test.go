@@ -1,10 +1,20 @@
 package systemd
 
 import (
+	"regexp"
 	"testing"
 
+	"github.com/consul-join/consul-join/deploy/internal/deploytest"
 	"github.com/consul-join/consul-join/testutil/consultest"
 )
+
+// HashiCorp's unit takes variables, LD_PRELOAD among them, from a file that the agent's user owns.
+func TestPreflightRunsNothingAsRoot(t *testing.T) {
+	privileged := regexp.MustCompile(`(?m)^Exec\w+=[-@:]*[+!].*`)
+	if line := privileged.FindString(deploytest.ReadFile(t, "consul-preflight.conf")); line != "" {
+		t.Error(line)
+	}
+}
 
 func TestOnlyARefusalStopsTheAgent(t *testing.T) {
 	t.Parallel()
@@ -24,6 +34,15 @@ func TestOnlyARefusalStopsTheAgent(t *testing.T) {
 	n.step("a refusal", func() {
 		n.write("/etc/default/consul-join", wanPort)
 		n.try("systemctl start consul").Want(n.t, 1)
+		n.wantRefused("wrong_pool")
+		n.run("rm /etc/default/consul-join; systemctl start consul")
+		n.want(agent, "ActiveState", "active")
+	})
+	n.step("a refusal under Restart=always", func() {
+		n.run("systemctl stop consul; journalctl --rotate; journalctl --vacuum-size=1")
+		n.write("/etc/systemd/system/consul.service.d/own.conf", "[Service]\nRestart=always")
+		n.write("/etc/default/consul-join", wanPort)
+		n.try("systemctl daemon-reload; systemctl start consul").Want(n.t, 1)
 		n.wantRefused("wrong_pool")
 	})
 	for _, c := range []struct{ name, settings, fault, logged string }{

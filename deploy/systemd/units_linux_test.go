@@ -65,6 +65,14 @@ func TestWatcher(t *testing.T) {
 		h.run(h.journal(agent) + " | grep '^clear: '")
 	})
 	h.liveThroughEverything()
+	h.step("each crash counts once against the start limit", func() {
+		h.run("systemctl reset-failed consul")
+		for crashes := range 4 {
+			h.run("systemctl kill -s KILL consul")
+			h.wantJoined(crashes + 1)
+		}
+		h.run("systemctl reset-failed consul")
+	})
 	h.step("status, metrics and reload", h.observe)
 	h.step("a drop-in for the group consul", h.readByGroup)
 	h.step("the WAN as well", h.watchWAN)
@@ -101,7 +109,7 @@ func (h *host) liveThroughEverything() {
 	})
 	h.step("SIGKILL of the agent", func() {
 		// With no snapshot, the new agent depends on consul-join.
-		h.run("rm /opt/consul/serf/local.snapshot; systemctl kill -s KILL consul")
+		h.run("systemctl reset-failed consul; rm /opt/consul/serf/local.snapshot; systemctl kill -s KILL consul")
 		h.wantJoined(1)
 	})
 	h.step("a rejoin from the snapshot", func() {
