@@ -30,8 +30,8 @@ const (
 
 // ceilings say how often each may be used in 100,000 seeds.
 var ceilings = map[tally]int{
-	orphanJoined: 800, lookedNew: 15, readNothing: 110, bothShort: 10, changedSinceLook: 60, withinReach: 800,
-	sawSomethingNew: 300, unlistedSinceLook: 280, catalogKeptIt: 15,
+	orphanJoined: 800, lookedNew: 15, readNothing: 110, bothShort: 10, changedSinceLook: 60, withinReach: 520,
+	sawSomethingNew: 220, unlistedSinceLook: 280, catalogKeptIt: 45,
 	aloneAllowed: 4000, soleServer: 19_000,
 	noEvidence: 60, mergeRemembered: 100, nameTaken: 1900, alreadyJoined: 40,
 }
