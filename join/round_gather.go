@@ -117,11 +117,12 @@ func askServer(ctx context.Context, network Network, query ServerQuery) rule.Ser
 	if !ok {
 		return rule.ServerAnswer{Failure: cluster.Fail(ReasonUnconfirmed, "this program's Network can't ask servers")}
 	}
-	ctx, cancel := context.WithTimeout(ctx, statusLimit)
+	asking, cancel := context.WithTimeout(ctx, statusLimit)
 	defer cancel()
-	raft, err := asker.AskServer(ctx, query)
+	raft, err := asker.AskServer(asking, query)
 	if err != nil {
-		return rule.ServerAnswer{Failure: cluster.AsFailure(imported(err), ReasonUnconfirmed)}
+		stalled := query.WantIDs && cluster.Expired(asking) && accepts(ctx, network, query.Addr)
+		return rule.ServerAnswer{Failure: cluster.AsFailure(imported(err), ReasonUnconfirmed), Stalled: stalled}
 	}
 	return rule.ServerAnswer{Raft: raft}
 }

@@ -62,6 +62,7 @@ type Account struct {
 type ServerAnswer struct {
 	cluster.Raft
 	Failure *cluster.Error // it could not be asked
+	Stalled bool           // it accepts connections, and gave no answer in time
 }
 
 // CatalogAnswer is what the catalog has under the agent's name.

@@ -108,7 +108,7 @@ func (f *Facts) relate(a cluster.Address, s *Seen) Judgement {
 	switch theirs := f.logOf(s.Servers, s.eventClock); {
 	case len(theirs.unasked) > 0:
 		return asking(theirs.unasked...)
-	case theirs.log == logNone, theirs.log != logHeld && awaitMore(f.ownServers()) && awaitMore(s.Servers):
+	case theirs.log == logNone, theirs.log != logHeld && awaitMore(f.ownServers()) && awaitMore(s.Servers) && !s.hasOutlivedAServer():
 		return joinable
 	}
 	return f.unconfirmed()

@@ -35,6 +35,8 @@ func (f *Facts) relateUnread(a cluster.Address, s *Seen) Judgement {
 	switch {
 	case !asked:
 		return asking(cluster.ServerQuery{Addr: rpc, Datacenter: f.Self.Datacenter, UseTLS: f.Self.UseTLS, WantIDs: true})
+	case answer.Stalled:
+		return f.unconfirmed() // it may be a stranger that is paused
 	case len(answer.Peers) > 0 && own.log == logHeld && f.isAnotherRaft(answer.Raft, own.peers):
 		return Judgement{State: cluster.StateRefused, Reason: cluster.ReasonWouldMerge}
 	case answer.Failure == nil && (len(answer.Peers) > 0) != (own.log == logHeld):

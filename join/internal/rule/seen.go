@@ -39,6 +39,12 @@ func (s *Seen) Readable() bool { return s.Outcome == cluster.LookRead }
 // IsNew reports whether the pool has never had a leader, as far as its event clock shows.
 func (s *Seen) IsNew() bool { return s.eventClock == 1 }
 
+// hasOutlivedAServer reports whether the pool is short of its bootstrap_expect
+// through a loss that left it a quorum. The half of a new cluster has had none.
+func (s *Seen) hasOutlivedAServer() bool {
+	return len(s.deadServers) > 0 && slices.ContainsFunc(s.Servers, func(m *cluster.Member) bool { return m.Expect > 0 && 2*len(s.Servers) > m.Expect })
+}
+
 func (s *Seen) wantsKey() bool {
 	return s.Outcome == cluster.LookKeyless || s.Outcome == cluster.LookOtherKey
 }

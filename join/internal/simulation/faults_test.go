@@ -29,6 +29,8 @@ var faults = []func(*fleet){
 	(*fleet).cutPower,
 	(*fleet).stopNeighbours,
 	(*fleet).markLeaving,
+	(*fleet).pauseAndMislead,
+	(*fleet).loseQuorumAndMislead,
 }
 
 func (f *fleet) later(do func()) {
@@ -173,6 +175,35 @@ func (f *fleet) stopNeighbours() {
 			})
 		}
 	}
+}
+
+// pauseAndMislead has the clients' targets name the cluster next door while their own servers are frozen.
+func (f *fleet) pauseAndMislead() {
+	for _, h := range f.servers() {
+		f.stop(h, (*memcluster.Agent).Pause)
+	}
+	f.setName(memcluster.Record{IPs: memcluster.IPs(f.neighbours...)})
+}
+
+// loseQuorumAndMislead leaves one server with a log. Its empty replacements meet it, and then a stranger.
+func (f *fleet) loseQuorumAndMislead() {
+	servers := f.servers()
+	for i, h := range servers[1:] {
+		f.retire(h)
+		config := memcluster.Config{BootstrapExpect: f.size}
+		if i == 0 {
+			f.enlist(config)
+		} else {
+			f.after(faultsLast, func() {
+				f.enlist(config)
+				f.publish()
+			})
+		}
+	}
+	f.publish()
+	f.after(f.upTo(20*time.Second), func() {
+		f.setName(memcluster.Record{IPs: memcluster.IPs(slices.Concat(agentsOf(f.servers()), f.neighbours)...)})
+	})
 }
 
 func (f *fleet) markLeaving() { f.anyHost().agent.MarkLeaving(pick(f.dice, f.servers()...).agent) }

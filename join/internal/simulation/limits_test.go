@@ -49,5 +49,6 @@ const (
 	// How old an answer may be, and still excuse what the world has since made wrong.
 	sideShelfLife         = 1500 * time.Millisecond
 	lookShelfLife         = 2500 * time.Millisecond
+	roundShelfLife        = 15 * time.Second
 	confirmationShelfLife = 5*time.Minute + 15*time.Second
 )

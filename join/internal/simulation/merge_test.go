@@ -26,7 +26,8 @@ func (p *process) judgeMerge(addr netip.AddrPort) {
 				p.count(withinReach)
 			}
 		} else {
-			p.fail(neverMerges, "%s, with logs %v, joined %s, with %v", p.Agent, own.logs(), there, theirs.logs())
+			p.fail(neverMerges, "%s, with logs %v, joined %s, with %v; it has the key: %t, may ask on RPC: %t, looks new: %t",
+				p.Agent, own.logs(), there, theirs.logs(), !p.host.keyless, p.Config().RPC != memcluster.MutualTLSHidden, p.State(join.LAN).LooksNew)
 		}
 		return
 	}
@@ -57,8 +58,9 @@ func (p *process) limitOfKnowledge(addr netip.AddrPort, there *memcluster.Agent,
 func (p *process) passesOverAPause(seen look) bool {
 	state := p.State(join.LAN)
 	return seen.read && !state.LooksNew && slices.ContainsFunc(state.Failed, func(server *memcluster.Agent) bool {
-		_, looked := p.looks[server.LANAddr()]
-		return server.Config().Server && server.State(join.LAN).Paused && p.world.Stalls(p.Agent, server.LANAddr()) && !looked
+		last, looked := p.looks[server.LANAddr()]
+		pausedSince := looked && !last.paused && time.Since(last.at) < roundShelfLife
+		return server.Config().Server && server.State(join.LAN).Paused && p.world.Stalls(p.Agent, server.LANAddr()) && !pausedSince
 	})
 }
 

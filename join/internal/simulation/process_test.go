@@ -55,9 +55,10 @@ type process struct {
 
 // look is the truth behind an address when it was dialled or read.
 type look struct {
-	at    time.Time
-	read  bool
-	sides []side // of the agents there
+	at     time.Time
+	read   bool
+	paused bool   // an agent there was
+	sides  []side // of the agents there
 }
 
 func (f *fleet) newProcess(h *host, name command, d dice) *process {
@@ -246,6 +247,7 @@ func (l watchedLink) ReadPoolWithClock(ctx context.Context, keys [][]byte) ([]jo
 
 func (p *process) noteLook(addr netip.AddrPort, read bool) {
 	seen := look{at: time.Now(), read: read}
+	seen.paused = slices.ContainsFunc(p.world.Agents(), func(a *memcluster.Agent) bool { return a.LANAddr() == addr && a.State(join.LAN).Paused })
 	for _, there := range p.Behind(addr) {
 		seen.sides = append(seen.sides, p.fleet.sideOf(there))
 	}
