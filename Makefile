@@ -110,7 +110,7 @@ soak: build consul ## Kill and replace real agents under watch, for 10 minutes
 	$(STATIC) $(GO) run ./testutil/cmd/soak $(SOAKFLAGS) bin/consul-join
 
 simulate: ## Run the simulation for SEEDS seeds
-	$(STATIC) $(GO) test ./join/internal/simulation -count=1 -timeout 0 -v -seeds $(SEEDS)
+	$(STATIC) $(GO) test ./join/internal/simulation -count=1 -timeout 0 -v -run '^TestSimulation$$' -failures 50 -seeds $(SEEDS)
 
 mutants: ## Break the rule in several ways, and see the simulation catch each
 	$(STATIC) $(GO) test ./join/internal/simulation -count=1 -v -run TestMutants -mutants

@@ -169,7 +169,8 @@ func (r *round) gossipHasShutDown(ctx context.Context) bool {
 // recheckLeader asks for the leader again where it is in doubt. The catalog may
 // have come from this cluster, and the leader from a stranger at a dead server's IP.
 func (r *round) recheckLeader(ctx context.Context) *cluster.Error {
-	if !r.facts.Catalog.Alive || !r.facts.LeaderInDoubt() {
+	wasUnlisted := !r.run.unlistedSince.IsZero()
+	if !r.facts.Catalog.Alive || !wasUnlisted && !r.facts.LeaderInDoubt() {
 		return nil
 	}
 	if raft, err := readRaft(ctx, r.config.Agent); err != nil || raft.Leader == r.facts.Raft.Leader {

@@ -55,6 +55,7 @@ func TestWhatTheAgentsOwnViewMustShow(t *testing.T) {
 	checkRule(t, []ruleCase{
 		{"a server that is alone in gossip", isolated().targets(7, 1).sees(1, closed), "not_joined"},
 		{"a leaving member that lists the agent", agent(client(7), leaving).targets(1).shows(1, server(1), client(7)), "joined"},
+		{"also at a failed member's address", agent(client(7), failed(strangerAt(1)), leaving).targets(1).shows(1, server(1), client(7)), "joined"},
 	})
 }
 

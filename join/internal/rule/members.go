@@ -65,7 +65,7 @@ func (l *MemberList) at(addr netip.AddrPort, portMatters bool) *cluster.Member {
 		if m == l.own || portMatters && !samePort {
 			continue
 		}
-		if best == nil || m.Alive() && (!best.Alive() || samePort) {
+		if best == nil || m.Alive() && (!best.Alive() || samePort) || m.Status == cluster.StatusLeaving && !best.Alive() {
 			best = m
 		}
 	}

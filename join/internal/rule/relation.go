@@ -81,7 +81,10 @@ func (f *Facts) relate(a cluster.Address, s *Seen) Judgement {
 		return Judgement{State: cluster.StateJoinable, ownCluster: true}
 	}
 	if f.hasOwnLeader(s.Servers) {
-		return joinable
+		if f.Self.IsServer() || f.Members.Filtered {
+			return joinable
+		}
+		return f.relateOrphan(a, s) // a stranger may answer at the IP of the one server that has not failed
 	}
 	own := f.ownLog()
 	if j, undecided := f.undecided(own); undecided {

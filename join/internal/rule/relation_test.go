@@ -72,6 +72,7 @@ func TestWhatShowsTheSameCluster(t *testing.T) {
 		{"but not one that has found others", working().targets(9).shows(9, client(9), failed(server(1)), server(8)), "would_merge for good"},
 		{"a stranger at a dead peer's IP", electing().targets(2).shows(2, strangerAt(2)), "would_merge for good"},
 		{"a rebuilt server at the leader's address", agent(client(7), server(1)).led(1).targets(9).shows(9, strangerAt(1)), "join 9"},
+		{"unless a failed one is only paused", agent(client(7), server(1), failed(server(2))).led(1).targets(9).shows(9, strangerAt(1)).sees(2, stalled), "servers_paused"},
 		{"unless this side has another server", working().targets(9).shows(9, strangerAt(1)), "would_merge for good"},
 		{"which was not rebuilt too", working().targets(9).shows(9, strangerAt(1), strangerAt(2)), "join 9"},
 		{"or is one", restarted().led(1).targets(9).shows(9, strangerAt(1)), "would_merge for good"},

@@ -30,10 +30,10 @@ const (
 
 // ceilings say how often each may be used in 100,000 seeds.
 var ceilings = map[tally]int{
-	orphanJoined: 800, lookedNew: 15, readNothing: 110, bothShort: 10, changedSinceLook: 60, withinReach: 520,
-	sawSomethingNew: 220, unlistedSinceLook: 280, catalogKeptIt: 45,
+	orphanJoined: 950, lookedNew: 15, readNothing: 110, bothShort: 10, changedSinceLook: 60, withinReach: 650,
+	sawSomethingNew: 190, unlistedSinceLook: 420, catalogKeptIt: 15,
 	aloneAllowed: 4000, soleServer: 19_000,
-	noEvidence: 60, mergeRemembered: 100, nameTaken: 1900, alreadyJoined: 40,
+	noEvidence: 60, mergeRemembered: 100, nameTaken: 1700, alreadyJoined: 40,
 }
 
 // ceiling scales that to a run, with room for chance in a short one.

@@ -53,7 +53,7 @@ func TestSimulation(t *testing.T) {
 	})
 
 	t.Logf("%d seeds, %d failed\n%s", total.seeds, total.failures, total.counts.String())
-	if t.Failed() || *seedCount < defaultSeeds {
+	if total.failures >= *maxFailures || *seedCount < defaultSeeds {
 		return
 	}
 	for what, count := range total.counts {
