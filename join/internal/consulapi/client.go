@@ -104,7 +104,7 @@ func (c *Client) Raft(ctx context.Context) (cluster.Raft, error) {
 	switch raft, reused, err := c.raft.reuse(ctx, readLeader); {
 	case err != nil:
 		return cluster.Raft{}, c.explainStatus(ctx, err)
-	case reused && raft.Leader.IsValid():
+	case reused:
 		return raft, nil
 	}
 
@@ -120,7 +120,11 @@ func (c *Client) Raft(ctx context.Context) (cluster.Raft, error) {
 	for _, peer := range peers {
 		raft.Peers = append(raft.Peers, parseAddrPort(peer))
 	}
-	c.raft.keep(leader, raft)
+	if raft.Leader.IsValid() {
+		c.raft.keep(leader, raft)
+	} else {
+		c.raft.forget() // without a leader, nothing shows a change of peers
+	}
 	return raft, nil
 }
 

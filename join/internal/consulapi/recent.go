@@ -30,6 +30,12 @@ func (r *recent[Sign, Answer]) keep(sign Sign, answer Answer) {
 	r.sign, r.answer, r.at = sign, answer, time.Now()
 }
 
+func (r *recent[Sign, Answer]) forget() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.at = time.Time{}
+}
+
 // reuse gives the kept answer to a quiet request, if the sign reads as it did.
 func (r *recent[Sign, Answer]) reuse(ctx context.Context, readSign func() (Sign, error)) (answer Answer, reused bool, err error) {
 	r.mu.Lock()
