@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/consul-join/consul-join/testutil/consultest"
 )
@@ -18,7 +19,7 @@ const (
 var floorRow = row{
 	name: "floor", measure: measureFloor,
 	method: "As `check`, beside a Go program that only makes the same requests and discards the answers. " +
-		"It makes them in turn, and all at once, and the faster way counts. Medians of 201 interleaved runs.",
+		"It makes them in turn, or all at once, which `check` can't, since two need the name that another gives. Medians of 201 interleaved runs.",
 }
 
 func measureFloor(l *lab) (result, error) {
@@ -43,12 +44,14 @@ func measureFloor(l *lab) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	least := min(times[1], times[2])
-	ratio := float64(times[0]) / float64(least)
-	return result{lines: []line{{
-		work: "`check IP` when joined", ours: span(times[0]), peer: fmt.Sprintf("its %d requests alone: %s", len(urls), span(least)),
-		ratio: fmt.Sprintf("%.2f times as long", ratio), goal: fmt.Sprintf("at most %g times", floorGoal), met: ratio <= floorGoal,
-	}}}, nil
+	beside := func(how string, floor time.Duration) line {
+		ratio := float64(times[0]) / float64(floor)
+		return line{
+			work: "`check IP` when joined", ours: span(times[0]), peer: fmt.Sprintf("its %d requests %s: %s", len(urls), how, span(floor)),
+			ratio: fmt.Sprintf("%.2f times as long", ratio), goal: fmt.Sprintf("at most %g times", floorGoal), met: ratio <= floorGoal,
+		}
+	}
+	return result{lines: []line{beside("in turn", times[1]), beside("at once", times[2])}}, nil
 }
 
 func (l *lab) buildFloor() (string, error) {
