@@ -122,13 +122,5 @@ func (in *invocation) printDiagnosis(d join.Diagnosis, s *setup, usualDir string
 		printChecks(out, d.Checks)
 		out.line("", "")
 	}
-	for _, finding := range d.Findings {
-		printFinding(out, finding)
-		out.line("", "")
-	}
-	if d.Healthy {
-		out.line(out.paint(green, "healthy:"), d.Message)
-	} else {
-		out.line(out.paint(red, "unhealthy:"), d.Message)
-	}
+	printOutcome(out, d.Findings, d.Healthy, d.Message)
 }

@@ -21,3 +21,16 @@ func printFinding(out *stream, finding join.Finding) {
 	out.line(out.paint(shade, fmt.Sprintf("%s %s:", finding.Severity, finding.Code)), finding.Message)
 	out.line(out.paint(bold, "  fix:"), finding.Fix)
 }
+
+// printOutcome ends the text of doctor and survey.
+func printOutcome(out *stream, findings []join.Finding, healthy bool, summary string) {
+	for _, finding := range findings {
+		printFinding(out, finding)
+		out.line("", "")
+	}
+	if healthy {
+		out.line(out.paint(green, "healthy:"), summary)
+	} else {
+		out.line(out.paint(red, "unhealthy:"), summary)
+	}
+}

@@ -138,13 +138,5 @@ func (in *invocation) printSurvey(report join.SurveyReport) {
 			out.line("", "")
 		}
 	}
-	for _, finding := range report.Findings {
-		printFinding(out, finding)
-		out.line("", "")
-	}
-	if report.Healthy {
-		out.line(out.paint(green, "healthy:"), report.Message)
-	} else {
-		out.line(out.paint(red, "unhealthy:"), report.Message)
-	}
+	printOutcome(out, report.Findings, report.Healthy, report.Message)
 }

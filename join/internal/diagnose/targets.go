@@ -51,6 +51,10 @@ func (a *Agent) targets(standing, pool Result) Result {
 			findings = append(findings, f)
 		case cluster.ReasonRequireUnmet:
 			findings = append(findings, f)
+		case cluster.ReasonUnconfirmed:
+			if f.Severity = cluster.SeverityWarning; a.stranded() { // nothing is known to be wrong, but it keeps the agent out
+				findings = append(findings, f)
+			}
 		default: // the other checks say more
 		}
 	}

@@ -53,6 +53,32 @@ func TestTargetsOfALoneAgent(t *testing.T) {
 	}
 }
 
+func TestTargetsOfAnAgentThatHasLostItsServers(t *testing.T) {
+	t.Parallel()
+	servers, other := consultest.NewCluster(t, 2, config{}), newServer(t, config{})
+	client, survivor := newClient(t, servers[0], config{}), servers[1]
+	client.WaitLogged("Synced node info") // or it would hold back its account, waiting for a leader
+	servers[0].Kill()
+	survivor.WaitStatus(servers[0].Name(), consultest.Failed)
+	waitLeaderless(t, survivor)
+	stalling := netfault.Stall(t, consultest.NewAddr(t)).Addr().String()
+	doctor(t, survivor, "--timeout", "10s", stalling).Finds(1, "error quorum_lost", "warning unconfirmed")
+
+	survivor.Freeze()
+	client.WaitStatus(survivor.Name(), consultest.Failed)
+	doctor(t, client, "--timeout", "10s", other.Target()).Finds(1, "error servers_paused").Says(survivor.Name())
+	consultest.WantJoins(t, client, 0)
+}
+
+func TestAnAgentThatIsLeaving(t *testing.T) {
+	t.Parallel()
+	// A server keeps its API open for this long after it has left the pool.
+	leaver := newClient(t, newServer(t, config{}), config{Server: true, Extra: `performance { leave_drain_time = "5m" }`})
+	go func() { _ = leaver.API().Agent().Leave() }()
+	leaver.WaitLogged("Waiting to drain RPC traffic")
+	doctor(t, leaver).Finds(1, "error agent_left")
+}
+
 func TestAnAgentThatTheClusterDoesNotList(t *testing.T) {
 	t.Parallel()
 	consultest.NeedOwnIPs(t)
