@@ -68,7 +68,8 @@ func (e *examination) probePool(ctx context.Context) {
 	if !e.knowsAServer() && !pool.Partial {
 		if look := e.targets().best; look != nil {
 			company = append(company, e.company(look.Members)...)
-			if !e.facts.Self.IsServer() || e.facts.API != nil {
+			// A busy agent is waiting for its own servers, so those are the cause.
+			if (!e.facts.Self.IsServer() || e.facts.API != nil) && !e.facts.Busy {
 				pool, isOwn = diagnose.Pool{Members: look.Members, EventClock: look.EventClock}, false
 			}
 		}

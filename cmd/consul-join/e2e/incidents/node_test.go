@@ -70,6 +70,18 @@ func TestTargetsOfAnAgentThatHasLostItsServers(t *testing.T) {
 	consultest.WantJoins(t, client, 0)
 }
 
+// Its write waits for the frozen server, and holds the lock that its account needs.
+func TestAnAgentThatWaitsForAFrozenServer(t *testing.T) {
+	t.Parallel()
+	server, other := newServer(t, config{}), newServer(t, config{})
+	client := newClient(t, server, config{})
+	register(t, client, "first")
+	server.Freeze()
+	go func() { _ = client.API().Agent().ServiceRegister(&api.AgentServiceRegistration{Name: "second"}) }()
+	client.WaitStatus(server.Name(), consultest.Failed)
+	doctor(t, client, other.Target()).Finds(1, "error no_servers").Says(server.Name())
+}
+
 func TestAnAgentThatIsLeaving(t *testing.T) {
 	t.Parallel()
 	// A server keeps its API open for this long after it has left the pool.
