@@ -103,6 +103,10 @@ func TestASideThatHoldsALog(t *testing.T) {
 func TestASideWhoseLogIsNotKnown(t *testing.T) {
 	expecting := func(n int) cluster.Member { return with(server(n), func(m *cluster.Member) { m.Expect = 5 }) }
 	half := func() *scene { return agent(expecting(7), expecting(1)).mute(1).targets(9) }
+	afterALoss := func(dead ...cluster.Member) *scene {
+		s := agent(server(7), server(1)).and(neverLed).mute(1).showsNew(1, append(dead, server(7), server(1))...)
+		return s.targets(9).shows(9, server(9)).says(9, 9)
+	}
 	replica := with(server(2), func(m *cluster.Member) { m.ReadReplica = true })
 	checkRule(t, []ruleCase{
 		{"asks the other side", half().shows(9, expecting(9)), "ask 9"},
@@ -114,7 +118,9 @@ func TestASideWhoseLogIsNotKnown(t *testing.T) {
 		{"servers that all say no have nothing to lose", half().says(1).shows(9, server(9)), "join 9"},
 		{"a new clock is compared with the servers'", half().and(neverLed).shows(9, server(9)), "look 1"},
 		{"a pool that never had a leader has nothing to lose", half().and(neverLed).showsNew(1, expecting(1)).shows(9, server(9)), "join 9"},
-		{"but the agent's clock may be behind", half().and(neverLed).shows(1, expecting(1)).shows(9, server(9)).says(9, 9), "unconfirmed"},
+		{"nor has one that lost a server while it was short", afterALoss(failed(server(2))), "join 9"},
+		{"but one that had enough may hold a log", afterALoss(failed(server(2)), failed(server(3))), "unconfirmed"},
+		{"and the agent's clock may be behind", half().and(neverLed).shows(1, expecting(1)).shows(9, server(9)).says(9, 9), "unconfirmed"},
 		{"one server's word covers a pool of one server", agent(client(7), server(1)).targets(9).shows(9, server(9)), "join 9"},
 		{"but not of two", agent(client(7), server(1), server(2)).targets(9).shows(9, server(9)), "ask 1 2"},
 		{"a late status API", agent(client(7), server(1)).and(statusLate).targets(9).shows(9, server(9)), "unsure"},

@@ -45,6 +45,12 @@ func (s *Seen) hasOutlivedAServer() bool {
 	return len(s.deadServers) > 0 && slices.ContainsFunc(s.Servers, func(m *cluster.Member) bool { return m.Expect > 0 && 2*len(s.Servers) > m.Expect })
 }
 
+// mayHaveFoundedRaft reports whether the pool had enough servers for a Raft
+// before some died. The rest then hold a log, even if they never elected a leader.
+func (s *Seen) mayHaveFoundedRaft() bool {
+	return len(s.deadServers) > 0 && canElect(slices.Concat(s.Servers, s.deadServers))
+}
+
 func (s *Seen) wantsKey() bool {
 	return s.Outcome == cluster.LookKeyless || s.Outcome == cluster.LookOtherKey
 }

@@ -61,8 +61,8 @@ func (f *Facts) ownLog() logEvidence {
 	return e
 }
 
-// compareClocks reads the event clock of each server that could not be asked,
-// since the agent's own can be 30 s behind.
+// compareClocks reads the pool of each server that could not be asked, since
+// the agent's own event clock can be 30 s behind.
 func (f *Facts) compareClocks(servers []*cluster.Member) logEvidence {
 	e := logEvidence{log: logNone}
 	for _, server := range servers {
@@ -71,7 +71,7 @@ func (f *Facts) compareClocks(servers []*cluster.Member) logEvidence {
 		case answer.Failure == nil:
 		case s == nil:
 			e.unseen = append(e.unseen, server.Addr)
-		case s.eventClock > 1:
+		case s.eventClock > 1, s.mayHaveFoundedRaft():
 			return logEvidence{log: logUnknown}
 		}
 	}
