@@ -19,8 +19,6 @@ type State struct {
 	Alive, Failed, Left []*Agent
 
 	Leader *Agent // as the status API would give it
-	// InCatalog is set while the catalog has it alive, with its ID and IP.
-	InCatalog bool
 	// NameInUse is set while the catalog holds its name alive under another node ID.
 	NameInUse bool
 	// Cluster numbers the Raft log that a server holds, from 1. It is zero on a
@@ -53,7 +51,6 @@ func (a *Agent) State(pool join.Pool) State {
 	}
 	if state.Leader != nil {
 		node := state.Leader.cluster.catalog[a.Name()]
-		state.InCatalog = node.Alive && node.ID == a.config.NodeID && node.IP == a.IP()
 		state.NameInUse = node.Alive && node.ID != a.config.NodeID
 	}
 	state.Alive, state.Failed, state.Left = slices.Clip(state.Alive), slices.Clip(state.Failed), slices.Clip(state.Left)

@@ -160,7 +160,23 @@ func (f *fleet) cutPower() {
 			f.stop(h, (*memcluster.Agent).PowerOff)
 		}
 	}
+	for _, h := range f.servers() {
+		if h.keyless && h.agent.Config().RPC != memcluster.MutualTLSHidden {
+			f.addStaleIP(h) // only its answer on RPC gives the stranger away
+		}
+	}
 	f.later(f.publish)
+}
+
+// addStaleIP restarts a watcher with a server next door among its targets.
+func (f *fleet) addStaleIP(h *host) {
+	if h.watcher == nil || len(f.neighbours) == 0 {
+		return
+	}
+	h.shutDown()
+	h.targets = append(slices.Clip(h.targets), f.neighbours[0].IP().String())
+	f.log("%s has targets %s", h.agent, h.targets)
+	f.startWatcher(h)
 }
 
 // stopNeighbours leaves the cluster next door without some or all of its servers.

@@ -14,7 +14,6 @@ const (
 	withinReach       tally = "4, limit: of the orphans and restarted clients, those with the key and RPC within reach"
 	changedSinceLook  tally = "4, limit: the world changed between the look and the join"
 	sawSomethingNew   tally = "2, limit: a load balancer or DNS led somewhere that check had not seen"
-	catalogKeptIt     tally = "7, limit: the catalog kept an agent alive after a twin took its name in gossip"
 	unlistedSinceLook tally = "7, limit: the cluster dropped a watched agent after the look that confirmed it"
 )
 
@@ -31,7 +30,7 @@ const (
 // ceilings say how often each may be used in 100,000 seeds.
 var ceilings = map[tally]int{
 	orphanJoined: 950, lookedNew: 15, readNothing: 110, bothShort: 10, changedSinceLook: 60, withinReach: 650,
-	sawSomethingNew: 190, unlistedSinceLook: 420, catalogKeptIt: 15,
+	sawSomethingNew: 190, unlistedSinceLook: 420,
 	aloneAllowed: 4000, soleServer: 19_000,
 	noEvidence: 60, mergeRemembered: 100, nameTaken: 1700, alreadyJoined: 40,
 }

@@ -97,8 +97,6 @@ func (p *process) judgeListing(report join.Report) {
 	case !report.Joined:
 		p.fail(confirmedIsListed, "%s on %s is confirmed, but not joined", p.command, p.Agent)
 	case p.listed.byCluster(p.Agent, report.Agent.Leader):
-	case p.listed.byCatalog && p.fleet.hasTwin(p.host):
-		p.count(catalogKeptIt)
 	case p.command == watch && time.Since(p.lookedListed) < confirmationShelfLife:
 		p.count(unlistedSinceLook)
 	default:

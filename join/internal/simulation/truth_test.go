@@ -97,8 +97,7 @@ func hasQuorum(agent *memcluster.Agent) bool {
 
 // listing says who has had an agent alive.
 type listing struct {
-	by        []*memcluster.Agent
-	byCatalog bool
+	by []*memcluster.Agent
 }
 
 func (l *listing) add(agent *memcluster.Agent, pool join.Pool, everyone []*memcluster.Agent) {
@@ -107,7 +106,6 @@ func (l *listing) add(agent *memcluster.Agent, pool join.Pool, everyone []*memcl
 			l.by = append(l.by, other)
 		}
 	}
-	l.byCatalog = l.byCatalog || agent.State(pool).InCatalog
 }
 
 // byCluster reports whether the leader has or, without one, any other member.
