@@ -9,21 +9,21 @@ SEEDS    ?= 10000
 
 CLOUD    := cmd/consul-join-cloud
 SYSTEMS  := linux/arm64 darwin/arm64 freebsd/amd64 windows/amd64
-# Every target but test compiles this way, so that they share one build cache.
+# Every target but test-race compiles this way, so that they share one build cache.
 STATIC    = CGO_ENABLED=0 GOFLAGS="$$($(GO) env GOFLAGS) -trimpath"
 GO_BUILD  = $(STATIC) $(GO) build -ldflags '-s -w -X main.version=$(VERSION)'
+# -count=1, because Go cannot see that the binary under test has changed. Vet is lint's job.
+GO_TEST   = $(GO) test -count=1 -vet=off
+MODULE    = $(shell $(GO) list -m)
 # These build many whole clusters, so they run apart from the rest.
 INCIDENTS := evidence|incidents|survey|adoption
 PACKAGES  = $(shell $(GO) list -e ./... | grep -vE '/deploy(/|$$)|/e2e/($(INCIDENTS))$$')
-
-# The race detector needs a C compiler and a kernel that suits it, so try it.
-RACE ?= $(shell $(GO) test -race -run '^$$' ./testutil/netfault >/dev/null 2>&1 && echo -race)
 
 # Every file that starts with a shell's #! line, or is named *.sh.
 SCRIPTS = $(sort $(shell git ls-files -co --exclude-standard '*.sh'; \
 	git grep --untracked -InE '^.!.*[/ ](ba|da)?sh( |$$)' | awk -F: '$$2 == 1 { print $$1 }'))
 
-.PHONY: build install consul demo test test-short test-long test-incidents test-deploy lint compat fuzz cross cloud lint-cloud test-cloud
+.PHONY: build install consul demo test test-race test-incidents test-deploy lint compat fuzz cross cloud lint-cloud test-cloud
 .PHONY: dist dist-cloud bench soak simulate mutants clean help
 
 build: ## Build the static binary bin/consul-join
@@ -42,24 +42,19 @@ demo: build consul ## Join a real client to three real servers, on loopback
 	@$(STATIC) $(GO) build -o .cache/tools/demo ./testutil/cmd/demo
 	@.cache/tools/demo bin/consul-join
 
-# -count=1, because Go cannot see that the binary under test has changed.
-test: consul ## Run the tests, with the race detector where it works
-	@$(MAKE) --no-print-directory -j 2 test-short test-long
-
 # Most tests wait for agents, so more packages run at once than there are cores.
-test-short:
-	GORACE=atexit_sleep_ms=0 $(GO) test -count=1 -short -vet=off -p 3 $(RACE) $(TESTFLAGS) $(PACKAGES)
+test: consul ## Run the tests
+	$(STATIC) $(GO_TEST) -p 4 $(TESTFLAGS) $(PACKAGES)
 
-# What -short cuts down runs in full here, since the race detector makes it five times as slow.
-test-long:
-	$(STATIC) $(GO) test -count=1 -vet=off -run '^Test(TenThousandRounds.*|Simulation|Limits)$$' $(TESTFLAGS) \
-		./join ./join/internal/simulation ./cmd/consul-join/internal/consulconfig
+# It compiles everything again, and is five times as slow: -short cuts the longest loops down.
+test-race: consul ## Run the product's tests with the race detector; needs a C compiler
+	GORACE=atexit_sleep_ms=0 $(GO_TEST) -race -short -p 2 $(TESTFLAGS) $(filter-out $(MODULE)/testutil%,$(PACKAGES))
 
 test-incidents: consul ## Rebuild real incidents on real clusters; some need root
-	$(STATIC) $(GO) test -count=1 -p 2 $(TESTFLAGS) $$($(GO) list ./... | grep -E '/e2e/($(INCIDENTS))$$')
+	$(STATIC) $(GO_TEST) -p 2 $(TESTFLAGS) $$($(GO) list ./... | grep -E '/e2e/($(INCIDENTS))$$')
 
 test-deploy: consul ## Test the systemd, Puppet, container and package files; needs root
-	$(STATIC) $(GO) test -count=1 -timeout 20m $(TESTFLAGS) ./deploy/...
+	$(STATIC) $(GO_TEST) -timeout 20m $(TESTFLAGS) ./deploy/...
 
 lint: ## Run golangci-lint, go vet and shellcheck
 	$(STATIC) golangci-lint run --allow-parallel-runners ./...
@@ -75,7 +70,7 @@ fuzz: ## Run each fuzz test for FUZZTIME, starting from its seeds
 	@set -e; for dir in $$($(GO) list -f '{{.Dir}}' ./...); do \
 		for name in $$(cat "$$dir"/*_test.go 2>/dev/null | sed -n 's/^func \(Fuzz[A-Za-z0-9_]*\)(.*/\1/p'); do \
 			echo "$$name"; \
-			$(STATIC) $(GO) test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 200x "$$dir"; \
+			$(STATIC) $(GO_TEST) -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 200x "$$dir"; \
 		done; \
 	done
 
@@ -89,7 +84,7 @@ cloud: ## Build bin/consul-join-cloud, which provider= targets need
 	cd $(CLOUD) && $(GO_BUILD) -o '$(CURDIR)/bin/consul-join-cloud' .
 
 test-cloud: consul ## Test consul-join-cloud
-	cd $(CLOUD) && $(STATIC) $(GO) test -count=1 $(TESTFLAGS) ./...
+	cd $(CLOUD) && $(STATIC) $(GO_TEST) $(TESTFLAGS) ./...
 
 lint-cloud: ## Lint consul-join-cloud
 	cd $(CLOUD) && $(STATIC) golangci-lint run --allow-parallel-runners ./...
@@ -110,13 +105,13 @@ soak: build consul ## Kill and replace real agents under watch, for 10 minutes
 	$(STATIC) $(GO) run ./testutil/cmd/soak $(SOAKFLAGS) bin/consul-join
 
 simulate: ## Run the simulation for SEEDS seeds
-	$(STATIC) $(GO) test ./join/internal/simulation -count=1 -timeout 0 -v -run '^TestSimulation$$' -failures 50 -seeds $(SEEDS)
+	$(STATIC) $(GO_TEST) ./join/internal/simulation -timeout 0 -v -run '^TestSimulation$$' -failures 50 -seeds $(SEEDS)
 
 mutants: ## Break the rule in several ways, and see the simulation catch each
-	$(STATIC) $(GO) test ./join/internal/simulation -count=1 -v -run TestMutants -mutants
+	$(STATIC) $(GO_TEST) ./join/internal/simulation -v -run TestMutants -mutants
 
 clean: ## Remove what was built or downloaded
 	rm -rf bin dist .cache
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-15s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
