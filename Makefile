@@ -42,13 +42,12 @@ demo: build consul ## Join a real client to three real servers, on loopback
 	@$(STATIC) $(GO) build -o .cache/tools/demo ./testutil/cmd/demo
 	@.cache/tools/demo bin/consul-join
 
-# Most tests wait for agents, so more packages run at once than there are cores.
 test: consul ## Run the tests
-	$(STATIC) $(GO_TEST) -p 4 $(TESTFLAGS) $(PACKAGES)
+	$(STATIC) $(GO_TEST) $(TESTFLAGS) $(PACKAGES)
 
 # It compiles everything again, and is five times as slow: -short cuts the longest loops down.
 test-race: consul ## Run the product's tests with the race detector; needs a C compiler
-	GORACE=atexit_sleep_ms=0 $(GO_TEST) -race -short -p 2 $(TESTFLAGS) $(filter-out $(MODULE)/testutil%,$(PACKAGES))
+	GORACE=atexit_sleep_ms=0 $(GO_TEST) -race -short $(TESTFLAGS) $(filter-out $(MODULE)/testutil%,$(PACKAGES))
 
 test-incidents: consul ## Rebuild real incidents on real clusters; some need root
 	$(STATIC) $(GO_TEST) -p 2 $(TESTFLAGS) $$($(GO) list ./... | grep -E '/e2e/($(INCIDENTS))$$')
