@@ -17,6 +17,8 @@ const (
 	// A new agent compares up to this many pools, if they answer within this long of the first.
 	poolsCompared  = 4
 	comparisonTime = 200 * time.Millisecond
+	// newServersHeadStart is for the servers that go first to get the cluster's log.
+	newServersHeadStart = 2 * time.Second
 )
 
 // lookOrJoin reports false when nothing is left to look at or to join.
@@ -49,7 +51,28 @@ func (p planner) lookOrJoin(judged []Judgement, t Counts) (Decision, bool) {
 	if judged[best].needsEvidence() {
 		return gathering(judged[best]), true
 	}
+	if rest := p.LookedAt[target] + newServersHeadStart - p.Waited; rest > 0 && !p.Renewed[target] && p.followsNewServers(seen) {
+		return Decision{Step: Observe, Patience: rest}, true
+	}
 	return join, true
+}
+
+// followsNewServers reports whether the agent would make up the number of new
+// servers entering a cluster at once. Consul takes in a pool member by member,
+// so the last of them can count the others first, and found a Raft with them.
+func (p planner) followsNewServers(chosen *Seen) bool {
+	if !p.MayJoin || p.Pool == cluster.WAN || p.Self.Expect < 2 || len(p.Raft.Peers) > 0 || chosen.IsNew() || len(chosen.Servers) == 0 {
+		return false
+	}
+	ahead := map[string]bool{}
+	for _, s := range p.Seen {
+		for _, server := range s.Servers {
+			if s.IsNew() && server.Name < p.Self.Name {
+				ahead[server.Name] = true
+			}
+		}
+	}
+	return len(ahead)+1 >= p.Self.Expect
 }
 
 func gathering(j Judgement) Decision {

@@ -168,6 +168,19 @@ func TestANewAgentComparesClustersThatAnswer(t *testing.T) {
 	})
 }
 
+func TestTheLastOfTheNewServersLetsTheOthersGoFirst(t *testing.T) {
+	beside := func(one, other int) *scene {
+		s := agent(server(7)).and(neverLed).targets(one, other, 4).shows(4, server(4), server(5), server(6))
+		return s.showsNew(one, server(one)).showsNew(other, server(other))
+	}
+	checkRule(t, []ruleCase{
+		{"the third by name", beside(1, 2), "wait"},
+		{"not for long", beside(1, 2).and(func(s *scene) { s.Waited = newServersHeadStart }), "join 4"},
+		{"the second", beside(1, 8), "join 4"},
+		{"nobody waits to found a cluster", beside(1, 2).showsNew(4, server(4), server(5)), "join 4"},
+	})
+}
+
 func TestWhatAProcessRemembers(t *testing.T) {
 	for hadLeader, s := range map[bool]*scene{true: working(), false: restarted()} {
 		s.targets(9).shows(9, server(9))
