@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/cmd/consul-join/internal/child"
-	"github.com/consul-join/consul-join/cmd/consul-join/internal/initproc"
 	"github.com/consul-join/consul-join/join"
 )
 
@@ -35,7 +34,6 @@ func runRun(in *invocation) int {
 	} else if err != nil {
 		return in.fail(bug(err))
 	}
-	initproc.HandOver()
 	exited := make(chan int, 1)
 	go func() {
 		exited <- agent.Wait()

@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/consul-join/consul-join/cmd/consul-join/internal/initproc"
 	"github.com/consul-join/consul-join/internal/ownchild"
 )
 
@@ -57,6 +58,7 @@ func Start(argv []string, grace time.Duration) (*Process, error) {
 	// Listen first, so that no signal falls between the start and the handler.
 	signals := make(chan os.Signal, 32)
 	signal.Notify(signals, handledSignals...)
+	initproc.HandOver()
 	started := make(chan error)
 	go p.run(path, argv, started)
 	if err := <-started; err != nil {
