@@ -255,7 +255,7 @@ func (p *process) noteLook(addr netip.AddrPort, read bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.looks[addr] = seen
-	if read && len(p.listed.by) > 0 {
+	if read && len(p.listed) > 0 {
 		p.lookedListed = seen.at
 	}
 }

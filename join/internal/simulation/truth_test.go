@@ -96,14 +96,12 @@ func hasQuorum(agent *memcluster.Agent) bool {
 }
 
 // listing says who has had an agent alive.
-type listing struct {
-	by []*memcluster.Agent
-}
+type listing []*memcluster.Agent
 
 func (l *listing) add(agent *memcluster.Agent, pool join.Pool, everyone []*memcluster.Agent) {
 	for _, other := range everyone {
-		if !slices.Contains(l.by, other) && slices.Contains(other.State(pool).Alive, agent) {
-			l.by = append(l.by, other)
+		if !slices.Contains(*l, other) && slices.Contains(other.State(pool).Alive, agent) {
+			*l = append(*l, other)
 		}
 	}
 }
@@ -111,9 +109,9 @@ func (l *listing) add(agent *memcluster.Agent, pool join.Pool, everyone []*memcl
 // byCluster reports whether the leader has or, without one, any other member.
 func (l *listing) byCluster(agent *memcluster.Agent, leader netip.AddrPort) bool {
 	if leader.IsValid() {
-		return leader == agent.RPCAddr() || slices.Contains(memcluster.IPs(l.by...), leader.Addr())
+		return leader == agent.RPCAddr() || slices.Contains(memcluster.IPs(*l...), leader.Addr())
 	}
-	return len(l.by) > 0
+	return len(*l) > 0
 }
 
 // alone reports whether the agent has nobody: on the WAN, no other datacenter.
