@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/netip"
 	"net/url"
-	"time"
 
 	"github.com/consul-join/consul-join/join/internal/consulapi"
 )
@@ -47,11 +46,8 @@ func NewClient(config ClientConfig) (*Client, error) {
 }
 
 // NewClientContext is [NewClient], and gives up on a file that has not ended
-// when ctx does, or after 3 seconds. The client outlives ctx.
+// when ctx does, or that stalls for 3 seconds. The client outlives ctx.
 func NewClientContext(ctx context.Context, config ClientConfig) (*Client, error) {
-	const patience = 3 * time.Second // for a pipe's writer, or a dead mount
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
 	api, err := consulapi.New(ctx, consulapi.Config(config))
 	if err != nil {
 		return nil, exported(err)

@@ -41,7 +41,7 @@ func (f File) Read(ctx context.Context) ([]byte, error) {
 	if f.Path == "" {
 		return nil, fmt.Errorf("%s is not set", f.Setting)
 	}
-	file, err := textfile.Read(ctx, f.Path, maxBytes)
+	file, err := textfile.ReadUnlessStalled(ctx, f.Path, maxBytes)
 	if err != nil {
 		return nil, f.blame(err)
 	}
@@ -97,6 +97,8 @@ func Roots(ctx context.Context, file, directory File) (*x509.CertPool, error) {
 }
 
 func filesUnder(ctx context.Context, directory string) ([]string, error) {
+	ctx, cancel := context.WithTimeout(ctx, textfile.Patience)
+	defer cancel()
 	paths, err := uninterruptible.Do(ctx, "files under "+directory, func() (paths []string, err error) {
 		root, err := filepath.EvalSymlinks(directory)
 		if err != nil {

@@ -11,16 +11,12 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 	"unicode"
 
 	"github.com/consul-join/consul-join/internal/textfile"
 )
 
-const (
-	maxBytes = 64 << 10
-	patience = 3 * time.Second // for a pipe's writer, or a dead mount
-)
+const maxBytes = 64 << 10
 
 // File is read on every use, so that a rotated secret is picked up.
 type File struct {
@@ -40,9 +36,7 @@ func (f *File) Read(ctx context.Context) (string, error) {
 	if f.piped != nil {
 		return *f.piped, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	file, err := textfile.Read(ctx, f.Path, maxBytes)
+	file, err := textfile.ReadUnlessStalled(ctx, f.Path, maxBytes)
 	switch {
 	case errors.Is(err, textfile.ErrTooLarge):
 		return "", fmt.Errorf("it is larger than %d KiB", maxBytes>>10)

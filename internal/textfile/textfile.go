@@ -9,13 +9,20 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"syscall"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/consul-join/consul-join/internal/uninterruptible"
 )
+
+// Patience is how long to wait for a pipe's writer, or for a dead mount.
+const Patience = 3 * time.Second
+
+const pieceBytes = 64 << 10
 
 // The errors of Read that callers put in their own words.
 var (
@@ -33,41 +40,75 @@ type File struct {
 // finish, or for a dead mount, only until ctx ends, and then returns ctx's
 // error. No error holds the file's name or text: either may be a secret.
 func Read(ctx context.Context, name string, limit int) (File, error) {
-	return uninterruptible.Do(ctx, fmt.Sprint("file ", limit, " ", name), func() (File, error) {
-		file, err := read(ctx, name, limit)
-		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-			err = pathErr.Err
-		}
-		return file, err
-	})
+	return read(ctx, name, limit, func() {})
 }
 
-func read(ctx context.Context, name string, limit int) (File, error) {
+// ReadUnlessStalled is [Read], and also returns [context.DeadlineExceeded] when
+// the file neither ends nor gives another piece within [Patience]. A limit on
+// the whole read would blame the file for a busy host.
+func ReadUnlessStalled(ctx context.Context, name string, limit int) (File, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	stall := time.AfterFunc(Patience, func() { cancel(context.DeadlineExceeded) })
+	defer stall.Stop()
+	file, err := read(ctx, name, limit, func() { stall.Reset(Patience) })
+	if err != nil && errors.Is(err, ctx.Err()) {
+		err = context.Cause(ctx)
+	}
+	return file, err
+}
+
+// content is a file's bytes, in pieces, so that none is copied only to be refused.
+type content struct {
+	pieces  [][]byte
+	regular bool
+}
+
+func read(ctx context.Context, name string, limit int, gotPiece func()) (File, error) {
+	got, err := uninterruptible.Do(ctx, fmt.Sprint("file ", limit, " ", name), func() (content, error) {
+		return readPieces(ctx, name, limit, gotPiece)
+	})
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	if err != nil {
+		return File{}, err
+	}
+	return File{Text: Decode(slices.Concat(got.pieces...)), Regular: got.regular}, nil
+}
+
+func readPieces(ctx context.Context, name string, limit int, gotPiece func()) (content, error) {
 	// Without O_NONBLOCK, opening a FIFO waits for a writer.
 	f, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
-		return File{}, err
+		return content{}, err
 	}
 	defer func() { _ = f.Close() }()
 	info, err := f.Stat()
 	switch {
 	case err != nil:
-		return File{}, err
+		return content{}, err
 	case info.IsDir():
-		return File{}, ErrDirectory
+		return content{}, ErrDirectory
 	case !info.Mode().IsRegular():
 		defer context.AfterFunc(ctx, func() { _ = f.Close() })()
 	}
-	data, err := io.ReadAll(io.LimitReader(f, int64(limit)+1))
-	switch {
-	case errors.Is(err, fs.ErrClosed):
-		return File{}, ctx.Err()
-	case err != nil:
-		return File{}, err
-	case len(data) > limit:
-		return File{}, ErrTooLarge
+	got := content{regular: info.Mode().IsRegular()}
+	for left := limit + 1; left > 0; left -= pieceBytes {
+		piece := make([]byte, min(left, pieceBytes))
+		n, err := io.ReadFull(f, piece)
+		got.pieces = append(got.pieces, piece[:n])
+		switch {
+		case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+			return got, nil
+		case errors.Is(err, fs.ErrClosed):
+			return content{}, context.Cause(ctx)
+		case err != nil:
+			return content{}, err
+		}
+		gotPiece()
 	}
-	return File{Text: Decode(data), Regular: info.Mode().IsRegular()}, nil
+	return content{}, ErrTooLarge
 }
 
 // Decode turns UTF-8, or UTF-16 as Windows writes it, into text without a

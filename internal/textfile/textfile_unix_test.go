@@ -42,6 +42,22 @@ func TestRead(t *testing.T) {
 	}
 }
 
+func TestSizesAroundAPiece(t *testing.T) {
+	name := filepath.Join(t.TempDir(), "file")
+	for _, size := range []int{1, pieceBytes - 1, pieceBytes, pieceBytes + 1, 2 * pieceBytes} {
+		text := strings.Repeat("abcdefg", size)[:size]
+		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if got, err := Read(t.Context(), name, size); err != nil || got.Text != text {
+			t.Errorf("%d bytes, at the limit: got %d and %v", size, len(got.Text), err)
+		}
+		if _, err := Read(t.Context(), name, size-1); !errors.Is(err, ErrTooLarge) {
+			t.Errorf("%d bytes, one over the limit: got %v", size, err)
+		}
+	}
+}
+
 func TestPipes(t *testing.T) {
 	pipe := func() (string, *os.File) {
 		r, w, err := os.Pipe()
