@@ -15,7 +15,7 @@ import (
 // cores. A -parallel flag still wins.
 func MainInOwnNetwork(m *testing.M) {
 	netns.Isolate(fetchWhatTestsNeed)
-	if err := flag.Set("test.parallel", "8"); err != nil {
+	if err := flag.Set("test.parallel", "5"); err != nil {
 		panic(err)
 	}
 	os.Exit(m.Run())

@@ -13,7 +13,7 @@ import (
 // These tests mostly wait for elections and timeouts, so more of them can run
 // at once than there are cores. A -parallel flag still wins.
 func TestMain(m *testing.M) {
-	if err := flag.Set("test.parallel", "6"); err != nil {
+	if err := flag.Set("test.parallel", "5"); err != nil {
 		panic(err)
 	}
 	os.Exit(m.Run())

@@ -16,7 +16,7 @@ import (
 func TestMain(m *testing.M) {
 	// These tests mostly wait for gossip, so more can run than there are cores.
 	// -parallel on the command line still wins.
-	if err := flag.Set("test.parallel", "10"); err != nil {
+	if err := flag.Set("test.parallel", "5"); err != nil {
 		panic(err)
 	}
 	os.Exit(m.Run())
