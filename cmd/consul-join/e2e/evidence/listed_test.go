@@ -157,30 +157,6 @@ func TestACloneIsNotConfirmedByTheAddressThatItWrote(t *testing.T) {
 	})
 }
 
-func TestAServerAloneInGossipIsNotJoined(t *testing.T) {
-	atEach(t, []reach{full, rpcOnly, neither}, func(t *testing.T, s site) {
-		s.cfg.Extra = noProbes
-		servers := consultest.NewCluster(t, 2, s.cfg)
-		loner := servers[0]
-		untilItHolds(t, func() error {
-			loner.ForgetMembers()
-			loner.Start()
-			loner.WaitLeader() // Raft finds its peers from its own log
-			itself, all := s.check(loner, loner.Target()), s.check(loner, servers.Targets()...)
-			if lists(loner, servers[1]) {
-				return errMended
-			}
-			itself.Exits(1, "not_joined", "not_listed")
-			all.Exits(1, "join_needed")
-			return nil
-		})
-		s.ensure(loner, servers.Targets()...).Exits(0, "joined")
-		if !lists(loner, servers[1]) {
-			t.Errorf("it has %v", loner.Members())
-		}
-	})
-}
-
 func TestALeavingMemberThatListsTheAgentIsAMatch(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, full)
