@@ -40,7 +40,9 @@ func (e *examination) targetConfig(ctx context.Context) Config {
 			t.WhyNot = problem.Message + "; " + problem.Hint
 		}
 	}
-	t.Given = len(config.Targets) > 0
+	if t.Given = len(config.Targets) > 0; t.Given && e.facts.Busy {
+		t.WhyNot = "the agent did not say who it is, so whether it may join them is not known"
+	}
 
 	resolver := resolvedOnce{}
 	for _, target := range config.Targets {

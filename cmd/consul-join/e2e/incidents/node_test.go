@@ -55,9 +55,11 @@ func TestTargetsOfALoneAgent(t *testing.T) {
 
 func TestTargetsOfAnAgentThatHasLostItsServers(t *testing.T) {
 	t.Parallel()
-	servers, other := consultest.NewCluster(t, 2, config{}), newServer(t, config{})
-	client, survivor := newClient(t, servers[0], config{}), servers[1]
-	client.WaitLogged("Synced node info") // or it would hold back its account, waiting for a leader
+	// An agent may write its entry at any time, and holds back its account while that waits for a leader.
+	impatient := config{Extra: `performance { rpc_hold_timeout = "10ms" }`}
+	servers, other := consultest.NewCluster(t, 2, impatient), newServer(t, config{})
+	client, survivor := newClient(t, servers[0], impatient), servers[1]
+	client.WaitLogged("Synced node info")
 	servers[0].Kill()
 	survivor.WaitStatus(servers[0].Name(), consultest.Failed)
 	waitLeaderless(t, survivor)
@@ -79,7 +81,8 @@ func TestAnAgentThatWaitsForAFrozenServer(t *testing.T) {
 	server.Freeze()
 	go func() { _ = client.API().Agent().ServiceRegister(&api.AgentServiceRegistration{Name: "second"}) }()
 	client.WaitStatus(server.Name(), consultest.Failed)
-	doctor(t, client, other.Target()).Finds(1, "error no_servers").Says(server.Name())
+	found := doctor(t, client, other.Target()).Finds(1, "error no_servers").Says(server.Name())
+	found.Skips("agent", "targets", "listed", "reachable", "rpc", "raft", "catalog", "services")
 }
 
 func TestAnAgentThatIsLeaving(t *testing.T) {
