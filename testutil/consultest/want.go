@@ -1,11 +1,13 @@
 package consultest
 
 import (
+	"context"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/hashicorp/consul/api"
 )
@@ -58,6 +60,19 @@ func WantQuiet(t testing.TB, agents []*TestAgent, work func()) {
 func (a *TestAgent) WaitLogged(text string) {
 	a.t.Helper()
 	WaitCount(a.t, "times "+text, func() int { return strings.Count(a.Log(), text) }, 1)
+}
+
+// WaitHoldingBack waits until the agent no longer says who it is, as while a write of its own hangs.
+func (a *TestAgent) WaitHoldingBack() {
+	a.t.Helper()
+	Eventually(a.t, func() error {
+		ctx, cancel := context.WithTimeout(a.t.Context(), time.Second)
+		defer cancel()
+		if _, err := a.API().Raw().Query("/v1/agent/self", new(any), new(api.QueryOptions).WithContext(ctx)); err == nil {
+			return fmt.Errorf("%s still gives its account", a.Name())
+		}
+		return nil
+	})
 }
 
 // WaitRegistered waits until the leader has put the agent into the catalog, alive.

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -9,7 +8,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/hashicorp/consul/api"
 
@@ -68,14 +66,7 @@ func TestAnAgentThatHoldsBackItsAccount(t *testing.T) {
 	check(t, stuck, member.Target()).isJoined().warns("leader")
 
 	go func() { _ = local.PassTTL("app", "") }() // it waits for the leader, too
-	consultest.Eventually(t, func() error {
-		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
-		defer cancel()
-		if _, err := stuck.API().Raw().Query("/v1/agent/self", new(any), new(api.QueryOptions).WithContext(ctx)); err == nil {
-			return errors.New("it still gives its account")
-		}
-		return nil
-	})
+	stuck.WaitHoldingBack()
 	check(t, stuck, member.Target()).isJoined().warns("leader")
 	check(t, stuck, stranger.Target()).exits(1, "join_needed", "unsure")
 	check(t, stuck).exits(1, "unsure").says("holds back")

@@ -58,7 +58,7 @@ type Gossip struct {
 
 // HeldBack is the verdict where a [Self] that is Partial does not say enough.
 func HeldBack() *Error {
-	return Fail(ReasonUnsure, "the agent has no leader, and holds back its account of itself while it waits for one").
+	return Fail(ReasonUnsure, "the agent reaches no leader, and holds back its account of itself while it waits for one").
 		WithHint("try again, with a --timeout of 30s or more: the agent waits 7 s for each health check that has changed")
 }
 

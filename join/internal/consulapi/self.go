@@ -30,8 +30,9 @@ func (c *Client) Self(ctx context.Context) (cluster.Self, error) {
 // SelfOrPartial is Self for a caller that can do with a Partial account.
 //
 // An agent keeps its local state locked while it tries to tell a leader of a
-// changed check: 7 s a check, if there is none. agent/self needs that lock, and
-// agent/members does not, so the list stands in for an answer that is overdue.
+// changed check: 7 s a check if there is none, and longer if it is out of reach.
+// agent/self needs that lock, and agent/members does not, so the list stands in
+// for an answer that is overdue.
 func (c *Client) SelfOrPartial(ctx context.Context) (cluster.Self, error) {
 	asking, stop := context.WithCancel(ctx)
 	var standIn cluster.Self
@@ -63,12 +64,12 @@ func selfPatience(ctx context.Context) time.Duration {
 	return oneHold
 }
 
-// selfFromMembers gives a Partial account, or the zero value if the agent has
-// a leader, and so is merely slow, or if its list does not show which member it is.
+// selfFromMembers gives a Partial account, or the zero value if a leader answers
+// through the agent, which then is merely slow, or if its list does not show which member it is.
 func (c *Client) selfFromMembers(ctx context.Context) cluster.Self {
 	briefly, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	if raft, _ := c.Raft(briefly); raft.Leader.IsValid() {
+	if raft, _ := c.Raft(briefly); raft.Leader.IsValid() && c.ReachLeader(briefly) == nil {
 		return cluster.Self{}
 	}
 	members, _ := c.Members(ctx, cluster.LAN)

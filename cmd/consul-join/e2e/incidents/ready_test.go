@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/hashicorp/consul/api"
+
 	"github.com/consul-join/consul-join/testutil/clitest"
 	"github.com/consul-join/consul-join/testutil/consultest"
 	"github.com/consul-join/consul-join/testutil/netns"
@@ -109,19 +111,39 @@ func TestReadyWaitsForALeaderAndNeverHoldsUpAJoin(t *testing.T) {
 	consultest.WantJoins(t, client, 1)
 }
 
-// The follower hears from its leader, and so names it, but can't pass a request on.
-func TestALeaderThatIsNamedButDoesNotAnswer(t *testing.T) {
-	t.Parallel()
+// cutOffFromLeader gives a follower that hears from its leader, and so names it, but can't pass a request on.
+func cutOffFromLeader(t *testing.T) (leader, follower *agent) {
+	t.Helper()
 	netns.Need(t)
 	servers := consultest.NewCluster(t, 2, consultest.Steady(config{}))
-	leader, follower := leaderAndFollower(t, servers)
+	leader, follower = leaderAndFollower(t, servers)
 	follower.WaitRegistered()
 	run(t, "check", "--ready", "--http-addr", follower.URL(), leader.Target()).Finds(0)
 
 	netns.Drop(t, netns.OnTheWay, "ip saddr %s ip daddr %s tcp dport %d", follower.IP(), leader.IP(), leader.RPCAddr().Port())
+	return leader, follower
+}
+
+func TestALeaderThatIsNamedButDoesNotAnswer(t *testing.T) {
+	t.Parallel()
+	leader, follower := cutOffFromLeader(t)
 	run(t, "check", "--http-addr", follower.URL(), leader.Target()).Finds(0)
 	run(t, "check", "--ready", "--http-addr", follower.URL(), leader.Target()).Finds(1, "error rpc_unreachable")
 	doctor(t, follower).Finds(1, "error rpc_unreachable").Says(leader.RPCAddr().String())
+}
+
+// Its write waits for that leader, and holds the lock that its account needs.
+func TestAnAgentThatWaitsForALeaderThatIsNamed(t *testing.T) {
+	t.Parallel()
+	leader, follower := cutOffFromLeader(t)
+	go func() { _ = follower.API().Agent().ServiceRegister(&api.AgentServiceRegistration{Name: "web"}) }()
+	follower.WaitHoldingBack()
+
+	args := []string{"check", "--json", "--timeout", clitest.Soon.String(), "--http-addr", follower.URL(), leader.Target()}
+	joined, ready := clitest.Start(t, args...), clitest.Start(t, append(args, "--ready")...)
+	doctor(t, follower).Finds(1, "error rpc_unreachable").Says(leader.RPCAddr().String())
+	decode(t, joined.Wait()).Finds(0)
+	decode(t, ready.Wait()).Finds(1, "error rpc_unreachable")
 }
 
 func TestExplainHasSomethingToDoUnderAWarning(t *testing.T) {
