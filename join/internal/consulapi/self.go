@@ -55,11 +55,12 @@ func (c *Client) SelfOrPartial(ctx context.Context) (cluster.Self, error) {
 }
 
 // selfPatience outwaits one hold of the lock where there is time for that, and
-// otherwise leaves most of the time for the rest of a verdict.
+// otherwise leaves most of the time for the rest of a verdict. A deadline that
+// is close does not make a prompt answer overdue.
 func selfPatience(ctx context.Context) time.Duration {
-	const oneHold = 8 * time.Second
+	const prompt, oneHold = 500 * time.Millisecond, 8 * time.Second
 	if deadline, has := ctx.Deadline(); has && time.Until(deadline) < oneHold+time.Second {
-		return time.Until(deadline) / 3
+		return max(time.Until(deadline)/3, prompt)
 	}
 	return oneHold
 }
