@@ -1,6 +1,9 @@
 package consultest
 
-import "testing"
+import (
+	"fmt"
+	"testing"
+)
 
 // TestAgent is an Agent whose methods fail the test instead of returning an
 // error, so only the test's own goroutine may call them. Other goroutines use
@@ -85,6 +88,17 @@ func (a *TestAgent) JoinWAN(other *TestAgent) {
 func (a *TestAgent) WaitLeader() {
 	a.t.Helper()
 	must(a.t, a.Agent.WaitLeader(a.t.Context()))
+}
+
+// WaitLeaderless waits until the agent knows of no leader.
+func (a *TestAgent) WaitLeaderless() {
+	a.t.Helper()
+	Eventually(a.t, func() error {
+		if leader := a.Leader(); leader != "" {
+			return fmt.Errorf("%s still has the leader %s", a.Name(), leader)
+		}
+		return nil
+	})
 }
 
 // WaitAlive is [Agent.WaitAlive] for a test.

@@ -2,8 +2,10 @@ package consultest
 
 import (
 	"errors"
+	"fmt"
 	"net/netip"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -93,6 +95,28 @@ func (c TestCluster) NewClient(cfg Config) *TestAgent {
 		server.WaitStatus(client.Name(), Alive)
 	}
 	return client
+}
+
+// Leader waits until one of the servers says that it leads.
+func (c TestCluster) Leader() (leader *TestAgent) {
+	t := c[0].t
+	t.Helper()
+	Eventually(t, func() error {
+		i := slices.IndexFunc(c, func(a *TestAgent) bool { return a.Leader() == a.RPCAddr().String() })
+		if i < 0 {
+			return fmt.Errorf("none of %d servers leads", len(c))
+		}
+		leader = c[i]
+		return nil
+	})
+	return leader
+}
+
+// LeaderAndFollower is the Leader, and one of the other servers.
+func (c TestCluster) LeaderAndFollower() (leader, follower *TestAgent) {
+	c[0].t.Helper()
+	leader = c.Leader()
+	return leader, c[(slices.Index(c, leader)+1)%len(c)]
 }
 
 // Targets is the Target of each server.

@@ -19,9 +19,7 @@ func newLeaderAndFollower(t *testing.T, s site) (leader, follower *agent) {
 	s.cfg.Extra = noProbes
 	servers := consultest.NewCluster(t, 2, s.cfg)
 	servers[0].WaitRegistered()
-	if leader, follower = servers[0], servers[1]; leader.Leader() != leader.RPCAddr().String() {
-		leader, follower = follower, leader
-	}
+	leader, follower = servers.LeaderAndFollower()
 	if err := os.WriteFile(filepath.Join(follower.ConfigDir(), "30-slow.hcl"), []byte("performance { raft_multiplier = 10 }"), 0o600); err != nil {
 		t.Fatal(err)
 	}

@@ -90,18 +90,8 @@ func outlive(living []*agent, dead ...*agent) {
 func loseQuorum(t *testing.T, servers cluster) *agent {
 	t.Helper()
 	outlive(servers[:1], servers[1:]...)
-	waitLeaderless(t, servers[0])
+	servers[0].WaitLeaderless()
 	return servers[0]
-}
-
-func waitLeaderless(t *testing.T, a *agent) {
-	t.Helper()
-	consultest.Eventually(t, func() error {
-		if leader := a.Leader(); leader != "" {
-			return fmt.Errorf("%s still has the leader %s", a.Name(), leader)
-		}
-		return nil
-	})
 }
 
 // boot starts the agents at once.

@@ -13,14 +13,27 @@ import (
 
 var errMended = errors.New("the pool was mended by Consul itself")
 
+// wantListed requires that the leader has the agent already. A follower may
+// learn of it from the leader's gossip, a moment later.
+func wantListed(t *testing.T, servers cluster, a *agent) {
+	t.Helper()
+	if leader := servers.Leader(); !lists(leader, a) {
+		t.Errorf("the leader lacks %s: it has %v", a.Name(), leader.Members())
+	}
+	for _, server := range servers {
+		server.WaitStatus(a.Name(), consultest.Alive)
+	}
+}
+
 func TestANodeReturnsUnderItsNameAtANewIP(t *testing.T) {
 	s := newSite(t, full)
-	server := consultest.NewCluster(t, 2, s.cfg)[0]
+	servers := consultest.NewCluster(t, 2, s.cfg)
+	server := servers[0]
 	pod, watched := newMember(t, server, s.cfg), newMember(t, server, s.with(func(c *config) { c.HideKey = true }))
 	pod.Move()
 	watched.Move()
 	watched.ForgetMembers()
-	outlive([]*agent{server}, pod, watched)
+	outlive(servers, pod, watched)
 	boot(t, pod, watched)
 	pod.Join(server) // as its retry_join would: it now lists everyone
 	pod.WaitLeader()
@@ -33,17 +46,13 @@ func TestANodeReturnsUnderItsNameAtANewIP(t *testing.T) {
 	t.Parallel() // only now, so that Consul's 30 s pass beside the other tests
 
 	got := running.Outcome().Exits(0, "joined").Confirmed(true)
-	if !lists(server, pod) {
-		t.Errorf("the server has %v after %s", server.Members(), got.Result)
-	}
+	wantListed(t, servers, pod)
 	const betweenJoins = 2 * time.Second
 	if limit := 1 + int(got.Report.ElapsedSeconds/betweenJoins.Seconds()); pod.Joins() > limit {
 		t.Errorf("%d joins, want at most %d, from %s", pod.Joins(), limit, got.Result)
 	}
 	w.WaitMetric("consul_join_confirmed", 1)
-	if !lists(server, watched) {
-		t.Errorf("the server has %v", server.Members())
-	}
+	wantListed(t, servers, watched)
 }
 
 func TestTheOnlyServerIsRebuiltAtItsAddress(t *testing.T) {

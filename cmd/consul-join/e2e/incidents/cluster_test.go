@@ -72,7 +72,7 @@ func TestLostQuorum(t *testing.T) {
 	for _, a := range []*agent{servers[0], client} {
 		a.WaitStatus(servers[1].Name(), consultest.Failed)
 		a.WaitStatus(servers[2].Name(), consultest.Failed)
-		waitLeaderless(t, a)
+		a.WaitLeaderless()
 		doctor(t, a).Finds(1, "error quorum_lost").Says("1 of 3", servers[1].Name(), servers[2].Name(), "peers.json", "can lose")
 	}
 	doctor(t, servers[0], servers.Targets()...).Finds(1, "error quorum_lost", "warning connection_refused")
@@ -106,7 +106,8 @@ func TestServersThatCannotElect(t *testing.T) {
 	client.WaitAlive(3)
 	a, b := servers[0].IP(), servers[1].IP()
 	netns.Drop(t, netns.OnTheWay, "ip saddr . ip daddr { %[1]s . %[2]s, %[2]s . %[1]s } tcp dport %[3]d", a, b, servers[0].RPCAddr().Port())
-	waitLeaderless(t, servers[0], servers[1])
+	servers[0].WaitLeaderless()
+	servers[1].WaitLeaderless()
 	doctor(t, client).Finds(1, "error no_leader").Says("2 of 2", "on each server")
 	doctor(t, servers[0]).Finds(1, "error rpc_unreachable").Says(servers[1].Name())
 }

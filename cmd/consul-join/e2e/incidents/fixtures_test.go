@@ -1,11 +1,8 @@
 package incidents
 
 import (
-	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
 
 	"github.com/hashicorp/consul/api"
@@ -59,31 +56,6 @@ func newClient(t *testing.T, server *agent, cfg config) *agent {
 func register(t *testing.T, a *agent, service string) {
 	t.Helper()
 	consultest.Eventually(t, func() error { return a.API().Agent().ServiceRegister(&api.AgentServiceRegistration{Name: service}) })
-}
-
-func leaderAndFollower(t *testing.T, servers consultest.TestCluster) (leader, follower *agent) {
-	t.Helper()
-	consultest.Eventually(t, func() error {
-		i := slices.IndexFunc(servers, func(a *agent) bool { return a.Leader() == a.RPCAddr().String() })
-		if i < 0 {
-			return errors.New("no server leads")
-		}
-		leader, follower = servers[i], servers[(i+1)%len(servers)]
-		return nil
-	})
-	return leader, follower
-}
-
-func waitLeaderless(t *testing.T, agents ...*agent) {
-	t.Helper()
-	for _, a := range agents {
-		consultest.Eventually(t, func() error {
-			if leader := a.Leader(); leader != "" {
-				return fmt.Errorf("%s still has the leader %s", a.Name(), leader)
-			}
-			return nil
-		})
-	}
 }
 
 func writeFile(t *testing.T, dir, name, text string) string {

@@ -108,10 +108,10 @@ func TestAServerThatDoesNotHearFromItsLeader(t *testing.T) {
 	t.Parallel()
 	netns.Need(t)
 	servers := consultest.NewCluster(t, 3, consultest.Steady(config{}))
-	leader, follower := leaderAndFollower(t, servers)
+	leader, follower := servers.LeaderAndFollower()
 	follower.WaitRegistered()
 	netns.Drop(t, netns.OnTheWay, "ip daddr %[1]s ip saddr != %[1]s tcp dport %d", follower.IP(), follower.RPCAddr().Port())
-	waitLeaderless(t, follower)
+	follower.WaitLeaderless()
 	doctor(t, follower).Finds(1, "error no_leader").Says("does not hear from", leader.RPCAddr().String())
 }
 

@@ -62,7 +62,7 @@ func TestTargetsOfAnAgentThatHasLostItsServers(t *testing.T) {
 	client.WaitLogged("Synced node info")
 	servers[0].Kill()
 	survivor.WaitStatus(servers[0].Name(), consultest.Failed)
-	waitLeaderless(t, survivor)
+	survivor.WaitLeaderless()
 	stalling := netfault.Stall(t, consultest.NewAddr(t)).Addr().String()
 	doctor(t, survivor, "--timeout", "10s", stalling).Finds(1, "error quorum_lost", "warning unconfirmed")
 

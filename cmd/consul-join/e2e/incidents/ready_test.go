@@ -116,7 +116,7 @@ func cutOffFromLeader(t *testing.T) (leader, follower *agent) {
 	t.Helper()
 	netns.Need(t)
 	servers := consultest.NewCluster(t, 2, consultest.Steady(config{}))
-	leader, follower = leaderAndFollower(t, servers)
+	leader, follower = servers.LeaderAndFollower()
 	follower.WaitRegistered()
 	run(t, "check", "--ready", "--http-addr", follower.URL(), leader.Target()).Finds(0)
 

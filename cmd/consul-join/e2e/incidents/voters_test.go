@@ -83,7 +83,7 @@ func TestOnlyAliveVotersCount(t *testing.T) {
 	}
 
 	// The leader's own assessment lags behind a crash.
-	leader, follower := leaderAndFollower(t, servers)
+	leader, follower := servers.LeaderAndFollower()
 	follower.Kill()
 	wait(t, leader, "--token-file", operator, "--voters", "3", "--timeout", "4s").WantCode(1).WantOutput(follower.Name() + " has stopped")
 	// By now it reports the cluster unhealthy, with another status code.

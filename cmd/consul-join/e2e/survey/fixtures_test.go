@@ -173,29 +173,6 @@ func want[T any](t *testing.T, what string, got, want T) {
 
 func at(a *agent) string { return a.LANAddr().String() }
 
-func leaderOf(t *testing.T, servers ...*agent) (leader *agent) {
-	t.Helper()
-	consultest.Eventually(t, func() error {
-		i := slices.IndexFunc(servers, func(a *agent) bool { return a.Leader() == a.RPCAddr().String() })
-		if i < 0 {
-			return fmt.Errorf("none of %d servers leads", len(servers))
-		}
-		leader = servers[i]
-		return nil
-	})
-	return leader
-}
-
-func waitLeaderless(t *testing.T, a *agent) {
-	t.Helper()
-	consultest.Eventually(t, func() error {
-		if leader := a.Leader(); leader != "" {
-			return fmt.Errorf("%s still has the leader %s", a.Name(), leader)
-		}
-		return nil
-	})
-}
-
 // waitAnnounced waits until the agent's pool shows that it has had a leader.
 func waitAnnounced(t *testing.T, a *agent) {
 	t.Helper()

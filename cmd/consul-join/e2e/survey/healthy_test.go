@@ -58,7 +58,7 @@ func TestHealthyCluster(t *testing.T) {
 		waitSettled(t, a)
 	}
 	key := keyFile(t, cfg.GossipKey)
-	whole := fmt.Sprintf("dc1 [s1 s2 s3] led by [%s], 4 alive, 0 failed", leaderOf(t, servers...).Name())
+	whole := fmt.Sprintf("dc1 [s1 s2 s3] led by [%s], 4 alive, 0 failed", servers.Leader().Name())
 	const unasked = "dc1 [s1? s2? s3?] led by [], 4 alive, 0 failed"
 
 	t.Run("everything, from one client's address and files", func(t *testing.T) {
@@ -125,7 +125,7 @@ func TestTwoFederatedDatacenters(t *testing.T) {
 	east := consultest.NewCluster(t, 2, consultest.Steady(config{Name: "e", Datacenter: "east"}))
 	west := consultest.NewCluster(t, 1, consultest.Steady(config{Name: "w", Datacenter: "west"}))[0]
 	east[0].WaitWANAlive(2)
-	leader := leaderOf(t, east...).Name()
+	leader := east.Leader().Name()
 	survey(t, "--wan", "--reach", east[0].WANAddr().String(), west.WANAddr().String()).
 		finds(1, "error split_brain").says("[e1.east, e2.east (2 members)] and [w1.west (1 member)]", "ensure --wan")
 	want(t, "west's WAN pool", west.WANMembers().Alive(), []string{"w1.west"})

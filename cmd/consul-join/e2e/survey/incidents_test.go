@@ -23,7 +23,7 @@ func TestANameThatLeadsToTwoClusters(t *testing.T) {
 	dns.SetAddrs("consul.example.test", old[0].IP(), young[0].IP())
 	args := []string{"--reach", "--dns-server", dns.Addr().String(), fmt.Sprint("consul.example.test:", old[0].LANAddr().Port())}
 
-	oldLeader, newLeader := leaderOf(t, old...).Name(), leaderOf(t, young...).Name()
+	oldLeader, newLeader := old.Leader().Name(), young.Leader().Name()
 	got := survey(t, args...).finds(1, "error split_brain").says("old1, old2 (3 members)", "new1, new2 (2 members)").shows(
 		fmt.Sprintf("dc1 [old1 old2] led by [%s], 3 alive, 0 failed", oldLeader),
 		fmt.Sprintf("dc1 [new1 new2] led by [%s], 2 alive, 0 failed", newLeader))
@@ -33,7 +33,7 @@ func TestANameThatLeadsToTwoClusters(t *testing.T) {
 	drawn := render(t, run(t, append(args, "--format", "dot")...).WantCode(1).WantOutput("error split_brain:").Stdout)
 	want(t, "boxes", drawn.texts("cluster"), [][]string{{"dc1: led by " + oldLeader, "3 alive, 0 failed"}, {"dc1: led by " + newLeader, "2 alive, 0 failed"}})
 	want(t, "red links", drawn.redLinks(), 0)
-	for _, label := range [][]string{{oldLeader, at(leaderOf(t, old...)), "leader"}, {"1 client"}, {"0 clients"}} {
+	for _, label := range [][]string{{oldLeader, at(old.Leader()), "leader"}, {"1 client"}, {"0 clients"}} {
 		if !slices.ContainsFunc(drawn.texts("node"), func(lines []string) bool { return slices.Equal(lines, label) }) {
 			t.Errorf("want %q among %q", label, drawn.texts("node"))
 		}
@@ -65,7 +65,7 @@ func TestLostQuorum(t *testing.T) {
 	servers[1].Kill()
 	servers[2].Kill()
 	servers[0].WaitAlive(1)
-	waitLeaderless(t, servers[0])
+	servers[0].WaitLeaderless()
 	targets := []string{"--reach", at(servers[0]), at(servers[1]), at(servers[2])}
 	survey(t, targets...).finds(1, "error quorum_lost").says("1 of 3", "s2 (", "s3 (").shows("dc1 [s1 s2:failed s3:failed] led by [], 1 alive, 2 failed")
 
@@ -89,8 +89,8 @@ func TestAPartitionIsNotTwoClusters(t *testing.T) {
 		return decode(t, clitest.Command{Under: under, Args: []string{"survey", "--json", "--reach", at(apart)}}.Run(t))
 	}
 	apart.WaitAlive(1)
-	waitLeaderless(t, apart)
-	leaderOf(t, servers[:2]...)
+	apart.WaitLeaderless()
+	servers[:2].Leader()
 	servers[0].WaitAlive(2)
 	servers[1].WaitAlive(2)
 
@@ -142,7 +142,7 @@ func TestPacketLoss(t *testing.T) {
 	})
 	t.Run("a server that answers nothing is one finding", func(t *testing.T) {
 		follower := servers[1]
-		if follower == leaderOf(t, servers...) {
+		if follower == servers.Leader() {
 			follower = servers[2]
 		}
 		follower.Kill()
