@@ -29,8 +29,8 @@ const (
 
 // ceilings say how often each may be used in 100,000 seeds.
 var ceilings = map[tally]int{
-	orphanJoined: 950, lookedNew: 15, readNothing: 110, bothShort: 10, changedSinceLook: 60, withinReach: 650,
-	sawSomethingNew: 190, unlistedSinceLook: 420,
+	orphanJoined: 800, lookedNew: 15, readNothing: 110, bothShort: 10, changedSinceLook: 60, withinReach: 520,
+	sawSomethingNew: 190, unlistedSinceLook: 280,
 	aloneAllowed: 4000, soleServer: 19_000,
 	noEvidence: 60, mergeRemembered: 100, nameTaken: 1700, alreadyJoined: 40,
 }

@@ -72,7 +72,7 @@ func (p *process) judgeJoin(pool join.Pool, addr netip.AddrPort) {
 	}
 	if p.checkedAt == p.world.Version() {
 		// The world is as it was, but a connection or a look-up may have led elsewhere.
-		mixedBalancer := p.named[balancer] && (!inOnePool(append(p.Behind(balancer), p.Agent)) || p.fleet.world.Stalls(p.Agent, balancer))
+		mixedBalancer := p.named[balancer] && (!inOnePool(p.Behind(balancer)) || p.fleet.world.Stalls(p.Agent, balancer))
 		if mixedBalancer || !p.checked[addr] {
 			p.count(sawSomethingNew)
 		} else {
