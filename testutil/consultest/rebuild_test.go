@@ -12,7 +12,8 @@ func TestDataOutlastsAMoveButNotAWipe(t *testing.T) {
 	ip, id := server.IP(), server.NodeID()
 	hasKey := func() (has bool) {
 		Eventually(t, func() error {
-			pair, _, err := server.API().KV().Get("k", nil)
+			// A new leader answers default reads before it has replayed its log.
+			pair, _, err := server.API().KV().Get("k", &api.QueryOptions{RequireConsistent: true})
 			has = pair != nil
 			return err
 		})
