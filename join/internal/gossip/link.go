@@ -3,6 +3,7 @@
 package gossip
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,9 +13,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hashicorp/go-msgpack/v2/codec"
 	"github.com/hashicorp/memberlist"
 
+	"github.com/consul-join/consul-join/internal/unpack"
 	"github.com/consul-join/consul-join/join/internal/cluster"
 )
 
@@ -51,42 +52,49 @@ func (l *Link) ReadPoolWithClock(ctx context.Context, keys [][]byte) (members []
 }
 
 func (l *Link) exchange(ctx context.Context, keys [][]byte, guest *guest) (members []cluster.Member, eventClock uint64, err error) {
-	reply := newReplyConn(ctx, l.conn)
+	sealer, err := newSealer(keys)
+	if err != nil {
+		return nil, 0, err
+	}
+	reply := newReplyConn(ctx, l.conn, sealer)
 	defer reply.release()
-	guest.conn = reply
+	if err := guest.visit(reply, keys, ctx.Value(sendsClear{}) == true); err != nil {
+		return nil, 0, cmp.Or(reply.err, err)
+	}
+	return guest.members, guest.eventClock, nil
+}
 
+// visit has memberlist ask on conn, whose reply must be unwrapped already.
+func (g *guest) visit(conn net.Conn, keys [][]byte, sendClear bool) (err error) {
+	g.conn = conn
 	config := memberlist.DefaultLANConfig()
 	config.Name = "consul-join"
-	config.Transport, config.Alive, config.Merge, config.Delegate = guest, guest, guest, guest
+	config.Transport, config.Alive, config.Merge, config.Delegate = g, g, g, g
 	config.ProbeInterval, config.GossipInterval, config.PushPullInterval = 0, 0, 0
 	config.LogOutput = io.Discard
-	// A pool that is part-way into encryption still answers in the clear.
-	config.GossipVerifyIncoming = false
-	config.GossipVerifyOutgoing = ctx.Value(sendsClear{}) != true
+	config.GossipVerifyIncoming, config.GossipVerifyOutgoing = false, !sendClear
 	if len(keys) > 0 {
 		if config.Keyring, err = memberlist.NewKeyring(keys, keys[0]); err != nil {
-			return nil, 0, err
+			return err
 		}
 	}
 	list, err := memberlist.Create(config)
 	if err != nil {
-		return nil, 0, err
+		return err
 	}
 	defer func() { _ = list.Shutdown() }()
 
 	// The peer's bytes reach a decoder, so a panic there is its fault and no bug.
 	if cluster.Catch(func() { _, err = list.Join([]string{anyAddress}) }) != nil {
-		return nil, 0, errNotGossip
+		return errNotGossip
 	}
 	switch {
-	case guest.shown:
-		return guest.members, guest.eventClock, nil
-	case reply.err != nil:
-		return nil, 0, reply.err
+	case g.shown:
+		return nil
 	case strings.Contains(err.Error(), "crypt"):
-		return nil, 0, cluster.Fail(cluster.ReasonWrongGossipKey, "its gossip key is not this agent's")
+		return wrongKey()
 	}
-	return nil, 0, errNotGossip
+	return errNotGossip
 }
 
 // anyAddress satisfies memberlist, which is handed the open connection whatever it dials.
@@ -96,6 +104,10 @@ var (
 	errNotGossip   = errors.New("its answer is not a member list")
 	errOnlyLooking = errors.New("only looking")
 )
+
+func wrongKey() error {
+	return cluster.Fail(cluster.ReasonWrongGossipKey, "its gossip key is not this agent's")
+}
 
 // guest is a memberlist transport that never listens, and delegates that let
 // no node in, itself included.
@@ -111,7 +123,7 @@ func (g *guest) NotifyAlive(*memberlist.Node) error { return errOnlyLooking }
 
 func (g *guest) NotifyMerge(nodes []*memberlist.Node) error {
 	g.shown, g.members = true, make([]cluster.Member, len(nodes))
-	decoder := codec.NewDecoderBytes(nil, &codec.MsgpackHandle{})
+	decoder := new(unpack.Decoder)
 	for i, node := range nodes {
 		ip, _ := netip.AddrFromSlice(node.Addr)
 		status := cluster.StatusAlive // Serf shows a suspect as alive, too
@@ -133,9 +145,7 @@ const serfStateMark = 2
 
 func (g *guest) MergeRemoteState(encoded []byte, _ bool) {
 	var state struct{ EventLTime uint64 }
-	handle := &codec.MsgpackHandle{}
-	handle.MaxInitLen, handle.MaxDepth = 256, 16
-	if len(encoded) > 0 && encoded[0] == serfStateMark && codec.NewDecoderBytes(encoded[1:], handle).Decode(&state) == nil {
+	if is(serfStateMark, encoded) && decodes(encoded[1:], &state) {
 		g.eventClock, g.serfState = state.EventLTime, encoded[1:]
 	}
 }
@@ -148,13 +158,12 @@ func (g *guest) GetBroadcasts(int, int) [][]byte { return nil }
 // serfTagsMark starts the metadata of a node that has Serf's tags.
 const serfTagsMark = 255
 
-func decodeTags(decoder *codec.Decoder, meta []byte) cluster.Tags {
+func decodeTags(decoder *unpack.Decoder, meta []byte) cluster.Tags {
 	var tags cluster.Tags
-	if len(meta) == 0 || len(meta) > memberlist.MetaMaxSize || meta[0] != serfTagsMark {
+	if !is(serfTagsMark, meta) || len(meta) > memberlist.MetaMaxSize {
 		return tags
 	}
-	decoder.ResetBytes(meta[1:])
-	if decoder.Decode(&tags) != nil {
+	if _, err := decoder.Decode(meta[1:], &tags); err != nil {
 		return cluster.Tags{}
 	}
 	return tags

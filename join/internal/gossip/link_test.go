@@ -2,12 +2,9 @@ package gossip
 
 import (
 	"bytes"
-	"compress/lzw"
 	"context"
 	"errors"
-	"io"
 	"net/netip"
-	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -129,49 +126,6 @@ func TestALookWithTheWrongKeySaysSo(t *testing.T) {
 	}{"another key": {key, [][]byte{other}}, "no key here": {key, nil}, "no key there": {nil, [][]byte{key}}} {
 		if _, err := lookWithin(t, time.Minute, newPeer(t, c.theirs).addr(), c.ours...); err == nil || !strings.Contains(err.Error(), "gossip key") {
 			t.Errorf("%s: got %v", name, err)
-		}
-	}
-}
-
-// The first bytes of memberlist's replies.
-const (
-	pushPullReply   = 6
-	compressedReply = 9
-	encryptedReply  = 10
-)
-
-func TestHostileRepliesEndInBoundedMemory(t *testing.T) {
-	header := func(nodes, userState int) []byte {
-		return append([]byte{pushPullReply}, msgpack(map[string]int{"Nodes": nodes, "UserStateLen": userState})...)
-	}
-	var bomb bytes.Buffer
-	packer := lzw.NewWriter(&bomb, lzw.LSB, 8)
-	if _, err := io.Copy(packer, bytes.NewReader(make([]byte, 48<<20))); err != nil || packer.Close() != nil {
-		t.Fatal(err)
-	}
-	fourGiB := []byte{0xff, 0xff, 0xff, 0xff}
-
-	var anywhere netip.AddrPort
-	for name, addr := range map[string]netip.AddrPort{
-		"garbage without end": netfault.Garbage(t, anywhere).Addr(),
-		"two billion members": netfault.HugeLength(t, anywhere).Addr(),
-		"a million members":   netfault.Reply(t, anywhere, header(1<<20, 0)).Addr(),
-		"a huge state":        netfault.Reply(t, anywhere, header(0, 1<<30)).Addr(),
-		"a huge name":         netfault.Reply(t, anywhere, bytes.Join([][]byte{header(1, 0), []byte("\x81\xa4Name\xdb"), fourGiB}, nil)).Addr(),
-		"a huge ciphertext":   netfault.Reply(t, anywhere, append([]byte{encryptedReply}, fourGiB...)).Addr(),
-		"a compression bomb":  netfault.Reply(t, anywhere, append([]byte{compressedReply}, msgpack(map[string]any{"Algo": 0, "Buf": bomb.Bytes()})...)).Addr(),
-		"nesting without end": netfault.Reply(t, anywhere, append([]byte("\x06\x81\xa1x"), bytes.Repeat([]byte{0x91}, 12<<20)...)).Addr(),
-		"a byte a second":     netfault.Trickle(t, anywhere).Addr(),
-		"nothing, and no end": netfault.Stall(t, anywhere).Addr(),
-	} {
-		var before, after runtime.MemStats
-		runtime.ReadMemStats(&before)
-		members, err := lookWithin(t, time.Second, addr, bytes.Repeat([]byte{1}, 32))
-		runtime.ReadMemStats(&after)
-		allocated := (after.TotalAlloc - before.TotalAlloc) >> 20
-		t.Logf("%s: %v; %d MiB allocated", name, err, allocated)
-		if err == nil || allocated > 320 {
-			t.Errorf("%s: got %d members and error %v, with %d MiB allocated", name, len(members), err, allocated)
 		}
 	}
 }

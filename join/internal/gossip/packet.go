@@ -2,11 +2,9 @@ package gossip
 
 import (
 	"bytes"
-	"compress/lzw"
 	"crypto/aes"
 	"crypto/cipher"
 	"hash/crc32"
-	"io"
 
 	"github.com/hashicorp/go-msgpack/v2/codec"
 )
@@ -75,15 +73,15 @@ func (s sealer) packet(kind byte, r request, size int) []byte {
 }
 
 // open passes on what no key fits: a pool that is part-way into encryption answers in the clear.
-func (s sealer) open(packet []byte) []byte {
-	if len(packet) > 0 && packet[0] == sealVersion {
+func (s sealer) open(sealed, head []byte) (message []byte, fits bool) {
+	if is(sealVersion, sealed) {
 		for _, key := range s {
-			if message, err := key.Open(nil, nil, packet[1:], nil); err == nil {
-				return message
+			if message, err := key.Open(nil, nil, sealed[1:], head); err == nil {
+				return message, true
 			}
 		}
 	}
-	return packet
+	return sealed, false
 }
 
 // pong is an ack, or a relay's word that it got none.
@@ -98,17 +96,14 @@ func pongIn(message []byte) (reply pong, found bool) {
 		if len(message) < 2 {
 			break
 		}
-		var fields struct {
-			SeqNo uint32
-			Buf   []byte
-		}
+		var fields struct{ SeqNo uint32 }
 		switch kind, body := message[0], message[1:]; {
 		case (kind == kindAck || kind == kindNack) && decodes(body, &fields):
 			return pong{fields.SeqNo, kind == kindAck}, true
 		case kind == kindChecksum && len(body) > crc32.Size:
 			message = body[crc32.Size:]
-		case kind == kindCompressed && decodes(body, &fields):
-			message, _ = io.ReadAll(io.LimitReader(lzw.NewReader(bytes.NewReader(fields.Buf), lzw.LSB, 8), maxPacketBytes))
+		case kind == kindCompressed:
+			message = inflate(body, maxPacketBytes)
 		case kind == kindCompound && len(body) > 2*int(body[0]):
 			// The reply is the first part. Before it stand a count, and two bytes for each part.
 			message = body[1+2*int(body[0]):]
@@ -117,10 +112,4 @@ func pongIn(message []byte) (reply pong, found bool) {
 		}
 	}
 	return pong{}, false
-}
-
-func decodes(encoded []byte, into any) bool {
-	handle := &codec.MsgpackHandle{}
-	handle.MaxInitLen, handle.MaxDepth = 256, 16
-	return codec.NewDecoderBytes(encoded, handle).Decode(into) == nil
 }

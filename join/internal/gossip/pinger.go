@@ -126,7 +126,8 @@ func (p *Pinger) read() {
 		}
 		// The peer's bytes reach a decoder, so a panic there is its fault and no bug.
 		_ = cluster.Catch(func() {
-			if reply, found := pongIn(p.sealer.open(packet[:n])); found {
+			message, _ := p.sealer.open(packet[:n], nil)
+			if reply, found := pongIn(message); found {
 				p.deliver(reply)
 			}
 		})

@@ -21,7 +21,7 @@ const (
 	nudgeBeforeDeadline = 500 * time.Millisecond
 )
 
-// A reply can claim a million members, and the decoder makes room for them.
+// A small reply can inflate to a million members, and the decoder makes room for them.
 // With one large reply and one decoding at a time, no number of targets can
 // multiply that.
 var (
@@ -34,16 +34,17 @@ var (
 type replyConn struct {
 	*net.TCPConn
 	ctx   context.Context
+	keys  sealer
 	stop  func() bool
 	turns []chan struct{}
 
 	reply *bytes.Buffer // nil until fetched
-	err   error         // why the reply may be incomplete
+	err   error         // why the reply may be incomplete, or was withheld
 }
 
-func newReplyConn(ctx context.Context, conn *net.TCPConn) *replyConn {
+func newReplyConn(ctx context.Context, conn *net.TCPConn, keys sealer) *replyConn {
 	stop := context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Unix(1, 0)) })
-	return &replyConn{TCPConn: conn, ctx: ctx, stop: stop}
+	return &replyConn{TCPConn: conn, ctx: ctx, keys: keys, stop: stop}
 }
 
 // SetDeadline ignores memberlist's own deadlines, in favour of the context's.
@@ -61,11 +62,19 @@ func (c *replyConn) Read(into []byte) (int, error) {
 	if c.reply == nil {
 		c.reply = &bytes.Buffer{}
 		c.err = c.fetch()
-		if c.reply.Len() > 0 && !c.awaitDecodingTurn() {
-			c.reply, c.err = &bytes.Buffer{}, cmp.Or(c.err, c.ctx.Err())
+		if c.reply.Len() > 0 {
+			message, err := c.unwrapInTurn()
+			c.reply, c.err = bytes.NewBuffer(message), cmp.Or(c.err, err)
 		}
 	}
 	return c.reply.Read(into)
+}
+
+func (c *replyConn) unwrapInTurn() ([]byte, error) {
+	if !c.awaitDecodingTurn() {
+		return nil, c.ctx.Err()
+	}
+	return c.keys.unwrap(c.reply.Bytes())
 }
 
 // awaitDecodingTurn takes a free turn even after the deadline, since a proxy

@@ -7,11 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"net/rpc"
 	"slices"
 	"time"
 
-	"github.com/hashicorp/go-msgpack/v2/codec"
 	msgpackrpc "github.com/hashicorp/net-rpc-msgpackrpc/v2"
 )
 
@@ -68,10 +66,7 @@ func Ask(ctx context.Context, r Request) (Answer, error) {
 }
 
 func converse(ctx context.Context, conn *wire, r Request) (Answer, error) {
-	handle := &codec.MsgpackHandle{}
-	// Whatever length a reply claims, room is made only as its bytes arrive.
-	handle.MaxInitLen, handle.MaxDepth = 256, 16
-	s := session{conn: conn, codec: msgpackrpc.NewCodecFromHandle(true, true, conn, handle)}
+	s := session{conn: conn, codec: newCodec(conn)}
 
 	answer, err := s.status(ctx)
 	if err == nil && r.WantIDs && answer.Leader.IsValid() {
@@ -84,7 +79,7 @@ func converse(ctx context.Context, conn *wire, r Request) (Answer, error) {
 
 type session struct {
 	conn  *wire
-	codec rpc.ClientCodec
+	codec *wholeReplies
 }
 
 // query is the arguments of every call. A server forwards a status call that
@@ -153,8 +148,8 @@ func call[Reply any](ctx context.Context, s session, method string, args query) 
 		}
 	}()
 	err = msgpackrpc.CallWithCodec(s.codec, method, args, &reply)
-	if declined, is := errors.AsType[rpc.ServerError](err); is && s.conn.err == nil {
-		return reply, fmt.Errorf("%w: %.200q", ErrDeclined, string(declined))
+	if words, declined := s.codec.declined(err); declined {
+		return reply, fmt.Errorf("%w: %.200q", ErrDeclined, words)
 	}
 	if err != nil {
 		return reply, s.conn.explain(ctx)

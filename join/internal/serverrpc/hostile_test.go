@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/iotest"
 	"time"
 	"unicode"
 
@@ -48,6 +49,7 @@ type hostile struct {
 
 func hostileReplies() map[string]hostile {
 	const fourGiB = "\xff\xff\xff\xff"
+	const hugeTime = "\xc9" + fourGiB + "\xff"
 	failed := msgpack(rpc.Response{Error: "no"})
 	return map[string]hostile{
 		"HTTP":                      {[]byte("HTTP/1.1 400 Bad Request\r\n\r\n"), ErrNotRPC},
@@ -55,8 +57,11 @@ func hostileReplies() map[string]hostile {
 		"four billion peers":        {slices.Concat(leaderReply, header, []byte("\xdd"+fourGiB), bytes.Repeat([]byte{0xa0}, 1<<20)), ErrNotRPC},
 		"a huge header":             {slices.Concat([]byte("\xdf"+fourGiB), bytes.Repeat([]byte("\xa1x\x00"), 1<<20)), ErrNotRPC},
 		"a huge extension":          {slices.Concat(failed, []byte("\xc9"+fourGiB+"\x01"), make([]byte, 1<<20)), ErrNotRPC},
+		"a huge time in a header":   {[]byte("\x81\xa1x" + hugeTime), ErrNotRPC},
+		"a huge time in an error":   {slices.Concat(failed, []byte(hugeTime)), ErrNotRPC},
+		"a chain of extensions":     {slices.Concat([]byte("\x81\xa1x"), bytes.Repeat([]byte("\xc7\x00\x01"), 1<<20)), ErrNotRPC},
 		"nesting without end":       {slices.Concat([]byte("\x81\xa1x"), bytes.Repeat([]byte{0x91}, 1<<20)), ErrNotRPC},
-		"huge lists in an error":    {slices.Concat(failed, bytes.Repeat([]byte("\xdd"+fourGiB), 1<<16)), ErrDeclined},
+		"huge lists in an error":    {slices.Concat(failed, bytes.Repeat([]byte("\xdd"+fourGiB), 1<<16)), ErrNotRPC},
 		"a leader that is a name":   {msgpack(rpc.Response{}, "\x1b[2Jconsul:8300"), ErrNotRPC},
 		"a peer with text in it":    {slices.Concat(leaderReply, msgpack(rpc.Response{}, []string{"[fe80::1%\x1b[2J]:8300"})), ErrNotRPC},
 		"an error for the terminal": {msgpack(rpc.Response{Error: strings.Repeat("\x1b[2J\n", 1000)}, nil), ErrDeclined},
@@ -74,16 +79,31 @@ func askWithin(t *testing.T, limit time.Duration, r Request) (Answer, error) {
 	return Ask(ctx, r)
 }
 
+const maxAllocatedMiB = 16
+
+func allocatedMiB() uint64 {
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return stats.TotalAlloc >> 20
+}
+
+func TestAHostileReplyAboutATokenEndsInBoundedMemory(t *testing.T) {
+	addr := netfault.Reply(t, anywhere, hostileReplies()["a huge time in a header"].reply).Addr()
+	before := allocatedMiB()
+	_, err := KnowsToken(t.Context(), Request{Addr: addr}, "secret")
+	if allocated := allocatedMiB() - before; !errors.Is(err, ErrNotRPC) || allocated > maxAllocatedMiB {
+		t.Errorf("got %v, with %d MiB allocated", err, allocated)
+	}
+}
+
 func TestHostileRepliesEndInBoundedMemory(t *testing.T) {
 	for name, c := range hostileReplies() {
 		addr := netfault.Reply(t, anywhere, c.reply).Addr()
-		var before, after runtime.MemStats
-		runtime.ReadMemStats(&before)
+		before := allocatedMiB()
 		answer, err := askWithin(t, time.Minute, Request{Addr: addr, WantIDs: true})
-		runtime.ReadMemStats(&after)
-		allocated := (after.TotalAlloc - before.TotalAlloc) >> 20
+		allocated := allocatedMiB() - before
 		t.Logf("%s: %.100v; %d MiB allocated", name, err, allocated)
-		if !errors.Is(err, c.want) || !printable(err) || allocated > 16 {
+		if !errors.Is(err, c.want) || !printable(err) || allocated > maxAllocatedMiB {
 			t.Errorf("%s: got %v and error %q, with %d MiB allocated; want %v", name, answer, err, allocated, c.want)
 		}
 	}
@@ -178,6 +198,13 @@ func replay(t *testing.T, reply io.Reader) (Answer, error) {
 	return converse(t.Context(), &wire{Conn: recording{reply: reply}}, Request{WantIDs: true})
 }
 
+func TestAReplyMayArriveByteByByte(t *testing.T) {
+	answer, err := replay(t, iotest.DataErrReader(iotest.OneByteReader(bytes.NewReader(wholeReply))))
+	if err != nil || answer.Leader.String() != someServer || !slices.Equal(answer.PeerIDs, []string{"id1"}) {
+		t.Errorf("got %v and error %v", answer, err)
+	}
+}
+
 func TestAPanicWhileDecodingIsAnError(t *testing.T) {
 	if _, err := replay(t, panicking{}); !errors.Is(err, ErrNotRPC) {
 		t.Errorf("got %v", err)
@@ -190,7 +217,11 @@ func FuzzReply(f *testing.F) {
 		f.Add(c.reply[:min(len(c.reply), 200)])
 	}
 	f.Fuzz(func(t *testing.T, reply []byte) {
+		before := allocatedMiB()
 		answer, err := replay(t, bytes.NewReader(reply))
+		if allocated := allocatedMiB() - before; allocated > maxAllocatedMiB {
+			t.Fatalf("%d MiB allocated", allocated)
+		}
 		if err != nil {
 			known := errors.Is(err, ErrNotRPC) || errors.Is(err, ErrClosed) || errors.Is(err, ErrDeclined)
 			if !known || !printable(err) || answer.Leader.IsValid() || answer.Peers != nil {

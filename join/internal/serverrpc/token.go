@@ -2,11 +2,8 @@ package serverrpc
 
 import (
 	"context"
-	"errors"
-	"net/rpc"
 	"strings"
 
-	"github.com/hashicorp/go-msgpack/v2/codec"
 	msgpackrpc "github.com/hashicorp/net-rpc-msgpackrpc/v2"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
@@ -22,8 +19,7 @@ func KnowsToken(ctx context.Context, r Request, secret string) (known bool, err 
 	defer conn.Close()
 	defer conn.endWith(ctx)()
 
-	handle := &codec.MsgpackHandle{}
-	handle.MaxInitLen, handle.MaxDepth = 256, 16
+	codec := newCodec(conn)
 	args := struct {
 		Datacenter, TokenID, TokenIDType string
 		AllowStale                       bool
@@ -31,17 +27,17 @@ func KnowsToken(ctx context.Context, r Request, secret string) (known bool, err 
 	var reply struct{ Token *struct{ AccessorID string } }
 	// The peer's bytes reach a decoder, so a panic there is its fault and no bug.
 	if cluster.Catch(func() {
-		err = msgpackrpc.CallWithCodec(msgpackrpc.NewCodecFromHandle(true, true, conn, handle), "ACL.TokenRead", args, &reply)
+		err = msgpackrpc.CallWithCodec(codec, "ACL.TokenRead", args, &reply)
 	}) != nil {
 		return false, ErrNotRPC
 	}
-	declined, is := errors.AsType[rpc.ServerError](err)
+	words, declined := codec.declined(err)
 	switch {
 	case err == nil:
 		return reply.Token != nil, nil
-	case !is || conn.err != nil:
+	case !declined:
 		return false, conn.explain(ctx)
-	case strings.Contains(string(declined), "ACL not found"):
+	case strings.Contains(words, "ACL not found"):
 		return false, nil
 	}
 	return false, ErrDeclined // without its words, which could hold the token
