@@ -101,6 +101,20 @@ func TestACLsHideOnlyTheIDs(t *testing.T) {
 	answers(t, server, nil, want)
 }
 
+func TestAServerSaysWhetherItKnowsAToken(t *testing.T) {
+	t.Parallel()
+	server := consultest.NewCluster(t, 1, consultest.Config{ACL: true})[0]
+	request := Request{Addr: server.RPCAddr(), Datacenter: server.Datacenter()}
+	for secret, want := range map[string]bool{
+		server.NewToken(`key "k" { policy = "read" }`): true,
+		"5e1f0c1a-0000-4000-8000-000000000000":         false,
+	} {
+		if known, err := KnowsToken(t.Context(), request, secret); err != nil || known != want {
+			t.Errorf("got %v and error %v, want %v", known, err, want)
+		}
+	}
+}
+
 func TestAnotherDatacentersIDsAreNotTakenForTheServers(t *testing.T) {
 	t.Parallel()
 	here := consultest.NewCluster(t, 1, consultest.Config{})[0]
