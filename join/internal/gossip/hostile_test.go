@@ -4,10 +4,7 @@ import (
 	"bytes"
 	"compress/lzw"
 	"encoding/binary"
-	"io"
-	"net"
 	"net/netip"
-	"runtime"
 	"slices"
 	"testing"
 	"time"
@@ -25,12 +22,6 @@ var (
 	anywhere netip.AddrPort
 	someKey  = bytes.Repeat([]byte{1}, 32)
 )
-
-func allocatedMiB() uint64 {
-	var stats runtime.MemStats
-	runtime.ReadMemStats(&stats)
-	return stats.TotalAlloc >> 20
-}
 
 func ofKind(kind byte, body string) []byte { return append([]byte{kind}, body...) }
 
@@ -96,9 +87,9 @@ func TestHostileRepliesEndInBoundedMemory(t *testing.T) {
 		peers[name] = netfault.Reply(t, anywhere, reply).Addr()
 	}
 	for name, addr := range peers {
-		before := allocatedMiB()
+		before := netfault.AllocatedMiB()
 		members, err := lookWithin(t, time.Second, addr, someKey)
-		allocated := allocatedMiB() - before
+		allocated := netfault.AllocatedMiB() - before
 		t.Logf("%s: %v; %d MiB allocated", name, err, allocated)
 		if err == nil || allocated > maxAllocatedMiB {
 			t.Errorf("%s: got %d members and error %v, with %d MiB allocated", name, len(members), err, allocated)
@@ -106,22 +97,10 @@ func TestHostileRepliesEndInBoundedMemory(t *testing.T) {
 	}
 }
 
-// recording is a connection that replays a message.
-type recording struct {
-	net.Conn
-	message io.Reader
-}
-
-func (r recording) Read(p []byte) (int, error)  { return r.message.Read(p) }
-func (r recording) Write(p []byte) (int, error) { return len(p), nil }
-func (r recording) SetDeadline(time.Time) error { return nil }
-func (r recording) RemoteAddr() net.Addr        { return &net.TCPAddr{} }
-func (r recording) Close() error                { return nil }
-
 func replay(reply []byte) (g guest, err error) {
 	message, err := sealer{}.unwrap(reply)
 	if err == nil {
-		err = g.visit(recording{message: bytes.NewReader(message)}, nil, false)
+		err = g.visit(netfault.Replay(bytes.NewReader(message)), nil, false)
 	}
 	return g, err
 }
@@ -140,10 +119,10 @@ func FuzzReply(f *testing.F) {
 	}
 	f.Add(append([]byte{kindAck}, msgpack(request{SeqNo: 1})...))
 	f.Fuzz(func(t *testing.T, reply []byte) {
-		before := allocatedMiB()
+		before := netfault.AllocatedMiB()
 		pongIn(reply)
 		g, err := replay(reply)
-		if allocated := allocatedMiB() - before; allocated > maxAllocatedMiB {
+		if allocated := netfault.AllocatedMiB() - before; allocated > maxAllocatedMiB {
 			t.Fatalf("got %v and error %v, with %d MiB allocated", g.members, err, allocated)
 		}
 	})

@@ -74,7 +74,7 @@ func inflate(compressed []byte, limit int) []byte {
 
 func holdsItsMembers(state []byte) bool {
 	var header struct{ Nodes int }
-	return holdsEntries(state, 1) && decodes(state, &header) && holdsEntries(state, 1+header.Nodes)
+	return decodes(state, &header) && holdsEntries(state, 1+header.Nodes)
 }
 
 func holdsEntries(encoded []byte, count int) bool {

@@ -9,8 +9,6 @@ import (
 	"net/netip"
 	"slices"
 	"time"
-
-	msgpackrpc "github.com/hashicorp/net-rpc-msgpackrpc/v2"
 )
 
 // Request says whom to ask, and how.
@@ -66,8 +64,7 @@ func Ask(ctx context.Context, r Request) (Answer, error) {
 }
 
 func converse(ctx context.Context, conn *wire, r Request) (Answer, error) {
-	s := session{conn: conn, codec: newCodec(conn)}
-
+	s := newSession(conn)
 	answer, err := s.status(ctx)
 	if err == nil && r.WantIDs && answer.Leader.IsValid() {
 		ctx, cancel := context.WithTimeout(ctx, idsPatience)
@@ -77,11 +74,6 @@ func converse(ctx context.Context, conn *wire, r Request) (Answer, error) {
 	return answer, err
 }
 
-type session struct {
-	conn  *wire
-	codec *wholeReplies
-}
-
 // query is the arguments of every call. A server forwards a status call that
 // names another datacenter, and answers one that names none.
 type query struct {
@@ -89,7 +81,7 @@ type query struct {
 	AllowStale bool
 }
 
-func (s session) status(ctx context.Context) (answer Answer, err error) {
+func (s *session) status(ctx context.Context) (answer Answer, err error) {
 	leader, err := call[string](ctx, s, "Status.Leader", query{})
 	if err != nil {
 		return Answer{}, err
@@ -119,7 +111,7 @@ type configuration struct {
 
 // peerIDs believes only a configuration of these very peers, since a server of
 // another datacenter would forward the call to the one that is named.
-func (s session) peerIDs(ctx context.Context, datacenter string, peers []netip.AddrPort) []string {
+func (s *session) peerIDs(ctx context.Context, datacenter string, peers []netip.AddrPort) []string {
 	config, err := call[configuration](ctx, s, "Operator.RaftGetConfiguration", query{Datacenter: datacenter, AllowStale: true})
 	if err != nil {
 		return nil
@@ -137,24 +129,6 @@ func (s session) peerIDs(ctx context.Context, datacenter string, peers []netip.A
 		return nil
 	}
 	return ids
-}
-
-func call[Reply any](ctx context.Context, s session, method string, args query) (reply Reply, err error) {
-	defer s.conn.endWith(ctx)()
-	defer func() {
-		// The peer's bytes reach a decoder, so a panic there is its fault and no bug.
-		if recover() != nil {
-			err = ErrNotRPC
-		}
-	}()
-	err = msgpackrpc.CallWithCodec(s.codec, method, args, &reply)
-	if words, declined := s.codec.declined(err); declined {
-		return reply, fmt.Errorf("%w: %.200q", ErrDeclined, words)
-	}
-	if err != nil {
-		return reply, s.conn.explain(ctx)
-	}
-	return reply, nil
 }
 
 func parseAddr(text string) (netip.AddrPort, error) {

@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/netip"
 	"net/rpc"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -81,17 +80,11 @@ func askWithin(t *testing.T, limit time.Duration, r Request) (Answer, error) {
 
 const maxAllocatedMiB = 16
 
-func allocatedMiB() uint64 {
-	var stats runtime.MemStats
-	runtime.ReadMemStats(&stats)
-	return stats.TotalAlloc >> 20
-}
-
 func TestAHostileReplyAboutATokenEndsInBoundedMemory(t *testing.T) {
 	addr := netfault.Reply(t, anywhere, hostileReplies()["a huge time in a header"].reply).Addr()
-	before := allocatedMiB()
+	before := netfault.AllocatedMiB()
 	_, err := KnowsToken(t.Context(), Request{Addr: addr}, "secret")
-	if allocated := allocatedMiB() - before; !errors.Is(err, ErrNotRPC) || allocated > maxAllocatedMiB {
+	if allocated := netfault.AllocatedMiB() - before; !errors.Is(err, ErrNotRPC) || allocated > maxAllocatedMiB {
 		t.Errorf("got %v, with %d MiB allocated", err, allocated)
 	}
 }
@@ -99,9 +92,9 @@ func TestAHostileReplyAboutATokenEndsInBoundedMemory(t *testing.T) {
 func TestHostileRepliesEndInBoundedMemory(t *testing.T) {
 	for name, c := range hostileReplies() {
 		addr := netfault.Reply(t, anywhere, c.reply).Addr()
-		before := allocatedMiB()
+		before := netfault.AllocatedMiB()
 		answer, err := askWithin(t, time.Minute, Request{Addr: addr, WantIDs: true})
-		allocated := allocatedMiB() - before
+		allocated := netfault.AllocatedMiB() - before
 		t.Logf("%s: %.100v; %d MiB allocated", name, err, allocated)
 		if !errors.Is(err, c.want) || !printable(err) || allocated > maxAllocatedMiB {
 			t.Errorf("%s: got %v and error %q, with %d MiB allocated; want %v", name, answer, err, allocated, c.want)
@@ -180,22 +173,12 @@ func TestItDialsFromTheGivenAddress(t *testing.T) {
 	}
 }
 
-// recording is a connection that replays a reply.
-type recording struct {
-	net.Conn
-	reply io.Reader
-}
-
-func (r recording) Read(p []byte) (int, error)  { return r.reply.Read(p) }
-func (r recording) Write(p []byte) (int, error) { return len(p), nil }
-func (r recording) SetDeadline(time.Time) error { return nil }
-
 type panicking struct{}
 
 func (panicking) Read([]byte) (int, error) { panic("in the decoder") }
 
 func replay(t *testing.T, reply io.Reader) (Answer, error) {
-	return converse(t.Context(), &wire{Conn: recording{reply: reply}}, Request{WantIDs: true})
+	return converse(t.Context(), &wire{Conn: netfault.Replay(reply)}, Request{WantIDs: true})
 }
 
 func TestAReplyMayArriveByteByByte(t *testing.T) {
@@ -217,9 +200,9 @@ func FuzzReply(f *testing.F) {
 		f.Add(c.reply[:min(len(c.reply), 200)])
 	}
 	f.Fuzz(func(t *testing.T, reply []byte) {
-		before := allocatedMiB()
+		before := netfault.AllocatedMiB()
 		answer, err := replay(t, bytes.NewReader(reply))
-		if allocated := allocatedMiB() - before; allocated > maxAllocatedMiB {
+		if allocated := netfault.AllocatedMiB() - before; allocated > maxAllocatedMiB {
 			t.Fatalf("%d MiB allocated", allocated)
 		}
 		if err != nil {

@@ -2,11 +2,8 @@ package serverrpc
 
 import (
 	"context"
+	"errors"
 	"strings"
-
-	msgpackrpc "github.com/hashicorp/net-rpc-msgpackrpc/v2"
-
-	"github.com/consul-join/consul-join/join/internal/cluster"
 )
 
 // KnowsToken asks whether a server has a token. An agent that passed on the
@@ -17,27 +14,20 @@ func KnowsToken(ctx context.Context, r Request, secret string) (known bool, err 
 		return false, err
 	}
 	defer conn.Close()
-	defer conn.endWith(ctx)()
 
-	codec := newCodec(conn)
 	args := struct {
 		Datacenter, TokenID, TokenIDType string
 		AllowStale                       bool
 	}{r.Datacenter, secret, "secret", true}
-	var reply struct{ Token *struct{ AccessorID string } }
-	// The peer's bytes reach a decoder, so a panic there is its fault and no bug.
-	if cluster.Catch(func() {
-		err = msgpackrpc.CallWithCodec(codec, "ACL.TokenRead", args, &reply)
-	}) != nil {
-		return false, ErrNotRPC
-	}
-	words, declined := codec.declined(err)
+	type tokenReply struct{ Token *struct{ AccessorID string } }
+	reply, err := call[tokenReply](ctx, newSession(conn), "ACL.TokenRead", args)
+	words, declined := errors.AsType[declinedError](err)
 	switch {
 	case err == nil:
 		return reply.Token != nil, nil
 	case !declined:
-		return false, conn.explain(ctx)
-	case strings.Contains(words, "ACL not found"):
+		return false, err
+	case strings.Contains(string(words), "ACL not found"):
 		return false, nil
 	}
 	return false, ErrDeclined // without its words, which could hold the token
