@@ -2,9 +2,9 @@ package join
 
 import (
 	"context"
-	"net/netip"
 	"net/url"
 
+	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/consulapi"
 )
 
@@ -35,7 +35,7 @@ type ClientConfig struct {
 	TryIPv6Loopback bool
 }
 
-// Client is an [Agent] reached through its HTTP API. It uses no proxy and
+// Client reaches an agent through its HTTP API. It uses no proxy and
 // follows no redirect, since either would hand the token to someone else.
 type Client struct{ api *consulapi.Client }
 
@@ -50,7 +50,7 @@ func NewClient(config ClientConfig) (*Client, error) {
 func NewClientContext(ctx context.Context, config ClientConfig) (*Client, error) {
 	api, err := consulapi.New(ctx, consulapi.Config(config))
 	if err != nil {
-		return nil, exported(err)
+		return nil, err
 	}
 	return &Client{api}, nil
 }
@@ -59,54 +59,16 @@ func NewClientContext(ctx context.Context, config ClientConfig) (*Client, error)
 // host (port 8500), an http or https URL, a unix:// URL, or a socket's path.
 // The result's scheme is http, https or unix. Its error is an [*Error].
 func ParseAgentAddress(text string) (*url.URL, error) {
-	address, err := consulapi.ParseAddress(text)
-	return address, exported(err)
+	return consulapi.ParseAddress(text)
 }
 
 // Close releases the client's idle connections.
 func (c *Client) Close() { c.api.Close() }
 
-// Self implements [Agent].
-func (c *Client) Self(ctx context.Context) (Self, error) {
-	self, err := c.api.Self(ctx)
-	return self, exported(err)
-}
-
-// partialClient is a Client whose Self may be Partial.
-type partialClient struct{ *Client }
-
-func (c partialClient) Self(ctx context.Context) (Self, error) {
-	self, err := c.api.SelfOrPartial(ctx)
-	return self, exported(err)
-}
-
-// acceptingPartial is for a reader that knows what may rest on a Partial account.
-func acceptingPartial(agent Agent) Agent {
-	if client, ok := agent.(*Client); ok {
-		return partialClient{client}
+// agent keeps a nil Client nil.
+func (c *Client) agent() cluster.Agent {
+	if c == nil {
+		return nil
 	}
-	return agent
-}
-
-// Members implements [Agent].
-func (c *Client) Members(ctx context.Context, pool Pool) ([]Member, error) {
-	members, err := c.api.Members(ctx, pool)
-	return members, exported(err)
-}
-
-// Raft implements [Agent].
-func (c *Client) Raft(ctx context.Context) (Raft, error) {
-	raft, err := c.api.Raft(ctx)
-	return raft, exported(err)
-}
-
-// CatalogNode implements [Catalog].
-func (c *Client) CatalogNode(ctx context.Context, name string) (CatalogNode, error) {
-	node, err := c.api.CatalogNode(ctx, name)
-	return node, exported(err)
-}
-
-// Join implements [Agent].
-func (c *Client) Join(ctx context.Context, pool Pool, addr netip.AddrPort) error {
-	return exported(c.api.Join(ctx, pool, addr))
+	return c.api
 }

@@ -101,3 +101,21 @@ func ExampleWait() {
 		fmt.Println("gave up:", err)
 	}
 }
+
+// A second run changes nothing.
+func ExampleJoiner_Ensure() {
+	agent, err := join.NewClient(join.ClientConfig{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	joiner, err := join.New(join.Config{Agent: agent})
+	if err != nil {
+		log.Fatal(err)
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	for range 2 {
+		report := joiner.Ensure(ctx)
+		fmt.Println(report.Reason, report.Changed)
+	}
+}

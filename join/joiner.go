@@ -1,28 +1,26 @@
 package join
 
 import (
-	"cmp"
 	"context"
-	"math/rand/v2"
 	"time"
 
 	"github.com/consul-join/consul-join/discover"
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/gossip"
-	"github.com/consul-join/consul-join/join/internal/rule"
+	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/round"
 )
 
 // The defaults for [Config]'s timing.
 const (
-	DefaultBackoffMin = 100 * time.Millisecond
-	DefaultBackoffMax = 10 * time.Second
-	DefaultInterval   = 10 * time.Second
+	DefaultBackoffMin = round.DefaultBackoffMin
+	DefaultBackoffMax = round.DefaultBackoffMax
+	DefaultInterval   = round.DefaultInterval
 )
 
 // Config says which agent to join to what. Only Agent is required.
 type Config struct {
 	Policy
-	Agent Agent
+	Agent *Client
 	// Targets are where to join. With none, the agent's own retry_join is used.
 	Targets []discover.Target
 	// Port is for targets without one. Zero means the agent's own gossip port.
@@ -46,28 +44,36 @@ type Config struct {
 	// OnRound, if set, is called with the report of each round of Ensure and Watch.
 	OnRound func(Report)
 
-	Resolver Resolver    // nil means a zero discover.Resolver
-	Network  Network     // nil means this host's
-	Random   rand.Source // for jitter and shuffling; nil means a fresh one
+	Resolver Resolver // nil means a zero discover.Resolver
 }
 
 // Resolver turns a target into addresses. [discover.Resolver] is the real one.
-type Resolver interface {
-	Resolve(ctx context.Context, target discover.Target) discover.Result
+type Resolver = probe.Resolver
+
+// Configured holds settings from the agent's configuration that its API does not show.
+type Configured = cluster.Configured
+
+// RPCSettings say how the agent secures its connections to the servers.
+type RPCSettings = cluster.RPCSettings
+
+// NodeSettings is what an agent's configuration says of the node, beside [Configured].
+type NodeSettings = cluster.NodeSettings
+
+func (c *Config) forRounds() *round.Config {
+	if c == nil {
+		return nil
+	}
+	return &round.Config{
+		Policy: c.Policy, Agent: c.Agent.agent(), Targets: c.Targets, Port: c.Port, GossipKeyFile: c.GossipKeyFile,
+		Ready: c.Ready, KeepRefusals: c.KeepRefusals, Configured: c.Configured, OnRound: c.OnRound, Resolver: c.Resolver,
+		BackoffMin: c.BackoffMin, BackoffMax: c.BackoffMax, RetryMax: c.RetryMax, Interval: c.Interval,
+	}
 }
 
 // Joiner applies the join rule to one agent and pool. Its methods share what
 // it has learnt of addresses, so call them one at a time; only [Joiner.Wake]
 // may be called beside the others.
-type Joiner struct {
-	config Config
-	keys   *gossip.KeySource
-	random *rand.Rand
-	memory *rule.Memory
-	wake   chan struct{}
-
-	lastJoin time.Time // of the last join that succeeded
-}
+type Joiner struct{ rounds *round.Joiner }
 
 // New checks a configuration. Its error is an [*Error].
 func New(config Config) (*Joiner, error) { return NewContext(context.Background(), config) }
@@ -75,46 +81,43 @@ func New(config Config) (*Joiner, error) { return NewContext(context.Background(
 // NewContext is [New], and gives up on a key file that has not ended when ctx
 // does. The joiner outlives ctx.
 func NewContext(ctx context.Context, config Config) (*Joiner, error) {
-	j := &Joiner{memory: rule.NewMemory(), wake: make(chan struct{}, 1)}
-	if err := j.configure(ctx, config); err != nil {
-		return nil, (*Error)(err)
-	}
-	return j, nil
-}
-
-func (j *Joiner) configure(ctx context.Context, c Config) *cluster.Error {
-	c.BackoffMax = cmp.Or(c.BackoffMax, max(DefaultBackoffMax, c.BackoffMin))
-	c.BackoffMin = cmp.Or(c.BackoffMin, min(DefaultBackoffMin, c.BackoffMax))
-	c.Interval = cmp.Or(c.Interval, DefaultInterval)
-	switch {
-	case c.Agent == nil:
-		return cluster.Fail(ReasonUsage, "no agent was given")
-	case c.BackoffMin < 0 || c.Interval < 0 || c.RetryMax < 0 || c.Require < RequireServer:
-		return cluster.Fail(ReasonUsage, "waits and counts can't be negative")
-	case c.BackoffMin > c.BackoffMax:
-		return cluster.Fail(ReasonUsage, "the first backoff (%s) is longer than the longest (%s)", c.BackoffMin, c.BackoffMax).
-			WithHint("lower --backoff-min, or raise --backoff-max")
-	case len(c.Targets) > discover.MaxTargets:
-		return cluster.Fail(ReasonUsage, "%d targets are past the limit of %d", len(c.Targets), discover.MaxTargets)
-	}
-	keys, err := gossip.NewKeySource(ctx, c.GossipKeyFile, c.Configured.DataDir, c.Configured.Encrypt)
+	rounds, err := round.New(ctx, *config.forRounds())
 	if err != nil {
-		return err
+		return nil, err
 	}
-
-	if c.Resolver == nil {
-		c.Resolver = &discover.Resolver{}
-	}
-	if c.Network == nil {
-		c.Network = hostNetwork{rpc: c.Configured.RPC}
-	}
-	if c.Random == nil {
-		c.Random = rand.NewPCG(rand.Uint64(), rand.Uint64())
-	}
-	j.config, j.keys, j.random = c, keys, rand.New(c.Random)
-	return nil
+	return &Joiner{rounds}, nil
 }
 
-func (j *Joiner) newBackoff() backoff {
-	return backoff{min: j.config.BackoffMin, max: j.config.BackoffMax}
+// Check says whether the agent is joined. It makes one round, and never joins.
+func (j *Joiner) Check(ctx context.Context) Report { return j.rounds.Check(ctx) }
+
+// Explain is Check, but it looks at every address and fills in the report's Plan.
+func (j *Joiner) Explain(ctx context.Context) Report { return j.rounds.Explain(ctx) }
+
+// Resolve gives the targets' addresses, and contacts none of them.
+func (j *Joiner) Resolve(ctx context.Context) Report { return j.rounds.Resolve(ctx) }
+
+// Ensure joins the agent if it needs it, and verifies the result. It retries
+// with backoff until the agent is joined (and ready, if asked), a failure proves
+// permanent, the rounds run out or ctx ends. It then reports the last round that finished.
+func (j *Joiner) Ensure(ctx context.Context) Report { return j.rounds.Ensure(ctx) }
+
+// Watch keeps the agent joined until ctx ends. No failure stops it: each round
+// is reported to [Config.OnRound]. It returns the last round that finished.
+//
+// reload, if not nil, is called before each round but the first. It returns a
+// new configuration, or nil to keep the one in use. If it fails, the old
+// configuration stays and the round carries a warning.
+func (j *Joiner) Watch(ctx context.Context, reload func() (*Config, error)) Report {
+	if reload == nil {
+		return j.rounds.Watch(ctx, nil)
+	}
+	return j.rounds.Watch(ctx, func() (*round.Config, error) {
+		config, err := reload()
+		return config.forRounds(), err
+	})
 }
+
+// Wake makes Watch start a round as soon as the one under way has ended. Unless
+// [Config.KeepRefusals] is set, it also forgets which addresses it has refused.
+func (j *Joiner) Wake() { j.rounds.Wake() }

@@ -1,6 +1,7 @@
 package join
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -44,14 +45,27 @@ func ParseRequirement(text string) (Requirement, error) {
 	return Requirement(count), nil
 }
 
-// Policy holds the choices that the join rule leaves to the operator.
-type Policy struct {
-	Pool    Pool
-	Require Requirement
-	// AllowAlone counts an agent as joined when it is a target itself and
-	// there is nobody to join.
-	AllowAlone bool
-	// AllowMerge lets a member of a working cluster join another cluster's
-	// servers, which can corrupt the data of both.
-	AllowMerge bool
+// Follow says which pools a client joins once its own servers are gone.
+type Follow = cluster.Follow
+
+// The choices.
+const (
+	FollowReplacement = cluster.FollowReplacement // only a pool that is seen to replace them
+	FollowAny         = cluster.FollowAny         // whatever its targets name
+)
+
+// ParseFollow reads "replacement" or "any".
+func ParseFollow(text string) (Follow, error) {
+	for _, choice := range []Follow{FollowReplacement, FollowAny} {
+		if strings.EqualFold(strings.TrimSpace(text), choice.String()) {
+			return choice, nil
+		}
+	}
+	return 0, errors.New("give replacement or any")
 }
+
+// Policy holds the choices that the join rule leaves to the operator: the Pool,
+// what to Require, and whom to Follow. AllowAlone counts an agent as joined when
+// it is a target itself and there is nobody to join. AllowMerge lets a member of
+// a working cluster join another cluster, which can corrupt the data of both.
+type Policy = cluster.Policy

@@ -2,95 +2,21 @@ package join
 
 import (
 	"context"
-	"net/netip"
-	"time"
 
-	"github.com/consul-join/consul-join/discover"
-	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/diagnose"
+	"github.com/consul-join/consul-join/join/internal/inspect"
 )
 
-// PreflightConfig describes an agent that has yet to start, and where it will join.
-type PreflightConfig struct {
-	// Node is nil where none of the agent's settings were read.
-	Node       *NodeSettings
-	Configured Configured
-	// Complete says that the settings include the agent's command line, so
-	// that Consul's defaults hold for what they leave out.
-	Complete bool
-	// NoKeyringFile is disable_keyring_file, and SendsUnencrypted is encrypt_verify_outgoing = false.
-	NoKeyringFile, SendsUnencrypted bool
+// PreflightConfig describes an agent that has yet to start, by its Node and
+// Configured settings, and the Targets that it will join.
+type PreflightConfig = inspect.PreflightConfig
 
-	// Targets are the agent's retry_join, and any that it is to be given.
-	Targets []discover.Target
-	// Port is for targets without one. Zero means the agent's own gossip port.
-	Port uint16
-	// GossipKeyFile is used where the agent's own key is not known.
-	GossipKeyFile string
-	// AllowMerge makes a meeting of two clusters a warning.
-	AllowMerge bool
-	// WarnOnly makes every finding a warning, for a caller that doubts these settings.
-	WarnOnly bool
-
-	Resolver Resolver // nil means a zero discover.Resolver
-}
-
-// Clearance is the result of [Preflight].
-type Clearance struct {
-	// Clear is set when no finding is an error, so that the agent may start.
-	Clear          bool    `json:"clear"`
-	Message        string  `json:"message"`
-	ElapsedSeconds float64 `json:"elapsed_seconds"`
-	// Addresses are fit for the agent's retry_join: those that lead to its
-	// servers or, while none does, all that showed no fault. They are sorted,
-	// and there are none unless it is clear.
-	Addresses []netip.AddrPort `json:"addresses"`
-	// RPCAddresses are the same hosts at their RPC ports, as auto_config takes them.
-	RPCAddresses []netip.AddrPort `json:"rpc_addresses"`
-	Findings     []Finding        `json:"findings"` // gravest first
-	Checks       []Check          `json:"checks"`
-}
-
-// ExitCode returns the code that consul-join preflight exits with: 0 or 78.
-func (c Clearance) ExitCode() int {
-	if c.Clear {
-		return 0
-	}
-	return ReasonWouldMerge.ExitCode()
-}
+// Clearance is the result of [Preflight]. Its fields are those of preflight's
+// JSON, which docs/preflight.md explains, and its method ExitCode gives 0 or 78.
+type Clearance = inspect.Clearance
 
 // Preflight looks at the LAN pools that an agent will join by itself, before it
 // starts. Only harm that was seen is an error. What is down, unreadable or cut
-// short by ctx is a warning at most, and so is a bug. It changes nothing.
+// short by ctx is a warning at most, and so is a bug.
 func Preflight(ctx context.Context, config PreflightConfig) Clearance {
-	began := time.Now()
-	if deadline, has := ctx.Deadline(); has {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithDeadline(ctx, deadline.Add(-min(wrapUp, time.Until(deadline)/10)))
-		defer cancel()
-	}
-	if config.Resolver == nil {
-		config.Resolver = &discover.Resolver{}
-	}
-
-	p := &preflight{config: config}
-	var verdict diagnose.StartVerdict
-	if bug := cluster.Catch(func() { p.gather(ctx); verdict = p.facts.Judge() }); bug != nil {
-		verdict.Findings, config.WarnOnly = []cluster.Finding{diagnose.Failure(bug, "consul-join")}, true
-	}
-	if config.WarnOnly {
-		for i := range verdict.Findings {
-			verdict.Findings[i].Severity = SeverityWarning
-		}
-	}
-
-	c := Clearance{
-		Clear: !verdict.Broken(), Addresses: []netip.AddrPort{}, RPCAddresses: []netip.AddrPort{},
-		Findings: exportedFindings(verdict.GravestFirst()), Checks: exportedChecks(verdict.Checks),
-	}
-	if c.Clear {
-		c.Addresses, c.RPCAddresses = append(c.Addresses, verdict.Addresses...), append(c.RPCAddresses, verdict.RPCAddresses...)
-	}
-	c.Message, c.ElapsedSeconds = Diagnosis{Findings: c.Findings, Checks: c.Checks}.tally(), secondsSince(began)
-	return c
+	return inspect.Preflight(ctx, config)
 }

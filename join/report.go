@@ -1,88 +1,23 @@
 package join
 
-import (
-	"net/netip"
+import "github.com/consul-join/consul-join/join/internal/cluster"
 
-	"github.com/consul-join/consul-join/join/internal/cluster"
+// Report is the result of a run, or of one round of it. Its fields are those of
+// the command's JSON, which docs/commands.md explains: Joined, Confirmed, Ready,
+// Changed, Reason, Message, Hint, Warnings, Agent, Targets, Findings and others.
+// Its method Err returns nil for a success, and otherwise an [*Error].
+type Report = cluster.Report
+
+// The parts of a [Report].
+type (
+	AgentReport   = cluster.AgentReport   // the local agent
+	TargetReport  = cluster.TargetReport  // what one target resolved to
+	AddressReport = cluster.AddressReport // what was found at one address
+	Attempt       = cluster.Attempt       // one join that the agent was asked to make
 )
 
-// Report is the result of a run, or of one round of it.
-type Report struct {
-	Joined bool `json:"joined"`
-	// Changed is set when this run's joins added an alive member to the
-	// agent's view, or got the cluster to list the agent. For Watch it speaks of one round.
-	Changed  bool     `json:"changed"`
-	Reason   Reason   `json:"reason"`
-	Message  string   `json:"message"`
-	Hint     string   `json:"hint"`
-	Warnings []string `json:"warnings"`
-	// Confirmed is set when the agent is joined and the cluster was seen to list
-	// it. Without it, Joined rests on the agent's own view.
-	Confirmed bool `json:"confirmed"`
-	// Ready is set when the agent is joined and has a leader. Under [Config.Ready]
-	// that leader has also answered a request, and otherwise Reason is [ReasonNotReady].
-	Ready          bool           `json:"ready"`
-	Pool           Pool           `json:"pool"`
-	Rounds         int            `json:"rounds"`
-	ElapsedSeconds float64        `json:"elapsed_seconds"`
-	Agent          *AgentReport   `json:"agent"` // nil when the agent did not say who it is
-	Targets        []TargetReport `json:"targets"`
-	// Findings are those that the round shows, gravest first. [Joiner.Doctor] looks for more.
-	Findings []Finding `json:"findings,omitzero"`
-	// Joins lists the joins that the last round asked for.
-	Joins []Attempt `json:"joins,omitempty"`
-	// Plan says what Ensure would do. Only Explain sets it.
-	Plan string `json:"plan,omitempty"`
-}
-
-// Err returns nil for a success, and otherwise an [*Error].
-func (r Report) Err() error {
-	if cluster.KindOf(r.Reason) == cluster.Success {
-		return nil
-	}
-	return &Error{Reason: r.Reason, Message: r.Message, Hint: r.Hint}
-}
-
-// AgentReport describes the local agent.
-type AgentReport struct {
-	Name       string         `json:"name"`
-	Address    netip.AddrPort `json:"address"`
-	Role       Role           `json:"role"`
-	Datacenter string         `json:"datacenter"`
-	Version    string         `json:"version"`
-	Leader     netip.AddrPort `json:"leader"` // invalid when there is none
-	Encrypted  bool           `json:"encrypted"`
-	// GossipKey says where the key for reading pools came from, never what it
-	// is. It is empty when no key was needed or found.
-	GossipKey string `json:"gossip_key_source,omitempty"`
-}
-
-// TargetReport is what one target resolved to.
-type TargetReport struct {
-	Target    string          `json:"target"`
-	CNAMEs    []string        `json:"cnames"`
-	Error     string          `json:"error"`
-	Addresses []AddressReport `json:"addresses"`
-}
-
-// AddressReport is what was found at one address.
-type AddressReport struct {
-	Address netip.AddrPort `json:"address"`
-	State   State          `json:"state"`
-	Member  string         `json:"member"` // the node at this address, where known
-	Reason  Reason         `json:"reason"` // empty unless something is wrong
-	Detail  string         `json:"detail"` // state and reason in words
-	// Seen says what the address's own pool showed, where it was read.
-	Seen string `json:"seen,omitempty"`
-	// Via holds the SRV host or listed name that led here, and its CNAMEs.
-	Via []string `json:"via,omitempty"`
-}
-
-// Attempt is one join that the agent was asked to make.
-type Attempt struct {
-	Address netip.AddrPort `json:"address"`
-	Reason  Reason         `json:"reason"` // ReasonJoined, ReasonJoinFailed, or a refusal
-}
+// Error is a failure: its Reason, its Message, and a Hint at the next step.
+type Error = cluster.Error
 
 // State is what the join rule made of an address. It is a string.
 type State = cluster.State

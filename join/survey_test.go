@@ -55,14 +55,14 @@ func TestSurveyNeedsNoAgentAndLeavesNothingBehind(t *testing.T) {
 	goroutines := goleak.IgnoreCurrent()
 	report := surveyAt(t.Context(), t, lone.LANAddr())
 	goleak.VerifyNone(t, goroutines)
-	wantOnlyFinding(t, report, 1, join.CodeNoServers)
+	wantOnlyFinding(t, report, 1, "no_servers")
 	if len(report.Pools) != 1 || report.Pools[0].Reach.Answered != 1 || !slices.Equal(report.Pools[0].Via, []netip.AddrPort{lone.LANAddr()}) {
 		t.Errorf("want one pool whose one member answered, got %+v", report.Pools)
 	}
 
 	// A pool that takes longer to read than a small one does gets a second, longer look.
 	slow := netfault.Proxy(t, netip.AddrPort{}, 2500*time.Millisecond, lone.LANAddr())
-	wantOnlyFinding(t, surveyAt(t.Context(), t, slow.Addr()), 1, join.CodeNoServers)
+	wantOnlyFinding(t, surveyAt(t.Context(), t, slow.Addr()), 1, "no_servers")
 }
 
 func TestSurveyThatReadsNothing(t *testing.T) {

@@ -86,16 +86,7 @@ func commands() []*command {
 		examples: []example{
 			{"As a container's entrypoint", "consul-join run consul.example.com -- consul agent -config-dir /etc/consul.d"},
 		},
-	}, {
-		id: cmdWait, name: "wait", arguments: "[flags] [-- PROGRAM ARG...]", timeout: time.Minute, run: runWait,
-		summary: "Block until the pool is in a given state",
-		details: "It never joins. Every condition must hold at once, counting alive members. With none, it waits for the agent's API.",
-		examples: []example{
-			{"Start an application once the cluster works", "consul-join wait --servers 3 --leader -- my-app"},
-			{"Replace the next server only once the new one votes", "consul-join wait --voters 4"},
-			{"Wait for another datacenter", "consul-join wait --wan --datacenter dc2"},
-		},
-	}, {
+	}, waitCommand(), {
 		id: cmdExplain, name: "explain", arguments: "[flags] [TARGET...]", timeout: 5 * time.Second, run: runExplain,
 		summary:  "Show the agent, every address, and the verdict",
 		details:  "It is check with the whole picture, and has the same exit codes. It never joins.",
@@ -108,10 +99,7 @@ func commands() []*command {
 	}, {
 		id: cmdVersion, name: "version", run: runVersion,
 		summary: "Print the version",
-	}, {
-		id: cmdHelp, name: "help", arguments: "[COMMAND]", run: runHelp,
-		summary: "Show a command's flags and examples",
-	}, {
+	}, helpCommand(), {
 		id: cmdCompletion, name: "completion", arguments: "bash|zsh|fish", run: runCompletion,
 		summary:  "Print a shell's completion script",
 		examples: []example{{"Load it into this shell", "source <(consul-join completion bash)"}},

@@ -22,6 +22,13 @@ var targetForms = []struct{ form, meaning string }{
 	{"'provider=aws tag_key=...'", "Cloud auto-join, through consul-join-cloud"},
 }
 
+func helpCommand() *command {
+	return &command{
+		id: cmdHelp, name: "help", arguments: "[COMMAND]", run: runHelp,
+		summary: "Show a command's flags and examples",
+	}
+}
+
 func runHelp(in *invocation) int {
 	switch {
 	case in.man:

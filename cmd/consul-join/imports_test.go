@@ -15,7 +15,7 @@ import (
 const module = "github.com/consul-join/consul-join/"
 
 // pure matches the packages that only work on what they are given.
-const pure = `^join/internal/(rule|wording|diagnose)/`
+const pure = `^join/internal/(judge|rule|wording|diagnose)/`
 
 // Each row bars the matching imports from the matching files, tests aside.
 var importRules = []struct{ why, files, except, imports string }{
@@ -25,12 +25,12 @@ var importRules = []struct{ why, files, except, imports string }{
 	{"shared plumbing knows no part of the product", `^internal/`, "", `^` + module + `(join|cmd|discover)`},
 	{"the nouns need only the standard library", `^join/internal/cluster/`, "", `\.`},
 	{"join's parts do not know join", `^join/internal/`, "", `^` + module + `join$`},
-	{"join's parts know each other only through the nouns", `^join/internal/`, `^join/internal/wording/`, `^` + module + `join/internal/([^c]|co)`},
-	{"wording knows only the nouns and the rule", `^join/internal/wording/`, "", `^` + module + `join/internal/([^cr]|co)`},
-	{"only the look-ups know discover", `^join/internal/`, `^join/internal/targets/`, `^` + module + `discover`},
+	{"the adapters and the judge know only the nouns", `^join/internal/(consulapi|gossip|serverrpc|targets|judge)/`, "", `^` + module + `join/internal/([^c]|co)`},
+	{"decisions know only the nouns, the judge and the rule", pure, "", `^` + module + `(discover|join/internal/([^cjr]|co|ro))`},
+	{"the probes decide nothing", `^join/internal/probe/`, "", `^` + module + `join/internal/(judge|rule|wording|diagnose|round|inspect)`},
 	{"decisions and their words need no I/O", pure, "", `^(os|io|net|net/http|context|sync|math/rand/v2)$|^` + module + `internal|^(golang|go\.|github\.com/[^c])`},
 	{"consul/api takes settings from the environment", `^(discover|join|cmd)/`, `/e2e/`, `hashicorp/consul/api`},
-	{"the Prometheus client slows the start of every command", `^(discover|join|cmd|internal)/`, `/process_other.go$`, `^github.com/prometheus/`},
+	{"the Prometheus client slows the start of every command", `^(discover|join|cmd|internal)/`, `/process_other.go$`, `^github.com/prometheus/c`},
 	{"one adapter knows memberlist", `^(discover|join|cmd)/`, `^join/internal/gossip/|/e2e/`, `hashicorp/memberlist`},
 	{"the libraries neither log nor take signals", `^(discover|join)/`, `^join/internal/simulation/`, `^(log|log/slog|os/signal)$`},
 	{"the cloud SDKs stay in their own binary", `.`, `^cmd/consul-join-cloud/`, `go-discover`},

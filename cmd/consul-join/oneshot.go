@@ -28,12 +28,6 @@ func runResolve(in *invocation) int {
 	return in.oneShot(withJoiner((*join.Joiner).Resolve), in.printAddresses)
 }
 
-func runWait(in *invocation) int {
-	return in.oneShot(func(ctx context.Context, s *setup) (join.Report, error) {
-		return join.Wait(ctx, s.client, in.condition, in.newProgress()), nil
-	}, in.printReport)
-}
-
 // task is the work of a command that ends by itself.
 type task func(context.Context, *setup) (join.Report, error)
 

@@ -28,11 +28,10 @@ type options struct {
 	timeout, backoffMin, backoffMax, interval, grace time.Duration
 	retryMax                                         int
 
-	json, quiet, verbose, healthcheck, man bool
-	listen                                 string
+	outputOptions
+	listen string
 
-	reach  bool
-	format format // empty is text
+	reach bool
 
 	preflight bool
 	writeFile string

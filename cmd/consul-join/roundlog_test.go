@@ -1,53 +1,32 @@
 package main
 
 import (
-	"context"
-	"errors"
 	"strings"
 	"testing"
-	"testing/synctest"
-	"time"
 
 	"github.com/consul-join/consul-join/join"
-	"github.com/consul-join/consul-join/testutil/memcluster"
 )
 
 func TestOnlyChangesAreLogged(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		world := memcluster.New(memcluster.Options{})
-		servers := world.AddCluster(3, memcluster.Config{})
-		client := world.Add(memcluster.Config{})
-		healthy := memcluster.Record{IPs: memcluster.IPs(servers...)}
-
-		var out strings.Builder
-		in := &invocation{console: console{stderr: &stream{Writer: &out}}}
-		log := &roundLog{log: in.newLogger()}
-		config := client.JoinConfig("consul.test")
-		config.OnRound = log.record
-		joiner, err := join.New(config)
-		if err != nil {
-			t.Fatal(err)
+	var out strings.Builder
+	in := &invocation{console: console{stderr: &stream{Writer: &out}}}
+	log := &roundLog{log: in.newLogger()}
+	joined := join.Report{Joined: true, Reason: join.ReasonJoined}
+	for _, step := range []struct {
+		report join.Report
+		want   string
+	}{
+		{join.Report{Reason: join.ReasonUnresolved}, `level=WARN msg="not joined" reason=unresolved`},
+		{joined, `level=INFO msg=joined reason=joined`},
+		{joined, ""},
+		{join.Report{Reason: join.ReasonAgentUnreachable}, `reason=agent_unreachable`},
+	} {
+		out.Reset()
+		for range 3 {
+			log.record(step.report)
 		}
-
-		minute := func(want ...string) {
-			t.Helper()
-			out.Reset()
-			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-			defer cancel()
-			joiner.Watch(ctx, nil)
-			lines := strings.Split(out.String(), "\n")
-			for i, line := range lines {
-				if len(lines) != len(want)+1 || i < len(want) && !strings.Contains(line, want[i]) {
-					t.Fatalf("want lines with %q, and got:\n%s", want, &out)
-				}
-			}
+		if got := out.String(); strings.Count(got, "\n") != min(len(step.want), 1) || !strings.Contains(got, step.want) {
+			t.Errorf("want one line with %q, and got:\n%s", step.want, got)
 		}
-		world.SetName("consul.test", memcluster.Record{Err: errors.New("server failure")})
-		minute(`level=WARN msg="not joined" reason=unresolved`)
-		world.SetName("consul.test", healthy)
-		minute(`level=INFO msg=joined reason=joined`)
-		minute()
-		client.Crash()
-		minute(`reason=agent_unreachable`)
-	})
+	}
 }

@@ -25,6 +25,7 @@ type setup struct {
 	warnings     []string
 	// describedByFiles is set where Consul's files were read, and are this agent's.
 	describedByFiles bool
+	usualDir         string
 }
 
 // setting is a line of explain's account of where things came from.
@@ -136,6 +137,7 @@ func (in *invocation) noteOptions(s *setup, files consulconfig.Config) {
 		{"require", in.policy.Require.String()},
 		{"allow-alone", strconv.FormatBool(in.policy.AllowAlone)},
 		{"allow-merge", strconv.FormatBool(in.policy.AllowMerge)},
+		{"follow", in.policy.Follow.String()},
 		{"ready", strconv.FormatBool(in.ready)},
 		{"gossip-key-file", in.gossipKeyFile},
 		{"timeout", in.timeout.String()},

@@ -64,7 +64,7 @@ func leadership(pool join.PoolReport) string {
 	return "no leader"
 }
 
-func isAlive(s join.ServerReport) bool    { return s.Status == join.StatusAlive.String() }
+func isAlive(s join.ServerReport) bool    { return s.Status == "alive" }
 func toldOfRaft(s join.ServerReport) bool { return isAlive(s) && s.RPCProblem == "" }
 
 func raftRole(s join.ServerReport) string {

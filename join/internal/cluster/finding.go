@@ -41,13 +41,14 @@ const (
 	SeverityWarning Severity = "warning"
 )
 
-// Finding is join.Finding, which explains its fields.
+// Finding is one thing that is wrong, with its evidence and its fix. Text from
+// DNS or Consul passes through as it is, so escape it for a terminal.
 type Finding struct {
-	Code     Code
-	Severity Severity
-	Subject  string
-	Message  string
-	Fix      string
+	Code     Code     `json:"code"`
+	Severity Severity `json:"severity"`
+	Subject  string   `json:"subject"` // the nodes, addresses or datacenter that it is about
+	Message  string   `json:"message"`
+	Fix      string   `json:"fix"`
 }
 
 // CheckResult says how a check ended.
@@ -60,9 +61,10 @@ const (
 	Skipped CheckResult = "skipped"
 )
 
-// Check is join.Check, which explains its fields.
+// Check is one thing that was tried.
 type Check struct {
-	Name   string
-	Result CheckResult
-	Detail string
+	Name   string      `json:"name"`
+	Result CheckResult `json:"result"`
+	// Detail has what was seen, the codes that it found, or what would let it run.
+	Detail string `json:"detail"`
 }

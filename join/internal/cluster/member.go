@@ -5,6 +5,7 @@ package cluster
 import (
 	"cmp"
 	"net/netip"
+	"slices"
 )
 
 // Status is a member's state, numbered as in Consul's API.
@@ -109,4 +110,20 @@ func (m *Member) InOtherSubpool(pool []Member) bool {
 		}
 	}
 	return len(pool) > 0
+}
+
+// MembersWhere lists the members that fit, by name.
+func MembersWhere(members []Member, fits func(*Member) bool) (found []Member) {
+	for i := range members {
+		if fits(&members[i]) {
+			found = append(found, members[i])
+		}
+	}
+	slices.SortFunc(found, func(a, b Member) int { return cmp.Compare(a.Name, b.Name) })
+	return found
+}
+
+// AliveServers lists them by name.
+func AliveServers(members []Member) []Member {
+	return MembersWhere(members, func(m *Member) bool { return m.Alive() && m.IsServer() })
 }

@@ -47,6 +47,7 @@ type ServerAnswer struct {
 	Outcome RPCOutcome
 	Cause   string // why it did not answer, or was not asked
 	Raft    Raft
+	Stalled bool // it accepts connections, and gave no answer in time
 	// Chain runs from the server's certificate to its authority, where TLS was verified.
 	Chain []Certificate
 }

@@ -25,10 +25,12 @@ type RaftPeer struct {
 
 // ServerQuery asks one server, on its RPC port, what it knows of its Raft.
 type ServerQuery struct {
-	Addr       netip.AddrPort
-	Datacenter string
-	UseTLS     bool // the server offers TLS
-	WantIDs    bool // ask for Raft.PeerIDs too, which ACLs may deny
+	Server Member
+	From   netip.Addr // invalid leaves the choice to the system
+	Access RPCAccess
+	// Insist asks where the server may turn the call down and log that, because the answer decides a join.
+	Insist  bool
+	WantIDs bool // ask for Raft.PeerIDs too, which ACLs may deny
 }
 
 // CatalogNode is what the catalog has under one node name.
@@ -41,3 +43,9 @@ type CatalogNode struct {
 	Admitted bool
 	Alive    bool // that check passes
 }
+
+// Two causes of a failed call through the agent to the servers.
+const (
+	NoKnownServers = "No known Consul servers"
+	NoAnswerInTime = "no answer in time"
+)

@@ -29,12 +29,6 @@ type Pool struct {
 	ServersAwake bool
 }
 
-// Two values of [Pool.StatusError].
-const (
-	NoKnownServers = "No known Consul servers"
-	NoAnswerInTime = "no answer in time"
-)
-
 // The names of the checks of a pool.
 const (
 	checkServers = "servers"
@@ -51,7 +45,7 @@ func Cluster(p *Pool) Result {
 	switch {
 	case len(servers) > 0:
 		r = passed(checkServers, "%d alive: %s", len(servers), listed(servers, nameOf))
-	case p.Partial && p.StatusError != NoKnownServers:
+	case p.Partial && p.StatusError != cluster.NoKnownServers:
 		r = skipped(checkServers, "%s", needMembers)
 	default:
 		r = failed(checkServers, p.noServers())

@@ -9,13 +9,10 @@ import (
 	"github.com/consul-join/consul-join/join/internal/cluster"
 )
 
-// AcceptsInSilence begins the cause for a server that is frozen.
-const AcceptsInSilence = "it accepts the connection, but gives no answer"
-
 func (p *Pool) rpc() Result {
 	findings := rpcFindings(p.Answers, p.rpcSeverity())
 	switch {
-	case p.StatusError == "", p.StatusError == NoAnswerInTime && len(findings) > 0:
+	case p.StatusError == "", p.StatusError == cluster.NoAnswerInTime && len(findings) > 0:
 	case len(findings) > 0:
 		findings[0].Message += "; the agent's own calls fail with: " + p.StatusError
 	default:
@@ -36,7 +33,7 @@ func (p *Pool) rpcSeverity() cluster.Severity {
 	// A server's calls must reach the leader. A client's go to any server, which is no help if the leader is frozen.
 	isServer := slices.ContainsFunc(p.servers(), func(m cluster.Member) bool { return m.Name == p.Agent })
 	if slices.ContainsFunc(with(p.Answers, cluster.RPCUnreachable), func(a cluster.ServerAnswer) bool {
-		return cluster.RPCAddr(&a.Server) == leader && (isServer || p.StatusError != "" && strings.HasPrefix(a.Cause, AcceptsInSilence))
+		return cluster.RPCAddr(&a.Server) == leader && (isServer || p.StatusError != "" && a.Stalled)
 	}) {
 		return cluster.SeverityError
 	}
@@ -68,7 +65,7 @@ func (p *Pool) agentsOwnFailure() cluster.Finding {
 		return newError(cluster.CodeRPCTLS, subject, "the agent's calls to the servers fail in TLS: "+p.StatusError, tlsFix(words))
 	}
 	// A newer agent repeats a call that a server has hung up on, for longer than anyone waits for its error.
-	if offersTLS && p.Status == nil && p.StatusError == NoAnswerInTime && p.ServersAwake && len(with(p.Answers, cluster.RPCOpen)) == len(servers) {
+	if offersTLS && p.Status == nil && p.StatusError == cluster.NoAnswerInTime && p.ServersAwake && len(with(p.Answers, cluster.RPCOpen)) == len(servers) {
 		return newError(cluster.CodeRPCTLS, subject,
 			"the servers run, use TLS and accept connections, but the agent's calls get no answer in time, as when they turn down its certificate",
 			`consul-join doctor --config-dir DIR tries the agent's certificate itself; the servers' logs name the fault, under "tls:"`)
@@ -95,18 +92,19 @@ func rpcFindings(answers []cluster.ServerAnswer, unreachable cluster.Severity) [
 		if first.Outcome == cluster.RPCUnreachable {
 			f.Code, f.Severity = cluster.CodeRPCUnreachable, unreachable
 			f.Message = fmt.Sprintf("the RPC port of %s can't be reached: %s", listed(servers, atRPCPort), first.Cause)
-			f.Fix = unreachableFix(first.Cause, cluster.RPCAddr(&servers[0]).Port())
+			f.Fix = unreachableFix(first)
 		}
 		findings = append(findings, f)
 	}
 	return findings
 }
 
-func unreachableFix(cause string, port uint16) string {
+func unreachableFix(answer cluster.ServerAnswer) string {
+	cause, port := answer.Cause, cluster.RPCAddr(&answer.Server).Port()
 	switch {
 	case strings.Contains(cause, "refused"):
 		return fmt.Sprintf("check that Consul still runs at that address; if it does, a firewall rejects %d/tcp from this host", port)
-	case strings.HasPrefix(cause, AcceptsInSilence):
+	case answer.Stalled:
 		return "the port is open, so check that the server is not paused, or short of CPU or disk"
 	}
 	return fmt.Sprintf("open %d/tcp from this host to the servers, and check that they run", port)

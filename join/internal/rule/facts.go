@@ -18,16 +18,9 @@ import (
 	"github.com/consul-join/consul-join/join/internal/cluster"
 )
 
-// Policy is join.Policy, which explains its fields.
-type Policy struct {
-	Pool                   cluster.Pool
-	Require                cluster.Requirement
-	AllowAlone, AllowMerge bool
-}
-
 // Facts are all that a round knows so far.
 type Facts struct {
-	Policy
+	cluster.Policy
 	Account
 	Memory *Memory
 
@@ -87,4 +80,16 @@ const (
 type JoinResult struct {
 	Failure *cluster.Error // nil for a success
 	Unread  bool           // the pool there could not be read first
+}
+
+// Heard keeps what the rule needs from an answer.
+func Heard(a cluster.ServerAnswer) ServerAnswer {
+	switch a.Outcome {
+	case cluster.RPCAnswered:
+		return ServerAnswer{Raft: a.Raft}
+	case cluster.RPCFailedTLS:
+		return ServerAnswer{Failure: cluster.Fail(cluster.ReasonTLSFailed, "%s", a.Cause)}
+	default:
+		return ServerAnswer{Failure: cluster.Fail(cluster.ReasonUnconfirmed, "%s", a.Cause), Stalled: a.Stalled}
+	}
 }

@@ -34,7 +34,9 @@ func (f *Facts) relateUnread(a cluster.Address, s *Seen) Judgement {
 	answer, asked := f.AnswerOf(rpc)
 	switch {
 	case !asked:
-		return asking(cluster.ServerQuery{Addr: rpc, Datacenter: f.Self.Datacenter, UseTLS: f.Self.UseTLS, WantIDs: true})
+		like := f.Self.Member
+		like.Addr = a.AddrPort
+		return asking(cluster.ServerQuery{Server: like, WantIDs: true})
 	case answer.Stalled:
 		return f.unconfirmed() // it may be a stranger that is paused
 	case len(answer.Peers) > 0 && own.log == logHeld && f.isAnotherRaft(answer.Raft, own.peers):

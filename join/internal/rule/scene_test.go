@@ -139,7 +139,7 @@ func (s *scene) decides() string {
 	case AskServers:
 		words := []string{"ask"}
 		for _, query := range d.Ask {
-			words = append(words, fmt.Sprint(query.Addr.Addr().As4()[3]))
+			words = append(words, fmt.Sprint(query.Server.Addr.Addr().As4()[3]))
 		}
 		return strings.Join(words, " ")
 	case Join:

@@ -85,8 +85,8 @@ func (f *Facts) logOf(servers []*cluster.Member, eventClock uint64) logEvidence 
 		servers, e.log = servers[:maxServersAsked], logUnknown
 	}
 	for _, server := range servers {
-		query := cluster.ServerQuery{Addr: cluster.RPCAddr(server), Datacenter: server.Datacenter, UseTLS: server.UseTLS}
-		switch answer, asked := f.AnswerOf(query.Addr); {
+		query := cluster.ServerQuery{Server: *server}
+		switch answer, asked := f.AnswerOf(cluster.RPCAddr(server)); {
 		case !asked:
 			e.log, e.unasked = logUnknown, append(e.unasked, query)
 		case answer.Failure != nil:

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/consul-join/consul-join/join"
-	"github.com/consul-join/consul-join/testutil/memcluster"
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/memcluster"
 )
 
 // faults each book their own end.
@@ -133,7 +133,7 @@ func (f *fleet) reuseIP() {
 			Name: fmt.Sprint("stranger", len(f.neighbours)+1), IP: old.agent.IP(),
 			Server: true, Datacenter: like.Datacenter, GossipKey: like.GossipKey, RPC: like.RPC, ACLs: like.ACLs,
 		})
-		f.world.Connect(join.LAN, f.neighbours[0], stranger)
+		f.world.Connect(cluster.LAN, f.neighbours[0], stranger)
 		f.neighbours = append(f.neighbours, stranger)
 		f.later(f.publish)
 	})

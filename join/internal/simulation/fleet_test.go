@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/consul-join/consul-join/join"
-	"github.com/consul-join/consul-join/testutil/memcluster"
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/memcluster"
 )
 
 const (
@@ -120,7 +120,7 @@ func (f *fleet) buildNeighbours() {
 	if f.percent(40) {
 		config.Name = "lodger"
 		f.neighbours = append(f.neighbours, f.world.Add(config))
-		f.world.Connect(join.LAN, f.neighbours...)
+		f.world.Connect(cluster.LAN, f.neighbours...)
 	}
 	f.log("next door is %s, with the same key: %t", f.neighbours[0].Config().Datacenter, config.GossipKey == f.key)
 }
@@ -141,7 +141,7 @@ func (f *fleet) buildHome() {
 		joined := warm && f.percent(60)
 		client := f.world.Add(f.secure(memcluster.Config{Name: fmt.Sprint("client", i+1), Unstarted: !joined}))
 		if joined {
-			f.world.Connect(join.LAN, agents[0], client)
+			f.world.Connect(cluster.LAN, agents[0], client)
 		}
 		agents = append(agents, client)
 	}

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/consul-join/consul-join/join"
-	"github.com/consul-join/consul-join/testutil/memcluster"
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/memcluster"
 )
 
 // awaitHealing holds property 5. It ends as soon as the world is at rest and
@@ -54,7 +54,7 @@ func (f *fleet) owed(h *host, since time.Time) (debt string, excuse tally) {
 	report, at := h.watcher.latest()
 	addresses := f.addresses(h)
 	owes := func(debt string) (string, tally) {
-		if slices.Contains([]join.Reason{join.ReasonNameConflict, join.ReasonNodeIDConflict, join.ReasonNotListed}, report.Reason) && (f.hasTwin(h) || h.keyless && state.NameInUse || state.Leader != nil && !state.Leader.State(join.LAN).Running) {
+		if slices.Contains([]cluster.Reason{cluster.ReasonNameConflict, cluster.ReasonNodeIDConflict, cluster.ReasonNotListed}, report.Reason) && (f.hasTwin(h) || h.keyless && state.NameInUse || state.Leader != nil && !state.Leader.State(cluster.LAN).Running) {
 			return "", nameTaken
 		}
 		return debt + report.Message, ""
@@ -62,13 +62,13 @@ func (f *fleet) owed(h *host, since time.Time) (debt string, excuse tally) {
 	members, own := h.matches(addresses, state)
 
 	need := max(1, int(h.policy.Require))
-	if h.policy.Require == join.RequireAll {
+	if h.policy.Require == cluster.RequireAll {
 		need = len(addresses)
 		if len(f.neighbours) == 0 && slices.Contains(h.targets, neighbourName) {
 			need++ // a name that does not exist
 		}
 	}
-	if members > 0 && members+own >= need || h.policy.Require == join.RequireServer && h.knowsAServer(state) {
+	if members > 0 && members+own >= need || h.policy.Require == cluster.RequireServer && h.knowsAServer(state) {
 		if at.Before(since) || !report.Joined {
 			return owes("is in its targets' pool, but its watcher says: ")
 		}
@@ -107,10 +107,10 @@ func (h *host) matches(addresses []netip.AddrPort, state memcluster.State) (memb
 func (h *host) excuse(addr netip.AddrPort, addresses []netip.AddrPort, state memcluster.State) tally {
 	report, _ := h.watcher.latest()
 	isPeer := func(a netip.AddrPort) bool {
-		return state.Leader != nil && slices.Contains(memcluster.IPs(state.Leader.State(join.LAN).Peers...), a.Addr())
+		return state.Leader != nil && slices.Contains(memcluster.IPs(state.Leader.State(cluster.LAN).Peers...), a.Addr())
 	}
 	switch {
-	case h.policy.Pool == join.WAN:
+	case h.policy.Pool == cluster.WAN:
 		return ""
 	case h.watcher.hasRefused(addr):
 		return mergeRemembered
@@ -129,10 +129,10 @@ func (h *host) lacksEvidence(addr netip.AddrPort, state memcluster.State) bool {
 	if len(logsInPool(h.agent)) > 0 {
 		blind := h.keyless && (!config.Server || addr == balancer || config.RPC == memcluster.MutualTLSHidden && len(state.Alive) > 0)
 		peersChanged := slices.ContainsFunc(h.agent.Behind(addr), func(there *memcluster.Agent) bool {
-			return !slices.Equal(there.State(join.LAN).Peers, state.Peers)
+			return !slices.Equal(there.State(cluster.LAN).Peers, state.Peers)
 		})
 		// A server that the cluster has dropped comes back from its own side.
-		dropped := !slices.ContainsFunc(servers, func(own *memcluster.Agent) bool { return overlap(own.State(join.LAN).Peers, h.agent.Behind(addr)) })
+		dropped := !slices.ContainsFunc(servers, func(own *memcluster.Agent) bool { return overlap(own.State(cluster.LAN).Peers, h.agent.Behind(addr)) })
 		return blind || peersChanged && (h.keyless || dropped) || !h.keyless && !h.hasHeardOf(addr)
 	}
 	// A pool that has its servers and never elects may do so at any moment.
@@ -145,7 +145,7 @@ func (h *host) lacksEvidence(addr netip.AddrPort, state memcluster.State) bool {
 
 // hasHeardOf reports whether every pool at an address has a server that the agent has ever listed, or has as a Raft peer.
 func (h *host) hasHeardOf(addr netip.AddrPort) bool {
-	state := h.agent.State(join.LAN)
+	state := h.agent.State(cluster.LAN)
 	var ids []string
 	for _, known := range slices.Concat(state.Alive, state.Failed, state.Left, state.Peers) {
 		ids = append(ids, known.Config().NodeID)
@@ -197,7 +197,7 @@ func (h *host) joinable(addr netip.AddrPort) bool {
 		return false
 	}
 	own := logsInPool(h.agent)
-	guarded := h.policy.Pool == join.LAN && !h.policy.AllowMerge && len(own) > 0
+	guarded := h.policy.Pool == cluster.LAN && !h.policy.AllowMerge && len(own) > 0
 	return !slices.ContainsFunc(outside, func(there *memcluster.Agent) bool {
 		// What has no log comes to a cluster from its own side.
 		return !h.canPairWith(there) || clash(pool, poolOf(there, h.policy.Pool)) || guarded && !overlap(own, logsInPool(there))
@@ -213,7 +213,7 @@ func clash(these, those []*memcluster.Agent) bool {
 	})
 }
 
-func (p *process) latest() (join.Report, time.Time) {
+func (p *process) latest() (cluster.Report, time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.last, p.lastAt

@@ -6,8 +6,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/consul-join/consul-join/join"
-	"github.com/consul-join/consul-join/testutil/memcluster"
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/memcluster"
 )
 
 // host is an agent, and the way that consul-join is used beside it: as a
@@ -15,7 +15,7 @@ import (
 type host struct {
 	agent   *memcluster.Agent
 	targets []string
-	policy  join.Policy
+	policy  cluster.Policy
 	keyless bool // consul-join can't find the agent's gossip key
 
 	watcher *process // nil where a script runs
@@ -31,13 +31,13 @@ func (h *host) shutDown() {
 func (f *fleet) equip(h *host) {
 	h.targets = f.anyTargets()
 	h.keyless = f.key != "" && f.percent(35)
-	h.policy = join.Policy{AllowAlone: f.percent(8), AllowMerge: f.percent(3)}
+	h.policy = cluster.Policy{AllowAlone: f.percent(8), AllowMerge: f.percent(3)}
 	if f.percent(20) {
-		h.policy.Require = pick(f.dice, join.RequireAll, join.RequireServer, 2)
+		h.policy.Require = pick(f.dice, cluster.RequireAll, cluster.RequireServer, 2)
 	}
 	federates := len(f.neighbours) > 0 && f.neighbours[0].Config().Datacenter != h.agent.Config().Datacenter
 	if federates && h.agent.Config().Server && f.percent(40) {
-		h.policy.Pool, h.targets = join.WAN, []string{neighbourName, serversName}[:1+f.IntN(2)]
+		h.policy.Pool, h.targets = cluster.WAN, []string{neighbourName, serversName}[:1+f.IntN(2)]
 	}
 	f.log("%s has targets %s, %+v, keyless: %t", h.agent, h.targets, h.policy, h.keyless)
 
@@ -92,7 +92,7 @@ func (f *fleet) startWatcher(h *host) {
 
 // script runs commands until the faults stop. Each is a new process.
 func (f *fleet) script(ctx context.Context, h *host, d dice) {
-	run := func(p *process, timeout time.Duration) join.Report {
+	run := func(p *process, timeout time.Duration) cluster.Report {
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
 		return p.run(ctx)
@@ -129,7 +129,7 @@ func pause(ctx context.Context, wait time.Duration) bool {
 }
 
 func (h *host) gossipAddr(ip netip.Addr) netip.AddrPort {
-	if h.policy.Pool == join.WAN {
+	if h.policy.Pool == cluster.WAN {
 		return netip.AddrPortFrom(ip, memcluster.WANPort)
 	}
 	return netip.AddrPortFrom(ip, memcluster.LANPort)

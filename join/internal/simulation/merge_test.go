@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/consul-join/consul-join/join"
-	"github.com/consul-join/consul-join/testutil/memcluster"
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/memcluster"
 )
 
 // judgeMerge holds property 4 against a join that is about to be asked for.
@@ -27,7 +27,7 @@ func (p *process) judgeMerge(addr netip.AddrPort) {
 			}
 		} else {
 			p.fail(neverMerges, "%s, with logs %v, joined %s, with %v; it has the key: %t, may ask on RPC: %t, looks new: %t",
-				p.Agent, own.logs(), there, theirs.logs(), !p.host.keyless, p.Config().RPC != memcluster.MutualTLSHidden, p.State(join.LAN).LooksNew)
+				p.Agent, own.logs(), there, theirs.logs(), !p.host.keyless, p.Config().RPC != memcluster.MutualTLSHidden, p.State(cluster.LAN).LooksNew)
 		}
 		return
 	}
@@ -44,7 +44,7 @@ func (p *process) limitOfKnowledge(addr netip.AddrPort, there *memcluster.Agent,
 		return orphanJoined // it went over earlier, and now meets an old server of its own
 	case p.changedSince(seen, own, theirs):
 		return changedSinceLook
-	case len(theirs.held) == 0 && there.State(join.LAN).LooksNew, p.State(join.LAN).LooksNew && !mayAsk && !p.Config().Server:
+	case len(theirs.held) == 0 && there.State(cluster.LAN).LooksNew, p.State(cluster.LAN).LooksNew && !mayAsk && !p.Config().Server:
 		return lookedNew
 	case p.Config().Server && slices.ContainsFunc(p.sides, func(then side) bool { return !then.led }) && p.host.keyless && (!mayAsk || !there.Config().Server || addr == balancer):
 		return readNothing
@@ -56,11 +56,11 @@ func (p *process) limitOfKnowledge(addr netip.AddrPort, there *memcluster.Agent,
 
 // passesOverAPause reports whether a look at a failed server would have shown it paused.
 func (p *process) passesOverAPause(seen look) bool {
-	state := p.State(join.LAN)
+	state := p.State(cluster.LAN)
 	return seen.read && !state.LooksNew && slices.ContainsFunc(state.Failed, func(server *memcluster.Agent) bool {
 		last, looked := p.looks[server.LANAddr()]
 		pausedSince := looked && !last.paused && time.Since(last.at) < roundShelfLife
-		return server.Config().Server && server.State(join.LAN).Paused && p.world.Stalls(p.Agent, server.LANAddr()) && !pausedSince
+		return server.Config().Server && server.State(cluster.LAN).Paused && p.world.Stalls(p.Agent, server.LANAddr()) && !pausedSince
 	})
 }
 

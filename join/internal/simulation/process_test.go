@@ -9,8 +9,11 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/discover"
-	"github.com/consul-join/consul-join/join"
-	"github.com/consul-join/consul-join/testutil/memcluster"
+	"github.com/consul-join/consul-join/join/internal/await"
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/gossip"
+	"github.com/consul-join/consul-join/join/internal/memcluster"
+	"github.com/consul-join/consul-join/join/internal/round"
 )
 
 type command string
@@ -33,8 +36,8 @@ type process struct {
 	fleet     *fleet
 	host      *host
 	command   command
-	config    join.Config
-	condition join.Condition
+	config    round.Config
+	condition await.Condition
 	checkedAt int                     // the world's version as a check that passed began, just before
 	checked   map[netip.AddrPort]bool // the addresses that that check was given
 
@@ -49,7 +52,7 @@ type process struct {
 	lookedListed time.Time // when a look last found it so
 	company      bool      // the agent was not alone, at some moment of this round
 	leading      bool      // it was the leader, at some moment of this round
-	last         join.Report
+	last         cluster.Report
 	lastAt       time.Time
 }
 
@@ -77,12 +80,12 @@ func (f *fleet) newProcess(h *host, name command, d dice) *process {
 		c.Configured.Encrypt = ""
 	}
 	p.config = c
-	p.condition = join.Condition{Pool: h.policy.Pool, Members: d.IntN(4), Leader: d.percent(50)}
+	p.condition = await.Condition{Pool: h.policy.Pool, Members: d.IntN(4), Leader: d.percent(50)}
 	return p
 }
 
-func (p *process) run(ctx context.Context) join.Report {
-	joiner, err := join.New(p.config)
+func (p *process) run(ctx context.Context) cluster.Report {
+	joiner, err := round.New(context.Background(), p.config)
 	if err != nil {
 		panic(err)
 	}
@@ -93,7 +96,7 @@ func (p *process) run(ctx context.Context) join.Report {
 			p.fail(endsByDeadline, "%s on %s panicked: %v\n%s", p.command, p.Agent, bug, debug.Stack())
 		}
 	}()
-	var report join.Report
+	var report cluster.Report
 	switch p.command {
 	case check:
 		report = joiner.Check(ctx)
@@ -104,7 +107,7 @@ func (p *process) run(ctx context.Context) join.Report {
 	case resolve:
 		report = joiner.Resolve(ctx)
 	case wait:
-		report = join.Wait(ctx, p, p.condition, nil)
+		report = await.Wait(ctx, p, p.condition, nil)
 	case ensure:
 		report = joiner.Ensure(ctx)
 	case watch:
@@ -121,7 +124,7 @@ func (p *process) signal() {
 	p.signalled = time.Now()
 }
 
-func (p *process) onRound(report join.Report) {
+func (p *process) onRound(report cluster.Report) {
 	p.noteCompany()
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -130,7 +133,7 @@ func (p *process) onRound(report join.Report) {
 	}
 	for _, target := range report.Targets {
 		for _, a := range target.Addresses {
-			remembered := a.Reason == join.ReasonWouldMerge && report.Agent.Leader.IsValid() || a.Reason == join.ReasonServersPaused
+			remembered := a.Reason == cluster.ReasonWouldMerge && report.Agent.Leader.IsValid() || a.Reason == cluster.ReasonServersPaused
 			if remembered && !p.sawOwnLog(a.Address) {
 				p.refused[a.Address] = true
 			}
@@ -146,7 +149,7 @@ func (p *process) sawOwnLog(addr netip.AddrPort) bool {
 	return slices.ContainsFunc(p.looks[addr].sides, func(s side) bool { return overlap(own, s.held) }) && p.host.hasHeardOf(addr) && !p.host.keyless
 }
 
-type addressLines []join.TargetReport
+type addressLines []cluster.TargetReport
 
 func (targets addressLines) String() (text string) {
 	for _, target := range targets {
@@ -154,7 +157,7 @@ func (targets addressLines) String() (text string) {
 			text += "\n               " + target.Target + "  " + target.Error
 		}
 		for _, a := range target.Addresses {
-			if a.State != join.StateUnchecked {
+			if a.State != cluster.StateUnchecked {
 				text += "\n               " + a.Address.String() + "  " + a.Detail
 			}
 		}
@@ -171,7 +174,7 @@ func (p *process) noteCompany() {
 	p.listed.add(p.Agent, p.config.Pool, p.world.Agents())
 }
 
-func (p *process) Members(ctx context.Context, pool join.Pool) ([]join.Member, error) {
+func (p *process) Members(ctx context.Context, pool cluster.Pool) ([]cluster.Member, error) {
 	defer p.noteSide()
 	return p.Agent.Members(ctx, pool)
 }
@@ -184,22 +187,22 @@ func (p *process) noteSide() {
 	p.sides = append(p.sides, now)
 }
 
-func (p *process) Raft(ctx context.Context) (join.Raft, error) {
+func (p *process) Raft(ctx context.Context) (cluster.Raft, error) {
 	defer p.noteSide()
 	return p.Agent.Raft(ctx)
 }
 
-func (p *process) AskServer(ctx context.Context, query join.ServerQuery) (join.Raft, error) {
+func (p *process) AskServer(ctx context.Context, query cluster.ServerQuery) cluster.ServerAnswer {
 	defer p.noteSide()
 	return p.Agent.AskServer(ctx, query)
 }
 
-func (p *process) CatalogNode(ctx context.Context, name string) (join.CatalogNode, error) {
+func (p *process) CatalogNode(ctx context.Context, name string) (cluster.CatalogNode, error) {
 	defer p.noteCompany()
 	return p.Agent.CatalogNode(ctx, name)
 }
 
-func (p *process) Join(ctx context.Context, pool join.Pool, addr netip.AddrPort) error {
+func (p *process) Join(ctx context.Context, pool cluster.Pool, addr netip.AddrPort) error {
 	p.log("%s: %s asks to join %s", p.Agent, p.command, addr)
 	p.judgeJoin(pool, addr)
 	err := p.Agent.Join(ctx, pool, addr)
@@ -222,8 +225,8 @@ func (p *process) Resolve(ctx context.Context, target discover.Target) discover.
 	return result
 }
 
-func (p *process) Dial(ctx context.Context, addr netip.AddrPort) (join.Link, error) {
-	link, err := p.Agent.Dial(ctx, addr)
+func (p *process) Dial(ctx context.Context, from netip.Addr, addr netip.AddrPort) (gossip.Conn, error) {
+	link, err := p.Agent.Dial(ctx, from, addr)
 	if err != nil {
 		return nil, err
 	}
@@ -232,13 +235,13 @@ func (p *process) Dial(ctx context.Context, addr netip.AddrPort) (join.Link, err
 }
 
 type watchedLink struct {
-	join.Link
+	gossip.Conn
 	process *process
 	addr    netip.AddrPort
 }
 
-func (l watchedLink) ReadPoolWithClock(ctx context.Context, keys [][]byte) ([]join.Member, uint64, error) {
-	members, clock, err := l.Link.(join.ClockReader).ReadPoolWithClock(ctx, keys)
+func (l watchedLink) ReadPoolWithClock(ctx context.Context, keys [][]byte) ([]cluster.Member, uint64, error) {
+	members, clock, err := l.Conn.ReadPoolWithClock(ctx, keys)
 	if err == nil {
 		l.process.noteLook(l.addr, true)
 	}
@@ -247,7 +250,7 @@ func (l watchedLink) ReadPoolWithClock(ctx context.Context, keys [][]byte) ([]jo
 
 func (p *process) noteLook(addr netip.AddrPort, read bool) {
 	seen := look{at: time.Now(), read: read}
-	seen.paused = slices.ContainsFunc(p.world.Agents(), func(a *memcluster.Agent) bool { return a.LANAddr() == addr && a.State(join.LAN).Paused })
+	seen.paused = slices.ContainsFunc(p.world.Agents(), func(a *memcluster.Agent) bool { return a.LANAddr() == addr && a.State(cluster.LAN).Paused })
 	for _, there := range p.Behind(addr) {
 		seen.sides = append(seen.sides, p.fleet.sideOf(there))
 	}

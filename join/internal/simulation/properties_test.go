@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/consul-join/consul-join/join"
-	"github.com/consul-join/consul-join/testutil/memcluster"
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/memcluster"
 )
 
 type property int
@@ -64,7 +64,7 @@ func (p *process) noteStart() {
 }
 
 // judgeJoin holds properties 1, 2 and 4 against a join that is about to be asked for.
-func (p *process) judgeJoin(pool join.Pool, addr netip.AddrPort) {
+func (p *process) judgeJoin(pool cluster.Pool, addr netip.AddrPort) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if _, readOnly := ranAlone[p.command]; readOnly {
@@ -79,14 +79,14 @@ func (p *process) judgeJoin(pool join.Pool, addr netip.AddrPort) {
 			p.fail(checkPredictsEnsure, "%s joined %s", p.Agent, addr)
 		}
 	}
-	if pool == join.LAN && !p.config.AllowMerge {
+	if pool == cluster.LAN && !p.config.AllowMerge {
 		p.judgeMerge(addr)
 	}
 }
 
 // judgeListing holds property 7 against a round's report.
-func (p *process) judgeListing(report join.Report) {
-	if report.Reason == join.ReasonNotListed {
+func (p *process) judgeListing(report cluster.Report) {
+	if report.Reason == cluster.ReasonNotListed {
 		p.count(wasNotListed)
 	}
 	if !report.Confirmed {
@@ -105,7 +105,7 @@ func (p *process) judgeListing(report join.Report) {
 }
 
 // judgeRound holds properties 3 and 7 against a round's report.
-func (p *process) judgeRound(report join.Report) {
+func (p *process) judgeRound(report cluster.Report) {
 	p.judgeListing(report)
 	p.noteStrangers()
 	if p.company {
@@ -118,13 +118,13 @@ func (p *process) judgeRound(report join.Report) {
 
 	state := p.State(p.config.Pool)
 	ownSide := []*memcluster.Agent{p.Agent}
-	if p.config.Pool == join.WAN {
+	if p.config.Pool == cluster.WAN {
 		ownSide = slices.Concat(ownSide, state.Alive, state.Failed, state.Left)
 	}
 	switch {
 	case p.config.AllowAlone && p.names(ownSide):
 		p.count(aloneAllowed)
-	case p.leading && p.config.Pool == join.LAN && (p.named[balancer] || p.config.Require == join.RequireServer || p.names(slices.Concat(ownSide, state.Failed, state.Left, state.Peers))):
+	case p.leading && p.config.Pool == cluster.LAN && (p.named[balancer] || p.config.Require == cluster.RequireServer || p.names(slices.Concat(ownSide, state.Failed, state.Left, state.Peers))):
 		p.count(soleServer)
 	default:
 		p.fail(aloneIsNoSuccess, "%s on %s says: %s", p.command, p.Agent, report.Message)
@@ -136,13 +136,13 @@ func (p *process) names(agents []*memcluster.Agent) bool {
 }
 
 // judgeEnd holds property 6 against a command that has just returned.
-func (p *process) judgeEnd(ctx context.Context, report join.Report) {
+func (p *process) judgeEnd(ctx context.Context, report cluster.Report) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.checkedAt == p.world.Version() {
 		p.count(ensureAfterCheck)
 	}
-	if report.Reason == join.ReasonBug {
+	if report.Reason == cluster.ReasonBug {
 		p.fail(endsByDeadline, "%s on %s panicked: %s", p.command, p.Agent, report.Message)
 	}
 

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/consul-join/consul-join/join"
-	"github.com/consul-join/consul-join/testutil/memcluster"
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/memcluster"
 )
 
 // The words of the properties, defined by what is true of the world. The rule
@@ -23,14 +23,14 @@ type side struct {
 }
 
 func (f *fleet) sideOf(agent *memcluster.Agent) side {
-	s := side{at: time.Now(), led: agent.State(join.LAN).Leader != nil, held: logsInPool(agent)}
+	s := side{at: time.Now(), led: agent.State(cluster.LAN).Leader != nil, held: logsInPool(agent)}
 	if len(s.held) > 0 {
 		return s
 	}
-	pool := poolOf(agent, join.LAN)
+	pool := poolOf(agent, cluster.LAN)
 	var known []*memcluster.Agent
 	for _, member := range pool {
-		if state := member.State(join.LAN); state.Running {
+		if state := member.State(cluster.LAN); state.Running {
 			known = slices.Concat(known, state.Alive, state.Failed)
 		}
 	}
@@ -38,7 +38,7 @@ func (f *fleet) sideOf(agent *memcluster.Agent) side {
 		if !server.Config().Server || f.isRetired(server) {
 			continue
 		}
-		state := server.State(join.LAN)
+		state := server.State(cluster.LAN)
 		linked := slices.Contains(known, server) || overlap(pool, state.Alive) || overlap(pool, state.Failed)
 		if linked && state.Cluster != 0 && !slices.Contains(s.held, state.Cluster) {
 			s.distant = append(s.distant, state.Cluster)
@@ -71,7 +71,7 @@ func (f *fleet) apart(one, other side) bool {
 func logsInPool(agent *memcluster.Agent) []int {
 	var logs []int
 	for _, server := range serversInPool(agent) {
-		if state := server.State(join.LAN); state.Running && state.Cluster != 0 && !slices.Contains(logs, state.Cluster) {
+		if state := server.State(cluster.LAN); state.Running && state.Cluster != 0 && !slices.Contains(logs, state.Cluster) {
 			logs = append(logs, state.Cluster)
 		}
 	}
@@ -79,10 +79,10 @@ func logsInPool(agent *memcluster.Agent) []int {
 }
 
 func serversInPool(agent *memcluster.Agent) []*memcluster.Agent {
-	return slices.DeleteFunc(poolOf(agent, join.LAN), func(member *memcluster.Agent) bool { return !member.Config().Server })
+	return slices.DeleteFunc(poolOf(agent, cluster.LAN), func(member *memcluster.Agent) bool { return !member.Config().Server })
 }
 
-func poolOf(agent *memcluster.Agent, pool join.Pool) []*memcluster.Agent {
+func poolOf(agent *memcluster.Agent, pool cluster.Pool) []*memcluster.Agent {
 	return append(agent.State(pool).Alive, agent)
 }
 
@@ -92,13 +92,13 @@ func overlap[T comparable](these, those []T) bool {
 
 // hasQuorum reports whether a side's log has the running servers to elect a leader.
 func hasQuorum(agent *memcluster.Agent) bool {
-	return slices.ContainsFunc(serversInPool(agent), func(server *memcluster.Agent) bool { return server.State(join.LAN).Leader != nil })
+	return slices.ContainsFunc(serversInPool(agent), func(server *memcluster.Agent) bool { return server.State(cluster.LAN).Leader != nil })
 }
 
 // listing says who has had an agent alive.
 type listing []*memcluster.Agent
 
-func (l *listing) add(agent *memcluster.Agent, pool join.Pool, everyone []*memcluster.Agent) {
+func (l *listing) add(agent *memcluster.Agent, pool cluster.Pool, everyone []*memcluster.Agent) {
 	for _, other := range everyone {
 		if !slices.Contains(*l, other) && slices.Contains(other.State(pool).Alive, agent) {
 			*l = append(*l, other)
@@ -116,7 +116,7 @@ func (l *listing) byCluster(agent *memcluster.Agent, leader netip.AddrPort) bool
 
 // alone reports whether the agent has nobody: on the WAN, no other datacenter.
 func (h *host) alone(state memcluster.State) bool {
-	if h.policy.Pool == join.WAN {
+	if h.policy.Pool == cluster.WAN {
 		return !slices.ContainsFunc(state.Alive, h.canPairWith)
 	}
 	return len(state.Alive) == 0 && (state.Leader == nil || state.Leader == h.agent)
@@ -126,13 +126,13 @@ func (h *host) alone(state memcluster.State) bool {
 // and the join would be of any use.
 func (h *host) canPairWith(other *memcluster.Agent) bool {
 	mine, theirs := h.agent.Config(), other.Config()
-	return other != h.agent && mine.GossipKey == theirs.GossipKey && (mine.Datacenter == theirs.Datacenter) == (h.policy.Pool == join.LAN)
+	return other != h.agent && mine.GossipKey == theirs.GossipKey && (mine.Datacenter == theirs.Datacenter) == (h.policy.Pool == cluster.LAN)
 }
 
 // inOnePool reports whether the agents all list each other as alive.
 func inOnePool(agents []*memcluster.Agent) bool {
 	for _, agent := range agents {
-		pool := poolOf(agent, join.LAN)
+		pool := poolOf(agent, cluster.LAN)
 		if slices.ContainsFunc(agents, func(other *memcluster.Agent) bool { return !slices.Contains(pool, other) }) {
 			return false
 		}

@@ -1,0 +1,52 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"sync"
+	"time"
+)
+
+// Together runs jobs side by side. A panic in one is raised again in the caller.
+func Together(jobs ...func()) {
+	var running sync.WaitGroup
+	bugs := make([]*Error, len(jobs))
+	for i, job := range jobs {
+		running.Go(func() { bugs[i] = Catch(job) })
+	}
+	running.Wait()
+	if bug := cmp.Or(bugs...); bug != nil {
+		panic(bug.Message)
+	}
+}
+
+// Each probes every item side by side, so the caller bounds their number.
+func Each[Item, Outcome any](ctx context.Context, items []Item, probe func(context.Context, Item) Outcome) []Outcome {
+	outcomes, jobs := make([]Outcome, len(items)), make([]func(), len(items))
+	for i, item := range items {
+		jobs[i] = func() { outcomes[i] = probe(ctx, item) }
+	}
+	Together(jobs...)
+	return outcomes
+}
+
+// First gives n items at most.
+func First[T any](n int, items []T) []T { return items[:min(n, len(items))] }
+
+// Sleep reports whether the whole wait passed before ctx ended.
+func Sleep(ctx context.Context, wait time.Duration) bool {
+	timer := time.NewTimer(wait)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// SecondsSince gives a run's length, as reports have it.
+func SecondsSince(began time.Time) float64 {
+	return math.Round(time.Since(began).Seconds()*1e4) / 1e4
+}

@@ -1,0 +1,98 @@
+// Package inspect gathers what doctor, survey and preflight need, and hands it to diagnose.
+package inspect
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/diagnose"
+	"github.com/consul-join/consul-join/join/internal/round"
+)
+
+// wrapUp is kept back from a deadline, so that the whole command ends by it.
+const wrapUp = 250 * time.Millisecond
+
+// Diagnosis is the result of [Doctor].
+type Diagnosis struct {
+	// Healthy is set when no finding is an error.
+	Healthy bool `json:"healthy"`
+	// Reason is empty unless the agent's API was closed or denied everything, or the run itself failed.
+	Reason         cluster.Reason       `json:"reason,omitempty"`
+	Message        string               `json:"message"`
+	Pool           cluster.Pool         `json:"pool"`
+	ElapsedSeconds float64              `json:"elapsed_seconds"`
+	Agent          *cluster.AgentReport `json:"agent"`    // nil when the agent did not say who it is
+	Findings       []cluster.Finding    `json:"findings"` // gravest first
+	Checks         []cluster.Check      `json:"checks"`
+}
+
+// ExitCode returns the code that consul-join doctor exits with: that of the
+// Reason if there is one, 1 for an error, and otherwise 0.
+func (d Diagnosis) ExitCode() int {
+	switch {
+	case d.Reason != "":
+		return d.Reason.ExitCode()
+	case !d.Healthy:
+		return cluster.ReasonNotJoined.ExitCode()
+	}
+	return 0
+}
+
+// Doctor says whether the agent really works, and if not, why. It needs no
+// targets, never joins, and goes on where the agent's API is closed. node is
+// nil where the agent's files were not read.
+//
+// The catalog and the token are examined only through a real agent's API. What ctx cuts short is skipped.
+func Doctor(ctx context.Context, j *round.Joiner, node *cluster.NodeSettings) Diagnosis {
+	began := time.Now()
+	if deadline, has := ctx.Deadline(); has {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, deadline.Add(-min(wrapUp, time.Until(deadline)/10)))
+		defer cancel()
+	}
+	e := newExamination(j, node)
+	var result diagnose.Result
+	if bug := cluster.Catch(func() { e.gather(ctx); result = diagnose.Examine(&e.facts) }); bug != nil {
+		e.abort = bug
+	}
+
+	d := Diagnosis{Pool: e.config.Pool}
+	switch {
+	case e.abort != nil:
+		d.Reason, result = e.abort.Reason, diagnose.Result{Findings: []cluster.Finding{diagnose.Failure(e.abort, "consul-join")}}
+	case e.facts.Busy && !result.Has(cluster.Code(cluster.ReasonAgentUnreachable)):
+	case e.facts.API != nil:
+		d.Reason = e.facts.API.Reason
+	default:
+		d.Agent = e.agentReport()
+	}
+	d.Healthy, d.Findings, d.Checks = !result.Broken(), orEmpty(result.GravestFirst()), orEmpty(result.Checks)
+	d.Message, d.ElapsedSeconds = d.tally(), cluster.SecondsSince(began)
+	return d
+}
+
+func (d Diagnosis) tally() string {
+	severities, results := map[cluster.Severity]int{}, map[cluster.CheckResult]int{}
+	for _, f := range d.Findings {
+		severities[f.Severity]++
+	}
+	for _, c := range d.Checks {
+		results[c.Result]++
+	}
+	var found []string
+	for _, severity := range []cluster.Severity{cluster.SeverityError, cluster.SeverityWarning} {
+		if n := severities[severity]; n > 0 {
+			found = append(found, cluster.Count(n, string(severity), string(severity)+"s"))
+		}
+	}
+	if len(found) == 0 {
+		found = []string{"no finding"}
+	}
+	return fmt.Sprintf("%s; %d of %d checks passed, %d skipped", strings.Join(found, " and "), results[cluster.Passed], len(d.Checks), results[cluster.Skipped])
+}
+
+// orEmpty keeps a list from being null in JSON.
+func orEmpty[T any](list []T) []T { return append([]T{}, list...) }

@@ -1,0 +1,125 @@
+package inspect
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/consulapi"
+	"github.com/consul-join/consul-join/join/internal/diagnose"
+	"github.com/consul-join/consul-join/join/internal/gossip"
+	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/round"
+)
+
+// examination gathers what diagnose.Examine needs. Jobs that run side by side
+// each write their own part of the facts, and wait for what they need of another's.
+type examination struct {
+	config round.Config
+	keys   *gossip.KeySource
+	node   *cluster.NodeSettings
+	api    *consulapi.Client // nil unless the agent is a *Client
+	prober probe.Prober
+
+	own       diagnose.Pool // the agent's member list
+	keySource string
+	// elsewhere is set where this host is not the agent's, so that a path which fails from here proves nothing.
+	elsewhere bool
+
+	status  func() statusAnswer
+	reader  func() cluster.Agent // once it is known whether the token may be sent on to the servers
+	targets func() *targetLooks
+
+	facts diagnose.Agent
+	abort *cluster.Error // bad input or a bug, which leaves nothing to diagnose
+}
+
+func newExamination(j *round.Joiner, node *cluster.NodeSettings) *examination {
+	config, keys := j.Settings()
+	e := &examination{config: config, keys: keys, node: node, facts: diagnose.Agent{Now: time.Now(), Kind: config.Pool}}
+	e.api, e.config.Ready = apiOf(config.Agent), false
+	e.prober = probe.Prober{Network: config.Network, RPC: config.Configured.Access(node)}
+	return e
+}
+
+// apiOf is nil for a simulated agent.
+func apiOf(agent cluster.Agent) *consulapi.Client {
+	api, _ := agent.(*consulapi.Client)
+	return api
+}
+
+func (e *examination) gather(ctx context.Context) {
+	if e.identify(ctx); e.facts.Unfit != nil {
+		return
+	}
+	e.readOwnPool(ctx)
+	e.learnTLSUse(ctx)
+	stopPings, err := e.prober.StartPings()
+	defer stopPings()
+	if e.facts.NoPings = e.prober.Keyless; err != nil {
+		e.facts.NoPings = "no UDP socket could be opened: " + err.Error()
+	}
+
+	config := e.targetConfig(ctx)
+	e.status = sync.OnceValue(func() statusAnswer { return e.readStatus(ctx) })
+	e.reader = sync.OnceValue(func() cluster.Agent { return e.classifyToken(ctx) })
+	e.targets = sync.OnceValue(func() *targetLooks { return e.lookAtTargets(ctx, config) })
+	cluster.Together(
+		func() { e.status() },
+		func() { e.targets() },
+		func() { e.applyRule(ctx, config) },
+		func() { e.probePool(ctx) },
+		func() { e.probeOtherDatacenters(ctx) },
+		func() { e.readStanding(ctx) },
+		func() { e.readCatalog(ctx) },
+	)
+	e.dropWhatProvesNothing()
+	e.readCertificate(ctx)
+}
+
+// statusAnswer is what the agent's status API said.
+type statusAnswer struct {
+	raft  *cluster.Raft
+	cause string
+}
+
+func (s statusAnswer) works() bool { return s.raft != nil && s.raft.Leader.IsValid() && s.cause == "" }
+
+func (e *examination) readStatus(outer context.Context) (answer statusAnswer) {
+	if e.config.Pool == cluster.WAN || e.facts.API != nil && e.facts.API.Reason != cluster.ReasonAccessDenied && !e.facts.Busy {
+		return answer
+	}
+	ctx, cancel := context.WithTimeout(outer, probe.Limit)
+	defer cancel()
+	raft, err := e.config.Agent.Raft(ctx)
+	if err == nil {
+		if answer.raft = &raft; raft.Leader.IsValid() {
+			err = e.config.Agent.ReachLeader(ctx)
+		}
+	}
+	if !cluster.Expired(outer) {
+		answer.cause = probe.StatusError(probe.Clarified(ctx, e.config.Agent, err))
+	}
+	return answer
+}
+
+func (e *examination) agentReport() *cluster.AgentReport {
+	var raft cluster.Raft
+	if e.facts.Pool.Status != nil {
+		raft = *e.facts.Pool.Status
+	}
+	report := cluster.NewAgentReport(&e.facts.Self, e.config.Pool, raft)
+	report.GossipKey = e.keySource
+	return report
+}
+
+// settle repeats a read until its news is good, or has had time to arrive.
+func settle(ctx context.Context, patience time.Duration, good func() bool) {
+	const pause = 300 * time.Millisecond
+	for until := time.Now().Add(patience); !good(); {
+		if time.Until(until) <= pause || !cluster.Sleep(ctx, pause) {
+			return
+		}
+	}
+}

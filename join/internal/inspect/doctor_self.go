@@ -1,0 +1,201 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"net/netip"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/consul-join/consul-join/internal/textfile"
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/consulapi"
+	"github.com/consul-join/consul-join/join/internal/diagnose"
+	"github.com/consul-join/consul-join/join/internal/gossip"
+	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/rule"
+	"github.com/consul-join/consul-join/join/internal/wording"
+)
+
+const (
+	defaultRejoinAgeMax = 7 * 24 * time.Hour
+	maxStateFileBytes   = 1 << 20
+	// ownPortLimit is for the agent's own gossip port, which is on this host as a rule.
+	ownPortLimit = time.Second
+)
+
+// identify learns who the agent is, from its API or else from its files.
+func (e *examination) identify(ctx context.Context) {
+	self, failure := e.readSelf(ctx)
+	if e.facts.API = failure; failure != nil {
+		self = e.selfFromFiles(ctx)
+	}
+	e.facts.Self = *self
+	own := e.facts.Self.In(e.config.Pool)
+	switch {
+	case failure != nil:
+	case !self.Alive():
+		e.facts.Unfit = wording.AgentLeft(self)
+	case !own.Advertise.IsValid():
+		e.facts.Unfit = wording.WANUnavailable(self)
+	}
+
+	if bind := own.Bind.Addr(); gossip.HostHas(bind) {
+		e.prober.From = bind
+	} else {
+		e.elsewhere = failure == nil && bind.IsValid() && !bind.IsUnspecified()
+	}
+	if own.Encrypted || failure != nil {
+		e.prober.Keys, e.keySource, _ = e.keys.Own(ctx, self, e.config.Pool) // New has checked the file
+		if len(e.prober.Keys) == 0 && (own.Encrypted || e.node == nil || e.node.AutoConfig || !e.keyringIsVisible(ctx)) {
+			e.prober.Keyless = "the gossip key is needed; pass --gossip-key-file or --config-dir, or run as a user that can read the agent's keyring"
+		}
+	}
+	e.facts.Targets.KeysAreOwn = failure == nil && !own.Encrypted || e.node != nil && e.config.GossipKeyFile == "" && e.keyringIsVisible(ctx)
+	switch {
+	case failure == nil:
+	case consulapi.NothingListens(failure):
+		e.explainClosedAPI(ctx)
+	case consulapi.TimedOut(failure):
+		e.readPoolOfBusyAgent(ctx)
+	}
+}
+
+// readPoolOfBusyAgent tells a busy agent from a frozen one. While it waits for a
+// leader to write a service to, an agent does not say who it is, and answers all else.
+func (e *examination) readPoolOfBusyAgent(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, ownPortLimit/2)
+	defer cancel()
+	if members, failure := probe.ReadMembers(ctx, e.config.Agent, e.config.Pool); failure == nil {
+		// Whether ACLs hide any is not known, but they would hardly hide only some servers.
+		e.facts.Busy, e.own = true, diagnose.Pool{Agent: e.facts.Self.Name, Members: members, Partial: len(cluster.MembersWhere(members, (*cluster.Member).IsServer)) == 0}
+	}
+}
+
+// readSelf falls back on the agent's own token, since it only reads.
+func (e *examination) readSelf(ctx context.Context) (*cluster.Self, *cluster.Error) {
+	ctx, cancel := context.WithTimeout(ctx, probe.Limit)
+	defer cancel()
+	var token string
+	var asAgent *consulapi.Client
+	if e.api != nil {
+		token, _ = e.api.Token()
+		asAgent = e.api.AsAgent()
+	}
+	// Without a token, a first try would only put a denial into the agent's log.
+	if token == "" && asAgent != nil {
+		e.api, e.config.Agent, asAgent = asAgent, asAgent, nil
+	}
+	self, failure := probe.ReadSelf(ctx, e.config.Agent.Self)
+	if failure != nil && failure.Reason == cluster.ReasonAccessDenied && asAgent != nil {
+		if self, _ = probe.ReadSelf(ctx, asAgent.Self); self != nil {
+			e.api, e.config.Agent, e.facts.Token = asAgent, asAgent, diagnose.TokenDenied
+			return self, nil
+		}
+	}
+	if self != nil && self.ACLs && e.api != nil && token == "" {
+		e.facts.Token = diagnose.TokenNone
+	}
+	return self, failure
+}
+
+func (e *examination) selfFromFiles(ctx context.Context) *cluster.Self {
+	self := &cluster.Self{DataDir: e.config.Configured.DataDir}
+	if e.node == nil {
+		return self
+	}
+	self.Name, self.Datacenter, self.Role = e.node.Name, e.node.Datacenter, cluster.RoleClient
+	if self.ID = cmp.Or(e.node.ID, strings.TrimSpace(e.readStateFile(ctx, "node-id"))); e.node.Server {
+		self.Role = cluster.RoleServer
+	}
+	for _, pool := range []cluster.Pool{cluster.LAN, cluster.WAN} {
+		port := cmp.Or(e.config.Configured.OwnPort(nil, pool), cluster.UsualPort(pool))
+		*self.In(pool) = cluster.Gossip{Bind: netip.AddrPortFrom(e.node.Bind, port), Advertise: netip.AddrPortFrom(cmp.Or(e.node.Advertise, e.node.Bind), port)}
+	}
+	self.Addr = self.LAN.Advertise
+	return self
+}
+
+// readStateFile gives nothing for a file that is missing, or closed to this user.
+func (e *examination) readStateFile(ctx context.Context, name string) string {
+	if e.config.Configured.DataDir == "" {
+		return ""
+	}
+	file, _ := textfile.Read(ctx, filepath.Join(e.config.Configured.DataDir, name), maxStateFileBytes)
+	return file.Text
+}
+
+// keyringIsVisible reports whether a stored keyring, which overrides encrypt, would have been found.
+func (e *examination) keyringIsVisible(ctx context.Context) bool {
+	dir := cmp.Or(e.facts.Self.DataDir, e.config.Configured.DataDir)
+	_, err := textfile.Read(ctx, filepath.Join(dir, "serf", "local.keyring"), maxStateFileBytes)
+	return dir != "" && (err == nil || errors.Is(err, fs.ErrNotExist))
+}
+
+// ownGossipPort is where this host reaches the agent's gossip. It is invalid where that is not known.
+func (e *examination) ownGossipPort() netip.AddrPort {
+	switch own := e.facts.Self.In(e.config.Pool); {
+	case e.prober.From.IsValid():
+		return own.Bind
+	case own.Advertise.IsValid() && !own.Advertise.Addr().IsUnspecified() && (e.facts.API == nil || gossip.HostHas(own.Advertise.Addr())):
+		return own.Advertise
+	}
+	return netip.AddrPort{}
+}
+
+func (e *examination) explainClosedAPI(ctx context.Context) {
+	if port := e.ownGossipPort(); port.IsValid() {
+		briefly, cancel := context.WithTimeout(ctx, ownPortLimit)
+		defer cancel()
+		// A client that waits for its certificate has this port open too, but is alone.
+		if look := e.prober.Look(briefly, port); look.Outcome != cluster.LookUnreached && (!e.prober.RPC.AutoTLS || len(look.Members) > 1) {
+			e.facts.API.Message += "; its gossip port " + port.String() + " is open, so it runs"
+			e.facts.API.Hint = "give the agent's API with --http-addr; if that is right, the agent is still starting, and its log says what it waits for"
+			return
+		}
+	}
+	e.facts.Stopped = diagnose.Stopped{Closed: true, AutoTLS: e.prober.RPC.AutoTLS && !e.keepsAutoConfig(ctx), RejoinAgeMax: defaultRejoinAgeMax}
+	var metadata struct {
+		LastSeen int64 `json:"last_seen_unix"`
+	}
+	if e.node != nil && json.Unmarshal([]byte(e.readStateFile(ctx, "server_metadata.json")), &metadata) == nil && metadata.LastSeen > 0 {
+		e.facts.Stopped.LastSeen, e.facts.Stopped.RejoinAgeMax = time.Unix(metadata.LastSeen, 0), cmp.Or(e.node.RejoinAgeMax, defaultRejoinAgeMax)
+	}
+}
+
+// readOwnPool reads the agent's member list. Its gossip port shows the members
+// that ACLs hide, and whether the key at hand is the agent's.
+func (e *examination) readOwnPool(ctx context.Context) {
+	if e.facts.Stopped.Closed || e.facts.Busy {
+		return
+	}
+	self, pool := &e.facts.Self, e.config.Pool
+	e.own = diagnose.Pool{Agent: self.Name, Partial: e.facts.API == nil || e.facts.API.Reason == cluster.ReasonAccessDenied, EventClock: self.In(pool).EventClock}
+	if e.facts.API == nil {
+		briefly, cancel := context.WithTimeout(ctx, probe.Limit)
+		defer cancel()
+		e.own.Members, _ = probe.ReadMembers(briefly, e.config.Agent, pool) // without a list, the pool is partial
+		e.own.Partial = rule.NewMemberList(e.own.Members, self, pool).Filtered
+	}
+	port := e.ownGossipPort()
+	if !port.IsValid() || !e.own.Partial && (len(e.prober.Keys) == 0 || e.facts.API != nil) {
+		return
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, ownPortLimit)
+	defer cancel()
+	switch look := e.prober.Look(ctx, port); {
+	case look.Outcome == cluster.LookUnreadable && look.Failure.Reason == cluster.ReasonWrongGossipKey:
+		e.prober.Keyless = "the agent's gossip key is not the one from " + cmp.Or(e.keySource, "its files") + "; pass its keyring with --gossip-key-file"
+		e.facts.Targets.KeysAreOwn = false
+	case look.Outcome == cluster.LookRead:
+		e.facts.Targets.KeysAreOwn = true
+		if e.own.Partial {
+			e.own.Members, e.own.Partial, e.own.EventClock = look.Members, false, look.EventClock
+		}
+	}
+}

@@ -1,0 +1,134 @@
+package inspect
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/diagnose"
+)
+
+func (s *surveyor) poolReports() []PoolReport {
+	reports := make([]PoolReport, len(s.facts.Pools))
+	for i, pool := range s.facts.Pools {
+		r := &reports[i]
+		*r = PoolReport{Datacenter: pool.Datacenters(), Leaders: []string{}, Versions: map[string]int{}, Failed: []string{}, Via: s.facts.Via(pool)}
+		r.countMembers(pool.Members)
+		servers := cluster.MembersWhere(pool.Members, (*cluster.Member).IsServer)
+		r.Servers = s.serverReports(pool, servers)
+		for _, leader := range pool.Leaders() {
+			r.Leaders = append(r.Leaders, nameAt(servers, leader))
+		}
+		slices.Sort(r.Leaders)
+		if s.facts.NoPings == "" {
+			r.Reach = reachReport(pool, r.Members.Alive)
+		}
+	}
+	return reports
+}
+
+func (r *PoolReport) countMembers(members []cluster.Member) {
+	for i := range members {
+		switch m := &members[i]; m.Status {
+		case cluster.StatusAlive, cluster.StatusLeaving:
+			r.Members.Alive++
+			r.Versions[cmp.Or(versionOf(m), "unknown")]++
+			if !m.IsServer() {
+				r.Clients++
+			}
+		case cluster.StatusFailed:
+			r.Members.Failed, r.Failed = r.Members.Failed+1, append(r.Failed, m.Name)
+		case cluster.StatusLeft:
+			r.Members.Left++
+		}
+	}
+	slices.Sort(r.Failed)
+}
+
+func versionOf(m *cluster.Member) string {
+	version, _, _ := strings.Cut(m.Build, ":")
+	return version
+}
+
+func (s *surveyor) serverReports(pool *diagnose.Surveyed, servers []cluster.Member) []ServerReport {
+	reports, leaders := []ServerReport{}, pool.Leaders()
+	byDatacenter := map[string][]cluster.Member{}
+	for _, server := range servers {
+		byDatacenter[server.Datacenter] = append(byDatacenter[server.Datacenter], server)
+	}
+	for datacenter, own := range byDatacenter {
+		peers, known := pool.Peers(s.config.Pool, datacenter)
+		for i := range own {
+			server := &own[i]
+			r := ServerReport{
+				Name: server.Name, Address: server.Addr, RPCAddress: cluster.RPCAddr(server),
+				Datacenter: datacenter, Status: server.Status.String(), Version: versionOf(server),
+			}
+			// A successor at its address has taken its place in Raft.
+			current := serverAt(own, r.RPCAddress) == server
+			if r.Leader = current && slices.Contains(leaders, r.RPCAddress); known {
+				r.RaftPeer = new(current && slices.Contains(peers, r.RPCAddress))
+			}
+			if i := slices.IndexFunc(pool.Answers, func(a cluster.ServerAnswer) bool { return a.Server == *server }); i >= 0 {
+				if r.RPCProblem = pool.Answers[i].Cause; pool.Answers[i].Raft.Leader.IsValid() {
+					r.Follows = nameAt(servers, pool.Answers[i].Raft.Leader)
+				}
+			}
+			reports = append(reports, r)
+		}
+		for _, peer := range peers {
+			if serverAt(servers, peer) == nil {
+				reports = append(reports, ServerReport{
+					Name: peer.String(), RPCAddress: peer, Datacenter: datacenter, Status: cluster.Status(0).String(),
+					Leader: slices.Contains(leaders, peer), RaftPeer: new(true),
+				})
+			}
+		}
+	}
+	slices.SortFunc(reports, func(a, b ServerReport) int {
+		return cmp.Or(cmp.Compare(a.Datacenter, b.Datacenter), cmp.Compare(b.Address.Addr().BitLen(), a.Address.Addr().BitLen()),
+			cmp.Compare(a.Name, b.Name), a.Address.Compare(b.Address))
+	})
+	return reports
+}
+
+// serverAt finds the server that has a Raft address, an alive one if it can.
+func serverAt(servers []cluster.Member, peer netip.AddrPort) (found *cluster.Member) {
+	for i := range servers {
+		if m := &servers[i]; cluster.RPCAddr(m) == peer && (found == nil || m.Alive()) {
+			found = m
+		}
+	}
+	return found
+}
+
+func nameAt(servers []cluster.Member, peer netip.AddrPort) string {
+	if server := serverAt(servers, peer); server != nil {
+		return server.Name
+	}
+	return peer.String()
+}
+
+func reachReport(pool *diagnose.Surveyed, alive int) *ReachReport {
+	report := &ReachReport{Silent: []SilentMemberReport{}, Paths: make([]PathReport, len(pool.Paths))}
+	for _, r := range pool.Reach {
+		switch r.Small {
+		case cluster.EchoHeard:
+			report.Answered++
+		case cluster.EchoLost, cluster.EchoUnsent:
+			detail := r.TCPCause
+			if r.TCP == cluster.EchoHeard {
+				detail = "its TCP works"
+			}
+			report.Silent = append(report.Silent, SilentMemberReport{Name: r.Member.Name, Address: r.Member.Addr, Detail: detail})
+		case cluster.EchoUntried:
+		}
+	}
+	report.Untried = alive - report.Answered - len(report.Silent)
+	for i, path := range pool.Paths {
+		report.Paths[i] = PathReport{From: path.From.Name, To: path.To.Name, State: path.State}
+	}
+	return report
+}

@@ -1,0 +1,52 @@
+package memcluster_test
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+)
+
+// The agents in memory are like Consul 1.7. These are the steps at which 1.16
+// differs, and each version must give its own answer.
+
+// byVersion compares whether the answer is right for the agent's version.
+func (s *stage) byVersion(label, step string, repeatable bool, older, newer string, ask func() string) {
+	s.expect(step, repeatable, func() any {
+		self, err := s.agent(label).Self(s.t.Context())
+		if err != nil {
+			return outcome(err)
+		}
+		var major, minor int
+		_, _ = fmt.Sscanf(self.Build, "%d.%d", &major, &minor) // those in memory have no version
+		want := older
+		if major > 1 || minor >= 16 {
+			want = newer
+		}
+		got := ask()
+		if got == want {
+			return "as its version should"
+		}
+		return fmt.Sprintf("Consul %q gave %q, want %q", self.Build, got, want)
+	})
+}
+
+// joinRPCPort: an older server resets the connection, as a proxy with nothing
+// behind it does. To a newer one, gossip's first byte opens a gRPC stream.
+func (s *stage) joinRPCPort(label, target string) {
+	s.byVersion(label, label+" joins "+target, false, string(cluster.ReasonJoinFailed), string(cluster.ReasonNotGossipPort), func() string {
+		return s.tryJoin(label, cluster.LAN, target, time.Minute)
+	})
+}
+
+// catalogByRecoveryToken: a newer server honours its own recovery token from any
+// agent, and here they all have the same.
+func (s *stage) catalogByRecoveryToken(label string) {
+	s.byVersion(label, "the catalog, by the recovery token", true, string(cluster.ReasonAccessDenied), "alive", func() string {
+		node, err := s.agent(label).CatalogNode(s.t.Context(), s.names[label])
+		if node.Alive {
+			return "alive"
+		}
+		return outcome(err)
+	})
+}

@@ -1,0 +1,73 @@
+package probe
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/consulapi"
+)
+
+// The time for each read from the agent. None may stall a round.
+const (
+	StatusLimit = time.Second
+	readLimit   = 10 * time.Second
+)
+
+// ReadSelf reads an account through one of the two methods of [cluster.Agent].
+func ReadSelf(ctx context.Context, read func(context.Context) (cluster.Self, error)) (*cluster.Self, *cluster.Error) {
+	ctx, cancel := context.WithTimeout(ctx, readLimit)
+	defer cancel()
+	self, err := read(ctx)
+	if err != nil {
+		return nil, cluster.AsFailure(err, cluster.ReasonAgentUnreachable)
+	}
+	return &self, nil
+}
+
+// ReadMembers reads the agent's member list.
+func ReadMembers(ctx context.Context, agent cluster.Agent, pool cluster.Pool) ([]cluster.Member, *cluster.Error) {
+	ctx, cancel := context.WithTimeout(ctx, readLimit)
+	defer cancel()
+	members, err := agent.Members(ctx, pool)
+	if err != nil {
+		return nil, cluster.AsFailure(err, cluster.ReasonAgentUnreachable)
+	}
+	return members, nil
+}
+
+// ReadRaft asks the agent's status API.
+func ReadRaft(ctx context.Context, agent cluster.Agent) (cluster.Raft, error) {
+	ctx, cancel := context.WithTimeout(ctx, StatusLimit)
+	defer cancel()
+	raft, err := agent.Raft(ctx)
+	if err != nil {
+		return cluster.Raft{}, err
+	}
+	return raft, nil
+}
+
+// Clarified asks again where a call only waited for another's connection, and so was not told why that failed.
+func Clarified(ctx context.Context, agent cluster.Agent, err error) error {
+	ctx, cancel := context.WithTimeout(ctx, StatusLimit)
+	defer cancel()
+	for tries := 0; tries < 3 && err != nil && consulapi.WaitedForAnother(err); tries++ {
+		err = cmp.Or(agent.ReachLeader(ctx), err)
+	}
+	return err
+}
+
+// StatusError says why a call through the agent to the servers failed, in the agent's words where it has any.
+func StatusError(err error) string {
+	switch {
+	case err == nil:
+		return ""
+	case errors.Is(err, cluster.ErrNoServers):
+		return cluster.NoKnownServers
+	case errors.Is(err, context.DeadlineExceeded), consulapi.TimedOut(err):
+		return cluster.NoAnswerInTime
+	}
+	return consulapi.AgentsWords(err)
+}

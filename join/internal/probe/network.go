@@ -1,0 +1,50 @@
+// Package probe is the only code that learns what is at an address: it reads
+// pools through gossip, asks servers on their RPC port, and reads the agent.
+package probe
+
+import (
+	"context"
+	"net/netip"
+
+	"github.com/consul-join/consul-join/discover"
+	"github.com/consul-join/consul-join/internal/hostnet"
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/gossip"
+)
+
+// Network is how the probes reach an address. [Host] is the real one.
+type Network interface {
+	// Dial opens a connection to a gossip port. An invalid from leaves the choice to the system.
+	Dial(ctx context.Context, from netip.Addr, to netip.AddrPort) (gossip.Conn, error)
+	// AskServer gives one server's own view of Raft.
+	AskServer(ctx context.Context, query cluster.ServerQuery) cluster.ServerAnswer
+	// NewPinger opens a socket for gossip's pings.
+	NewPinger(from netip.Addr, keys [][]byte) (*gossip.Pinger, error)
+	// LocalIPs lists the addresses of this host's interfaces.
+	LocalIPs() []netip.Addr
+}
+
+// Resolver turns a target into addresses. [discover.Resolver] is the real one.
+type Resolver interface {
+	Resolve(ctx context.Context, target discover.Target) discover.Result
+}
+
+// Host is this host's [Network].
+type Host struct{}
+
+// Dial implements [Network].
+func (Host) Dial(ctx context.Context, from netip.Addr, to netip.AddrPort) (gossip.Conn, error) {
+	link, err := gossip.DialFrom(ctx, from, to)
+	if err != nil {
+		return nil, err
+	}
+	return link, nil
+}
+
+// NewPinger implements [Network].
+func (Host) NewPinger(from netip.Addr, keys [][]byte) (*gossip.Pinger, error) {
+	return gossip.NewPinger(from, keys)
+}
+
+// LocalIPs implements [Network].
+func (Host) LocalIPs() []netip.Addr { return hostnet.Addrs() }

@@ -1,0 +1,115 @@
+package probe
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/gossip"
+)
+
+// Limit is the time for one probe. Two in a row fit into doctor's five seconds.
+const Limit = gossip.PingPatience
+
+// Prober tests the paths from this host to members and servers. It needs no
+// agent, changes nothing, and is safe for concurrent use. A probe that its
+// context cuts short counts as not tried.
+type Prober struct {
+	Network Network
+	From    netip.Addr // invalid leaves the choice to the system
+	Keys    [][]byte
+	// Keyless says why an encrypted pool can't be read or pinged, if that is so.
+	Keyless string
+	RPC     cluster.RPCAccess
+	Pinger  *gossip.Pinger // nil until StartPings
+}
+
+// StartPings opens the socket for pings. Without it, or without the key, none is sent.
+func (p *Prober) StartPings() (stop func(), err error) {
+	if p.Keyless == "" {
+		p.Pinger, err = p.Network.NewPinger(p.From, p.Keys)
+	}
+	if p.Pinger == nil {
+		return func() {}, err
+	}
+	return p.Pinger.Close, nil
+}
+
+func (p *Prober) dial(ctx context.Context, addr netip.AddrPort) (gossip.Conn, *cluster.Error) {
+	link, err := p.Network.Dial(ctx, p.From, addr)
+	switch {
+	case err != nil && cluster.Expired(ctx):
+		return nil, cluster.Fail(cluster.ReasonNoAnswer, "no answer in %s", Limit)
+	case err != nil:
+		return nil, cluster.AsFailure(err, cluster.ReasonDialFailed)
+	}
+	return link, nil
+}
+
+// Look reads the pool at an address. One that was cut short has stalled.
+func (p *Prober) Look(outer context.Context, addr netip.AddrPort) cluster.Look {
+	ctx, cancel := context.WithTimeout(outer, Limit)
+	defer cancel()
+	link, failure := p.dial(ctx, addr)
+	switch {
+	case failure != nil && cluster.Expired(outer):
+		return cluster.Look{Addr: addr, Outcome: cluster.LookStalled, Failure: cluster.Fail(cluster.ReasonUnconfirmed, "time ran out")}
+	case failure != nil:
+		return cluster.Look{Addr: addr, Outcome: cluster.LookUnreached, Failure: failure}
+	}
+	defer link.Close()
+	if p.Keyless != "" {
+		return cluster.Look{Addr: addr, Outcome: cluster.LookKeyless}
+	}
+	members, eventClock, err := link.ReadPoolWithClock(ctx, p.Keys)
+	switch {
+	case errors.Is(err, context.DeadlineExceeded), err != nil && cluster.Expired(outer):
+		return cluster.Look{Addr: addr, Outcome: cluster.LookStalled, Failure: cluster.Fail(cluster.ReasonUnconfirmed, "no member list in time")}
+	case err != nil:
+		return cluster.Look{Addr: addr, Outcome: cluster.LookUnreadable, Failure: gossip.ReadFailure(err)}
+	}
+	return cluster.Look{Addr: addr, Members: members, EventClock: eventClock}
+}
+
+// Connect says whether a gossip port accepts a connection, and if not, why.
+func (p *Prober) Connect(outer context.Context, addr netip.AddrPort) (cluster.Echo, string) {
+	ctx, cancel := context.WithTimeout(outer, Limit)
+	defer cancel()
+	link, failure := p.dial(ctx, addr)
+	switch {
+	case failure == nil:
+		_ = link.Close()
+		return cluster.EchoHeard, ""
+	case cluster.Expired(outer):
+		return cluster.EchoUntried, ""
+	}
+	return cluster.EchoLost, failure.Message
+}
+
+// Reach probes one member over TCP and UDP.
+func (p *Prober) Reach(ctx context.Context, member cluster.Member) cluster.Reach {
+	r := cluster.Reach{Member: member}
+	probes := []func(){func() { r.TCP, r.TCPCause = p.Connect(ctx, member.Addr) }}
+	if p.Pinger != nil {
+		probes = append(probes,
+			func() { r.Small = p.Pinger.Ping(ctx, &member) },
+			func() { r.Full = p.Pinger.PingFullSize(ctx, &member) })
+	}
+	cluster.Together(probes...)
+	if r.Small == cluster.EchoLost && r.Full == cluster.EchoHeard {
+		r.Small = cluster.EchoHeard
+	}
+	if r.TCP == cluster.EchoHeard && r.Small == cluster.EchoLost {
+		// A frozen member, or one with another key, accepts connections too. UDP is to blame only if it answers on one.
+		switch look := p.Look(ctx, member.Addr); {
+		case look.Outcome == cluster.LookRead:
+		case cluster.Expired(ctx):
+			r.Small, r.Full = cluster.EchoUntried, cluster.EchoUntried
+		default:
+			r.TCP, r.TCPCause = cluster.EchoLost, fmt.Sprint("connected, but ", look.Failure.Message)
+		}
+	}
+	return r
+}

@@ -1,0 +1,57 @@
+package round
+
+import (
+	"context"
+	"math"
+	"time"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+)
+
+// denialPatience covers the moment after a join, before tokens start to work.
+const denialPatience = 5 * time.Second
+
+// Ensure makes rounds until the agent is joined, as join.Joiner.Ensure describes.
+func (j *Joiner) Ensure(ctx context.Context) cluster.Report {
+	r := j.newRun(ctx)
+	defer r.close()
+	j.memory.Expire(time.Now(), 0)
+	waits := j.newBackoff()
+
+	var last cluster.Report
+	var deniedSince time.Time
+	for {
+		willRetry := j.config.RetryMax == 0 || r.rounds < j.config.RetryMax
+		j.memory.Expire(time.Now(), math.MaxInt64) // what the agent refused is not asked of it again
+		result := r.joinIfNeeded(ctx, willRetry)
+		if result.cutShort && result.report.Err() != nil && (last.Joined || !result.report.Joined) && r.rounds > 1 {
+			r.rounds--
+			return r.stamp(last)
+		}
+		if result.report.Joined && !last.Joined {
+			waits = j.newBackoff() // the wait for a leader starts afresh
+		}
+		last = result.report
+		r.announce(last)
+		if last.Err() == nil || result.forGood && !last.Joined || !willRetry {
+			return r.stamp(last)
+		}
+
+		wait := r.pause(last.Reason, &waits)
+		if cluster.KindOf(last.Reason) == cluster.Denied {
+			if deniedSince.IsZero() {
+				deniedSince = time.Now()
+			}
+			left := denialPatience - time.Since(deniedSince)
+			if left <= 0 {
+				return r.stamp(last)
+			}
+			wait = min(wait, left)
+		} else {
+			deniedSince = time.Time{}
+		}
+		if r.rest(ctx, wait, last, nil); ctx.Err() != nil {
+			return r.stamp(last)
+		}
+	}
+}

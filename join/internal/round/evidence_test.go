@@ -1,0 +1,94 @@
+package round_test
+
+import (
+	"context"
+	"net/netip"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/gossip"
+	"github.com/consul-join/consul-join/join/internal/memcluster"
+)
+
+func TestANodeAtANewIPIsListedSoonAfterItsNameIsFree(t *testing.T) {
+	for _, down := range []time.Duration{7 * time.Second, 8 * time.Second, 15 * time.Second, 30 * time.Second} {
+		onFakeClock(t, func(b *bench) {
+			servers := b.world.AddCluster(3, memcluster.Config{})
+			b.world.Connect(cluster.LAN, servers[0], b.client)
+			b.client.PowerOff()
+			const free = 6*time.Second + 30*time.Second // marked failed, then reserved
+			time.Sleep(down)
+
+			pod := b.world.Add(memcluster.Config{Name: b.client.Name()})
+			config := pod.JoinConfig(servers[1].IP().String())
+			if report := b.ensure(3*time.Second, config, cluster.ReasonNotListed); report.Joined || !strings.Contains(report.Message, "30 s") {
+				b.Errorf("got %+v", report)
+			}
+			if report := b.ensure(time.Minute, config, cluster.ReasonJoined); !report.Confirmed || !report.Changed {
+				b.Errorf("got %+v", report)
+			}
+			b.wantTook(free, free+2*time.Second)
+			if joins, most := pod.Counts().Joins, int((free-down)/(2*time.Second))+3; joins > most {
+				b.Errorf("%d joins, want at most %d", joins, most)
+			}
+		})
+	}
+}
+
+func TestANewAgentTakesTheLargerClusterAndWarns(t *testing.T) {
+	for seed := range uint64(20) {
+		synctest.Test(t, func(t *testing.T) {
+			world := memcluster.New(memcluster.Options{Seed: seed, Latency: time.Microsecond})
+			small, large := world.AddCluster(1, memcluster.Config{}), world.AddCluster(3, memcluster.Config{})
+			b := &bench{T: t, world: world, client: world.Add(memcluster.Config{}), start: time.Now()}
+			world.Silence(netip.MustParseAddrPort(dead + ":8301"))
+			config := b.client.JoinConfig(small[0].IP().String(), large[0].IP().String(), dead)
+			config.Network = slowReads{b.client}
+
+			report := b.ensure(time.Minute, config, cluster.ReasonJoined)
+			b.wantTook(0, 100*time.Millisecond) // the dead address would take a second
+			if b.client.State(cluster.LAN).Leader != large[0] || len(report.Warnings) != 1 || !strings.Contains(report.Warnings[0], "several clusters") {
+				t.Errorf("got %+v", report)
+			}
+		})
+	}
+}
+
+// slowReads is a network in which, as in any, a read takes longer than a dial.
+type slowReads struct{ *memcluster.Agent }
+
+func (n slowReads) Dial(ctx context.Context, from netip.Addr, addr netip.AddrPort) (gossip.Conn, error) {
+	link, err := n.Agent.Dial(ctx, from, addr)
+	return slowLink{link}, err
+}
+
+type slowLink struct{ gossip.Conn }
+
+func (l slowLink) ReadPoolWithClock(ctx context.Context, keys [][]byte) ([]cluster.Member, uint64, error) {
+	time.Sleep(time.Millisecond)
+	return l.Conn.ReadPoolWithClock(ctx, keys)
+}
+
+func TestAnyServerWillDoWithoutTargetsOrDNS(t *testing.T) {
+	onFakeClock(t, func(b *bench) {
+		b.world.SetName("slow.test", memcluster.Record{Delay: time.Hour})
+		check := func(want cluster.Reason, targets ...string) {
+			t.Helper()
+			config := b.client.JoinConfig(targets...)
+			config.Require = cluster.RequireServer
+			if report := b.joiner(config).Check(b.within(5 * time.Second)); report.Reason != want {
+				t.Errorf("with %q: got %s (%s), want %s", targets, report.Reason, report.Message, want)
+			}
+		}
+		check(cluster.ReasonUsage)
+		check(cluster.ReasonUnresolved, "missing.test")
+		b.world.Connect(cluster.LAN, b.world.AddCluster(1, memcluster.Config{})[0], b.client)
+		check(cluster.ReasonJoined)
+		check(cluster.ReasonJoined, "missing.test")
+		check(cluster.ReasonJoined, "slow.test")
+		b.wantTook(0, 0)
+	})
+}

@@ -1,0 +1,188 @@
+package round
+
+import (
+	"context"
+	"maps"
+	"net/netip"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/gossip"
+	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/rule"
+	"github.com/consul-join/consul-join/join/internal/targets"
+)
+
+// observe sets looks going, and returns when there is something new to decide on.
+func (r *round) observe(ctx context.Context, d rule.Decision) {
+	if len(d.Look) == 0 {
+		targets.Await[gossip.Event](ctx, r.targets, d.Patience, nil)
+		return
+	}
+	if r.looker == nil {
+		r.looker = gossip.NewLooker(ctx, r.access(ctx))
+	}
+	// Deciding costs as much as there are addresses, so a run of dead ones is taken in as one piece of news.
+	deadline := time.Now().Add(d.Patience)
+	for wanted, news := d.Look, false; len(wanted) > 0 && !news; {
+		patience := time.Until(deadline)
+		if turn := r.looker.Advance(wanted, d.LookAll); turn > 0 {
+			patience = min(patience, turn)
+		}
+		event, happened := targets.Await(ctx, r.targets, patience, r.looker.Events())
+		if !happened {
+			return
+		}
+		for _, look := range r.looker.Take(event) {
+			r.record(look)
+			// Looks end near the front of the list, so this keeps its order at little cost.
+			if at := slices.Index(wanted, look.Addr); at >= 0 {
+				copy(wanted[1:], wanted[:at])
+				wanted = wanted[1:]
+			}
+			news = news || look.Outcome != cluster.LookUnreached
+		}
+		r.pace.Connected = r.looker.Connected()
+		news = news || cluster.Expired(ctx) || len(r.pace.Connected) > 0
+	}
+}
+
+func (r *round) record(look cluster.Look) {
+	r.facts.Seen[look.Addr] = rule.Digest(look, r.facts.Self, r.config.Pool)
+	if look.Outcome != cluster.LookUnreached {
+		r.run.lastHeard, r.pace.LookedAt[look.Addr] = time.Now(), time.Since(r.began)
+	}
+	if look.Outcome == cluster.LookRead && r.firstPoolRead.IsZero() {
+		r.firstPoolRead = time.Now()
+	}
+}
+
+// access has looks speak as the agent would.
+func (r *round) access(ctx context.Context) gossip.Access {
+	r.findKeys(ctx)
+	own := r.facts.Self.In(r.config.Pool)
+	return gossip.Access{
+		Dial: func(ctx context.Context, addr netip.AddrPort) (gossip.Conn, error) {
+			return r.config.Network.Dial(ctx, netip.Addr{}, addr)
+		},
+		Pool: r.config.Pool, Keys: r.keys.keys, SendsClear: own.SendsClear,
+		Encrypted: own.Encrypted || r.facts.Self.Partial, // as it may be
+		ReadTime:  r.facts.Memory.LookTime,
+	}
+}
+
+// gossipKeys are the keys that a round's looks use.
+type gossipKeys struct {
+	keys    [][]byte
+	source  string
+	problem *cluster.Error // with the file that the user named
+}
+
+func (r *round) findKeys(ctx context.Context) {
+	if self := r.facts.Self; self != nil && self.In(r.config.Pool).Encrypted {
+		r.keys.keys, r.keys.source, r.keys.problem = r.run.joiner.keys.Own(ctx, self, r.config.Pool)
+	}
+	if self := r.facts.Self; self != nil && !self.Partial {
+		// Only its stored keyring is surely what an agent uses.
+		stored := self.DataDir != "" && filepath.Dir(filepath.Dir(r.keys.source)) == filepath.Clean(self.DataDir)
+		r.facts.HasAgentsKeys = stored || !self.In(r.config.Pool).Encrypted
+	}
+}
+
+func (r *round) stopLooking() {
+	if r.looker != nil {
+		r.looker.Close()
+		r.looker, r.pace.Connected = nil, nil
+	}
+}
+
+// askServers asks each server on its RPC port, side by side.
+func (r *round) askServers(ctx context.Context, queries []cluster.ServerQuery) *cluster.Error {
+	return cluster.Catch(func() {
+		answers := cluster.Each(ctx, queries, r.askServer)
+		if cluster.Expired(ctx) {
+			return // the failures would say nothing of the servers
+		}
+		for _, answer := range answers {
+			r.facts.Asked[cluster.RPCAddr(&answer.Server)] = rule.Heard(answer)
+		}
+	})
+}
+
+func (r *round) askServer(ctx context.Context, query cluster.ServerQuery) cluster.ServerAnswer {
+	ctx, cancel := context.WithTimeout(ctx, probe.StatusLimit)
+	defer cancel()
+	query.Access, query.Insist = r.config.Configured.Access(nil), true
+	return r.config.Network.AskServer(ctx, query)
+}
+
+func (r *round) readCatalog(ctx context.Context) {
+	answer := &rule.CatalogAnswer{Outcome: rule.CatalogDenied}
+	r.facts.Catalog = answer
+	ctx, cancel := context.WithTimeout(ctx, probe.StatusLimit)
+	defer cancel()
+	switch node, err := r.config.Agent.CatalogNode(ctx, r.facts.Self.Name); {
+	case err == nil:
+		answer.CatalogNode, answer.Outcome = node, rule.CatalogRead
+		answer.Muted = node.Alive && r.gossipHasShutDown(ctx)
+	case cluster.AsFailure(err, cluster.ReasonAgentUnreachable).Reason != cluster.ReasonAccessDenied:
+		answer.Outcome = rule.CatalogFailed
+	}
+}
+
+// gossipHasShutDown finds an agent that has lost a name conflict, which its API does not tell.
+func (r *round) gossipHasShutDown(ctx context.Context) bool {
+	own := r.facts.Self.LAN
+	addr := own.Bind
+	if addr.Addr().IsUnspecified() && slices.Contains(r.facts.LocalIPs, own.Advertise.Addr()) {
+		addr = netip.AddrPortFrom(own.Advertise.Addr(), addr.Port())
+	}
+	if own.QueryClock <= 1 || !addr.IsValid() || addr.Addr().IsUnspecified() {
+		return false
+	}
+	const nearby = 50 * time.Millisecond // a closed port on this host says so at once
+	ctx, cancel := context.WithTimeout(ctx, nearby)
+	defer cancel()
+	link, err := r.config.Network.Dial(ctx, netip.Addr{}, addr)
+	if err == nil {
+		_ = link.Close()
+		return false
+	}
+	return cluster.AsFailure(err, cluster.ReasonNoAnswer).Reason == cluster.ReasonConnectionRefused
+}
+
+// recheckLeader asks for the leader again where it is in doubt. The catalog may
+// have come from this cluster, and the leader from a stranger at a dead server's IP.
+func (r *round) recheckLeader(ctx context.Context) *cluster.Error {
+	wasUnlisted := !r.run.unlistedSince.IsZero()
+	if !r.facts.Catalog.Alive || !wasUnlisted && !r.facts.LeaderInDoubt() {
+		return nil
+	}
+	if raft, err := probe.ReadRaft(ctx, r.config.Agent); err != nil || raft.Leader == r.facts.Raft.Leader {
+		return nil
+	}
+	return r.readAgain(ctx)
+}
+
+// forgetAnswers drops what servers said. Those that said nothing are not waited for again.
+func (r *round) forgetAnswers() {
+	maps.DeleteFunc(r.facts.Asked, func(_ netip.AddrPort, answer rule.ServerAnswer) bool { return answer.Failure == nil })
+}
+
+// forgetListing waits a moment, and has the rule seek the cluster's view afresh.
+func (r *round) forgetListing(ctx context.Context, d rule.Decision) {
+	if d.Listing.Standing != rule.StandingUnknown {
+		r.facts.Doubt = d.Listing
+	}
+	if !cluster.Sleep(ctx, d.Patience) {
+		return
+	}
+	if c := r.facts.Catalog; c != nil && c.Outcome == rule.CatalogRead {
+		r.facts.Catalog = nil
+	}
+	if d.Listing.ByLook {
+		delete(r.facts.Seen, d.Listing.Witness)
+	}
+}

@@ -1,0 +1,103 @@
+// Package round makes the rounds of check, ensure and watch: it gathers what the rule asks for, and does what it decides.
+package round
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+	"time"
+
+	"github.com/consul-join/consul-join/discover"
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/gossip"
+	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/rule"
+)
+
+// The defaults for [Config]'s timing.
+const (
+	DefaultBackoffMin = 100 * time.Millisecond
+	DefaultBackoffMax = 10 * time.Second
+	DefaultInterval   = 10 * time.Second
+)
+
+// Config is join.Config, which explains its fields, with what the simulation replaces.
+type Config struct {
+	cluster.Policy
+	Agent               cluster.Agent
+	Targets             []discover.Target
+	Port                uint16
+	GossipKeyFile       string
+	Ready, KeepRefusals bool
+	Configured          cluster.Configured
+
+	BackoffMin, BackoffMax, Interval time.Duration
+	RetryMax                         int
+	OnRound                          func(cluster.Report)
+
+	Resolver probe.Resolver // nil means a zero discover.Resolver
+	Network  probe.Network  // nil means this host's
+	Random   rand.Source    // for jitter and shuffling; nil means a fresh one
+}
+
+// Joiner applies the join rule to one agent and pool. Its methods share what
+// it has learnt of addresses, so call them one at a time; only [Joiner.Wake]
+// may be called beside the others.
+type Joiner struct {
+	config Config
+	keys   *gossip.KeySource
+	random *rand.Rand
+	memory *rule.Memory
+	wake   chan struct{}
+
+	lastJoin time.Time // of the last join that succeeded
+}
+
+// New checks a configuration, and gives up on a key file that has not ended when ctx does.
+func New(ctx context.Context, config Config) (*Joiner, error) {
+	j := &Joiner{memory: rule.NewMemory(), wake: make(chan struct{}, 1)}
+	if err := j.configure(ctx, config); err != nil {
+		return nil, err
+	}
+	return j, nil
+}
+
+func (j *Joiner) configure(ctx context.Context, c Config) *cluster.Error {
+	c.BackoffMax = cmp.Or(c.BackoffMax, max(DefaultBackoffMax, c.BackoffMin))
+	c.BackoffMin = cmp.Or(c.BackoffMin, min(DefaultBackoffMin, c.BackoffMax))
+	c.Interval = cmp.Or(c.Interval, DefaultInterval)
+	switch {
+	case c.Agent == nil:
+		return cluster.Fail(cluster.ReasonUsage, "no agent was given")
+	case c.BackoffMin < 0 || c.Interval < 0 || c.RetryMax < 0 || c.Require < cluster.RequireServer:
+		return cluster.Fail(cluster.ReasonUsage, "waits and counts can't be negative")
+	case c.BackoffMin > c.BackoffMax:
+		return cluster.Fail(cluster.ReasonUsage, "the first backoff (%s) is longer than the longest (%s)", c.BackoffMin, c.BackoffMax).
+			WithHint("lower --backoff-min, or raise --backoff-max")
+	case len(c.Targets) > discover.MaxTargets:
+		return cluster.Fail(cluster.ReasonUsage, "%d targets are past the limit of %d", len(c.Targets), discover.MaxTargets)
+	}
+	keys, err := gossip.NewKeySource(ctx, c.GossipKeyFile, c.Configured.DataDir, c.Configured.Encrypt)
+	if err != nil {
+		return err
+	}
+
+	if c.Resolver == nil {
+		c.Resolver = &discover.Resolver{}
+	}
+	if c.Network == nil {
+		c.Network = probe.Host{}
+	}
+	if c.Random == nil {
+		c.Random = rand.NewPCG(rand.Uint64(), rand.Uint64())
+	}
+	j.config, j.keys, j.random = c, keys, rand.New(c.Random)
+	return nil
+}
+
+func (j *Joiner) newBackoff() backoff {
+	return backoff{min: j.config.BackoffMin, max: j.config.BackoffMax}
+}
+
+// Settings gives the configuration, with its defaults, and the source of its gossip keys.
+func (j *Joiner) Settings() (Config, *gossip.KeySource) { return j.config, j.keys }

@@ -1,0 +1,88 @@
+package round
+
+import (
+	"context"
+	"net/netip"
+	"sync"
+	"time"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/probe"
+)
+
+// Between rounds, closed gossip ports are dialled, so that a server which comes
+// up is joined at once. That costs the agent, DNS and the servers no request.
+const (
+	knockInterval = 300 * time.Millisecond
+	maxKnocks     = 8           // addresses at a time
+	knockPatience = time.Minute // of an outage; after that the backoff alone sets the pace
+)
+
+// closedPorts gives the addresses of a failed round at which nothing listened.
+func closedPorts(report cluster.Report) []netip.AddrPort {
+	var closed []netip.AddrPort
+	for _, target := range report.Targets {
+		for _, a := range target.Addresses {
+			if a.State == cluster.StateUnreachable && (a.Reason == cluster.ReasonConnectionRefused || a.Reason == cluster.ReasonNoAnswer) {
+				closed = append(closed, a.Address)
+			}
+		}
+	}
+	return closed
+}
+
+// knock returns a channel that closes when an address that was closed in the
+// last round accepts a connection. The caller must stop it.
+func (r *run) knock(ctx context.Context, last cluster.Report) (opened <-chan struct{}, stop func()) {
+	closed := closedPorts(last)
+	if last.Joined || len(closed) == 0 || time.Since(r.lastJoined) > knockPatience {
+		return nil, func() {}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	network, random := r.joiner.config.Network, r.joiner.random
+	random.Shuffle(len(closed), func(i, j int) { closed[i], closed[j] = closed[j], closed[i] })
+	var knocking sync.WaitGroup
+	for _, addr := range closed[:min(len(closed), maxKnocks)] {
+		pause := jitter(knockInterval, random)
+		knocking.Go(func() {
+			defer cancel()
+			_ = cluster.Catch(func() { // the next round meets the same bug, and reports it
+				for cluster.Sleep(ctx, pause) {
+					if accepts(ctx, network, addr) {
+						return
+					}
+				}
+			})
+		})
+	}
+	return ctx.Done(), func() {
+		cancel()
+		knocking.Wait()
+	}
+}
+
+func accepts(ctx context.Context, network probe.Network, addr netip.AddrPort) bool {
+	ctx, cancel := context.WithTimeout(ctx, knockInterval)
+	defer cancel()
+	link, err := network.Dial(ctx, netip.Addr{}, addr)
+	if err == nil {
+		_ = link.Close()
+	}
+	return err == nil
+}
+
+// rest waits between rounds, and reports whether wake cut that short.
+func (r *run) rest(ctx context.Context, wait time.Duration, last cluster.Report, wake <-chan struct{}) (woken bool) {
+	opened, stop := r.knock(ctx, last)
+	defer stop()
+	timer := time.NewTimer(wait)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+	case <-opened:
+	case <-ctx.Done():
+	case <-wake:
+		return true
+	}
+	return false
+}

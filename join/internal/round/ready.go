@@ -1,0 +1,78 @@
+package round
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/diagnose"
+	"github.com/consul-join/consul-join/join/internal/probe"
+)
+
+// assess adds to a round's report whether the agent is ready, and the findings
+// that the round shows. It comes after the verdict, so it never holds up a join.
+func (r *round) assess(ctx context.Context, report cluster.Report) cluster.Report {
+	if !report.Joined {
+		report.Findings = []cluster.Finding{diagnose.Failure(cluster.AsFailure(report.Err(), cluster.ReasonBug), subject(report))}
+		return report
+	}
+
+	raft, err := r.facts.Raft, r.facts.RaftErr
+	if r.config.Pool == cluster.WAN {
+		raft, err = probe.ReadRaft(ctx, r.config.Agent)
+	}
+	pool := diagnose.Pool{Agent: subject(report), Partial: true}
+	if err == nil {
+		pool.Status = &raft
+		// The status API is one server's memory of a leader, which may be gone or out of reach.
+		if r.config.Ready && raft.Leader.IsValid() {
+			briefly, cancel := context.WithTimeout(ctx, probe.Limit)
+			defer cancel()
+			err = r.config.Agent.ReachLeader(briefly)
+		}
+	}
+	report.Ready, pool.StatusError = err == nil && raft.Leader.IsValid(), probe.StatusError(probe.Clarified(ctx, r.config.Agent, err))
+	r.addServers(ctx, &pool, report.Ready)
+
+	result := diagnose.Cluster(&pool)
+	report.Findings = append([]cluster.Finding{}, result.GravestFirst()...)
+	if r.config.Ready && !report.Ready {
+		report.Reason, report.Hint = cluster.ReasonNotReady, cluster.UsualHint(cluster.ReasonNotReady)
+		why := "no leader answers through it"
+		if result.Broken() {
+			why, report.Hint = report.Findings[0].Message, report.Findings[0].Fix
+		}
+		report.Message = fmt.Sprintf("%s is joined, but %s", subject(report), why)
+	}
+	return report
+}
+
+// addServers gives a pool what the round knows of the servers. Only without a
+// leader does it make a request, for the members that are no longer alive.
+func (r *round) addServers(ctx context.Context, pool *diagnose.Pool, ready bool) {
+	self := r.facts.Self
+	switch {
+	case self == nil:
+		return
+	case !ready:
+		pool.Members, _ = probe.ReadMembers(ctx, r.config.Agent, cluster.LAN) // without a list, the pool is partial
+		pool.Partial, pool.EventClock = len(pool.Members) < max(self.LAN.Members, 1), self.LAN.EventClock
+	case r.facts.Members != nil && r.config.Pool == cluster.LAN:
+		pool.Members = []cluster.Member{self.Member}
+		for _, server := range r.facts.Members.Servers {
+			pool.Members = append(pool.Members, *server)
+		}
+	}
+	for _, server := range cluster.AliveServers(pool.Members) {
+		if answer, asked := r.facts.Asked[cluster.RPCAddr(&server)]; asked && answer.Failure == nil {
+			pool.Answers = append(pool.Answers, cluster.ServerAnswer{Server: server, Outcome: cluster.RPCAnswered, Raft: answer.Raft})
+		}
+	}
+}
+
+func subject(r cluster.Report) string {
+	if r.Agent == nil {
+		return "the agent"
+	}
+	return r.Agent.Name
+}

@@ -1,0 +1,156 @@
+package round
+
+import (
+	"context"
+	"time"
+
+	"github.com/consul-join/consul-join/discover"
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/consulapi"
+	"github.com/consul-join/consul-join/join/internal/gossip"
+	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/rule"
+	"github.com/consul-join/consul-join/join/internal/targets"
+)
+
+// joinAfterglow is how long the news of a join may take to cross a pool.
+const joinAfterglow = 5 * time.Second
+
+// round gathers facts, asks the rule, and does what it decides, until there is a verdict.
+type round struct {
+	run    *run
+	config *Config
+	facts  rule.Facts
+	pace   rule.Pace
+
+	began, accountRead time.Time
+	firstPoolRead      time.Time
+	targets            *targets.List
+	noTargets          *cluster.Error // why there are none
+	looker             *gossip.Looker // nil while no look is under way
+	keys               gossipKeys
+	attempts           []cluster.Attempt
+}
+
+// decider is [rule.Decide], or its thorough twin.
+type decider func(*rule.Facts, rule.Pace) rule.Decision
+
+func (r *round) play(ctx context.Context, decide decider) (rule.Decision, *cluster.Error) {
+	defer r.stopLooking()
+	err := r.open(ctx)
+	for err == nil {
+		if err = r.update(ctx); err != nil {
+			break
+		}
+		d := decide(&r.facts, r.pace)
+		if r.restsOnPartial(d) {
+			return rule.Decision{}, cluster.HeldBack()
+		}
+		switch d.Step {
+		case rule.ReadMembers:
+			err = r.readMembers(ctx)
+		case rule.ReadAgain:
+			err = r.readAgain(ctx)
+		case rule.LookAgain:
+			r.pace.Renewed[d.Target] = true
+			delete(r.facts.Seen, d.Target)
+			r.forgetAnswers()
+		case rule.Observe:
+			r.observe(ctx, d)
+		case rule.AskServers:
+			err = r.askServers(ctx, d.Ask)
+		case rule.ReadCatalog:
+			r.readCatalog(r.sparing(ctx))
+			err = r.recheckLeader(ctx)
+		case rule.ConfirmAgain:
+			r.forgetListing(ctx, d)
+		case rule.Join:
+			err = r.join(ctx, d)
+		case rule.Conclude:
+			r.facts.Memory.Learn(&r.facts, d, time.Now())
+			if !d.Verdict.Joined() && r.noTargets != nil {
+				return rule.Decision{}, r.noTargets
+			}
+			return d, nil
+		}
+	}
+	return rule.Decision{}, err
+}
+
+// restsOnPartial reports whether a join or a refusal lacks the agent's whole account.
+func (r *round) restsOnPartial(d rule.Decision) bool {
+	if r.facts.Self == nil || !r.facts.Self.Partial {
+		return false
+	}
+	return d.Step == rule.Join || d.Step == rule.Conclude && !d.Verdict.Joined() && cluster.KindOf(d.Verdict.Reason) != cluster.NotJoined
+}
+
+// open starts the look-ups, and reads the agent's account while they run.
+func (r *round) open(ctx context.Context) *cluster.Error {
+	if len(r.config.Targets) > 0 {
+		r.targets = r.run.lookUp(r.config.Targets)
+		return r.readAccount(r.sparing(ctx))
+	}
+	if err := r.readAccount(r.sparing(ctx)); err != nil {
+		return err
+	}
+	var own []discover.Target
+	if r.noTargets = r.facts.Denial; r.facts.Self != nil {
+		own, r.noTargets = targets.AgentsOwn(r.facts.Self, r.config.Pool)
+	}
+	r.targets = r.run.lookUp(own)
+	if r.config.Require == cluster.RequireServer && !r.pace.MayJoin {
+		return nil // any server will do, so the agent may be joined all the same
+	}
+	return r.noTargets
+}
+
+// sparing lets a quiet watcher reuse some of the servers' answers, until it has cause for doubt.
+func (r *round) sparing(ctx context.Context) context.Context {
+	if r.run.quiet && r.facts.Doubt.Standing == rule.StandingUnknown {
+		return consulapi.Quietly(ctx)
+	}
+	return ctx
+}
+
+// update brings the clock and the look-ups into the facts.
+func (r *round) update(ctx context.Context) *cluster.Error {
+	f, p := &r.facts, &r.pace
+	p.Waited, p.AccountAge, p.Silence = time.Since(r.began), time.Since(r.accountRead), time.Since(r.run.lastHeard)
+	p.OutOfTime = cluster.Expired(ctx)
+	p.SinceJoin, p.SinceFirstPool = time.Since(r.run.joiner.lastJoin), time.Since(r.firstPoolRead)
+	f.NewsSpreading = p.SinceJoin < joinAfterglow
+
+	if !r.targets.Update(r.config.Configured.TargetPort(r.config.Port, f.Self, r.config.Pool), p.Waited >= rule.LookupPatience || p.OutOfTime) {
+		return nil
+	}
+	f.Addresses, f.Incomplete, p.Resolving = r.targets.Addresses, r.targets.Incomplete, r.targets.Resolving
+	f.OtherPorts = r.config.otherPoolsPorts(f.Self)
+	r.run.joiner.random.Shuffle(len(f.Addresses), func(i, j int) { f.Addresses[i], f.Addresses[j] = f.Addresses[j], f.Addresses[i] })
+	return r.targets.Check(r.run.outlivesBadTargets)
+}
+
+func (r *round) readAccount(ctx context.Context) *cluster.Error {
+	account, err := readAccount(ctx, r.config)
+	if err == nil {
+		r.facts.Account, r.accountRead = account, time.Now()
+	}
+	return err
+}
+
+func (r *round) readMembers(ctx context.Context) *cluster.Error {
+	members, err := probe.ReadMembers(ctx, r.config.Agent, r.config.Pool)
+	// A denial hides every member, but leaves the Raft peers to match.
+	if err != nil && (err.Reason != cluster.ReasonAccessDenied || !r.facts.HasLeader()) {
+		return err
+	}
+	r.facts.Members, r.accountRead = rule.NewMemberList(members, r.facts.Self, r.config.Pool), time.Now()
+	return nil
+}
+
+func (r *round) readAgain(ctx context.Context) *cluster.Error {
+	if err := r.readAccount(ctx); err != nil {
+		return err
+	}
+	return r.readMembers(ctx)
+}

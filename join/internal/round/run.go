@@ -1,0 +1,121 @@
+package round
+
+import (
+	"context"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/consul-join/consul-join/discover"
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/rule"
+	"github.com/consul-join/consul-join/join/internal/targets"
+)
+
+// run is one call of a Joiner's method, across its rounds.
+type run struct {
+	joiner             *Joiner
+	lookups            *targets.Lookups
+	outlivesBadTargets bool
+
+	lastJoined time.Time // or the start
+	began      time.Time
+	rounds     int
+	changed    bool
+	quiet      bool     // the last round found a client joined and confirmed
+	wasJoined  bool     // the last round's verdict
+	warnings   []string // about its joins
+	// mayBeAdmitted is set after a join whose effect the agent's own list can't
+	// show: one made to be listed, or one that the agent refused over a node ID
+	// although the target may have let it in.
+	mayBeAdmitted bool
+	unlistedSince time.Time // zero unless the last round's reason was not_listed
+	// lastHeard is when an address last answered, or the agent last tried one.
+	lastHeard time.Time
+}
+
+func (j *Joiner) newRun(ctx context.Context) *run {
+	now := time.Now()
+	return &run{joiner: j, lookups: targets.NewLookups(ctx), began: now, lastJoined: now, lastHeard: now}
+}
+
+func (r *run) close() { r.lookups.Close() }
+
+func (r *run) lookUp(list []discover.Target) *targets.List {
+	return r.lookups.Begin(r.joiner.config.Resolver.Resolve, list, r.wasJoined)
+}
+
+func (r *run) newRound(pace rule.Pace) *round {
+	r.rounds++
+	pace.LookedAt, pace.Renewed = map[netip.AddrPort]time.Duration{}, map[netip.AddrPort]bool{}
+	return &round{
+		run: r, config: &r.joiner.config, pace: pace, began: time.Now(),
+		facts: rule.Facts{
+			Policy: r.joiner.config.Policy, Memory: r.joiner.memory,
+			Seen: map[netip.AddrPort]*rule.Seen{}, Joins: map[netip.AddrPort]rule.JoinResult{},
+			Asked: map[netip.AddrPort]rule.ServerAnswer{},
+		},
+	}
+}
+
+// outcome is how a round that may join ended.
+type outcome struct {
+	report   cluster.Report
+	forGood  bool // another round would end the same way
+	cutShort bool // by the end of the context
+}
+
+// joinIfNeeded makes one round of Ensure or Watch.
+func (r *run) joinIfNeeded(ctx context.Context, willRetry bool) outcome {
+	round := r.newRound(rule.Pace{MayJoin: true, WillRetry: willRetry})
+	d, failure := round.play(ctx, rule.Decide)
+	if r.wasJoined = d.Verdict.Joined(); r.wasJoined {
+		r.changed, r.mayBeAdmitted = r.changed || r.mayBeAdmitted, false
+		r.lastHeard, r.lastJoined = time.Now(), time.Now()
+	}
+	r.quiet = r.wasJoined && d.Listing.Standing == rule.Listed && !round.facts.Self.IsServer()
+	if d.Verdict.Reason != cluster.ReasonNotListed {
+		r.unlistedSince = time.Time{}
+	} else if r.unlistedSince.IsZero() {
+		r.unlistedSince = time.Now()
+	}
+	return outcome{report: round.assess(ctx, round.report(d, failure)), forGood: verdictOf(d, failure).ForGood, cutShort: cluster.Expired(ctx)}
+}
+
+// reservation outlasts the 30 s for which Consul keeps a failed node's name for its old IP.
+const reservation = 45 * time.Second
+
+// pause gives the wait after a round that failed. While the agent's name may be
+// reserved, it joins as often as it may, since only a join finds the name free.
+func (r *run) pause(reason cluster.Reason, waits *backoff) time.Duration {
+	wait := jitter(waits.next(), r.joiner.random)
+	if reason != cluster.ReasonNotListed || time.Since(r.unlistedSince) > reservation {
+		return wait
+	}
+	untilRejoin := rule.RejoinSpacing - time.Since(r.joiner.lastJoin)
+	if untilRejoin <= 0 {
+		untilRejoin = rule.RejoinSpacing
+	}
+	return min(wait, max(untilRejoin, r.joiner.config.BackoffMin))
+}
+
+// verdictOf gives a failure the form of a verdict.
+func verdictOf(d rule.Decision, failure *cluster.Error) rule.Verdict {
+	if failure == nil {
+		return d.Verdict
+	}
+	return rule.Verdict{Reason: failure.Reason, ForGood: slices.Contains([]cluster.Reason{cluster.ReasonUsage, cluster.ReasonBug, cluster.ReasonAgentLeft}, failure.Reason)}
+}
+
+// stamp completes a round's report with the figures of the whole run.
+func (r *run) stamp(report cluster.Report) cluster.Report {
+	report.Pool, report.Rounds, report.Changed = r.joiner.config.Pool, r.rounds, r.changed
+	report.ElapsedSeconds = cluster.SecondsSince(r.began)
+	return report
+}
+
+func (r *run) announce(report cluster.Report) {
+	if onRound := r.joiner.config.OnRound; onRound != nil {
+		onRound(r.stamp(report))
+	}
+}

@@ -1,0 +1,190 @@
+package round_test
+
+import (
+	"context"
+	"errors"
+	"net/netip"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/consul-join/consul-join/join/internal/await"
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/memcluster"
+	"github.com/consul-join/consul-join/join/internal/round"
+)
+
+// watching is a Watch in the background.
+type watching struct {
+	*bench
+	joiner *round.Joiner
+	latest chan cluster.Report // holds the last round
+}
+
+func (b *bench) watch(targets ...string) watching {
+	w := watching{bench: b, latest: make(chan cluster.Report, 1)}
+	w.latest <- cluster.Report{}
+	config := b.client.JoinConfig(targets...)
+	config.OnRound = func(report cluster.Report) {
+		<-w.latest
+		w.latest <- report
+	}
+	w.joiner = b.joiner(config)
+	ctx, cancel := context.WithCancel(b.Context())
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		w.joiner.Watch(ctx, nil)
+	}()
+	b.Cleanup(func() {
+		cancel()
+		<-done
+	})
+	return w
+}
+
+func (w watching) after(wait time.Duration, want cluster.Reason) cluster.Report {
+	w.Helper()
+	time.Sleep(wait)
+	synctest.Wait()
+	report := <-w.latest
+	w.latest <- report
+	if report.Reason != want {
+		w.Fatalf("at %s: got %s (%s), want %s", time.Since(w.start), report.Reason, report.Message, want)
+	}
+	return report
+}
+
+func TestAQuietMinute(t *testing.T) {
+	onFakeClock(t, func(b *bench) {
+		b.name("consul.test", b.world.AddCluster(3, memcluster.Config{})...)
+		w := b.watch("consul.test")
+		first := w.after(5*time.Second, cluster.ReasonJoined)
+		before := b.client.Counts()
+
+		last := w.after(time.Minute, cluster.ReasonJoined)
+		rounds, after := last.Rounds-first.Rounds, b.client.Counts()
+		if rounds < 6 || rounds > 8 || last.Changed || !last.Confirmed || len(last.Warnings) > 0 {
+			b.Errorf("made %d rounds, the last being %+v", rounds, last)
+		}
+		want := before
+		want.Self, want.Raft, want.Catalog = want.Self+rounds, want.Raft+rounds, want.Catalog+rounds
+		if after != want {
+			b.Errorf("got %+v, want %+v", after, want)
+		}
+	})
+}
+
+func TestWithoutTheCatalogAPoolIsReadOnlyNowAndThen(t *testing.T) {
+	onFakeClock(t, func(b *bench) {
+		b.client = b.world.Add(memcluster.Config{ACLs: true})
+		b.name("consul.test", b.world.AddCluster(3, memcluster.Config{})...)
+		w := b.watch("consul.test")
+		w.after(time.Minute, cluster.ReasonJoined)
+		before := b.client.Counts()
+		report, after := w.after(time.Hour, cluster.ReasonJoined), b.client.Counts()
+		if reads := after.Reads - before.Reads; !report.Confirmed || reads < 11 || reads > 12 || after.Catalog-before.Catalog != reads {
+			b.Errorf("in an hour the counts went from %+v to %+v; confirmed: %t", before, after, report.Confirmed)
+		}
+	})
+}
+
+func TestALoadBalancerIsReadOnlyNowAndThen(t *testing.T) {
+	onFakeClock(t, func(b *bench) {
+		b.world.Balance(netip.MustParseAddrPort(dead+":8301"), b.world.AddCluster(1, memcluster.Config{})[0].LANAddr())
+		w := b.watch(dead)
+		w.after(time.Minute, cluster.ReasonJoined)
+		before := b.client.Counts().Reads
+		w.after(time.Hour, cluster.ReasonJoined)
+		if reads := b.client.Counts().Reads - before; reads < 11 || reads > 12 {
+			b.Errorf("read the pool %d times in an hour", reads)
+		}
+		b.wantJoins(1)
+	})
+}
+
+func TestLastGoodAddressesJudgeButAreNeverJoined(t *testing.T) {
+	for name, outage := range map[string]memcluster.Record{
+		"an error": {Err: errors.New("server failure")},
+		"silence":  {Delay: time.Hour},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onFakeClock(t, func(b *bench) {
+				old := b.world.AddCluster(1, memcluster.Config{})[0]
+				b.name("consul.test", old)
+				w := b.watch("consul.test")
+				w.after(5*time.Second, cluster.ReasonJoined)
+
+				b.world.SetName("consul.test", outage)
+				for range 60 {
+					w.after(time.Second, cluster.ReasonJoined)
+				}
+				if report := w.after(0, cluster.ReasonJoined); len(report.Warnings) != 1 {
+					b.Errorf("got the warnings %q", report.Warnings)
+				}
+
+				old.Crash()
+				b.world.Add(memcluster.Config{BootstrapExpect: 1, IP: old.IP()})
+				w.after(2*time.Minute, cluster.ReasonUnresolved)
+				b.wantJoins(1)
+			})
+		})
+	}
+}
+
+func TestAMergeStaysRefusedUntilWake(t *testing.T) {
+	onFakeClock(t, func(b *bench) {
+		own := b.world.AddCluster(1, memcluster.Config{})[0]
+		b.world.Connect(cluster.LAN, own, b.client)
+		b.name("consul.test", b.world.AddCluster(1, memcluster.Config{})...)
+		w := b.watch("consul.test")
+		w.after(time.Second, cluster.ReasonWouldMerge)
+
+		own.PowerOff()
+		if report := w.after(10*time.Minute, cluster.ReasonWouldMerge); report.Rounds > 80 {
+			b.Errorf("made %d rounds, which is not the slowest pace", report.Rounds)
+		}
+		b.wantJoins(0)
+		w.joiner.Wake()
+		w.after(3*time.Second, cluster.ReasonJoined)
+	})
+}
+
+func TestAProviderIsCalledSparingly(t *testing.T) {
+	const provider = "provider=aws region=test"
+	onFakeClock(t, func(b *bench) {
+		server := b.world.Add(memcluster.Config{BootstrapExpect: 1, Unstarted: true})
+		b.name(provider, server)
+		w := b.watch(provider)
+		w.after(29*time.Second, cluster.ReasonNotJoined)
+		if calls := b.world.Lookups(provider); calls < 2 || calls > 3 {
+			b.Errorf("%d calls in 29 s while not joined", calls)
+		}
+
+		server.Start()
+		w.after(time.Minute, cluster.ReasonJoined)
+		before := b.world.Lookups(provider)
+		w.after(time.Hour, cluster.ReasonJoined)
+		if calls := b.world.Lookups(provider) - before; calls < 11 || calls > 12 {
+			b.Errorf("%d calls in an hour while joined", calls)
+		}
+	})
+}
+
+func TestWaitReturnsWithinASecondOfTheState(t *testing.T) {
+	onFakeClock(t, func(b *bench) {
+		servers := b.world.AddCluster(2, memcluster.Config{})
+		b.world.Connect(cluster.LAN, servers[0], b.client)
+		condition := await.Condition{Servers: 3, Leader: true}
+		if report := await.Wait(b.within(time.Minute), b.client, condition, nil); report.Message != "waiting for more servers (2 of 3 servers)" {
+			b.Errorf("got %+v", report)
+		}
+
+		time.AfterFunc(time.Minute, func() { b.world.Connect(cluster.LAN, servers[0], b.world.Add(memcluster.Config{Server: true})) })
+		if report := await.Wait(b.within(time.Hour), b.client, condition, nil); report.Err() != nil {
+			b.Errorf("got %+v", report)
+		}
+		b.wantTook(2*time.Minute, 2*time.Minute+time.Second)
+		b.wantJoins(0)
+	})
+}
