@@ -9,9 +9,14 @@ type Finding = cluster.Finding
 // Check is one thing that was tried: its Name, its Result, and a Detail.
 type Check = cluster.Check
 
-// Code is the stable name of a finding. It is a string, and docs/doctor.md
-// explains each. A [Reason] for which a join is refused or fails is a code too.
+// Code is the stable name of a finding. It is a string, and each [Reason] is one too.
 type Code = cluster.Code
+
+// CodeInfo explains a Code: its usual Severity, the codes that it is HiddenBy, its Causes and its Fix.
+type CodeInfo = cluster.CodeInfo
+
+// Codes gives the table of every finding and every reason.
+func Codes() []CodeInfo { return cluster.Codes() }
 
 // Severity says whether something is broken now. It is a string.
 type Severity = cluster.Severity

@@ -1,7 +1,6 @@
 package cluster
 
-// Code is the stable name of a finding. docs/doctor.md explains each. A
-// [Reason] for which a join is refused or fails is a code too.
+// Code is the stable name of a finding. Each [Reason] is a code too. [Codes] is their table.
 type Code string
 
 // The codes that are no reasons.
@@ -14,6 +13,7 @@ const (
 	CodeRPCUnreachable       Code = "rpc_unreachable"
 	CodeRPCTLS               Code = "rpc_tls"
 	CodeCertificateExpiring  Code = "certificate_expiring"
+	CodeRateLimited          Code = "rate_limited"
 
 	CodeNoServers         Code = "no_servers"
 	CodeAwaitingServers   Code = "awaiting_servers"
@@ -22,11 +22,19 @@ const (
 	CodeNoLeader          Code = "no_leader"
 	CodeSplitBrain        Code = "split_brain"
 	CodeServerNotInRaft   Code = "server_not_in_raft"
+	CodeStaleRaftAddress  Code = "stale_raft_address"
+	CodeNoRedundancy      Code = "no_redundancy"
+	CodeNotMet            Code = "not_met"
 
 	CodeNodeIDMismatch    Code = "node_id_mismatch"
 	CodeNotRegistered     Code = "not_registered"
 	CodeTokenCannotRejoin Code = "token_cannot_rejoin"
+	CodeInMaintenance     Code = "in_maintenance"
+	CodeDNSDenied         Code = "dns_denied"
+	CodeDNSFailed         Code = "dns_failed"
+	CodeStaleEncrypt      Code = "stale_encrypt"
 
+	CodeCannotStart         Code = "cannot_start"
 	CodeAgentNotRunning     Code = "agent_not_running"
 	CodeServerTooOld        Code = "server_too_old"
 	CodeAwaitingCertificate Code = "awaiting_certificate"
@@ -49,6 +57,8 @@ type Finding struct {
 	Subject  string   `json:"subject"` // the nodes, addresses or datacenter that it is about
 	Message  string   `json:"message"`
 	Fix      string   `json:"fix"`
+	// Muted is set where the caller asked to keep this code out of the verdict.
+	Muted bool `json:"muted,omitempty"`
 }
 
 // CheckResult says how a check ended.

@@ -66,7 +66,7 @@ func Examine(a *Agent) Result {
 		r.Add(a.catalog())
 	}
 	r.Add(a.token())
-	hideSymptoms(&r)
+	r.hideSymptoms()
 	return r
 }
 
@@ -129,40 +129,6 @@ func (a *Agent) certificates() Result {
 	return r
 }
 
-// hideSymptoms runs from the deepest causes up.
-func hideSymptoms(r *Result) {
-	alone := []cluster.Code{cluster.CodeNoServers, cluster.CodeAwaitingServers, codeNotJoined}
-	outOfCatalog := []cluster.Code{codeNotListed, cluster.CodeNodeIDMismatch, cluster.CodeNotRegistered}
-
-	r.hide(cluster.CodeSplitBrain, slices.Concat(alone, outOfCatalog, []cluster.Code{codeWouldMerge, codeJoinNeeded})...)
-	r.hide(codeWrongGossipKey, slices.Concat(alone, outOfCatalog, []cluster.Code{codeJoinNeeded, cluster.CodeQuorumLost, cluster.CodeMemberUnreachable})...)
-	r.hide(cluster.CodeAdvertiseUnreachable, slices.Concat(alone, outOfCatalog, []cluster.Code{
-		codeJoinNeeded, cluster.CodeRPCUnreachable, cluster.CodeMemberUnreachable, cluster.CodeServerNotInRaft, cluster.CodeNoLeader,
-	})...)
-	r.hide(codeNameConflict, outOfCatalog...)
-	for _, f := range slices.Clone(r.Findings) {
-		if isError(f) && keepsOut(cluster.Reason(f.Code)) {
-			r.hide(f.Code, alone...)
-		}
-		if isError(f) && slices.Contains(silences, cluster.Reason(f.Code)) {
-			r.hide(f.Code, cluster.CodeNoServers, codeNotJoined)
-		}
-		if f.Code == cluster.CodeRPCUnreachable && slices.ContainsFunc(r.Findings, func(other cluster.Finding) bool {
-			return other.Code == cluster.CodeMemberUnreachable && other.Subject == f.Subject
-		}) {
-			r.hide(f.Code, cluster.CodeMemberUnreachable)
-		}
-	}
-	r.hide(codeJoinNeeded, cluster.CodeBootstrapConflict, cluster.CodeQuorumLost)
-	r.hide(codeNotListed, cluster.CodeNotRegistered, cluster.CodeServerNotInRaft)
-	r.hide(cluster.CodeNodeIDMismatch, cluster.CodeNotRegistered)
-	r.hide(cluster.CodeRPCTLS, cluster.CodeCertificateExpiring)
-}
-
-func keepsOut(reason cluster.Reason) bool {
-	return cluster.KindOf(reason) == cluster.Refused || reason == cluster.ReasonJoinNeeded
-}
-
 // Stopped is what the files say of an agent whose API can't be reached.
 type Stopped struct {
 	// Closed is set where nothing listens: neither the API, nor the gossip port.
@@ -176,16 +142,16 @@ type Stopped struct {
 func (a *Agent) whyClosed() cluster.Finding {
 	switch off := a.Now.Sub(a.Stopped.LastSeen); {
 	case !a.Stopped.LastSeen.IsZero() && off > a.Stopped.RejoinAgeMax:
-		return newError(cluster.CodeServerTooOld, a.name(),
+		return newFinding(cluster.CodeServerTooOld, a.name(),
 			fmt.Sprintf("%s last ran %s ago, which is past server_rejoin_age_max (%s), so it refuses to start", a.name(), span(off), span(a.Stopped.RejoinAgeMax)),
 			"if its cluster still runs, empty its data directory, so that it joins as a new server. If it has the only copy of the data, "+
 				"raise server_rejoin_age_max instead; old data can harm a cluster that has moved on")
 	case a.Stopped.AutoTLS:
-		return newError(cluster.CodeAwaitingCertificate, a.name(),
+		return newFinding(cluster.CodeAwaitingCertificate, a.name(),
 			a.API.Message+"; with auto_encrypt or auto_config it opens its API only once a server has given it a certificate",
 			"check that the agent runs, and mend any other finding here; its log says why each request fails, "+
 				"such as an agent token without node:write, servers without auto_encrypt.allow_tls, or an intro token that they turn down")
 	}
-	return newError(cluster.CodeAgentNotRunning, a.name(), a.API.Message,
+	return newFinding(cluster.CodeAgentNotRunning, a.name(), a.API.Message,
 		"start the agent; if it stops again, read its log (journalctl -u consul) and run consul validate on its files. If it does run, give its API with --http-addr")
 }

@@ -2,9 +2,6 @@ package diagnose
 
 import (
 	"net/netip"
-	"os"
-	"regexp"
-	"strings"
 	"testing"
 	"time"
 
@@ -57,25 +54,5 @@ func TestExamine(t *testing.T) {
 			c.change(a)
 			want(t, Examine(a), c.findings, c.word)
 		})
-	}
-}
-
-func TestEveryCodeIsDocumented(t *testing.T) {
-	source, err := os.ReadFile("../cluster/finding.go")
-	if err != nil {
-		t.Fatal(err)
-	}
-	page, err := os.ReadFile("../../../docs/doctor.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	codes := regexp.MustCompile(`Code = "(\w+)"`).FindAllStringSubmatch(string(source), -1)
-	if len(codes) == 0 {
-		t.Fatal("no code was found")
-	}
-	for _, code := range codes {
-		if !strings.Contains(string(page), "| `"+code[1]+"` |") {
-			t.Errorf("docs/doctor.md needs a row for %s", code[1])
-		}
 	}
 }

@@ -52,10 +52,10 @@ func (a *Agent) catalogNode() Result {
 	case !node.Found && a.Catalog.Guarded:
 		return skipped(checkCatalog, "it lacks this node, or ACLs hide it; %s", a.needCatalogToken())
 	case !node.Found:
-		return failed(checkCatalog, newError(cluster.CodeNotRegistered, a.name(), "the catalog has no node "+a.Self.Name,
+		return failed(checkCatalog, newFinding(cluster.CodeNotRegistered, a.name(), "the catalog has no node "+a.Self.Name,
 			`the leader adds each alive member; its log says why it can't, under "failed to reconcile member"`))
 	case node.ID != "" && node.ID != a.Self.ID:
-		return failed(checkCatalog, newError(cluster.CodeNodeIDMismatch, a.name(),
+		return failed(checkCatalog, newFinding(cluster.CodeNodeIDMismatch, a.name(),
 			fmt.Sprintf("the catalog has %s under the node ID %s, and this agent's is %s, so the servers refuse its services", a.Self.Name, node.ID, a.Self.ID),
 			"put the old ID back into node-id in the data directory (or into node_id) and restart; or stop the agent, run consul force-leave -prune "+a.Self.Name+", and start it again"))
 	}
@@ -74,7 +74,7 @@ func (a *Agent) catalogServices() Result {
 			fix = "give the agent a token with node:write on its name (acl.tokens.agent), and each service one with service:write; " +
 				`the agent's log names what is denied, under "blocked by ACLs"`
 		}
-		return failed(checkServices, newError(cluster.CodeNotRegistered, a.name(),
+		return failed(checkServices, newFinding(cluster.CodeNotRegistered, a.name(),
 			fmt.Sprintf("the catalog lacks %s that this agent has: %s", countServices(len(s.Missing)), listed(s.Missing, func(id string) string { return id })), fix))
 	case s.Compared > 0:
 		return passed(checkServices, "the catalog has this agent's %s", countServices(s.Compared))
@@ -108,12 +108,12 @@ func (a *Agent) token() Result {
 	case TokenUnknown:
 		return skipped(checkToken, "no server could be asked whether it is the recovery token; pass --config-dir")
 	case TokenDenied:
-		return failed(checkToken, newWarning(cluster.CodeTokenCannotRejoin, a.name(),
+		return failed(checkToken, newFinding(cluster.CodeTokenCannotRejoin, a.name(),
 			"the agent denies the token given to consul-join, so ensure and watch can't join with it; the agent's own was used here", recoveryFix))
 	case TokenRecovery:
 		return passed(checkToken, "it is the recovery token, which works without a server")
 	case TokenOrdinary:
-		return failed(checkToken, newWarning(cluster.CodeTokenCannotRejoin, a.name(),
+		return failed(checkToken, newFinding(cluster.CodeTokenCannotRejoin, a.name(),
 			"the token given to consul-join is one that only a server can check, so it will be denied on the day that the agent has no server and must be joined", recoveryFix))
 	default:
 		return Result{}

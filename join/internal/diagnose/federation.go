@@ -63,11 +63,11 @@ func (dc *Datacenter) findings() []cluster.Finding {
 		if dc.ViaGateways {
 			fix = "start them, or " + gatewaysFix
 		}
-		return []cluster.Finding{newError(cluster.CodeRPCUnreachable, dc.Name,
+		return []cluster.Finding{newFinding(cluster.CodeRPCUnreachable, dc.Name,
 			fmt.Sprintf("no request can reach %s, since the WAN has all its servers as failed: %s", dc.Name, listed(dc.Failed, atGossipPort)),
 			fix+". If the datacenter is gone for good, run consul force-leave on each of those names")}
 	case dc.ViaGateways && dc.StatusError != "":
-		return []cluster.Finding{newError(cluster.CodeRPCUnreachable, dc.Name,
+		return []cluster.Finding{newFinding(cluster.CodeRPCUnreachable, dc.Name,
 			fmt.Sprintf("calls to %s through the mesh gateways fail: %s", dc.Name, dc.StatusError), gatewaysFix)}
 	case dc.open():
 		return rpcFindings(dc.Answers, cluster.SeverityWarning)
@@ -83,5 +83,5 @@ func (a *Agent) notFederated() cluster.Finding {
 	if a.Self.WAN.ViaMeshGateways {
 		fix = "a secondary datacenter joins the primary through its primary_gateways: check those addresses, and " + gatewaysFix
 	}
-	return newError(codeNotJoined, a.name(), a.name()+" has no other datacenter on the WAN", fix)
+	return newFinding(codeNotJoined, a.name(), a.name()+" has no other datacenter on the WAN", fix)
 }

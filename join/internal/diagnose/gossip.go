@@ -27,12 +27,12 @@ func Gossip(reaches []cluster.Reach, whyNot string) Result {
 func gossipTCP(reaches []cluster.Reach, whyNot string) Result {
 	var findings []cluster.Finding
 	if silent := those(reaches, func(r cluster.Reach) bool { return lost(r.TCP) && r.Small != cluster.EchoHeard }); len(silent) > 0 {
-		findings = append(findings, newWarning(cluster.CodeMemberUnreachable, listed(silent, reachName),
+		findings = append(findings, newFinding(cluster.CodeMemberUnreachable, listed(silent, reachName),
 			"listed as alive, but not reached from this host: "+listed(silent, withTCPCause),
 			"a member that has just stopped is marked failed within seconds; if this lasts, open "+bothProtocols(silent[0].Member)+" to it"))
 	}
 	if blocked := those(reaches, func(r cluster.Reach) bool { return lost(r.TCP) && r.Small == cluster.EchoHeard }); len(blocked) > 0 {
-		findings = append(findings, newWarning(cluster.CodeTCPBlocked, listed(blocked, reachName),
+		findings = append(findings, newFinding(cluster.CodeTCPBlocked, listed(blocked, reachName),
 			"gossip's UDP works and its TCP, which joins need, does not: "+listed(blocked, withTCPCause),
 			fmt.Sprintf("open %d/tcp from this host to the members", blocked[0].Member.Addr.Port())))
 	}
@@ -46,7 +46,7 @@ func gossipUDP(reaches []cluster.Reach, whyNot string) Result {
 		if blocked[0].Small == cluster.EchoUnsent {
 			evidence = "this host's own firewall refuses to send it, though TCP works"
 		}
-		findings = append(findings, newWarning(cluster.CodeUDPBlocked, listed(blocked, reachName),
+		findings = append(findings, newFinding(cluster.CodeUDPBlocked, listed(blocked, reachName),
 			fmt.Sprintf("outbound UDP, from this host to %s, is blocked: %s. Members stay alive while TCP stands in, but news spreads slowly", listed(blocked, reachAddress), evidence),
 			fmt.Sprintf("open %d/udp from this host to the members, and let the replies in", blocked[0].Member.Addr.Port())))
 	}
@@ -59,7 +59,7 @@ func gossipUDP(reaches []cluster.Reach, whyNot string) Result {
 func gossipFullSize(reaches []cluster.Reach, whyNot string) Result {
 	var findings []cluster.Finding
 	if narrow := those(reaches, func(r cluster.Reach) bool { return r.Small == cluster.EchoHeard && lost(r.Full) }); len(narrow) > 0 {
-		findings = append(findings, newWarning(cluster.CodeLargePacketsLost, listed(narrow, reachName),
+		findings = append(findings, newFinding(cluster.CodeLargePacketsLost, listed(narrow, reachName),
 			fmt.Sprintf("small pings to %s return, and those of %d bytes don't: gossip is lost whenever it is busy", listed(narrow, reachAddress), cluster.FullPacket),
 			fmt.Sprintf("raise the path's MTU to %d or more, or set this host's to the path's and let fragments through; a tunnel or an overlay network is the usual cause", cluster.FullPacket+ipv6AndUDPHeaders)))
 	}

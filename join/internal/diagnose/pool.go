@@ -113,7 +113,7 @@ func (p *Pool) noServers() cluster.Finding {
 		message += ": " + listed(gone, func(m cluster.Member) string { return atGossipPort(m) + " has " + m.Status.String() })
 		fix = "start the servers, or open the gossip port to them; if they were replaced, join the new ones with consul-join ensure"
 	}
-	return newError(cluster.CodeNoServers, p.datacenter(), message, fix)
+	return newFinding(cluster.CodeNoServers, p.datacenter(), message, fix)
 }
 
 // names finds alive members that share a node ID, or a name but for its case.

@@ -79,11 +79,11 @@ func (p *Pool) outsiders(views []view) (findings []cluster.Finding) {
 		var f cluster.Finding
 		switch addr := cluster.RPCAddr(&server); {
 		case !slices.Contains(best.Peers, addr):
-			f = newWarning(cluster.CodeServerNotInRaft, server.Name,
+			f = newFinding(cluster.CodeServerNotInRaft, server.Name,
 				fmt.Sprintf("%s is an alive server, but not a Raft peer of the leader %s", atRPCPort(server), p.peerName(best.Leader)),
 				fmt.Sprintf("a new server is added within seconds; if this lasts, read the leader's log, and check that it can reach %s, and that only one server has bootstrap set", addr))
 		case server.Name == p.Agent && p.Status != nil && !p.Status.Leader.IsValid():
-			f = newError(cluster.CodeNoLeader, server.Name,
+			f = newFinding(cluster.CodeNoLeader, server.Name,
 				fmt.Sprintf("%s is a Raft peer, but does not hear from the leader %s", atRPCPort(server), p.peerName(best.Leader)),
 				fmt.Sprintf("open %d/tcp from the other servers to this one; the leader's log says why it fails to replicate", addr.Port()))
 		default:
@@ -113,7 +113,7 @@ func (p *Pool) whyNoLeader(best view) cluster.Finding {
 	if len(best.Peers) > 0 && !p.Partial {
 		message += fmt.Sprintf(", although %d of %d Raft peers are alive", len(best.Peers)-len(p.missing(best.Peers)), len(best.Peers))
 	}
-	return newError(cluster.CodeNoLeader, p.datacenter(), message,
+	return newFinding(cluster.CodeNoLeader, p.datacenter(), message,
 		"an election takes some seconds; if this lasts, run consul-join doctor on each server: they must all reach one another's RPC port")
 }
 
@@ -134,7 +134,7 @@ func (p *Pool) quorumLost(peers []netip.AddrPort) *cluster.Finding {
 	if others := slices.DeleteFunc(p.servers(), func(m cluster.Member) bool { return slices.Contains(peers, cluster.RPCAddr(&m)) }); len(others) > 0 {
 		message += "; alive, but not at a peer's address: " + listed(others, atRPCPort)
 	}
-	return new(newError(cluster.CodeQuorumLost, p.datacenter(), message,
+	return new(newFinding(cluster.CodeQuorumLost, p.datacenter(), message,
 		"start the missing servers with their data; new ones can't be added without a leader. "+
 			"If they are gone for good, recover with raft/peers.json, which can lose or revive writes: copy the data directories first"))
 }
@@ -158,16 +158,16 @@ func (p *Pool) notBootstrapped() *cluster.Finding {
 	}
 	switch {
 	case len(expects) == 0:
-		return new(newError(cluster.CodeBootstrapConflict, p.datacenter(),
+		return new(newFinding(cluster.CodeBootstrapConflict, p.datacenter(),
 			fmt.Sprintf("no server is set to bootstrap (%s), so none will call the first election", listed(p.servers(), nameOf)),
 			"to add to a cluster that exists, join its servers; for a new one, set bootstrap_expect to the number of servers on each, and restart them"))
 	case len(expects) > 1:
-		return new(newError(cluster.CodeBootstrapConflict, p.datacenter(),
+		return new(newFinding(cluster.CodeBootstrapConflict, p.datacenter(),
 			"the servers' bootstrap_expect differ, so none will call the first election: "+
 				listed(voters, func(m cluster.Member) string { return fmt.Sprintf("%s has %d", m.Name, m.Expect) }),
 			"set the same bootstrap_expect on every server, and restart those that change"))
 	case len(voters) < expects[0]:
-		return new(newError(cluster.CodeAwaitingServers, p.datacenter(),
+		return new(newFinding(cluster.CodeAwaitingServers, p.datacenter(),
 			fmt.Sprintf("%d of %d servers are here (%s), and bootstrap_expect holds back the first election until all are", len(voters), expects[0], listed(voters, nameOf)),
 			"start the other servers and join them to this pool, or lower bootstrap_expect if there are no more"))
 	}

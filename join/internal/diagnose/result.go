@@ -65,6 +65,12 @@ func failed(check string, findings ...cluster.Finding) Result {
 	return Result{Findings: findings, Checks: []cluster.Check{{Name: check, Result: cluster.Failed, Detail: strings.Join(codes, ", ")}}}
 }
 
+// newFinding has the table's severity. newError and newWarning are for the exceptions that the table names.
+func newFinding(code cluster.Code, subject, message, fix string) cluster.Finding {
+	severity := cluster.Describe(code).Severity
+	return cluster.Finding{Code: code, Severity: severity, Subject: subject, Message: message, Fix: fix}
+}
+
 func newError(code cluster.Code, subject, message, fix string) cluster.Finding {
 	return cluster.Finding{Code: code, Severity: cluster.SeverityError, Subject: subject, Message: message, Fix: fix}
 }
@@ -105,15 +111,29 @@ func atRPCPort(m cluster.Member) string {
 
 func countServers(n int) string { return cluster.Count(n, "server", "servers") }
 
-// hide drops the symptoms of a cause that was found, and says so in their checks.
-func (r *Result) hide(cause cluster.Code, symptoms ...cluster.Code) {
-	if !r.Has(cause) {
-		return
+// hideSymptoms drops the findings that another one explains, by the table, and
+// says so in their checks. A cause that is itself hidden hides nothing.
+func (r *Result) hideSymptoms(foundElsewhere ...cluster.Finding) {
+	all := slices.Concat(foundElsewhere, r.Findings)
+	var causeOf func(symptom cluster.Finding) cluster.Code
+	causeOf = func(symptom cluster.Finding) cluster.Code {
+		for _, f := range all {
+			if f.Hides(symptom) && causeOf(f) == "" {
+				return f.Code
+			}
+		}
+		return ""
 	}
-	r.Findings = slices.DeleteFunc(r.Findings, func(f cluster.Finding) bool { return slices.Contains(symptoms, f.Code) })
+	hidden := map[string]cluster.Code{}
+	r.Findings = slices.DeleteFunc(r.Findings, func(f cluster.Finding) bool {
+		hidden[string(f.Code)] = causeOf(f)
+		return hidden[string(f.Code)] != ""
+	})
 	for i := range r.Checks {
 		if check := &r.Checks[i]; check.Result == cluster.Failed {
-			codes := slices.DeleteFunc(strings.Split(check.Detail, ", "), func(code string) bool { return slices.Contains(symptoms, cluster.Code(code)) })
+			codes := strings.Split(check.Detail, ", ")
+			cause := hidden[codes[0]]
+			codes = slices.DeleteFunc(codes, func(code string) bool { return hidden[code] != "" && !r.Has(cluster.Code(code)) })
 			check.Detail = cmp.Or(strings.Join(codes, ", "), "a result of "+string(cause))
 		}
 	}

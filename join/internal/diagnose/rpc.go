@@ -62,15 +62,15 @@ func (p *Pool) agentsOwnFailure() cluster.Finding {
 	offersTLS := slices.ContainsFunc(servers, func(m cluster.Member) bool { return m.UseTLS })
 	subject := cmp.Or(listed(servers, nameOf), "the servers")
 	if has("x509", "tls:") || offersTLS && has("eof", "connection reset", "broken pipe") {
-		return newError(cluster.CodeRPCTLS, subject, "the agent's calls to the servers fail in TLS: "+p.StatusError, tlsFix(words))
+		return newFinding(cluster.CodeRPCTLS, subject, "the agent's calls to the servers fail in TLS: "+p.StatusError, tlsFix(words))
 	}
 	// A newer agent repeats a call that a server has hung up on, for longer than anyone waits for its error.
 	if offersTLS && p.Status == nil && p.StatusError == cluster.NoAnswerInTime && p.ServersAwake && len(with(p.Answers, cluster.RPCOpen)) == len(servers) {
-		return newError(cluster.CodeRPCTLS, subject,
+		return newFinding(cluster.CodeRPCTLS, subject,
 			"the servers run, use TLS and accept connections, but the agent's calls get no answer in time, as when they turn down its certificate",
 			`consul-join doctor --config-dir DIR tries the agent's certificate itself; the servers' logs name the fault, under "tls:"`)
 	}
-	return newError(cluster.CodeRPCUnreachable, subject, "the agent's calls to the servers fail: "+p.StatusError,
+	return newFinding(cluster.CodeRPCUnreachable, subject, "the agent's calls to the servers fail: "+p.StatusError,
 		"check that the servers' RPC port (usually 8300/tcp) is open to the agent, and that both sides agree on TLS; consul-join doctor --config-dir DIR tests each server")
 }
 
@@ -87,7 +87,7 @@ func rpcFindings(answers []cluster.ServerAnswer, unreachable cluster.Severity) [
 			}
 			return same
 		})
-		f := newError(cluster.CodeRPCTLS, listed(servers, nameOf),
+		f := newFinding(cluster.CodeRPCTLS, listed(servers, nameOf),
 			fmt.Sprintf("RPC to %s fails in TLS: %s", listed(servers, atRPCPort), first.Cause), tlsFix(first.Cause))
 		if first.Outcome == cluster.RPCUnreachable {
 			f.Code, f.Severity = cluster.CodeRPCUnreachable, unreachable

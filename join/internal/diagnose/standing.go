@@ -110,11 +110,11 @@ func (a *Agent) inbound(unlisted bool) Result {
 		if a.Kind == cluster.WAN {
 			setting += "_wan"
 		}
-		return failed(checkInbound, newError(cluster.CodeAdvertiseUnreachable, a.name(),
+		return failed(checkInbound, newFinding(cluster.CodeAdvertiseUnreachable, a.name(),
 			fmt.Sprintf("members can't reach %s at %s, which it advertises: %s", a.name(), own, strings.Join(evidence, "; ")),
 			fmt.Sprintf("set %s to an address that the other members can reach (in a container, the host's), and open %s to it", setting, bothProtocols(cluster.Member{Addr: own}))))
 	case s.Inbound == cluster.EchoLost:
-		return failed(checkInbound, newWarning(cluster.CodeUDPBlocked, a.name(),
+		return failed(checkInbound, newFinding(cluster.CodeUDPBlocked, a.name(),
 			fmt.Sprintf("inbound UDP, from %s to %s at %s, is blocked: its pings get no answer. The agent stays alive only while TCP stands in, and hears news late", s.Witness.Name, a.name(), own),
 			fmt.Sprintf("open %d/udp towards this host; a container's port must be published for UDP as well as TCP", own.Port())))
 	}

@@ -27,7 +27,7 @@ func (s *Survey) Findings(now time.Time) Result {
 			explained = append(explained, p)
 		}
 		if len(w) > 1 {
-			own.withoutSymptoms(cluster.CodeServerNotInRaft, cluster.CodeNoLeader)
+			own.hideSymptoms(newFinding(cluster.CodePoolPartitioned, "", "", ""))
 		}
 		if len(wholes) > 1 {
 			own.about(fmt.Sprintf("%s at %s", p.Datacenters(), p.ReadAt[0]))
@@ -43,16 +43,6 @@ func (s *Survey) Findings(now time.Time) Result {
 func (r *Result) about(pool string) {
 	for i := range r.Checks {
 		r.Checks[i].Detail = pool + ": " + r.Checks[i].Detail
-	}
-}
-
-// withoutSymptoms drops what a partition explains.
-func (r *Result) withoutSymptoms(codes ...cluster.Code) {
-	r.Findings = slices.DeleteFunc(r.Findings, func(f cluster.Finding) bool { return slices.Contains(codes, f.Code) })
-	for i := range r.Checks {
-		if c := &r.Checks[i]; c.Result == cluster.Failed && slices.Contains(codes, cluster.Code(c.Detail)) {
-			c.Detail = string(cluster.CodePoolPartitioned)
-		}
 	}
 }
 
@@ -129,7 +119,7 @@ func (s *Survey) paths(p *Surveyed) Result {
 	}
 	switch {
 	case len(pairs) > 0:
-		return failed(checkPaths, newWarning(cluster.CodeMemberUnreachable,
+		return failed(checkPaths, newFinding(cluster.CodeMemberUnreachable,
 			listed(pairs, func(pair [2]cluster.Member) string { return pair[0].Name + " and " + pair[1].Name }),
 			"gossip's UDP is lost, in one direction or both, between "+
 				listed(pairs, func(pair [2]cluster.Member) string { return atGossipPort(pair[0]) + " and " + atGossipPort(pair[1]) }),
