@@ -13,7 +13,10 @@ import (
 	"github.com/consul-join/consul-join/internal/addrtemplate"
 )
 
-const maxTemplateBytes = 4096
+const (
+	maxTemplateBytes = 4096
+	maxTemplateText  = 16 << 10 // about a thousand addresses
+)
 
 func hasTemplate(text string) bool { return strings.Contains(text, "{{") }
 
@@ -99,12 +102,12 @@ func templateProblem(err error) string {
 func expandTemplate(ctx context.Context, source string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
-	list, err := addrtemplate.Expand(ctx, source, maxListBytes)
+	list, err := addrtemplate.Expand(ctx, source, maxTemplateText)
 	switch {
 	case err == nil:
 		return list, nil
 	case errors.Is(err, addrtemplate.ErrTooLarge):
-		return "", overLimit(maxListBytes>>20, "MiB of text in a template")
+		return "", overLimit(maxTemplateText>>10, "KiB of text in a template")
 	case errors.Is(err, exec.ErrNotFound):
 		return "", fmt.Errorf("%s; install that program, or name the interface with GetInterfaceIP", templateProblem(err))
 	case ctx.Err() != nil:

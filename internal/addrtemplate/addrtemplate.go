@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"text/template"
 
 	"github.com/hashicorp/go-sockaddr"
@@ -15,7 +16,7 @@ import (
 	"github.com/consul-join/consul-join/internal/uninterruptible"
 )
 
-// ErrTooLarge matches the error for a template that prints more than its limit, or builds too much text.
+// ErrTooLarge matches the error for a template that prints or builds a text past its limit.
 var ErrTooLarge = errors.New("the template makes too much text")
 
 // Check says why source is no template, without running it.
@@ -38,7 +39,7 @@ func Expand(ctx context.Context, source string, limit int) (string, error) {
 			return "", fmt.Errorf("can't list this host's interfaces: %w", err)
 		}
 		output := boundedText{limit: limit}
-		if err := compiled.Funcs(boundedFuncs()).Execute(&output, interfaces); err != nil {
+		if err := compiled.Funcs(boundedFuncs(limit)).Execute(&output, interfaces); err != nil {
 			return "", err
 		}
 		return string(output.text), nil
@@ -63,4 +64,31 @@ func (b *boundedText) Write(p []byte) (int, error) {
 	}
 	b.text = append(b.text, p...)
 	return len(p), nil
+}
+
+// boundedFuncs holds each text that a template builds to the limit too. A
+// deadline can't do that: 60 bytes that double a variable take gigabytes first.
+func boundedFuncs(limit int) template.FuncMap {
+	within := func(text string, err error) (string, error) {
+		if len(text) > limit {
+			return "", ErrTooLarge
+		}
+		return text, err
+	}
+	bounded := func(build func(...any) string) any {
+		return func(args ...any) (string, error) { return within(build(args...), nil) }
+	}
+	return template.FuncMap{
+		"print": bounded(fmt.Sprint), "println": bounded(fmt.Sprintln), "html": bounded(template.HTMLEscaper),
+		"js": bounded(template.JSEscaper), "urlquery": bounded(template.URLQueryEscaper),
+		"printf": func(format string, args ...any) (string, error) {
+			if regexp.MustCompile(`%[^a-zA-Z%]*(\*|\d{4})`).MatchString(format) { // each may pad to a megabyte
+				return "", ErrTooLarge
+			}
+			return within(fmt.Sprintf(format, args...), nil)
+		},
+		"join": func(attribute, separator string, addrs sockaddr.IfAddrs) (string, error) {
+			return within(sockaddr.JoinIfAddrs(attribute, separator, addrs))
+		},
+	}
 }
