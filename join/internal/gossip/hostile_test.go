@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/lzw"
 	"encoding/binary"
+	"errors"
 	"net/netip"
 	"slices"
 	"testing"
@@ -103,6 +104,18 @@ func replay(reply []byte) (g guest, err error) {
 		err = g.visit(netfault.Replay(bytes.NewReader(message)), nil, false)
 	}
 	return g, err
+}
+
+func TestAClaimedStateIsRefusedBeforeRoomIsMade(t *testing.T) {
+	whole := stateOfOne(make([]byte, 20<<20))
+	claim := whole[:len(whole)-20<<20+100]
+	for name, reply := range map[string][]byte{"plain": claim, "compressed": compressed(t, claim)} {
+		before := netfault.AllocatedMiB()
+		_, err := replay(reply)
+		if allocated := netfault.AllocatedMiB() - before; !errors.Is(err, errNotGossip) || allocated > 5 {
+			t.Errorf("%s: got %v, with %d MiB allocated", name, err, allocated)
+		}
+	}
 }
 
 func TestAChainOfExtensionsInSerfsStateCostsOnlyTheClock(t *testing.T) {

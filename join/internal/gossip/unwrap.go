@@ -34,7 +34,7 @@ func (s sealer) unwrap(reply []byte) (message []byte, err error) {
 	if is(kindCompressed, message) {
 		message = inflate(message[1:], maxInflatedBytes)
 	}
-	if is(kindState, message) && holdsItsMembers(message[1:]) || is(kindError, message) && holdsEntries(message[1:], 1) {
+	if is(kindState, message) && holdsItsState(message[1:]) || is(kindError, message) && holds(message[1:], 1, 0) {
 		return message, nil
 	}
 	return nil, errNotGossip
@@ -72,20 +72,21 @@ func inflate(compressed []byte, limit int) []byte {
 	return message
 }
 
-func holdsItsMembers(state []byte) bool {
-	var header struct{ Nodes int }
-	return decodes(state, &header) && holdsEntries(state, 1+header.Nodes)
+func holdsItsState(state []byte) bool {
+	var header struct{ Nodes, UserStateLen int }
+	return decodes(state, &header) && holds(state, 1+header.Nodes, header.UserStateLen)
 }
 
-func holdsEntries(encoded []byte, count int) bool {
-	for range count {
+// holds says whether encoded has that many entries, and that many bytes after them.
+func holds(encoded []byte, entries, bytesAfter int) bool {
+	for range entries {
 		rest, err := unpack.Skip(encoded)
 		if err != nil || len(encoded)-len(rest) > maxEntryBytes {
 			return false
 		}
 		encoded = rest
 	}
-	return count > 0
+	return entries > 0 && bytesAfter >= 0 && len(encoded) >= bytesAfter
 }
 
 func decodes(encoded []byte, into any) bool {
