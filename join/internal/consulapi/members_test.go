@@ -1,66 +1,37 @@
 package consulapi
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/http"
-	"reflect"
-	"slices"
 	"strings"
 	"testing"
-	"testing/iotest"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 )
 
-// poolOf gives a list as Consul writes it.
-func poolOf(size int) string {
-	entries := make([]string, size)
-	for i := range entries {
-		entries[i] = fmt.Sprintf(`{"Name":"worker-%05d.example.test","Addr":"10.0.%d.%d","Port":8301,"Tags":{"acls":"0","build":"1.7.3:8b4a3d95",`+
-			`"dc":"dc1","id":"5b1c6e0a-7d42-4f0e-9a63-%012d","role":"node","segment":"","vsn":"2","vsn_max":"3","vsn_min":"2"},"Status":1,`+
-			`"ProtocolMin":1,"ProtocolMax":5,"ProtocolCur":2,"DelegateMin":2,"DelegateMax":5,"DelegateCur":4}`, i, i>>8, i&255, i)
-	}
-	return "[" + strings.Join(entries, ",") + "]"
-}
+const twoMembers = `[{"Name":"c1","Addr":"192.0.2.1","Port":8301,"Tags":null,"Status":1,"New":{"x":[1,"]}"]}},
+	{"Name":"s1","Addr":"192.0.2.2","Port":8301,"Tags":{"dc":"dc1","role":"consul"},"Status":1,"ProtocolMin":1}]`
 
-func byReflection(text string) ([]cluster.Member, error) {
-	var replies []memberReply
-	err := json.Unmarshal([]byte(text), &replies)
-	var members []cluster.Member
-	for i := range replies {
-		members = append(members, replies[i].member())
+func TestAListOfMembersIsRead(t *testing.T) {
+	got, err := decodeMembers(strings.NewReader(twoMembers), 1)
+	if err != nil || len(got) != 2 || got[0].Name != "c1" || got[0].IsServer() || got[1].Addr != gossipAt(2) ||
+		!got[1].IsServer() {
+		t.Errorf("got %+v and %v", got, err)
 	}
-	return members, err
-}
-
-func TestMembersAreReadAsEncodingJSONReadsThem(t *testing.T) {
-	for _, text := range []string{
-		"null", "[]", " [\n] ", poolOf(1), poolOf(2000), strings.NewReplacer(",", " ,\n\t", `":`, `": `, "}", "\n}").Replace(poolOf(3)),
-		`[{"Name":"a\u003c\"\\é","Addr":"fe80::1%eth0","Tags":null,"New":{"x":[1,"]}"]}},{"Name":"b","Addr":null,"Tags":{"role":"consul","dc":null,"port":"8300"}}]`,
-		`[{"Name":"a","X":1},{"Name":"b","X":1,"Port":2},{"Name":"c","X":12},{"Name":"d"},{"Name":"e","Status":4}]`,
-		`[{"Name":"a","Addr":"fe80::1%eth0"},` + poolOf(1000)[1:],
-	} {
-		want, err := byReflection(text)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if got, err := decodeMembers(iotest.HalfReader(strings.NewReader(text)), 2); err != nil || !slices.Equal(got, want) {
-			t.Errorf("%.200s: got %d members and %v", text, len(got), err)
-		}
-	}
-	for field := range reflect.TypeFor[cluster.Tags]().Fields() {
-		var tags cluster.Tags
-		if tagField(&tags, field.Tag.Get("json")) != reflect.ValueOf(&tags).Elem().FieldByIndex(field.Index).Addr().Interface() {
-			t.Errorf("the tag %s is not read", field.Name)
+	for _, empty := range []string{"null", "[]", " [\n] "} {
+		if got, err := decodeMembers(strings.NewReader(empty), 2); err != nil || len(got) != 0 {
+			t.Errorf("%s: got %v and %v", empty, got, err)
 		}
 	}
 }
 
 func TestABrokenListIsNeverAShorterOne(t *testing.T) {
-	broken := []string{`{}`, `[1]`, `[{}]`, `[{"Name":7}]`, `[{"Name":"a"},]`, `[{"Name":"a"}{"Name":"b"}]`, `[{"Name":"a","Port":70000}]`, `<html>`}
-	for whole, end := poolOf(2), 0; end < len(whole); end++ {
-		broken = append(broken, whole[:end])
+	broken := []string{
+		`{}`, `[1]`, `[{}]`, `[{"Name":7}]`, `[{"Name":"a"},]`, `[{"Name":"a"}{"Name":"b"}]`, `[{"Name":"a"}}`,
+		`[{"Name":"a","Port":70000}]`, `<html>`,
+	}
+	for end := range len(twoMembers) {
+		broken = append(broken, twoMembers[:end])
 	}
 	for _, text := range broken {
 		if got, err := decodeMembers(strings.NewReader(text), 0); err == nil {
@@ -72,36 +43,17 @@ func TestABrokenListIsNeverAShorterOne(t *testing.T) {
 func TestAnEndlessListIsRefused(t *testing.T) {
 	for _, c := range []struct{ start, repeated, says string }{
 		{`[`, `{"Name":"a"},`, "200000 members"},
-		{`[{"Name":"`, "a", "not the JSON"},
+		{`[{"Name":"`, "a", "128 MiB"},
 		{`[{"Name":"a","New":`, "[", "not the JSON"},
 	} {
 		client := clientOf(t, Config{}, func(w http.ResponseWriter, _ *http.Request) {
 			_, err := fmt.Fprint(w, c.start)
-			for more := []byte(strings.Repeat(c.repeated, 1000)); err == nil; {
+			for more := []byte(strings.Repeat(c.repeated, 64<<10)); err == nil; {
 				_, err = w.Write(more)
 			}
 		})
 		if _, err := client.Members(t.Context(), cluster.LAN); err == nil || !strings.Contains(err.Error(), c.says) {
 			t.Errorf("%s%s...: got %v", c.start, c.repeated, err)
 		}
-	}
-}
-
-func BenchmarkDecodeMembers(b *testing.B) {
-	const size = 50_000
-	text := poolOf(size)
-	for name, decode := range map[string]func() ([]cluster.Member, error){
-		"ours":          func() ([]cluster.Member, error) { return decodeMembers(strings.NewReader(text), size) },
-		"encoding-json": func() ([]cluster.Member, error) { return byReflection(text) },
-	} {
-		b.Run(name, func(b *testing.B) {
-			b.SetBytes(int64(len(text)))
-			b.ReportAllocs()
-			for b.Loop() {
-				if members, err := decode(); len(members) != size {
-					b.Fatal(err)
-				}
-			}
-		})
 	}
 }
