@@ -185,13 +185,23 @@ func (c *Client) explainJoin(ctx context.Context, err error) *cluster.Error {
 			if strings.Contains(body, words) {
 				problem := row.problem
 				if problem.Message == "" {
-					problem.Message = joinCause(status.body)
+					problem.Message = joinCause(failureWith(words, status.body))
 				}
 				return &problem
 			}
 		}
 	}
 	return cluster.Fail(cluster.ReasonJoinFailed, "the join failed: %s", joinCause(status.body))
+}
+
+// failureWith picks, from the agent's list of failures, the first that holds words.
+func failureWith(words, body string) string {
+	for failure := range strings.SplitSeq(body, " * ") {
+		if strings.Contains(strings.ToLower(failure), words) {
+			return failure
+		}
+	}
+	return body
 }
 
 // joinCause strips the agent's framing, and the ports that differ each time.
@@ -206,11 +216,12 @@ func steady(words string) string {
 	return regexp.MustCompile(`(read|write|dial) tcp \S+: |current time \S+ is `).ReplaceAllString(words, "")
 }
 
-// clip keeps somebody else's words to the length of a message.
+// clip keeps somebody else's words to the length of a message. It drops the
+// middle, since a wrapped error ends with its cause.
 func clip(words string) string {
 	const most = 240
 	if len(words) <= most {
 		return words
 	}
-	return strings.ToValidUTF8(words[:most], "") + "..."
+	return strings.ToValidUTF8(words[:most/2]+"..."+words[len(words)-most/2:], "")
 }
