@@ -159,10 +159,10 @@ func (a *Agent) DataDir() string { return filepath.Join(a.dir, "data") }
 // by other means. Log and Joins then have nothing to go by.
 func (a *Agent) Command() []string {
 	command := []string{a.consul.path, "agent", "-config-dir", a.ConfigDir()}
-	if a.cfg.HideKey {
-		command = append(command, "-config-file", a.hiddenKeyPath())
+	if a.cfg.HideKey || a.cfg.HideTLS {
+		command = append(command, "-config-file", a.hiddenPath())
 	}
 	return command
 }
 
-func (a *Agent) hiddenKeyPath() string { return filepath.Join(a.dir, "key.hcl") }
+func (a *Agent) hiddenPath() string { return filepath.Join(a.dir, "hidden.json") }

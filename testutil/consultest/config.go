@@ -23,6 +23,8 @@ type Config struct {
 	Name       string // node name; by default unique, and no host's name
 	NodeID     string // by default random
 	Datacenter string // by default dc1
+	// IDInDataDir keeps NodeID in the file node-id, where Consul puts one of its own making.
+	IDInDataDir bool
 
 	Server bool
 	// BootstrapExpect is the number of servers that elect the first leader. It
@@ -30,8 +32,8 @@ type Config struct {
 	BootstrapExpect int
 
 	GossipKey string // see NewGossipKey
-	// HideKey keeps GossipKey out of ConfigDir and the data directory, so that
-	// only the agent has it.
+	// HideKey leaves GossipKey with the agent alone: it is in no keyring, and in a
+	// file outside ConfigDir that is emptied once Start has returned.
 	HideKey   bool
 	RetryJoin []string
 	// DefaultGossip keeps Consul's own gossip timing, which takes about six
@@ -40,6 +42,8 @@ type Config struct {
 
 	// CA turns on mutual TLS for RPC, among the agents that share it.
 	CA *CA
+	// HideTLS does for the settings of CA what HideKey does for the key.
+	HideTLS bool
 	// Cert departs from the certificate that the agent ought to have.
 	Cert Cert
 	// AutoEncrypt needs CA. A server then hands out certificates, and a client
@@ -88,31 +92,50 @@ func randomBytes(n int) []byte {
 // block is one level of a Consul configuration file.
 type block map[string]any
 
+func (b block) write(path string) error {
+	text, err := json.MarshalIndent(b, "", "  ")
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, text, 0o600)
+}
+
 func (a *Agent) writeConfig() error {
 	settings := a.baseSettings()
 	a.addListeners(settings)
-	if a.cfg.CA != nil {
+	if a.cfg.CA != nil && !a.cfg.HideTLS {
 		a.addRPCTLS(settings)
 	}
 	if a.cfg.ACL {
 		settings["acl"] = a.aclSettings()
 	}
-	text, err := json.MarshalIndent(settings, "", "  ")
-	if err != nil {
-		return err
-	}
-	if err := os.WriteFile(filepath.Join(a.ConfigDir(), "10-agent.json"), text, 0o600); err != nil {
-		return err
-	}
-	if a.cfg.HideKey {
-		if err := os.WriteFile(a.hiddenKeyPath(), fmt.Appendf(nil, "encrypt = %q\n", a.cfg.GossipKey), 0o600); err != nil {
+	if a.cfg.IDInDataDir {
+		delete(settings, "node_id")
+		if err := os.WriteFile(filepath.Join(a.DataDir(), "node-id"), []byte(a.cfg.NodeID), 0o600); err != nil {
 			return err
 		}
+	}
+	if err := settings.write(filepath.Join(a.ConfigDir(), "10-agent.json")); err != nil {
+		return err
+	}
+	if err := a.hiddenSettings().write(a.hiddenPath()); err != nil {
+		return err
 	}
 	if a.cfg.Extra == "" {
 		return nil
 	}
 	return os.WriteFile(filepath.Join(a.ConfigDir(), "20-extra.hcl"), []byte(a.cfg.Extra), 0o600)
+}
+
+func (a *Agent) hiddenSettings() block {
+	settings := block{}
+	if a.cfg.HideKey {
+		settings["encrypt"] = a.cfg.GossipKey
+	}
+	if a.cfg.CA != nil && a.cfg.HideTLS {
+		a.addRPCTLS(settings)
+	}
+	return settings
 }
 
 func (a *Agent) baseSettings() block {

@@ -61,7 +61,7 @@ func (a *Agent) startOnce(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("start %s: %w\n%s", a.Name(), err, a.Log())
 	}
-	return nil
+	return block{}.write(a.hiddenPath())
 }
 
 func (a *Agent) spawn() (*child.Process, error) {
@@ -69,6 +69,9 @@ func (a *Agent) spawn() (*child.Process, error) {
 	defer a.mu.Unlock()
 	if a.process != nil && !a.process.Exited() {
 		return nil, fmt.Errorf("%s is already running", a.Name())
+	}
+	if err := a.hiddenSettings().write(a.hiddenPath()); err != nil {
+		return nil, err
 	}
 	log, err := os.OpenFile(a.logPath(), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	if err != nil {

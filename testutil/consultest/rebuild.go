@@ -3,6 +3,7 @@ package consultest
 import (
 	"errors"
 	"io/fs"
+	"net/netip"
 	"os"
 	"path/filepath"
 
@@ -19,6 +20,11 @@ func (a *Agent) Move() error {
 	if err != nil {
 		return err
 	}
+	return a.MoveTo(ip)
+}
+
+// MoveTo is Move to an IP that another agent has given up.
+func (a *Agent) MoveTo(ip netip.Addr) error {
 	a.Kill()
 	a.cfg.IP = ip
 	if err := a.writeConfig(); err != nil {

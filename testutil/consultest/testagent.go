@@ -2,6 +2,7 @@ package consultest
 
 import (
 	"fmt"
+	"net/netip"
 	"testing"
 )
 
@@ -46,6 +47,12 @@ func (a *TestAgent) Move() {
 	a.t.Helper()
 	NeedOwnIPs(a.t)
 	must(a.t, a.Agent.Move())
+}
+
+// MoveTo is [Agent.MoveTo] for a test.
+func (a *TestAgent) MoveTo(ip netip.Addr) {
+	a.t.Helper()
+	must(a.t, a.Agent.MoveTo(ip))
 }
 
 // Wipe is [Agent.Wipe] for a test.

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/consul-join/consul-join/testutil/internal/consulbin"
 	"github.com/consul-join/consul-join/testutil/internal/loopback"
 )
@@ -65,6 +67,16 @@ func NewUnstarted(t testing.TB, cfg Config) *TestAgent {
 	a, err := Configure(cfg)
 	must(t, err)
 	return adopt(t, a)
+}
+
+// Boot starts the agents at once.
+func Boot(t testing.TB, agents ...*TestAgent) {
+	t.Helper()
+	var starts errgroup.Group
+	for _, a := range agents {
+		starts.Go(func() error { return a.Agent.Start(t.Context()) })
+	}
+	must(t, starts.Wait())
 }
 
 // TestCluster is a Cluster that belongs to a test.

@@ -6,8 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/consul-join/consul-join/testutil/consultest"
 )
 
@@ -58,7 +56,7 @@ func newServers(t *testing.T, n, expect int, cfg config) (servers cluster) {
 	for range n {
 		servers = append(servers, consultest.NewUnstarted(t, cfg))
 	}
-	boot(t, servers...)
+	consultest.Boot(t, servers...)
 	return servers
 }
 
@@ -92,18 +90,6 @@ func loseQuorum(t *testing.T, servers cluster) *agent {
 	outlive(servers[:1], servers[1:]...)
 	servers[0].WaitLeaderless()
 	return servers[0]
-}
-
-// boot starts the agents at once.
-func boot(t *testing.T, agents ...*agent) {
-	t.Helper()
-	var starts errgroup.Group
-	for _, a := range agents {
-		starts.Go(func() error { return a.Agent.Start(t.Context()) })
-	}
-	if err := starts.Wait(); err != nil {
-		t.Fatal(err)
-	}
 }
 
 // gossipStat is one of the agent's figures on its LAN pool.

@@ -39,7 +39,7 @@ func TestAClusterIsFoundedLosesPowerAndIsReplaced(t *testing.T) {
 		for _, a := range all {
 			a.ForgetMembers() // or Consul would need no help
 		}
-		boot(t, all...)
+		consultest.Boot(t, all...)
 		s.heal(servers, clients...)
 		consultest.WantData(t, "old", servers...)
 
@@ -47,7 +47,7 @@ func TestAClusterIsFoundedLosesPowerAndIsReplaced(t *testing.T) {
 		for _, a := range all {
 			a.Move()
 		}
-		boot(t, all...)
+		consultest.Boot(t, all...)
 		s.heal(servers, clients...)
 		consultest.WantData(t, "old", servers...)
 

@@ -34,7 +34,7 @@ func TestANodeReturnsUnderItsNameAtANewIP(t *testing.T) {
 	watched.Move()
 	watched.ForgetMembers()
 	outlive(servers, pod, watched)
-	boot(t, pod, watched)
+	consultest.Boot(t, pod, watched)
 	pod.Join(server) // as its retry_join would: it now lists everyone
 	pod.WaitLeader()
 

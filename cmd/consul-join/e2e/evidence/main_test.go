@@ -23,7 +23,7 @@ func TestMain(m *testing.M) {
 type reach struct {
 	hiddenKey bool
 	tls       bool // RPC demands a certificate
-	noFiles   bool // no --config-dir, and so no certificate
+	noFiles   bool // and none is to be found
 }
 
 var (
@@ -63,7 +63,7 @@ func newSite(t *testing.T, r reach) site {
 	consultest.NeedOwnIPs(t)
 	s := site{reach: r, t: t, cfg: config{GossipKey: consultest.NewGossipKey(), HideKey: r.hiddenKey, Extra: loudGossip}}
 	if r.tls {
-		s.cfg.CA = consultest.NewCA()
+		s.cfg.CA, s.cfg.HideTLS = consultest.NewCA(), r.noFiles
 	}
 	return s
 }
