@@ -8,7 +8,9 @@ import (
 
 // Condition is a state of the agent's Pool. Every part must hold at once: the
 // least number of alive Members, Servers and Voters, the Nodes and Datacenters
-// that are alive, and a Leader. The zero value holds once the agent's API answers.
+// that are alive, a Leader, the servers to be Without, and that the agent has
+// CaughtUp or is SafeToStop. Under TLS, those two and Voters need RPC.
+// The zero value holds once the agent's API answers.
 type Condition = await.Condition
 
 // Wait blocks until a condition holds or ctx ends, and never joins. The

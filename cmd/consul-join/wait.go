@@ -14,6 +14,8 @@ func waitCommand() *command {
 		details: "It never joins. Every condition must hold at once, counting alive members. With none, it waits for the agent's API.",
 		examples: []example{
 			{"Start an application once the cluster works", "consul-join wait --servers 3 --leader -- my-app"},
+			{"Restart a server only when the others have a quorum",
+				"consul-join wait --safe-to-stop -- systemctl restart consul"},
 			{"Replace the next server only once the new one votes", "consul-join wait --voters 4"},
 			{"Wait for another datacenter", "consul-join wait --wan --datacenter dc2"},
 		},
@@ -28,8 +30,17 @@ var conditionFlags = flagGroup{"Conditions", []flagSpec{
 		help: "At least N servers are alive",
 		set:  into(func(o *options) *int { return &o.condition.Servers }, parseCount)},
 	{name: "voters", value: "N", commands: cmdWait,
-		help: "At least N servers vote, are alive and have caught up; needs operator:read",
+		help: "At least N servers vote, hear from the leader and are level with its log",
 		set:  into(func(o *options) *int { return &o.condition.Voters }, parseCount)},
+	{name: "caught-up", commands: cmdWait,
+		help: "This server votes, hears from the leader and is level with its log",
+		set:  into(func(o *options) *bool { return &o.condition.CaughtUp }, parseSwitch)},
+	{name: "safe-to-stop", commands: cmdWait,
+		help: "The cluster would keep its quorum without this agent",
+		set:  into(func(o *options) *bool { return &o.condition.SafeToStop }, parseSwitch)},
+	{name: "without", value: "NODE", commands: cmdWait, repeatable: true,
+		help: "This server is neither a Raft peer nor an alive member",
+		set:  func(o *options, text string) error { return appendEach(&o.condition.Without, text, parseText) }},
 	{name: "node", value: "NAME", commands: cmdWait, repeatable: true,
 		help: "This node is alive",
 		set:  func(o *options, text string) error { return appendEach(&o.condition.Nodes, text, parseText) }},
@@ -43,6 +54,7 @@ var conditionFlags = flagGroup{"Conditions", []flagSpec{
 
 func runWait(in *invocation) int {
 	return in.oneShot(func(ctx context.Context, s *setup) (join.Report, error) {
+		in.condition.RPC = s.config.Configured.RPC
 		return join.Wait(ctx, s.client, in.condition, in.newProgress()), nil
 	}, in.printReport)
 }

@@ -2,6 +2,7 @@
 package await
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -10,7 +11,6 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/probe"
-	"github.com/consul-join/consul-join/join/internal/rule"
 	"github.com/consul-join/consul-join/join/internal/wording"
 )
 
@@ -18,6 +18,8 @@ const (
 	waitPollMin = 50 * time.Millisecond
 	waitPollMax = 500 * time.Millisecond
 )
+
+const needNodeRead = `use the agent's recovery token, or one with node_prefix "" { policy = "read" }`
 
 // Condition is a state of the agent's pool. Every part must hold at once, and
 // only alive members count, the agent among them. The zero value holds as soon
@@ -30,8 +32,40 @@ type Condition struct {
 	Datacenters []string // each has a member; for the WAN
 	Leader      bool     // the agent's own datacenter has one
 	// Voters asks for that many servers of the agent's own datacenter that vote,
-	// are alive and have caught up. It needs a [*Client], and operator:read.
+	// hear from the leader and are level with its log. On a client it needs operator:read.
 	Voters int
+	// CaughtUp asks that the agent itself be such a server.
+	CaughtUp bool
+	// SafeToStop asks that such servers make a quorum without the agent. It always holds for a client.
+	SafeToStop bool
+	// Without names servers that must be neither Raft peers nor alive members.
+	Without []string
+	// RPC is how the agent calls the servers. Voters, CaughtUp and SafeToStop ask them in the same way.
+	RPC cluster.RPCSettings
+}
+
+func (c Condition) asksServers() bool { return c.Voters > 0 || c.CaughtUp || c.SafeToStop }
+
+// waiter is a condition, and what lasts from one poll of it to the next.
+type waiter struct {
+	Condition
+	agent cluster.Agent
+	// patience is how long a server has to answer.
+	patience time.Duration
+	// lockedOut says why the servers take no call from this process. They log each try, so there is no second.
+	lockedOut   string
+	deniedSince time.Time
+	// hopeless is set once waiting can't help.
+	hopeless bool
+}
+
+// denied ends the wait, unless the token starts to work soon.
+func (w *waiter) denied(denial *cluster.Error) *cluster.Error {
+	if w.deniedSince.IsZero() {
+		w.deniedSince = time.Now()
+	}
+	w.hopeless = time.Since(w.deniedSince) > denialPatience
+	return denial
 }
 
 func (c Condition) needsMembers() bool {
@@ -45,9 +79,13 @@ func Wait(ctx context.Context, agent cluster.Agent, condition Condition, progres
 	began := time.Now()
 	pause := waitPollMin
 	var last cluster.Report
-	var firstDenied time.Time
+	w := &waiter{Condition: condition, agent: agent, patience: probe.Limit}
+	if deadline, has := ctx.Deadline(); has {
+		// A silent server must leave time to count the others.
+		w.patience = min(w.patience, time.Until(deadline)/2)
+	}
 	for polls := 1; ; polls++ {
-		report := condition.poll(ctx, agent)
+		report := w.poll(ctx)
 		if polls == 1 || report.Joined || !cluster.Expired(ctx) {
 			last = report
 			last.Pool, last.Rounds = condition.Pool, polls
@@ -56,11 +94,10 @@ func Wait(ctx context.Context, agent cluster.Agent, condition Condition, progres
 		if progress != nil {
 			progress(last)
 		}
-		denied := last.Hint == needOperatorRead
-		if denied && firstDenied.IsZero() {
-			firstDenied = time.Now()
+		if cluster.KindOf(report.Reason) != cluster.Denied {
+			w.deniedSince = time.Time{}
 		}
-		hopeless := cluster.RefusedForGood(last.Reason) || last.Reason == cluster.ReasonUsage || denied && time.Since(firstDenied) > denialPatience
+		hopeless := w.hopeless || cluster.RefusedForGood(last.Reason) || last.Reason == cluster.ReasonUsage
 		if last.Joined || hopeless || !cluster.Sleep(ctx, pause) {
 			last.ElapsedSeconds = cluster.SecondsSince(began)
 			return last
@@ -69,9 +106,13 @@ func Wait(ctx context.Context, agent cluster.Agent, condition Condition, progres
 	}
 }
 
-func (c Condition) poll(ctx context.Context, agent cluster.Agent) cluster.Report {
+func (w *waiter) poll(ctx context.Context) cluster.Report {
+	c, agent, readSelf := w.Condition, w.agent, w.agent.Self
+	if c.asksServers() {
+		readSelf = agent.SelfOrPartial // without a leader, the whole account can be held back
+	}
 	// A denial still shows that the API is up, and the leader needs no token.
-	self, denial := probe.ReadSelf(ctx, agent.Self)
+	self, denial := probe.ReadSelf(ctx, readSelf)
 	switch {
 	case denial != nil && denial.Reason != cluster.ReasonAccessDenied:
 		return cluster.ReportOf(denial)
@@ -89,20 +130,24 @@ func (c Condition) poll(ctx context.Context, agent cluster.Agent) cluster.Report
 			return cluster.ReportOf(err)
 		}
 		c.checkMembers(members, &parts)
-		if len(parts.missing) > 0 && rule.NewMemberList(members, self, c.Pool).Filtered {
-			result = cluster.Fail(cluster.ReasonMembersFiltered, ", as far as the token shows").
-				WithHint(`use the agent's recovery token, or one with node_prefix "" { policy = "read" }`)
+		if len(parts.missing) > 0 && filtered(members, self, c.Pool) {
+			result = cluster.Fail(cluster.ReasonMembersFiltered, ", as far as the token shows").WithHint(needNodeRead)
 		}
 	}
 	var raft cluster.Raft
-	if c.Leader || c.Voters > 0 {
+	if c.Leader || len(c.Without) > 0 {
 		raft, _ = probe.ReadRaft(ctx, agent) // no answer is no leader
 	}
 	if c.Leader {
 		parts.add(raft.Leader.IsValid(), "a leader")
 	}
-	if c.Voters > 0 {
-		if err := c.checkVoters(ctx, agent, raft, &parts); err != nil {
+	if len(c.Without) > 0 {
+		if err := w.checkWithout(ctx, self, denial, raft, &parts); err != nil {
+			return cluster.ReportOf(err)
+		}
+	}
+	if c.asksServers() {
+		if err := w.checkServers(ctx, self, denial, &raft, &parts); err != nil {
 			return cluster.ReportOf(err)
 		}
 	}
@@ -110,6 +155,7 @@ func (c Condition) poll(ctx context.Context, agent cluster.Agent) cluster.Report
 	switch {
 	case len(parts.missing) > 0:
 		result.Message = "waiting for " + strings.Join(parts.missing, ", ") + result.Message
+		result.Hint = cmp.Or(result.Hint, parts.hint)
 	case len(parts.met) > 0:
 		result = cluster.Fail(cluster.ReasonConditionMet, "the pool has %s", strings.Join(parts.met, ", "))
 	default:
@@ -121,8 +167,16 @@ func (c Condition) poll(ctx context.Context, agent cluster.Agent) cluster.Report
 	return report
 }
 
+// filtered reports whether ACLs may have hidden some members. self is nil where they hid that.
+func filtered(members []cluster.Member, self *cluster.Self, pool cluster.Pool) bool {
+	return self == nil || len(members) < self.In(pool).Members
+}
+
 // conditionParts holds the parts of a condition in words.
-type conditionParts struct{ met, missing []string }
+type conditionParts struct {
+	met, missing []string
+	hint         string // the next step, where the usual one does not fit
+}
 
 func (p *conditionParts) add(holds bool, words string) {
 	if holds {

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"errors"
 	"net/netip"
 )
@@ -23,6 +24,14 @@ type RaftPeer struct {
 	Voter bool
 }
 
+// LogEnd is the last entry of a server's Raft log. It is zero for a log without entries.
+type LogEnd struct{ Term, Index uint64 }
+
+// Compare orders logs as an election does: the more recent is the greater.
+func (e LogEnd) Compare(other LogEnd) int {
+	return cmp.Or(cmp.Compare(e.Term, other.Term), cmp.Compare(e.Index, other.Index))
+}
+
 // ServerQuery asks one server, on its RPC port, what it knows of its Raft.
 type ServerQuery struct {
 	Server Member
@@ -42,6 +51,8 @@ type CatalogNode struct {
 	// it in gossip writes. The rest, any agent can write that reaches the RPC port.
 	Admitted bool
 	Alive    bool // that check passes
+	// Leaderless is set if the server that answered knows no leader.
+	Leaderless bool
 }
 
 // Two causes of a failed call through the agent to the servers.

@@ -9,16 +9,24 @@ import (
 	"github.com/consul-join/consul-join/join/internal/cluster"
 )
 
+// ServerHealth is the leader's assessment of one Raft peer.
+type ServerHealth struct {
+	cluster.RaftPeer
+	Name string
+	// Healthy is set for one that is alive, hears from the leader, and has caught up with its log.
+	Healthy bool
+}
+
 // ServerHealth reads the leader's last assessment of each Raft peer, which is
 // about two seconds old at most. It needs operator:read.
-func (c *Client) ServerHealth(ctx context.Context) (servers []cluster.ServerHealth, err error) {
+func (c *Client) ServerHealth(ctx context.Context) (servers []ServerHealth, err error) {
 	// A denial is not remembered: tokens start to work only a moment after the first election.
 	afresh := *c
 	afresh.readers = newReadTokens(Config{AgentToken: c.readers.agent, RecoveryToken: c.readers.recovery})
 	var reply struct {
 		Servers []struct {
-			Name, Address  string
-			Voter, Healthy bool
+			ID, Name, Address string
+			Voter, Healthy    bool
 		}
 	}
 	err = afresh.readWithEitherToken(ctx, "the servers' health", func(ctx context.Context) (bool, error) {
@@ -30,7 +38,8 @@ func (c *Client) ServerHealth(ctx context.Context) (servers []cluster.ServerHeal
 		return true, err
 	})
 	for _, s := range reply.Servers {
-		servers = append(servers, cluster.ServerHealth{Name: s.Name, Addr: parseAddrPort(s.Address), Voter: s.Voter, Healthy: s.Healthy})
+		peer := cluster.RaftPeer{ID: s.ID, Addr: parseAddrPort(s.Address), Voter: s.Voter}
+		servers = append(servers, ServerHealth{RaftPeer: peer, Name: s.Name, Healthy: s.Healthy})
 	}
 	return servers, err
 }

@@ -1,0 +1,79 @@
+package await
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/probe"
+)
+
+const hintWithout = "run consul leave on that server; if it is dead, run consul force-leave NODE on another"
+
+// checkWithout checks that the named servers are gone.
+func (w *waiter) checkWithout(
+	ctx context.Context, self *cluster.Self, denial *cluster.Error, raft cluster.Raft, parts *conditionParts,
+) *cluster.Error {
+	if denial != nil {
+		return w.denied(denial)
+	}
+	members, err := probe.ReadMembers(ctx, w.agent, cluster.LAN)
+	if err != nil {
+		return err
+	}
+	if filtered(members, self, cluster.LAN) {
+		return w.denied(cluster.Fail(cluster.ReasonMembersFiltered, "the token does not show who has gone").
+			WithHint(needNodeRead))
+	}
+	peers := make([]cluster.RaftPeer, len(raft.Peers))
+	for i, addr := range raft.Peers {
+		peers[i].Addr = addr
+	}
+	if sameAddresses(self.RaftPeers, raft.Peers) {
+		peers = self.RaftPeers // with their IDs
+	}
+	briefly, cancel := context.WithTimeout(ctx, probe.Limit)
+	defer cancel()
+	led := raft.Leader.IsValid() && w.agent.ReachLeader(briefly) == nil
+
+	for _, node := range w.Without {
+		named := func(m cluster.Member) bool {
+			return strings.EqualFold(m.Name, node) || strings.EqualFold(m.ID, node) || m.Addr.Addr().String() == node
+		}
+		known := slices.ContainsFunc(members, named)
+		why := stillThere(named, members, peers)
+		if why == "" && !led {
+			why = "there is no leader to say who the Raft peers are"
+		}
+		switch {
+		case why != "":
+			parts.add(false, explained(node+" to go", why))
+			parts.hint = cmp.Or(parts.hint, hintWithout)
+		case known:
+			parts.add(true, "no "+node)
+		default:
+			parts.add(true, explained("no "+node, "nor does it remember one"))
+		}
+	}
+	return nil
+}
+
+// stillThere says what is left of a server, if anything.
+func stillThere(named func(cluster.Member) bool, members []cluster.Member, peers []cluster.RaftPeer) string {
+	var traces []string
+	if slices.ContainsFunc(members, func(m cluster.Member) bool { return named(m) && m.Alive() }) {
+		traces = append(traces, "it is an alive member")
+	}
+	for _, peer := range peers {
+		switch member := memberOf(peer, members); {
+		case member == nil:
+			// Gossip forgets the dead, and never tells a newcomer of them.
+			traces = append(traces, "it may be the Raft peer "+peer.Addr.String()+", which is no member")
+		case named(*member):
+			traces = append(traces, "it is a Raft peer")
+		}
+	}
+	return strings.Join(traces, "; ")
+}
