@@ -30,7 +30,7 @@ var importRules = []struct{ why, files, except, imports string }{
 	{"the probes decide nothing", `^join/internal/probe/`, "", `^` + module + `join/internal/(judge|rule|wording|diagnose|round|inspect)`},
 	{"decisions and their words need no I/O", pure, "", `^(os|io|net|net/http|context|sync|math/rand/v2)$|^` + module + `internal|^(golang|go\.|github\.com/[^c])`},
 	{"consul/api takes settings from the environment", `^(discover|join|cmd)/`, `/e2e/`, `hashicorp/consul/api`},
-	{"the Prometheus client slows the start of every command", `^(discover|join|cmd|internal)/`, `/process_other.go$`, `^github.com/prometheus/c`},
+	{"the Prometheus client slows the start of every command", `^(discover|join|cmd|internal)/`, "", `^github.com/prometheus/c`},
 	{"one adapter knows memberlist", `^(discover|join|cmd)/`, `^join/internal/gossip/|/e2e/`, `hashicorp/memberlist`},
 	{"the libraries neither log nor take signals", `^(discover|join)/`, `^join/internal/simulation/`, `^(log|log/slog|os/signal)$`},
 	{"the cloud SDKs stay in their own binary", `.`, `^cmd/consul-join-cloud/`, `go-discover`},

@@ -21,7 +21,11 @@ type Report struct {
 	Confirmed bool `json:"confirmed"`
 	// Ready is set when the agent is joined and has a leader. Under Config.Ready
 	// that leader has also answered a request, and otherwise Reason is [ReasonNotReady].
-	Ready          bool           `json:"ready"`
+	Ready bool `json:"ready"`
+	// FailureTolerance is how many more voters the cluster can lose and keep a leader.
+	// Only Watch sets it, where it is known.
+	FailureTolerance *int `json:"failure_tolerance,omitempty"`
+
 	Pool           Pool           `json:"pool"`
 	Rounds         int            `json:"rounds"`
 	ElapsedSeconds float64        `json:"elapsed_seconds"`

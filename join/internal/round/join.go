@@ -19,10 +19,6 @@ func joinLimit(pool cluster.Pool) time.Duration {
 
 // join has the agent join the decision's target, and reads what came of it.
 func (r *round) join(ctx context.Context, d rule.Decision) *cluster.Error {
-	if r.run.quiet {
-		r.run.quiet = false
-		return r.readAgain(ctx) // no join rests on a reused answer
-	}
 	f := &r.facts
 	r.stopLooking()
 	r.run.warnings = append(r.run.warnings, r.words(d).Choice()...)

@@ -18,7 +18,7 @@ import (
 const (
 	DefaultBackoffMin = 100 * time.Millisecond
 	DefaultBackoffMax = 10 * time.Second
-	DefaultInterval   = 10 * time.Second
+	DefaultInterval   = 55 * time.Second
 )
 
 // Config is join.Config, which explains its fields, with what the simulation replaces.

@@ -6,7 +6,6 @@ import (
 
 	"github.com/consul-join/consul-join/discover"
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/consulapi"
 	"github.com/consul-join/consul-join/join/internal/gossip"
 	"github.com/consul-join/consul-join/join/internal/probe"
 	"github.com/consul-join/consul-join/join/internal/rule"
@@ -60,7 +59,7 @@ func (r *round) play(ctx context.Context, decide decider) (rule.Decision, *clust
 		case rule.AskServers:
 			err = r.askServers(ctx, d.Ask)
 		case rule.ReadCatalog:
-			r.readCatalog(r.sparing(ctx))
+			r.readCatalog(ctx)
 			err = r.recheckLeader(ctx)
 		case rule.ConfirmAgain:
 			r.forgetListing(ctx, d)
@@ -89,9 +88,9 @@ func (r *round) restsOnPartial(d rule.Decision) bool {
 func (r *round) open(ctx context.Context) *cluster.Error {
 	if len(r.config.Targets) > 0 {
 		r.targets = r.run.lookUp(r.config.Targets)
-		return r.readAccount(r.sparing(ctx))
+		return r.readAccount(ctx)
 	}
-	if err := r.readAccount(r.sparing(ctx)); err != nil {
+	if err := r.readAccount(ctx); err != nil {
 		return err
 	}
 	var own []discover.Target
@@ -103,14 +102,6 @@ func (r *round) open(ctx context.Context) *cluster.Error {
 		return nil // any server will do, so the agent may be joined all the same
 	}
 	return r.noTargets
-}
-
-// sparing lets a quiet watcher reuse some of the servers' answers, until it has cause for doubt.
-func (r *round) sparing(ctx context.Context) context.Context {
-	if r.run.quiet && r.facts.Doubt.Standing == rule.StandingUnknown {
-		return consulapi.Quietly(ctx)
-	}
-	return ctx
 }
 
 // update brings the clock and the look-ups into the facts.

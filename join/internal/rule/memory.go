@@ -9,9 +9,10 @@ import (
 )
 
 const (
-	// lookLifetime spares the servers a state exchange from every watcher in every
-	// round, where only a look shows an alias or confirms the agent.
-	lookLifetime = 5 * time.Minute
+	// aliasLifetime spares the servers a state exchange from every watcher in every round.
+	aliasLifetime = 5 * time.Minute
+	// confirmationLifetime is shorter, so that a watcher notices within a minute that its cluster has dropped it.
+	confirmationLifetime = 30 * time.Second
 	// closedLifetime spares a server's log the warning that each unwelcome request leaves.
 	closedLifetime = time.Minute
 	maxLookTime    = 10 * time.Second
@@ -159,10 +160,10 @@ func (m *Memory) ForgetRefusals() {
 // Expire drops what is due for another look, and the agent's own
 // refusals that are older than refusalLifetime.
 func (m *Memory) Expire(now time.Time, refusalLifetime time.Duration) {
-	maps.DeleteFunc(m.aliases, func(_ netip.AddrPort, at time.Time) bool { return now.Sub(at) >= lookLifetime })
+	maps.DeleteFunc(m.aliases, func(_ netip.AddrPort, at time.Time) bool { return now.Sub(at) >= aliasLifetime })
 	maps.DeleteFunc(m.refusals, func(_ netip.AddrPort, r refusal) bool { return now.Sub(r.at) >= refusalLifetime })
 	maps.DeleteFunc(m.closedServers, func(_ netip.AddrPort, r refusal) bool { return now.Sub(r.at) >= closedLifetime })
-	if now.Sub(m.confirmation.at) >= lookLifetime {
+	if now.Sub(m.confirmation.at) >= confirmationLifetime {
 		m.confirmation = confirmation{}
 	}
 }
