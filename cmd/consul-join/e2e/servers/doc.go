@@ -1,0 +1,3 @@
+// Package servers restarts, replaces and recovers the servers of real clusters
+// that have gossip encryption, mutual TLS and ACLs that deny by default.
+package servers
