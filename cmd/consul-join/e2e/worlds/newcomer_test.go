@@ -1,0 +1,56 @@
+package worlds
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/consul-join/consul-join/testutil/consultest"
+)
+
+func TestANewClientsTargetsNameTwoClustersOfEqualSize(t *testing.T) {
+	inWorld(t, func(s *site) {
+		a, b := s.cluster("a", 2), s.cluster("b", 2)
+		targets := slices.Concat(a.Targets(), b.Targets())
+		client := s.stopped("client")
+		s.preflight(client, targets...).finds(78, "error split_brain")
+		s.survey(client, targets...).finds(1, "error split_brain").showsPools(2)
+		client.Start()
+		s.check(client, targets...).is(78, "split_brain")
+		s.doctor(client, targets...).finds(1, "error split_brain")
+
+		once := []string{"--retry-max", "1"}
+		one := s.begin(beside("ensure", client), once, targets)
+		other := s.begin(beside("ensure", client), once, b.Targets(), a.Targets())
+		s.answerOf(one).is(78, "split_brain")
+		s.answerOf(other).is(78, "split_brain")
+		consultest.WantJoins(s.t, client, 0)
+		if s.t.Failed() {
+			return
+		}
+
+		s.t.Log("without a tie, two runs at once choose alike")
+		one = s.begin(beside("ensure", client), a.Targets()[:1], b.Targets())
+		other = s.begin(beside("ensure", client), b.Targets(), a.Targets()[:1])
+		s.answerOf(one).is(0, "joined")
+		s.answerOf(other).is(0, "joined")
+		s.wantWhole(a)
+		s.wantWhole(b, client)
+	})
+}
+
+func TestTheThirdNewServerAlsoNamesAWorkingCluster(t *testing.T) {
+	inWorld(t, func(s *site) {
+		a, fresh := s.cluster("a", 1), s.servers("new", 3)
+		fresh[0].Join(fresh[1])
+		targets := slices.Concat(fresh.Targets(), a.Targets())
+		s.survey(fresh[2], targets...).finds(1).sparesData()
+		s.doctor(fresh[2], targets...).finds(1).sparesData()
+
+		s.joins(fresh[2], targets...)
+		if pool := fresh[2].Members(); pool.Status("a1") != consultest.Alive {
+			s.t.Fatalf("it is in the pool %v", pool)
+		}
+		s.ensure(fresh[0], targets...).is(0, "joined")
+		s.wantWhole(slices.Concat(a, fresh))
+	})
+}
