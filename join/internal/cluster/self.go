@@ -12,6 +12,11 @@ type Self struct {
 	ACLs    bool   // they are enabled
 	// RaftPeers is a server's own Raft configuration. It is empty without a log.
 	RaftPeers []RaftPeer
+	// Leader is who a server takes to lead. It is invalid on a client.
+	Leader netip.AddrPort
+	// KnownServers counts the alive servers that a client can send requests to.
+	KnownServers int
+	Runtime      Runtime
 	// NoKeyringFile is disable_keyring_file: a keyring in DataDir is not the agent's.
 	NoKeyringFile bool
 	// Partial is set when the agent held its account back, and this is only what
@@ -19,6 +24,24 @@ type Self struct {
 	// then unknown, whatever the fields say, so no join or refusal may rest on it.
 	// join.Client never gives one to its callers.
 	Partial bool
+}
+
+// Runtime is what a running agent says of its own settings and state. Consul promises none of it.
+type Runtime struct {
+	Services, Checks int            // that it holds, whatever ACLs hide
+	DNS              netip.AddrPort // invalid where it is off, or not on UDP
+	Domain           string
+	LogFile          string
+	LimitsRPC        bool // limits.rpc_rate is set
+	// TLS is nil where the agent does not say.
+	TLS *RuntimeTLS
+}
+
+// RuntimeTLS is how an agent secures RPC.
+type RuntimeTLS struct {
+	HasCA, HasCertificate          bool
+	VerifyOutgoing, VerifyIncoming bool
+	Auto                           bool // auto_encrypt or auto_config
 }
 
 // In gives the agent's part in a pool.

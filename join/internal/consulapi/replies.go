@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -32,8 +33,13 @@ type selfReply struct {
 	Stats  struct {
 		LAN    serfStats `json:"serf_lan"`
 		WAN    serfStats `json:"serf_wan"`
-		Consul struct{ ACL string }
-		Raft   struct {
+		Agent  struct{ Services, Checks string }
+		Consul struct {
+			ACL          string
+			KnownServers string `json:"known_servers"`
+			Leader       string `json:"leader_addr"`
+		}
+		Raft struct {
 			Configuration string `json:"latest_configuration"`
 		}
 	}
@@ -60,6 +66,47 @@ type debugConfig struct {
 	ConnectMeshGatewayWANFederationEnabled bool
 	EncryptVerifyOutgoing                  *bool
 	StaticRuntimeConfig                    struct{ EncryptVerifyOutgoing *bool } // its place in later versions
+
+	DNSAddrs     []string
+	DNSDomain    string
+	RPCRateLimit float64
+	LogFile      string // before Consul 1.9
+	Logging      struct{ LogFilePath string }
+
+	rpcTLS            // before Consul 1.12
+	VerifyIncomingRPC bool
+	TLS               struct{ InternalRPC rpcTLS }
+	AutoEncryptTLS    bool
+	AutoConfig        struct{ Enabled bool }
+}
+
+type rpcTLS struct {
+	CAFile, CAPath, CertFile string
+	VerifyOutgoing           *bool
+	VerifyIncoming           bool
+}
+
+func (r *selfReply) runtime() cluster.Runtime {
+	d := &r.DebugConfig
+	run := cluster.Runtime{
+		Domain: d.DNSDomain, LogFile: cmp.Or(d.Logging.LogFilePath, d.LogFile),
+		LimitsRPC: d.RPCRateLimit > 0 && d.RPCRateLimit < math.MaxFloat64,
+	}
+	run.Services, _ = strconv.Atoi(r.Stats.Agent.Services)
+	run.Checks, _ = strconv.Atoi(r.Stats.Agent.Checks)
+	for _, listener := range d.DNSAddrs {
+		if addr, isUDP := strings.CutPrefix(listener, "udp://"); isUDP && !run.DNS.IsValid() {
+			run.DNS = parseAddrPort(addr)
+		}
+	}
+	if rpc := cmp.Or(d.TLS.InternalRPC, d.rpcTLS); rpc.VerifyOutgoing != nil {
+		run.TLS = &cluster.RuntimeTLS{
+			HasCA: rpc.CAFile+rpc.CAPath != "", HasCertificate: rpc.CertFile != "",
+			VerifyOutgoing: *rpc.VerifyOutgoing, VerifyIncoming: rpc.VerifyIncoming || d.VerifyIncomingRPC,
+			Auto: d.AutoEncryptTLS || d.AutoConfig.Enabled,
+		}
+	}
+	return run
 }
 
 func (d *debugConfig) sendsClear() bool {
@@ -91,6 +138,8 @@ func (r *selfReply) self() cluster.Self {
 	}
 	self.LAN.SendsClear, self.NoKeyringFile = debug.sendsClear(), debug.DisableKeyringFile
 	self.ACLs, self.RaftPeers = r.Stats.Consul.ACL != "disabled", parseRaftPeers(r.Stats.Raft.Configuration)
+	self.KnownServers, _ = strconv.Atoi(r.Stats.Consul.KnownServers)
+	self.Leader, self.Runtime = parseAddrPort(r.Stats.Consul.Leader), r.runtime()
 	return self
 }
 

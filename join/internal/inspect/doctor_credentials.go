@@ -71,15 +71,8 @@ func (e *examination) readCertificate(ctx context.Context) {
 
 // learnTLSUse asks the agent where its files show no TLS and a server offers it.
 // The files may be missing or only a part, and a guess would blame a healthy node.
-func (e *examination) learnTLSUse(ctx context.Context) {
-	rpc := &e.prober.RPC
-	offered := e.own.Partial || slices.ContainsFunc(e.own.Members, func(m cluster.Member) bool { return m.UseTLS })
-	if !offered || rpc.CAFile+rpc.CAPath != "" || e.api == nil || e.facts.API != nil {
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, ownPortLimit)
-	defer cancel()
-	if uses, said := e.api.UsesTLS(ctx); said {
-		rpc.Known = !uses
+func (e *examination) learnTLSUse() {
+	if rpc, own := &e.prober.RPC, e.facts.Self.Runtime.TLS; own != nil && rpc.CAFile+rpc.CAPath == "" {
+		rpc.Known = !own.HasCA && !own.VerifyOutgoing && !own.Auto
 	}
 }

@@ -54,7 +54,7 @@ func (e *examination) gather(ctx context.Context) {
 		return
 	}
 	e.readOwnPool(ctx)
-	e.learnTLSUse(ctx)
+	e.learnTLSUse()
 	stopPings, err := e.prober.StartPings()
 	defer stopPings()
 	if e.facts.NoPings = e.prober.Keyless; err != nil {
