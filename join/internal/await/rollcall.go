@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/consulapi"
 	"github.com/consul-join/consul-join/join/internal/probe"
 	"github.com/consul-join/consul-join/join/internal/serverrpc"
 )
@@ -19,16 +20,39 @@ const (
 	catchUpPause = 40 * time.Millisecond
 )
 
-// server is one line of a roll call.
+// line is a way to ask one server again and again.
+type line interface {
+	Progress(ctx context.Context) (cluster.Progress, error)
+	Close()
+}
+
+// ownLine asks the agent through its API, since a NAT may not turn its advertised address back.
+type ownLine struct {
+	api   *consulapi.Client
+	peers []cluster.RaftPeer // as of its last answer
+}
+
+func (l *ownLine) Progress(ctx context.Context) (cluster.Progress, error) {
+	progress, peers, err := l.api.Progress(ctx)
+	if err == nil {
+		l.peers = peers
+	}
+	return progress, err
+}
+
+func (*ownLine) Close() {}
+
+// server is one entry of a roll call.
 type server struct {
 	cluster.Member                // for a peer that gossip does not show, only an address
 	raftAddr       netip.AddrPort // where the Raft configuration has it, which may be where it was
 
-	line     *serverrpc.Line // nil unless it answers
-	standing serverrpc.Standing
+	own      bool // it is the agent
+	line     line // nil unless it answers
+	progress cluster.Progress
 	// fault says why it does not count, whether or not it votes. It is empty for one that is well.
 	fault     string
-	turnedOut bool // the fault is that it takes no call from this process
+	turnedOut bool // the fault is this process's, which lacks the certificate
 }
 
 // roll is the servers that an agent knows of, and what each said when it was asked.
@@ -97,16 +121,16 @@ func (r *roll) call(ctx context.Context, prober *probe.Prober, patience time.Dur
 	began := time.Now()
 	// A dead peer's address may be a stranger's, so a leader needs the word of the agent or of gossip.
 	r.leader = r.find(func(s *server) bool {
-		return s.line != nil && s.standing.Leads && (s.standing.Leader == leader || !leader.IsValid() && s.Alive())
+		return s.line != nil && s.progress.Leads && (s.progress.Leader == leader || !leader.IsValid() && s.Alive())
 	})
-	if r.leader == nil || !r.leader.ask(ctx) || !r.leader.standing.Leads {
+	if r.leader == nil || !r.leader.ask(ctx) || !r.leader.progress.Leads {
 		r.leader = nil
 		return
 	}
-	lead, until := r.leader.standing, time.Now().Add(catchUpPatience)
+	lead, until := r.leader.progress, time.Now().Add(catchUpPatience)
 	cluster.Each(ctx, r.servers, func(ctx context.Context, s *server) bool {
 		for s != r.leader && s.line != nil && s.ask(ctx) {
-			s.fault = lag(s.standing, lead, began)
+			s.fault = lag(s.progress, lead, began)
 			if s.fault == "" || time.Now().After(until) || !cluster.Sleep(ctx, catchUpPause) {
 				break
 			}
@@ -117,7 +141,7 @@ func (r *roll) call(ctx context.Context, prober *probe.Prober, patience time.Dur
 
 // lag says how a follower falls short of a leader that was asked at a given time. There is no
 // allowance: a few entries or moments behind is also how a server looks that has just been cut off.
-func lag(follower, leader serverrpc.Standing, asked time.Time) string {
+func lag(follower, leader cluster.Progress, asked time.Time) string {
 	switch {
 	case follower.Leader.IsValid() && follower.Leader != leader.Leader:
 		return "has another leader, " + follower.Leader.String()
@@ -141,12 +165,17 @@ func (s *server) greet(ctx context.Context, prober *probe.Prober) bool {
 	default:
 	}
 	if s.fault != "" {
+		s.hangUp()
 		return false
 	}
+	if s.own {
+		return s.ask(ctx)
+	}
 	request, _ := prober.Request(&s.Member)
-	var err error
-	if s.line, err = serverrpc.Dial(ctx, request); err == nil {
-		s.standing, err = s.line.Standing(ctx)
+	opened, err := serverrpc.Dial(ctx, request)
+	if err == nil {
+		s.line = opened
+		s.progress, err = opened.Progress(ctx)
 	}
 	if errors.Is(err, serverrpc.ErrClosed) && request.TLS == nil && s.UseTLS {
 		err = errNeedsTLS
@@ -158,7 +187,7 @@ var errNeedsTLS = errors.New("it demands TLS, and the agent's certificate is not
 
 func (s *server) ask(ctx context.Context) bool {
 	var err error
-	s.standing, err = s.line.Standing(ctx)
+	s.progress, err = s.line.Progress(ctx)
 	return s.note(ctx, err)
 }
 
@@ -167,8 +196,10 @@ func (s *server) note(ctx context.Context, err error) bool {
 	switch {
 	case err == nil:
 		return true
-	case errors.Is(err, errNeedsTLS), errors.Is(err, serverrpc.ErrTLS), errors.Is(err, serverrpc.ErrTLSFiles):
+	case errors.Is(err, errNeedsTLS), errors.Is(err, serverrpc.ErrTLSFiles):
 		s.fault, s.turnedOut = "can't be asked: "+err.Error(), true
+	case errors.Is(err, serverrpc.ErrTLS):
+		s.fault = "can't be asked: " + err.Error()
 	case cluster.Expired(ctx):
 		s.fault = "does not answer"
 	default:
@@ -188,7 +219,7 @@ func (s *server) hangUp() {
 // lockedOut says why no server takes a call from this process, if that is so.
 func (r *roll) lockedOut() string {
 	first := r.find(func(s *server) bool { return s.turnedOut })
-	if first == nil || r.find(func(s *server) bool { return s.fault == "" }) != nil || r.leader != nil {
+	if first == nil || r.find(func(s *server) bool { return !s.own && s.fault == "" }) != nil {
 		return ""
 	}
 	return first.Name + " " + first.fault

@@ -23,6 +23,9 @@ const (
 func (w *waiter) checkServers(
 	ctx context.Context, self *cluster.Self, denial *cluster.Error, raft *cluster.Raft, parts *conditionParts,
 ) *cluster.Error {
+	if w.own.api, _ = w.agent.(*consulapi.Client); w.own.api == nil {
+		return cluster.Fail(cluster.ReasonUsage, "servers can be counted only through a Client")
+	}
 	if self != nil && self.IsServer() {
 		*raft, _ = probe.ReadRaft(ctx, w.agent)
 		return w.checkOnServer(ctx, self, *raft, parts)
@@ -50,6 +53,7 @@ func (w *waiter) checkServers(
 func (w *waiter) checkOnServer(
 	ctx context.Context, self *cluster.Self, raft cluster.Raft, parts *conditionParts,
 ) *cluster.Error {
+	w.own.peers = self.RaftPeers
 	r := w.callRoll(ctx, self, self.RaftPeers, raft.Leader)
 	switch {
 	case w.lockedOut != "" && (w.CaughtUp || w.SafeToStop):
@@ -57,14 +61,8 @@ func (w *waiter) checkOnServer(
 		return cluster.Fail(cluster.ReasonConditionUnmet, "no server can be counted: %s", w.lockedOut).WithHint(needTLSFiles)
 	case w.lockedOut != "":
 		return w.checkVotersWithToken(ctx, self, raft, parts)
-	case r.leader != nil:
-		// Only a configuration that is read after the roll call is as recent as the log that it showed.
-		var err *cluster.Error
-		if self, err = probe.ReadSelf(ctx, w.agent.SelfOrPartial); err != nil {
-			return err
-		}
 	}
-	t := newTally(r, self.RaftPeers, self.ID)
+	t := newTally(r, w.own.peers)
 	if w.Voters > 0 {
 		t.checkVoters(w.Voters, parts)
 	}
@@ -90,8 +88,11 @@ func (w *waiter) callRoll(ctx context.Context, self *cluster.Self, peers []clust
 		if s.Datacenter == "" {
 			s.Datacenter, s.UseTLS = self.Datacenter, self.UseTLS
 		}
+		if s.own = self.IsServer() && s.ID == self.ID; s.own {
+			s.line = &w.own
+		}
 		// How the others fare must not hold up the answer about this one.
-		if !w.SafeToStop && w.Voters == 0 && s.ID != self.ID && cluster.RPCAddr(&s.Member) != leader && s.raftAddr != leader {
+		if !w.SafeToStop && w.Voters == 0 && !s.own && cluster.RPCAddr(&s.Member) != leader && s.raftAddr != leader {
 			s.fault = "was not asked"
 		}
 		if !self.IsServer() && (s.Datacenter == "" || s.UseTLS && w.RPC.CertFile == "") {
@@ -113,10 +114,7 @@ func (w *waiter) callRoll(ctx context.Context, self *cluster.Self, peers []clust
 func (w *waiter) checkVotersWithToken(
 	ctx context.Context, self *cluster.Self, raft cluster.Raft, parts *conditionParts,
 ) *cluster.Error {
-	api, _ := w.agent.(*consulapi.Client)
-	if api == nil {
-		return cluster.Fail(cluster.ReasonUsage, "voters can be counted only through a Client")
-	}
+	api := w.own.api
 	briefly, cancel := context.WithTimeout(ctx, probe.Limit)
 	defer cancel()
 	if !raft.Leader.IsValid() {
@@ -142,7 +140,7 @@ func (w *waiter) checkVotersWithToken(
 		peers = append(peers, server.RaftPeer)
 	}
 	if r := w.callRoll(ctx, self, peers, raft.Leader); w.lockedOut == "" {
-		newTally(r, peers, "").checkVoters(w.Voters, parts)
+		newTally(r, peers).checkVoters(w.Voters, parts)
 	} else {
 		w.leadersTally(ctx, health, raft).checkVoters(w.Voters, parts)
 	}

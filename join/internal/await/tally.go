@@ -34,16 +34,14 @@ type mark struct {
 	whyNotIn string // empty for one that counts
 }
 
-// newTally takes the suffrage from peers. Where those are a server's own, ownID is its node ID.
-func newTally(r *roll, peers []cluster.RaftPeer, ownID string) tally {
+// newTally takes the suffrage from peers.
+func newTally(r *roll, peers []cluster.RaftPeer) tally {
 	t := tally{leaderless: r.leader == nil}
-	isOwn := func(s *server) bool { return ownID != "" && s.ID == ownID }
 	var current []netip.AddrPort
 	if r.leader != nil {
-		current = r.leader.standing.Peers
-		own := r.find(isOwn)
-		t.blind = ownID != "" && (own == nil || own.standing.Log.Compare(r.leader.standing.Log) < 0) ||
-			!sameAddresses(peers, current)
+		current = r.leader.progress.Peers
+		own := r.find(func(s *server) bool { return s.own })
+		t.blind = own != nil && own.progress.Log.Compare(r.leader.progress.Log) < 0 || !sameAddresses(peers, current)
 	}
 
 	unlisted := slices.Clone(r.servers)
@@ -62,7 +60,7 @@ func newTally(r *roll, peers []cluster.RaftPeer, ownID string) tally {
 		if i >= 0 || t.blind {
 			t.voters++
 		}
-		m := mark{name: s.Name, own: isOwn(s), peer: true, well: s.fault == "", whyNotIn: s.fault}
+		m := mark{name: s.Name, own: s.own, peer: true, well: s.fault == "", whyNotIn: s.fault}
 		switch {
 		case votes || !m.well:
 		case s.ReadReplica:
@@ -81,7 +79,7 @@ func newTally(r *roll, peers []cluster.RaftPeer, ownID string) tally {
 		} else if !s.Alive() {
 			why = cmp.Or(s.fault, why)
 		}
-		t.marks = append(t.marks, mark{name: s.Name, own: isOwn(s), whyNotIn: why})
+		t.marks = append(t.marks, mark{name: s.Name, own: s.own, whyNotIn: why})
 	}
 	slices.SortFunc(t.marks, func(a, b mark) int { return cmp.Compare(a.name, b.name) })
 	return t

@@ -50,6 +50,7 @@ func (c Condition) asksServers() bool { return c.Voters > 0 || c.CaughtUp || c.S
 type waiter struct {
 	Condition
 	agent cluster.Agent
+	own   ownLine
 	// patience is how long a server has to answer.
 	patience time.Duration
 	// lockedOut says why the servers take no call from this process. They log each try, so there is no second.

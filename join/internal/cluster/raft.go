@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"net/netip"
+	"time"
 )
 
 // ErrNoServers is a client agent's answer when it has no server to ask.
@@ -30,6 +31,32 @@ type LogEnd struct{ Term, Index uint64 }
 // Compare orders logs as an election does: the more recent is the greater.
 func (e LogEnd) Compare(other LogEnd) int {
 	return cmp.Or(cmp.Compare(e.Term, other.Term), cmp.Compare(e.Index, other.Index))
+}
+
+// RaftStats is what a server says of its own log.
+type RaftStats struct {
+	// LastContact is the time since a leader reached it, as Go prints that; or "never"; or "0" from a leader.
+	LastContact         string
+	LastTerm, LastIndex uint64
+}
+
+// Progress is how far one server has come with its Raft.
+type Progress struct {
+	Raft
+	Log LogEnd
+	// Leads is the server's own word. Its address can't show that, since Raft may have an older one.
+	Leads bool
+	// Heard is a time, on this host's clock, since which a leader has reached the server. It is zero for never.
+	Heard time.Time
+}
+
+// Progress reads the stats of a server that was asked for them at a given time.
+func (s RaftStats) Progress(asked time.Time, raft Raft) Progress {
+	p := Progress{Raft: raft, Log: LogEnd{Term: s.LastTerm, Index: s.LastIndex}, Leads: s.LastContact == "0"}
+	if silence, err := time.ParseDuration(s.LastContact); err == nil {
+		p.Heard = asked.Add(-silence)
+	}
+	return p
 }
 
 // ServerQuery asks one server, on its RPC port, what it knows of its Raft.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 )
@@ -42,4 +43,26 @@ func (c *Client) ServerHealth(ctx context.Context) (servers []ServerHealth, err 
 		servers = append(servers, ServerHealth{RaftPeer: peer, Name: s.Name, Healthy: s.Healthy})
 	}
 	return servers, err
+}
+
+// Progress asks a server how far it has come, and gives the Raft configuration that it had at that point.
+func (c *Client) Progress(ctx context.Context) (cluster.Progress, []cluster.RaftPeer, error) {
+	var reply struct {
+		Stats struct {
+			Raft struct {
+				Contact       string `json:"last_contact"`
+				Term          uint64 `json:"last_log_term,string"`
+				Index         uint64 `json:"last_log_index,string"`
+				Configuration string `json:"latest_configuration"`
+			}
+		}
+	}
+	asked := time.Now()
+	if err := c.readJSON(ctx, "/v1/agent/self", &reply); err != nil {
+		return cluster.Progress{}, nil, c.explain(ctx, err)
+	}
+	own := reply.Stats.Raft
+	raft, err := c.Raft(ctx)
+	stats := cluster.RaftStats{LastContact: own.Contact, LastTerm: own.Term, LastIndex: own.Index}
+	return stats.Progress(asked, raft), parseRaftPeers(own.Configuration), err
 }

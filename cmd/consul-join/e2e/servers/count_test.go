@@ -62,6 +62,11 @@ func TestServersThatLookWellAndDoNotCount(t *testing.T) {
 		wait(t, asker, "--caught-up").WantCode(0)
 	})
 
+	step("behind a NAT that does not turn back", func(t *testing.T, leader, _, _ *agent) {
+		netns.Drop(t, netns.OnTheWay, "ip saddr 127.0.0.1 ip daddr %s tcp dport %d", leader.IP(), leader.RPCAddr().Port())
+		wait(t, leader, "--safe-to-stop", "--caught-up").WantCode(0)
+	})
+
 	step("frozen", func(t *testing.T, _, asker, other *agent) {
 		other.Freeze()
 		defer other.Thaw()
@@ -109,7 +114,7 @@ func TestAServerThatDoesNotVoteYet(t *testing.T) {
 
 func TestWithoutTheCertificateOrTheToken(t *testing.T) {
 	t.Parallel()
-	server := newCluster(t, 1, lockedDown(""))[0]
+	server := newCluster(t, 2, lockedDown(""))[0]
 	wait(t, server, "--safe-to-stop", "--timeout=3s").WantCode(1).WantOutput("needs three voters")
 
 	bare := func(args ...string) clitest.Result {
@@ -123,7 +128,7 @@ func TestWithoutTheCertificateOrTheToken(t *testing.T) {
 		got.WantOutput("demands TLS", "TLS files")
 	}
 	// An operator's token still gets the leader's own count.
-	bare("--voters=1", "--token", consultest.ManagementToken).WantCode(0)
+	bare("--voters=2", "--token", consultest.ManagementToken).WantCode(0)
 }
 
 func TestEveryServerAtANewAddress(t *testing.T) {
