@@ -3,6 +3,7 @@ package consulapi
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -16,7 +17,7 @@ const (
 	maxReplyBytes     = 32 << 20
 	maxListBytes      = 128 << 20
 	membersPath       = "/v1/agent/members"
-	maxErrorBodyBytes = 8 << 10
+	maxErrorBodyBytes = 1 << 20
 	tokenHeader       = "X-Consul-Token" //nolint:gosec // a header's name
 )
 
@@ -93,7 +94,12 @@ func (t roundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
 		return response, nil
 	}
 	defer func() { _ = response.Body.Close() }()
-	body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBodyBytes)) // the code says enough without it
+	body, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, maxErrorBodyBytes))
+	if tooLong, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return nil, tooLong
+	} else if err != nil {
+		body = nil // the code says enough, and a part of it may end in a part of the token
+	}
 	words := strings.Join(strings.Fields(redact(string(body), request)), " ")
 	return nil, &statusError{code: response.StatusCode, path: request.URL.Path, body: words, tokenSent: token != ""}
 }
