@@ -63,5 +63,5 @@ func shellQuote(word string) string {
 // runExec returns the output of an exec= target's program.
 func runExec(ctx context.Context, t Target) (string, error) {
 	words := strings.Split(t.source.Value(), argumentSeparator)
-	return program{path: words[0], args: words[1:], secrets: secretArguments(words[1:])}.run(ctx)
+	return program{target: t, path: words[0], args: words[1:], secrets: secretArguments(words[1:])}.run(ctx)
 }

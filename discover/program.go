@@ -21,6 +21,7 @@ var programSlots = make(chan struct{}, 64)
 
 // program is a child process that prints a list of targets.
 type program struct {
+	target  Target
 	path    string
 	args    []string
 	input   string
@@ -62,6 +63,9 @@ func (p program) run(ctx context.Context) (string, error) {
 	}
 	cmd.WaitDelay = time.Second // a child of the program may hold its pipes open
 	startOwnGroup(cmd)
+	if err := dropRights(cmd, p.target); err != nil {
+		return "", err
+	}
 	cmd.Cancel = func() error { return killGroup(cmd.Process) }
 	forget, err := ownchild.Start(func() (int, error) {
 		if err := cmd.Start(); err != nil {

@@ -6,11 +6,38 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"strconv"
 	"syscall"
+
+	"github.com/consul-join/consul-join/internal/account"
 )
 
 func startOwnGroup(cmd *exec.Cmd) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+}
+
+// dropRights leaves cmd no more rights than the author of its target has.
+func dropRights(cmd *exec.Cmd, t Target) error {
+	switch self := os.Geteuid(); {
+	case t.author == 0 || t.author == self:
+		return nil
+	case t.author == account.Anyone:
+		return &ParseError{Text: t.text, Problem: "it was not run, since others than its owner may write to its file",
+			Hint: "take that right away with chmod go-w, or give the target as an argument"}
+	case self != 0:
+		return &ParseError{Text: t.text, Problem: "it was not run, since it was named by " + account.Name(t.author),
+			Hint: "run as that user or as root, or give the target as an argument"}
+	}
+	user, err := account.Lookup(strconv.Itoa(t.author))
+	if err != nil {
+		return err
+	}
+	//nolint:gosec // an id has 32 bits
+	cmd.SysProcAttr.Credential = &syscall.Credential{Uid: uint32(user.UID), Gid: uint32(user.GID), Groups: user.Groups}
+	// Root's terminal, directory and variables are among root's rights.
+	cmd.SysProcAttr.Setpgid, cmd.SysProcAttr.Setsid, cmd.Dir = false, true, "/"
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + user.Home, "USER=" + user.Name, "LOGNAME=" + user.Name}
+	return nil
 }
 
 func killGroup(leader *os.Process) error {

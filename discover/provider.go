@@ -31,7 +31,7 @@ func (r *Resolver) runProvider(ctx context.Context, t Target) (string, error) {
 	// The helper censors its own errors. This covers a crash, and leaves alone
 	// values such as "true", which would match ordinary words.
 	secrets := slices.DeleteFunc(secretValues(expanded), func(value string) bool { return len(value) < 8 })
-	output, err := program{path: path, input: expanded.source.Value() + "\n", secrets: secrets}.run(ctx)
+	output, err := program{target: t, path: path, input: expanded.source.Value() + "\n", secrets: secrets}.run(ctx)
 	failure, ok := errors.AsType[*programError](err)
 	if !ok {
 		return output, err

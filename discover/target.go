@@ -51,6 +51,7 @@ type Target struct {
 
 	fault    unique.Handle[ParseError] // of a KindInvalid
 	optional bool
+	author   int // see WrittenBy
 }
 
 // String returns the target in its canonical form, which is safe to print: a
@@ -64,6 +65,20 @@ func (t Target) Kind() Kind { return t.kind }
 // Optional reports whether the target came from [ParseEach]. If it can never
 // work, that is worth a warning, and an error only if no other target can.
 func (t Target) Optional() bool { return t.optional }
+
+// WrittenBy returns the target as one from a file of the Unix user uid, or with
+// -1, from a file that others may write. A program that it names then runs as that
+// user, or not at all. So does a provider that has a key which is not known to be harmless.
+func (t Target) WrittenBy(uid int) Target {
+	if t.kind == KindExec {
+		t.author = uid
+	} else if t.kind == KindProvider {
+		if _, unsafe := unsafeKey(providerValues(t)); unsafe {
+			t.author = uid
+		}
+	}
+	return t
+}
 
 // Warning says how the target may differ from what was meant, or returns "".
 func (t Target) Warning() string {

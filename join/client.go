@@ -2,6 +2,7 @@ package join
 
 import (
 	"context"
+	"net"
 	"net/url"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
@@ -60,6 +61,13 @@ func NewClientContext(ctx context.Context, config ClientConfig) (*Client, error)
 // The result's scheme is http, https or unix. Its error is an [*Error].
 func ParseAgentAddress(text string) (*url.URL, error) {
 	return consulapi.ParseAddress(text)
+}
+
+// SetGuard has guard asked about each new connection, before a token or a
+// certificate is sent on it. After an error the agent counts as unreachable.
+// Call it before the client is used.
+func (c *Client) SetGuard(guard func(ctx context.Context, peer net.Addr) error) {
+	c.api.SetGuard(guard)
 }
 
 // Close releases the client's idle connections.

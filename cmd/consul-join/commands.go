@@ -29,7 +29,9 @@ const (
 	// preflight runs before there is an agent to reach.
 	findServers  = takeTargets | cmdPreflight
 	takeSettings = reachAgent | cmdPreflight
-	takeAProgram = cmdEnsure | cmdWait | cmdRun
+	takeAProgram = cmdEnsure | cmdWait | cmdRun | cmdPreflight
+	// These outlast a start of the agent.
+	awaitAgent = cmdEnsure | cmdWait | longRunning
 	// These have failed if their output is lost.
 	printData    = cmdResolve | cmdSurvey | cmdVersion | cmdHelp | cmdCompletion
 	everyCommand = ^commandSet(0)
@@ -64,7 +66,7 @@ func commands() []*command {
 		details: "A second run changes nothing. With a program, it becomes that program once the agent is joined.",
 		examples: []example{
 			{"Join whatever a name resolves to", "consul-join ensure consul.example.com"},
-			{"Take targets, TLS and the token from Consul's own files", "consul-join ensure --config-dir /etc/consul.d"},
+			{"Join the agent's own retry_join", "consul-join ensure"},
 			{"Federate this server with another datacenter", "consul-join ensure --wan servers.dc2.example.com"},
 			{"Start an application only once the agent has a leader", "consul-join ensure --ready consul.example.com -- my-app --serve"},
 		},
@@ -74,14 +76,14 @@ func commands() []*command {
 		details: "It logs changes only. SIGHUP starts a round at once and forgets refusals; SIGTERM exits 0. " +
 			"With --timeout it stops after that long, with the code of its last round.",
 		examples: []example{
-			{"Follow Consul's own configuration", "consul-join watch --config-dir /etc/consul.d"},
+			{"Follow Consul's own configuration", "consul-join watch"},
 			{"Serve health checks and metrics", "consul-join watch --listen 127.0.0.1:9377 consul.example.com"},
 		},
 	}, {
 		id: cmdRun, name: "run", arguments: "[flags] [TARGET...] -- PROGRAM ARG...", run: runRun,
 		summary: "Start the agent, and watch beside it",
 		details: "It is fit to be PID 1: it forwards signals, reaps orphans, and exits with the program's code. " +
-			"It reads the agent's flags as Consul's configuration. SIGHUP reloads the agent, and forgets no refusal. " +
+			"It reads the agent's flags, and vets the start as preflight does. SIGHUP reloads the agent, and forgets no refusal. " +
 			"A failure to join stops the program only if --timeout passes before the first join.",
 		examples: []example{
 			{"As a container's entrypoint", "consul-join run consul.example.com -- consul agent -config-dir /etc/consul.d"},
@@ -90,7 +92,7 @@ func commands() []*command {
 		id: cmdExplain, name: "explain", arguments: "[flags] [TARGET...]", timeout: 5 * time.Second, run: runExplain,
 		summary:  "Show the agent, every address, and the verdict",
 		details:  "It is check with the whole picture, and has the same exit codes. It never joins.",
-		examples: []example{{"Find out why an agent is not joined", "consul-join explain --config-dir /etc/consul.d"}},
+		examples: []example{{"Find out why an agent is not joined", "consul-join explain"}},
 	}, doctorCommand(), preflightCommand(), surveyCommand(), {
 		id: cmdResolve, name: "resolve", arguments: "[flags] [TARGET...]", timeout: 5 * time.Second, run: runResolve,
 		summary:  "Print the targets' addresses",

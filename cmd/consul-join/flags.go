@@ -37,7 +37,7 @@ func (f *flagSpec) takesPath() bool { return f.value == "FILE" || f.value == "DI
 //nolint:gosec // the names of variables are not credentials
 var flagGroups = []flagGroup{{"Agent", []flagSpec{
 	{name: "http-addr", value: "ADDR", commands: reachAgent, consulVariable: "CONSUL_HTTP_ADDR",
-		help: "The agent's API: HOST:PORT, an https:// URL, or a socket (default 127.0.0.1:8500)",
+		help: "The agent's API: HOST:PORT, an https:// URL, or a socket (default: found, or 127.0.0.1:8500)",
 		set:  into(func(o *options) *string { return &o.client.Address }, parseText)},
 	{name: "token", value: "TOKEN", commands: reachAgent, consulVariable: "CONSUL_HTTP_TOKEN",
 		help: "The ACL token; other users can read a command line, so prefer --token-file",
@@ -66,8 +66,8 @@ var flagGroups = []flagGroup{{"Agent", []flagSpec{
 	{name: "config-file", value: "FILE", commands: takeSettings, repeatable: true,
 		help: "The same, from one file",
 		set:  addConfigPath(false)},
-	{name: "find-config", commands: applyRule,
-		help: "Given no configuration and no API address, read Consul's usual directory if it can be used",
+	{name: "find-config", commands: takeSettings,
+		help: "Find the agent, its flags and its files; on unless you give =false",
 		set:  into(func(o *options) *bool { return &o.findConfig }, parseSwitch)},
 }}, {"Targets", []flagSpec{
 	{name: "port", value: "PORT", commands: findServers,
@@ -97,7 +97,7 @@ var flagGroups = []flagGroup{{"Agent", []flagSpec{
 	{name: "allow-merge", commands: applyRule | cmdPreflight,
 		help: "Join another cluster even from a working one; this can corrupt both",
 		set:  into(func(o *options) *bool { return &o.policy.AllowMerge }, parseSwitch)},
-	{name: "follow", value: "replacement|any", commands: applyRule,
+	{name: "follow", value: "replacement|any", commands: applyRule | cmdPreflight,
 		help: "Whom a client joins once its servers are gone; any can merge two clusters (default replacement)",
 		set:  into(func(o *options) *join.Follow { return &o.policy.Follow }, join.ParseFollow)},
 	{name: "ready", commands: applyRule,
@@ -110,7 +110,7 @@ var flagGroups = []flagGroup{{"Agent", []flagSpec{
 		help: "Ping every alive member, and have each server probe the others",
 		set:  into(func(o *options) *bool { return &o.reach }, parseSwitch)},
 	{name: "preflight", commands: cmdRun,
-		help: "Run preflight first, and give its addresses to an agent with auto_encrypt or auto_config",
+		help: "Vet the start first, as preflight does; on unless you give =false",
 		set:  into(func(o *options) *bool { return &o.preflight }, parseSwitch)},
 }}, conditionFlags, {"Timing", []flagSpec{
 	{name: "timeout", value: "DURATION", commands: takeSettings,

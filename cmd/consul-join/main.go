@@ -10,7 +10,6 @@ import (
 	"syscall"
 
 	"github.com/consul-join/consul-join/cmd/consul-join/internal/child"
-	"github.com/consul-join/consul-join/cmd/consul-join/internal/consulconfig"
 	"github.com/consul-join/consul-join/join"
 )
 
@@ -24,11 +23,6 @@ type invocation struct {
 	console
 	command *command
 	getenv  func(string) string
-
-	// agentPaths are the sources of configuration on the agent's command line, where that is known.
-	agentPaths []consulconfig.Path
-	// agentPathsWorked is set once a set-up has been made from them.
-	agentPathsWorked bool
 }
 
 // execute runs a command line and returns its exit code.
@@ -48,7 +42,7 @@ func execute(args []string, getenv func(string) string, stdout, stderr *os.File)
 	if err := in.parse(args); err != nil {
 		return in.fail(err)
 	}
-	in.findAgent()
+	in.followSupervisor()
 	child.ReapOrphans()
 	return in.command.run(in)
 }

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"syscall"
+	"time"
 
 	"github.com/consul-join/consul-join/cmd/consul-join/internal/child"
+	"github.com/consul-join/consul-join/cmd/consul-join/internal/findagent"
 	"github.com/consul-join/consul-join/join"
 )
 
@@ -49,17 +51,15 @@ func (in *invocation) oneShot(work task, show func(join.Report, *setup)) int {
 	ctx, cancel := in.withTimeout(ctx)
 	defer cancel()
 
-	passedOver := in.findConfigIfAsked(ctx)
-	s, err := in.newSetup(ctx)
+	report, s, err := in.workOnAgent(ctx, work)
 	if err != nil {
 		return in.fail(err)
 	}
-	defer s.client.Close()
-	report, err := work(ctx, s)
-	if err != nil {
-		return in.fail(err)
+	// Missing evidence is worth a word only where it may have decided something.
+	if report.Err() != nil || !report.Confirmed && in.command.id&applyRule != 0 || in.command.id == cmdExplain {
+		report.Warnings = append(report.Warnings, s.agent.Lost()...)
 	}
-	report.Warnings = append(report.Warnings, append(passedOver, s.warnings...)...)
+	report.Warnings = append(report.Warnings, s.warnings...)
 
 	exitCode := report.Reason.ExitCode()
 	if caught := stopListening(); caught != 0 {
@@ -73,13 +73,55 @@ func (in *invocation) oneShot(work task, show func(join.Report, *setup)) int {
 	if exitCode != 0 || in.program == nil || errors.Is(in.stdout.failure, syscall.EPIPE) {
 		return exitCode
 	}
+	return in.become(in.program)
+}
 
+// become hands over to a program, and returns only if it can't be started.
+func (in *invocation) become(argv []string) int {
 	in.sink.Flush()
-	exitCode, err = child.Become(in.program)
+	exitCode, err := child.Become(argv)
 	if startErr, failed := errors.AsType[*child.StartError](err); failed {
 		in.stderr.line(in.stderr.paint(red, "consul-join:"), startErr.Error())
 	}
 	return exitCode
+}
+
+// workOnAgent starts over when the agent starts or restarts, since only then are its flags known.
+func (in *invocation) workOnAgent(ctx context.Context, work task) (join.Report, *setup, error) {
+	for changed := false; ; {
+		s, err := in.newSetup(ctx)
+		if err != nil {
+			return join.Report{}, nil, err
+		}
+		try, stop := context.WithCancel(ctx)
+		awaits := in.command.id&awaitAgent != 0
+		if awaits {
+			go stopOnceReplaced(try, s.followed, stop)
+		}
+		report, err := work(try, s)
+		cutShort := try.Err() != nil
+		stop()
+		s.client.Close()
+		changed = changed || report.Changed
+		if err != nil || report.Err() == nil || ctx.Err() != nil || !awaits || !cutShort && !s.followed.Replaced(ctx) {
+			report.Changed = changed
+			return report, s, err
+		}
+	}
+}
+
+func stopOnceReplaced(ctx context.Context, agent *findagent.Agent, stop context.CancelFunc) {
+	const shortest, longest = 50 * time.Millisecond, time.Second
+	for pause := shortest; ; pause = min(pause+pause/8, longest) {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause):
+		}
+		if agent.Replaced(ctx) {
+			stop()
+		}
+	}
 }
 
 func (in *invocation) printReport(report join.Report, _ *setup) {

@@ -9,7 +9,7 @@ import (
 
 // parse fills in the command and its options. A flag beats its variable.
 func (in *invocation) parse(args []string) error {
-	in.origins, in.grace = map[string]string{}, defaultGrace
+	in.origins, in.grace, in.findConfig, in.preflight = map[string]string{}, defaultGrace, true, true
 	if end := slices.Index(args, "--"); end >= 0 {
 		args, in.program = args[:end], args[end+1:]
 	}

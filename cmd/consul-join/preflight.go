@@ -4,12 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/consul-join/consul-join/cmd/consul-join/internal/consulconfig"
+	"github.com/consul-join/consul-join/cmd/consul-join/internal/findagent"
 	"github.com/consul-join/consul-join/discover"
 	"github.com/consul-join/consul-join/internal/uninterruptible"
 	"github.com/consul-join/consul-join/join"
@@ -19,12 +20,15 @@ const preflightTimeout = 5 * time.Second
 
 func preflightCommand() *command {
 	return &command{
-		id: cmdPreflight, name: "preflight", arguments: "[flags] [TARGET...]", timeout: preflightTimeout, run: runPreflight,
+		id: cmdPreflight, name: "preflight", arguments: "[flags] [TARGET...] [-- PROGRAM ARG...]",
+		timeout: preflightTimeout, run: runPreflight,
 		summary: "Before the agent starts, say whether its own joins would do harm",
-		details: "It looks at the agent's retry_join and at the targets. Given no configuration, it reads " + strings.Join(usualConfigDirs, " or ") + ". " +
+		details: "It looks at the targets, and at all that the agent will dial by itself. " +
+			"With a program, it reads the agent's flags from that, and then becomes it. " +
 			"It exits 78 only for harm that it has seen, and 0 for whatever is down, slow or unreadable.",
 		examples: []example{
 			{"Stop a cloned host before it displaces the original", "consul-join preflight"},
+			{"Vet a start, and make it", "consul-join preflight -- consul agent -config-dir /etc/consul.d"},
 			{"Give an auto_encrypt client the servers behind an SRV name", "consul-join preflight --write /etc/consul.d/join.hcl _gossip._tcp.example.com"},
 		},
 	}
@@ -44,9 +48,9 @@ type flight struct {
 	Changed  bool     `json:"changed"`
 	Warnings []string `json:"warnings"`
 
-	usualDir string
-	files    consulconfig.Config
-	node     *join.NodeSettings // nil without files
+	agent *findagent.Agent
+	files consulconfig.Config
+	node  *join.NodeSettings // nil without files
 }
 
 func (f *flight) warnf(format string, args ...any) {
@@ -74,7 +78,10 @@ func runPreflight(in *invocation) int {
 		return exitBySignal + int(caught)
 	}
 	in.printFlight(f)
-	return f.ExitCode()
+	if !f.Clear || in.program == nil {
+		return f.ExitCode()
+	}
+	return in.become(f.programWithServers(in))
 }
 
 // fly can't fail, and ends in time even on a dead mount: a boot waits for it.
@@ -94,7 +101,7 @@ func (in *invocation) fly(ctx context.Context, timeout time.Duration, typed []di
 		return own.vet(ctx, typed), nil
 	})
 	if err != nil {
-		f = flight{Clearance: join.Preflight(ctx, join.PreflightConfig{})}
+		f = flight{Clearance: join.Preflight(ctx, join.PreflightConfig{}), agent: &findagent.Agent{}}
 		f.warnf("nothing was vetted, because the preflight did not finish: %v", err)
 	}
 	return f
@@ -102,67 +109,80 @@ func (in *invocation) fly(ctx context.Context, timeout time.Duration, typed []di
 
 func (in *invocation) vet(ctx context.Context, typed []discover.Target) flight {
 	f := flight{Warnings: []string{}}
+	allRead := in.readAgent(ctx, &f)
 	config := join.PreflightConfig{
-		Targets: typed, Port: in.port, GossipKeyFile: in.gossipKeyFile, AllowMerge: in.policy.AllowMerge, Resolver: in.resolver(),
+		Port: in.port, GossipKeyFile: in.gossipKeyFile, AllowMerge: in.policy.AllowMerge, Resolver: in.resolver(),
+		Node: f.node, Configured: configured(f.files), WarnOnly: !allRead || f.files.InPartition,
+		NoKeyringFile: f.files.NoKeyringFile, SendsUnencrypted: f.files.SendsUnencrypted,
+		Complete: f.node != nil && f.agent.Complete() && !f.files.AutoConfig,
+		Starting: in.program != nil || f.agent.Starting, RejoinAfterLeave: f.files.RejoinAfterLeave,
+		Written: f.files.Written, Rewrites: sameFile(in.writeFile, f.files.JoinFile),
 	}
-	config.WarnOnly = !in.readAgentFiles(ctx, &f)
 	if f.files.InPartition {
-		config.WarnOnly = true
 		f.warnf("the agent is in an admin partition, and only the default partition's pool can be read, so no finding stops the start")
 	}
-	config.Node, config.Configured = f.node, configured(f.files)
-	config.NoKeyringFile, config.SendsUnencrypted = f.files.NoKeyringFile, f.files.SendsUnencrypted
-	config.Complete = f.node != nil && len(in.agentPaths) > 0 && !f.files.AutoConfig
 
-	lists := map[string][]string{"retry_join": textsOf(f.files.RetryJoinLAN)}
+	var err error
 	if len(typed) == 0 {
-		lists[targetsVariable] = []string{in.getenv(targetsVariable)}
-	}
-	for _, name := range []string{targetsVariable, "retry_join"} {
-		targets, err := discover.ParseEach(discover.Parse, lists[name]...)
-		if err != nil {
-			f.warnf("%v", badTargets(err, name))
+		if typed, err = discover.ParseEach(discover.Parse, in.getenv(targetsVariable)); err != nil {
+			f.warnf("%v", badTargets(err, targetsVariable))
 		}
-		config.Targets = append(config.Targets, targets...)
 	}
+	if config.Targets, err = parseRetryJoin(f.agent, f.files.RetryJoinLAN); err != nil {
+		f.warnf("%v", badTargets(err, "retry_join"))
+	}
+	config.Targets = append(typed, config.Targets...)
 
-	f.Clearance = join.Preflight(ctx, config)
-	switch {
-	case in.writeFile == "" || !f.Clear:
-	case len(f.Addresses) == 0:
+	if f.Clearance = join.Preflight(ctx, config); in.writeFile == "" || !f.Clear {
+		return f
+	}
+	if len(f.Addresses) == 0 {
 		f.warnf("%s was left as it is, since there is no address to put in it", in.writeFile)
-	default:
-		var err error
-		if f.Changed, err = f.joinFile().Write(ctx, in.writeFile); err != nil {
-			f.warnf("the addresses were not saved: %v", err)
+	} else if f.Changed, err = f.joinFile().Write(ctx, in.writeFile); err != nil {
+		f.warnf("the addresses were not saved: %v", err)
+		if config.Rewrites { // the agent will dial the old ones after all
+			config.Rewrites = false
+			f.Clearance = join.Preflight(ctx, config)
 		}
 	}
 	return f
 }
 
-// readAgentFiles takes all of the files or none, since any may override the rest.
-func (in *invocation) readAgentFiles(ctx context.Context, f *flight) (noneFailed bool) {
-	if len(in.agentPaths) == 0 {
-		var passedOver []string
-		f.usualDir, passedOver = in.findUsualConfig(ctx, usualConfigDirs)
-		if f.Warnings = append(f.Warnings, passedOver...); len(passedOver) > 0 {
-			return false
-		}
+func sameFile(one, other string) bool {
+	a, errA := os.Stat(one)
+	b, errB := os.Stat(other)
+	return errA == nil && errB == nil && os.SameFile(a, b)
+}
+
+// readAgent takes all of the files or none, since any may override the rest.
+func (in *invocation) readAgent(ctx context.Context, f *flight) (noneFailed bool) {
+	request := in.findRequest()
+	request.BeforeStart = true
+	agent, err := findagent.Find(ctx, request)
+	if err != nil {
+		f.agent = &findagent.Agent{}
+		f.warnf("Consul's configuration was not used: %v", err)
+		return false
 	}
-	paths := in.allConfigPaths()
-	if len(paths) == 0 {
+	if f.agent = agent; in.command.id != cmdRun { // whose watcher has said so
+		f.Warnings = append(f.Warnings, agent.Lost()...)
+	}
+	switch {
+	case len(agent.Config.Unread) > 0:
+		return false
+	case len(agent.Rivals) > 0:
+		f.warnf("%s; name the configuration with --config-dir", severalAgents(agent))
+		return true
+	case len(agent.Paths) == 0:
+		f.warnf("no agent, consul.service or configuration was found; add -- consul agent FLAGS, or --config-dir")
 		return true
 	}
-	files, err := consulconfig.Load(ctx, paths)
-	var node consulconfig.Node
-	if _, onlyTheAPI := errors.AsType[*consulconfig.AddressError](err); err == nil || onlyTheAPI {
-		node, err = consulconfig.LoadNode(ctx, paths)
-	}
+	node, err := consulconfig.LoadNode(ctx, agent.Paths)
 	if err != nil {
 		f.warnf("Consul's configuration was not used: %v", err)
 		return false
 	}
-	f.files, f.node = files, (*join.NodeSettings)(&node)
+	f.files, f.node = agent.Config, (*join.NodeSettings)(&node)
 	return true
 }
 
@@ -179,9 +199,7 @@ func (in *invocation) printFlight(f flight) {
 	if in.quiet {
 		out = in.stderr
 	} else {
-		if f.usualDir != "" {
-			out.linef("using Consul's configuration in %s", f.usualDir)
-		}
+		printAgentFound(out, f.agent)
 		printChecks(out, f.Checks)
 	}
 	for _, finding := range f.Findings {
@@ -192,9 +210,12 @@ func (in *invocation) printFlight(f flight) {
 	} else if in.verbose && len(f.Addresses) > 0 {
 		out.linef("fit to join: %s", spaced(f.Addresses))
 	}
-	if f.Clear {
-		out.line(out.paint(green, "clear:"), f.Message)
-	} else {
+	switch {
+	case !f.Clear:
 		out.line(out.paint(red, "refused:"), f.Message)
+	case f.Vetted == 0:
+		out.line(out.paint(yellow, "not vetted:"), f.Message)
+	default:
+		out.line(out.paint(green, "clear:"), f.Message)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/consul-join/consul-join/cmd/consul-join/internal/findagent"
 	"github.com/consul-join/consul-join/discover"
 	"github.com/consul-join/consul-join/join"
 )
@@ -43,14 +44,27 @@ func (in *invocation) clearToStart(log *slog.Logger) (argv []string, exitCode in
 	case timedOut:
 		log.Error("not starting the program", "message", "--timeout passed before a target resolved and was vetted")
 		return nil, join.ReasonUnresolved.ExitCode()
-	case len(f.Addresses) == 0 || f.node == nil || !f.node.AutoTLS:
-		return in.program, 0
-	case len(in.agentPaths) == 0:
-		log.Warn("the agent gets no addresses", "message", "the program is not consul agent; have it run consul-join preflight --write")
-		return in.program, 0
 	}
-	log.Info("giving the agent its servers", "addresses", spaced(f.Addresses))
-	return slices.Concat(in.program, []string{"-hcl=" + f.joinFile().HCL()}), 0
+	argv = f.programWithServers(in)
+	if len(argv) > len(in.program) {
+		log.Info("giving the agent its servers", "addresses", spaced(f.Addresses))
+	} else if f.needsServers(in) {
+		log.Warn("the agent gets no addresses",
+			"message", "the program is not consul agent; have it run consul-join preflight --write")
+	}
+	return argv, 0
+}
+
+// needsServers is true for an agent that gets its certificate from a server, and so can't be joined from outside.
+func (f *flight) needsServers(in *invocation) bool {
+	return len(f.Addresses) > 0 && f.node != nil && f.node.AutoTLS && in.writeFile == ""
+}
+
+func (f *flight) programWithServers(in *invocation) []string {
+	if !f.needsServers(in) || f.agent.Source != findagent.Program {
+		return in.program
+	}
+	return slices.Concat(in.program, []string{"-hcl=" + f.joinFile().HCL()})
 }
 
 // lacksServers reports whether the agent would start in vain, where a later try may find an address.
@@ -70,5 +84,9 @@ func (f *flight) log(ctx context.Context, log *slog.Logger) {
 		}
 		log.Log(ctx, level, "preflight", "code", finding.Code, "message", finding.Message, "fix", finding.Fix)
 	}
-	log.Debug("preflight", "message", f.Message)
+	if f.Clear && f.Vetted == 0 {
+		log.Info("preflight vetted nothing", "message", f.Message)
+	} else {
+		log.Debug("preflight", "message", f.Message)
+	}
 }

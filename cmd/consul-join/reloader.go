@@ -8,45 +8,62 @@ import (
 	"github.com/consul-join/consul-join/join"
 )
 
-// reloader makes a new set-up when Consul's configuration, its stored tokens or a TLS file changes.
+// reloader makes a new set-up when the agent restarts, or its configuration, its stored tokens or a TLS file changes.
 // Token and key files need none: they are read each time they are used.
 type reloader struct {
 	in      *invocation
 	log     *slog.Logger
 	onRound func(join.Report)
 
-	current     *setup
-	configPrint string
-	tlsPrint    string
+	current  *setup
+	tlsPrint string
 }
 
 func (r *reloader) load(ctx context.Context) (*join.Config, error) {
-	passedOver := r.in.findConfigIfAsked(ctx)
-	configPrint := consulconfig.Fingerprint(r.in.allConfigPaths())
 	s, err := r.in.newSetup(ctx)
 	if err != nil {
 		return nil, err
 	}
+	return r.use(s), nil
+}
+
+func (r *reloader) use(s *setup) *join.Config {
 	r.close()
-	r.current, r.configPrint, r.tlsPrint = s, configPrint, fingerprintFiles(s.tlsFiles)
-	for _, warning := range append(passedOver, s.warnings...) {
+	r.current, r.tlsPrint = s, fingerprintFiles(s.tlsFiles)
+	for _, warning := range append(s.agent.Lost(), s.warnings...) {
 		r.log.Warn(warning)
 	}
 	s.config.OnRound = r.onRound
-	return &s.config, nil
+	return &s.config
 }
 
 // reload returns nil when nothing has changed. After a failure it tries again each time.
 func (r *reloader) reload(ctx context.Context) (*join.Config, error) {
-	if r.configPrint == consulconfig.Fingerprint(r.in.allConfigPaths()) && r.tlsPrint == fingerprintFiles(r.current.tlsFiles) &&
-		!r.current.storedTokens.Changed() {
+	old := r.current.followed
+	replaced := old.Replaced(ctx)
+	if !replaced && !old.Edited() && r.tlsPrint == fingerprintFiles(r.current.tlsFiles) {
 		return nil, nil //nolint:nilnil // how Watch is told to carry on
 	}
-	config, err := r.load(ctx)
-	if err == nil {
+	agent, err := old.Again(ctx)
+	if err != nil {
+		return nil, badConfiguration(err)
+	}
+	if unread := agent.Config.Unread; !replaced && len(unread) > len(old.Config.Unread) {
+		return nil, unread[0] // the running agent has not read that either
+	}
+	s, err := r.in.setupFor(ctx, agent)
+	if err != nil && replaced {
+		s, err = r.in.setupWithout(ctx, agent, err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if replaced {
+		r.log.Debug("following the agent", "pid", agent.PID)
+	} else {
 		r.log.Info("read the changed configuration")
 	}
-	return config, err
+	return r.use(s), nil
 }
 
 func (r *reloader) close() {

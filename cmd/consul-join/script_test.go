@@ -28,6 +28,7 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("CONSUL_JOIN_DNS_SERVER", dns.Addr().String())
 			env.Setenv("CONSUL_HTTP_ADDR", "unix:///no/such/consul.sock")
+			env.Setenv("CONSUL_JOIN_FIND_CONFIG", "false")
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			return nil
 		},

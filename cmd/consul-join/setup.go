@@ -3,12 +3,12 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
 
 	"github.com/consul-join/consul-join/cmd/consul-join/internal/consulconfig"
+	"github.com/consul-join/consul-join/cmd/consul-join/internal/findagent"
 	"github.com/consul-join/consul-join/discover"
 	"github.com/consul-join/consul-join/internal/secretfile"
 	"github.com/consul-join/consul-join/join"
@@ -16,16 +16,15 @@ import (
 
 // setup is the options merged with Consul's configuration files.
 type setup struct {
-	client       *join.Client
-	config       join.Config
-	paths        []consulconfig.Path // that it was made from
-	storedTokens consulconfig.StoredTokens
-	tlsFiles     []string
-	settings     []setting
-	warnings     []string
+	client *join.Client
+	config join.Config
+	// agent is never nil. followed is the same, unless what was found could not be used.
+	agent, followed *findagent.Agent
+	tlsFiles        []string
+	settings        []setting
+	warnings        []string
 	// describedByFiles is set where Consul's files were read, and are this agent's.
 	describedByFiles bool
-	usualDir         string
 }
 
 // setting is a line of explain's account of where things came from.
@@ -41,42 +40,17 @@ func (s *setup) note(name, value, source string) {
 	}
 }
 
-// newSetup reads and checks every file, and contacts nothing.
-func (in *invocation) newSetup(ctx context.Context) (*setup, error) {
-	s, err := in.setupFrom(ctx, in.allConfigPaths())
-	if err == nil || in.agentPathsWorked || len(in.agentPaths) == 0 {
-		in.agentPathsWorked = in.agentPathsWorked || err == nil
-		return s, err
-	}
-	// The agent is the judge of its own command line, and a wrapper may have yet to write its files.
-	s, errWithout := in.setupFrom(ctx, in.configPaths)
-	if errWithout != nil {
-		return nil, errWithout
-	}
-	s.warnings = append(s.warnings, "the configuration on the agent's command line was not used: "+err.Error())
-	return s, nil
-}
-
-func (in *invocation) setupFrom(ctx context.Context, paths []consulconfig.Path) (*setup, error) {
-	var files consulconfig.Config
+func (in *invocation) setupFor(ctx context.Context, agent *findagent.Agent) (*setup, error) {
+	s, files := &setup{agent: agent, followed: agent}, agent.Config
+	s.noteAgent()
 	var noAPI error
-	if len(paths) > 0 {
-		var err error
-		files, err = consulconfig.Load(ctx, paths)
-		problem := usageError("check --config-dir and --config-file; consul validate tests the files as the agent reads them", "%v", err)
-		switch _, onlyTheAddress := errors.AsType[*consulconfig.AddressError](err); {
-		case err != nil && !onlyTheAddress:
-			return nil, problem
-		case err != nil && in.client.Address == "":
-			noAPI = problem
-		}
+	if agent.NoAPI != nil && in.client.Address == "" {
+		noAPI = badConfiguration(agent.NoAPI)
 	}
-
-	s := &setup{paths: paths, storedTokens: files.StoredTokens}
 	var targets []discover.Target
 	if in.command.id&takeTargets != 0 {
 		var err error
-		if targets, err = in.pickTargets(s, files); err != nil {
+		if targets, err = in.pickTargets(s); err != nil {
 			return nil, err
 		}
 	}
@@ -84,7 +58,7 @@ func (in *invocation) setupFrom(ctx context.Context, paths []consulconfig.Path) 
 		noAPI = in.connect(ctx, s, files)
 	}
 	if noAPI != nil {
-		if in.command.id != cmdResolve || len(paths) == 0 || len(targets) == 0 {
+		if in.command.id != cmdResolve || len(agent.Paths) == 0 || len(targets) == 0 {
 			return nil, noAPI
 		}
 		// The files have the gossip port, which is all that resolve would ask the agent for.

@@ -3,7 +3,9 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"net"
 	"net/netip"
 	"net/url"
 	"slices"
@@ -11,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/consul-join/consul-join/cmd/consul-join/internal/consulconfig"
+	"github.com/consul-join/consul-join/cmd/consul-join/internal/findagent"
 	"github.com/consul-join/consul-join/internal/censor"
 	"github.com/consul-join/consul-join/internal/hostnet"
 	"github.com/consul-join/consul-join/internal/secretfile"
@@ -18,6 +21,9 @@ import (
 )
 
 const hiddenValue = censor.Mark
+
+// errReplaced holds a request back until the agent's own settings have been read.
+var errReplaced = errors.New("the agent has only just started")
 
 // connect makes the agent's client. The options beat Consul's files.
 func (in *invocation) connect(ctx context.Context, s *setup, files consulconfig.Config) error {
@@ -32,7 +38,8 @@ func (in *invocation) connect(ctx context.Context, s *setup, files consulconfig.
 		config.Address = "unix://" + address.Path // String would escape it
 	}
 	// The files describe one agent. What is secret in them goes to no other.
-	describedByFiles := len(s.paths) > 0 && (config.Address == files.HTTPAddr.Value || onThisHost(address))
+	found := s.agent.Source != findagent.Nowhere && s.agent.Source != findagent.Program // at this very address
+	describedByFiles := found || len(s.agent.Paths) > 0 && (config.Address == files.HTTPAddr.Value || onThisHost(address))
 	s.describedByFiles = describedByFiles
 
 	s.note("token-file", config.TokenFile, in.origins["token-file"])
@@ -64,8 +71,16 @@ func (in *invocation) connect(ctx context.Context, s *setup, files consulconfig.
 	} else if _, err := in.consulSwitch("CONSUL_HTTP_SSL_VERIFY", true); err != nil {
 		return err
 	}
-	s.client, err = join.NewClientContext(ctx, config)
-	return err
+	if s.client, err = join.NewClientContext(ctx, config); err != nil {
+		return err
+	}
+	s.client.SetGuard(func(ctx context.Context, peer net.Addr) error {
+		if in.command.id&awaitAgent != 0 && s.followed.Replaced(ctx) {
+			return errReplaced
+		}
+		return s.agent.Vouch(ctx, peer)
+	})
+	return nil
 }
 
 func (in *invocation) agentAddress(s *setup, files consulconfig.Config) (*url.URL, error) {

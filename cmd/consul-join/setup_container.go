@@ -2,30 +2,24 @@ package main
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/consul-join/consul-join/cmd/consul-join/internal/consulconfig"
+	"github.com/consul-join/consul-join/cmd/consul-join/internal/findagent"
 )
 
-// findAgent reads the command line of the agent that run starts: this run's, or
-// in a container, that of the run which is its first process.
-func (in *invocation) findAgent() {
-	switch {
-	case in.command.id == cmdRun:
-		in.agentPaths = consulconfig.CommandLine(in.program, in.getenv)
-	case in.command.id&(oneShot|cmdWait) != 0 && os.Getpid() != 1:
-		first, _ := os.ReadFile("/proc/1/cmdline") // without it, there is nothing to follow
-		in.followRun(strings.Split(strings.TrimSuffix(string(first), "\x00"), "\x00"))
+// followSupervisor is for a command in a container whose first process is a run or a watch.
+func (in *invocation) followSupervisor() {
+	if in.findConfig && in.command.id&(oneShot|cmdWait) != 0 {
+		in.follow(findagent.Supervisor())
 	}
 }
 
-// followRun takes over what the command line of a run says of its agent, unless
-// this command's flags name one. An init such as tini may come before it.
-func (in *invocation) followRun(argv []string) {
-	at := slices.Index(argv, "run")
+// follow takes over the targets and agent flags on such a command line, unless
+// this command's flags name an agent. An init such as tini may come before it.
+func (in *invocation) follow(argv []string) {
+	at := slices.IndexFunc(argv, func(word string) bool { return word == "run" || word == "watch" })
 	if at < 1 || !strings.HasPrefix(filepath.Base(argv[at-1]), "consul-join") {
 		return
 	}
@@ -34,10 +28,10 @@ func (in *invocation) followRun(argv []string) {
 	if slices.ContainsFunc(agentFlags, func(f flagSpec) bool { return in.origins[f.name] == "--"+f.name }) || run.parse(argv[at:]) != nil {
 		return
 	}
-	in.client, in.configPaths, in.agentPaths = run.client, run.configPaths, consulconfig.CommandLine(run.program, in.getenv)
+	in.client, in.configPaths = run.client, run.configPaths
 	for _, f := range agentFlags {
 		if in.origins[f.name] = run.origins[f.name]; in.origins[f.name] == "--"+f.name {
-			in.origins[f.name] += " of consul-join run"
+			in.origins[f.name] += " of consul-join " + argv[at]
 		}
 	}
 	in.gossipKeyFile = cmp.Or(in.gossipKeyFile, run.gossipKeyFile)
@@ -50,9 +44,4 @@ func (in *invocation) followRun(argv []string) {
 			in.allow = run.allow
 		}
 	}
-}
-
-// allConfigPaths has the agent's own last, since they are what it goes by.
-func (in *invocation) allConfigPaths() []consulconfig.Path {
-	return slices.Concat(in.configPaths, in.agentPaths)
 }

@@ -6,10 +6,11 @@ import (
 )
 
 func TestACommandFollowsTheRunOfItsContainer(t *testing.T) {
-	const run = "consul-join run 127.0.0.7 -- consul agent -http-port 8555"
+	const run = "consul-join run --http-addr 127.0.0.1:8555 127.0.0.7 -- consul agent"
 	for _, c := range []struct{ first, own, want string }{
 		{run, "check", "http://127.0.0.1:8555 127.0.0.7"},
 		{"/sbin/docker-init -- /bin/" + run, "check 127.0.0.8", "http://127.0.0.1:8555 127.0.0.8"},
+		{"consul-join watch 127.0.0.7", "doctor", "http://127.0.0.1:8500 127.0.0.7"},
 		{"consul-join run --http-addr 127.0.0.2:1 -- sh", "check", "http://127.0.0.2:1"},
 		{run, "check --http-addr 127.0.0.3:1", "http://127.0.0.3:1"},
 		{"npm run 127.0.0.7 -- consul agent -http-port 8555", "check", "http://127.0.0.1:8500"},
@@ -18,7 +19,8 @@ func TestACommandFollowsTheRunOfItsContainer(t *testing.T) {
 		if err := in.parse(strings.Fields(c.own)); err != nil {
 			t.Fatal(err)
 		}
-		in.followRun(strings.Fields(c.first))
+		in.follow(strings.Fields(c.first))
+		in.findConfig = false
 		s, err := in.newSetup(t.Context())
 		if err != nil {
 			t.Fatal(err)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/consul-join/consul-join/cmd/consul-join/internal/consulconfig"
+	"github.com/consul-join/consul-join/cmd/consul-join/internal/findagent"
 	"github.com/consul-join/consul-join/discover"
 	"github.com/consul-join/consul-join/join"
 )
@@ -16,7 +17,8 @@ const targetsVariable = "CONSUL_JOIN_TARGETS"
 
 // pickTargets takes the first list there is: the arguments', the variable's,
 // then the files'. With none, the joiner asks the agent for its own.
-func (in *invocation) pickTargets(s *setup, files consulconfig.Config) ([]discover.Target, error) {
+func (in *invocation) pickTargets(s *setup) ([]discover.Target, error) {
+	files := s.agent.Config
 	listed := files.RetryJoinLAN
 	if in.wan {
 		listed = files.RetryJoinWAN
@@ -25,7 +27,7 @@ func (in *invocation) pickTargets(s *setup, files consulconfig.Config) ([]discov
 	for _, element := range listed {
 		fileNames = append(fileNames, element.File)
 	}
-	asConsulDoes := func(texts ...string) ([]discover.Target, error) { return discover.ParseEach(discover.Parse, texts...) }
+	asConsulDoes := func(...string) ([]discover.Target, error) { return parseRetryJoin(s.agent, listed) }
 
 	const arguments = "the arguments"
 	for _, from := range []struct {
@@ -49,11 +51,30 @@ func (in *invocation) pickTargets(s *setup, files consulconfig.Config) ([]discov
 	// The agent's own list would be that file's, by another way.
 	needsTargets := in.command.id&(applyRule|cmdResolve)&^cmdDoctor != 0 && in.policy.Require != join.RequireServer
 	if files.JoinFile != "" && !in.wan && needsTargets {
-		return nil, usageError("give the targets that preflight is given",
+		problem := usageError("give the targets that preflight is given",
 			"no targets were given, and %s only has the addresses that preflight last saw", files.JoinFile)
+		if len(in.configPaths) > 0 || s.agent.Source == findagent.Program {
+			return nil, problem
+		}
+		s.warnings = append(s.warnings, problem.Message+"; "+problem.Hint)
 	}
 	s.note(targetsSetting, "the agent's own retry_join", "default")
 	return nil, nil
+}
+
+// parseRetryJoin gives each element no more rights than whoever wrote it has.
+func parseRetryJoin(agent *findagent.Agent, list []consulconfig.Value[string]) ([]discover.Target, error) {
+	authors := map[string]int{}
+	for _, element := range list {
+		authors[element.Value] = agent.Author(element.File)
+	}
+	return discover.ParseEach(func(texts ...string) ([]discover.Target, error) {
+		targets, err := discover.Parse(texts...)
+		for i := range targets {
+			targets[i] = targets[i].WrittenBy(authors[texts[0]])
+		}
+		return targets, err
+	}, textsOf(list)...)
 }
 
 func textsOf(list []consulconfig.Value[string]) (texts []string) {

@@ -26,7 +26,7 @@ func TestATokenFromTheConfigurationStaysWithItsAgent(t *testing.T) {
 		"localhost.example":   false,
 	} {
 		in := &invocation{getenv: func(name string) string { return map[string]string{"CONSUL_HTTP_ADDR": address}[name] }}
-		if err := in.parse([]string{"check", "--config-file", file}); err != nil {
+		if err := in.parse([]string{"check", "--find-config=false", "--config-file", file}); err != nil {
 			t.Fatal(err)
 		}
 		s, err := in.newSetup(t.Context())

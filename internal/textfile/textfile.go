@@ -34,6 +34,8 @@ var (
 type File struct {
 	Text    string // as Decode gives it
 	Regular bool   // false for a pipe or a device, which can't be read again
+	// Info is of the very file that was read, whatever its name has led to since.
+	Info fs.FileInfo
 }
 
 // Read reads a file of at most limit bytes. It waits for a pipe's writer to
@@ -60,8 +62,8 @@ func ReadUnlessStalled(ctx context.Context, name string, limit int) (File, error
 
 // content is a file's bytes, in pieces, so that none is copied only to be refused.
 type content struct {
-	pieces  [][]byte
-	regular bool
+	pieces [][]byte
+	info   fs.FileInfo
 }
 
 func read(ctx context.Context, name string, limit int, gotPiece func()) (File, error) {
@@ -74,7 +76,7 @@ func read(ctx context.Context, name string, limit int, gotPiece func()) (File, e
 	if err != nil {
 		return File{}, err
 	}
-	return File{Text: Decode(slices.Concat(got.pieces...)), Regular: got.regular}, nil
+	return File{Text: Decode(slices.Concat(got.pieces...)), Regular: got.info.Mode().IsRegular(), Info: got.info}, nil
 }
 
 func readPieces(ctx context.Context, name string, limit int, gotPiece func()) (content, error) {
@@ -93,7 +95,7 @@ func readPieces(ctx context.Context, name string, limit int, gotPiece func()) (c
 	case !info.Mode().IsRegular():
 		defer context.AfterFunc(ctx, func() { _ = f.Close() })()
 	}
-	got := content{regular: info.Mode().IsRegular()}
+	got := content{info: info}
 	for left := limit + 1; left > 0; left -= pieceBytes {
 		piece := make([]byte, min(left, pieceBytes))
 		n, err := io.ReadFull(f, piece)

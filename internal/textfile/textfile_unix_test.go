@@ -32,7 +32,7 @@ func TestRead(t *testing.T) {
 	if err := os.WriteFile(name, []byte("a\x00b\x00"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if got, err := Read(t.Context(), name, 4); err != nil || got != (File{Text: "ab", Regular: true}) {
+	if got, err := Read(t.Context(), name, 4); err != nil || got.Text != "ab" || !got.Regular {
 		t.Errorf("at the limit: %+v, %v", got, err)
 	}
 	for name, want := range map[string]error{name: ErrTooLarge, "/dev/zero": ErrTooLarge, dir: ErrDirectory, name + "x": fs.ErrNotExist} {
@@ -70,7 +70,7 @@ func TestPipes(t *testing.T) {
 	}
 	finished, writer := pipe()
 	_ = writer.Close()
-	if got, err := Read(t.Context(), finished, 10); err != nil || got != (File{Text: "text"}) {
+	if got, err := Read(t.Context(), finished, 10); err != nil || got.Text != "text" || got.Regular {
 		t.Errorf("a finished pipe: %+v, %v", got, err)
 	}
 	stalled, _ := pipe()

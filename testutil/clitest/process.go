@@ -24,6 +24,19 @@ type Command struct {
 	Dir   string
 	Stdin string
 	Under []string // a program and its arguments, which consul-join's follow
+	// Find leaves the search for the agent on, as users have it. The test must name
+	// its agent with --http-addr, or have its own PID and mount namespace.
+	Find bool
+}
+
+// NoFinding is the variable that keeps consul-join from finding the host's agent, or another test's.
+const NoFinding = "CONSUL_JOIN_FIND_CONFIG=false"
+
+func findVariable(find bool) string {
+	if find {
+		return "CONSUL_JOIN_FIND_CONFIG="
+	}
+	return NoFinding
 }
 
 // Run runs consul-join to its end.
@@ -51,7 +64,7 @@ func (c Command) Start(t testing.TB) *Process {
 	argv := slices.Concat(c.Under, []string{Binary(t)}, c.Args)
 	cmd := exec.Command(argv[0], argv[1:]...)
 	// The race detector otherwise sleeps for a second at every exit.
-	cmd.Env = append(append(child.Env(), "GORACE=atexit_sleep_ms=0"), c.Env...)
+	cmd.Env = slices.Concat(child.Env(), []string{"GORACE=atexit_sleep_ms=0", findVariable(c.Find)}, c.Env)
 	cmd.Dir = c.Dir
 	if c.Stdin != "" {
 		cmd.Stdin = strings.NewReader(c.Stdin)

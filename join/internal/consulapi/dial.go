@@ -34,6 +34,20 @@ func newTransport(ctx context.Context, address *url.URL, config Config) (*http.T
 	return &http.Transport{DialContext: d.dial, DialTLSContext: d.dial, DisableCompression: true, MaxIdleConnsPerHost: 3, IdleConnTimeout: time.Minute}, nil
 }
 
+// Guard is asked about each new connection, before anything is sent on it.
+type Guard = func(ctx context.Context, peer net.Addr) error
+
+type guardKey struct{}
+
+// SetGuard must come before the first request.
+func (c *Client) SetGuard(guard Guard) {
+	dial := c.transport.DialContext
+	c.transport.DialContext = func(ctx context.Context, network, hostPort string) (net.Conn, error) {
+		return dial(context.WithValue(ctx, guardKey{}, guard), network, hostPort)
+	}
+	c.transport.DialTLSContext = c.transport.DialContext
+}
+
 func loadTLS(ctx context.Context, config Config, host string) (*tls.Config, error) {
 	if name, _, err := net.SplitHostPort(config.ServerName); err == nil {
 		host = name
@@ -57,6 +71,12 @@ func (d dialer) dial(ctx context.Context, _, hostPort string) (net.Conn, error) 
 	conn, err := d.connect(ctx, hostPort)
 	if err != nil {
 		return nil, err
+	}
+	if vouch, guarded := ctx.Value(guardKey{}).(Guard); guarded {
+		if err := vouch(ctx, conn.RemoteAddr()); err != nil {
+			_ = conn.Close()
+			return nil, &net.OpError{Op: "dial", Net: conn.RemoteAddr().Network(), Addr: conn.RemoteAddr(), Err: err}
+		}
 	}
 	if d.address.Scheme == "https" {
 		ctx, cancel := context.WithTimeout(ctx, handshakeLimit)

@@ -25,7 +25,8 @@ import (
 func command(t *testing.T, args ...string) *exec.Cmd {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), clitest.Binary(t), args...)
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0", "CONSUL_JOIN_BACKOFF_MAX=200ms", "CONSUL_JOIN_INTERVAL=100ms"}
+	cmd.Env = []string{clitest.NoFinding,
+		"PATH=" + os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0", "CONSUL_JOIN_BACKOFF_MAX=200ms", "CONSUL_JOIN_INTERVAL=100ms"}
 	return cmd
 }
 

@@ -40,7 +40,8 @@ func startContainer(t *testing.T, env []string, args ...string) *container {
 	must(t, err)
 	defer func() { _ = log.Close() }()
 	c.cmd = exec.CommandContext(t.Context(), clitest.Binary(t), append([]string{"run"}, args...)...)
-	c.cmd.Env = slices.Concat([]string{"PATH=" + os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0"}, briskPace, env)
+	c.cmd.Env = slices.Concat([]string{"PATH=" + os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0", clitest.NoFinding},
+		briskPace, env)
 	c.cmd.Stdout, c.cmd.Stderr = log, log
 	c.cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWPID, Setsid: true, Pdeathsig: syscall.SIGKILL}
 	started := make(chan error)

@@ -56,7 +56,7 @@ func TestConfigTokenGoesOnlyToItsAddressOrThisHost(t *testing.T) {
 		}}
 		api.Start()
 		cmd := exec.CommandContext(t.Context(), binary, append([]string{"check", "--config-file", config, "192.0.2.9"}, tc.flags...)...)
-		cmd.Env = []string{"GORACE=atexit_sleep_ms=0"}
+		cmd.Env = []string{"GORACE=atexit_sleep_ms=0", clitest.NoFinding}
 		output, _ := cmd.CombinedOutput()
 		api.Close()
 		if !asked.Load() || sawToken.Load() != tc.wantToken {

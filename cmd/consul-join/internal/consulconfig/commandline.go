@@ -17,10 +17,11 @@ const (
 var flagKeys = map[string]key{
 	"retry-join": keyRetryJoin, "join": keyRetryJoin, "retry-join-wan": keyRetryJoinWAN, "join-wan": keyRetryJoinWAN,
 	"client": keyClientAddr, "http-port": keyHTTPPort, "https-port": keyHTTPSPort,
-	"serf-lan-port": keySerfLANPort, "serf-wan-port": keySerfWANPort,
+	"serf-lan-port": keySerfLANPort, "serf-wan-port": keySerfWANPort, "server-port": keyRPCPort,
 	"bind": keyBindAddr, "serf-lan-bind": keySerfLANAddr, "advertise": keyAdvertiseAddr,
 	"data-dir": keyDataDir, "encrypt": keyEncrypt, "disable-keyring-file": keyNoKeyringFile, "domain": keyDomain,
 	"node": keyNodeName, "node-id": keyNodeID, "datacenter": keyDatacenter, "server": keyServer,
+	"rejoin": keyRejoinAfterLeave,
 }
 
 // given is configuration that is in no file.
@@ -31,15 +32,23 @@ type given struct {
 
 type agentFlag struct{ name, value string }
 
-// CommandLine gives the sources of configuration of a program that starts a
-// Consul agent, in Consul's order. It gives none for any other program. Behind
-// the official image's entrypoint, getenv supplies what that script reads.
-func CommandLine(argv []string, getenv func(string) string) []Path {
-	at := 1
-	for at < len(argv) && (argv[at] != "agent" || !startsConsul(argv[at-1])) {
-		at++
+// AgentAt gives the place of the word "agent" in a command line that starts Consul's agent, or 0.
+func AgentAt(argv []string) int {
+	for at := 1; at < len(argv); at++ {
+		if argv[at] == "agent" && startsConsul(argv[at-1]) {
+			return at
+		}
 	}
-	if at >= len(argv) {
+	return 0
+}
+
+// CommandLine gives the sources of configuration of a program that starts a
+// Consul agent, in Consul's order. It gives none for any other program. Relative
+// paths start at dir, unless it is empty. Behind the official image's
+// entrypoint, getenv supplies what that script reads.
+func CommandLine(dir string, argv []string, getenv func(string) string) []Path {
+	at := AgentAt(argv)
+	if at == 0 {
 		return nil
 	}
 	imageConfig, args := cmp.Or(getenv("CONSUL_CONFIG_DIR"), "/consul/config"), argv[at+1:]
@@ -50,6 +59,11 @@ func CommandLine(argv []string, getenv func(string) string) []Path {
 	}
 
 	paths := sourcesOf(splitFlags(args))
+	for i := range paths {
+		if paths[i].workDir = dir; paths[i].IsFile() {
+			paths[i].Name = within(dir, paths[i].Name)
+		}
+	}
 	if local := getenv("CONSUL_LOCAL_CONFIG"); local != "" && slices.ContainsFunc(argv[:at], isEntrypoint) {
 		for i := range paths {
 			if filepath.Clean(paths[i].Name) == filepath.Clean(imageConfig) {
@@ -58,6 +72,13 @@ func CommandLine(argv []string, getenv func(string) string) []Path {
 		}
 	}
 	return paths
+}
+
+func within(dir, name string) string {
+	if dir == "" || name == "" || filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(dir, name)
 }
 
 func isEntrypoint(program string) bool { return filepath.Base(program) == entrypoint }

@@ -10,7 +10,7 @@ import (
 
 func loadCommand(t *testing.T, env map[string]string, argv ...string) (Config, Node) {
 	t.Helper()
-	paths := CommandLine(argv, func(name string) string { return env[name] })
+	paths := CommandLine("", argv, func(name string) string { return env[name] })
 	c, err := Load(t.Context(), paths)
 	must(t, err)
 	node, err := LoadNode(t.Context(), paths)
@@ -47,7 +47,7 @@ func TestFlagsMergeAsInConsul(t *testing.T) {
 
 func TestOnlyAnAgentHasACommandLine(t *testing.T) {
 	for _, line := range []string{"", "agent", "consul members", "nomad agent -bind=1", "docker-entrypoint.sh version"} {
-		if paths := CommandLine(strings.Fields(line), func(string) string { return "" }); paths != nil {
+		if paths := CommandLine("", strings.Fields(line), func(string) string { return "" }); paths != nil {
 			t.Errorf("%q gave %d sources", line, len(paths))
 		}
 	}

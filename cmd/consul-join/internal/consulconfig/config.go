@@ -7,7 +7,10 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net/netip"
+	"slices"
 	"strconv"
+	"strings"
 )
 
 // Path is one --config-file or --config-dir. As in Consul, either flag may
@@ -20,6 +23,9 @@ type Path struct {
 	given   *given // in place of a file
 	local   *given // the local.json that the image's entrypoint will write in this directory
 	anyName bool   // -config-format makes every file count
+	workDir string // the agent's, where it is known
+	found   bool   // nobody named it, so what can't be read is passed over
+	beats   bool   // named beside what was found, so its lists replace those
 }
 
 // Value is a setting and the file that gave it. File is empty when it is not set.
@@ -71,8 +77,20 @@ type Config struct {
 
 	StoredTokens StoredTokens
 
-	// JoinFile names a [JoinFile] that was passed over.
+	// Listeners and Sockets are all the places where the API is served.
+	Listeners []netip.AddrPort
+	Sockets   []string
+
+	// JoinFile names a [JoinFile] that was passed over, and Written has its addresses.
 	JoinFile string
+	Written  []netip.AddrPort
+
+	// Unread says why files that were found, and not named, are missing from the rest.
+	Unread []error
+	// Authors has, by a Value's File, the user who decides what it holds. Flags have no entry.
+	Authors map[string]int
+
+	RejoinAfterLeave bool
 
 	AutoEncrypt, AutoConfig bool
 	// InPartition is set for an agent in an admin partition other than the default.
@@ -105,20 +123,32 @@ func Load(ctx context.Context, paths []Path) (Config, error) {
 }
 
 func readAll(ctx context.Context, paths []Path) (settings, error) {
-	merged := newSettings()
+	merged, named := newSettings(), newSettings()
 	for _, path := range paths {
-		files, err := list(path, path.counts)
-		if err != nil {
-			return settings{}, err
+		layer := merged
+		if path.beats {
+			layer = named
 		}
+		merged.workDir = cmp.Or(path.workDir, merged.workDir)
+		files, err := list(path, path.counts)
+		problems := []error{err}
 		for _, f := range files {
 			s, err := f.load(ctx)
-			if err != nil {
-				return settings{}, err
+			if problems = append(problems, err); err != nil && !path.found {
+				break
 			}
-			merged.merge(s)
+			layer.merge(s)
 		}
+		problems = slices.DeleteFunc(problems, func(err error) bool { return err == nil })
+		if len(problems) > 0 && !path.found {
+			return settings{}, problems[0]
+		}
+		merged.unread = append(merged.unread, problems...)
 	}
+	for k := range named.lists {
+		delete(merged.lists, k)
+	}
+	merged.merge(named)
 	return merged, nil
 }
 
@@ -127,6 +157,7 @@ func (s settings) config(ctx context.Context) (Config, error) {
 	stored := s.addStoredTokens(ctx)
 	verifyOutgoing, err := strconv.ParseBool(s.text(keyEncryptOutgoing).Value)
 	c := Config{
+		Unread: s.unread, Authors: s.authors, RejoinAfterLeave: s.isOn(keyRejoinAfterLeave),
 		StoredTokens: stored, JoinFile: s.scalars[keyJoinFile].file,
 		AutoEncrypt: s.isOn(keyAutoEncrypt), AutoConfig: s.isOn(keyAutoConfig),
 		InPartition:   cmp.Or(s.text(keyPartition).Value, "default") != "default",
@@ -140,7 +171,7 @@ func (s settings) config(ctx context.Context) (Config, error) {
 		AgentToken:    cmp.Or(s.text(keyAgentToken), s.text(keyDefaultToken)),
 		RPC:           s.rpc(),
 		Encrypt:       s.text(keyEncrypt),
-		DataDir:       s.text(keyDataDir),
+		DataDir:       s.dataDir(),
 		SerfLANPort:   s.port(keySerfLANPort),
 		SerfWANPort:   s.port(keySerfWANPort),
 	}
@@ -149,9 +180,22 @@ func (s settings) config(ctx context.Context) (Config, error) {
 		c.KeyFile = s.tlsFile(keyHTTPSKeyFile, keyKeyFile)
 	}
 
+	for _, element := range s.lists[keyJoinFile] {
+		if addr, err := netip.ParseAddrPort(element.Value); err == nil {
+			c.Written = append(c.Written, addr)
+		}
+	}
+
 	listeners, err := s.listeners(ctx)
 	if err != nil {
 		return c, &AddressError{err}
+	}
+	for _, l := range listeners {
+		if path, is := strings.CutPrefix(l.socket, unixPrefix); is {
+			c.Sockets = append(c.Sockets, path)
+		} else {
+			c.Listeners = append(c.Listeners, l.bound)
+		}
 	}
 	c.TLSServerName = s.serverName(ctx, listeners)
 	if best := listeners[0]; best.file != "" {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/consul-join/consul-join/internal/account"
 	"github.com/consul-join/consul-join/internal/textfile"
 	"github.com/consul-join/consul-join/internal/uninterruptible"
 )
@@ -89,7 +90,7 @@ func linkTarget(name string) string {
 }
 
 func (f file) load(ctx context.Context) (settings, error) {
-	text, err := f.read(ctx)
+	text, info, err := f.readWithInfo(ctx)
 	if err != nil {
 		return settings{}, err
 	}
@@ -97,6 +98,13 @@ func (f file) load(ctx context.Context) (settings, error) {
 	s, err := uninterruptible.Do(ctx, fmt.Sprintf("parse %p", &text), func() (settings, error) { return f.parse(text) })
 	if ctx.Err() != nil {
 		return settings{}, f.tooSlow(ctx)
+	}
+	if err == nil && info != nil {
+		// Whoever made a link chose the file.
+		if link, err := os.Lstat(f.name); err == nil && account.Author(info) == 0 {
+			info = link
+		}
+		s.authors[f.name] = account.Author(info)
 	}
 	return s, err
 }
@@ -113,6 +121,11 @@ func (f file) parse(text []byte) (_ settings, err error) {
 	case isJoinFile(text):
 		s := newSettings()
 		s.scalars[keyJoinFile] = scalar{assignment: assignment{place: place{file: f.name}}}
+		// Its only quoted addresses before auto_config are those of retry_join.
+		list, _, _ := strings.Cut(string(text), "auto_config")
+		for word := range strings.SplitSeq(list, `"`) {
+			s.lists[keyJoinFile] = append(s.lists[keyJoinFile], Value[string]{word, f.name})
+		}
 		return s, nil
 	case len(start) == 0:
 	case filepath.Ext(f.target) == ".json":
@@ -133,22 +146,27 @@ func (f file) parse(text []byte) (_ settings, err error) {
 
 // read returns the file's text, with LF line ends.
 func (f file) read(ctx context.Context) ([]byte, error) {
+	text, _, err := f.readWithInfo(ctx)
+	return text, err
+}
+
+func (f file) readWithInfo(ctx context.Context) ([]byte, os.FileInfo, error) {
 	if f.given != nil {
-		return []byte(f.given.text), nil
+		return []byte(f.given.text), nil, nil
 	}
 	whole := place{file: f.name}
 	// Opening a pipe or a device can have an effect of its own.
 	if info, err := os.Stat(f.name); err == nil && !info.Mode().IsRegular() {
-		return nil, whole.errorf("a pipe, socket or device, which can't be read twice; put the configuration in a regular file")
+		return nil, nil, whole.errorf("a pipe, socket or device, which can't be read twice; put the configuration in a regular file")
 	}
 	content, err := textfile.Read(ctx, f.name, maxFileSize)
 	switch {
 	case errors.Is(err, textfile.ErrTooLarge):
-		return nil, whole.errorf("larger than 16 MiB, the limit for a config file; split it into several")
+		return nil, nil, whole.errorf("larger than 16 MiB, the limit for a config file; split it into several")
 	case ctx.Err() != nil:
-		return nil, f.tooSlow(ctx)
+		return nil, nil, f.tooSlow(ctx)
 	case err != nil:
-		return nil, accessError(f.name, err, "restore the file, or remove the link to it")
+		return nil, nil, accessError(f.name, err, "restore the file, or remove the link to it")
 	}
-	return []byte(strings.ReplaceAll(strings.ReplaceAll(content.Text, "\r\n", "\n"), "\r", "\n")), nil
+	return []byte(strings.ReplaceAll(strings.ReplaceAll(content.Text, "\r\n", "\n"), "\r", "\n")), content.Info, nil
 }

@@ -151,7 +151,11 @@ func (r *hclReader) item(parent key, names []*ast.ObjectKey, value ast.Node) err
 	case role == roleBlock:
 		return r.block(k, value)
 	default:
-		if list, ok := value.(*ast.ListType); ok {
+		list, isList := value.(*ast.ListType)
+		if isList && len(list.List) == 1 {
+			value, isList = list.List[0], false // Consul takes a list of one for its element
+		}
+		if isList {
 			for _, element := range list.List {
 				r.add(k, element, shapeElement, shapeOther)
 			}

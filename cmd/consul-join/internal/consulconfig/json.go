@@ -126,7 +126,11 @@ func (r *jsonReader) setting(k key) []assignment {
 	}
 	var found []assignment
 	for r.decoder.More() && r.values <= maxValues {
-		found = r.add(found, k, r.next(), shapeElement, shapeOther)
+		if tok = r.next(); len(found) == 0 && !r.decoder.More() {
+			found = r.add(found, k, tok, shapeString, shapeBare) // Consul takes a list of one for its element
+		} else {
+			found = r.add(found, k, tok, shapeElement, shapeOther)
+		}
 	}
 	r.next()
 	return found

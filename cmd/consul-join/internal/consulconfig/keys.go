@@ -66,9 +66,10 @@ const (
 
 	keyAutoConfigServers key = "auto_config.server_addresses"
 
-	keyKeepTokens      key = "acl.enable_token_persistence"
-	keyNoKeyringFile   key = "disable_keyring_file"
-	keyEncryptOutgoing key = "encrypt_verify_outgoing"
+	keyRejoinAfterLeave key = "rejoin_after_leave"
+	keyKeepTokens       key = "acl.enable_token_persistence"
+	keyNoKeyringFile    key = "disable_keyring_file"
+	keyEncryptOutgoing  key = "encrypt_verify_outgoing"
 
 	// keyJoinFile is no setting of Consul's. Its place is that of a [JoinFile].
 	keyJoinFile key = "(join file)"
@@ -140,6 +141,7 @@ var definitions = []definition{
 	{keyPartition, kindAny, nil},
 	{keyAutoConfigServers, kindList, nil},
 	{keyRejoinAgeMax, kindAny, nil},
+	{keyRejoinAfterLeave, kindAny, nil},
 	{keyKeepTokens, kindAny, nil},
 	{keyNoKeyringFile, kindAny, nil},
 	{keyEncryptOutgoing, kindAny, nil},

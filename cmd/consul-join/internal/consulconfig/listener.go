@@ -19,7 +19,8 @@ const (
 // listener is one place where the agent serves its API.
 type listener struct {
 	tls    bool
-	addr   netip.AddrPort
+	addr   netip.AddrPort // to dial
+	bound  netip.AddrPort
 	socket string // a unix:// URL, in place of addr
 	file   string // empty if Consul's defaults alone give this listener
 }
@@ -112,7 +113,7 @@ func (s settings) listenersOn(ctx context.Context, addrKey key, port scalar) ([]
 	for _, word := range words {
 		l := listener{tls: addrKey == keyHTTPSAddr, file: cmp.Or(source.file, port.file)}
 		if len(word) > len(unixPrefix) && strings.HasPrefix(word, unixPrefix) {
-			if l.socket = word; !l.tls {
+			if l.socket = unixPrefix + within(s.workDir, word[len(unixPrefix):]); !l.tls {
 				found = append(found, l)
 			}
 			continue
@@ -121,6 +122,7 @@ func (s settings) listenersOn(ctx context.Context, addrKey key, port scalar) ([]
 		if err != nil {
 			return nil, source.errorf("%s must hold IP addresses without ports, or unix:// paths, with spaces between them", source.key)
 		}
+		l.bound = netip.AddrPortFrom(ip.Unmap(), port.port)
 		l.addr = netip.AddrPortFrom(dialable(ip.Unmap()), port.port)
 		found = append(found, l)
 	}

@@ -52,8 +52,8 @@ func load(t *testing.T, dir string) Config {
 func describe(c Config, withFiles bool) string {
 	var words []string
 	for field, value := range reflect.ValueOf(c).Fields() {
-		if field.Name == "RPC" {
-			continue // TestRPC compares it whole
+		if !strings.Contains(field.Type.String(), "Value[") {
+			continue // other tests compare these
 		}
 		values := []reflect.Value{value}
 		if value.Kind() == reflect.Slice {
@@ -201,7 +201,7 @@ var brokenFiles = []struct{ name, text, want string }{
 	{"a.hcl", "\nencrypt = # s3cr3t\n", "a.hcl:2: not valid HCL: the file ends after ="},
 	{"a.hcl", "\nencrypt = \"s3cr3t\\777\"", "a.hcl:2: not valid HCL"},
 	{"a.hcl", "ports { http = 99999999999999999999 }", "a.hcl:1: not valid HCL"},
-	{"a.hcl", "\nencrypt = [\"s3cr3t\"]", "a.hcl:2: encrypt must be one string"},
+	{"a.hcl", "\nencrypt = [\"s3cr3t\", \"s3cr3t\"]", "a.hcl:2: encrypt must be one string"},
 	{"a.hcl", "retry_join = [\n1]", "a.hcl:2: retry_join must be a list of quoted strings"},
 	{"a.hcl", `retry_join { provider = "s3cr3t" }`, "a.hcl:1: retry_join must be a list"},
 	{"a.hcl", `acl { tokens = "s3cr3t" }`, "a.hcl:1: acl.tokens must be a block"},

@@ -36,10 +36,14 @@ type scalar struct {
 type settings struct {
 	scalars map[key]scalar
 	lists   map[key][]Value[string]
+	authors map[string]int
+
+	workDir string
+	unread  []error
 }
 
 func newSettings() settings {
-	return settings{scalars: map[key]scalar{}, lists: map[key][]Value[string]{}}
+	return settings{scalars: map[key]scalar{}, lists: map[key][]Value[string]{}, authors: map[string]int{}}
 }
 
 // settingsOf checks the assignments of one file.
@@ -104,6 +108,7 @@ func (a assignment) check(k kind) (scalar, error) {
 // merge lays a later file over s: lists append, and the last scalar wins.
 func (s settings) merge(later settings) {
 	maps.Copy(s.scalars, later.scalars)
+	maps.Copy(s.authors, later.authors)
 	for k, elements := range later.lists {
 		s.lists[k] = append(s.lists[k], elements...)
 	}
@@ -116,6 +121,12 @@ func (s settings) text(k key) Value[string] {
 		return Value[string]{text, v.file}
 	}
 	return Value[string]{}
+}
+
+func (s settings) dataDir() Value[string] {
+	v := s.text(keyDataDir)
+	v.Value = within(s.workDir, v.Value)
+	return v
 }
 
 func (s settings) isOn(k key) bool {

@@ -37,7 +37,8 @@ func (s settings) rpc() RPC {
 
 func (s settings) tlsFile(own, defaults key) Value[string] {
 	v := s.text(s.inForce(own, defaults))
-	// Consul starts a relative path at its own working directory, which is not known here.
+	// Consul starts a relative path at its own working directory, which is not always known.
+	v.Value = within(s.workDir, v.Value)
 	if v.File != "" && !filepath.IsAbs(v.Value) && !exists(v.Value) {
 		if beside := filepath.Join(filepath.Dir(v.File), v.Value); exists(beside) {
 			v.Value = beside

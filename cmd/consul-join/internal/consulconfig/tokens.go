@@ -24,7 +24,7 @@ func (t StoredTokens) Changed() bool {
 
 // addStoredTokens lays the stored tokens over the configured ones, as the agent does.
 func (s settings) addStoredTokens(ctx context.Context) StoredTokens {
-	dataDir := s.text(keyDataDir).Value
+	dataDir := s.dataDir().Value
 	if dataDir == "" || !s.isOn(keyKeepTokens) {
 		return StoredTokens{}
 	}
@@ -58,7 +58,7 @@ func (s settings) addStoredTokens(ctx context.Context) StoredTokens {
 // addAutoConfigToken takes the agent token that auto_config has stored, unless
 // the files set one. It serves only to read, so a file that is of no use is passed over.
 func (s settings) addAutoConfigToken(ctx context.Context) {
-	dataDir := s.text(keyDataDir).Value
+	dataDir := s.dataDir().Value
 	if dataDir == "" || !s.isOn(keyAutoConfig) || s.text(keyAgentToken).Value != "" {
 		return
 	}

@@ -1,0 +1,11 @@
+//go:build !unix
+
+package account
+
+import "io/fs"
+
+// Owner gives a file's user, where the system has such numbers.
+func Owner(fs.FileInfo) (uid int, known bool) { return 0, false }
+
+// Author gives root, since there is no other user to become.
+func Author(fs.FileInfo) int { return 0 }
