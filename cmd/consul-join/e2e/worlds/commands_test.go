@@ -30,9 +30,11 @@ type answer struct {
 // unhurried keeps a busy machine from cutting a single look short.
 var unhurried = []string{"--timeout", "30s"}
 
-func (s *site) begin(args ...[]string) *clitest.Process {
+func (s *site) begin(parts ...[]string) *clitest.Process {
 	s.t.Helper()
-	return clitest.Command{Args: slices.Concat(args...), Under: s.under}.Start(s.t)
+	args := slices.Concat(parts...)
+	// Only an agent that is named may be found.
+	return clitest.Command{Args: args, Env: s.env, Under: s.under, Find: slices.Contains(args, "--http-addr")}.Start(s.t)
 }
 
 func (s *site) answerOf(p *clitest.Process) answer {

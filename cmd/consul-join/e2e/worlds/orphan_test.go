@@ -54,9 +54,9 @@ func TestABrandNewClientReachedTheNewServersFirst(t *testing.T) {
 		s.t.Log("as a variable")
 		b[0].Kill()
 		s.refused("unconfirmed", ofB, target).says("--follow any")
-		s.answerOf(clitest.Command{
-			Args: append(beside("ensure", ofB), target), Env: []string{"CONSUL_JOIN_FOLLOW=any"},
-		}.Start(s.t)).is(0, "joined")
+		s.env = []string{"CONSUL_JOIN_FOLLOW=any"}
+		s.joins(ofB, target)
+		s.env = nil
 
 		s.t.Log("as a flag, for an orphan that has restarted")
 		s.cutPower(first, second, a[0])

@@ -33,6 +33,7 @@ type site struct {
 	cfg    config // of the agents that are still to be made
 	agents []*agent
 	logs   map[string]string // the cluster whose log each server holds, by the server's name
+	env    []string          // of consul-join
 	under  []string          // what runs consul-join
 }
 
