@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/consul-join/consul-join/cmd/consul-join/internal/consulconfig"
+	"github.com/consul-join/consul-join/cmd/consul-join/internal/findagent"
 	"github.com/consul-join/consul-join/join"
 )
 
@@ -56,30 +56,23 @@ func runSurvey(in *invocation) int {
 }
 
 func (in *invocation) surveyConfig(ctx context.Context) (join.SurveyConfig, *setup, error) {
-	var warnings []string
-	if len(in.operands)+len(in.targetText) == 0 && in.getenv(targetsVariable) == "" {
-		_, warnings = in.findUsualConfig(ctx, usualConfigDirs)
-	}
 	s, err := in.newSetup(ctx)
 	if err != nil {
 		return join.SurveyConfig{}, nil, err
 	}
-	s.warnings = append(warnings, s.warnings...)
+	s.warnings = append(s.agent.Lost(), s.warnings...)
 	config := join.SurveyConfig{
 		Pool: in.pool(), Targets: s.config.Targets, Port: s.config.Port, GossipKeyFile: s.config.GossipKeyFile,
 		Configured: s.config.Configured, Resolver: s.config.Resolver, Reach: in.reach,
 	}
 	// This host's agent, if it has one, may have nothing to do with the targets.
-	if len(config.Targets) == 0 || in.client.Address != "" {
+	namesNone := len(in.operands)+len(in.targetText) == 0 && in.getenv(targetsVariable) == ""
+	if len(config.Targets) == 0 || in.client.Address != "" || namesNone && s.agent.Source == findagent.Process {
 		config.Agent = s.client
 	}
-	if len(in.configPaths) > 0 {
-		node, err := consulconfig.LoadNode(ctx, in.configPaths)
-		if err != nil {
-			s.client.Close()
-			return join.SurveyConfig{}, nil, err
-		}
-		config.Node = (*join.NodeSettings)(&node)
+	if config.Node, err = s.node(ctx); err != nil {
+		s.client.Close()
+		return join.SurveyConfig{}, nil, err
 	}
 	return config, s, nil
 }

@@ -131,17 +131,23 @@ func findingCodes(report join.SurveyReport) string {
 
 func (p pen) draw(report join.SurveyReport) *dot.Graph {
 	root := dot.NewGraph(dot.Directed)
+	boxes := 0
 	for i, pool := range report.Pools {
-		id := fmt.Sprintf("pool%03d", i+1) // the library sorts by it
-		box := p.box(root, id, p.label(poolTitle(pool, report.Pool)+": "+leadership(pool), memberCounts(pool.Members)))
 		nodes := map[string]dot.Node{}
-		for j, server := range pool.Servers {
-			node := box.Node(fmt.Sprintf("%s server%03d", id, j))
-			p.drawServer(node, server, pool)
-			nodes[server.Name] = node
-		}
-		if report.Pool == join.LAN {
-			p.drawClients(box.Node(id+" ~clients"), pool)
+		for _, part := range byDatacenter(pool, report.Pool) {
+			boxes++
+			id, title := fmt.Sprintf("pool%03d", boxes), poolTitle(part, join.LAN) // the library sorts by the ID
+			if report.Pool == join.WAN && len(report.Pools) > 1 {
+				title += fmt.Sprintf(", in WAN pool %d", i+1)
+			}
+			box := p.box(root, id, p.label(title+": "+leadership(part), memberCounts(part.Members)))
+			for j, server := range part.Servers {
+				nodes[server.Name] = box.Node(fmt.Sprintf("%s server%03d", id, j))
+				p.drawServer(nodes[server.Name], server, pool)
+			}
+			if report.Pool == join.LAN {
+				p.drawClients(box.Node(id+" ~clients"), pool)
+			}
 		}
 		// The root holds every edge, because Mermaid styles them by their number in the whole chart.
 		for _, server := range pool.Servers {
@@ -154,6 +160,31 @@ func (p pen) draw(report join.SurveyReport) *dot.Graph {
 		}
 	}
 	return root
+}
+
+// byDatacenter splits a WAN pool, whose members are all servers and come in the order of their datacenters.
+func byDatacenter(pool join.PoolReport, kind join.Pool) (parts []join.PoolReport) {
+	if kind == join.LAN || len(pool.Servers) == 0 {
+		return []join.PoolReport{pool}
+	}
+	for i, s := range pool.Servers {
+		if i == 0 || s.Datacenter != pool.Servers[i-1].Datacenter {
+			parts = append(parts, join.PoolReport{Datacenter: s.Datacenter})
+		}
+		part := &parts[len(parts)-1]
+		if part.Servers = append(part.Servers, s); s.Leader {
+			part.Leaders = append(part.Leaders, s.Name)
+		}
+		switch s.Status {
+		case "alive", "leaving":
+			part.Members.Alive++
+		case "failed":
+			part.Members.Failed++
+		case "left":
+			part.Members.Left++
+		}
+	}
+	return parts
 }
 
 func (p pen) drawServer(node dot.Node, s join.ServerReport, pool join.PoolReport) {

@@ -39,6 +39,7 @@ func (s *surveyor) reach(ctx context.Context) {
 
 func (s *surveyor) reachPool(ctx context.Context, pool *diagnose.Surveyed) {
 	servers := cluster.AliveServers(pool.Members)
+	slices.SortStableFunc(servers, func(a, b cluster.Member) int { return cmp.Compare(a.Datacenter, b.Datacenter) })
 	for _, member := range slices.Concat(servers, cluster.MembersWhere(pool.Members, func(m *cluster.Member) bool { return m.Alive() && !m.IsServer() })) {
 		pool.Reach = append(pool.Reach, cluster.Reach{Member: member})
 	}

@@ -123,12 +123,13 @@ func TestHealthyCluster(t *testing.T) {
 func TestTwoFederatedDatacenters(t *testing.T) {
 	t.Parallel()
 	east := consultest.NewCluster(t, 2, consultest.Steady(config{Name: "e", Datacenter: "east"}))
-	west := consultest.NewCluster(t, 1, consultest.Steady(config{Name: "w", Datacenter: "west"}))[0]
+	// By name alone, this one would come between those two.
+	west := consultest.NewCluster(t, 1, consultest.Steady(config{Name: "e1a", Datacenter: "west"}))[0]
 	east[0].WaitWANAlive(2)
 	leader := east.Leader().Name()
 	survey(t, "--wan", "--reach", east[0].WANAddr().String(), west.WANAddr().String()).
-		finds(1, "error split_brain").says("[e1.east, e2.east (2 members)] and [w1.west (1 member)]", "ensure --wan")
-	want(t, "west's WAN pool", west.WANMembers().Alive(), []string{"w1.west"})
+		finds(1, "error split_brain").says("[e1.east, e2.east (2 members)] and [e1a1.west (1 member)]", "ensure --wan")
+	want(t, "west's WAN pool", west.WANMembers().Alive(), []string{"e1a1.west"})
 
 	west.JoinWAN(east[0])
 	agents := append(slices.Clone(east), west)
@@ -138,10 +139,16 @@ func TestTwoFederatedDatacenters(t *testing.T) {
 	}
 	leavesNoTrace(t, agents...)
 	got := survey(t, "--wan", "--reach", west.WANAddr().String()).finds(0).skips().
-		shows(fmt.Sprintf("east,west [e1.east e2.east w1.west] led by [%s.east w1.west], 3 alive, 0 failed", leader))
+		shows(fmt.Sprintf("east,west [e1.east e2.east e1a1.west] led by %s, 3 alive, 0 failed",
+			slices.Sorted(slices.Values([]string{leader + ".east", "e1a1.west"}))))
 	want(t, "working paths", len(got.Pools[0].paths("ok")), 6)
+	run(t, "--wan", "--reach", west.WANAddr().String()).WantOutput("1 e1.east ", "2 e2.east ", "3 e1a1.west ")
+	drawn := render(t, run(t, "--wan", "--format", "dot", west.WANAddr().String()).WantCode(0).Stdout)
+	want(t, "the boxes", drawn.texts("cluster"), [][]string{
+		{"east: led by " + leader + ".east", "2 alive, 0 failed"}, {"west: led by e1a1.west", "1 alive, 0 failed"},
+	})
 	survey(t, "--reach", at(east[0]), at(west)).finds(0).
-		shows(fmt.Sprintf("east [e1 e2] led by [%s], 2 alive, 0 failed", leader), "west [w1] led by [w1], 1 alive, 0 failed")
+		shows(fmt.Sprintf("east [e1 e2] led by [%s], 2 alive, 0 failed", leader), "west [e1a1] led by [e1a1], 1 alive, 0 failed")
 }
 
 func TestTheAgentsKeyIsUsedOrAskedFor(t *testing.T) {
