@@ -38,6 +38,28 @@ func TestCNAMEChainCostsNoExtraQuery(t *testing.T) {
 	}
 }
 
+func TestTheTTLIsTheShortestOnTheWay(t *testing.T) {
+	server, r := newDNS(t)
+	setChain(server)
+	server.SetSRV("_consul._tcp.test", dnstest.SRV{Host: "servers.test", Port: 8301})
+	for name, seconds := range map[string]uint32{"consul.test": 300, "lb.test": 60, "servers.test": 90, "_consul._tcp.test": 120} {
+		server.SetTTL(name, seconds)
+	}
+	want := func(target string, seconds time.Duration) {
+		t.Helper()
+		if result := resolve(t, r, target); result.Err != nil || result.TTL != seconds*time.Second {
+			t.Errorf("%s: got a TTL of %s and %v, want %d s", target, result.TTL, result.Err, seconds)
+		}
+	}
+	want("consul.test.", 60)
+	want("_consul._tcp.test.", 90)
+	want(a, 0)
+	server.SetFault(dnstest.FaultBareCNAME)
+	want("consul.test.", 60)
+	server.SetFault(dnstest.FaultServFailAAAA)
+	want("consul.test.", 0)
+}
+
 func TestServerFaultsThatAreOvercome(t *testing.T) {
 	for name, tt := range map[string]struct {
 		fault dnstest.Fault

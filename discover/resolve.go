@@ -48,6 +48,9 @@ type Result struct {
 	// answer was cut short. One address family failing is only a warning: many
 	// servers mishandle AAAA.
 	Partial bool
+	// TTL is how long DNS allows this result to be kept. It is zero where a part of
+	// it failed, or did not come from DNS.
+	TTL time.Duration
 	// Err is set exactly when Endpoints is empty. Trying again is pointless if it
 	// is a [*ParseError], or matches [ErrLimit] or [ErrNoCloudHelper].
 	Err error
@@ -115,7 +118,8 @@ func (r *Resolver) resolve(ctx context.Context, t Target) Result {
 	case len(listed) == 0:
 		return Result{Err: errors.New(whenEmpty)}
 	}
-	return r.resolveParts(ctx, listed, t.port)
+	result, _ := r.resolveParts(ctx, listed, t.port) // the list itself may change at any time
+	return result
 }
 
 func (r *Resolver) dns() lookup.Client {
@@ -134,6 +138,9 @@ func (r *Resolver) resolveName(ctx context.Context, t Target) Result {
 	if host.CutShort {
 		result.noteCutShort(len(host.Addrs))
 	}
+	if err == nil && host.Incomplete == nil {
+		result.TTL = host.TTL
+	}
 	return result
 }
 
@@ -151,8 +158,8 @@ func (r *Resolver) resolveSRV(ctx context.Context, t Target) Result {
 	for i, record := range service.Records {
 		hosts[i] = serviceHost(record.Target, cmp.Or(t.port, record.Port))
 	}
-	result := r.resolveParts(ctx, hosts, 0)
-	result.CNAMEs = service.CNAMEs
+	result, ttl := r.resolveParts(ctx, hosts, 0)
+	result.CNAMEs, result.TTL = service.CNAMEs, min(service.TTL, ttl)
 	if service.CutShort {
 		result.noteCutShort(len(service.Records))
 	}
@@ -167,8 +174,8 @@ func lookupError(err error) error {
 }
 
 // resolveParts resolves the members of a list side by side, and merges them.
-// port goes on each endpoint that has none.
-func (r *Resolver) resolveParts(ctx context.Context, parts []Target, port uint16) Result {
+// port goes on each endpoint that has none. It also gives the shortest of their TTLs.
+func (r *Resolver) resolveParts(ctx context.Context, parts []Target, port uint16) (Result, time.Duration) {
 	results := make([]Result, len(parts))
 	var wg sync.WaitGroup
 	for i, part := range parts {
@@ -190,12 +197,12 @@ func (r *Resolver) resolveParts(ctx context.Context, parts []Target, port uint16
 		}
 	}
 	if len(merged.Endpoints) > 0 {
-		return merged
+		return merged, slices.MinFunc(results, func(a, b Result) int { return cmp.Compare(a.TTL, b.TTL) }).TTL
 	}
 	if others := len(failures) - 1; others > 0 {
-		return Result{Warnings: merged.Warnings, Err: fmt.Errorf("%w (and %d more failed)", failures[0], others)}
+		return Result{Warnings: merged.Warnings, Err: fmt.Errorf("%w (and %d more failed)", failures[0], others)}, 0
 	}
-	return Result{Err: failures[0]}
+	return Result{Err: failures[0]}, 0
 }
 
 func (r *Result) add(part Target, result Result, port uint16) {

@@ -109,7 +109,7 @@ func (s *Server) reply(query *dns.Msg, udp bool, fault Fault) *dns.Msg {
 func (s *Server) records(q dns.Question, followCNAMEs bool) (answer []dns.RR, rcode int) {
 	name := q.Name
 	header := func(rrtype uint16) dns.RR_Header {
-		return dns.RR_Header{Name: name, Rrtype: rrtype, Class: dns.ClassINET}
+		return dns.RR_Header{Name: name, Rrtype: rrtype, Class: dns.ClassINET, Ttl: s.ttls[dns.CanonicalName(name)]}
 	}
 	for {
 		target, ok := s.cnames[dns.CanonicalName(name)]

@@ -37,6 +37,7 @@ type Server struct {
 	fault      Fault
 	nameFaults map[string]Fault
 	queries    int
+	ttls       map[string]uint32
 }
 
 // New starts a server on a free loopback port, and closes it when the test ends.
@@ -67,6 +68,7 @@ func StartAt(addr netip.AddrPort) (*Server, error) {
 		cnames:     map[string]string{},
 		srvs:       map[string][]SRV{},
 		nameFaults: map[string]Fault{},
+		ttls:       map[string]uint32{},
 	}
 	if err := errors.Join(s.serve(&dns.Server{PacketConn: udp}), s.serve(&dns.Server{Listener: tcp})); err != nil {
 		s.Close()
@@ -140,6 +142,13 @@ func (s *Server) SetSRV(name string, records ...SRV) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.srvs[dns.CanonicalName(name)] = slices.Clone(records)
+}
+
+// SetTTL sets the TTL of a name's records, in seconds. By default it is zero.
+func (s *Server) SetTTL(name string, seconds uint32) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.ttls[dns.CanonicalName(name)] = seconds
 }
 
 // SetFault makes the server misbehave for every name, until it is set to FaultNone.

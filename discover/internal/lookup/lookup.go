@@ -40,6 +40,7 @@ type Host struct {
 	CNAMEs     []string
 	Incomplete error // why one address family may be missing
 	CutShort   bool  // the records did not fit in one message
+	TTL        time.Duration
 }
 
 // Service is the answer for an SRV name.
@@ -47,6 +48,7 @@ type Service struct {
 	Records  []*net.SRV
 	CNAMEs   []string
 	CutShort bool
+	TTL      time.Duration
 }
 
 // Host returns the IPv4 and IPv6 addresses of name.
@@ -61,7 +63,7 @@ func (c Client) Host(ctx context.Context, name string) (Host, error) {
 			host.Addrs = append(host.Addrs, ip)
 		}
 	}
-	host.CNAMEs, host.CutShort = s.chain(), s.cutShort()
+	host.CNAMEs, host.CutShort, host.TTL = s.chain(), s.cutShort(), s.ttl()
 	if len(host.Addrs) == 0 {
 		return host, s.explain(ctx, err, errNoHost)
 	}
@@ -80,7 +82,7 @@ func (c Client) Service(ctx context.Context, name string) (Service, error) {
 	// The host "." means that the service is not offered.
 	records = slices.DeleteFunc(records, func(r *net.SRV) bool { return r.Target == "." })
 	slices.SortFunc(records, func(a, b *net.SRV) int { return cmp.Or(cmp.Compare(a.Target, b.Target), cmp.Compare(a.Port, b.Port)) })
-	service := Service{Records: records, CNAMEs: s.chain(), CutShort: s.cutShort()}
+	service := Service{Records: records, CNAMEs: s.chain(), CutShort: s.cutShort(), TTL: s.ttl()}
 	if len(records) == 0 {
 		return service, s.explain(ctx, err, errNoService)
 	}

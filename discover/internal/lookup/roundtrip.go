@@ -103,7 +103,8 @@ func send(ctx context.Context, to destination, query *dns.Msg) (*dns.Msg, error)
 	defer context.AfterFunc(ctx, hangUp)() // the client does not notice cancellation
 
 	conn.UDPSize = dns.DefaultMsgSize
-	for wait := patience; ; wait *= 2 {
+	// The wait stays short, since a server that comes back hears only the next question.
+	for wait := patience; ; wait = 2 * patience {
 		if !to.tcp {
 			// Spread out, or a burst that overflowed the server would do so again.
 			_ = conn.SetReadDeadline(time.Now().Add(wait + rand.N(wait/2)))

@@ -35,6 +35,7 @@ type answer struct {
 	cnames   []string
 	absent   bool
 	cutShort bool
+	ttls     []uint32 // of the records, and of the CNAMEs on the way
 }
 
 // follow answers query, and asks again where a server gives only part of the chain.
@@ -57,6 +58,7 @@ func (r route) follow(ctx context.Context, query *dns.Msg, maxHops int) (answer,
 			question.Name = next
 		}
 		for _, record := range reply.Answer {
+			found.ttls = append(found.ttls, record.Header().Ttl)
 			if h := record.Header(); h.Rrtype == question.Qtype && strings.EqualFold(h.Name, question.Name) {
 				found.records = append(found.records, record)
 			}

@@ -30,6 +30,7 @@ type session struct {
 type candidate struct {
 	name     string
 	cnames   []string
+	ttls     []uint32
 	found    bool
 	cutShort bool
 	absent   bool             // the server says that there is no such name
@@ -119,6 +120,7 @@ func (s *session) record(c *candidate, qtype uint16, found answer, err error) {
 	}
 	delete(c.failures, qtype)
 	c.found = c.found || len(found.records) > 0
+	c.ttls = append(c.ttls, found.ttls...)
 	c.cutShort = c.cutShort || found.cutShort
 	c.absent = c.absent || found.absent
 	if (c.found || c.absent) && c.grace == nil {
@@ -147,6 +149,16 @@ func (s *session) chain() []string {
 		}
 	}
 	return dangling
+}
+
+// ttl is the shortest of the name that was found. It is zero for the hosts file, and the system's resolver.
+func (s *session) ttl() time.Duration {
+	for _, c := range s.candidates {
+		if c.found {
+			return time.Duration(slices.Min(c.ttls)) * time.Second
+		}
+	}
+	return 0
 }
 
 func (s *session) cutShort() bool {
