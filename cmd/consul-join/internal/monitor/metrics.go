@@ -2,9 +2,13 @@ package monitor
 
 import (
 	"fmt"
+	"io"
+	"log"
 	"net/http"
-	"sync"
+	runtimemetrics "runtime/metrics"
 	"time"
+
+	"github.com/VictoriaMetrics/metrics"
 
 	"github.com/consul-join/consul-join/join"
 )
@@ -16,34 +20,46 @@ const (
 	joinRefused   = "refused"
 )
 
-// metrics has only labels from fixed sets: no name or address ever becomes one.
-type metrics struct {
-	health *Health
-
-	mu                         sync.Mutex
-	rounds, joins              series
-	resolveErrors, lastSuccess float64
+// exporter has only labels from fixed sets: no name or address ever becomes one.
+type exporter struct {
+	health        *Health
+	totals        *metrics.Set
+	resolveErrors *metrics.Counter
+	lastSuccess   *metrics.Gauge
 }
 
-func newMetrics(health *Health) *metrics {
-	// A series that starts at zero lets increase() see its first event.
-	return &metrics{
-		health: health,
-		rounds: series{label("reason", join.ReasonJoined): 0},
-		joins:  series{label("result", joinSucceeded): 0, label("result", joinFailed): 0, label("result", joinRefused): 0},
+func newExporter(health *Health) *exporter {
+	metrics.ExposeMetadata(true)
+	log.SetOutput(io.Discard) // the library would log each file that a sandbox hides, at each scrape
+	totals := metrics.NewSet()
+	e := &exporter{
+		health: health, totals: totals,
+		resolveErrors: totals.NewCounter("consul_join_resolve_errors_total"),
+		lastSuccess:   totals.NewGauge("consul_join_last_success_timestamp_seconds", nil),
 	}
+	// A series that starts at zero lets increase() see its first event.
+	e.rounds(join.ReasonJoined)
+	for _, result := range []string{joinSucceeded, joinFailed, joinRefused} {
+		e.joins(result)
+	}
+	return e
 }
 
-func (m *metrics) record(report join.Report) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.rounds[label("reason", report.Reason)]++
+func (e *exporter) rounds(reason join.Reason) *metrics.Counter {
+	return e.totals.GetOrCreateCounter(fmt.Sprintf("consul_join_rounds_total{reason=%q}", reason))
+}
+
+func (e *exporter) joins(result string) *metrics.Counter {
+	return e.totals.GetOrCreateCounter(fmt.Sprintf("consul_join_joins_total{result=%q}", result))
+}
+
+func (e *exporter) record(report join.Report) {
 	if report.Joined {
-		m.lastSuccess = unixSeconds(time.Now())
+		e.lastSuccess.Set(float64(time.Now().UnixMilli()) / 1000)
 	}
 	for _, target := range report.Targets {
 		if target.Error != "" {
-			m.resolveErrors++
+			e.resolveErrors.Inc()
 		}
 	}
 	for _, made := range report.Joins {
@@ -54,38 +70,44 @@ func (m *metrics) record(report join.Report) {
 		case join.ReasonWouldMerge.ExitCode():
 			result = joinRefused
 		}
-		m.joins[label("result", result)]++
+		e.joins(result).Inc()
 	}
+	e.rounds(report.Reason).Inc() // last, so that whoever sees a round sees all of it
 }
 
-func (m *metrics) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
-	var p page
-	p.lastRound(m.health.latest())
-	m.writeTotals(&p)
-	p.process()
+func (e *exporter) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
-	_, _ = p.WriteTo(w) // a client that went away needs no answer
+	e.totals.WritePrometheus(w)
+	gaugesOf(e.health.latest()).WritePrometheus(w)
+	metrics.WritePrometheus(w, true)
+	metrics.WriteFDMetrics(w)
+	writeGoSettings(w)
 }
 
-func (m *metrics) writeTotals(p *page) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	p.family(counter, "consul_join_rounds_total", "Rounds made, by the reason that each ended with.", m.rounds)
-	p.family(counter, "consul_join_joins_total", "Joins asked of the agent, by result.", m.joins)
-	p.single(counter, "consul_join_resolve_errors_total", "Targets that failed to resolve, counted in each round.", m.resolveErrors)
-	p.single(gauge, "consul_join_last_success_timestamp_seconds", "When a round last found the agent joined; 0 if none has.", m.lastSuccess)
-}
-
-func (p *page) lastRound(report join.Report) {
-	oneIf := map[bool]float64{true: 1}
-	p.single(gauge, "consul_join_joined", "1 if the last round found the agent joined, else 0.", oneIf[report.Joined])
-	p.single(gauge, "consul_join_confirmed", "1 if the cluster was also seen to list the agent, else 0.", oneIf[report.Confirmed])
-	p.single(gauge, "consul_join_ready", "1 if the last round found the agent joined, and with a leader, else 0.", oneIf[report.Ready])
-	findings := series{}
-	for _, finding := range report.Findings {
-		findings[fmt.Sprintf("{code=%q,severity=%q}", finding.Code, finding.Severity)]++
+// gaugesOf makes a new set each time, so that a series goes when its finding does.
+func gaugesOf(report join.Report) *metrics.Set {
+	set, oneIf := metrics.NewSet(), map[bool]float64{true: 1}
+	set.NewGauge("consul_join_joined", nil).Set(oneIf[report.Joined])
+	set.NewGauge("consul_join_confirmed", nil).Set(oneIf[report.Confirmed])
+	set.NewGauge("consul_join_ready", nil).Set(oneIf[report.Ready])
+	if report.FailureTolerance != nil {
+		set.NewGauge("consul_join_failure_tolerance", nil).Set(float64(*report.FailureTolerance))
 	}
-	p.family(gauge, "consul_join_findings", "Findings that the last round showed.", findings)
+	for _, f := range report.Findings {
+		set.GetOrCreateGauge(fmt.Sprintf("consul_join_findings{code=%q,severity=%q}", f.Code, f.Severity), nil).Inc()
+	}
+	return set
 }
 
-func unixSeconds(t time.Time) float64 { return float64(t.UnixNano()) / float64(time.Second) }
+// writeGoSettings gives three of the usual metrics that the library names otherwise, or lacks.
+func writeGoSettings(w io.Writer) {
+	for name, source := range map[string]string{
+		"go_gc_gogc_percent":          "/gc/gogc:percent",
+		"go_gc_gomemlimit_bytes":      "/gc/gomemlimit:bytes",
+		"go_sched_gomaxprocs_threads": "/sched/gomaxprocs:threads",
+	} {
+		sample := []runtimemetrics.Sample{{Name: source}}
+		runtimemetrics.Read(sample)
+		metrics.WriteGaugeUint64(w, name, sample[0].Value.Uint64())
+	}
+}

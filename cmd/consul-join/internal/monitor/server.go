@@ -23,7 +23,7 @@ const (
 // Server serves /healthz, /readyz, /status and /metrics.
 type Server struct {
 	health   *Health
-	metrics  *metrics
+	metrics  *exporter
 	listener net.Listener
 	http     *http.Server
 }
@@ -34,7 +34,7 @@ func Listen(ctx context.Context, address string, health *Health) (*Server, error
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{health: health, metrics: newMetrics(health), listener: listener}
+	s := &Server{health: health, metrics: newExporter(health), listener: listener}
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /healthz", s.serveHealth)
 	routes.HandleFunc("GET /readyz", s.serveReadiness)
@@ -74,10 +74,21 @@ func (s *Server) serveReadiness(w http.ResponseWriter, _ *http.Request) {
 		code = http.StatusOK
 	}
 	// Quoted, because the answer often lands on a terminal.
-	http.Error(w, fmt.Sprintf("%s: %s", report.Reason, strconv.Quote(report.Message)), code)
+	http.Error(w, fmt.Sprintf("%s: %s", report.Reason, strconv.Quote(CauseFirst(report))), code)
 }
 
 func (s *Server) serveStatus(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
 	_ = json.NewEncoder(safetext.Writer{To: w}).Encode(s.health.latest()) // a client that went away needs no answer
+}
+
+// CauseFirst gives a report's message, after the error in the cluster that it does not tell of.
+func CauseFirst(report join.Report) string {
+	for _, f := range report.Findings {
+		told := f.Code == join.Code(report.Reason) || report.Reason == join.ReasonNotReady
+		if f.Severity == join.SeverityError && !told {
+			return f.Message + "; " + report.Message
+		}
+	}
+	return report.Message
 }
