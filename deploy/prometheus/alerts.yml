@@ -3,6 +3,15 @@
 groups:
   - name: consul-join
     rules:
+      # An alert's own evidence can vanish because things got worse. These are held until they get better.
+      - record: consul_join:held
+        expr: >-
+          max without (alertstate, severity) (
+            ALERTS{alertstate="firing"} and on (job, instance) up{job="consul-join"} == 0
+            or ALERTS{alertstate="firing", alertname!="ConsulJoinStalled"} and on (job, instance) consul_join_joined == 0
+            or ALERTS{alertstate="firing", alertname=~"ConsulNoRedundancy|ConsulJoinFinding"} and on (job, instance) consul_join_ready == 0
+          )
+
       - alert: ConsulJoinDown
         expr: up{job="consul-join"} == 0
         for: 5m
@@ -13,7 +22,9 @@ groups:
           description: consul-join can't be scraped. It stops with the agent, so look at Consul too.
 
       - alert: ConsulAgentNotJoined
-        expr: consul_join_joined == 0
+        expr: >-
+          consul_join_joined == 0
+          or max without (alertname) (consul_join:held{alertname="ConsulAgentNotJoined"})
         for: 5m
         labels:
           severity: critical
@@ -22,18 +33,34 @@ groups:
           description: Read /status there, or run consul-join explain.
 
       - alert: ConsulAgentHasNoLeader
-        expr: consul_join_ready == 0 and consul_join_joined == 1
+        expr: >-
+          consul_join_ready == 0
+          or max without (alertname) (consul_join:held{alertname="ConsulAgentHasNoLeader"})
         for: 2m
         labels:
           severity: critical
         annotations:
-          summary: The Consul agent at {{ $labels.instance }} is joined, but has no leader
+          summary: The Consul agent at {{ $labels.instance }} has no leader
           description: It can't serve requests. Run consul-join doctor there.
+
+      - alert: ConsulNoRedundancy
+        # The finding comes only where bootstrap_expect promised a server to spare.
+        expr: >-
+          max without (code, severity) (consul_join_findings{code="no_redundancy"}) > 0
+          or max without (alertname) (consul_join:held{alertname="ConsulNoRedundancy"})
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: The Consul cluster of {{ $labels.instance }} can't lose another server
+          description: Start or replace the missing server. /status there has the evidence.
 
       - alert: ConsulJoinFinding
         # What keeps an agent from joining has alerts of its own. The finding's
         # severity, error or warning, is replaced by the alert's.
-        expr: max without (severity) (consul_join_findings) > 0 and ignoring (code) consul_join_joined == 1
+        expr: >-
+          max without (severity) (consul_join_findings{code!="no_redundancy"}) > 0 and ignoring (code) consul_join_joined == 1
+          or max without (alertname) (consul_join:held{alertname="ConsulJoinFinding"})
         for: 5m
         labels:
           severity: warning
@@ -46,6 +73,7 @@ groups:
         expr: >-
           rate(consul_join_rounds_total{reason=~"would_merge|wrong_datacenter|wrong_gossip_key|wrong_pool|not_gossip_port|wan_unavailable"}[2m]) > 0
           and ignoring (reason) consul_join_joined == 0
+          or max without (alertname) (consul_join:held{alertname="ConsulJoinRefused"})
         labels:
           severity: critical
         annotations:
@@ -53,7 +81,9 @@ groups:
           description: Run consul-join explain there before forcing a join.
 
       - alert: ConsulAgentKeepsRejoining
-        expr: increase(consul_join_joins_total{result="success"}[30m]) > 5
+        expr: >-
+          increase(consul_join_joins_total{result="success"}[30m]) > 5
+          or max without (alertname) (consul_join:held{alertname="ConsulAgentKeepsRejoining"})
         labels:
           severity: warning
         annotations:
@@ -61,7 +91,9 @@ groups:
           description: Run consul-join doctor there, which tests the gossip port from both sides.
 
       - alert: ConsulJoinTargetUnresolved
-        expr: rate(consul_join_resolve_errors_total[5m]) > 0
+        expr: >-
+          rate(consul_join_resolve_errors_total[5m]) > 0
+          or max without (alertname) (consul_join:held{alertname="ConsulJoinTargetUnresolved"})
         for: 15m
         labels:
           severity: warning
@@ -71,7 +103,9 @@ groups:
 
       - alert: ConsulJoinStalled
         # Raise the limit if --interval is more than a few minutes.
-        expr: time() - consul_join_last_success_timestamp_seconds > 600 and consul_join_joined == 1
+        expr: >-
+          time() - consul_join_last_success_timestamp_seconds > 600 and consul_join_joined == 1
+          or max without (alertname) (consul_join:held{alertname="ConsulJoinStalled"})
         labels:
           severity: warning
         annotations:

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -52,7 +53,7 @@ func TestRulesNameWhatTheBinaryServes(t *testing.T) {
 	listen := consultest.NewAddr(t).String()
 	clitest.Start(t, "watch", "--listen", listen, "--http-addr", agent.URL(), stranger.Target())
 
-	series := append(find(t, `(consul_join_\w+(?:\{\w+="\w+"\})?)`), `consul_join_rounds_total{reason="wrong_datacenter"}`)
+	series := append(find(t, `(consul_join_\w+(?:\{result="\w+"\})?)`), `consul_join_rounds_total{reason="wrong_datacenter"}`)
 	consultest.Eventually(t, func() error {
 		response, err := http.Get("http://" + listen + "/metrics")
 		if err != nil {
@@ -67,6 +68,14 @@ func TestRulesNameWhatTheBinaryServes(t *testing.T) {
 		}
 		return err
 	})
+}
+
+func TestCodesAreReal(t *testing.T) {
+	for _, code := range find(t, `code!?="(\w+)"`) {
+		if !slices.ContainsFunc(join.Codes(), func(info join.CodeInfo) bool { return string(info.Code) == code }) {
+			t.Errorf("no finding has the code %s", code)
+		}
+	}
 }
 
 func TestRefusalsAreRealReasons(t *testing.T) {

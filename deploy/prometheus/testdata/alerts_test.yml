@@ -1,7 +1,7 @@
 rule_files:
   - ../alerts.yml
 
-# In each test the instance "bad" must fire, and no other.
+# In each test the instance "bad" must fire, and no other unless it is named.
 tests:
   - interval: 1m
     input_series:
@@ -153,7 +153,11 @@ tests:
         exp_alerts:
           - exp_labels: {instance: bad, severity: critical}
             exp_annotations:
-              summary: The Consul agent at bad is joined, but has no leader
+              summary: The Consul agent at bad has no leader
+              description: It can't serve requests. Run consul-join doctor there.
+          - exp_labels: {instance: unjoined, severity: critical}
+            exp_annotations:
+              summary: The Consul agent at unjoined has no leader
               description: It can't serve requests. Run consul-join doctor there.
       - alertname: ConsulJoinFinding
         eval_time: 4m
@@ -164,3 +168,49 @@ tests:
             exp_annotations:
               summary: consul-join at bad finds quorum_lost
               description: /status there has the evidence and the fix.
+
+  # A server dies at minutes 1, 10 and 15, and the watcher at 22. All are back at 30.
+  - interval: 1m
+    input_series:
+      - series: up{job="consul-join", instance="bad"}
+        values: 1x21 0x7 1x5
+      - series: consul_join_joined{job="consul-join", instance="bad"}
+        values: 1x14 0x6 stale _x7 1x5
+      - series: consul_join_ready{job="consul-join", instance="bad"}
+        values: 1x9 0x11 stale _x7 1x5
+      - series: consul_join_findings{job="consul-join", instance="bad", code="no_redundancy", severity="warning"}
+        values: _ 1x8 stale
+      - series: consul_join_findings{job="consul-join", instance="restart", code="no_redundancy", severity="warning"}
+        values: _ 1 1 stale
+    alert_rule_test:
+      - {alertname: ConsulNoRedundancy, eval_time: 2m}
+      - alertname: ConsulNoRedundancy
+        eval_time: 7m
+        exp_alerts: &no_redundancy
+          - exp_labels: {job: consul-join, instance: bad, severity: warning}
+            exp_annotations:
+              summary: The Consul cluster of bad can't lose another server
+              description: Start or replace the missing server. /status there has the evidence.
+      - {alertname: ConsulJoinFinding, eval_time: 7m}
+      - {alertname: ConsulAgentHasNoLeader, eval_time: 11m}
+      - alertname: ConsulAgentHasNoLeader
+        eval_time: 12m
+        exp_alerts: &no_leader
+          - exp_labels: {job: consul-join, instance: bad, severity: critical}
+            exp_annotations:
+              summary: The Consul agent at bad has no leader
+              description: It can't serve requests. Run consul-join doctor there.
+      - {alertname: ConsulNoRedundancy, eval_time: 10m, exp_alerts: *no_redundancy}
+      - {alertname: ConsulNoRedundancy, eval_time: 29m, exp_alerts: *no_redundancy}
+      - {alertname: ConsulAgentHasNoLeader, eval_time: 15m, exp_alerts: *no_leader}
+      - {alertname: ConsulAgentHasNoLeader, eval_time: 22m, exp_alerts: *no_leader}
+      - {alertname: ConsulAgentHasNoLeader, eval_time: 29m, exp_alerts: *no_leader}
+      - alertname: ConsulAgentNotJoined
+        eval_time: 29m
+        exp_alerts:
+          - exp_labels: {job: consul-join, instance: bad, severity: critical}
+            exp_annotations:
+              summary: The Consul agent at bad is not joined
+              description: Read /status there, or run consul-join explain.
+    promql_expr_test:
+      - {expr: ALERTS, eval_time: 30m}
