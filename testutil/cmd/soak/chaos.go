@@ -29,8 +29,8 @@ type chaos struct {
 	down    []*host
 	retired []netip.Addr // of replaced servers
 
-	counts  map[string]int
-	healing []time.Duration
+	counts map[string]int
+	heals  []heal
 }
 
 func newChaos(f *fleet, seed uint64) *chaos {
@@ -42,12 +42,19 @@ func (c *chaos) run(ctx context.Context, duration time.Duration) error {
 		if err := c.burst(ctx); err != nil {
 			return err
 		}
-		took, err := c.settle(ctx)
+		healed, err := c.settle(ctx)
 		if err != nil {
 			return err
 		}
-		c.healing = append(c.healing, took)
-		c.logf("one pool after %.1f s", took.Seconds())
+		c.heals = append(c.heals, healed)
+		c.logf("one pool after %.1f s", healed.took.Seconds())
+		for _, d := range healed.inOrder() {
+			if d.overdue() {
+				c.logf("  OVERDUE: %s; %s", d, d.host.endOfLog())
+			} else if healed.took > allowance {
+				c.logf("  %s", d)
+			}
+		}
 	}
 	return nil
 }
@@ -56,7 +63,7 @@ func (c *chaos) run(ctx context.Context, duration time.Duration) error {
 func (c *chaos) burst(ctx context.Context) error {
 	c.down = nil
 	takeDown := c.takeDownAFew
-	if len(c.healing)%quorumLossEvery == 0 {
+	if len(c.heals)%quorumLossEvery == 0 {
 		takeDown = c.loseQuorum
 	}
 	if err := takeDown(ctx); err != nil {
@@ -101,7 +108,7 @@ func (c *chaos) loseQuorum(ctx context.Context) error {
 			return err
 		}
 	}
-	return c.await(ctx, time.Now(), func(h *host) error {
+	return c.await(ctx, func(h *host) error {
 		if leader := h.agent.Leader(); leader != "" {
 			return fmt.Errorf("it still has the leader %s, without a quorum", leader)
 		}
@@ -168,9 +175,7 @@ func (c *chaos) logf(format string, args ...any) {
 	fmt.Fprintf(os.Stderr, "%5.0f s  %s\n", time.Since(c.began).Seconds(), fmt.Sprintf(format, args...))
 }
 
-func (c *chaos) printFigures(out io.Writer) {
-	fmt.Fprintf(out, "%d bursts in %.0f s. From the end of a burst to one pool: median %.1f s, longest %.1f s.\n\n",
-		len(c.healing), time.Since(c.began).Seconds(), median(c.healing).Seconds(), slices.Max(c.healing).Seconds())
+func (c *chaos) printFaults(out io.Writer) {
 	fmt.Fprintln(out, "| Fault | Times |\n|---|---|")
 	for _, fault := range slices.Sorted(maps.Keys(c.counts)) {
 		fmt.Fprintf(out, "| %s | %d |\n", fault, c.counts[fault])

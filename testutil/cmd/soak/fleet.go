@@ -21,11 +21,10 @@ const (
 
 // fleet is every host, the servers first, and their DNS server.
 type fleet struct {
-	remarks []string // already printed
-	marked  bool     // the store has the foundingKey
-	dir     string
-	dns     *dnstest.Server
-	hosts   []*host
+	marked bool // the store has the foundingKey
+	dir    string
+	dns    *dnstest.Server
+	hosts  []*host
 }
 
 func (f *fleet) start(ctx context.Context, binary string) (err error) {

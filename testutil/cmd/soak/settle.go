@@ -5,12 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/hashicorp/consul/api"
-
-	"github.com/consul-join/consul-join/testutil/consultest"
 )
 
 const (
@@ -19,20 +16,18 @@ const (
 	foundingKey = "founded"
 )
 
-// settle returns how long the agents took to form one pool. It goes on to wait
-// for Raft, so that each burst starts with five voters.
-func (f *fleet) settle(ctx context.Context) (time.Duration, error) {
-	began := time.Now()
-	inOnePool := func(h *host) error { return f.inOnePool(ctx, h) }
-	if err := f.await(ctx, began, inOnePool); err != nil {
-		return 0, err
+// settle waits for one pool. It goes on to wait for Raft, so that each burst starts with five voters.
+func (f *fleet) settle(ctx context.Context) (heal, error) {
+	healed, err := f.awaitOnePool(ctx)
+	if err != nil {
+		return healed, err
 	}
-	took := time.Since(began)
-	return took, f.await(ctx, began, func(h *host) error { return errors.Join(inOnePool(h), f.atRest(ctx, h)) })
+	return healed, f.await(ctx, func(h *host) error { return f.atRest(ctx, h) })
 }
 
 // await polls until check passes on every host in turn.
-func (f *fleet) await(ctx context.Context, began time.Time, check func(*host) error) error {
+func (f *fleet) await(ctx context.Context, check func(*host) error) error {
+	began := time.Now()
 	for next := 0; next < len(f.hosts); {
 		h := f.hosts[next]
 		if h.watcher.Exited() {
@@ -50,40 +45,6 @@ func (f *fleet) await(ctx context.Context, began time.Time, check func(*host) er
 			return err
 		}
 		next = 0
-	}
-	return nil
-}
-
-// inOnePool wants an agent to list every other, and no replaced one as alive.
-//
-// Serf can go on showing a restarted member as leaving, when the leader's
-// removal of its old self outranks its return. That passes only where the
-// watchers on both sides have found it to be in the pool all the same.
-func (f *fleet) inOnePool(ctx context.Context, h *host) error {
-	pool, err := h.agent.Members()
-	if err != nil {
-		return err
-	}
-	running := map[string]bool{}
-	for _, other := range f.hosts {
-		name := other.agent.Name()
-		running[name] = true
-		switch status := pool.Status(name); status {
-		case consultest.Alive:
-		case consultest.Leaving:
-			if err := errors.Join(other.confirmed(ctx), h.confirmed(ctx)); err != nil {
-				return fmt.Errorf("it lists %s as leaving, and %w", name, err)
-			}
-			if remark := fmt.Sprintf("%s shows %s as leaving", h.agent.Name(), name); !slices.Contains(f.remarks, remark) {
-				f.remarks = append(f.remarks, remark)
-				fmt.Printf("%9s%s\n", "", remark)
-			}
-		default:
-			return fmt.Errorf("it lists %s as %s", name, status)
-		}
-	}
-	if gone := slices.DeleteFunc(pool.Alive(), func(name string) bool { return running[name] }); len(gone) > 0 {
-		return fmt.Errorf("it still lists %v as alive", gone)
 	}
 	return nil
 }
