@@ -24,13 +24,15 @@ var fleetWindow = flag.Duration("fleet-window", time.Minute, "how long the fleet
 
 var fleetRow = row{
 	name: "fleet", waits: true, measure: measureFleet,
-	method: "One watcher of a client of three servers is counted for `-fleet-window`, a minute by default, from the end of one round to the end of another. " +
-		"Each cell is its count for one round, then its rate a second times 5,000; no fleet of that size was run. " +
-		"Proxies count at the agent's API and at each target address. The agent passes each request for the status or the catalog on to a server, if it has one; " +
-		"its other reads stay on the host. DNS queries are for a CNAME, with no cache. " +
+	method: "One watcher of a client of three servers is counted for at least `-fleet-window`, a minute by default, " +
+		"from the end of one round to the end of another. Each cell is its rate a second times 5,000; " +
+		"no fleet of that size was run. Proxies count at the agent's API and at each target address. " +
+		"The agent passes each request for the status or the catalog on to a server, if it has one; " +
+		"its other reads stay on the host. DNS queries are for a CNAME, with a TTL of 0 unless the case gives one. " +
 		"Connections are those that something accepted, so a dial to a dead server is not among them. " +
 		"An exchange is a connection that carried a pool read or a join, each of which moves the whole member list. " +
-		"Behind a load balancer the first round's pool read recurs every five minutes, so only a longer window gives its rate.",
+		"Behind a load balancer a pool read recurs every five minutes, so only a longer window gives its rate. " +
+		"An outage of all servers ends just after a round, when a new server appears at a target's address.",
 }
 
 // fleetCase is a state of the servers, and how the targets lead to them.
@@ -38,14 +40,15 @@ type fleetCase struct {
 	name     string
 	balanced bool
 	killed   int
+	ttl      uint32
 }
 
 var fleetCases = []fleetCase{
-	{"Quiet, servers as targets", false, 0},
-	{"Quiet, behind a load balancer", true, 0},
-	{"Quorum lost, servers as targets", false, 2},
-	{"All servers down, servers as targets", false, 3},
-	{"All servers down, behind a load balancer", true, 3},
+	{name: "Quiet, servers as targets"},
+	{name: "Quiet, behind a load balancer, with a TTL of 5 minutes", balanced: true, ttl: 300},
+	{name: "Quorum lost, servers as targets", killed: 2},
+	{name: "All servers down, servers as targets", killed: 3},
+	{name: "All servers down, behind a load balancer", killed: 3, balanced: true},
 }
 
 // tally is the counts at the end of a round, in the order of fleetColumns.
@@ -56,73 +59,118 @@ type tally struct {
 
 var fleetColumns = []string{"Local reads", "Requests for servers", "DNS queries", "Connections", "Exchanges", "Joins"}
 
+const requestsColumn, queriesColumn, joinsColumn = 1, 2, 5
+
+// fleetRun is one build in one case. In an outage its first round is the first that could see it.
+type fleetRun struct {
+	rounds []tally
+	heal   time.Duration
+}
+
 func measureFleet(l *lab) (result, error) {
 	if *fleetWindow < time.Minute {
 		return result{}, errors.New("-fleet-window must be at least 1m")
 	}
-	tallies := make([][]tally, len(fleetCases))
-	err := l.sideBySide(len(fleetCases), func(l *lab, i int) (err error) {
-		if tallies[i], err = fleetCases[i].count(l); err != nil {
-			return fmt.Errorf("%s: %w", fleetCases[i].name, err)
+	builds := l.builds()
+	runs := make([]fleetRun, len(fleetCases)*len(builds))
+	err := l.sideBySide(len(runs), func(l *lab, i int) (err error) {
+		c := fleetCases[i/len(builds)]
+		l.product = builds[i%len(builds)]
+		if err := l.sleep(time.Duration(i) * 4 * time.Second); err != nil { // fewer agents start at once
+			return err
+		}
+		if runs[i], err = c.run(l); err != nil {
+			return fmt.Errorf("%s, under %s: %w", c.name, l.product, err)
 		}
 		return nil
 	})
 	if err != nil {
 		return result{}, err
 	}
-	t := &table{title: "What 5,000 watchers cost", header: append([]string{"State", "A round every"}, fleetColumns...)}
+	header := append([]string{"State", "Build", "A round every"}, fleetColumns...)
+	found := result{table: &table{title: "What 5,000 watchers cost each second", header: header}}
 	for i, c := range fleetCases {
-		rounds := tallies[i]
-		if c.killed == 0 {
-			first := []string{c.name + ": the first round", ""}
-			for _, count := range rounds[0].counts {
-				first = append(first, strconv.Itoa(count))
-			}
-			t.add(first...)
-			t.add(fleetCells(c.name+": the next "+span(rounds[len(rounds)-1].at.Sub(rounds[0].at)), rounds)...)
-			continue
+		own := runs[i*len(builds):][:len(builds)]
+		found.lines = append(found.lines, c.goals(own)...)
+		for j, run := range own {
+			c.addRows(found.table, []string{"consul-join", "the baseline"}[j], run.rounds)
 		}
-		steady := slices.IndexFunc(rounds, func(t tally) bool { return t.at.Sub(rounds[0].at) >= fleetOnset })
-		if steady < 0 || steady == len(rounds)-1 {
-			return result{}, fmt.Errorf("%s: too few rounds to count: raise -fleet-window", c.name)
-		}
-		t.add(fleetCells(c.name+": first "+span(rounds[steady].at.Sub(rounds[0].at)), rounds[:steady+1])...)
-		t.add(fleetCells(c.name+": after that", rounds[steady:])...)
 	}
-	return result{table: t}, nil
+	return found, nil
 }
 
-func fleetCells(name string, rounds []tally) []string {
-	first, last, n := rounds[0], rounds[len(rounds)-1], len(rounds)-1
-	elapsed := last.at.Sub(first.at)
-	cells := []string{name, span(elapsed / time.Duration(n))}
-	for i := range first.counts {
-		count, cell := float64(last.counts[i]-first.counts[i]), "0"
-		if count > 0 {
-			cell = fmt.Sprintf("%.2g; %.0f/s", count/float64(n), count*fleetSize/elapsed.Seconds())
+// goals takes the run of the build under test, and then the baseline's if there is one.
+func (c fleetCase) goals(runs []fleetRun) []line {
+	under := func(column int, goal float64) line {
+		ours := fleetRate(runs[0].rounds, column)
+		found := line{
+			work: fmt.Sprintf("5,000 watchers. %s. %s", c.name, fleetColumns[column]),
+			ours: fmt.Sprintf("%.0f/s", ours), goal: fmt.Sprintf("under %g/s", goal), met: ours < goal,
 		}
-		cells = append(cells, cell)
+		if len(runs) > 1 {
+			found.peer = fmt.Sprintf("the baseline: %.0f/s", fleetRate(runs[1].rounds, column))
+		}
+		return found
 	}
-	return cells
+	switch {
+	case c.killed == 0:
+		return []line{under(requestsColumn, 250), under(queriesColumn, 250)}
+	case runs[0].heal == 0:
+		return nil
+	}
+	heal := line{work: c.name + ". The heal after that", ours: span(runs[0].heal)}
+	if len(runs) > 1 {
+		const jitter = 2 * time.Second // a fifth of the longest backoff
+		heal.peer, heal.goal = "the baseline: "+span(runs[1].heal), "no slower, beyond the backoff's 2 s of jitter"
+		heal.met = runs[0].heal <= runs[1].heal+jitter
+	}
+	return []line{under(joinsColumn, 20), heal}
 }
 
-// count returns a tally for each round. In an outage the first is the first round that could see it.
-func (c fleetCase) count(l *lab) ([]tally, error) {
-	servers, client, err := l.joinedClient(3, config{})
+func fleetRate(rounds []tally, column int) float64 {
+	first, last := rounds[0], rounds[len(rounds)-1]
+	return float64(last.counts[column]-first.counts[column]) * fleetSize / last.at.Sub(first.at).Seconds()
+}
+
+func (c fleetCase) addRows(t *table, build string, rounds []tally) {
+	add := func(name string, rounds []tally) {
+		n := len(rounds) - 1
+		cells := []string{name, build, span(rounds[n].at.Sub(rounds[0].at) / time.Duration(n))}
+		for column := range fleetColumns {
+			cells = append(cells, fmt.Sprintf("%.0f", fleetRate(rounds, column)))
+		}
+		t.add(cells...)
+	}
+	steady := slices.IndexFunc(rounds, func(t tally) bool { return t.at.Sub(rounds[0].at) >= fleetOnset })
+	if c.killed == 0 || steady == len(rounds)-1 {
+		add(c.name, rounds)
+		return
+	}
+	add(c.name+": first "+span(rounds[steady].at.Sub(rounds[0].at)), rounds[:steady+1])
+	add(c.name+": after that", rounds[steady:])
+}
+
+func (c fleetCase) run(l *lab) (fleetRun, error) {
+	// A false failure on a busy machine would be news, and the case no longer quiet.
+	cfg := config{}
+	if c.killed == 0 {
+		cfg = consultest.Steady(cfg)
+	}
+	servers, client, err := l.joinedClient(3, cfg)
 	if err != nil {
-		return nil, err
+		return fleetRun{}, err
 	}
 	m, err := c.startMeters(l, servers, client)
-	if err != nil {
-		return nil, err
+	if err = errors.Join(err, l.awaitConfirmed(client)); err != nil {
+		return fleetRun{}, err
 	}
 	port := strconv.Itoa(int(m.doors[0].Addr().Port()))
 	w, err := l.watch(m.api.URL(), append(byName(m.dns), "--port", port)...)
 	if err != nil {
-		return nil, err
+		return fleetRun{}, err
 	}
 	if err := w.nextJoinedRound(); err != nil {
-		return nil, err
+		return fleetRun{}, err
 	}
 	if c.killed > 0 {
 		kill(servers[:c.killed]...)
@@ -132,17 +180,39 @@ func (c fleetCase) count(l *lab) ([]tally, error) {
 			}
 		}
 		if _, err := w.nextRound(); err != nil {
-			return nil, err
+			return fleetRun{}, err
 		}
 	}
-	rounds := []tally{m.read()}
-	for time.Since(rounds[0].at) < *fleetWindow {
+	run := fleetRun{rounds: []tally{m.read()}}
+	for time.Since(run.rounds[0].at) < *fleetWindow {
 		if _, err := w.nextRound(); err != nil {
-			return nil, err
+			return fleetRun{}, err
 		}
-		rounds = append(rounds, m.read())
+		run.rounds = append(run.rounds, m.read())
 	}
-	return rounds, nil
+	if c.killed == len(servers) {
+		run.heal, err = timeHeal(l, w, m.doors[0], client)
+	}
+	return run, err
+}
+
+// timeHeal puts a new server behind a door, just after a round.
+func timeHeal(l *lab, w *watcher, door *netfault.Server, client *agent) (time.Duration, error) {
+	fresh, err := l.cluster(1, config{})
+	if err != nil {
+		return 0, err
+	}
+	// The first of these may have ended while that server started.
+	if err := errors.Join(w.await(false), w.await(false)); err != nil {
+		return 0, err
+	}
+	door.Close()
+	began := time.Now()
+	if _, err := l.proxy(door.Addr(), fresh...); err != nil {
+		return 0, err
+	}
+	joined, err := l.whenSees(client, fresh[0], time.Minute)
+	return joined.Sub(began), err
 }
 
 // meters stand between a watcher and all that it talks to.
@@ -163,6 +233,8 @@ func (c fleetCase) startMeters(l *lab, servers consultest.Cluster, client *agent
 	if m.dns, err = l.dns(ips...); err != nil {
 		return meters{}, err
 	}
+	m.dns.SetTTL(targetName, c.ttl)
+	m.dns.SetTTL(serversName, c.ttl)
 	m.api, err = l.apiProxy(client)
 	return m, err
 }

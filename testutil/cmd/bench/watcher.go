@@ -38,7 +38,7 @@ func (l *lab) watch(url string, args ...string) (*watcher, error) {
 
 // nextRound waits for a round to end, and says whether it found the agent joined.
 func (w *watcher) nextRound() (joined bool, err error) {
-	if err := w.log.SetReadDeadline(time.Now().Add(time.Minute)); err != nil {
+	if err := w.log.SetReadDeadline(time.Now().Add(2 * time.Minute)); err != nil {
 		return false, err
 	}
 	var last string
@@ -50,6 +50,24 @@ func (w *watcher) nextRound() (joined bool, err error) {
 		}
 	}
 	return false, fmt.Errorf("watch logged no round after %q: %w", last, errors.Join(io.ErrUnexpectedEOF, w.lines.Err()))
+}
+
+// await waits for a round with that verdict.
+func (w *watcher) await(joined bool) error {
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); {
+		if got, err := w.nextRound(); got == joined || err != nil {
+			return err
+		}
+	}
+	return fmt.Errorf("after a minute, watch still logs %s", w.lines.Text())
+}
+
+// builds gives the consul-join under test and, if there is one, the baseline.
+func (l *lab) builds() []string {
+	if *baseline == "" {
+		return []string{l.product}
+	}
+	return []string{l.product, *baseline}
 }
 
 // nextJoinedRound is nextRound where any other verdict would spoil the experiment.
