@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/consul-join/consul-join/cmd/consul-join/internal/monitor"
 	"github.com/consul-join/consul-join/join"
 )
 
@@ -178,7 +179,7 @@ func causes(report join.Report) string {
 // standing says in one line where a round ended.
 func standing(report join.Report) string {
 	if why := causes(report); why != "" && !report.Joined {
-		return report.Message + " (" + why + ")"
+		return monitor.CauseFirst(report) + " (" + why + ")"
 	}
-	return report.Message
+	return monitor.CauseFirst(report)
 }

@@ -4,8 +4,10 @@ import (
 	"context"
 	"io"
 	"log/slog"
+	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/consul-join/consul-join/cmd/consul-join/internal/safetext"
 	"github.com/consul-join/consul-join/join"
@@ -35,14 +37,23 @@ func (in *invocation) newLogger() *slog.Logger {
 	return logTo(in.stderr)
 }
 
-// roundLog logs a round only where it differs from the one before.
+// passingTime outlasts an election, and the restart of a server.
+const passingTime = 10 * time.Second
+
+// passing has the findings that those routine events bring.
+var passing = []join.Code{"no_leader", "rpc_unreachable", "no_redundancy", "server_not_in_raft"}
+
+// roundLog logs a round only where it differs from the last that was logged.
 type roundLog struct {
 	log *slog.Logger
 	// awaitingAgent is set while the agent that run started has yet to answer.
 	awaitingAgent bool
 
-	state    string
-	warnings []string
+	state     string
+	joined    bool
+	warnings  []string
+	findings  map[join.Code]string    // the message of each that was logged, until it is over
+	firstSeen map[join.Code]time.Time // of each since the agent last had a leader without it
 }
 
 func (c *roundLog) record(report join.Report) {
@@ -58,9 +69,6 @@ func (c *roundLog) record(report join.Report) {
 	switch {
 	case report.Reason == join.ReasonNotReady:
 		level, event = slog.LevelWarn, "not ready"
-		for _, finding := range report.Findings {
-			state += string(finding.Code) // and not the message, which may quote a port that changes
-		}
 		attributes = append(attributes, slog.Bool("changed", report.Changed), slog.String("next", report.Hint))
 	case report.Joined:
 		attributes = append(attributes, slog.Bool("changed", report.Changed))
@@ -70,20 +78,75 @@ func (c *roundLog) record(report join.Report) {
 		level, event, state = slog.LevelWarn, "not joined", state+standing(report)
 		attributes = append(attributes, slog.String("next", report.Hint))
 	}
-	if state == c.state && !report.Changed {
+	// A finding under the round's own reason only repeats it.
+	findings := slices.DeleteFunc(slices.Clone(report.Findings), func(f join.Finding) bool { return f.Code == join.Code(report.Reason) })
+	due, waiting := c.sift(findings, report.Ready)
+	routine := c.joined && report.Joined && !report.Ready && waiting && len(due) == 0
+	if (routine || state == c.state) && !report.Changed {
 		level = slog.LevelDebug
 	}
 	c.log.LogAttrs(context.Background(), level, event, attributes...)
+	if routine {
+		return
+	}
+	c.state, c.joined = state, report.Joined
 
+	for _, f := range due {
+		c.findings[f.Code] = f.Message
+		c.log.Warn("finding", "code", f.Code, "severity", f.Severity, "message", f.Message, "next", f.Fix)
+	}
 	for _, warning := range report.Warnings {
 		if !slices.Contains(c.warnings, warning) {
+			c.warnings = append(c.warnings, warning)
 			c.log.Warn("warning", "message", warning)
 		}
 	}
+	if report.Ready {
+		c.recordRecovery(report)
+	}
+	c.warnings = c.warnings[max(0, len(c.warnings)-max(maxOpenWarnings, len(report.Warnings))):]
+}
+
+// maxOpenWarnings bounds those that await a recovery, since one may quote a port that changes.
+const maxOpenWarnings = 100
+
+// sift gives the findings that are to be logged now, and says whether others may yet pass.
+func (c *roundLog) sift(findings []join.Finding, ready bool) (due []join.Finding, waiting bool) {
+	if c.findings == nil {
+		c.findings, c.firstSeen = map[join.Code]string{}, map[join.Code]time.Time{}
+	}
+	maps.DeleteFunc(c.firstSeen, func(code join.Code, _ time.Time) bool { return ready && !has(findings, code) })
+	for _, f := range findings {
+		if c.firstSeen[f.Code].IsZero() {
+			c.firstSeen[f.Code] = time.Now()
+		}
+		switch _, logged := c.findings[f.Code]; {
+		case logged:
+		case slices.Contains(passing, f.Code) && time.Since(c.firstSeen[f.Code]) < passingTime:
+			waiting = true
+		default:
+			due = append(due, f)
+		}
+	}
+	return due, waiting
+}
+
+// recordRecovery is for an agent that has a leader. Without one, a symptom that goes may have given way to worse.
+func (c *roundLog) recordRecovery(report join.Report) {
+	for _, code := range slices.Sorted(maps.Keys(c.findings)) {
+		if !has(report.Findings, code) {
+			c.log.Info("no longer so", "code", code, "message", c.findings[code])
+			delete(c.findings, code)
+		}
+	}
 	for _, warning := range c.warnings {
-		if report.Joined && !slices.Contains(report.Warnings, warning) {
+		if !slices.Contains(report.Warnings, warning) {
 			c.log.Info("no longer so", "message", warning)
 		}
 	}
-	c.state, c.warnings = state, report.Warnings
+	c.warnings = slices.Clone(report.Warnings)
+}
+
+func has(findings []join.Finding, code join.Code) bool {
+	return slices.ContainsFunc(findings, func(f join.Finding) bool { return f.Code == code })
 }

@@ -1,32 +1,51 @@
 package main
 
 import (
+	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/consul-join/consul-join/join"
 )
 
-func TestOnlyChangesAreLogged(t *testing.T) {
-	var out strings.Builder
-	in := &invocation{console: console{stderr: &stream{Writer: &out}}}
-	log := &roundLog{log: in.newLogger()}
-	joined := join.Report{Joined: true, Reason: join.ReasonJoined}
-	for _, step := range []struct {
-		report join.Report
-		want   string
-	}{
-		{join.Report{Reason: join.ReasonUnresolved}, `level=WARN msg="not joined" reason=unresolved`},
-		{joined, `level=INFO msg=joined reason=joined`},
-		{joined, ""},
-		{join.Report{Reason: join.ReasonAgentUnreachable}, `reason=agent_unreachable`},
-	} {
-		out.Reset()
-		for range 3 {
-			log.record(step.report)
-		}
-		if got := out.String(); strings.Count(got, "\n") != min(len(step.want), 1) || !strings.Contains(got, step.want) {
-			t.Errorf("want one line with %q, and got:\n%s", step.want, got)
-		}
+func TestOnlyChangesThatLastAreLogged(t *testing.T) {
+	ready := join.Report{Joined: true, Ready: true, Reason: join.ReasonJoined}
+	with := func(report join.Report, code join.Code, warnings ...string) join.Report {
+		report.Findings, report.Warnings = []join.Finding{{Code: code}}, warnings
+		return report
 	}
+	leaderless := join.Report{Joined: true, Reason: join.ReasonJoined}
+	steps := []struct {
+		report  join.Report
+		seconds int
+		want    []string
+	}{
+		{join.Report{Reason: join.ReasonUnresolved}, 3, []string{`level=WARN msg="not joined" reason=unresolved`}},
+		{ready, 3, []string{`level=INFO msg=joined reason=joined`}},
+		{with(leaderless, "no_leader", "none leads"), 9, nil},
+		{with(ready, "no_redundancy"), 9, nil},
+		{ready, 1, nil},
+		{with(ready, "no_redundancy"), 30, []string{"level=WARN msg=finding code=no_redundancy"}},
+		{with(leaderless, "no_leader", "none leads"), 30, []string{"msg=finding code=no_leader", "none leads"}},
+		{with(leaderless, "no_servers"), 1, []string{"msg=finding code=no_servers"}},
+		{join.Report{Reason: join.ReasonAgentUnreachable}, 3, []string{`reason=agent_unreachable`}},
+		{with(ready, "no_redundancy"), 3, []string{"msg=joined", `so" code=no_leader`, `so" code=no_servers`, `so" message="none leads"`}},
+	}
+	synctest.Test(t, func(t *testing.T) {
+		var out strings.Builder
+		in := &invocation{console: console{stderr: &stream{Writer: &out}}}
+		log := &roundLog{log: in.newLogger()}
+		for i, step := range steps {
+			out.Reset()
+			for range step.seconds {
+				log.record(step.report)
+				time.Sleep(time.Second)
+			}
+			if !slices.EqualFunc(slices.Collect(strings.Lines(out.String())), step.want, strings.Contains) {
+				t.Errorf("step %d: want lines with %q, and got:\n%s", i+1, step.want, &out)
+			}
+		}
+	})
 }

@@ -2,6 +2,9 @@ package consulapi
 
 import (
 	"context"
+	"encoding/json"
+	"io"
+	"net/http"
 	"net/netip"
 	"net/url"
 	"slices"
@@ -21,9 +24,6 @@ func (c *Client) CatalogNode(ctx context.Context, name string) (node cluster.Cat
 }
 
 func (c *Client) readNode(ctx context.Context, name string) (cluster.CatalogNode, error) {
-	if node, reused, err := c.node.reuse(ctx, func() (serfHealth, error) { return c.readSerfHealth(ctx, name) }); reused || err != nil {
-		return node, err
-	}
 	// With ACLs it is one after the other, so that a token which is denied is denied once.
 	readHealth := sync.OnceValues(func() (serfHealth, error) { return c.readSerfHealth(ctx, name) })
 	if c.aclsOff.Load() {
@@ -32,7 +32,8 @@ func (c *Client) readNode(ctx context.Context, name string) (cluster.CatalogNode
 		early.Go(func() { _, _ = readHealth() })
 	}
 	var entry struct{ Node *struct{ ID, Address string } }
-	if err := c.readStale(ctx, "/v1/catalog/node/", name, &entry); err != nil || entry.Node == nil {
+	leaderless, err := c.readFromAnyServer(ctx, "/v1/catalog/node/", name, &entry)
+	if err != nil || entry.Node == nil {
 		return cluster.CatalogNode{}, err
 	}
 	health, err := readHealth()
@@ -40,19 +41,14 @@ func (c *Client) readNode(ctx context.Context, name string) (cluster.CatalogNode
 		return cluster.CatalogNode{}, err
 	}
 	ip, _ := netip.ParseAddr(entry.Node.Address) // an invalid address matches nothing
-	node := cluster.CatalogNode{Found: true, ID: entry.Node.ID, IP: ip.Unmap(), Admitted: health.CheckID != "", Alive: health.Status == "passing"}
-	if node.Alive {
-		c.node.keep(health, node)
-	}
-	return node, nil
+	return cluster.CatalogNode{
+		Found: true, ID: entry.Node.ID, IP: ip.Unmap(),
+		Admitted: health.CheckID != "", Alive: health.Status == "passing", Leaderless: leaderless,
+	}, nil
 }
 
-// serfHealth is the check that the leader keeps of a node. Its indexes move
-// when the node fails, or is registered anew.
-type serfHealth struct {
-	Node, CheckID, Status    string
-	CreateIndex, ModifyIndex uint64
-}
+// serfHealth is the check that the leader keeps of a node.
+type serfHealth struct{ CheckID, Status string }
 
 func (c *Client) readSerfHealth(ctx context.Context, name string) (serfHealth, error) {
 	var checks []serfHealth
@@ -64,5 +60,25 @@ func (c *Client) readSerfHealth(ctx context.Context, name string) (serfHealth, e
 }
 
 func (c *Client) readStale(ctx context.Context, path, name string, reply any) error {
-	return c.readJSON(ctx, path+url.PathEscape(name)+"?stale", reply)
+	_, err := c.readFromAnyServer(ctx, path, name, reply)
+	return err
+}
+
+// readFromAnyServer also reports whether the server that answered knows no leader.
+func (c *Client) readFromAnyServer(ctx context.Context, path, name string, reply any) (leaderless bool, err error) {
+	target := c.base.String() + path + url.PathEscape(name) + "?stale"
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target, nil)
+	if err != nil {
+		return false, err
+	}
+	response, err := c.httpClient(ctx).Do(request)
+	if err != nil {
+		return false, err
+	}
+	defer func() { _ = response.Body.Close() }()
+	body, err := io.ReadAll(response.Body)
+	if err != nil {
+		return false, err
+	}
+	return response.Header.Get("X-Consul-KnownLeader") == "false", json.Unmarshal(body, reply)
 }

@@ -34,8 +34,6 @@ type Client struct {
 	basicAuth string
 	lanSize   *atomic.Int64 // as the agent last gave it
 	aclsOff   *atomic.Bool  // the same
-	raft      *recent[string, cluster.Raft]
-	node      *recent[serfHealth, cluster.CatalogNode]
 }
 
 // New checks a configuration and its files, without contacting the
@@ -59,7 +57,6 @@ func New(ctx context.Context, config Config) (*Client, error) {
 	c := &Client{
 		address: address, base: *address, transport: transport, lanSize: new(atomic.Int64), aclsOff: new(atomic.Bool),
 		tokens: tokens, readers: newReadTokens(config), basicAuth: config.BasicAuth,
-		raft: new(recent[string, cluster.Raft]), node: new(recent[serfHealth, cluster.CatalogNode]),
 	}
 	if address.Scheme == "unix" {
 		c.base = url.URL{Scheme: "http", Host: "localhost"}
@@ -97,21 +94,11 @@ func poolQuery(pool cluster.Pool) string {
 
 // Raft asks the status API for the leader and the peers.
 func (c *Client) Raft(ctx context.Context) (cluster.Raft, error) {
-	readLeader := func() (leader string, err error) {
-		err = c.readJSON(ctx, "/v1/status/leader", &leader)
-		return leader, err
-	}
-	switch raft, reused, err := c.raft.reuse(ctx, readLeader); {
-	case err != nil:
-		return cluster.Raft{}, c.explainStatus(ctx, err)
-	case reused:
-		return raft, nil
-	}
-
+	var leader string
 	var peers []string
 	peersErr := make(chan error, 1)
 	go func() { peersErr <- c.readJSON(ctx, "/v1/status/peers", &peers) }()
-	leader, err := readLeader()
+	err := c.readJSON(ctx, "/v1/status/leader", &leader)
 	if err = cmp.Or(err, <-peersErr); err != nil {
 		return cluster.Raft{}, c.explainStatus(ctx, err)
 	}
@@ -119,11 +106,6 @@ func (c *Client) Raft(ctx context.Context) (cluster.Raft, error) {
 	raft := cluster.Raft{Leader: parseAddrPort(leader)}
 	for _, peer := range peers {
 		raft.Peers = append(raft.Peers, parseAddrPort(peer))
-	}
-	if raft.Leader.IsValid() {
-		c.raft.keep(leader, raft)
-	} else {
-		c.raft.forget() // without a leader, nothing shows a change of peers
 	}
 	return raft, nil
 }

@@ -3,6 +3,7 @@ package round
 import (
 	"context"
 	"net/netip"
+	"slices"
 	"sync"
 	"time"
 
@@ -75,11 +76,16 @@ func accepts(ctx context.Context, network probe.Network, addr netip.AddrPort) bo
 func (r *run) rest(ctx context.Context, wait time.Duration, last cluster.Report, wake <-chan struct{}) (woken bool) {
 	opened, stop := r.knock(ctx, last)
 	defer stop()
+	var answered <-chan struct{}
+	if !last.Ready && slices.ContainsFunc(last.Targets, func(t cluster.TargetReport) bool { return t.Error != "" }) {
+		answered = r.lookups.Ended() // a slow one, which the round did not wait for
+	}
 	timer := time.NewTimer(wait)
 	defer timer.Stop()
 	select {
 	case <-timer.C:
 	case <-opened:
+	case <-answered:
 	case <-ctx.Done():
 	case <-wake:
 		return true

@@ -3,6 +3,7 @@ package round
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/diagnose"
@@ -14,7 +15,7 @@ import (
 func (r *round) assess(ctx context.Context, report cluster.Report) cluster.Report {
 	if !report.Joined {
 		report.Findings = []cluster.Finding{diagnose.Failure(cluster.AsFailure(report.Err(), cluster.ReasonBug), subject(report))}
-		return report
+		return r.addOutage(ctx, report)
 	}
 
 	raft, err := r.facts.Raft, r.facts.RaftErr
@@ -36,6 +37,9 @@ func (r *round) assess(ctx context.Context, report cluster.Report) cluster.Repor
 
 	result := diagnose.Cluster(&pool)
 	report.Findings = append([]cluster.Finding{}, result.GravestFirst()...)
+	if r.run.watching {
+		report.Findings = append(report.Findings, r.lostDatacenters(ctx)...)
+	}
 	if r.config.Ready && !report.Ready {
 		report.Reason, report.Hint = cluster.ReasonNotReady, cluster.UsualHint(cluster.ReasonNotReady)
 		why := "no leader answers through it"
@@ -47,14 +51,53 @@ func (r *round) assess(ctx context.Context, report cluster.Report) cluster.Repor
 	return report
 }
 
-// addServers gives a pool what the round knows of the servers. Only without a
-// leader does it make a request, for the members that are no longer alive.
+// addOutage tells a watcher that is not joined what has become of the cluster that it had.
+func (r *round) addOutage(ctx context.Context, report cluster.Report) cluster.Report {
+	self := r.facts.Self
+	if !r.run.watching || self == nil {
+		return report
+	}
+	report.Findings = append(report.Findings, r.lostDatacenters(ctx)...)
+	if r.config.Pool == cluster.LAN && !r.facts.Raft.Leader.IsValid() && self.LAN.EventClock > 1 {
+		pool := diagnose.Pool{Agent: self.Name, StatusError: probe.StatusError(r.facts.RaftErr)}
+		if r.facts.RaftErr == nil {
+			pool.Status = &r.facts.Raft
+		}
+		r.addServers(ctx, &pool, false)
+		report.Findings, report.FailureTolerance = append(report.Findings, diagnose.Cluster(&pool).GravestFirst()...), new(0)
+	}
+	return report
+}
+
+// lostDatacenters finds those of which a server's WAN pool has only failed servers.
+func (r *round) lostDatacenters(ctx context.Context) []cluster.Finding {
+	if r.facts.Self == nil || r.facts.Self.WAN.Failed == 0 {
+		return nil
+	}
+	members, _ := probe.ReadMembers(ctx, r.config.Agent, cluster.WAN)
+	if len(members) < r.facts.Self.WAN.Members {
+		return nil // ACLs may hide a server that is alive
+	}
+	var lost []diagnose.Datacenter
+	for _, m := range cluster.MembersWhere(members, func(m *cluster.Member) bool { return m.Status == cluster.StatusFailed }) {
+		at := slices.IndexFunc(lost, func(dc diagnose.Datacenter) bool { return dc.Name == m.Datacenter })
+		if at >= 0 {
+			lost[at].Failed = append(lost[at].Failed, m)
+		} else if !slices.ContainsFunc(members, func(o cluster.Member) bool { return o.Alive() && o.Datacenter == m.Datacenter }) {
+			lost = append(lost, diagnose.Datacenter{Name: m.Datacenter, Failed: []cluster.Member{m}, ViaGateways: r.facts.Self.WAN.ViaMeshGateways})
+		}
+	}
+	return diagnose.Federation(lost, false).Findings
+}
+
+// addServers gives a pool what the round knows of the servers. It makes a request, for
+// the members that are no longer alive, only without a leader or for a watcher.
 func (r *round) addServers(ctx context.Context, pool *diagnose.Pool, ready bool) {
 	self := r.facts.Self
 	switch {
 	case self == nil:
 		return
-	case !ready:
+	case !ready || r.run.watching:
 		pool.Members, _ = probe.ReadMembers(ctx, r.config.Agent, cluster.LAN) // without a list, the pool is partial
 		pool.Partial, pool.EventClock = len(pool.Members) < max(self.LAN.Members, 1), self.LAN.EventClock
 	case r.facts.Members != nil && r.config.Pool == cluster.LAN:

@@ -17,12 +17,12 @@ type run struct {
 	joiner             *Joiner
 	lookups            *targets.Lookups
 	outlivesBadTargets bool
+	watching           bool // its rounds also say how the cluster is doing
 
 	lastJoined time.Time // or the start
 	began      time.Time
 	rounds     int
 	changed    bool
-	quiet      bool     // the last round found a client joined and confirmed
 	wasJoined  bool     // the last round's verdict
 	warnings   []string // about its joins
 	// mayBeAdmitted is set after a join whose effect the agent's own list can't
@@ -61,6 +61,7 @@ func (r *run) newRound(pace rule.Pace) *round {
 // outcome is how a round that may join ended.
 type outcome struct {
 	report   cluster.Report
+	raft     cluster.Raft
 	forGood  bool // another round would end the same way
 	cutShort bool // by the end of the context
 }
@@ -73,13 +74,13 @@ func (r *run) joinIfNeeded(ctx context.Context, willRetry bool) outcome {
 		r.changed, r.mayBeAdmitted = r.changed || r.mayBeAdmitted, false
 		r.lastHeard, r.lastJoined = time.Now(), time.Now()
 	}
-	r.quiet = r.wasJoined && d.Listing.Standing == rule.Listed && !round.facts.Self.IsServer()
 	if d.Verdict.Reason != cluster.ReasonNotListed {
 		r.unlistedSince = time.Time{}
 	} else if r.unlistedSince.IsZero() {
 		r.unlistedSince = time.Now()
 	}
-	return outcome{report: round.assess(ctx, round.report(d, failure)), forGood: verdictOf(d, failure).ForGood, cutShort: cluster.Expired(ctx)}
+	report := round.assess(ctx, round.report(d, failure))
+	return outcome{report, round.facts.Raft, verdictOf(d, failure).ForGood, cluster.Expired(ctx)}
 }
 
 // reservation outlasts the 30 s for which Consul keeps a failed node's name for its old IP.

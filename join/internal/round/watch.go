@@ -7,76 +7,156 @@ import (
 	"github.com/consul-join/consul-join/join/internal/cluster"
 )
 
+// settlingTime is how long after news a finding is followed closely, since it may well pass.
+const settlingTime = 30 * time.Second
+
+// watcher is one call of Watch.
+type watcher struct {
+	*run
+	last  cluster.Report
+	waits backoff
+
+	state    localState // as the last round began
+	members  int        // alive in the agent's LAN pool then
+	lastNews time.Time
+
+	raft      cluster.Raft // as the last full round read it
+	quietLeft int          // how many more rounds may rest on that
+}
+
 // Watch makes rounds until ctx ends, as join.Joiner.Watch describes.
 func (j *Joiner) Watch(ctx context.Context, reload func() (*Config, error)) cluster.Report {
-	r := j.newRun(ctx)
-	defer r.close()
-	r.outlivesBadTargets = true
-	waits := j.newBackoff()
+	w := &watcher{run: j.newRun(ctx), waits: j.newBackoff(), lastNews: time.Now()}
+	defer w.close()
+	w.outlivesBadTargets, w.watching = true, true
 
-	var last cluster.Report
 	for {
 		var reloadErr error
-		if r.rounds > 0 && reload != nil {
-			reloadErr = j.reload(ctx, reload)
+		if w.rounds > 0 && reload != nil {
+			reloadErr = w.reload(ctx, reload)
 		}
-		r.changed, r.warnings = false, nil
-		// The agent's own refusals are tried again, at the slowest pace.
-		j.memory.Expire(time.Now(), j.config.BackoffMax/2)
-
-		result := r.joinIfNeeded(ctx, true)
-		if result.cutShort && r.rounds > 1 {
-			return last
+		result := w.nextRound(ctx)
+		if result.cutShort && w.rounds > 1 {
+			return w.last
 		}
+		report := &result.report
 		if reloadErr != nil {
-			result.report.Warnings = append(result.report.Warnings, "the settings in use are the last good ones: "+reloadErr.Error())
+			report.Warnings = append(report.Warnings, "the settings in use are the last good ones: "+reloadErr.Error())
 		}
-		if reason := result.report.Reason; reason == cluster.ReasonWouldMerge || reason == cluster.ReasonServersPaused {
+		if report.Reason == cluster.ReasonWouldMerge || report.Reason == cluster.ReasonServersPaused {
 			remedy := "SIGHUP"
 			if j.config.KeepRefusals {
 				remedy = "a restart"
 			}
-			result.report.Hint += "; once the old cluster is gone for good, " + remedy + " makes this process forget the refusal"
+			report.Hint += "; once the old cluster is gone for good, " + remedy + " makes this process forget the refusal"
 		}
-		last = r.stamp(result.report)
-		if result.cutShort {
-			return last
+		if w.last = w.stamp(*report); result.cutShort {
+			return w.last
 		}
-		r.announce(last)
-
-		var wait time.Duration
-		switch {
-		case last.Reason == cluster.ReasonNotReady:
-			wait = jitter(min(waits.next(), j.config.Interval), j.random)
-		case last.Joined:
-			wait, waits = jitter(j.config.Interval, j.random), j.newBackoff()
-		case result.forGood:
-			wait = jitter(j.config.BackoffMax, j.random)
-		default:
-			wait = r.pause(last.Reason, &waits)
-		}
-
-		if r.rest(ctx, wait, last, j.wake) {
-			if !j.config.KeepRefusals {
-				j.memory.ForgetRefusals()
-			}
-			r.lookups.DiscardUnread()
-			waits = j.newBackoff()
-		}
-		if ctx.Err() != nil {
-			return last
+		w.announce(w.last)
+		if w.restUntilNews(ctx, w.wait(result)); ctx.Err() != nil {
+			return w.last
 		}
 	}
 }
 
-func (j *Joiner) reload(ctx context.Context, reload func() (*Config, error)) error {
+func (w *watcher) nextRound(ctx context.Context) outcome {
+	j := w.joiner
+	w.changed, w.warnings = false, nil
+	// The agent's own refusals are tried again, at the slowest pace.
+	j.memory.Expire(time.Now(), j.config.BackoffMax/2)
+	if w.wasJoined {
+		w.lastJoined, w.lastHeard = time.Now(), time.Now() // an outage starts now, and not with the rest before it
+	}
+
+	// This comes first, so that whatever changes during the round is news afterwards.
+	before := w.state
+	if !w.denied() {
+		w.state, w.members = j.glance(ctx)
+	}
+	if w.quietLeft > 0 && w.state == before {
+		w.quietLeft--
+		if report, same := w.quietRound(ctx); same {
+			return outcome{report: report, cutShort: cluster.Expired(ctx)}
+		}
+		w.lastNews = time.Now()
+		w.lookups.IgnoreTTLs()
+	}
+
+	result := w.joinIfNeeded(ctx, true)
+	w.raft, w.quietLeft = result.raft, 0
+	// Peers that differ from the alive servers are about to change, and no local state would show it.
+	if result.report.Ready && len(w.raft.Peers) > 0 && len(w.raft.Peers) == w.state.knownServers {
+		w.quietLeft = maxQuietRounds
+	}
+	return result
+}
+
+// denied reports whether ACLs hide the agent's local state. It would log each glance as an error.
+func (w *watcher) denied() bool {
+	return w.state.failure == cluster.ReasonAccessDenied && w.last.Agent == nil
+}
+
+// wait gives the time to the next round, should there be no news.
+func (w *watcher) wait(result outcome) time.Duration {
+	j, last := w.joiner, result.report
+	isServer := last.Agent != nil && last.Agent.Role == cluster.RoleServer
+	switch {
+	case last.Reason == cluster.ReasonNotReady, last.Joined && !last.Ready && isServer: // a server's round asks only itself
+		return jitter(min(w.waits.next(), j.config.Interval), j.random)
+	case !last.Joined && result.forGood:
+		return jitter(j.config.BackoffMax, j.random)
+	case !last.Joined:
+		return w.pause(last.Reason, &w.waits)
+	}
+	w.waits = j.newBackoff()
+	if !last.Ready || w.denied() || len(last.Findings) > 0 && time.Since(w.lastNews) < settlingTime {
+		return jitter(min(j.config.Interval, j.config.BackoffMax), j.random)
+	}
+	return jitter(j.config.Interval, j.random)
+}
+
+// restUntilNews rests between rounds, and has the next one start afresh if news or Wake cuts that short.
+func (w *watcher) restUntilNews(ctx context.Context, wait time.Duration) {
+	j := w.joiner
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var woken, news bool
+	share := j.random.Float64()
+	cluster.Together(func() {
+		defer cancel()
+		woken = w.rest(ctx, wait, w.last, j.wake)
+	}, func() {
+		if !w.denied() {
+			defer cancel()
+			news = w.awaitNews(ctx, share)
+		}
+	})
+	if woken {
+		if !j.config.KeepRefusals {
+			j.memory.ForgetRefusals()
+		}
+		w.lookups.DiscardUnread()
+	}
+	if woken || news {
+		w.startAfresh()
+	}
+}
+
+func (w *watcher) startAfresh() {
+	w.waits, w.lastNews, w.quietLeft = w.joiner.newBackoff(), time.Now(), 0
+	w.lookups.IgnoreTTLs()
+}
+
+func (w *watcher) reload(ctx context.Context, reload func() (*Config, error)) error {
 	config, err := reload()
 	if config == nil || err != nil {
 		return err
 	}
-	if err := j.configure(ctx, *config); err != nil {
+	if err := w.joiner.configure(ctx, *config); err != nil {
 		return err
 	}
+	w.startAfresh()
 	return nil
 }
 

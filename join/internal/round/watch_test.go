@@ -22,9 +22,12 @@ type watching struct {
 }
 
 func (b *bench) watch(targets ...string) watching {
+	return b.watchWith(b.client.JoinConfig(targets...))
+}
+
+func (b *bench) watchWith(config round.Config) watching {
 	w := watching{bench: b, latest: make(chan cluster.Report, 1)}
 	w.latest <- cluster.Report{}
-	config := b.client.JoinConfig(targets...)
 	config.OnRound = func(report cluster.Report) {
 		<-w.latest
 		w.latest <- report
@@ -55,36 +58,54 @@ func (w watching) after(wait time.Duration, want cluster.Reason) cluster.Report 
 	return report
 }
 
-func TestAQuietMinute(t *testing.T) {
-	onFakeClock(t, func(b *bench) {
-		b.name("consul.test", b.world.AddCluster(3, memcluster.Config{})...)
-		w := b.watch("consul.test")
-		first := w.after(5*time.Second, cluster.ReasonJoined)
-		before := b.client.Counts()
-
-		last := w.after(time.Minute, cluster.ReasonJoined)
-		rounds, after := last.Rounds-first.Rounds, b.client.Counts()
-		if rounds < 6 || rounds > 8 || last.Changed || !last.Confirmed || len(last.Warnings) > 0 {
-			b.Errorf("made %d rounds, the last being %+v", rounds, last)
-		}
-		want := before
-		want.Self, want.Raft, want.Catalog = want.Self+rounds, want.Raft+rounds, want.Catalog+rounds
-		if after != want {
-			b.Errorf("got %+v, want %+v", after, want)
-		}
-	})
+// 5,000 watchers must stay under 250 requests a second, and each be confirmed in every minute.
+func TestAQuietHour(t *testing.T) {
+	for name, config := range map[string]memcluster.Config{"by the catalog": {}, "by a look": {ACLs: true}} {
+		t.Run(name, func(t *testing.T) {
+			onFakeClock(t, func(b *bench) {
+				b.client = b.world.Add(config)
+				b.name("consul.test", b.world.AddCluster(3, memcluster.Config{})...)
+				w := b.watch("consul.test")
+				w.after(5*time.Second, cluster.ReasonJoined)
+				start, lookups := b.client.Counts(), b.world.Lookups("consul.test")
+				for range 60 {
+					before := b.client.Counts()
+					report, after := w.after(time.Minute, cluster.ReasonJoined), b.client.Counts()
+					if !report.Confirmed || config.ACLs && after.Reads == before.Reads || after.Catalog+after.Reads == before.Catalog+before.Reads {
+						b.Fatalf("in a minute the counts went from %+v to %+v; confirmed: %t", before, after, report.Confirmed)
+					}
+				}
+				end, perSecond := b.client.Counts(), 5000.0/3600
+				requests := 2 * (end.Raft - start.Raft + end.Catalog - start.Catalog)
+				if config.ACLs {
+					// A catalog that was denied is not asked again, and the leader is reached in one request.
+					requests = end.Raft - start.Raft + end.Reads - start.Reads
+				}
+				queries := 2 * (b.world.Lookups("consul.test") - lookups)
+				if float64(max(requests, queries))*perSecond >= 250 {
+					b.Errorf("%d requests and %d DNS queries in an hour", requests, queries)
+				}
+			})
+		})
+	}
 }
 
-func TestWithoutTheCatalogAPoolIsReadOnlyNowAndThen(t *testing.T) {
+func TestNewsFromTheAgentStartsARoundWithinASecond(t *testing.T) {
 	onFakeClock(t, func(b *bench) {
-		b.client = b.world.Add(memcluster.Config{ACLs: true})
-		b.name("consul.test", b.world.AddCluster(3, memcluster.Config{})...)
-		w := b.watch("consul.test")
+		server := b.world.AddCluster(1, memcluster.Config{})[0]
+		config := b.client.JoinConfig(dead)
+		config.Require = cluster.RequireServer
+		w := b.watchWith(config)
+		w.after(5*time.Minute, cluster.ReasonNotJoined)
+		b.world.Connect(cluster.LAN, server, b.client)
+		w.after(time.Second, cluster.ReasonJoined)
+
 		w.after(time.Minute, cluster.ReasonJoined)
-		before := b.client.Counts()
-		report, after := w.after(time.Hour, cluster.ReasonJoined), b.client.Counts()
-		if reads := after.Reads - before.Reads; !report.Confirmed || reads < 11 || reads > 12 || after.Catalog-before.Catalog != reads {
-			b.Errorf("in an hour the counts went from %+v to %+v; confirmed: %t", before, after, report.Confirmed)
+		for server.Crash(); len(b.client.State(cluster.LAN).Failed) == 0; {
+			time.Sleep(10 * time.Millisecond)
+		}
+		if report := w.after(time.Second, cluster.ReasonNotJoined); report.Findings[1].Code != cluster.CodeNoServers {
+			b.Errorf("got %+v", report.Findings)
 		}
 	})
 }
@@ -116,7 +137,7 @@ func TestLastGoodAddressesJudgeButAreNeverJoined(t *testing.T) {
 				w.after(5*time.Second, cluster.ReasonJoined)
 
 				b.world.SetName("consul.test", outage)
-				for range 60 {
+				for range 120 { // two rounds
 					w.after(time.Second, cluster.ReasonJoined)
 				}
 				if report := w.after(0, cluster.ReasonJoined); len(report.Warnings) != 1 {

@@ -16,6 +16,8 @@ const (
 	providerPaceJoined   = 5 * time.Minute
 	// answerLifetime is how long an answer may be joined after it came.
 	answerLifetime = 10 * time.Second
+	// longestTTL keeps a mistyped TTL from hiding a broken name for weeks.
+	longestTTL = time.Hour
 )
 
 // ResolveFunc turns a target into addresses.
@@ -35,6 +37,7 @@ type Lookups struct {
 
 type lookup struct {
 	began, ended time.Time
+	keepUntil    time.Time // by its TTL
 	underWay     bool
 	unread       bool // no round has seen the latest result
 	stale        bool // this round reuses a result that is too old to join
@@ -85,6 +88,7 @@ func (l *Lookups) Begin(resolve ResolveFunc, targets []discover.Target, wasJoine
 		switch {
 		case state.underWay:
 		case state.unread && (!old || !wasJoined):
+		case wasJoined && time.Now().Before(state.keepUntil):
 		case target.Kind() == discover.KindProvider && time.Since(state.began) < pace:
 			state.stale = old
 		default:
@@ -108,6 +112,7 @@ func (l *Lookups) finish(state *lookup, result discover.Result) {
 	}
 	l.mu.Lock()
 	state.latest, state.ended, state.underWay, state.unread = result, time.Now(), false, true
+	state.keepUntil = state.ended.Add(min(result.TTL, longestTTL))
 	if result.Err == nil {
 		state.lastGood = result
 	}
@@ -115,6 +120,18 @@ func (l *Lookups) finish(state *lookup, result discover.Result) {
 	select {
 	case l.news <- struct{}{}:
 	default:
+	}
+}
+
+// Ended receives when a look-up has ended that no round has seen.
+func (l *Lookups) Ended() <-chan struct{} { return l.news }
+
+// IgnoreTTLs makes the next round ask DNS again, as one that was not joined always does.
+func (l *Lookups) IgnoreTTLs() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, state := range l.byTarget {
+		state.keepUntil = time.Time{}
 	}
 }
 

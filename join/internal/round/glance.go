@@ -1,0 +1,87 @@
+package round
+
+import (
+	"context"
+	"net/netip"
+	"time"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/probe"
+)
+
+const (
+	glanceInterval = 500 * time.Millisecond
+	// smallPool is the most members of which a client follows each coming and going.
+	smallPool = 32
+	// Every watcher of a pool hears the same news, so each holds back its round for a
+	// random time. The longest grows with the pool, to 10 s at 5,000 members.
+	spreadPerMember = 2 * time.Millisecond
+	// leaderChecks is how often in an interval Config.Ready has the leader asked.
+	leaderChecks = 5
+)
+
+// localState is what an agent says without asking a server. A change in it is news.
+type localState struct {
+	failure         cluster.Reason // why the agent did not say
+	id              string
+	addr, leader    netip.AddrPort
+	alive, aliveWAN int
+	knownServers    int
+	peers, voters   int
+	eventClock      uint64 // each new leader moves it, and so does each user event
+}
+
+// glance reads the agent's local state, and the size of its pool.
+func (j *Joiner) glance(ctx context.Context) (state localState, members int) {
+	ctx, cancel := context.WithTimeout(ctx, probe.StatusLimit)
+	defer cancel()
+	self, err := probe.ReadSelf(ctx, j.config.Agent.Self)
+	if err != nil {
+		return localState{failure: err.Reason}, 0
+	}
+	alive := func(pool cluster.Gossip) int { return pool.Members - pool.Failed - pool.Left }
+	state = localState{
+		id: self.ID, addr: self.Addr, leader: self.Leader, alive: alive(self.LAN), aliveWAN: alive(self.WAN),
+		knownServers: self.KnownServers, peers: len(self.RaftPeers), eventClock: self.LAN.EventClock,
+	}
+	for _, peer := range self.RaftPeers {
+		if peer.Voter {
+			state.voters++
+		}
+	}
+	if !self.IsServer() {
+		state.alive = min(state.alive, smallPool)
+	}
+	return state, alive(self.LAN)
+}
+
+// awaitNews returns true when the agent has changed since the last round began, and false when ctx ends.
+// share, from 0 to 1, is this watcher's place among those that hear the same news.
+func (w *watcher) awaitNews(ctx context.Context, share float64) bool {
+	config, leaderAsked := &w.joiner.config, time.Now()
+	for cluster.Sleep(ctx, max(glanceInterval, config.BackoffMin)) {
+		now, _ := w.joiner.glance(ctx)
+		if w.last.Ready && now.failure == "" {
+			now.eventClock = w.state.eventClock // which server leads is no reason for a round
+		}
+		switch {
+		case cluster.Expired(ctx):
+		case now != w.state:
+			if hasServers := now.knownServers+now.peers > 0; hasServers {
+				cluster.Sleep(ctx, time.Duration(share*float64(min(time.Duration(w.members)*spreadPerMember, DefaultBackoffMax))))
+			}
+			return true
+		case config.Ready && w.last.Ready && time.Since(leaderAsked) >= config.Interval/leaderChecks:
+			if leaderAsked = time.Now(); !reachesLeader(ctx, config.Agent) {
+				return !cluster.Expired(ctx)
+			}
+		}
+	}
+	return false
+}
+
+func reachesLeader(ctx context.Context, agent cluster.Agent) bool {
+	ctx, cancel := context.WithTimeout(ctx, probe.Limit)
+	defer cancel()
+	return agent.ReachLeader(ctx) == nil
+}
