@@ -3,12 +3,20 @@ package join
 import (
 	"context"
 
+	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/inspect"
 )
 
 // Diagnosis is the result of [Joiner.Doctor]. Its fields are those of doctor's
 // JSON, which docs/doctor.md explains, and its method ExitCode gives doctor's.
+// Its method Muting is --mute.
 type Diagnosis = inspect.Diagnosis
+
+// AgentLog is the end of what an agent has complained of: its Source and its Lines.
+type AgentLog = cluster.AgentLog
+
+// Definition is a service or a check in an agent's files, for [NodeSettings].
+type Definition = cluster.Definition
 
 // Doctor says whether the agent really works, and if not, why. It needs no
 // targets, never joins, and goes on where the agent's API is closed. node is

@@ -6,6 +6,9 @@ import "github.com/consul-join/consul-join/join/internal/cluster"
 // is about, a Message with the evidence, and a Fix.
 type Finding = cluster.Finding
 
+// RecoveryPeer is one entry of the file raft/peers.json.
+type RecoveryPeer = cluster.RecoveryPeer
+
 // Check is one thing that was tried: its Name, its Result, and a Detail.
 type Check = cluster.Check
 

@@ -1,20 +1,33 @@
 package main
 
 import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/consul-join/consul-join/join"
 )
 
+const (
+	examinationLimit  = 5 * time.Second
+	defaultWait       = 2 * time.Minute
+	pauseBetweenTries = time.Second
+)
+
 func doctorCommand() *command {
 	return &command{
-		id: cmdDoctor, name: "doctor", arguments: "[flags] [TARGET...]", timeout: 5 * time.Second, run: runDoctor,
+		id: cmdDoctor, name: "doctor", arguments: "[flags] [TARGET...]", timeout: examinationLimit, run: runDoctor,
 		summary: "Say whether this node really works, and if not, why",
-		details: "It tests gossip, the servers' RPC port and its TLS, Raft and the catalog, and never joins. It needs no targets, and no running agent. " +
+		details: "It tests gossip, the servers' RPC port and its TLS, Raft, the catalog and DNS, and never joins. " +
+			"It needs no targets, and says why an agent that does not run can't start. " +
 			"It exits 0 unless a finding is an error: then 1, or 69 if the agent's API is closed, or 77 if it denies everything.",
 		examples: []example{
 			{"Find out why this node does not work", "consul-join doctor"},
 			{"Examine this server's links to other datacenters", "consul-join doctor --wan"},
+			{"Hold a pipeline until this node works", "consul-join doctor --wait"},
+			{"As a check for Nagios or Icinga", "consul-join doctor --format nagios --mute dns_denied"},
 		},
 	}
 }
@@ -22,24 +35,71 @@ func doctorCommand() *command {
 func runDoctor(in *invocation) int {
 	ctx, stopListening := untilSignal()
 	defer stopListening()
+	if in.untilHealthy && in.origins["timeout"] == "" {
+		in.timeout = defaultWait
+	}
 	ctx, cancel := in.withTimeout(ctx)
 	defer cancel()
 
-	s, joiner, node, err := in.doctorSetup(ctx)
-	if err != nil {
-		return in.fail(err)
+	examine := in.examine
+	if in.untilHealthy {
+		examine = in.examineUntilHealthy
 	}
-	defer s.client.Close()
-	diagnosis := joiner.Doctor(ctx, node)
+	diagnosis, s, err := examine(ctx)
 	if caught := stopListening(); caught != 0 {
 		in.fail(&join.Error{Reason: join.ReasonInterrupted, Message: "a signal stopped the examination"})
 		return exitBySignal + int(caught)
 	}
-	if diagnosis.Reason == join.ReasonUsage || diagnosis.Reason == join.ReasonBug {
-		return in.fail(&join.Error{Reason: diagnosis.Reason, Message: diagnosis.Findings[0].Message, Hint: diagnosis.Findings[0].Fix})
+	switch {
+	case err != nil:
+		return in.fail(err)
+	case in.nagios():
+		return in.printNagios(diagnosis)
 	}
 	in.printDiagnosis(diagnosis, s)
 	return diagnosis.ExitCode()
+}
+
+func (in *invocation) examine(ctx context.Context) (join.Diagnosis, *setup, error) {
+	s, joiner, node, err := in.doctorSetup(ctx)
+	if err != nil {
+		return join.Diagnosis{}, nil, err
+	}
+	defer s.client.Close()
+	d := joiner.Doctor(ctx, node)
+	if d.Reason == join.ReasonUsage || d.Reason == join.ReasonBug {
+		return d, s, &join.Error{Reason: d.Reason, Message: d.Findings[0].Message, Hint: d.Findings[0].Fix}
+	}
+	return d.Muting(in.muted...), s, nil
+}
+
+// examineUntilHealthy finds the agent anew for each try, since it may start meanwhile.
+func (in *invocation) examineUntilHealthy(ctx context.Context) (d join.Diagnosis, s *setup, err error) {
+	began := time.Now()
+	end, ends := ctx.Deadline()
+	defer in.stderr.clearLive()
+	for {
+		try, cancel := context.WithTimeout(ctx, examinationLimit)
+		next, nextSetup, err := in.examine(try)
+		cancel()
+		// A try that the deadline cut short has skipped what failed before, and would pass for healthy.
+		if cutShort := ends && time.Until(end) < pauseBetweenTries/2; s == nil || !cutShort {
+			if d, s = next, nextSetup; err != nil {
+				return d, s, err
+			}
+		}
+		if d.ElapsedSeconds = time.Since(began).Round(time.Millisecond).Seconds(); d.Healthy {
+			return d, s, nil
+		}
+		if f := d.Findings[slices.IndexFunc(d.Findings, func(f join.Finding) bool { return !f.Muted })]; in.stderr.width > 0 && !in.quiet {
+			in.stderr.showLive(fmt.Sprintf("%s: %s: %s", roughly(d.ElapsedSeconds), f.Code, f.Message))
+		}
+		select {
+		case <-ctx.Done():
+			return d, s, nil
+		case <-time.After(pauseBetweenTries):
+		}
+	}
 }
 
 func (in *invocation) printDiagnosis(d join.Diagnosis, s *setup) {
@@ -66,5 +126,30 @@ func (in *invocation) printDiagnosis(d join.Diagnosis, s *setup) {
 		printChecks(out, d.Checks)
 		out.line("", "")
 	}
-	printOutcome(out, d.Findings, d.Healthy, d.Message)
+	printFindings(out, d.Findings)
+	if d.Log != nil {
+		out.line(out.paint(bold, "the agent's last complaints,"), "from "+d.Log.Source+":")
+		for _, line := range d.Log.Lines {
+			out.line("", "  "+line)
+		}
+		out.line("", "")
+	}
+	shade := green
+	if !d.Healthy {
+		shade = red
+	} else if len(d.Unchecked) > 0 {
+		shade = yellow
+	}
+	word, summary := verdictOf(d)
+	out.line(out.paint(shade, word+":"), summary)
+}
+
+func verdictOf(d join.Diagnosis) (word, summary string) {
+	switch {
+	case !d.Healthy:
+		return "unhealthy", d.Message
+	case len(d.Unchecked) > 0:
+		return "not fully checked", d.Message + "; unchecked: " + strings.Join(d.Unchecked, ", ")
+	}
+	return "healthy", d.Message
 }

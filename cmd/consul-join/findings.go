@@ -1,7 +1,9 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/consul-join/consul-join/join"
 )
@@ -13,21 +15,54 @@ func printChecks(out *stream, checks []join.Check) {
 	}
 }
 
+// findCode gives the row of a code or, if there is none, the code that was most likely meant.
+func findCode(name string, rows []join.CodeInfo) (row *join.CodeInfo, meant string) {
+	names := make([]string, len(rows))
+	for i := range rows {
+		if names[i] = string(rows[i].Code); names[i] == name {
+			return &rows[i], ""
+		}
+	}
+	return nil, nearest(name, names)
+}
+
+func parseFindingCode(text string) (join.Code, error) {
+	switch row, meant := findCode(text, slices.DeleteFunc(join.Codes(), func(c join.CodeInfo) bool { return c.Severity == "" })); {
+	case row != nil:
+		return row.Code, nil
+	case meant != "":
+		return "", errors.New("did you mean " + meant + "?")
+	}
+	return "", errors.New("give a finding's code as doctor prints it, such as udp_blocked")
+}
+
+func findingLabel(finding join.Finding) string {
+	label := fmt.Sprintf("%s %s:", finding.Severity, finding.Code)
+	if finding.Muted {
+		return "muted " + label
+	}
+	return label
+}
+
 func printFinding(out *stream, finding join.Finding) {
 	shade := yellow
-	if finding.Severity == join.SeverityError {
+	if finding.Severity == join.SeverityError && !finding.Muted {
 		shade = red
 	}
-	out.line(out.paint(shade, fmt.Sprintf("%s %s:", finding.Severity, finding.Code)), finding.Message)
+	out.line(out.paint(shade, findingLabel(finding)), finding.Message)
 	out.line(out.paint(bold, "  fix:"), finding.Fix)
 }
 
-// printOutcome ends the text of doctor and survey.
-func printOutcome(out *stream, findings []join.Finding, healthy bool, summary string) {
+func printFindings(out *stream, findings []join.Finding) {
 	for _, finding := range findings {
 		printFinding(out, finding)
 		out.line("", "")
 	}
+}
+
+// printOutcome ends the text of doctor and survey.
+func printOutcome(out *stream, findings []join.Finding, healthy bool, summary string) {
+	printFindings(out, findings)
 	if healthy {
 		out.line(out.paint(green, "healthy:"), summary)
 	} else {

@@ -1,18 +1,28 @@
 package main
 
+import "github.com/consul-join/consul-join/join"
+
 // outputOptions holds what the flags that shape a result said.
 type outputOptions struct {
 	json, quiet, verbose, healthcheck, man bool
 	format                                 format // empty is text
+	untilHealthy                           bool
+	muted                                  []join.Code
 }
 
 var outputFlags = flagGroup{"Output", []flagSpec{
 	{name: "json", commands: takeSettings | cmdVersion,
 		help: "Print one JSON object; for watch and run, log in JSON",
 		set:  into(func(o *options) *bool { return &o.json }, parseSwitch)},
-	{name: "format", value: "text|dot|mermaid", commands: cmdSurvey,
-		help: "Print a report, or a picture for Graphviz or Mermaid (default text)",
-		set:  into(func(o *options) *format { return &o.format }, parseFormat)},
+	{name: "format", value: "text|dot|mermaid|nagios", commands: cmdSurvey | cmdDoctor,
+		help: "For survey, a picture for Graphviz or Mermaid; for doctor, a monitoring plugin's result (default text)",
+		set:  into(func(o *options) *format { return &o.format }, parseAnyFormat)},
+	{name: "mute", value: "CODE", commands: cmdDoctor, repeatable: true,
+		help: "Show this finding, but keep it out of the verdict and the exit code",
+		set:  func(o *options, text string) error { return appendEach(&o.muted, text, parseFindingCode) }},
+	{name: "wait", commands: cmdDoctor,
+		help: "Try again until nothing is an error, or --timeout ends (then 2m by default)",
+		set:  into(func(o *options) *bool { return &o.untilHealthy }, parseSwitch)},
 	{name: "quiet", commands: takeSettings,
 		help: "Say nothing unless it fails",
 		set:  into(func(o *options) *bool { return &o.quiet }, parseSwitch)},

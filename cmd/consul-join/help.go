@@ -2,7 +2,10 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strings"
+
+	"github.com/consul-join/consul-join/join"
 )
 
 const (
@@ -24,8 +27,8 @@ var targetForms = []struct{ form, meaning string }{
 
 func helpCommand() *command {
 	return &command{
-		id: cmdHelp, name: "help", arguments: "[COMMAND]", run: runHelp,
-		summary: "Show a command's flags and examples",
+		id: cmdHelp, name: "help", arguments: "[COMMAND|CODE]", run: runHelp,
+		summary: "Show a command's flags and examples, or a code's causes and fix",
 	}
 }
 
@@ -36,11 +39,18 @@ func runHelp(in *invocation) int {
 	case len(in.operands) == 0:
 		in.stdout.write(overview())
 	default:
-		c := findCommand(in.operands[0])
-		if c == nil {
-			return in.fail(unknownCommand(in.operands[0], "consul-join help lists the commands"))
+		name := in.operands[0]
+		code, meant := findCode(name, join.Codes())
+		switch c := findCommand(name); {
+		case c != nil:
+			in.stdout.write(commandHelp(c))
+		case code != nil:
+			in.stdout.write(codeHelp(code))
+		case meant != "" && nearest(name, commandNames(everyCommand)) == "":
+			return in.fail(usageError("did you mean "+meant+"?", "unknown code %q", name))
+		default:
+			return in.fail(unknownCommand(name, "consul-join help lists the commands"))
 		}
-		in.stdout.write(commandHelp(c))
 	}
 	return 0
 }
@@ -92,7 +102,7 @@ func overview() string {
 	for _, code := range exitCodes {
 		p.addf("  %-3d %s", code.number, code.meaning)
 	}
-	p.addf("\nconsul-join help COMMAND lists a command's flags.")
+	p.addf("\nconsul-join help COMMAND lists a command's flags, and help CODE explains a code.")
 	return p.String()
 }
 
@@ -114,6 +124,23 @@ func commandHelp(c *command) string {
 	if c.id&takeSettings != 0 {
 		p.addf("")
 		p.addWrapped("", variableNote)
+	}
+	return p.String()
+}
+
+func codeHelp(row *join.CodeInfo) string {
+	var p page
+	p.addf("%s", row.Code)
+	if row.Severity != "" {
+		p.addf("  Usual severity: %s", row.Severity)
+	}
+	p.addf("\nCauses:")
+	p.addWrapped("  ", row.Causes)
+	p.addf("\nFix:")
+	p.addWrapped("  ", row.Fix)
+	if causes := slices.Concat(row.HiddenBy, row.HiddenBySame); len(causes) > 0 {
+		p.addf("\nNot shown where one of these explains it:")
+		p.addWrapped("  ", strings.Trim(fmt.Sprint(causes), "[]"))
 	}
 	return p.String()
 }

@@ -7,7 +7,7 @@ func nearest(typed string, names []string) string {
 	typed = strings.ReplaceAll(strings.ToLower(typed), "_", "-")
 	best, fewest := "", min(3, len(typed)/2+1)
 	for _, name := range names {
-		if edits := editDistance(typed, name); edits < fewest {
+		if edits := editDistance(typed, strings.ReplaceAll(name, "_", "-")); edits < fewest {
 			best, fewest = name, edits
 		}
 	}

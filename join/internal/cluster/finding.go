@@ -57,6 +57,8 @@ type Finding struct {
 	Subject  string   `json:"subject"` // the nodes, addresses or datacenter that it is about
 	Message  string   `json:"message"`
 	Fix      string   `json:"fix"`
+	// PeersJSON is what raft/peers.json takes. Only quorum_lost has it, and only where that recovery is safe to offer.
+	PeersJSON []RecoveryPeer `json:"peers_json,omitempty"`
 	// Muted is set where the caller asked to keep this code out of the verdict.
 	Muted bool `json:"muted,omitempty"`
 }
@@ -77,4 +79,6 @@ type Check struct {
 	Result CheckResult `json:"result"`
 	// Detail has what was seen, the codes that it found, or what would let it run.
 	Detail string `json:"detail"`
+	// Moot is set for a skipped check that leaves no doubt: there was nothing to try, or nothing depends on it now.
+	Moot bool `json:"-"`
 }

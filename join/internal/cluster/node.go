@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"context"
 	"net/netip"
 	"time"
 )
@@ -20,4 +21,41 @@ type NodeSettings struct {
 	RPCPort           uint16 // ports.server
 	// RejoinAgeMax is server_rejoin_age_max. Zero means Consul's seven days.
 	RejoinAgeMax time.Duration
+}
+
+// Entry is a service or a health check.
+type Entry struct {
+	Check bool
+	ID    string
+}
+
+func (e Entry) String() string {
+	if e.Check {
+		return "the check " + e.ID
+	}
+	return "the service " + e.ID
+}
+
+// Definition is an entry in the agent's files.
+type Definition struct {
+	Entry
+	File string
+	// Token is the secret with which it is registered, from TokenSetting. It is empty for the agent's default one.
+	Token, TokenSetting string
+}
+
+// Host is the machine that an agent runs on.
+type Host interface {
+	// Obstacles gives the Message and the Fix of each thing that would stop the agent's start.
+	Obstacles(ctx context.Context, running bool) []Finding
+	// LastErrors gives nil where no log can be read.
+	LastErrors(ctx context.Context) *AgentLog
+}
+
+// AgentLog is the end of what an agent has complained of, without its secrets.
+type AgentLog struct {
+	Source string   `json:"source"`
+	Lines  []string `json:"lines"` // oldest first
+	// LastError is the line that most likely says why it stopped.
+	LastError string `json:"-"`
 }

@@ -54,6 +54,23 @@ func skipped(check, format string, args ...any) Result {
 	return Result{Checks: []cluster.Check{{Name: check, Result: cluster.Skipped, Detail: fmt.Sprintf(format, args...)}}}
 }
 
+// moot is skipped, for a check whose outcome could not change the verdict.
+func moot(check, format string, args ...any) Result {
+	r := skipped(check, format, args...)
+	r.Checks[0].Moot = true
+	return r
+}
+
+// Unchecked names the skipped checks that could have changed the verdict.
+func (r Result) Unchecked() (names []string) {
+	for _, check := range r.Checks {
+		if check.Result == cluster.Skipped && !check.Moot {
+			names = append(names, check.Name)
+		}
+	}
+	return names
+}
+
 // failed leaves the evidence to the findings, and names only their codes.
 func failed(check string, findings ...cluster.Finding) Result {
 	var codes []string

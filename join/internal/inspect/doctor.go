@@ -4,6 +4,7 @@ package inspect
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,7 +18,7 @@ const wrapUp = 250 * time.Millisecond
 
 // Diagnosis is the result of [Doctor].
 type Diagnosis struct {
-	// Healthy is set when no finding is an error.
+	// Healthy is set when no finding is an error, muted ones aside.
 	Healthy bool `json:"healthy"`
 	// Reason is empty unless the agent's API was closed or denied everything, or the run itself failed.
 	Reason         cluster.Reason       `json:"reason,omitempty"`
@@ -27,6 +28,10 @@ type Diagnosis struct {
 	Agent          *cluster.AgentReport `json:"agent"`    // nil when the agent did not say who it is
 	Findings       []cluster.Finding    `json:"findings"` // gravest first
 	Checks         []cluster.Check      `json:"checks"`
+	// Unchecked names the skipped checks that could have changed the verdict.
+	Unchecked []string `json:"unchecked"`
+	// Log has the last errors of an agent that is down or failing, where they can be read.
+	Log *cluster.AgentLog `json:"log,omitempty"`
 }
 
 // ExitCode returns the code that consul-join doctor exits with: that of the
@@ -69,15 +74,36 @@ func Doctor(ctx context.Context, j *round.Joiner, node *cluster.NodeSettings) Di
 	default:
 		d.Agent = e.agentReport()
 	}
-	d.Healthy, d.Findings, d.Checks = !result.Broken(), orEmpty(result.GravestFirst()), orEmpty(result.Checks)
-	d.Message, d.ElapsedSeconds = d.tally(), cluster.SecondsSince(began)
+	d.Findings, d.Checks, d.Unchecked = orEmpty(result.GravestFirst()), orEmpty(result.Checks), orEmpty(result.Unchecked())
+	d.ElapsedSeconds = cluster.SecondsSince(began)
+	return d.Muting()
+}
+
+// Muting keeps the findings with these codes out of the verdict and the exit code, and marks them.
+func (d Diagnosis) Muting(codes ...cluster.Code) Diagnosis {
+	d.Findings, d.Healthy = orEmpty(d.Findings), true
+	for i := range d.Findings {
+		f := &d.Findings[i]
+		if f.Muted = f.Muted || slices.Contains(codes, f.Code); !f.Muted && f.Severity == cluster.SeverityError {
+			d.Healthy = false
+		}
+	}
+	if len(d.Findings) > 0 && d.Findings[0].Muted {
+		d.Reason = "" // what is wrong with the API comes first
+	}
+	d.Message = d.tally()
 	return d
 }
 
 func (d Diagnosis) tally() string {
 	severities, results := map[cluster.Severity]int{}, map[cluster.CheckResult]int{}
+	var muted int
 	for _, f := range d.Findings {
-		severities[f.Severity]++
+		if f.Muted {
+			muted++
+		} else {
+			severities[f.Severity]++
+		}
 	}
 	for _, c := range d.Checks {
 		results[c.Result]++
@@ -88,10 +114,14 @@ func (d Diagnosis) tally() string {
 			found = append(found, cluster.Count(n, string(severity), string(severity)+"s"))
 		}
 	}
+	if muted > 0 {
+		found = append(found, cluster.Count(muted, "muted finding", "muted findings"))
+	}
 	if len(found) == 0 {
 		found = []string{"no finding"}
 	}
-	return fmt.Sprintf("%s; %d of %d checks passed, %d skipped", strings.Join(found, " and "), results[cluster.Passed], len(d.Checks), results[cluster.Skipped])
+	return fmt.Sprintf("%s; %d of %d checks passed, %d skipped",
+		strings.Join(found, " and "), results[cluster.Passed], len(d.Checks), results[cluster.Skipped])
 }
 
 // orEmpty keeps a list from being null in JSON.
