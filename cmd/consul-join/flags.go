@@ -126,7 +126,7 @@ var flagGroups = []flagGroup{{"Agent", []flagSpec{
 		help: "Stop ensure after N+1 rounds; 0 is no limit",
 		set:  into(func(o *options) *int { return &o.retryMax }, parseCount)},
 	{name: "interval", value: "DURATION", commands: longRunning,
-		help: "The wait between rounds while joined (default 10s)",
+		help: "The wait between rounds while joined, unless the agent has news (default 55s)",
 		set:  into(func(o *options) *time.Duration { return &o.interval }, parsePause)},
 	{name: "grace", value: "DURATION", commands: cmdRun,
 		help: "The time between SIGTERM and SIGKILL (default 30s)",

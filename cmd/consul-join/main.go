@@ -34,6 +34,9 @@ func execute(args []string, getenv func(string) string, stdout, stderr *os.File)
 			exitCode = in.fail(bug(cause))
 		}
 		exitCode = in.afterOutput(exitCode)
+		if in.nagios() {
+			exitCode = min(exitCode, nagiosUnknown)
+		}
 		// Docker knows only these two, and reserves 2.
 		if in.healthcheck && exitCode != 0 && in.command != nil && in.command.id&(cmdCheck|cmdExplain|cmdDoctor) != 0 {
 			exitCode = 1
@@ -71,7 +74,9 @@ func (in *invocation) fail(err error) int {
 	}
 	report := problem.Report()
 	report.Pool = in.pool()
-	if in.json {
+	if in.nagios() {
+		in.printNagiosUnknown(report.Message, report.Hint)
+	} else if in.json {
 		in.stdout.json(report)
 	} else {
 		in.stderr.line(in.stderr.paint(red, "consul-join:"), report.Message)

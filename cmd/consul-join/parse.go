@@ -13,6 +13,7 @@ func (in *invocation) parse(args []string) error {
 	if end := slices.Index(args, "--"); end >= 0 {
 		args, in.program = args[:end], args[end+1:]
 	}
+	in.peekAtNagios(args)
 	in.peekAtErrorFormat(args)
 	args, err := in.pickCommand(args)
 	if err != nil {
@@ -101,6 +102,9 @@ func unknownCommand(name, hint string) error {
 }
 
 func (in *invocation) checkCombination() error {
+	if err := in.checkFormat(); err != nil {
+		return err
+	}
 	id, name := in.command.id, in.command.name
 	usage := "usage: consul-join " + name + " " + in.command.arguments
 	switch {
@@ -112,8 +116,6 @@ func (in *invocation) checkCombination() error {
 		return usageError(usage, "%s takes no targets", name)
 	case len(in.condition.Datacenters) > 0 && !in.wan:
 		return usageError("add --wan", "%s is a condition on the WAN pool", in.origins["datacenter"])
-	case in.json && pictures[in.format] != nil:
-		return usageError("give only one of them", "%s and %s contradict each other", in.origins["json"], in.origins["format"])
 	case in.quiet && in.verbose:
 		// A flag beats the other one's variable.
 		quietFlag, verboseFlag := in.origins["quiet"] == "--quiet", in.origins["verbose"] == "--verbose"

@@ -177,12 +177,12 @@ func (in *invocation) readAgent(ctx context.Context, f *flight) (noneFailed bool
 		f.warnf("no agent, consul.service or configuration was found; add -- consul agent FLAGS, or --config-dir")
 		return true
 	}
-	node, err := consulconfig.LoadNode(ctx, agent.Paths)
+	node, err := nodeSettings(ctx, agent)
 	if err != nil {
 		f.warnf("Consul's configuration was not used: %v", err)
 		return false
 	}
-	f.files, f.node = agent.Config, (*join.NodeSettings)(&node)
+	f.files, f.node = agent.Config, node
 	return true
 }
 

@@ -5,7 +5,6 @@ import (
 	"os"
 	"strings"
 
-	"github.com/consul-join/consul-join/cmd/consul-join/internal/consulconfig"
 	"github.com/consul-join/consul-join/cmd/consul-join/internal/findagent"
 	"github.com/consul-join/consul-join/join"
 )
@@ -99,8 +98,7 @@ func (s *setup) node(ctx context.Context) (*join.NodeSettings, error) {
 	if !s.describedByFiles || len(s.agent.Config.Unread) > 0 {
 		return nil, nil //nolint:nilnil // nothing is known
 	}
-	node, err := consulconfig.LoadNode(ctx, s.agent.Paths)
-	return (*join.NodeSettings)(&node), err
+	return nodeSettings(ctx, s.agent)
 }
 
 // doctorSetup gives a nil node where the agent's files were not read. The caller must close the set-up's client.
@@ -134,7 +132,3 @@ func printAgentFound(out *stream, agent *findagent.Agent) {
 		}
 	}
 }
-
-var usualConfigDirs []string
-
-func (*invocation) findUsualConfig(context.Context, []string) (string, []string) { return "", nil }

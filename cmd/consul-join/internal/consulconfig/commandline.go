@@ -21,7 +21,7 @@ var flagKeys = map[string]key{
 	"bind": keyBindAddr, "serf-lan-bind": keySerfLANAddr, "advertise": keyAdvertiseAddr,
 	"data-dir": keyDataDir, "encrypt": keyEncrypt, "disable-keyring-file": keyNoKeyringFile, "domain": keyDomain,
 	"node": keyNodeName, "node-id": keyNodeID, "datacenter": keyDatacenter, "server": keyServer,
-	"rejoin": keyRejoinAfterLeave,
+	"rejoin": keyRejoinAfterLeave, "log-file": keyLogFile, "dns-port": keyDNSPort,
 }
 
 // given is configuration that is in no file.

@@ -66,6 +66,12 @@ const (
 
 	keyAutoConfigServers key = "auto_config.server_addresses"
 
+	keyLogFile key = "log_file"
+	keyDNSPort key = "ports.dns"
+	keyDNSAddr key = "addresses.dns"
+
+	keyRegistrationToken key = "acl.tokens.config_file_service_registration"
+
 	keyRejoinAfterLeave key = "rejoin_after_leave"
 	keyKeepTokens       key = "acl.enable_token_persistence"
 	keyNoKeyringFile    key = "disable_keyring_file"
@@ -142,6 +148,10 @@ var definitions = []definition{
 	{keyAutoConfigServers, kindList, nil},
 	{keyRejoinAgeMax, kindAny, nil},
 	{keyRejoinAfterLeave, kindAny, nil},
+	{keyLogFile, kindAny, nil},
+	{keyDNSPort, kindAny, nil},
+	{keyDNSAddr, kindAny, nil},
+	{keyRegistrationToken, kindAny, nil},
 	{keyKeepTokens, kindAny, nil},
 	{keyNoKeyringFile, kindAny, nil},
 	{keyEncryptOutgoing, kindAny, nil},

@@ -42,12 +42,16 @@ func (s settings) addStoredTokens(ctx context.Context) StoredTokens {
 		Default  string `json:"default"`
 		Recovery string `json:"agent_recovery"`
 		Master   string `json:"agent_master"`
+		Services string `json:"config_file_service_registration"`
 	}
 	if json.Unmarshal(text, &stored) != nil {
 		t.Err = place{file: name}.errorf("not the JSON that Consul writes; set the tokens again")
 		return t
 	}
-	for k, token := range map[key]string{keyAgentToken: stored.Agent, keyDefaultToken: stored.Default, keyRecoveryToken: cmp.Or(stored.Recovery, stored.Master)} {
+	for k, token := range map[key]string{
+		keyAgentToken: stored.Agent, keyDefaultToken: stored.Default, keyRegistrationToken: stored.Services,
+		keyRecoveryToken: cmp.Or(stored.Recovery, stored.Master),
+	} {
 		if token != "" {
 			s.scalars[k] = scalar{assignment: assignment{place: place{file: name}, key: k, text: token}}
 		}
