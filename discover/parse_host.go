@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"unique"
+
+	"github.com/consul-join/consul-join/internal/secretfile"
 )
 
 const (
@@ -92,6 +94,10 @@ func parseHost(word string) (Target, *flaw) {
 			return Target{}, &flaw{"an address has no SRV records", `remove "dnssrv+"`}
 		}
 		return addressTarget(ip, port, host != word)
+	}
+	if secretfile.IsToken(host) {
+		return Target{}, &flaw{"that looks like an ACL token",
+			"give a token with --token-file; if it is a host's name, add its domain or a final dot"}
 	}
 	if bad := checkName(host); bad != nil {
 		return Target{}, bad

@@ -73,6 +73,17 @@ func Misplaced(path string) bool {
 	return missing != nil
 }
 
+// IsToken reports whether text has the shape of an ACL token: a UUID, and nothing else.
+func IsToken(text string) bool {
+	const shape = "00000000-0000-0000-0000-000000000000"
+	return len(text) == len(shape) && shape == strings.Map(func(r rune) rune {
+		if unicode.Is(unicode.ASCII_Hex_Digit, r) {
+			return '0'
+		}
+		return r
+	}, text)
+}
+
 func looksSecret(text string) bool {
 	if strings.ContainsAny(text, "\r\n") || strings.Contains(text, "-----") {
 		return true

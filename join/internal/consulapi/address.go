@@ -26,7 +26,11 @@ func ParseAddress(text string) (*url.URL, error) {
 			WithHint("give --http-addr as HOST:PORT, https://HOST:PORT or unix:///PATH")
 	}
 
-	// A token may also be a host's name, but a key or PEM text can't.
+	host := strings.TrimPrefix(strings.TrimPrefix(strings.Trim(text, `"'`), "http://"), "https://")
+	if host, _, _ = strings.Cut(host, ":"); secretfile.IsToken(host) {
+		return nil, cluster.Fail(cluster.ReasonUsage, "the agent's address looks like an ACL token").
+			WithHint("give a token with --token-file; if it is a host's name, add its domain or a final dot")
+	}
 	if strings.ContainsAny(text, "=+\"\n") && !strings.Contains(text, "://") && secretfile.Misplaced(text) {
 		text = censor.Mark
 		return nil, bad("looks like a secret")
