@@ -37,8 +37,7 @@ func expand(argv []string, getenv func(string) string) (words []string) {
 	alone, within := regexp.MustCompile(`^\$\w+$`), regexp.MustCompile(`\$\$|\$\{\w+\}`)
 	for _, word := range argv {
 		if alone.MatchString(word) {
-			split, _ := new(shellwords.Parser).Parse(getenv(word[1:]))
-			words = append(words, split...)
+			words = append(words, splitWords(getenv(word[1:]))...)
 			continue
 		}
 		words = append(words, within.ReplaceAllStringFunc(word, func(variable string) string {

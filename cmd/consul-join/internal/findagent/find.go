@@ -39,11 +39,12 @@ type Request struct {
 // search is one call of Find.
 type search struct {
 	Request
-	trust  *trust
-	passed []PassedOver
-	seen   []process
-	rivals []string
-	remote bool
+	trust    *trust
+	passed   []PassedOver
+	seen     []process
+	rivals   []string
+	remote   bool
+	starting bool
 }
 
 // Find looks at the running agents, then at consul.service, then in the usual
@@ -66,7 +67,7 @@ func (s *search) finish(agent *Agent) {
 		s.lose("part of Consul's configuration", "%v", unread)
 	}
 	agent.PassedOver, agent.Rivals, agent.request = s.passed, s.rivals, s.Request
-	agent.remote = s.remote
+	agent.remote, agent.Starting = s.remote, s.starting
 	agent.aliveAt.Store(now())
 	agent.beside = slices.DeleteFunc(s.seen, agent.process.is)
 }
@@ -88,13 +89,15 @@ func (s *search) find(ctx context.Context) (*Agent, error) {
 	if s.Off {
 		return nil, nil //nolint:nilnil // no agent is an answer
 	}
-	if s.BeforeStart {
+	if s.BeforeStart && s.Parent == 0 {
 		if agent, paths := s.ownUnit(ctx); agent != nil {
 			return s.read(ctx, agent, paths)
 		}
 	}
-	if agent, running, err := s.running(ctx); running || err != nil {
-		return agent, err
+	if !s.starting {
+		if agent, running, err := s.running(ctx); running || err != nil {
+			return agent, err
+		}
 	}
 	var agent *Agent
 	var paths []consulconfig.Path

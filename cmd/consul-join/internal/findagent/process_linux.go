@@ -183,6 +183,11 @@ func (p process) agent() (*Agent, []consulconfig.Path) {
 	env, _ := proc.Environ()
 	unit := unitOf(p.pid)
 	dir, _ := proc.Cwd()
+	if dir == "" && unit != "" {
+		if service := readUnitFiles(unit); len(service.argv) > 0 {
+			dir = service.workingDirectory()
+		}
+	}
 	if dir == "" && Supervisor() != nil {
 		dir, _ = os.Readlink(procPath(1, "cwd")) // in a container, not even root may read another user's
 	}

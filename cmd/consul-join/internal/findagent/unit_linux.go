@@ -9,7 +9,6 @@ import (
 	"time"
 
 	systemd "github.com/coreos/go-systemd/v22/dbus"
-	"github.com/godbus/dbus/v5"
 
 	"github.com/consul-join/consul-join/cmd/consul-join/internal/consulconfig"
 	"github.com/consul-join/consul-join/internal/textfile"
@@ -21,90 +20,94 @@ const (
 	maxEnvironmentFile = 1 << 20
 )
 
-// service is what systemd has loaded for a unit.
+// service is what matters of a unit.
 type service struct {
-	ExecStart []struct {
-		Path                       string
-		Argv                       []string
-		MayFail                    bool
-		Start, StartMono, End, Now uint64
-		PID                        uint32
-		Code, Status               int32
-	}
-	Environment      []string
-	EnvironmentFiles []struct {
-		Path     string
-		Optional bool
-	}
-	WorkingDirectory, User, Group string
-	MainPID                       uint32
+	argv      []string // of its ExecStart, with the program's path first
+	env       []string
+	envFiles  []string
+	dir, user string
 }
+
+func (s service) workingDirectory() string { return cmp.Or(strings.TrimLeft(s.dir, "!-"), "/") }
 
 // loadService gives an empty service where there is no systemd, or no such unit.
-func loadService(ctx context.Context, name string) (service, error) {
+func loadService(ctx context.Context, name string) service {
 	if _, err := os.Stat("/run/systemd/system"); err != nil {
-		return service{}, nil //nolint:nilerr // no systemd
+		return service{}
 	}
-	ctx, cancel := context.WithTimeout(ctx, systemdPatience)
+	patient, cancel := context.WithTimeout(ctx, systemdPatience)
 	defer cancel()
-	return uninterruptible.Do(ctx, "unit "+name, func() (s service, err error) {
-		conn, err := systemd.NewWithContext(ctx)
-		if err != nil {
-			return s, err
-		}
-		defer conn.Close()
-		all, err := conn.GetUnitTypePropertiesContext(ctx, name, "Service")
-		if err != nil {
-			return s, err
-		}
-		var values []any
-		names := "ExecStart Environment EnvironmentFiles WorkingDirectory User Group MainPID"
-		for name := range strings.FieldsSeq(names) {
-			values = append(values, all[name])
-		}
-		return s, dbus.Store([]any{values}, &s)
-	})
+	s, err := uninterruptible.Do(patient, "unit "+name, func() (service, error) { return askSystemd(patient, name) })
+	if err != nil {
+		return readUnitFiles(name) // on a host without D-Bus, only root can ask
+	}
+	return s
 }
 
-func unitUser(ctx context.Context) string {
-	s, _ := loadService(ctx, usualUnit)
-	return s.User
+func askSystemd(ctx context.Context, name string) (service, error) {
+	conn, err := systemd.NewWithContext(ctx)
+	if err != nil {
+		return service{}, err
+	}
+	defer conn.Close()
+	all, err := conn.GetUnitTypePropertiesContext(ctx, name, "Service")
+	if err != nil {
+		return service{}, err
+	}
+	var s service
+	s.env, _ = all["Environment"].([]string)
+	s.dir, _ = all["WorkingDirectory"].(string)
+	s.user, _ = all["User"].(string)
+	if starts, _ := all["ExecStart"].([][]any); len(starts) > 0 {
+		path, _ := starts[0][0].(string)
+		argv, _ := starts[0][1].([]string)
+		s.argv = slices.Concat([]string{path}, argv[min(1, len(argv)):])
+	}
+	files, _ := all["EnvironmentFiles"].([][]any)
+	for _, file := range files {
+		path, _ := file[0].(string)
+		s.envFiles = append(s.envFiles, path)
+	}
+	return s, nil
 }
 
-// ownUnit gives the agent of the unit that this process is in, whatever its name.
-func (s *search) ownUnit(ctx context.Context) (*Agent, []consulconfig.Path) {
+func unitUser(ctx context.Context) string { return loadService(ctx, usualUnit).user }
+
+// ownUnit is for a process that systemd runs in the agent's unit, whatever its
+// name. The agent is nil if that is consul.service, and hides its flags in a script.
+func (s *search) ownUnit(ctx context.Context) (agent *Agent, paths []consulconfig.Path) {
 	name := unitOf(os.Getpid())
 	if name == "" || s.Getenv("INVOCATION_ID") == "" {
 		return nil, nil
 	}
-	return s.unit(ctx, name)
+	for p := range processes(false) {
+		if unitOf(p.pid) == name {
+			return nil, nil // it has started, and this is one of its scripts
+		}
+	}
+	passed := s.passed
+	agent, paths = s.unit(ctx, name)
+	s.starting, s.passed = agent != nil || name == usualUnit, passed
+	return agent, paths
 }
 
 func (s *search) unit(ctx context.Context, name string) (*Agent, []consulconfig.Path) {
-	unit, err := loadService(ctx, name)
-	if err != nil {
-		s.lose("the unit "+name, "systemd could not be asked: %v", err)
-	}
-	if len(unit.ExecStart) == 0 {
+	unit := loadService(ctx, name)
+	if len(unit.argv) == 0 {
 		return nil, nil
 	}
 	// Within the unit, systemd has already read the files, which may be closed to its user.
-	env, inside := os.Environ(), unitOf(os.Getpid()) == name
-	if !inside {
-		env = s.environment(ctx, unit)
+	env, owner := os.Environ(), caller()
+	if unitOf(os.Getpid()) != name {
+		env, owner = s.environment(ctx, unit), ownerNamed(cmp.Or(unit.user, "0"))
 	}
-	start := unit.ExecStart[0]
-	argv := expand(slices.Concat([]string{start.Path}, start.Argv[min(1, len(start.Argv)):]), getenvOf(env))
-	dir := cmp.Or(strings.TrimLeft(unit.WorkingDirectory, "!-"), "/")
-	agent, paths := fromCommandLine(Unit, argv, dir, getenvOf(env))
+	argv := expand(unit.argv, getenvOf(env))
+	agent, paths := fromCommandLine(Unit, argv, unit.workingDirectory(), getenvOf(env))
 	if agent == nil || slices.ContainsFunc(argv[:consulconfig.AgentAt(argv)], isEngine) {
 		s.passOver("the unit "+name, "its ExecStart is not consul agent")
 		return nil, nil
 	}
-	agent.Unit, agent.Env, agent.Starting = name, env, inside && unit.MainPID == 0
-	if agent.Owner = ownerNamed(cmp.Or(unit.User, "0")); inside {
-		agent.Owner = caller()
-	}
+	agent.Unit, agent.Env, agent.Owner = name, env, owner
 	return agent, paths
 }
 
@@ -116,11 +119,11 @@ func isEngine(program string) bool {
 }
 
 func (s *search) environment(ctx context.Context, unit service) []string {
-	env := unit.Environment
-	for _, f := range unit.EnvironmentFiles {
-		file, err := textfile.Read(ctx, f.Path, maxEnvironmentFile)
+	env := slices.Clone(unit.env)
+	for _, name := range matching(unit.envFiles...) {
+		file, err := textfile.Read(ctx, name, maxEnvironmentFile)
 		if err != nil && !os.IsNotExist(err) {
-			s.lose(f.Path, "%v", err)
+			s.lose(name, "%v", err)
 		}
 		env = append(env, parseEnvironment(file.Text)...)
 	}
