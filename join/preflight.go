@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/consul-join/consul-join/join/internal/inspect"
+	"github.com/consul-join/consul-join/join/internal/probe"
 )
 
 // PreflightConfig describes an agent that has yet to start, by its Node and
@@ -15,8 +16,9 @@ type PreflightConfig = inspect.PreflightConfig
 type Clearance = inspect.Clearance
 
 // Preflight looks at the LAN pools that an agent will join by itself, before it
-// starts. Only harm that was seen is an error. What is down, unreadable or cut
-// short by ctx is a warning at most, and so is a bug.
+// starts: through its retry_join, a written file, and its Serf snapshot. Only harm
+// that was seen is an error. What is down, unreadable or cut short by ctx is a
+// warning at most, and so is a bug. Unless Starting is set, it changes nothing.
 func Preflight(ctx context.Context, config PreflightConfig) Clearance {
-	return inspect.Preflight(ctx, config)
+	return inspect.Preflight(ctx, config, probe.Host{})
 }

@@ -1,6 +1,9 @@
 package cluster
 
-import "cmp"
+import (
+	"cmp"
+	"path/filepath"
+)
 
 // Configured holds settings from the agent's configuration files.
 type Configured struct {
@@ -49,4 +52,12 @@ func (c Configured) OwnPort(self *Self, pool Pool) uint16 {
 // TargetPort gives the port for targets that have none. chosen is the user's, or zero.
 func (c Configured) TargetPort(chosen uint16, self *Self, pool Pool) uint16 {
 	return cmp.Or(chosen, c.OwnPort(self, pool), UsualPort(pool))
+}
+
+// DataDirOf gives an agent's data directory. Its own word counts unless that is relative to where it runs.
+func (c Configured) DataDirOf(self *Self) string {
+	if filepath.IsAbs(self.DataDir) {
+		return self.DataDir
+	}
+	return c.DataDir
 }

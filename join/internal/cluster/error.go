@@ -14,7 +14,11 @@ type Error struct {
 	Reason  Reason
 	Message string
 	Hint    string // empty for the reason's usual next step
+	Cause   error  // what it was made from, where that is known
 }
+
+// Unwrap gives the cause.
+func (f *Error) Unwrap() error { return f.Cause }
 
 func (f *Error) Error() string { return f.Message }
 
@@ -34,7 +38,7 @@ func AsFailure(err error, fallback Reason) *Error {
 	if known, ok := errors.AsType[*Error](err); ok {
 		return known
 	}
-	return &Error{Reason: fallback, Message: err.Error()}
+	return &Error{Reason: fallback, Message: err.Error(), Cause: err}
 }
 
 // Catch turns a panic into a failure. Every goroutine that the library starts

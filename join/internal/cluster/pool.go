@@ -62,6 +62,9 @@ type Look struct {
 	Failure *Error        // unless the pool was read, or there was no key to read it with
 	Limit   time.Duration // the time that a stalled read had
 	Members []Member
+	// Departed are the members that are long gone. Half a minute after one fails
+	// or leaves, a pool shows only its name, so these have a Name and a Status alone.
+	Departed []Member
 	// EventClock is as in [Gossip].
 	EventClock uint64
 }

@@ -44,6 +44,7 @@ const (
 	ReasonNameConflict    Reason = "name_conflict"
 	ReasonNodeIDConflict  Reason = "node_id_conflict"
 	ReasonWouldMerge      Reason = "would_merge"
+	ReasonSplitBrain      Reason = "split_brain"
 	ReasonServersPaused   Reason = "servers_paused"
 	ReasonUnconfirmed     Reason = "unconfirmed"
 	ReasonWANUnavailable  Reason = "wan_unavailable"
@@ -109,9 +110,11 @@ var reasons = map[Reason]struct {
 	ReasonNameConflict:    {Refused, "give this agent its own node_name, or stop the other one; a dead one's entry clears once the pool marks it failed"},
 	ReasonNodeIDConflict:  {Refused, "give each agent its own node ID (on a cloned host, delete node-id from the data directory and restart); after a rename the old entry clears in about a minute"},
 	ReasonWouldMerge:      {Refused, "correct the targets; pass --allow-merge only if the two are meant to become one, which can corrupt the data of both"},
+	ReasonSplitBrain:      {Refused, "correct the targets, so that they name one cluster"},
 	ReasonServersPaused:   {Refused, "resume the old servers, or stop them for good; --allow-merge joins regardless, and fuses both clusters if they return"},
-	ReasonUnconfirmed:     {Refused, "pass --gossip-key-file so that the pool can be read, or --require server to accept any alive server as a match"},
-	ReasonWANUnavailable:  {Refused, "run --wan beside a server whose WAN port is on, or leave --wan out"},
+	ReasonUnconfirmed: {Refused, "run as a user who can read the agent's gossip key and TLS files, or pass --gossip-key-file; " +
+		"--require server accepts any alive server as a match"},
+	ReasonWANUnavailable: {Refused, "run --wan beside a server whose WAN port is on, or leave --wan out"},
 }
 
 // ExitCode returns the code that the consul-join command exits with. It also

@@ -90,7 +90,7 @@ func TestCluster(t *testing.T) {
 		"nobody bootstraps":          {Pool{Members: members{server(1, expect(0))}, Status: raft(0)}, "bootstrap_conflict:error", ""},
 		"quorum lost":                {Pool{Members: members{server(1), server(2, dead), server(4)}, Answers: answers{says(4, raft(0)), says(1, leaderless)}}, "quorum_lost:error", "missing: s2 (10.0.0.2:8300), 10.0.0.3:8300"},
 		"an election":                {Pool{Members: three, Status: leaderless}, "no_leader:error", "3 of 3"},
-		"two logs":                   {Pool{Members: three, Answers: answers{says(1, raft(1, 1, 2)), says(3, raft(0, 3, 9))}}, "split_brain:error", "2 Raft clusters"},
+		"two logs":                   {Pool{Members: three, Answers: answers{says(1, raft(1, 1, 2)), says(3, raft(3, 3, 9))}}, "split_brain:error", "2 Raft clusters"},
 		"two leaders share a server": {Pool{Members: three, Answers: answers{says(3, raft(1, 1, 3)), says(1, raft(1, 1, 3)), says(2, raft(2, 2, 3))}}, "split_brain:error", "2 Raft clusters"},
 		"two bootstraps, unasked":    {Pool{Members: members{server(1, bootstrap), server(2, bootstrap)}, Status: raft(1, 1)}, "split_brain:error", "is set on s1, s2"},
 		"two bootstraps, one log":    {Pool{Members: members{server(1, bootstrap), server(2, bootstrap)}, Status: raft(1, 1, 2)}, "", ""},
@@ -111,25 +111,6 @@ func TestCluster(t *testing.T) {
 		"a shared name":                {Pool{Members: members{server(1), server(4, client, func(m *cluster.Member) { m.Name = "S1" })}}, "name_conflict:error", ""},
 	} {
 		t.Run(name, func(t *testing.T) { want(t, Cluster(&c.pool), c.findings, c.word) })
-	}
-}
-
-func TestClusters(t *testing.T) {
-	look := func(clock uint64, members ...cluster.Member) cluster.Look {
-		return cluster.Look{Addr: members[0].Addr, Members: members, EventClock: clock}
-	}
-	elsewhere := func(m *cluster.Member) { m.Datacenter = "dc2" }
-	for name, c := range map[string]struct {
-		looks    []cluster.Look
-		findings string
-	}{
-		"one pool":           {[]cluster.Look{look(2, server(1), server(2)), look(2, server(2), server(1))}, ""},
-		"a restarted server": {[]cluster.Look{look(2, server(1), server(2, dead)), look(2, server(2))}, ""},
-		"new servers":        {[]cluster.Look{look(1, server(1)), look(1, server(2))}, ""},
-		"two datacenters":    {[]cluster.Look{look(2, server(1)), look(2, server(2, elsewhere))}, ""},
-		"two clusters":       {[]cluster.Look{look(2, server(1)), look(2, server(2))}, "split_brain:error"},
-	} {
-		t.Run(name, func(t *testing.T) { want(t, Result{Findings: Clusters(c.looks)}, c.findings) })
 	}
 }
 

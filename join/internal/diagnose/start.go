@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"cmp"
-	"fmt"
 	"net/netip"
 	"slices"
 
@@ -14,167 +13,155 @@ const DefaultDatacenter = "dc1"
 
 // Start is all that was learnt of an agent that has yet to start, and of the pools that it will join.
 type Start struct {
-	Name, ID, Datacenter string // each empty where it is not known
-	NameIsHosts          bool   // no file names the agent, and its command line was not seen
-	Port                 uint16 // of its LAN gossip
-	KeyDoubt             string // why the looks may not have had the agent's keys
-	Log                  RaftLog
-	AllowMerge           bool
+	Survey // of the ways
 
-	Unresolved []Problem
-	Looks      []cluster.Look // at the targets, but for the agent's own address
-	TooMany    bool           // some addresses were passed over
+	Self        cluster.Member // each field is empty where it is not known
+	NameIsHosts bool           // no file names the agent, and its command line was not seen
+	KeyDoubt    string         // why the looks may not have had the agent's keys
+	Past        map[string]bool
+	Log         cluster.Raft // the peers in a server's Raft log
+	// LogUnread and SnapshotUnread say why those could not be read.
+	LogUnread, SnapshotUnread string
 
+	Ways    []Way          // but for the agent's own address
 	Visits  []cluster.Look // at [Start.RivalAddresses], but for the agent's own
 	OwnPort cluster.Look   // made with the visits
-	Answers []cluster.ServerAnswer
+
+	AllowMerge bool
+	Follow     cluster.Follow
+	Starting   bool // the caller starts the agent next
 }
 
-// RaftLog is what a server's Raft files showed.
-type RaftLog struct {
-	IDs    []string // those of [Start.ServerIDs] that they hold
-	Unread string   // why they could not be searched
+// Way is an address through which the agent may enter a pool.
+type Way struct {
+	Addr   netip.AddrPort
+	Source Source
+	Name   string // of the member that the snapshot has there
 }
+
+// Source says who dials a way.
+type Source int
+
+// The sources. Consul itself dials all but the first.
+const (
+	Offered   Source = iota // the caller, or Consul once it is given the address
+	RetryJoin               // or a target that stands for it
+	Written                 // in a file of an earlier preflight
+	InSnapshot
+)
 
 // StartVerdict is a result, with the addresses that the agent may be given.
 type StartVerdict struct {
 	Result
 	Addresses, RPCAddresses []netip.AddrPort
-}
-
-// sortedLooks has each look under what it showed.
-type sortedLooks struct {
-	pools   []cluster.Look // that the agent can enter
-	unread  []cluster.Look
-	refused []Problem
+	// Forget names the members that must be out of the snapshot before the start.
+	Forget        []string
+	Dials, Vetted int
 }
 
 // Judge says whether the agent's own joins would do harm.
-func (s *Start) Judge() StartVerdict {
-	var v StartVerdict
-	looks := s.sortLooks()
-	clusters, chosen := s.clusters(looks.pools)
-	v.Add(s.targets(looks), s.identity(looks.pools), clusters)
+func (s *Start) Judge() (v StartVerdict) {
+	ways, reused := s.withoutReused()
+	clusters, chosen, doubtful := s.clusters(ways)
+	v.Add(s.targets(), s.identity(s.poolsOf(ways)), s.snapshot(reused), clusters)
+	for _, way := range reused {
+		if s.Starting {
+			v.Forget = append(v.Forget, way.Name)
+		}
+	}
+	vetted := slices.DeleteFunc(slices.Clone(s.Ways), func(way Way) bool {
+		p := s.poolOf(way)
+		return p == nil && s.obstacle(way.Addr) == nil || slices.Contains(doubtful, p)
+	})
+	v.Dials, v.Vetted = len(addrsOf(s.Ways)), len(addrsOf(vetted))
 
 	// A dead address holds up Consul's joins, and nobody knows who will answer there.
-	if withServers := slices.DeleteFunc(slices.Clone(chosen), func(l cluster.Look) bool { return len(s.otherServers(l)) == 0 }); len(withServers) == 0 {
-		chosen = slices.Concat(chosen, looks.unread)
-	}
-	slices.SortFunc(chosen, func(a, b cluster.Look) int { return a.Addr.Compare(b.Addr) })
-	for _, look := range chosen {
-		host := cluster.Member{Addr: look.Addr}
-		if i := slices.IndexFunc(look.Members, func(m cluster.Member) bool { return m.Alive() && m.Addr == look.Addr }); i >= 0 {
-			host = look.Members[i]
+	given := s.from(Offered, RetryJoin)
+	hasServers := slices.ContainsFunc(s.poolsOf(given), func(p *Surveyed) bool { return len(p.servers()) > 0 })
+	for _, addr := range addrsOf(given) {
+		if p := s.poolAt(addr); slices.Contains(chosen, p) || p == nil && !hasServers && s.obstacle(addr) == nil {
+			host := cluster.Member{Addr: addr}
+			if there := s.aliveAt(addr); len(there) > 0 {
+				host = there[0]
+			}
+			v.Addresses, v.RPCAddresses = append(v.Addresses, addr), append(v.RPCAddresses, cluster.RPCAddr(&host))
 		}
-		v.Addresses, v.RPCAddresses = append(v.Addresses, look.Addr), append(v.RPCAddresses, cluster.RPCAddr(&host))
 	}
 	return v
 }
 
-func (s *Start) name() string { return cmp.Or(s.Name, "the agent") }
+func (s *Start) name() string { return cmp.Or(s.Self.Name, "the agent") }
 
-func (s *Start) hasLog() bool { return s.ID != "" && slices.Contains(s.Log.IDs, s.ID) }
+func (s *Start) hasLog() bool { return len(s.Log.PeerIDs) > 0 }
 
-func (s *Start) sortLooks() (sorted sortedLooks) {
-	for _, look := range s.Looks {
-		switch problem := s.obstacle(look); {
-		case problem != nil:
-			sorted.refused = append(sorted.refused, Problem{look.Addr.String(), problem.Reason, problem.Message})
-		case look.Outcome == cluster.LookRead:
-			sorted.pools = append(sorted.pools, look)
-		default:
-			sorted.unread = append(sorted.unread, look)
+// ownView is what the agent's files show.
+func (s *Start) ownView() cluster.View {
+	v := cluster.View{Members: []cluster.Member{s.Self}, EventClock: 1}
+	v.Answers = []cluster.ServerAnswer{{Server: s.Self, Outcome: cluster.RPCAnswered, Raft: s.Log}}
+	for name := range s.Past {
+		v.Members = append(v.Members, cluster.Member{Name: name, Status: cluster.StatusFailed})
+	}
+	return v
+}
+
+func (s *Start) from(sources ...Source) []Way {
+	return slices.DeleteFunc(slices.Clone(s.Ways), func(w Way) bool { return !slices.Contains(sources, w.Source) })
+}
+
+func addrsOf(ways []Way) (addrs []netip.AddrPort) {
+	for _, way := range ways {
+		addrs = append(addrs, way.Addr)
+	}
+	slices.SortFunc(addrs, netip.AddrPort.Compare)
+	return slices.Compact(addrs)
+}
+
+// poolOf gives the pool that a way leads to. A member of the snapshot needs no look of its own once a pool lists it.
+func (s *Start) poolOf(way Way) *Surveyed {
+	if _, looked := s.Looks[way.Addr]; looked {
+		return s.poolAt(way.Addr)
+	}
+	if i := slices.IndexFunc(s.Pools, way.isStillIn); i >= 0 {
+		return s.Pools[i]
+	}
+	return nil
+}
+
+// Accounts reports whether a pool that was read lists the snapshot's member alive at its address.
+func (s *Start) Accounts(way Way) bool { return slices.ContainsFunc(s.Pools, way.isStillIn) }
+
+func (w Way) isStillIn(p *Surveyed) bool {
+	m := p.named(w.Name)
+	return w.Source == InSnapshot && m != nil && m.Alive() && m.Addr == w.Addr
+}
+
+func (s *Start) poolsOf(ways []Way) (pools []*Surveyed) {
+	for _, way := range ways {
+		if p := s.poolOf(way); p != nil && !slices.Contains(pools, p) {
+			pools = append(pools, p)
 		}
 	}
-	return sorted
+	return pools
+}
+
+// aliveAt gives the members that the list at an address has alive at that very address.
+func (s *Start) aliveAt(addr netip.AddrPort) []cluster.Member {
+	return cluster.MembersWhere(s.Looks[addr].Members, func(m *cluster.Member) bool { return m.Alive() && m.Addr == addr })
 }
 
 // obstacle says why an address is for certain no way into the agent's cluster.
-func (s *Start) obstacle(look cluster.Look) *cluster.Error {
-	if look.Outcome != cluster.LookRead {
-		if f := look.Failure; f != nil && (f.Reason == cluster.ReasonNotGossipPort || f.Reason == cluster.ReasonWrongGossipKey && s.KeyDoubt == "") {
-			return f
-		}
+func (s *Start) obstacle(addr netip.AddrPort) *cluster.Error {
+	f := s.Looks[addr].Failure
+	if f == nil || cluster.KindOf(f.Reason) != cluster.Refused || f.Reason == cluster.ReasonUnconfirmed ||
+		f.Reason == cluster.ReasonWrongGossipKey && s.KeyDoubt != "" {
 		return nil
 	}
-	if !slices.ContainsFunc(look.Members, func(m cluster.Member) bool { return m.Role != cluster.RoleUnknown }) {
-		return cluster.Fail(cluster.ReasonNotGossipPort, "its gossip is not Consul's")
-	}
-	problem := Admission(&cluster.Self{Member: cluster.Member{Datacenter: s.Datacenter}}, cluster.LAN, look)
-	if problem != nil && problem.Reason == cluster.ReasonWrongPool && look.Addr.Port() == s.Port {
-		return nil // LAN servers without a WAN port can have names like the WAN's
-	}
-	return problem
-}
-
-func (s *Start) targets(looks sortedLooks) Result {
-	var findings []cluster.Finding
-	// Consul turns down another key or datacenter by itself, so that is harm only
-	// where it leaves the agent nowhere to go. A server's log is needed even then.
-	stranded := len(looks.pools) == 0 && len(looks.refused) >= len(looks.unread)+len(s.Unresolved) && !s.hasLog() && s.Log.Unread == ""
-	for _, group := range byReason(looks.refused) {
-		reason, subject := group[0].Reason, listed(group, subjectOf)
-		f := refusal(reason, subject, fmt.Sprintf("%s can't join %s: %s", s.name(), subject, group[0].Detail))
-		if reason != cluster.ReasonWrongPool && (!stranded || reason == cluster.ReasonNotGossipPort) {
-			f.Severity = cluster.SeverityWarning
-		}
-		findings = append(findings, f)
-	}
-	if names := datacenters(looks.pools); s.Name != "" && s.Datacenter == "" && len(names) > 0 && !slices.Equal(names, []string{DefaultDatacenter}) {
-		subject := listed(names, func(name string) string { return name })
-		findings = append(findings, newWarning(cluster.Code(cluster.ReasonWrongDatacenter), subject,
-			fmt.Sprintf("the targets are in %s, and %s will be in %s unless its command line says otherwise", subject, s.name(), DefaultDatacenter),
-			"set datacenter in the agent's files"))
-	}
-	findings = append(findings, s.unvetted(looks.unread)...)
-
-	switch {
-	case len(findings) > 0:
-		return failed(checkTargets, findings...)
-	case len(looks.pools) == 0:
-		return skipped(checkTargets, "no target and no retry_join names another agent")
-	case s.TooMany:
-		return skipped(checkTargets, "only the first %d addresses were read; name only the servers", len(s.Looks))
-	}
-	return passed(checkTargets, "read the pool at %s", cluster.Count(len(looks.pools), "address", "addresses"))
-}
-
-func (s *Start) unvetted(unread []cluster.Look) (findings []cluster.Finding) {
-	problems := slices.Clone(s.Unresolved)
-	for _, look := range unread {
-		problem := Problem{look.Addr.String(), look.Failure.Reason, look.Failure.Message}
-		if problem.Reason == cluster.ReasonWrongGossipKey {
-			problem.Reason, problem.Detail = cluster.ReasonUnconfirmed, "the key at hand does not fit, and "+s.KeyDoubt
-		}
-		problems = append(problems, problem)
-	}
-	for _, group := range byReason(problems) {
-		reason, subject := group[0].Reason, listed(group, subjectOf)
-		fix := "nothing, if it is only down for now; else correct the targets"
-		if reason == cluster.ReasonUnconfirmed && s.KeyDoubt != "" {
-			fix = "run as a user that can read the agent's files and data directory, or pass --gossip-key-file"
-		}
-		findings = append(findings, newWarning(cluster.Code(reason), subject, fmt.Sprintf("%s could not be vetted: %s", subject, group[0].Detail), fix))
-	}
-	return findings
-}
-
-func datacenterOf(look cluster.Look) string {
-	if i := slices.IndexFunc(look.Members, func(m cluster.Member) bool { return m.Alive() && m.Datacenter != "" }); i >= 0 {
-		return look.Members[i].Datacenter
-	}
-	return ""
-}
-
-func datacenters(pools []cluster.Look) (names []string) {
-	for _, look := range pools {
-		names = append(names, datacenterOf(look))
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	return f
 }
 
 // inDoubt reports whether it can't be told which of the pools will let the agent in.
-func inDoubt(pools []cluster.Look) bool { return len(datacenters(pools)) > 1 }
+func inDoubt(pools []*Surveyed) bool {
+	return slices.ContainsFunc(pools, func(p *Surveyed) bool { return p.Datacenters() != pools[0].Datacenters() })
+}
 
 const noDatacenter = "the targets are in several datacenters, and the agent's own is not known"

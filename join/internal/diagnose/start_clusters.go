@@ -6,172 +6,168 @@ import (
 	"slices"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/judge"
+	"github.com/consul-join/consul-join/join/internal/wording"
 )
 
-const (
-	checkClusters = "clusters"
-	askedPerSide  = 3
-)
+const checkClusters = "clusters"
 
-// startSide is a pool that has servers and has had a leader, with the looks that led to it.
-type startSide struct {
-	looks   []cluster.Look
-	servers []cluster.Member // alive
-	ids     []string         // of its servers in any state
-	peers   []netip.AddrPort // that its servers named
-	asked   bool
+// reached is a cluster, and the ways that lead to it.
+type reached struct {
+	whole
+	ways []Way
 }
 
-func (s *Start) otherServers(look cluster.Look) []cluster.Member {
-	return slices.DeleteFunc((&Pool{Members: look.Members}).servers(), func(m cluster.Member) bool { return s.hasID(&m) })
+func (r reached) only(source Source) bool {
+	return !slices.ContainsFunc(r.ways, func(w Way) bool { return w.Source != source })
 }
 
-// sides groups the pools. A server or a Raft peer in common makes two of them
-// one: after a power cut, each server of a cluster can be alone in its pool.
-func (s *Start) sides(pools []cluster.Look) (sides []startSide, rest []cluster.Look) {
-	for _, look := range pools {
-		side := startSide{looks: []cluster.Look{look}, servers: s.otherServers(look)}
-		if len(side.servers) == 0 || look.EventClock <= 1 {
-			rest = append(rest, look)
-			continue
+// remembered names the members of the snapshot that are still in the cluster.
+func (r reached) remembered() (names []string) {
+	for _, way := range r.ways {
+		if slices.ContainsFunc(r.whole, way.isStillIn) {
+			names = append(names, way.Name)
 		}
-		for _, server := range (&Pool{Members: look.Members}).where((*cluster.Member).IsServer) {
-			side.ids = append(side.ids, server.ID)
-		}
-		for _, answer := range s.Answers {
-			if answer.Outcome == cluster.RPCAnswered && slices.Contains(side.ids, answer.Server.ID) {
-				side.asked, side.peers = true, append(side.peers, answer.Raft.Peers...)
+	}
+	return names
+}
+
+// reach groups the ways by cluster, the one that the agent is most pointed at first.
+func (s *Start) reach(ways []Way) (all []reached) {
+	byPool := map[*Surveyed][]Way{}
+	for _, way := range ways {
+		byPool[s.poolOf(way)] = append(byPool[s.poolOf(way)], way)
+	}
+	clusters := judge.Clusters(s.poolsOf(ways))
+	judge.Choose(clusters, func(p *Surveyed) (votes int) {
+		for _, way := range byPool[p] {
+			if votes++; way.Source != InSnapshot {
+				votes += len(ways)
 			}
 		}
-		sides = slices.DeleteFunc(sides, func(other startSide) bool {
-			same := overlap(side.ids, other.ids) || overlap(side.peers, other.peers) || s.isOwn(side) && s.isOwn(other)
-			if same {
-				side.absorb(other)
-			}
-			return same
-		})
-		sides = append(sides, side)
-	}
-	return sides, rest
-}
-
-func (side *startSide) absorb(other startSide) {
-	side.looks, side.ids, side.peers = append(other.looks, side.looks...), append(other.ids, side.ids...), append(other.peers, side.peers...)
-	if side.asked = side.asked || other.asked; len(other.servers) >= len(side.servers) {
-		side.servers = other.servers
-	}
-}
-
-func overlap[T comparable](a, b []T) bool {
-	return slices.ContainsFunc(a, func(item T) bool { return slices.Contains(b, item) })
-}
-
-// isOwn reports whether the agent's Raft log names a server of that side, or the side lists the agent as one.
-func (s *Start) isOwn(side startSide) bool { return s.hasLog() && overlap(side.ids, s.Log.IDs) }
-
-// holdsLog goes by the servers' word. Without it, a side must have every server
-// that it expects, or it may be a part of another.
-func (side *startSide) holdsLog() bool {
-	if side.asked {
-		return len(side.peers) > 0
-	}
-	return slices.ContainsFunc(side.servers, func(m cluster.Member) bool { return m.Bootstrap || m.Expect > 0 && len(side.servers) >= m.Expect })
-}
-
-// ServerIDs are the node IDs to search the agent's Raft log for, its own among them.
-func (s *Start) ServerIDs() []string {
-	ids := []string{s.ID}
-	sides, _ := s.sides(s.sortLooks().pools)
-	for _, side := range sides {
-		ids = append(ids, side.ids...)
-	}
-	slices.Sort(ids)
-	return slices.DeleteFunc(slices.Compact(ids), func(id string) bool { return id == "" })
-}
-
-// ServersToAsk are those whose own view of Raft could decide something. Log must be known.
-func (s *Start) ServersToAsk() (servers []cluster.Member) {
-	sides, _ := s.sides(s.sortLooks().pools)
-	if len(sides) == 1 && (!s.hasLog() || s.isOwn(sides[0])) {
-		return nil
-	}
-	for _, side := range sides {
-		servers = append(servers, side.servers[:min(len(side.servers), askedPerSide)]...)
-	}
-	return servers
-}
-
-// clusters finds whether the agent would bring two Raft logs together, and picks the pools that it may be given.
-func (s *Start) clusters(pools []cluster.Look) (r Result, chosen []cluster.Look) {
-	switch {
-	case len(pools) == 0:
-		return skipped(checkClusters, "no pool could be read"), nil
-	case inDoubt(pools):
-		return skipped(checkClusters, noDatacenter), pools
-	}
-	sides, chosen := s.sides(pools)
-	sides = slices.DeleteFunc(sides, func(side startSide) bool {
-		empty := side.asked && len(side.peers) == 0 // new servers, whose clock an old client has raised
-		if empty {
-			chosen = append(chosen, side.looks...)
-		}
-		return empty
+		return votes
 	})
-	if len(sides) == 0 {
-		return passed(checkClusters, "the targets lead to no cluster yet"), chosen
+	for _, c := range clusters {
+		r := reached{whole: whole(c)}
+		for _, p := range c {
+			r.ways = append(r.ways, byPool[p]...)
+		}
+		all = append(all, r)
 	}
+	return all
+}
 
-	findings := s.meetings(sides)
-	best := slices.MaxFunc(sides, func(a, b startSide) int { return len(a.servers) - len(b.servers) })
-	if i := slices.IndexFunc(sides, s.isOwn); i >= 0 {
-		best = sides[i]
+// clusters finds whether the agent would bring two Raft logs together. It gives the
+// pools that the agent may be sent to, and those of which that can't be told.
+func (s *Start) clusters(ways []Way) (r Result, chosen, doubtful []*Surveyed) {
+	switch pools := s.poolsOf(ways); {
+	case len(pools) == 0:
+		return skipped(checkClusters, "no pool could be read"), nil, nil
+	case inDoubt(pools):
+		return skipped(checkClusters, noDatacenter), pools, pools
 	}
-	if chosen = append(chosen, best.looks...); s.AllowMerge {
-		chosen = pools
+	all := s.reach(ways)
+	findings := s.secondFounding(all)
+	for i, c := range all {
+		f, found := s.beside(all[0], c, i == 0)
+		if !found && (i == 0 || s.hasLog() || !all[0].judged().MayHoldLog()) || s.AllowMerge {
+			chosen = append(chosen, c.whole...)
+		}
+		if f.Code == cluster.Code(cluster.ReasonUnconfirmed) {
+			doubtful = append(doubtful, c.whole...)
+		}
+		if found {
+			findings = append(findings, s.allowed(f))
+		}
 	}
 	switch {
 	case len(findings) > 0:
-		return failed(checkClusters, findings...), chosen
-	case s.Log.Unread != "":
-		return skipped(checkClusters, "the targets lead to one cluster, but it is not known whether this server has the log of another: %s", s.Log.Unread), chosen
+		return failed(checkClusters, findings...), chosen, doubtful
+	case s.LogUnread != "":
+		const unknown = "it is not known whether this server has the log of another cluster: %s"
+		return skipped(checkClusters, unknown, s.LogUnread), chosen, s.poolsOf(ways)
+	case !all[0].judged().MayHoldLog():
+		return passed(checkClusters, "the targets lead to no cluster yet"), chosen, nil
 	}
-	return passed(checkClusters, "the targets lead to one cluster: %s", listed(best.servers, nameOf)), chosen
+	return passed(checkClusters, "the targets lead to one cluster: %s", all[0].united().serverNames()), chosen, nil
 }
 
-// meetings are errors where two logs were seen, and warnings where they are only suspected.
-func (s *Start) meetings(sides []startSide) (findings []cluster.Finding) {
-	var all, certain []cluster.Look
-	for _, side := range sides {
-		if all = append(all, side.looks[0]); side.holdsLog() {
-			certain = append(certain, side.looks[0])
-		}
-		if s.hasLog() && !s.isOwn(side) {
-			findings = append(findings, s.merge(side))
-		}
+// beside judges a cluster against the agent's log if it has one, and otherwise against the first cluster.
+func (s *Start) beside(first, c reached, isFirst bool) (f cluster.Finding, found bool) {
+	kinship, side := judge.Same, s.name()+" has a Raft log"
+	switch {
+	case s.hasLog():
+		kinship = c.judged().CompareView(s.ownView())
+	case isFirst:
+		return s.asOrphan(c)
+	default:
+		kinship = c.judged().Compare(first.judged())
+		side = fmt.Sprintf("%s will join %s", s.name(), first.united().serverNames())
 	}
-	if len(findings) == 0 {
-		if findings = Clusters(certain); len(findings) == 0 {
-			for _, f := range Clusters(all) {
-				findings = append(findings, newWarning(f.Code, f.Subject, f.Message+"; or they are parts of one, which their servers could not be asked",
-					"nothing, if the servers are coming back from an outage; else correct the targets"))
-			}
-		}
+	subject, servers := listed(addrsOf(c.ways), netip.AddrPort.String), c.united().serverNames()
+	switch {
+	case kinship == judge.Same, !c.judged().MayHoldLog():
+		return f, false
+	case kinship == judge.CantTell:
+		return newFinding(cluster.Code(cluster.ReasonUnconfirmed), subject,
+			fmt.Sprintf("%s, and it can't be told whether %s, at %s, is the same cluster", side, servers, subject),
+			"nothing, if the servers are coming back from an outage; else correct the targets"), true
+	case len(c.remembered()) > 0 && (s.hasLog() || c.only(InSnapshot)):
+		return s.rememberedElsewhere(c, side), true
+	case s.hasLog():
+		f = newError(codeWouldMerge, subject,
+			fmt.Sprintf("%s, and %s leads to servers that are not in it: %s", side, subject, servers),
+			"correct the targets, and keep this server's data: to move it to that cluster, give it a new data directory")
+	default:
+		f = several(first.whole[0].Datacenters(), []whole{first.whole, c.whole}, kinship)
 	}
-	for i := range findings {
-		if s.AllowMerge {
-			findings[i].Severity = cluster.SeverityWarning
-		}
+	// Consul dials none of them, and the agent has a cluster of its own to return to.
+	hasOtherWays := len(s.from(Offered, RetryJoin, Written)) > len(c.ways)
+	if s.Starting && c.only(Offered) && hasOtherWays && (s.hasLog() || len(first.remembered()) > 0) {
+		f.Severity = cluster.SeverityWarning
 	}
-	return findings
+	return f, true
 }
 
-func (s *Start) merge(side startSide) cluster.Finding {
-	subject := listed(side.looks, func(l cluster.Look) string { return l.Addr.String() })
-	f := newError(cluster.Code(cluster.ReasonWouldMerge), subject,
-		fmt.Sprintf("%s has a Raft log, and %s leads to servers that are not in it: %s", s.name(), subject, listed(side.servers, nameOf)),
-		"correct the targets; or, if this server is to join that cluster and its own data may be lost, empty its data directory")
-	if !side.holdsLog() {
-		f.Severity, f.Message = cluster.SeverityWarning, f.Message+"; they could not be asked whether they have a log of their own"
+// secondFounding finds that Consul's own joins would make a new server the last founder of a second cluster.
+func (s *Start) secondFounding(all []reached) []cluster.Finding {
+	var fresh reached
+	for _, c := range all {
+		if !c.judged().MayHoldLog() && !c.only(Offered) {
+			fresh.whole, fresh.ways = append(fresh.whole, c.whole...), append(fresh.ways, c.ways...)
+		}
 	}
-	return f
+	isNewServer := s.Self.IsServer() && !s.hasLog() && s.LogUnread == ""
+	if !isNewServer || !all[0].judged().MayHoldLog() || !judge.WouldFound(fresh.whole) {
+		return nil
+	}
+	subject := listed(addrsOf(fresh.ways), netip.AddrPort.String)
+	return []cluster.Finding{s.allowed(newError(codeWouldMerge, subject,
+		fmt.Sprintf("%s would complete the new servers at %s, and found a second cluster beside %s",
+			s.name(), subject, all[0].united().serverNames()),
+		"have those servers join the cluster first, with consul-join ensure, or take them out of retry_join"))}
+}
+
+// rememberedElsewhere is for members that will dial the agent, so that editing its snapshot is not enough.
+func (s *Start) rememberedElsewhere(c reached, side string) cluster.Finding {
+	names := listed(c.remembered(), func(name string) string { return name })
+	return newError(codeWouldMerge, names,
+		fmt.Sprintf("%s, but its snapshot has %s, in another cluster, which remembers it and would merge the two", side, names),
+		fmt.Sprintf("if the agent is to stay out of that cluster, run consul force-leave %s there, and then delete "+
+			"serf/local.snapshot from its data directory; if it belongs there, correct the targets", s.Self.Name))
+}
+
+// asOrphan holds the targets of an agent without a log to the join rule. Its start is not stopped for that.
+func (s *Start) asOrphan(c reached) (f cluster.Finding, found bool) {
+	permits := func(p *Surveyed) bool {
+		entry, _ := judge.Enter(&s.Self, s.ownView(), p.View(), s.Follow)
+		return entry.Permits()
+	}
+	if len(c.remembered()) > 0 || slices.ContainsFunc(c.whole, permits) {
+		return f, false
+	}
+	subject := listed(addrsOf(c.ways), netip.AddrPort.String)
+	return newFinding(cluster.Code(cluster.ReasonUnconfirmed), subject,
+		fmt.Sprintf("%s has been in a cluster, and %s may be another: it has clients, and the snapshot has none of them",
+			s.name(), subject), wording.FollowHint), true
 }

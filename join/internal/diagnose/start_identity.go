@@ -12,17 +12,17 @@ import (
 const checkIdentity = "identity"
 
 func (s *Start) hasName(m *cluster.Member) bool {
-	return s.Name != "" && strings.EqualFold(m.Name, s.Name)
+	return s.Self.Name != "" && strings.EqualFold(m.Name, s.Self.Name)
 }
 
-func (s *Start) hasID(m *cluster.Member) bool { return s.ID != "" && m.ID == s.ID }
+func (s *Start) hasID(m *cluster.Member) bool { return s.Self.ID != "" && m.ID == s.Self.ID }
 
 // rivals are the alive members with the agent's name or ID. Its own entry from before a restart is one.
-func (s *Start) rivals(pools []cluster.Look) (rivals []cluster.Member) {
-	for _, look := range pools {
+func (s *Start) rivals(pools []*Surveyed) (rivals []cluster.Member) {
+	for _, p := range pools {
 		// An entry with its ID under another name shows that a flag names the agent.
-		namedByFlag := s.NameIsHosts && slices.ContainsFunc(look.Members, func(m cluster.Member) bool { return s.hasID(&m) && !s.hasName(&m) })
-		for _, m := range look.Members {
+		namedByFlag := s.NameIsHosts && slices.ContainsFunc(p.Members, func(m cluster.Member) bool { return s.hasID(&m) && !s.hasName(&m) })
+		for _, m := range p.Members {
 			known := func(r cluster.Member) bool { return r.Name == m.Name && r.Addr == m.Addr }
 			if m.Alive() && (s.hasID(&m) || s.hasName(&m) && !namedByFlag) && !slices.ContainsFunc(rivals, known) {
 				rivals = append(rivals, m)
@@ -34,7 +34,7 @@ func (s *Start) rivals(pools []cluster.Look) (rivals []cluster.Member) {
 
 // RivalAddresses are where the targets' pools have the agent's name or ID alive.
 func (s *Start) RivalAddresses() (addrs []netip.AddrPort) {
-	for _, rival := range s.rivals(s.sortLooks().pools) {
+	for _, rival := range s.rivals(s.poolsOf(s.Ways)) {
 		addrs = append(addrs, rival.Addr)
 	}
 	slices.SortFunc(addrs, netip.AddrPort.Compare)
@@ -44,14 +44,14 @@ func (s *Start) RivalAddresses() (addrs []netip.AddrPort) {
 // answersAs reports whether the agent that gave a list is that member. Another
 // agent that has taken over its address would list itself there too.
 func answersAs(look cluster.Look, member cluster.Member) bool {
-	there := slices.DeleteFunc(slices.Clone(look.Members), func(m cluster.Member) bool { return !m.Alive() || m.Addr != member.Addr })
+	there := cluster.MembersWhere(look.Members, func(m *cluster.Member) bool { return m.Alive() && m.Addr == member.Addr })
 	return len(there) == 1 && there[0].Name == member.Name && there[0].ID == member.ID && !there[0].Suspect
 }
 
-func (s *Start) identity(pools []cluster.Look) Result {
+func (s *Start) identity(pools []*Surveyed) Result {
 	switch {
-	case s.Name == "":
-		return skipped(checkIdentity, "the agent's files were not read; pass --config-dir")
+	case s.Self.Name == "":
+		return skipped(checkIdentity, "the agent's files were not read; run as root, or as Consul's user")
 	case len(pools) == 0:
 		return skipped(checkIdentity, "no pool could be read")
 	case inDoubt(pools):
@@ -74,10 +74,10 @@ func (s *Start) identity(pools []cluster.Look) Result {
 		return failed(checkIdentity, findings...)
 	case len(silent) > 0:
 		return skipped(checkIdentity, "%s is listed alive but does not answer, so it is taken for this agent before a restart", listed(silent, atGossipPort))
-	case s.ID == "":
-		return passed(checkIdentity, "no other agent is named %s; no node ID was found to compare", s.Name)
+	case s.Self.ID == "":
+		return passed(checkIdentity, "no other agent is named %s; no node ID was found to compare", s.Self.Name)
 	}
-	return passed(checkIdentity, "no other agent is named %s, or has its node ID", s.Name)
+	return passed(checkIdentity, "no other agent is named %s, or has its node ID", s.Self.Name)
 }
 
 // runsAs reports whether the agent already runs, and is the rival. An agent

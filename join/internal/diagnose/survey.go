@@ -27,7 +27,7 @@ func (s *Survey) Findings(now time.Time) Result {
 			explained = append(explained, p)
 		}
 		if len(w) > 1 {
-			own.hideSymptoms(newFinding(cluster.CodePoolPartitioned, "", "", ""))
+			own.hideSymptoms(w.scattered())
 		}
 		if len(wholes) > 1 {
 			own.about(fmt.Sprintf("%s at %s", p.Datacenters(), p.ReadAt[0]))

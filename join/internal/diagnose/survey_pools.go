@@ -11,10 +11,13 @@ import (
 
 // Survey is what was seen of any number of pools, from outside.
 type Survey struct {
-	Kind       cluster.Pool
+	Kind cluster.Pool
+	// Observer has the gossip ports of the agent beside the survey, and
+	// the datacenter that a pool must be in, where those are known.
+	Observer   cluster.Self
 	Targets    []netip.AddrPort
 	Unresolved []Problem
-	// Looks keep only the servers of each list. The rest are in Pools, once.
+	// Looks keep only the servers of each list, and who is at the address. The rest are in Pools, once.
 	Looks   map[netip.AddrPort]cluster.Look
 	Pools   []*Surveyed
 	HasKeys bool
@@ -30,6 +33,7 @@ type Surveyed struct {
 	// NoPaths says why the servers did not probe each other, where pings were sent.
 	NoPaths string
 
+	onWAN  bool
 	byName map[string]int // into Members
 }
 
@@ -37,13 +41,17 @@ type Surveyed struct {
 // pool, so the sides of a partition are apart once they have noticed it.
 func (s *Survey) Add(look cluster.Look) {
 	if look.Outcome == cluster.LookRead {
-		if wrong := Admission(&cluster.Self{}, s.Kind, look); wrong != nil {
+		if wrong := Admission(&s.Observer, s.Kind, look); wrong != nil {
 			look = cluster.Look{Addr: look.Addr, Outcome: cluster.LookUnreadable, Failure: wrong}
 		} else {
+			look.Members = slices.Concat(look.Members, look.Departed)
 			s.place(look)
 		}
 	}
-	look.Members = (&Pool{Members: look.Members}).where((*cluster.Member).IsServer)
+	look.Departed = nil
+	look.Members = cluster.MembersWhere(look.Members, func(m *cluster.Member) bool {
+		return m.IsServer() || m.Addr == look.Addr
+	})
 	if s.Looks == nil {
 		s.Looks = map[netip.AddrPort]cluster.Look{}
 	}
@@ -64,7 +72,7 @@ func (s *Survey) place(look cluster.Look) {
 		return true
 	})
 	if home == nil {
-		home = &Surveyed{}
+		home = &Surveyed{onWAN: s.Kind == cluster.WAN}
 		s.Pools = append(s.Pools, home)
 	}
 	home.merge(look.Members, look.EventClock, look.Addr)
@@ -142,6 +150,14 @@ func (p *Surveyed) datacenters() (names []string) {
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+// poolAt gives the pool that was read at an address, or nil.
+func (s *Survey) poolAt(addr netip.AddrPort) *Surveyed {
+	if i := slices.IndexFunc(s.Pools, func(p *Surveyed) bool { return slices.Contains(p.ReadAt, addr) }); i >= 0 {
+		return s.Pools[i]
+	}
+	return nil
 }
 
 // Via gives the targets that lead into a pool.

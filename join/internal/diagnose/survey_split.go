@@ -2,67 +2,49 @@ package diagnose
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/judge"
 )
 
 const checkSplit = "split"
 
-// whole is a cluster: one pool, or the sides of a partition.
+// whole is a cluster: one pool, or several that the judge finds to be the same.
 type whole []*Surveyed
 
-func (s *Survey) wholes() (wholes []whole) {
-	for _, p := range s.Pools {
-		i := slices.IndexFunc(wholes, func(w whole) bool {
-			return (s.Kind == cluster.WAN || w[0].Datacenters() == p.Datacenters()) && slices.ContainsFunc(w, p.wasOneWith)
-		})
-		if i < 0 {
-			i, wholes = len(wholes), append(wholes, nil)
-		}
-		wholes[i] = append(wholes[i], p)
+func (w whole) judged() judge.Cluster[*Surveyed] { return judge.Cluster[*Surveyed](w) }
+
+// View leaves out Raft on the WAN, where each datacenter has its own.
+func (p *Surveyed) View() cluster.View {
+	if p.onWAN {
+		return cluster.View{Members: p.Members}
 	}
+	return p.Pool.View()
+}
+
+func (s *Survey) wholes() (wholes []whole) {
+	byDatacenter := map[string][]*Surveyed{}
+	for _, p := range s.Pools {
+		name := p.Datacenters()
+		if p.onWAN {
+			name = ""
+		}
+		byDatacenter[name] = append(byDatacenter[name], p)
+	}
+	for _, pools := range byDatacenter {
+		for _, c := range judge.Clusters(pools) {
+			wholes = append(wholes, whole(c))
+		}
+	}
+	place := func(w whole) int { return slices.Index(s.Pools, w[0]) }
+	slices.SortFunc(wholes, func(a, b whole) int { return place(a) - place(b) })
 	return wholes
 }
 
-// wasOneWith tells a partition from two clusters. Its evidence must hold both
-// ways, since new servers often have the names or the addresses of old ones.
-func (p *Surveyed) wasOneWith(other *Surveyed) bool {
-	if p.hasAPeerIn(other) && other.hasAPeerIn(p) {
-		return true
-	}
-	logsDiffer := len(p.logs()) > 0 && len(other.logs()) > 0 && p.Datacenters() == other.Datacenters() &&
-		!slices.ContainsFunc(p.logs(), func(v view) bool { return slices.ContainsFunc(other.logs(), v.sharesLog) })
-	return p.mourns(other) && other.mourns(p) && !logsDiffer
-}
-
-func (p *Surveyed) logs() []view {
-	return slices.DeleteFunc(p.views(), func(v view) bool { return len(v.Peers) == 0 })
-}
-
-func (p *Surveyed) hasAPeerIn(other *Surveyed) bool {
-	return slices.ContainsFunc(other.Answers, func(a cluster.ServerAnswer) bool {
-		return slices.ContainsFunc(p.logs(), func(v view) bool {
-			return v.server.Datacenter == a.Server.Datacenter && slices.Contains(v.Peers, cluster.RPCAddr(&a.Server))
-		})
-	})
-}
-
-// mourns reports whether the pool lists as gone a server that is alive in the
-// other. Clients count only where that has no server, as they move between clusters.
-func (p *Surveyed) mourns(other *Surveyed) bool {
-	members := other.servers()
-	if len(members) == 0 {
-		members = other.Members
-	}
-	return slices.ContainsFunc(members, func(m cluster.Member) bool {
-		own := p.named(m.Name)
-		return m.Alive() && own != nil && !own.Alive() && (own.ID == "" || own.ID == m.ID)
-	})
-}
-
-// united is the cluster as it would be without the partition.
+// united is the cluster as it would be if its pools met.
 func (w whole) united() *Surveyed {
 	if len(w) == 1 {
 		return w[0]
@@ -70,31 +52,25 @@ func (w whole) united() *Surveyed {
 	var all Surveyed
 	for _, p := range w {
 		all.merge(p.Members, p.EventClock, p.ReadAt...)
-		all.Answers, all.Reach, all.Paths = append(all.Answers, p.Answers...), append(all.Reach, p.Reach...), append(all.Paths, p.Paths...)
+		all.Answers, all.Reach = append(all.Answers, p.Answers...), append(all.Reach, p.Reach...)
+		all.Paths = append(all.Paths, p.Paths...)
 	}
 	return &all
 }
 
-// splits finds partitions, and clusters that the targets take for one.
+// splits finds clusters that are in several pools, and several clusters that the targets take for one.
 func (s *Survey) splits(wholes []whole) Result {
 	var findings []cluster.Finding
-	var apart []*Surveyed
 	for _, w := range wholes {
-		p := w.united()
-		if apart = append(apart, p); len(w) > 1 {
-			findings = append(findings, newError(cluster.CodePoolPartitioned, p.Datacenters(),
-				fmt.Sprintf("one pool is cut into %d parts that do not hear each other: %s", len(w), sidesInWords(w)),
-				fmt.Sprintf("open %s between the parts, and the RPC port between their servers; gossip then heals by itself. "+
-					"Don't recover a part with raft/peers.json: that makes two clusters of them", bothProtocols(cluster.Member{Addr: p.ReadAt[0]}))))
+		if len(w) > 1 {
+			findings = append(findings, w.scattered())
 		}
 	}
-	switch {
-	case len(apart) == 1:
-	case s.Kind == cluster.LAN:
-		findings = append(findings, namesakeClusters(apart)...)
-	default:
-		findings = append(findings, newError(cluster.CodeSplitBrain, "the WAN",
-			fmt.Sprintf("the targets lead to %d separate WAN pools: %s", len(apart), sidesInWords(apart)),
+	if s.Kind == cluster.LAN {
+		findings = append(findings, apart(wholes)...)
+	} else if len(wholes) > 1 {
+		findings = append(findings, newFinding(cluster.CodeSplitBrain, "the WAN",
+			fmt.Sprintf("the targets lead to %d separate WAN pools: %s", len(wholes), inWords(wholes)),
 			"if they are meant to be apart, correct the targets; if not, federate them with consul-join ensure --wan"))
 	}
 	switch {
@@ -106,24 +82,70 @@ func (s *Survey) splits(wholes []whole) Result {
 	return passed(checkSplit, "every list that was read is of one pool")
 }
 
-// namesakeClusters is [Clusters] with every pool of the datacenter, and its size, in the message.
-func namesakeClusters(pools []*Surveyed) []cluster.Finding {
-	looks := make([]cluster.Look, len(pools))
-	for i, p := range pools {
-		// Only the alive can tie two together: wasOneWith has weighed the rest.
-		looks[i] = cluster.Look{Addr: p.ReadAt[0], Members: p.servers(), EventClock: p.EventClock}
+// scattered is the finding for a cluster that is in several pools.
+func (w whole) scattered() cluster.Finding {
+	parts := make([]whole, len(w))
+	for i := range w {
+		parts[i] = w[i : i+1]
 	}
-	findings := Clusters(looks)
-	for i, f := range findings {
-		sides := slices.DeleteFunc(slices.Clone(pools), func(p *Surveyed) bool { return p.Datacenters() != f.Subject || len(p.servers()) == 0 })
-		findings[i].Message = fmt.Sprintf("%s is %d separate clusters, each with its own data: %s", f.Subject, len(sides), sidesInWords(sides))
+	if p := w.united(); w.judged().WasCut() || p.leader().IsValid() {
+		return newFinding(cluster.CodePoolPartitioned, p.Datacenters(),
+			fmt.Sprintf("one pool is cut into %d parts that do not hear each other: %s", len(w), inWords(parts)),
+			fmt.Sprintf("open %s between the parts, and the RPC port between their servers; gossip then heals by itself, "+
+				"or with consul-join ensure where a part has restarted. Don't recover a part with raft/peers.json: that makes two clusters of them",
+				bothProtocols(cluster.Member{Addr: p.ReadAt[0]})))
+	}
+	return newFinding(cluster.CodeNotMet, w[0].Datacenters(),
+		fmt.Sprintf("one cluster is in %d pools that have yet to meet: %s", len(w), inWords(parts)),
+		"run consul-join ensure beside each server, with the others as its targets, and leave the data alone")
+}
+
+// apart says, for each datacenter, whether the clusters that may hold a log are several. New servers
+// that have yet to meet are no split.
+func apart(wholes []whole) (findings []cluster.Finding) {
+	byDatacenter := map[string][]whole{}
+	for _, w := range wholes {
+		if name := w[0].Datacenters(); w.judged().MayHoldLog() {
+			byDatacenter[name] = append(byDatacenter[name], w)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(byDatacenter)) {
+		sides, farthest := byDatacenter[name], judge.Same
+		for i, w := range sides {
+			for _, other := range sides[:i] {
+				farthest = max(farthest, w.judged().Compare(other.judged()))
+			}
+		}
+		if farthest > judge.Same {
+			findings = append(findings, several(name, sides, farthest))
+		}
 	}
 	return findings
 }
 
-func sidesInWords(sides []*Surveyed) string {
+func several(datacenter string, sides []whole, kinship judge.Kinship) cluster.Finding {
+	found := fmt.Sprintf("%s, at %s", inWords(sides), listed(sides, func(w whole) string { return w[0].ReadAt[0].String() }))
+	message := fmt.Sprintf("the targets lead to %d separate clusters named %s: %s", len(sides), datacenter, found)
+	switch kinship {
+	case judge.Proved:
+		return newFinding(cluster.CodeSplitBrain, datacenter, message,
+			"if they are meant to be apart, correct the targets; if not, "+splitFix)
+	case judge.Another:
+		return newFinding(cluster.CodeSplitBrain, datacenter, message,
+			"correct the targets, and don't join them. Keep the data of each: only two leaders would prove that "+
+				"one side is not servers which the other has removed")
+	default:
+		return newFinding(cluster.Code(cluster.ReasonUnconfirmed), datacenter,
+			"it can't be told whether these are one cluster: "+found,
+			"run consul-join check beside one of the servers, which knows its peers' node IDs; or run this as a "+
+				"user who can read an agent's TLS files, so that every server can be asked")
+	}
+}
+
+func inWords(sides []whole) string {
 	words := make([]string, len(sides))
-	for i, p := range sides {
+	for i, w := range sides {
+		p := w.united()
 		words[i] = fmt.Sprintf("[%s (%s)]", p.serverNames(), cluster.Count(p.alive(), "member", "members"))
 	}
 	return strings.Join(words, " and ")

@@ -54,7 +54,7 @@ func (s *Survey) accountedFor(addr netip.AddrPort, broken []*Surveyed) bool {
 }
 
 func (s *Survey) unread(group []Problem) cluster.Finding {
-	const giveKey = "pass the pool's key with --gossip-key-file, or an agent's files with --config-dir"
+	const giveKey = "run as a user who can read an agent's key, or pass the pool's key with --gossip-key-file"
 	subject, reason := listed(group, subjectOf), group[0].Reason
 	message := fmt.Sprintf("no pool could be read at %s: %s", subject, group[0].Detail)
 	if slices.ContainsFunc(group, func(p Problem) bool { return p.Detail != group[0].Detail }) {

@@ -19,6 +19,8 @@ type Targets struct {
 	Unresolved []Problem
 	// Looks are at a few of the addresses, and at the agent's failed servers if it has no others.
 	Looks []cluster.Look
+	// Pools are those that the looks led to.
+	Pools Survey
 	// KeysAreOwn is set where the looks used the agent's keys for certain.
 	KeysAreOwn bool
 
@@ -41,7 +43,8 @@ var silences = []cluster.Reason{
 
 func (a *Agent) targets(standing, pool Result) Result {
 	t := &a.Targets
-	findings := slices.Concat(Clusters(t.Looks), a.refusals(standing), a.behindNAT())
+	findings := t.splits()
+	findings = slices.Concat(findings, a.refusals(Result{Findings: slices.Concat(findings, standing.Findings)}), a.behindNAT())
 	if v := t.Verdict; v != nil && !slices.ContainsFunc(findings, isError) && !standing.Has(cluster.Code(v.Reason)) {
 		switch f := Failure(v, a.name()); v.Reason {
 		case cluster.ReasonJoinNeeded:
@@ -87,6 +90,16 @@ func (a *Agent) targets(standing, pool Result) Result {
 	}
 }
 
+// splits says what a survey of the targets would. A part that is cut off is for the other checks to explain.
+func (t *Targets) splits() []cluster.Finding {
+	if t.Pools.Kind == cluster.WAN {
+		return nil
+	}
+	return slices.DeleteFunc(t.Pools.splits(t.Pools.wholes()).Findings, func(f cluster.Finding) bool {
+		return f.Code == cluster.CodePoolPartitioned
+	})
+}
+
 // stranded reports whether the agent needs a target in order to work.
 func (a *Agent) stranded() bool {
 	switch {
@@ -100,7 +113,7 @@ func (a *Agent) stranded() bool {
 	return !a.Pool.leader().IsValid() && !slices.ContainsFunc(a.Pool.servers(), func(m cluster.Member) bool { return m.Name != a.Self.Name })
 }
 
-func (a *Agent) refusals(standing Result) (findings []cluster.Finding) {
+func (a *Agent) refusals(found Result) (findings []cluster.Finding) {
 	problems := slices.Clone(a.Targets.Refusals)
 	for _, look := range a.Targets.Looks {
 		var problem *cluster.Error
@@ -118,7 +131,8 @@ func (a *Agent) refusals(standing Result) (findings []cluster.Finding) {
 	}
 	for _, group := range byReason(problems) {
 		// Where a join is only unconfirmed, nothing is known to be wrong.
-		if reason := group[0].Reason; reason != cluster.ReasonUnconfirmed && !standing.Has(cluster.Code(reason)) {
+		reason := group[0].Reason
+		if reason != cluster.ReasonUnconfirmed && !found.Has(cluster.Code(reason)) {
 			subject := listed(group, subjectOf)
 			findings = append(findings, refusal(reason, subject, fmt.Sprintf("%s can't join %s: %s", a.name(), subject, group[0].Detail)))
 		}

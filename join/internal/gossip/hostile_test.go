@@ -120,8 +120,8 @@ func TestAClaimedStateIsRefusedBeforeRoomIsMade(t *testing.T) {
 
 func TestAChainOfExtensionsInSerfsStateCostsOnlyTheClock(t *testing.T) {
 	chain := append(ofKind(serfStateMark, "\x81\xa1x"), bytes.Repeat([]byte("\xc7\x00\x01"), 5<<20)...)
-	if g, err := replay(stateOfOne(chain)); err != nil || len(g.members) != 1 || g.eventClock != 0 {
-		t.Errorf("got %v, clock %d and error %v", g.members, g.eventClock, err)
+	if g, err := replay(stateOfOne(chain)); err != nil || len(g.members) != 1 || g.serf.EventLTime != 0 {
+		t.Errorf("got %v, clock %d and error %v", g.members, g.serf.EventLTime, err)
 	}
 }
 

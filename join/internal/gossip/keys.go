@@ -58,8 +58,8 @@ func (s *KeySource) Find(ctx context.Context, pool cluster.Pool, dataDir string)
 	if pool == cluster.WAN {
 		name = "remote.keyring"
 	}
-	for _, dir := range []string{dataDir, s.dataDir} {
-		if dir == "" {
+	for i, dir := range []string{dataDir, s.dataDir} {
+		if dir == "" || i == 0 && !filepath.IsAbs(dir) { // the agent's word is relative to its own directory
 			continue
 		}
 		keyring := secretfile.New(filepath.Join(dir, "serf", name))

@@ -23,10 +23,13 @@ import (
 // leaves no trace as long as the list that this side sends is empty.
 type Link struct{ conn *net.TCPConn }
 
-// Dial opens a connection to a gossip port.
-func Dial(ctx context.Context, addr netip.AddrPort) (*Link, error) {
-	var dialer net.Dialer
-	conn, err := dialer.DialTCP(ctx, "tcp", netip.AddrPort{}, addr)
+// Dial opens a connection to a gossip port. An invalid from, or one of
+// the other family, leaves that choice to the system.
+func Dial(ctx context.Context, from netip.Addr, to netip.AddrPort) (*Link, error) {
+	if from.Is4() != to.Addr().Is4() {
+		from = netip.Addr{}
+	}
+	conn, err := new(net.Dialer).DialTCP(ctx, "tcp", netip.AddrPortFrom(from, 0), to)
 	if err == nil {
 		return &Link{conn}, nil
 	}
@@ -40,28 +43,19 @@ func Dial(ctx context.Context, addr netip.AddrPort) (*Link, error) {
 // Close ends the connection.
 func (l *Link) Close() error { return l.conn.Close() }
 
-// ReadPool reads the member list, once. keys is empty for a pool without encryption.
-func (l *Link) ReadPool(ctx context.Context, keys [][]byte) ([]cluster.Member, error) {
-	members, _, err := l.ReadPoolWithClock(ctx, keys)
-	return members, err
-}
-
-// ReadPoolWithClock is ReadPool with Serf's event clock, which is zero if the peer gave none.
-func (l *Link) ReadPoolWithClock(ctx context.Context, keys [][]byte) (members []cluster.Member, eventClock uint64, err error) {
-	return l.exchange(ctx, keys, &guest{})
-}
-
-func (l *Link) exchange(ctx context.Context, keys [][]byte, guest *guest) (members []cluster.Member, eventClock uint64, err error) {
+// Read implements [Conn].
+func (l *Link) Read(ctx context.Context, keys [][]byte, sendClear bool) (cluster.Look, error) {
 	sealer, err := newSealer(keys)
 	if err != nil {
-		return nil, 0, err
+		return cluster.Look{}, err
 	}
 	reply := newReplyConn(ctx, l.conn, sealer)
 	defer reply.release()
-	if err := guest.visit(reply, keys, ctx.Value(sendsClear{}) == true); err != nil {
-		return nil, 0, cmp.Or(reply.err, err)
+	var guest guest
+	if err := guest.visit(reply, keys, sendClear); err != nil {
+		return cluster.Look{}, cmp.Or(reply.err, err)
 	}
-	return guest.members, guest.eventClock, nil
+	return cluster.Look{Departed: guest.departed(), Members: guest.members, EventClock: guest.serf.EventLTime}, nil
 }
 
 // visit has memberlist ask on conn, whose reply must be unwrapped already.
@@ -112,11 +106,10 @@ func wrongKey() error {
 // guest is a memberlist transport that never listens, and delegates that let
 // no node in, itself included.
 type guest struct {
-	conn       net.Conn
-	shown      bool
-	members    []cluster.Member
-	eventClock uint64
-	serfState  []byte // still encoded
+	conn    net.Conn
+	shown   bool
+	members []cluster.Member
+	serf    serfState
 }
 
 func (g *guest) NotifyAlive(*memberlist.Node) error { return errOnlyLooking }
@@ -143,10 +136,16 @@ func (g *guest) NotifyMerge(nodes []*memberlist.Node) error {
 // serfStateMark starts the state that Serf adds to the exchange.
 const serfStateMark = 2
 
+type serfState struct {
+	EventLTime   uint64
+	StatusLTimes map[string]uint64 // by name, for members in any state
+	LeftMembers  []string
+}
+
 func (g *guest) MergeRemoteState(encoded []byte, _ bool) {
-	var state struct{ EventLTime uint64 }
+	var state serfState
 	if is(serfStateMark, encoded) && decodes(encoded[1:], &state) {
-		g.eventClock, g.serfState = state.EventLTime, encoded[1:]
+		g.serf = state
 	}
 }
 

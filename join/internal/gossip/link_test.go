@@ -70,12 +70,13 @@ func newPeer(t *testing.T, key []byte) *peer {
 }
 
 func look(ctx context.Context, addr netip.AddrPort, keys ...[]byte) ([]cluster.Member, error) {
-	link, err := Dial(ctx, addr)
+	link, err := Dial(ctx, netip.Addr{}, addr)
 	if err != nil {
 		return nil, err
 	}
 	defer link.Close()
-	return link.ReadPool(ctx, keys)
+	look, err := link.Read(ctx, keys, false)
+	return look.Members, err
 }
 
 func lookWithin(t *testing.T, limit time.Duration, addr netip.AddrPort, keys ...[]byte) ([]cluster.Member, error) {
@@ -108,13 +109,13 @@ func TestALookReadsTodaysProtocolAndLeavesNoTrace(t *testing.T) {
 }
 
 func TestALookReadsTheEventClock(t *testing.T) {
-	link, err := Dial(t.Context(), newPeer(t, nil).addr())
+	link, err := Dial(t.Context(), netip.Addr{}, newPeer(t, nil).addr())
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer link.Close()
-	if _, clock, err := link.ReadPoolWithClock(t.Context(), nil); clock != 7 || err != nil {
-		t.Errorf("got %d and %v, want 7", clock, err)
+	if look, err := link.Read(t.Context(), nil, false); look.EventClock != 7 || err != nil {
+		t.Errorf("got %d and %v, want 7", look.EventClock, err)
 	}
 }
 

@@ -22,13 +22,10 @@ const (
 
 // Conn is an open connection to a gossip port. [Link] is the real one.
 type Conn interface {
-	ReadPoolWithClock(ctx context.Context, keys [][]byte) (members []cluster.Member, eventClock uint64, err error)
+	// Read reads the pool, once. keys is empty for a pool without encryption.
+	Read(ctx context.Context, keys [][]byte, sendClear bool) (cluster.Look, error)
 	Close() error
 }
-
-// sendsClear is the context key that carries Access.SendsClear to a [Link],
-// through a released interface that has no place for it.
-type sendsClear struct{}
 
 // Access is how the pools of one kind are reached.
 type Access struct {
@@ -206,9 +203,9 @@ func (l *Looker) dial(addr netip.AddrPort) Event {
 
 func (l *Looker) read(conn Conn, limit time.Duration) Event {
 	defer func() { _ = conn.Close() }()
-	ctx, cancel := context.WithTimeout(context.WithValue(l.ctx, sendsClear{}, l.access.SendsClear), limit)
+	ctx, cancel := context.WithTimeout(l.ctx, limit)
 	defer cancel()
-	members, eventClock, err := conn.ReadPoolWithClock(ctx, l.access.Keys)
+	look, err := conn.Read(ctx, l.access.Keys, l.access.SendsClear)
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
 		return Event{look: cluster.Look{Outcome: cluster.LookStalled, Failure: cluster.Fail(cluster.ReasonUnconfirmed, "no member list in %s", limit), Limit: limit}}
@@ -222,7 +219,7 @@ func (l *Looker) read(conn Conn, limit time.Duration) Event {
 		}
 		return ended(cluster.LookUnreadable, cause)
 	}
-	return Event{look: cluster.Look{Members: members, EventClock: eventClock}}
+	return Event{look: look}
 }
 
 // Close ends every look that is under way, and waits for it.

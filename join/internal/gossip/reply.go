@@ -154,7 +154,9 @@ func (c *replyConn) explain(err error) error {
 	case c.ctx.Err() != nil:
 		return c.ctx.Err()
 	case errors.Is(err, io.EOF):
-		return errors.New("it closed the connection without an answer")
+		return cluster.Fail(cluster.ReasonDialFailed, "it closed the connection without an answer")
+	case c.reply.Len() == 0: // as a proxy does that has nothing behind it
+		return cluster.Fail(cluster.ReasonDialFailed, "%v", cluster.RootCause(err))
 	}
 	return cluster.RootCause(err)
 }

@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/consul-join/consul-join/discover"
 	"github.com/consul-join/consul-join/join/internal/cluster"
@@ -55,9 +56,12 @@ func (e *examination) targetConfig(ctx context.Context) round.Config {
 
 func (e *examination) lookAtTargets(ctx context.Context, config round.Config) *targetLooks {
 	t := &e.facts.Targets
+	t.Pools = diagnose.Survey{Kind: config.Pool, Observer: cluster.Self{LAN: e.facts.Self.LAN, WAN: e.facts.Self.WAN}}
+	g := newGatherer(ctx, &e.prober, &t.Pools, &config)
+	defer g.close()
 	var addrs []netip.AddrPort
 	if t.Given {
-		addrs = e.resolve(ctx, config)
+		addrs = e.resolve(ctx, g, config.Configured.TargetPort(config.Port, &e.facts.Self, config.Pool))
 	} else if !e.knowsAServer() && !e.gossipsViaGateways() {
 		// After a missed key rotation, its old servers are all that the agent knows.
 		for _, server := range cluster.MembersWhere(e.own.Members, func(m *cluster.Member) bool { return m.IsServer() && m.Status == cluster.StatusFailed }) {
@@ -65,6 +69,13 @@ func (e *examination) lookAtTargets(ctx context.Context, config round.Config) *t
 		}
 	}
 	t.Looks = cluster.Each(ctx, cluster.First(targetsLookedAt, addrs), e.prober.Look)
+	for _, look := range t.Looks {
+		t.Pools.Add(look)
+	}
+	if t.Pools.Sort(); len(t.Pools.Pools) > 1 {
+		g.askServers(ctx)
+		g.addOwnRaft(&e.facts.Self)
+	}
 
 	var found targetLooks
 	for i, look := range t.Looks {
@@ -77,35 +88,19 @@ func (e *examination) lookAtTargets(ctx context.Context, config round.Config) *t
 	return &found
 }
 
-func (e *examination) resolve(ctx context.Context, config round.Config) (addrs []netip.AddrPort) {
-	config.Port = config.Configured.TargetPort(config.Port, &e.facts.Self, config.Pool) // so that the agent is not asked again
-	joiner, err := round.New(ctx, config)
-	if err != nil {
-		e.abort = cluster.AsFailure(err, cluster.ReasonUsage)
-		return nil
+func (e *examination) resolve(ctx context.Context, g *gatherer, port uint16) (addrs []netip.AddrPort) {
+	for g.list.Update(port, false); g.list.Resolving > 0 && !cluster.Expired(ctx); g.list.Update(port, false) {
+		targets.Await[struct{}](ctx, g.list, time.Hour, nil)
 	}
-	report := joiner.Resolve(ctx)
-	if report.Reason == cluster.ReasonUsage || report.Reason == cluster.ReasonBug {
-		e.abort = cluster.AsFailure(report.Err(), cluster.ReasonBug)
+	if err := g.list.Check(false); err != nil {
+		e.abort = err
 	}
-	var dropped []diagnose.Problem
-	for _, target := range report.Targets {
-		if target.Error != "" && len(target.Addresses) == 0 {
-			e.facts.Targets.Unresolved = append(e.facts.Targets.Unresolved, diagnose.Problem{Subject: target.Target, Reason: cluster.ReasonUnresolved, Detail: target.Error})
-		}
-		for _, address := range target.Addresses {
-			if address.State == cluster.StateDropped {
-				dropped = append(dropped, diagnose.Problem{Subject: address.Address.String(), Reason: cluster.ReasonNotAllowed, Detail: "it is outside --allow-cidr"})
-			} else {
-				addrs = append(addrs, address.Address)
-			}
-		}
-	}
-	if len(addrs) == 0 { // otherwise the filter does what it is for
-		e.facts.Targets.Unresolved = append(e.facts.Targets.Unresolved, dropped...)
+	e.facts.Targets.Unresolved = append(g.unresolved(), g.dropped()...)
+	for _, address := range g.list.Addresses {
+		addrs = append(addrs, address.AddrPort)
 	}
 	slices.SortFunc(addrs, netip.AddrPort.Compare)
-	return slices.Compact(addrs)
+	return addrs
 }
 
 // applyRule asks the join rule what it makes of the targets.
@@ -116,7 +111,7 @@ func (e *examination) applyRule(ctx context.Context, config round.Config) {
 	config.Agent = e.reader()
 	joiner, err := round.New(ctx, config)
 	if err != nil {
-		return // resolve reports it
+		return // the joiner that doctor was given has passed the same checks
 	}
 	report, t := joiner.Explain(ctx), &e.facts.Targets
 	if !report.Joined {

@@ -2,7 +2,9 @@ package inspect
 
 import (
 	"context"
+	"fmt"
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/consul-join/consul-join/discover"
@@ -22,8 +24,12 @@ type PreflightConfig struct {
 	// NoKeyringFile is disable_keyring_file, and SendsUnencrypted is encrypt_verify_outgoing = false.
 	NoKeyringFile, SendsUnencrypted bool
 
-	// Targets are the agent's retry_join, and any that it is to be given.
+	// Targets are the agent's retry_join, or stand for it.
 	Targets []discover.Target
+	// Offered are targets that Consul does not dial by itself: the caller joins
+	// them, or gives the agent the Clearance's Addresses.
+	Offered []discover.Target
+	Follow  cluster.Follow
 	// Starting says that the caller starts the agent next, so that a member whose
 	// address is now another cluster's may be taken out of its snapshot.
 	Starting bool
@@ -51,7 +57,8 @@ type Clearance struct {
 	Clear          bool    `json:"clear"`
 	Message        string  `json:"message"`
 	ElapsedSeconds float64 `json:"elapsed_seconds"`
-	// Dials counts the addresses that the agent will dial at its start, and Vetted those whose pools were read.
+	// Dials counts the addresses that the agent will dial at its start, and Vetted those of which
+	// it is known what the agent will find there.
 	Dials  int `json:"dials"`
 	Vetted int `json:"vetted"`
 	// Addresses are fit for the agent's retry_join: those that lead to its
@@ -72,23 +79,18 @@ func (c Clearance) ExitCode() int {
 	return cluster.ReasonWouldMerge.ExitCode()
 }
 
-// Preflight looks at the LAN pools that an agent will join by itself, before it
-// starts. Only harm that was seen is an error. What is down, unreadable or cut
-// short by ctx is a warning at most, and so is a bug. It changes nothing.
-func Preflight(ctx context.Context, config PreflightConfig) Clearance {
+// Preflight vets a start, as join.Preflight describes.
+func Preflight(ctx context.Context, config PreflightConfig, network probe.Network) Clearance {
 	began := time.Now()
-	if deadline, has := ctx.Deadline(); has {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithDeadline(ctx, deadline.Add(-min(wrapUp, time.Until(deadline)/10)))
-		defer cancel()
-	}
+	ctx, cancel := withWrapUp(ctx)
+	defer cancel()
 	if config.Resolver == nil {
 		config.Resolver = &discover.Resolver{}
 	}
 
-	p := &preflight{config: config, prober: probe.Prober{Network: probe.Host{}}}
+	p := &preflight{config: config, prober: probe.Prober{Network: network}}
 	var verdict diagnose.StartVerdict
-	if bug := cluster.Catch(func() { p.gather(ctx); verdict = p.facts.Judge() }); bug != nil {
+	if bug := cluster.Catch(func() { p.gather(ctx); verdict = p.judge() }); bug != nil {
 		verdict.Findings, config.WarnOnly = []cluster.Finding{diagnose.Failure(bug, "consul-join")}, true
 	}
 	if config.WarnOnly {
@@ -98,17 +100,36 @@ func Preflight(ctx context.Context, config PreflightConfig) Clearance {
 	}
 
 	c := Clearance{
-		Clear: !verdict.Broken(), Addresses: []netip.AddrPort{}, RPCAddresses: []netip.AddrPort{},
+		Clear: !verdict.Broken(), Dials: verdict.Dials, Vetted: verdict.Vetted,
+		Addresses: []netip.AddrPort{}, RPCAddresses: []netip.AddrPort{},
 		Findings: orEmpty(verdict.GravestFirst()), Checks: orEmpty(verdict.Checks),
 	}
-	for _, look := range p.facts.Looks {
-		if c.Dials++; look.Outcome == cluster.LookRead {
-			c.Vetted++
+	if c.Clear {
+		c.Addresses, c.RPCAddresses = orEmpty(verdict.Addresses), orEmpty(verdict.RPCAddresses)
+	}
+	c.Message = fmt.Sprintf("vetted %d of %s; %s", c.Vetted, cluster.Count(c.Dials, "address", "addresses"),
+		Diagnosis{Findings: c.Findings, Checks: c.Checks}.tally())
+	c.ElapsedSeconds = cluster.SecondsSince(began)
+	return c
+}
+
+// judge gives the verdict, and takes out of the snapshot what it says must go.
+func (p *preflight) judge() diagnose.StartVerdict {
+	s := &p.facts
+	// The written file counts unless it is about to be replaced.
+	if without := *s; p.config.Rewrites {
+		without.Ways = slices.DeleteFunc(slices.Clone(s.Ways), func(w diagnose.Way) bool { return w.Source == diagnose.Written })
+		if v := without.Judge(); len(v.Addresses) > 0 || v.Broken() {
+			s = &without
 		}
 	}
-	if c.Clear {
-		c.Addresses, c.RPCAddresses = append(c.Addresses, verdict.Addresses...), append(c.RPCAddresses, verdict.RPCAddresses...)
+	v := s.Judge()
+	if len(v.Forget) == 0 {
+		return v
 	}
-	c.Message, c.ElapsedSeconds = Diagnosis{Findings: c.Findings, Checks: c.Checks}.tally(), cluster.SecondsSince(began)
-	return c
+	if v.Broken() && !p.config.WarnOnly || p.prober.Network.ForgetMembers(p.config.Configured.DataDir, v.Forget) != nil {
+		s.Starting = false // the snapshot is as it was
+		return s.Judge()
+	}
+	return v
 }

@@ -1,19 +1,16 @@
 package inspect
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"io/fs"
+	"net/netip"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/consul-join/consul-join/internal/textfile"
-	"github.com/consul-join/consul-join/internal/uninterruptible"
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/diagnose"
 	"github.com/consul-join/consul-join/join/internal/gossip"
@@ -22,28 +19,43 @@ import (
 // identify works out who the agent will be, as Consul will.
 func (p *preflight) identify(ctx context.Context) {
 	node, files, s := p.config.Node, p.config.Configured, &p.facts
-	s.Port = cmp.Or(files.LANPort, cluster.UsualPort(cluster.LAN))
+	p.own.Bind = netip.AddrPortFrom(netip.Addr{}, cmp.Or(files.LANPort, cluster.UsualPort(cluster.LAN)))
+	s.Observer.LAN.Advertise, s.Self.Status = p.own.Bind, cluster.StatusAlive
 	p.findKeys(ctx)
 	p.prober.RPC = files.Access(node)
 	if node == nil {
 		return
 	}
-
-	s.Name, s.ID, s.Datacenter = node.Name, node.ID, node.Datacenter
-	if s.Name == "" {
-		host, _ := os.Hostname()
-		s.Name, s.NameIsHosts = strings.TrimSpace(host), !p.config.Complete
-	}
-	if s.ID == "" && files.DataDir != "" {
-		stored, _ := textfile.Read(ctx, filepath.Join(files.DataDir, "node-id"), maxStateFileBytes)
-		s.ID = strings.ToLower(strings.TrimSpace(stored.Text))
-	}
-	if s.Datacenter == "" && p.config.Complete {
-		s.Datacenter = diagnose.DefaultDatacenter
-	}
-	if gossip.HostHas(node.Bind) {
+	p.own.Bind = netip.AddrPortFrom(cmp.Or(node.Bind, netip.IPv4Unspecified()), p.own.Bind.Port())
+	p.own.Advertise = netip.AddrPortFrom(cmp.Or(node.Advertise, p.own.Bind.Addr()), p.own.Bind.Port())
+	if p.localIPs = p.prober.Network.LocalIPs(); p.prober.HostHas(node.Bind) {
 		p.prober.From = node.Bind
 	}
+	s.Self = cluster.Member{
+		Name: node.Name, ID: node.ID, Datacenter: node.Datacenter, Addr: p.own.Advertise, RPCPort: node.RPCPort,
+		Status: cluster.StatusAlive, Role: cluster.RoleClient,
+	}
+	if node.Server {
+		s.Self.Role = cluster.RoleServer
+	}
+	if s.Self.Name == "" {
+		host, _ := os.Hostname()
+		s.Self.Name, s.NameIsHosts = strings.TrimSpace(host), !p.config.Complete
+	}
+	if s.Self.ID == "" && files.DataDir != "" {
+		stored, _ := textfile.Read(ctx, filepath.Join(files.DataDir, "node-id"), maxStateFileBytes)
+		s.Self.ID = strings.ToLower(strings.TrimSpace(stored.Text))
+	}
+	if s.Self.Datacenter == "" && p.config.Complete {
+		s.Self.Datacenter = diagnose.DefaultDatacenter
+	}
+	s.Observer.Datacenter = s.Self.Datacenter
+}
+
+// isOwn reports whether the agent will listen at an address, or advertise it.
+func (p *preflight) isOwn(addr netip.AddrPort) bool {
+	here := cluster.Gossip{Bind: p.own.Bind, Advertise: p.own.Bind} // the agent starts on this host, whatever it advertises
+	return addr == p.own.Advertise || here.IsOwn(addr, p.localIPs)
 }
 
 // findKeys prefers the keys that the agent will speak with, since only their failure proves anything.
@@ -74,61 +86,4 @@ func (p *preflight) findKeys(ctx context.Context) {
 		}
 	}
 	p.prober.Keys = keys
-}
-
-// searchLog finds which node IDs a server's Raft files hold. Every format of
-// the log has its peers' IDs as plain text, so none has to be decoded or locked.
-func (p *preflight) searchLog(ctx context.Context) diagnose.RaftLog {
-	dataDir, ids := p.config.Configured.DataDir, p.facts.ServerIDs()
-	if p.config.Node == nil || !p.config.Node.Server || len(p.facts.Looks) == 0 {
-		return diagnose.RaftLog{}
-	}
-	if dataDir == "" {
-		return diagnose.RaftLog{Unread: "the agent's files name no data_dir"}
-	}
-	dir := filepath.Join(dataDir, "raft")
-	found, err := uninterruptible.Do(ctx, "search "+dir+strings.Join(ids, " "), func() (found []string, err error) {
-		files := os.DirFS(dir)
-		err = fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
-			switch {
-			case errors.Is(err, fs.ErrNotExist):
-				return nil
-			case err != nil || !entry.Type().IsRegular() || entry.Name() == "state.bin": // a snapshot's peers are in its meta.json
-				return err
-			}
-			found, err = searchFile(ctx, files, name, ids, found)
-			return err
-		})
-		return found, err
-	})
-	if err != nil {
-		return diagnose.RaftLog{Unread: dir + " could not be read: " + err.Error()}
-	}
-	return diagnose.RaftLog{IDs: found}
-}
-
-// searchFile adds to found the words that a file holds.
-func searchFile(ctx context.Context, files fs.FS, name string, words, found []string) ([]string, error) {
-	const overlap = 64 // longer than a node ID
-	file, err := files.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	window := make([]byte, 1<<20)
-	for len(found) < len(words) && ctx.Err() == nil {
-		copy(window, window[len(window)-overlap:])
-		n, err := io.ReadFull(file, window[overlap:])
-		for _, word := range words {
-			if !slices.Contains(found, word) && bytes.Contains(window[:overlap+n], []byte(word)) {
-				found = append(found, word)
-			}
-		}
-		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-			break
-		} else if err != nil {
-			return nil, err
-		}
-	}
-	return found, ctx.Err()
 }

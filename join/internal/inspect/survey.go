@@ -26,11 +26,8 @@ type SurveyProgress struct{ Done, Total int }
 // Survey shows the pools that the targets lead to, as join.Survey describes.
 func Survey(ctx context.Context, config SurveyConfig) SurveyReport {
 	began := time.Now()
-	if deadline, has := ctx.Deadline(); has {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithDeadline(ctx, deadline.Add(-min(wrapUp, time.Until(deadline)/10)))
-		defer cancel()
-	}
+	ctx, cancel := withWrapUp(ctx)
+	defer cancel()
 	s := newSurveyor(config)
 	report := SurveyReport{Pool: config.Pool, Pools: []PoolReport{}}
 	var result diagnose.Result
@@ -58,7 +55,7 @@ func Survey(ctx context.Context, config SurveyConfig) SurveyReport {
 type surveyor struct {
 	config SurveyConfig
 	prober probe.Prober
-	agents cluster.Gossip // the agent's part in the pool, if it gave its account
+	agent  cluster.Self // if it gave its account
 	pace   *pace
 
 	facts    diagnose.Survey
@@ -83,42 +80,15 @@ func (s *surveyor) gather(ctx context.Context) *cluster.Error {
 		return err
 	}
 	reader := s.newPoolReader(ctx)
-	defer reader.looker.Close()
+	defer reader.close()
 	if err := reader.readTargets(ctx, port); err != nil {
 		return err
 	}
-	answers := map[cluster.Member]cluster.ServerAnswer{}
-	s.askServers(ctx, answers)
-	if reader.readMissingPeers(ctx) {
-		s.askServers(ctx, answers)
+	if reader.askServers(ctx); reader.readMissingPeers(ctx) {
+		reader.askServers(ctx)
 	}
+	reader.addOwnRaft(&s.agent)
 	s.facts.Sort()
 	s.reach(ctx)
 	return nil
-}
-
-// askServers asks those alive servers that have yet to answer, and gives each pool its own answers.
-func (s *surveyor) askServers(ctx context.Context, answers map[cluster.Member]cluster.ServerAnswer) {
-	var unasked []cluster.Member
-	for _, pool := range s.facts.Pools {
-		for _, server := range cluster.AliveServers(pool.Members) {
-			if _, asked := answers[server]; !asked {
-				unasked = append(unasked, server)
-			}
-		}
-	}
-	fresh := make([]cluster.ServerAnswer, len(unasked))
-	s.pace.run(ctx, len(unasked), func(i int) { fresh[i] = s.prober.Ask(ctx, unasked[i]) })
-	for i, server := range unasked {
-		if fresh[i].Outcome == cluster.RPCUntried {
-			fresh[i] = cluster.ServerAnswer{Server: server, Cause: "time ran out"}
-		}
-		answers[server] = fresh[i]
-	}
-	for _, pool := range s.facts.Pools {
-		pool.Answers = nil
-		for _, server := range cluster.AliveServers(pool.Members) {
-			pool.Answers = append(pool.Answers, answers[server])
-		}
-	}
 }

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/diagnose"
 	"github.com/consul-join/consul-join/join/internal/gossip"
 	"github.com/consul-join/consul-join/join/internal/targets"
 )
@@ -25,33 +24,25 @@ const (
 
 // poolReader reads the pool at each target, and at each server that those lists have.
 type poolReader struct {
-	*surveyor
-	looker    *gossip.Looker
-	list      *targets.List
-	met       map[netip.AddrPort]bool
-	wanted    []netip.AddrPort
+	*gatherer
+	survey    *surveyor
 	readTime  time.Duration // where that is longer than the usual
 	outOfTime bool
 }
 
 func (s *surveyor) newPoolReader(ctx context.Context) *poolReader {
-	r := &poolReader{surveyor: s, met: map[netip.AddrPort]bool{}}
-	r.looker = gossip.NewLooker(ctx, gossip.Access{
-		Pool: s.config.Pool, Encrypted: s.agents.Encrypted, SendsClear: s.agents.SendsClear, Keys: s.prober.Keys,
+	r := &poolReader{gatherer: newGatherer(ctx, &s.prober, &s.facts, &s.config.Config), survey: s}
+	r.pace = s.pace
+	own := s.agent.In(s.config.Pool)
+	r.startLooking(ctx, gossip.Access{
+		Encrypted: own.Encrypted, SendsClear: own.SendsClear,
 		ReadTime: func(netip.AddrPort) time.Duration { return r.readTime },
-		Dial: func(ctx context.Context, addr netip.AddrPort) (gossip.Conn, error) {
-			link, err := gossip.Dial(ctx, addr)
-			return gossip.WithDeparted{Link: link}, err
-		},
 	})
 	return r
 }
 
 func (r *poolReader) readTargets(ctx context.Context, port uint16) *cluster.Error {
-	lookups := targets.NewLookups(ctx)
-	defer lookups.Close()
-	r.list = lookups.Begin(r.config.Resolver.Resolve, r.config.Targets, false)
-	for began := time.Now(); ; r.await(ctx) {
+	for began := time.Now(); ; r.takeLooks(ctx) {
 		if r.list.Update(port, false) {
 			if err := r.takeTargets(); err != nil {
 				return err
@@ -63,14 +54,9 @@ func (r *poolReader) readTargets(ctx context.Context, port uint16) *cluster.Erro
 		}
 	}
 
-	r.warnings = r.list.Warnings(false, true)
-	for _, answer := range r.list.Answers {
-		if cause := r.list.Problem(answer, true); cause != "" {
-			r.facts.Unresolved = append(r.facts.Unresolved, diagnose.Problem{Subject: answer.Target.String(), Reason: cluster.ReasonUnresolved, Detail: cause})
-		} else if len(answer.Dropped) > 0 {
-			r.warnings = r.list.Warnings(true, true)
-		}
-	}
+	r.facts.Unresolved = r.unresolved()
+	anyDropped := slices.ContainsFunc(r.list.Answers, func(a targets.Answer) bool { return len(a.Dropped) > 0 })
+	r.survey.warnings = r.list.Warnings(anyDropped, true)
 	if len(r.facts.Targets) > 0 {
 		return nil
 	}
@@ -100,7 +86,7 @@ func (r *poolReader) takeTargets() *cluster.Error {
 // readMissingPeers looks for the other side of a partition, whose addresses
 // gossip forgets within a minute and Raft does not. It reports whether it looked.
 func (r *poolReader) readMissingPeers(ctx context.Context) bool {
-	if r.config.Pool == cluster.WAN {
+	if r.facts.Kind == cluster.WAN {
 		return false // Raft has no WAN addresses
 	}
 	for _, pool := range r.facts.Pools {
@@ -114,30 +100,14 @@ func (r *poolReader) readMissingPeers(ctx context.Context) bool {
 	}
 	looked := len(r.wanted) > 0
 	for !cluster.Expired(ctx) && !r.finished() {
-		r.await(ctx)
+		r.takeLooks(ctx)
 	}
 	return looked
 }
 
-func (r *poolReader) want(addr netip.AddrPort) {
-	if !r.met[addr] {
-		r.met[addr], r.wanted = true, append(r.wanted, addr)
-		r.pace.count(0, 1)
-	}
-}
-
-// await sets looks going, and takes in those that end.
-func (r *poolReader) await(ctx context.Context) {
-	patience := time.Second
-	if turn := r.looker.Advance(r.wanted, true); turn > 0 {
-		patience = turn
-	}
-	event, happened := targets.Await(ctx, r.list, patience, r.looker.Events())
-	if !happened {
-		return
-	}
-	for _, look := range r.looker.Take(event) {
-		r.wanted = slices.DeleteFunc(r.wanted, func(addr netip.AddrPort) bool { return addr == look.Addr })
+// takeLooks takes in the looks that end, and wants one at each server that they list.
+func (r *poolReader) takeLooks(ctx context.Context) {
+	for _, look := range r.await(ctx, time.Second) {
 		// A read gives up a little before its deadline, and that proves nothing if the deadline was the survey's.
 		if deadline, has := ctx.Deadline(); has && look.Outcome == cluster.LookStalled && time.Until(deadline) < time.Second {
 			r.outOfTime = true
@@ -146,7 +116,7 @@ func (r *poolReader) await(ctx context.Context) {
 		r.readTime = max(r.readTime, time.Duration(len(look.Members))*readTimePerMember)
 		r.facts.Add(look)
 		r.pace.count(1, 0)
-		for _, server := range r.facts.Looks[look.Addr].Members {
+		for _, server := range cluster.MembersWhere(r.facts.Looks[look.Addr].Members, (*cluster.Member).IsServer) {
 			// One that is listed as failed may be well, beyond a partition.
 			r.want(server.Addr)
 		}

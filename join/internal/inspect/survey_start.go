@@ -44,8 +44,10 @@ func (s *surveyor) start(ctx context.Context) (port uint16, err *cluster.Error) 
 	}
 
 	var dataDir string
+	s.facts.Observer.LAN.Advertise = netip.AddrPortFrom(netip.Addr{}, c.Configured.LANPort)
 	if self != nil {
-		dataDir, s.agents = self.DataDir, *self.In(c.Pool)
+		dataDir, s.agent = self.DataDir, *self
+		s.facts.Observer = cluster.Self{LAN: self.LAN, WAN: self.WAN}
 	}
 	s.prober.Keys, _, err = keys.Find(ctx, c.Pool, dataDir)
 	s.facts.HasKeys = len(s.prober.Keys) > 0

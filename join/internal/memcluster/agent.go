@@ -93,6 +93,7 @@ type Agent struct {
 	gossipEnds time.Time // set once it has lost a name conflict
 	queried    bool      // its pool has voted on a name conflict
 	clock      eventClock
+	snapshot   snapshot
 	movedTo    *Agent // that has taken its data to another IP
 
 	cluster *raftLog // the Raft log that a server holds
@@ -105,7 +106,7 @@ func (w *World) Add(config Config) *Agent {
 	if err != nil {
 		panic("memcluster: the gossip key is not base64")
 	}
-	a := &Agent{world: w, key: key, token: config.Token}
+	a := &Agent{world: w, key: key, token: config.Token, snapshot: newSnapshot()}
 	w.change(func() {
 		a.index = len(w.agents)
 		a.configure(config)

@@ -118,9 +118,20 @@ func (a *Agent) Self(ctx context.Context) (cluster.Self, error) {
 		self.RaftPeers = append(self.RaftPeers, cluster.RaftPeer{ID: peer.config.NodeID, Addr: peer.RPCAddr(), Voter: true})
 	}
 	if a.config.Server {
-		self.WAN = gossip(cluster.WAN)
+		self.WAN, self.Leader = gossip(cluster.WAN), a.raft().Leader
+	} else {
+		self.KnownServers = a.knownServers()
 	}
 	return self, nil
+}
+
+func (a *Agent) knownServers() (count int) {
+	for i, e := range a.lists[cluster.LAN] {
+		if e.alive() && a.world.agents[i].config.Server {
+			count++
+		}
+	}
+	return count
 }
 
 // Members implements [cluster.Agent].
@@ -163,6 +174,7 @@ func (a *Agent) CatalogNode(ctx context.Context, name string) (node cluster.Cata
 				node.Found, node.ID, node.IP = true, a.config.NodeID, a.IP()
 			}
 		}
+		node.Leaderless = node.Found && !server.raft().Leader.IsValid()
 		return nil
 	})
 	return node, err

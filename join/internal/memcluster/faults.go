@@ -8,8 +8,8 @@ import (
 	"github.com/consul-join/consul-join/join/internal/cluster"
 )
 
-// Start starts an agent that is down. It keeps its Raft log, and rejoins the
-// members that it knew when it crashed. It takes its IP over from any other
+// Start starts an agent that is down. It keeps its Raft log, and rejoins
+// through its snapshot. It takes its IP over from any other
 // agent, which is powered off.
 func (a *Agent) Start() { a.world.change(a.start) }
 
@@ -25,14 +25,15 @@ func (a *Agent) start() {
 	w.hosts[a.IP()] = a
 	a.process, a.tokenKnown, a.gossipEnds, a.busyUntil = running, false, time.Time{}, [2]time.Time{}
 	a.clock = eventClock{raised: a.clock.sawEvent, sawEvent: a.clock.sawEvent}
+	wan := slices.Clone(a.lists[cluster.WAN])
 	for _, pool := range a.pools() {
-		snapshot := slices.Clone(a.lists[pool])
 		clear(a.lists[pool])
 		a.lists[pool][a.index].status = cluster.StatusAlive
-		for i, known := range snapshot {
-			if other := w.agents[i]; known.alive() && other != a && a.hears(other) {
-				a.exchange(other, pool)
-			}
+	}
+	a.rejoin()
+	for i, known := range wan {
+		if other := w.agents[i]; known.alive() && other != a && a.hears(other) {
+			a.exchange(other, cluster.WAN)
 		}
 	}
 }
@@ -65,12 +66,13 @@ func (a *Agent) Leave() {
 			}
 			clear(a.lists[pool])
 		}
-		a.clock = eventClock{}
+		a.clock, a.snapshot = eventClock{}, newSnapshot()
 		a.halt(stopped)
 	})
 }
 
 func (a *Agent) halt(next process) {
+	a.saveSnapshot()
 	if a.process == paused {
 		close(a.resumed)
 	}
@@ -112,6 +114,7 @@ func (a *Agent) Move() *Agent {
 	a.world.change(func() {
 		a.world.log("%s is now %s", a, moved)
 		moved.cluster, moved.peers, moved.clock = a.cluster, a.peers, a.clock
+		moved.snapshot, a.snapshot = a.snapshot, newSnapshot()
 		for pool, snapshot := range a.lists {
 			moved.lists[pool] = slices.Clone(snapshot)
 		}

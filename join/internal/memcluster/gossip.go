@@ -237,3 +237,13 @@ func (a *Agent) inGossip(e entry) cluster.Status {
 	}
 	return 0
 }
+
+// departed names the members that gossip has forgotten, as Serf's state does.
+func (a *Agent) departed(pool cluster.Pool) (gone []cluster.Member) {
+	for i, e := range a.lists[pool] {
+		if e.status != 0 && a.inGossip(e) == 0 {
+			gone = append(gone, cluster.Member{Name: a.world.agents[i].own[pool].Name, Status: e.status})
+		}
+	}
+	return gone
+}

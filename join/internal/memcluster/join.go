@@ -88,7 +88,10 @@ func (w *World) finishJoins() {
 }
 
 func (a *Agent) join(pool cluster.Pool, addr netip.AddrPort) *cluster.Error {
-	to := a.route(addr)
+	return a.meet(a.route(addr), pool)
+}
+
+func (a *Agent) meet(to destination, pool cluster.Pool) *cluster.Error {
 	switch {
 	case to.answer == refuses:
 		return refusal(cluster.ReasonJoinFailed, "the join failed: connection refused")

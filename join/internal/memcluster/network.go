@@ -144,26 +144,26 @@ type link struct {
 }
 
 var (
-	errReset    = errors.New("connection reset by peer")
+	errReset    = refusal(cluster.ReasonDialFailed, "connection reset by peer")
 	errWrongKey = refusal(cluster.ReasonWrongGossipKey, "its gossip key is not this agent's")
 	errStalled  = errors.New("stalled")
 )
 
-func (l *link) ReadPoolWithClock(ctx context.Context, keys [][]byte) (members []cluster.Member, eventClock uint64, err error) {
+func (l *link) Read(ctx context.Context, keys [][]byte, _ bool) (look cluster.Look, err error) {
 	w := l.from.world
 	l.from.count(&l.from.counts.Reads)
 	if err := sleep(ctx, w.latency(l.from.salt(callRead, l.addr))); err != nil {
-		return nil, 0, err
+		return look, err
 	}
 	w.lock()
-	if members, err = l.read(keys); err == nil {
-		eventClock = l.to.agent.clock.reading()
+	if look.Members, err = l.read(keys); err == nil {
+		look.Departed, look.EventClock = l.to.agent.departed(l.to.pool), l.to.agent.clock.reading()
 	}
 	w.unlock()
 	if errors.Is(err, errStalled) {
-		return nil, 0, hang(ctx)
+		return look, hang(ctx)
 	}
-	return members, eventClock, err
+	return look, err
 }
 
 func (l *link) read(keys [][]byte) ([]cluster.Member, error) {

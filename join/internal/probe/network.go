@@ -12,7 +12,7 @@ import (
 	"github.com/consul-join/consul-join/join/internal/gossip"
 )
 
-// Network is how the probes reach an address. [Host] is the real one.
+// Network is how the probes reach an address, and a stopped agent's data. [Host] is the real one.
 type Network interface {
 	// Dial opens a connection to a gossip port. An invalid from leaves the choice to the system.
 	Dial(ctx context.Context, from netip.Addr, to netip.AddrPort) (gossip.Conn, error)
@@ -22,6 +22,12 @@ type Network interface {
 	NewPinger(from netip.Addr, keys [][]byte) (*gossip.Pinger, error)
 	// LocalIPs lists the addresses of this host's interfaces.
 	LocalIPs() []netip.Addr
+	// ReadSnapshot reads the Serf snapshot of the agent with that name. One that is missing is empty.
+	ReadSnapshot(ctx context.Context, dataDir, name string, rejoinAfterLeave bool) (cluster.Snapshot, error)
+	// ForgetMembers takes members out of the snapshot of an agent that is stopped.
+	ForgetMembers(dataDir string, names []string) error
+	// ReadRaftLog gives the peers that a server's log has or has had. There are none without a log.
+	ReadRaftLog(ctx context.Context, dataDir string) (cluster.Raft, error)
 }
 
 // Resolver turns a target into addresses. [discover.Resolver] is the real one.
@@ -34,7 +40,7 @@ type Host struct{}
 
 // Dial implements [Network].
 func (Host) Dial(ctx context.Context, from netip.Addr, to netip.AddrPort) (gossip.Conn, error) {
-	link, err := gossip.DialFrom(ctx, from, to)
+	link, err := gossip.Dial(ctx, from, to)
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/netip"
+	"slices"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/gossip"
@@ -36,6 +37,11 @@ func (p *Prober) StartPings() (stop func(), err error) {
 	return p.Pinger.Close, nil
 }
 
+// HostHas goes by the interfaces, since with ip_nonlocal_bind any address can be bound.
+func (p *Prober) HostHas(ip netip.Addr) bool {
+	return ip.IsLoopback() || slices.Contains(p.Network.LocalIPs(), ip)
+}
+
 func (p *Prober) dial(ctx context.Context, addr netip.AddrPort) (gossip.Conn, *cluster.Error) {
 	link, err := p.Network.Dial(ctx, p.From, addr)
 	switch {
@@ -62,14 +68,15 @@ func (p *Prober) Look(outer context.Context, addr netip.AddrPort) cluster.Look {
 	if p.Keyless != "" {
 		return cluster.Look{Addr: addr, Outcome: cluster.LookKeyless}
 	}
-	members, eventClock, err := link.ReadPoolWithClock(ctx, p.Keys)
+	look, err := link.Read(ctx, p.Keys, false)
 	switch {
 	case errors.Is(err, context.DeadlineExceeded), err != nil && cluster.Expired(outer):
 		return cluster.Look{Addr: addr, Outcome: cluster.LookStalled, Failure: cluster.Fail(cluster.ReasonUnconfirmed, "no member list in time")}
 	case err != nil:
-		return cluster.Look{Addr: addr, Outcome: cluster.LookUnreadable, Failure: gossip.ReadFailure(err)}
+		return cluster.Look{Addr: addr, Outcome: cluster.LookUnreadable, Failure: cluster.AsFailure(err, cluster.ReasonUnconfirmed)}
 	}
-	return cluster.Look{Addr: addr, Members: members, EventClock: eventClock}
+	look.Addr = addr
+	return look
 }
 
 // Connect says whether a gossip port accepts a connection, and if not, why.

@@ -38,14 +38,14 @@ func TestANodeAtANewIPIsListedSoonAfterItsNameIsFree(t *testing.T) {
 	}
 }
 
-func TestANewAgentTakesTheLargerClusterAndWarns(t *testing.T) {
+func TestANewAgentTakesTheClusterOfMostAddressesAndWarns(t *testing.T) {
 	for seed := range uint64(20) {
 		synctest.Test(t, func(t *testing.T) {
-			world := memcluster.New(memcluster.Options{Seed: seed, Latency: time.Microsecond})
+			world := memcluster.New(memcluster.Options{Seed: seed, Latency: time.Microsecond, Gossip: time.Millisecond})
 			small, large := world.AddCluster(1, memcluster.Config{}), world.AddCluster(3, memcluster.Config{})
 			b := &bench{T: t, world: world, client: world.Add(memcluster.Config{}), start: time.Now()}
 			world.Silence(netip.MustParseAddrPort(dead + ":8301"))
-			config := b.client.JoinConfig(small[0].IP().String(), large[0].IP().String(), dead)
+			config := b.client.JoinConfig(small[0].IP().String(), large[0].IP().String(), large[1].IP().String(), dead)
 			config.Network = slowReads{b.client}
 
 			report := b.ensure(time.Minute, config, cluster.ReasonJoined)
@@ -67,9 +67,9 @@ func (n slowReads) Dial(ctx context.Context, from netip.Addr, addr netip.AddrPor
 
 type slowLink struct{ gossip.Conn }
 
-func (l slowLink) ReadPoolWithClock(ctx context.Context, keys [][]byte) ([]cluster.Member, uint64, error) {
+func (l slowLink) Read(ctx context.Context, keys [][]byte, sendClear bool) (cluster.Look, error) {
 	time.Sleep(time.Millisecond)
-	return l.Conn.ReadPoolWithClock(ctx, keys)
+	return l.Conn.Read(ctx, keys, sendClear)
 }
 
 func TestAnyServerWillDoWithoutTargetsOrDNS(t *testing.T) {

@@ -50,11 +50,11 @@ func (r *round) observe(ctx context.Context, d rule.Decision) {
 }
 
 func (r *round) record(look cluster.Look) {
-	r.facts.Seen[look.Addr] = rule.Digest(look, r.facts.Self, r.config.Pool)
+	r.facts.Record(look)
 	if look.Outcome != cluster.LookUnreached {
 		r.run.lastHeard, r.pace.LookedAt[look.Addr] = time.Now(), time.Since(r.began)
 	}
-	if look.Outcome == cluster.LookRead && r.firstPoolRead.IsZero() {
+	if (look.Outcome == cluster.LookRead || look.Outcome == cluster.LookKeyless) && r.firstPoolRead.IsZero() {
 		r.firstPoolRead = time.Now()
 	}
 }
@@ -86,7 +86,8 @@ func (r *round) findKeys(ctx context.Context) {
 	}
 	if self := r.facts.Self; self != nil && !self.Partial {
 		// Only its stored keyring is surely what an agent uses.
-		stored := self.DataDir != "" && filepath.Dir(filepath.Dir(r.keys.source)) == filepath.Clean(self.DataDir)
+		dataDir := r.config.Configured.DataDirOf(self)
+		stored := self.DataDir != "" && filepath.Dir(filepath.Dir(r.keys.source)) == filepath.Clean(dataDir)
 		r.facts.HasAgentsKeys = stored || !self.In(r.config.Pool).Encrypted
 	}
 }
@@ -99,23 +100,25 @@ func (r *round) stopLooking() {
 }
 
 // askServers asks each server on its RPC port, side by side.
-func (r *round) askServers(ctx context.Context, queries []cluster.ServerQuery) *cluster.Error {
+func (r *round) askServers(ctx context.Context, servers []cluster.Member) *cluster.Error {
 	return cluster.Catch(func() {
-		answers := cluster.Each(ctx, queries, r.askServer)
+		answers := cluster.Each(ctx, servers, r.askServer)
 		if cluster.Expired(ctx) {
 			return // the failures would say nothing of the servers
 		}
 		for _, answer := range answers {
-			r.facts.Asked[cluster.RPCAddr(&answer.Server)] = rule.Heard(answer)
+			r.facts.Asked[cluster.RPCAddr(&answer.Server)] = answer
 		}
 	})
 }
 
-func (r *round) askServer(ctx context.Context, query cluster.ServerQuery) cluster.ServerAnswer {
+func (r *round) askServer(ctx context.Context, server cluster.Member) cluster.ServerAnswer {
 	ctx, cancel := context.WithTimeout(ctx, probe.StatusLimit)
 	defer cancel()
-	query.Access, query.Insist = r.config.Configured.Access(nil), true
-	return r.config.Network.AskServer(ctx, query)
+	return r.config.Network.AskServer(ctx, cluster.ServerQuery{
+		Server: server, Access: r.config.Configured.Access(nil), Insist: true,
+		WantIDs: server.ID == "", // its pool could not be read
+	})
 }
 
 func (r *round) readCatalog(ctx context.Context) {
@@ -168,7 +171,9 @@ func (r *round) recheckLeader(ctx context.Context) *cluster.Error {
 
 // forgetAnswers drops what servers said. Those that said nothing are not waited for again.
 func (r *round) forgetAnswers() {
-	maps.DeleteFunc(r.facts.Asked, func(_ netip.AddrPort, answer rule.ServerAnswer) bool { return answer.Failure == nil })
+	maps.DeleteFunc(r.facts.Asked, func(_ netip.AddrPort, answer cluster.ServerAnswer) bool {
+		return answer.Outcome == cluster.RPCAnswered
+	})
 }
 
 // forgetListing waits a moment, and has the rule seek the cluster's view afresh.

@@ -107,7 +107,7 @@ func (r *round) addServers(ctx context.Context, pool *diagnose.Pool, ready bool)
 		}
 	}
 	for _, server := range cluster.AliveServers(pool.Members) {
-		if answer, asked := r.facts.Asked[cluster.RPCAddr(&server)]; asked && answer.Failure == nil {
+		if answer, asked := r.facts.Asked[cluster.RPCAddr(&server)]; asked && answer.Outcome == cluster.RPCAnswered {
 			pool.Answers = append(pool.Answers, cluster.ServerAnswer{Server: server, Outcome: cluster.RPCAnswered, Raft: answer.Raft})
 		}
 	}

@@ -136,6 +136,7 @@ func (r *round) readMembers(ctx context.Context) *cluster.Error {
 		return err
 	}
 	r.facts.Members, r.accountRead = rule.NewMemberList(members, r.facts.Self, r.config.Pool), time.Now()
+	r.readPast(ctx)
 	return nil
 }
 
@@ -144,4 +145,17 @@ func (r *round) readAgain(ctx context.Context) *cluster.Error {
 		return err
 	}
 	return r.readMembers(ctx)
+}
+
+// readPast finds what an agent without a log has forgotten in a restart. Its event
+// clock may then look new. Where the snapshot is closed to this user, the clock has to do.
+func (r *round) readPast(ctx context.Context) {
+	f := &r.facts
+	if f.Self == nil || f.Pool == cluster.WAN || len(f.Raft.Peers)+len(f.Self.RaftPeers) > 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, probe.StatusLimit)
+	defer cancel()
+	snapshot, _ := r.config.Network.ReadSnapshot(ctx, r.config.Configured.DataDirOf(f.Self), f.Self.Name, false)
+	f.Past = snapshot.Past
 }

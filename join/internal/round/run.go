@@ -53,7 +53,7 @@ func (r *run) newRound(pace rule.Pace) *round {
 		facts: rule.Facts{
 			Policy: r.joiner.config.Policy, Memory: r.joiner.memory,
 			Seen: map[netip.AddrPort]*rule.Seen{}, Joins: map[netip.AddrPort]rule.JoinResult{},
-			Asked: map[netip.AddrPort]rule.ServerAnswer{},
+			Asked: map[netip.AddrPort]cluster.ServerAnswer{},
 		},
 	}
 }

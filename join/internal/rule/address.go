@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/judge"
 )
 
 // Step 3: what each address is.
@@ -19,12 +20,18 @@ type Judgement struct {
 	Cause      *cluster.Error  // where the words came from a dial, a read or the agent
 	Remembered bool            // the refusal is from an earlier round
 
-	ownCluster bool // shown by a node ID
-	mayPass    bool // this refusal may end by itself, though its reason usually lasts
+	Entry judge.Entry    // where the judge was asked
+	Rival netip.AddrPort // leads to the cluster that was preferred, or that is level with this one
+
+	isOption bool // the judge permits it to a side with nothing to lose
+	rank     int  // among those; higher is better
+	mayPass  bool // this refusal may end by itself, though its reason usually lasts
 	// An address that is waiting may need this evidence.
-	ask  []cluster.ServerQuery
+	ask  []cluster.Member
 	look []netip.AddrPort
 }
+
+func (j Judgement) ownCluster() bool { return j.Entry == judge.OwnCluster }
 
 func (j Judgement) needsEvidence() bool { return len(j.ask)+len(j.look) > 0 }
 
@@ -88,10 +95,13 @@ func (f *Facts) sort(a cluster.Address) Judgement {
 		return Judgement{State: cluster.StateUnchecked}
 	}
 
-	if s.Readable() {
-		return f.afterJoins(a, f.sortByPool(a, s))
+	if !s.Readable() {
+		return f.afterJoins(a, f.sortUnread(a, s))
 	}
-	return f.afterJoins(a, f.sortUnread(a, s))
+	first := f.sortByPool(a, s)
+	j := f.afterJoins(a, first)
+	j.isOption = first.isOption && j.State != cluster.StateRefused // a failed join does not make the next cluster the best
+	return j
 }
 
 // afterJoins holds back an address that this process has refused or tried before.
@@ -106,7 +116,7 @@ func (f *Facts) afterJoins(a cluster.Address, j Judgement) Judgement {
 		cause = refusal.cause
 	}
 	switch {
-	case f.Memory.merges[a.AddrPort] && !f.AllowMerge && !j.ownCluster:
+	case f.Memory.merges[a.AddrPort] && !f.AllowMerge && !j.ownCluster():
 		return Judgement{State: cluster.StateRefused, Reason: cluster.ReasonWouldMerge, Remembered: true}
 	case cause != nil && cluster.KindOf(cause.Reason) == cluster.Refused:
 		return Judgement{State: cluster.StateRefused, Reason: cause.Reason, Cause: cause}
@@ -148,20 +158,8 @@ func (f *Facts) sortByPool(a cluster.Address, s *Seen) Judgement {
 
 // obstacle finds what bars a pool to the agent, whatever their logs are.
 func (f *Facts) obstacle(s *Seen) (refusal Judgement, refused bool) {
-	refusal.State = cluster.StateRefused
-	switch {
-	case s.NotConsul:
-		refusal.Reason = cluster.ReasonNotGossipPort
-	case s.WAN != (f.Pool == cluster.WAN):
-		refusal.Reason = cluster.ReasonWrongPool
-	case f.Pool == cluster.LAN && s.OtherDatacenter != "":
-		refusal.Reason = cluster.ReasonWrongDatacenter
-	case s.OwnEntry != nil && s.OwnEntry.Alive() && !f.listsAgent(s):
-		refusal.Reason, refusal.Culprit = cluster.ReasonNameConflict, s.OwnEntry
-	case s.idTwin != nil:
-		refusal.Reason, refusal.Culprit = cluster.ReasonNodeIDConflict, s.idTwin
-	}
-	return refusal, refusal.Reason != ""
+	reason, culprit := s.Obstacle(f.Self, f.Pool)
+	return Judgement{State: cluster.StateRefused, Reason: reason, Culprit: culprit}, reason != ""
 }
 
 // sortUnread places an address whose pool could not be read.
@@ -177,12 +175,14 @@ func (f *Facts) sortUnread(a cluster.Address, s *Seen) Judgement {
 		return Judgement{State: cluster.StateRefused, Reason: cluster.ReasonWrongGossipKey, Cause: s.Failure}
 	case f.onOtherPoolsPort(a):
 		return Judgement{State: cluster.StateRefused, Reason: cluster.ReasonWrongPool}
+	case s.Failure != nil && s.Failure.Reason == cluster.ReasonDialFailed: // it hung up, and would on the agent too
+		return Judgement{State: cluster.StateUnreachable, Reason: s.Failure.Reason, Cause: s.Failure}
 	case f.Pool == cluster.WAN && f.anyServerCounts():
 		return Judgement{State: cluster.StateWaiting} // or every run would join it again
 	}
-	j := f.relateUnread(a, s)
+	j := f.relate(a, s)
 	switch {
-	case j.State == cluster.StateJoinable && s.Outcome == cluster.LookStalled:
+	case (j.State == cluster.StateJoinable || j.Entry == judge.Stranger) && s.Outcome == cluster.LookStalled:
 		return Judgement{State: cluster.StateWaiting, Reason: cluster.ReasonNoAnswer} // a stall is no answer
 	case j.Reason == cluster.ReasonUnconfirmed && f.HasLeader() && f.isRaftPeerIP(a.Addr()) && f.matchingMember(a) != nil:
 		return Judgement{State: cluster.StateWaiting} // a dead peer, without which the cluster works

@@ -3,8 +3,8 @@
 //
 // It reads in five steps, a file each:
 //
-//  1. side.go: what this side is
-//  2. relation.go: how a pool relates to it
+//  1. side.go: this side and each pool, as views
+//  2. relation.go: what the judge makes of them; choice.go: which, if it permits several
 //  3. address.go: what each address therefore is
 //  4. verdict.go: whether the agent is joined; listing.go: whether the cluster says so too
 //  5. plan.go: what to do next
@@ -31,8 +31,9 @@ type Facts struct {
 	// HasAgentsKeys is set where looks use the very keys that the agent does, or none like it.
 	HasAgentsKeys bool
 	Seen          map[netip.AddrPort]*Seen
-	Joins         map[netip.AddrPort]JoinResult   // asked for in this round
-	Asked         map[netip.AddrPort]ServerAnswer // by RPC address
+	listedAt      map[netip.AddrPort]netip.AddrPort       // for each alive member, an address whose pool lists it
+	Joins         map[netip.AddrPort]JoinResult           // asked for in this round
+	Asked         map[netip.AddrPort]cluster.ServerAnswer // by RPC address
 	// Catalog is nil until the plan asks for it.
 	Catalog *CatalogAnswer
 	// Doubt is what this round has already heard against the agent's being listed.
@@ -49,13 +50,8 @@ type Account struct {
 	RaftErr  error
 	Members  *MemberList  // nil until the plan asks for it
 	LocalIPs []netip.Addr // of this host's interfaces
-}
-
-// ServerAnswer is what one server said on its RPC port.
-type ServerAnswer struct {
-	cluster.Raft
-	Failure *cluster.Error // it could not be asked
-	Stalled bool           // it accepts connections, and gave no answer in time
+	// Past is as in [cluster.Snapshot]. It is read only where the agent shows no log.
+	Past map[string]bool
 }
 
 // CatalogAnswer is what the catalog has under the agent's name.
@@ -80,16 +76,4 @@ const (
 type JoinResult struct {
 	Failure *cluster.Error // nil for a success
 	Unread  bool           // the pool there could not be read first
-}
-
-// Heard keeps what the rule needs from an answer.
-func Heard(a cluster.ServerAnswer) ServerAnswer {
-	switch a.Outcome {
-	case cluster.RPCAnswered:
-		return ServerAnswer{Raft: a.Raft}
-	case cluster.RPCFailedTLS:
-		return ServerAnswer{Failure: cluster.Fail(cluster.ReasonTLSFailed, "%s", a.Cause)}
-	default:
-		return ServerAnswer{Failure: cluster.Fail(cluster.ReasonUnconfirmed, "%s", a.Cause), Stalled: a.Stalled}
-	}
 }

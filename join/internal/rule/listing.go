@@ -5,24 +5,22 @@ import (
 	"slices"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/judge"
 )
 
 // Step 4, second half: whether the cluster lists the agent.
 
-// Standing is the cluster's word on the agent.
-type Standing int
-
-// The standings.
+// The standings, as the judge has them.
 const (
-	StandingUnknown Standing = iota
-	Listed                   // alive, with its ID, at its address
-	NotListed                // missing, failed, left, or at an old address
-	NameTaken                // its name is alive as another node
+	StandingUnknown = judge.StandingUnknown
+	Listed          = judge.Listed
+	NotListed       = judge.NotListed
+	NameTaken       = judge.NameTaken
 )
 
 // Listing is the cluster's view of the agent, and where it came from.
 type Listing struct {
-	Standing Standing
+	Standing judge.Standing
 	Entry    *cluster.Member // under the agent's name; nil if there is none
 	Witness  netip.AddrPort  // the member that was looked at, if one was
 	ByLook   bool            // the standing is the witness's word, not the catalog's
@@ -74,16 +72,11 @@ func (f *Facts) catalogListing() Listing {
 // catalog's, which lags, and keeps the old ID of a host that was re-imaged.
 func (f *Facts) poolListing(witness netip.AddrPort) Listing {
 	s := f.Seen[witness]
-	l := Listing{Standing: NotListed, Entry: s.OwnEntry, Witness: witness, ByLook: true}
-	switch {
-	case s.otherSubpool:
+	if s.OtherSubpool {
 		return Listing{Witness: witness}
-	case f.listsAgent(s) && s.OwnEntry.ID == f.Self.ID:
-		l.Standing = Listed
-	case s.OwnEntry != nil && s.OwnEntry.Alive() && !f.listsAgent(s):
-		l.Standing = NameTaken
 	}
-	return l
+	standing := judge.StandingOf(s.OwnEntry, f.Self.ID, f.Self.In(f.Pool).Advertise)
+	return Listing{Standing: standing, Entry: s.OwnEntry, Witness: witness, ByLook: true}
 }
 
 // rejoin judges a witness that does not list the agent, as any other pool is judged.
@@ -94,7 +87,7 @@ func (f *Facts) rejoin(witness netip.AddrPort) Judgement {
 	case s == nil:
 		return Judgement{State: cluster.StateUnchecked}
 	case s.wantsKey():
-		j = f.relateUnread(a, s)
+		j = f.relate(a, s)
 	case !s.Readable():
 		return Judgement{State: cluster.StateUnreachable, Reason: s.Failure.Reason, Cause: s.Failure}
 	default:
@@ -104,7 +97,7 @@ func (f *Facts) rejoin(witness netip.AddrPort) Judgement {
 		}
 	}
 	// An address alone is no reason to join while the targets vouch for none.
-	if !j.ownCluster && !slices.ContainsFunc(f.Addresses, func(a cluster.Address) bool { return !a.Stale }) {
+	if !j.ownCluster() && !slices.ContainsFunc(f.Addresses, func(a cluster.Address) bool { return !a.Stale }) {
 		return Judgement{State: cluster.StateWaiting, Reason: cluster.ReasonStale}
 	}
 	return f.afterJoins(a, j)

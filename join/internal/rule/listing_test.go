@@ -35,9 +35,9 @@ func TestTheClusterMustListTheAgent(t *testing.T) {
 		{"a clone has written its own address", member().catalog(CatalogRead, client(7)).and(func(s *scene) { s.Catalog.Muted = true }), "look 1"},
 		{"a twin in the pool", member().catalog(CatalogDenied).shows(1, server(1), twin), "name_conflict"},
 		{"at its old address, it joins again", member().catalog(CatalogRead, old).shows(1, server(1), old), "join 1"},
-		{"also without the key", member().catalog(CatalogRead, old).sees(1, locked), "join 1"},
+		{"also without the key", member().catalog(CatalogRead, old).sees(1, locked).says(1, 1, 2), "join 1"},
 		{"but not past a stall", member().catalog(CatalogRead, old).sees(1, stalled), "not_listed"},
-		{"nor into another cluster", member().catalog(CatalogRead).shows(1, strangerAt(1)), "not_listed"},
+		{"nor into another cluster", member().catalog(CatalogRead).shows(1, strangerAt(1)).says(1, 1).says(2, 1, 2), "not_listed"},
 		{"nor on an entry that the agent wrote itself", agent(client(7), server(1), server(2)).led(1).targets(2).catalog(CatalogRead, failed(client(7))).and(selfRegistered).sees(1, locked), "not_listed"},
 		{"nor within 2 s of a join", member().catalog(CatalogRead, old).shows(1, server(1), old).and(joinedAgo(RejoinSpacing - 1)), "not_listed"},
 		{"nor in check", member().catalog(CatalogRead, old).shows(1, server(1), old).and(func(s *scene) { s.MayJoin = false }), "not_listed"},
@@ -74,4 +74,8 @@ func TestAnotherSegmentOrPartitionSaysNothingOfTheAgent(t *testing.T) {
 			{"Consul judges the join", agent(inside(client(7))).targets(1).shows(1, server(1), namesake), "join 1"},
 		})
 	}
+}
+
+func movedTo(n int, m cluster.Member) cluster.Member {
+	return with(m, func(m *cluster.Member) { m.Addr = gossipAt(n) })
 }

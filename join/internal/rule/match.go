@@ -10,19 +10,7 @@ import (
 // Step 3, first half: which addresses the agent's own account explains.
 
 func (f *Facts) isSelf(addr netip.AddrPort) bool {
-	if f.Self == nil {
-		return false
-	}
-	own := f.Self.In(f.Pool)
-	if addr == own.Advertise || addr == own.Bind {
-		return true
-	}
-	if !own.Bind.Addr().IsUnspecified() || addr.Port() != own.Bind.Port() {
-		return false
-	}
-	// This host's interfaces are the agent's only if the agent runs here.
-	runsHere := slices.Contains(f.LocalIPs, own.Advertise.Addr()) || own.Advertise.Addr().IsLoopback()
-	return addr.Addr().IsLoopback() || runsHere && slices.Contains(f.LocalIPs, addr.Addr())
+	return f.Self != nil && f.Self.In(f.Pool).IsOwn(addr, f.LocalIPs)
 }
 
 func (f *Facts) isOwnIP(ip netip.Addr) bool {

@@ -10,6 +10,7 @@ import (
 // MemberList is the agent's member list, indexed for the rule's questions.
 type MemberList struct {
 	members []cluster.Member
+	byName  map[string]*cluster.Member
 	byIP    map[netip.Addr][]*cluster.Member
 	own     *cluster.Member // the agent's entry, unless ACLs hide it
 	// Filtered is set when ACLs hide members: the list then proves
@@ -17,16 +18,14 @@ type MemberList struct {
 	Filtered bool
 
 	// On the WAN these three leave out the agent's own datacenter.
-	Others         int               // alive, apart from the agent
-	Servers        []*cluster.Member // alive, apart from the agent
-	failedServers  []*cluster.Member
-	leavingServers []*cluster.Member
-	serversByID    map[string]*cluster.Member // in any state, apart from the agent
+	Others     int               // alive, apart from the agent
+	Servers    []*cluster.Member // alive, apart from the agent
+	allServers []cluster.Member  // in any state, apart from the agent
 }
 
 // NewMemberList indexes a member list. self is nil where the agent denied it.
 func NewMemberList(members []cluster.Member, self *cluster.Self, pool cluster.Pool) *MemberList {
-	l := &MemberList{members: members, byIP: make(map[netip.Addr][]*cluster.Member, len(members)), serversByID: map[string]*cluster.Member{}}
+	l := &MemberList{members: members, byIP: make(map[netip.Addr][]*cluster.Member, len(members))}
 	var ownName string
 	if self != nil {
 		ownName = self.NameIn(pool)
@@ -34,8 +33,8 @@ func NewMemberList(members []cluster.Member, self *cluster.Self, pool cluster.Po
 	for i := range members {
 		m := &members[i]
 		l.byIP[m.Addr.Addr()] = append(l.byIP[m.Addr.Addr()], m)
-		if m.IsServer() && m.ID != "" && m.Name != ownName && (m.Alive() || l.serversByID[m.ID] == nil) {
-			l.serversByID[m.ID] = m
+		if m.IsServer() && m.Name != ownName {
+			l.allServers = append(l.allServers, *m)
 		}
 		switch {
 		case m.Name == ownName:
@@ -46,10 +45,6 @@ func NewMemberList(members []cluster.Member, self *cluster.Self, pool cluster.Po
 			if m.IsServer() {
 				l.Servers = append(l.Servers, m)
 			}
-		case m.IsServer() && m.Status == cluster.StatusFailed:
-			l.failedServers = append(l.failedServers, m)
-		case m.IsServer() && m.Status == cluster.StatusLeaving:
-			l.leavingServers = append(l.leavingServers, m)
 		}
 	}
 	l.Filtered = l.own == nil || len(members) < self.In(pool).Members
@@ -79,8 +74,18 @@ func (l *MemberList) knowsAlive(seen *cluster.Member) bool {
 	})
 }
 
-// listsServer reports whether the agent knows a server's node ID, in any state.
-func (l *MemberList) listsServer(seen *cluster.Member) bool { return l.serversByID[seen.ID] != nil }
+func (l *MemberList) named(name string) *cluster.Member {
+	if l == nil {
+		return nil
+	}
+	if l.byName == nil { // few rounds need it
+		l.byName = make(map[string]*cluster.Member, len(l.members))
+		for i := range l.members {
+			l.byName[l.members[i].Name] = &l.members[i]
+		}
+	}
+	return l.byName[name]
+}
 
 // leader finds the other server that is listed at the leader's RPC address. It prefers an alive one.
 func (l *MemberList) leader(rpc netip.AddrPort) (found *cluster.Member) {

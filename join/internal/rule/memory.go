@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/judge"
 )
 
 const (
@@ -28,7 +29,7 @@ type Memory struct {
 	// agent's own servers vanish, since those may only be paused.
 	merges map[netip.AddrPort]bool
 	// listedBeside were listed beside the agent's working cluster, and never
-	// looked at because another address matched.
+	// looked at because another address matched, or not shown to be that cluster.
 	listedBeside map[netip.AddrPort]bool
 	// enteredUnread could not be read, and this process had the agent join them.
 	enteredUnread map[netip.AddrPort]bool
@@ -43,9 +44,10 @@ type Memory struct {
 // confirmation is what the last look at the cluster's view gave, be it nothing.
 type confirmation struct {
 	situation situation
-	standing  Standing
+	standing  judge.Standing
 	catalog   CatalogAnswer
 	at        time.Time
+	expired   bool
 }
 
 type refusal struct {
@@ -90,7 +92,7 @@ func (m *Memory) Learn(f *Facts, d Decision, now time.Time) {
 			delete(m.enteredUnread, addr)
 		case j.Reason == cluster.ReasonWouldMerge && f.HasLeader() && (len(f.Seen[addr].Servers) > 0 || !f.Seen[addr].Readable()):
 			m.merges[addr] = true
-		case j.State == cluster.StateUnchecked && listedWithCluster:
+		case (j.State == cluster.StateUnchecked || j.Reason == cluster.ReasonUnconfirmed) && listedWithCluster:
 			m.listedBeside[addr] = true
 		}
 	}
@@ -113,8 +115,8 @@ func (m *Memory) learnOfLooks(f *Facts, now time.Time) {
 		}
 	}
 	for addr, answer := range f.Asked {
-		if answer.Failure != nil && answer.Failure.Reason == cluster.ReasonTLSFailed {
-			m.closedServers[addr] = refusal{cause: answer.Failure, at: now}
+		if answer.Outcome == cluster.RPCFailedTLS {
+			m.closedServers[addr] = refusal{cause: cluster.Fail(cluster.ReasonTLSFailed, "%s", answer.Cause), at: now}
 		}
 	}
 }
@@ -134,7 +136,7 @@ func (m *Memory) learnOfListing(f *Facts, d Decision, now time.Time) {
 // recall gives the last look's confirmation, if nothing has changed since.
 func (m *Memory) recall(f *Facts) (confirmation, bool) {
 	c := m.confirmation
-	return c, !c.at.IsZero() && c.situation == f.situation() && (f.Catalog == nil || *f.Catalog == c.catalog)
+	return c, !c.at.IsZero() && !c.expired && c.situation == f.situation() && (f.Catalog == nil || *f.Catalog == c.catalog)
 }
 
 // LookTime gives the time for the next look at an address. Zero is the usual time.
@@ -163,9 +165,7 @@ func (m *Memory) Expire(now time.Time, refusalLifetime time.Duration) {
 	maps.DeleteFunc(m.aliases, func(_ netip.AddrPort, at time.Time) bool { return now.Sub(at) >= aliasLifetime })
 	maps.DeleteFunc(m.refusals, func(_ netip.AddrPort, r refusal) bool { return now.Sub(r.at) >= refusalLifetime })
 	maps.DeleteFunc(m.closedServers, func(_ netip.AddrPort, r refusal) bool { return now.Sub(r.at) >= closedLifetime })
-	if now.Sub(m.confirmation.at) >= confirmationLifetime {
-		m.confirmation = confirmation{}
-	}
+	m.confirmation.expired = now.Sub(m.confirmation.at) >= confirmationLifetime
 }
 
 // trim bounds the sets where the targets' addresses change without end.

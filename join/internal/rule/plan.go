@@ -30,7 +30,7 @@ type Pace struct {
 	AccountAge time.Duration // since the agent was last read
 	Silence    time.Duration // since any address last answered
 	SinceJoin  time.Duration // since this process's last join; very long if it has made none
-	// SinceFirstPool is the time since this round first read a pool.
+	// SinceFirstPool is the time since this round first read a pool, or found one that it has no key for.
 	SinceFirstPool time.Duration
 	Connected      map[netip.AddrPort]bool          // they have answered a dial, and are yet to be read
 	LookedAt       map[netip.AddrPort]time.Duration // Waited, when each last answered a look
@@ -62,7 +62,7 @@ type Decision struct {
 	Step     Step
 	Look     []netip.AddrPort // for Observe
 	LookAll  bool             // every one of them is needed, so don't stop between reads
-	Ask      []cluster.ServerQuery
+	Ask      []cluster.Member
 	Patience time.Duration  // for Observe: decide again after this long, even without news
 	Target   netip.AddrPort // to Join; or, in a verdict, the join that was not made
 	Verdict  Verdict        // for Conclude
@@ -76,12 +76,13 @@ type Decision struct {
 type planner struct {
 	*Facts
 	Pace
+	choice choice
 }
 
 // Decide is the join rule.
 func Decide(f *Facts, pace Pace) Decision {
-	p := planner{f, pace}
 	judged := f.judgeAddresses()
+	p := planner{f, pace, f.choose(judged)}
 	counts := f.count(judged)
 	d := p.next(judged, counts)
 	if d.Step == Join {
@@ -112,7 +113,7 @@ func DecideThoroughly(f *Facts, pace Pace) Decision {
 	if len(unseen) == 0 && pace.Resolving == 0 {
 		return d
 	}
-	return Decision{Step: Observe, Look: unseen, LookAll: true, Patience: planner{f, pace}.patience()}
+	return Decision{Step: Observe, Look: unseen, LookAll: true, Patience: planner{Facts: f, Pace: pace}.patience()}
 }
 
 // beforeJoining lets a join go ahead only where it may, and on a fresh account:

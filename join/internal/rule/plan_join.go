@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/judge"
 )
 
 // Step 5, for the addresses outside the agent's pool.
@@ -14,9 +15,14 @@ import (
 const (
 	// silenceBeforeBlindJoin is how long this process's dials may veto a join.
 	silenceBeforeBlindJoin = 15 * time.Second
-	// A new agent compares up to this many pools, if they answer within this long of the first.
-	poolsCompared  = 4
+	// poolsCompared is how many looks a new agent makes, where they show it no second cluster.
+	poolsCompared = 4
+	// How long after the first pool a new agent waits for the other addresses: for
+	// those that have answered a dial; for those, if they could outvote it; and
+	// for those that have not answered, if they could.
 	comparisonTime = 200 * time.Millisecond
+	ballotTime     = time.Second
+	dialGrace      = 50 * time.Millisecond
 	// newServersHeadStart is for the servers that go first to get the cluster's log.
 	newServersHeadStart = 2 * time.Second
 )
@@ -33,11 +39,11 @@ func (p planner) lookOrJoin(judged []Judgement, t Counts) (Decision, bool) {
 		return looking, len(unseen) > 0 && !p.OutOfTime
 	}
 	target, seen := p.Addresses[best].AddrPort, p.Seen[p.Addresses[best].AddrPort]
-	join := Decision{Step: Join, Target: target, Rival: p.rivalOf(seen, judged)}
+	join := Decision{Step: Join, Target: target, Rival: p.choice.rival}
 
 	switch {
 	case p.OutOfTime:
-		return join, !judged[best].needsEvidence()
+		return join, judged[best].ownCluster() || !slices.ContainsFunc(judged, Judgement.needsEvidence)
 	case len(unseen) > 0 && (looking.LookAll || !seen.Readable() && seen.Outcome != cluster.LookKeyless):
 		return looking, true // a pool that can be read is the better way in
 	case len(unseen) > 0 && p.HasLeader():
@@ -45,11 +51,14 @@ func (p planner) lookOrJoin(judged []Judgement, t Counts) (Decision, bool) {
 	case p.Resolving > 0 && looking.LookAll && len(seen.Servers) < p.Self.Expect:
 		return looking, true // the slow target may be the cluster that already exists
 	}
-	if others, worthIt := p.othersToCompare(seen, unseen); worthIt && !looking.LookAll && !judged[best].ownCluster {
-		return Decision{Step: Observe, Look: others, Patience: comparisonTime - p.SinceFirstPool}, true
-	}
-	if judged[best].needsEvidence() {
-		return gathering(judged[best]), true
+	if !judged[best].ownCluster() {
+		if others, patience := p.othersToCompare(unseen); patience > 0 && !looking.LookAll {
+			return Decision{Step: Observe, Look: others, Patience: patience}, true
+		}
+		// Any of them may prove the better choice.
+		if i := slices.IndexFunc(judged, Judgement.needsEvidence); i >= 0 {
+			return gathering(judged[i]), true
+		}
 	}
 	if rest := p.LookedAt[target] + newServersHeadStart - p.Waited; rest > 0 && !p.Renewed[target] && p.followsNewServers(seen) {
 		return Decision{Step: Observe, Patience: rest}, true
@@ -105,65 +114,62 @@ func (p planner) unseen(judged []Judgement) []netip.AddrPort {
 	return unseen
 }
 
-// bestCandidate picks among the addresses that are joinable or may prove so:
-// the agent's own cluster, else the pool with the most alive servers.
+// bestCandidate picks among the addresses that are joinable or may prove so: the
+// agent's own cluster, else the judge's choice, else the pool with the most alive
+// servers. Among pools that can't be read, two runs at once pick the same.
 func (p planner) bestCandidate(judged []Judgement) int {
-	best := -1
+	best, bestWorth := -1, []int(nil)
 	for i, j := range judged {
-		switch {
-		case j.State != cluster.StateJoinable && !j.needsEvidence():
-		case best < 0, j.ownCluster && !judged[best].ownCluster:
-			best = i
-		case j.ownCluster == judged[best].ownCluster && p.Seen[p.Addresses[i].AddrPort].outranks(p.Seen[p.Addresses[best].AddrPort]):
-			best = i
+		if j.State != cluster.StateJoinable && !j.needsEvidence() {
+			continue
+		}
+		addr := p.Addresses[i].AddrPort
+		worth := []int{0, j.rank, len(p.Seen[addr].Servers), p.Seen[addr].Alive, int(p.spread(addr.String()) >> 1)}
+		if j.ownCluster() {
+			worth[0] = 1
+		}
+		if slices.Compare(worth, bestWorth) > 0 {
+			best, bestWorth = i, worth
 		}
 	}
 	return best
 }
 
-// othersToCompare gives the addresses that have answered a dial, and are not
-// known to lead to a pool that was read. A dead address is never waited for.
-func (p planner) othersToCompare(first *Seen, unseen []netip.AddrPort) (others []netip.AddrPort, worthIt bool) {
-	if p.Pool == cluster.WAN || !first.Readable() || p.SinceFirstPool >= comparisonTime {
-		return nil, false
+// othersToCompare gives the addresses that no pool has accounted for, and how much longer they are waited for.
+func (p planner) othersToCompare(unseen []netip.AddrPort) (others []netip.AddrPort, patience time.Duration) {
+	read := len(slices.DeleteFunc(slices.Collect(maps.Values(p.Seen)), func(s *Seen) bool { return !s.Readable() }))
+	if p.Pool == cluster.WAN || p.HasLeader() || read >= poolsCompared && !p.choice.rival.IsValid() {
+		return nil, 0
 	}
-	pools := slices.DeleteFunc(slices.Collect(maps.Values(p.Seen)), func(s *Seen) bool { return !s.Readable() })
-	for _, addr := range unseen {
-		if p.Connected[addr] && !slices.ContainsFunc(pools, func(s *Seen) bool { return s.hasServerAt(addr) }) {
-			others = append(others, addr)
-		}
+	others = slices.DeleteFunc(slices.Clone(unseen), func(addr netip.AddrPort) bool { return p.listedAt[addr].IsValid() })
+	answered := slices.ContainsFunc(others, func(addr netip.AddrPort) bool { return p.Connected[addr] })
+	switch couldWin := len(others) > 0 && len(others) >= p.choice.lead; {
+	case couldWin && answered:
+		patience = ballotTime
+	case answered, p.Resolving > 0:
+		patience = comparisonTime
+	case couldWin:
+		patience = dialGrace
 	}
-	return others, len(pools) < poolsCompared && (len(others) > 0 || p.Resolving > 0)
+	return others, patience - p.SinceFirstPool
 }
 
-// rivalOf finds an address that leads to another cluster than the chosen one.
-func (p planner) rivalOf(chosen *Seen, judged []Judgement) netip.AddrPort {
-	for i, a := range p.Addresses {
-		candidate := judged[i].State == cluster.StateJoinable || judged[i].needsEvidence()
-		if candidate && p.Pool == cluster.LAN && p.Seen[a.AddrPort].isRivalOf(chosen) {
-			return a.AddrPort
-		}
-	}
-	return netip.AddrPort{}
-}
-
-// blindJoin has a side with nothing to lose try an address although no dial
-// reached it: the agent may have routes that this process lacks.
+// blindJoin has a new agent try an address that was silent to every dial: the
+// agent may have routes that this process lacks.
 func (p planner) blindJoin(judged []Judgement) (Decision, bool) {
 	if !p.MayJoin || p.Silence < silenceBeforeBlindJoin || len(p.Joins) > 0 || p.OutOfTime {
 		return Decision{}, false
 	}
 	if p.Pool == cluster.LAN {
-		own := p.ownLog()
-		if j, undecided := p.undecided(own); undecided {
-			return gathering(j), j.needsEvidence()
-		}
-		if !own.nothingToLose() || own.log == logGone && p.formerServersHidden() {
-			return Decision{}, false
+		own := p.ownView(nil)
+		entry, ask := judge.Enter(&p.Self.Member, own, cluster.View{Partial: true}, cluster.FollowReplacement)
+		if p.isAboutToShow(own) || entry != judge.Harmless {
+			return Decision{Step: AskServers, Ask: ask}, len(ask) > 0 && !p.Unsure()
 		}
 	}
 	for i, a := range p.Addresses {
-		if judged[i].State == cluster.StateUnreachable && !a.Stale && !p.onOtherPoolsPort(a) && !p.Memory.listedBeside[a.AddrPort] {
+		silent := judged[i].State == cluster.StateUnreachable && judged[i].Reason != cluster.ReasonConnectionRefused
+		if silent && !a.Stale && !p.onOtherPoolsPort(a) && !p.Memory.listedBeside[a.AddrPort] {
 			return Decision{Step: Join, Target: a.AddrPort}, true
 		}
 	}

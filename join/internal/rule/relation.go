@@ -1,14 +1,13 @@
 package rule
 
 import (
-	"net/netip"
 	"slices"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/judge"
 )
 
-// Step 2: how a pool relates to this side, and so whether a join could bring
-// two Raft logs together.
+// Step 2: what the judge makes of a pool, and so whether it may be joined.
 
 // knowsPool reports whether the agent knows another alive member of a pool.
 func (f *Facts) knowsPool(s *Seen) bool {
@@ -17,183 +16,93 @@ func (f *Facts) knowsPool(s *Seen) bool {
 		own := f.Self.In(f.Pool)
 		return own.Members-own.Failed-own.Left > 1 && !lostItsServers
 	}
-	known := func(m *cluster.Member) bool {
-		return f.Members.knowsAlive(m) && (f.Pool == cluster.LAN || m.Datacenter != f.Self.Datacenter)
-	}
-	return slices.ContainsFunc(s.Servers, known) || slices.ContainsFunc(s.clients, known)
-}
-
-// isOwnCluster reports whether node IDs leave no doubt: the pool has one of the
-// agent's own Raft peers, or no servers but those that the agent has now. A pool
-// whose servers have all failed is judged by those.
-func (f *Facts) isOwnCluster(s *Seen) bool {
-	if f.Self.IsServer() && f.listsAgent(s) && s.OwnEntry.ID == f.Self.ID {
-		return true
-	}
-	if len(s.Servers) == 0 {
-		return slices.ContainsFunc(s.deadServers, func(server *cluster.Member) bool {
-			return server.ID == f.Self.ID || f.isOwnPeer(server.ID) || f.Members.listsServer(server)
-		})
-	}
-	present := 0
-	for _, server := range s.Servers {
-		if f.isOwnPeer(server.ID) {
-			return true
-		}
-		if known := f.Members.serversByID[server.ID]; known != nil && known.Alive() {
-			present++
-		}
-	}
-	return present == len(s.Servers)
-}
-
-func (f *Facts) isOwnPeer(id string) bool {
-	return slices.ContainsFunc(f.Self.RaftPeers, func(peer cluster.RaftPeer) bool { return peer.ID == id })
-}
-
-// hasOwnLeader reports whether a pool has a server at the address of this
-// side's leader. The status API goes by address too, so a stranger at a dead
-// server's IP can answer it: the leader counts only if each server of this side
-// is in that pool or that Raft, or if the agent's own Raft or catalog entry vouches for it.
-func (f *Facts) hasOwnLeader(servers []*cluster.Member) bool {
-	at := slices.IndexFunc(servers, func(m *cluster.Member) bool { return cluster.RPCAddr(m) == f.Raft.Leader })
-	if at < 0 {
-		return false
-	}
-	listed := f.Members.leader(f.Raft.Leader)
-	replaced := listed != nil && listed.ID != servers[at].ID
-	if f.Self.IsServer() {
-		return !replaced && (len(f.Self.RaftPeers) == 0 || f.isOwnPeer(servers[at].ID))
-	}
-	leftBehind := f.Members.Filtered || slices.ContainsFunc(f.Members.Servers, func(own *cluster.Member) bool {
-		isPeer := !replaced && slices.Contains(f.Raft.Peers, cluster.RPCAddr(own))
-		return !isPeer && !slices.ContainsFunc(servers, func(m *cluster.Member) bool { return m.Addr == own.Addr })
+	return slices.ContainsFunc(s.members, func(m cluster.Member) bool {
+		isOther := m.Name != f.Self.NameIn(f.Pool) && (f.Pool == cluster.LAN || m.Datacenter != f.Self.Datacenter)
+		return isOther && m.Alive() && f.Members.knowsAlive(&m)
 	})
-	return !leftBehind || !replaced && f.Catalog != nil && f.Catalog.Admitted && f.Catalog.ID == f.Self.ID
 }
 
-// relate says whether a pool that was read may be joined.
+// relate says whether a pool may be joined, be it read or not.
 func (f *Facts) relate(a cluster.Address, s *Seen) Judgement {
 	if f.Pool == cluster.WAN || f.AllowMerge {
-		return joinable
+		return Judgement{State: cluster.StateJoinable}
 	}
-	if f.isOwnCluster(s) {
-		return Judgement{State: cluster.StateJoinable, ownCluster: true}
+	own, pool := f.ownView(s.members), f.poolView(s)
+	if !s.Readable() {
+		pool = f.unreadView(a.AddrPort, s, own)
 	}
-	if f.hasOwnLeader(s.Servers) {
-		if f.Self.IsServer() || f.Members.Filtered {
-			return joinable
+	entry, ask := judge.Enter(&f.Self.Member, own, pool, f.Follow)
+	j := Judgement{State: cluster.StateRefused, Entry: entry}
+	switch {
+	case entry != judge.OwnCluster && f.isAboutToShow(own):
+		return Judgement{State: cluster.StateWaiting, Reason: cluster.ReasonUnsure}
+	case len(ask) > 0:
+		return Judgement{State: cluster.StateWaiting, ask: ask}
+	case entry == judge.Replacement, entry == judge.Stranger:
+		if held, isHeld := f.awaitsFormerServers(a, s); isHeld {
+			return held
 		}
-		return f.relateOrphan(a, s) // a stranger may answer at the IP of the one server that has not failed
 	}
-	own := f.ownLog()
-	if j, undecided := f.undecided(own); undecided {
-		return j
-	}
-	if slices.ContainsFunc(s.Servers, f.Members.listsServer) {
-		return f.relateKnown(s, own)
-	}
-
-	switch own.log {
-	case logNone:
-		return joinable
-	case logGone:
-		return f.relateOrphan(a, s)
-	case logHeld:
-		if s.IsNew() && len(s.Servers)+len(s.deadServers) == 0 {
-			return joinable
-		}
+	switch entry {
+	case judge.OwnCluster, judge.Harmless, judge.Replacement:
+		j.State = cluster.StateJoinable
+		j.isOption = s.Readable() && (entry == judge.Replacement || judge.LogOf(own).NothingToLose())
+	case judge.TwoClusters:
+		j.Reason = cluster.ReasonWouldMerge
+	case judge.NoCluster:
 		// Without a leader, ensure waits for new servers and lost clients to come by themselves.
-		mayPass := !f.HasLeader() && (s.IsNew() || len(s.Servers) == 0)
-		return Judgement{State: cluster.StateRefused, Reason: cluster.ReasonWouldMerge, mayPass: mayPass}
+		j.Reason, j.mayPass = cluster.ReasonWouldMerge, !f.HasLeader()
 	default:
+		return f.unconfirmed(entry)
 	}
-	switch theirs := f.logOf(s.Servers, s.eventClock); {
-	case len(theirs.unasked) > 0:
-		return asking(theirs.unasked...)
-	case theirs.log == logNone, theirs.log != logHeld && awaitMore(f.ownServers()) && awaitMore(s.Servers) && !s.hasOutlivedAServer():
-		return joinable
-	}
-	return f.unconfirmed()
+	return j
 }
 
-// undecided holds an address back until this side's log is as well known as it can be.
-func (f *Facts) undecided(own logEvidence) (Judgement, bool) {
-	if len(own.unasked) > 0 && !f.Unsure() {
-		return asking(own.unasked...), true
-	}
-	if len(own.unseen) > 0 && !f.Unsure() {
-		return Judgement{State: cluster.StateWaiting, look: own.unseen}, true
-	}
-	unsure := f.Unsure() || own.nothingToLose() && canElect(f.Members.Servers)
-	return Judgement{State: cluster.StateWaiting, Reason: cluster.ReasonUnsure}, unsure
-}
-
-// relateKnown is for a pool with a server that the agent lists, in any state.
-// That is the same cluster, unless the server was never one of its Raft peers
-// and has another Raft by now: one of the two has gone over to other servers.
-func (f *Facts) relateKnown(s *Seen, own logEvidence) Judgement {
-	wasPeer := func(server *cluster.Member) bool {
-		known := f.Members.serversByID[server.ID]
-		return known != nil && len(f.Self.RaftPeers) == 0 && slices.Contains(own.peers, cluster.RPCAddr(known))
-	}
-	isStranger := func(server *cluster.Member) bool { return !f.Members.listsServer(server) }
-	if len(own.peers) > 0 && !slices.ContainsFunc(s.Servers, wasPeer) {
-		switch theirs := f.logOf(s.Servers, 0); {
-		case len(theirs.unasked) > 0:
-			return asking(theirs.unasked...)
-		case theirs.log == logHeld && 2*shared(own.peers, theirs.peers) <= min(len(own.peers), len(theirs.peers)):
-			return Judgement{State: cluster.StateRefused, Reason: cluster.ReasonWouldMerge, mayPass: true}
-		case theirs.log == logUnknown && (canElect(s.Servers) || slices.ContainsFunc(s.Servers, isStranger)):
-			return f.unconfirmed()
-		}
-	}
-	return Judgement{State: cluster.StateJoinable, ownCluster: true}
+// isAboutToShow reports whether this side's log will be known in a moment, or is about to be founded.
+func (f *Facts) isAboutToShow(own cluster.View) bool {
+	return f.Unsure() || judge.LogOf(own).NothingToLose() && f.poolCanElect()
 }
 
 // maxFormerServers bounds the looks at failed servers, which pile up where
 // servers are often replaced.
 const maxFormerServers = 32
 
-// relateOrphan looks for a former server that may come back, since the agent
-// would then bridge two clusters. A paused process still accepts connections,
+// awaitsFormerServers looks for a former server that may come back, since the
+// agent would then bridge two clusters. A paused process still accepts connections,
 // where a dead one's host refuses them. Silence proves nothing, and counts only
 // against an address that was already listed beside the working cluster, and
 // so can't be its replacement.
-func (f *Facts) relateOrphan(a cluster.Address, s *Seen) Judgement {
-	if len(s.Servers) == 0 || f.Members.Filtered && f.listsAgent(s) {
-		return joinable
+func (f *Facts) awaitsFormerServers(a cluster.Address, s *Seen) (j Judgement, awaits bool) {
+	switch {
+	case s.Readable() && len(s.Servers) == 0, f.Members.Filtered && f.listsAgent(s):
+		return j, false
+	case f.formerServersHidden():
+		return f.unconfirmed(judge.OwnUnknown), true
+	case !s.Readable():
+		return j, false
 	}
-	if f.formerServersHidden() {
-		return f.unconfirmed()
-	}
-	var unseen []netip.AddrPort
-	for _, server := range f.Members.failedServers[:min(len(f.Members.failedServers), maxFormerServers)] {
+	j.State = cluster.StateWaiting
+	failed := cluster.MembersWhere(f.Members.allServers, func(m *cluster.Member) bool {
+		return m.Status == cluster.StatusFailed
+	})
+	for _, server := range cluster.First(maxFormerServers, failed) {
 		there := f.Seen[server.Addr]
 		if there == nil {
-			unseen = append(unseen, server.Addr)
+			j.look = append(j.look, server.Addr)
 			continue
 		}
 		back := there.Host != nil && there.Host.Name == server.Name && there.Host.ID == server.ID
 		silent := there.Outcome == cluster.LookUnreached && there.Failure.Reason != cluster.ReasonConnectionRefused
 		if there.Outcome == cluster.LookStalled || back || silent && f.Memory.listedBeside[a.AddrPort] {
-			return Judgement{State: cluster.StateRefused, Reason: cluster.ReasonServersPaused, Culprit: server}
+			return Judgement{State: cluster.StateRefused, Reason: cluster.ReasonServersPaused, Culprit: &server}, true
 		}
 	}
-	if len(unseen) > 0 {
-		return Judgement{State: cluster.StateWaiting, look: unseen}
-	}
-	return joinable
+	return j, len(j.look) > 0
 }
 
 // unconfirmed is the refusal for want of evidence. Without a leader more may yet
 // come, and a leader that is alone in gossip is joined by its followers.
-func (f *Facts) unconfirmed() Judgement {
-	return Judgement{State: cluster.StateRefused, Reason: cluster.ReasonUnconfirmed, mayPass: !f.HasLeader() || f.Isolated()}
-}
-
-var joinable = Judgement{State: cluster.StateJoinable}
-
-func asking(queries ...cluster.ServerQuery) Judgement {
-	return Judgement{State: cluster.StateWaiting, ask: queries}
+func (f *Facts) unconfirmed(why judge.Entry) Judgement {
+	mayPass := !f.HasLeader() || f.Isolated()
+	return Judgement{State: cluster.StateRefused, Reason: cluster.ReasonUnconfirmed, Entry: why, mayPass: mayPass}
 }

@@ -22,7 +22,7 @@ func TestALeaderAndAMatchEndTheRound(t *testing.T) {
 		{"a join waits for what may be an alias", working().targets(8, 9).showsNew(8, client(8)), "look 9"},
 		{"a remembered alias needs no look", working().targets(9).and(func(s *scene) { s.Memory.aliases[s.at(9)] = time.Time{} }), "joined"},
 		{"the agent's own IP is no peer", agent(server(7)).led(7).targets(7, 9), "look 9"},
-		{"a leader found by Raft, with no gossip", agent(server(7)).led(1, 7).targets(1).shows(1, server(1)), "join 1"},
+		{"a leader found by Raft, with no gossip", agent(server(7)).led(1, 7).targets(1).shows(1, server(1)).says(1, 1, 7), "join 1"},
 		{"the address just joined is looked at first", working().targets(8, 9).and(func(s *scene) { s.Joins[s.at(9)] = JoinResult{} }), "look 9"},
 		{"time runs out before a join is ruled out", agent(client(7), server(1)).targets(1, 9).and(func(s *scene) { s.OutOfTime = true }), "not_joined"},
 		{"without a leader a match is not enough", agent(client(7), server(1)).targets(1, 9), "look 9"},
@@ -43,7 +43,7 @@ func TestWhatAPoolShowsSortsItsAddress(t *testing.T) {
 		{"the name, failed", lone().targets(1).shows(1, server(1), failed(moved)), "join 1"},
 		{"the node ID", lone().targets(1).shows(1, server(1), with(client(8), func(m *cluster.Member) { m.ID = "id7" })), "node_id_conflict"},
 		{"a conflict bars the unreadable too", lone().targets(1, 2).shows(1, server(1), moved).sees(2, stalled), "name_conflict"},
-		{"the gravest refusal is reported", working().targets(8, 9).shows(8, cluster.Member{Name: "x", Status: cluster.StatusAlive}).shows(9, server(9)), "would_merge for good"},
+		{"the gravest refusal is reported", working().targets(8, 9).shows(8, cluster.Member{Name: "x", Status: cluster.StatusAlive}).shows(9, server(9)).says(9, 9), "would_merge for good"},
 		{"a LAN server that is named as on the WAN", lone().targets(1).showsNew(1, with(server(1), func(m *cluster.Member) { m.Name, m.WANPort = "n1.dc1", 0 })), "join 1"},
 		{"a key that is known to differ", lone().targets(1).sees(1, otherKey).and(func(s *scene) { s.HasAgentsKeys = true }), "wrong_gossip_key for good"},
 		{"a key that may not be the agent's", lone().targets(1).sees(1, otherKey), "join 1"},
@@ -83,13 +83,13 @@ func TestWhichAddressIsJoinedFirst(t *testing.T) {
 	quiet := func(s *scene) { s.Silence = silenceBeforeBlindJoin }
 	slowTarget := func(s *scene) { s.Resolving, s.Waited = 1, LookupPatience }
 	checkRule(t, []ruleCase{
-		{"a client takes the first answer", lone().targets(1, 2).shows(2, server(2)), "join 2"},
+		{"a client takes the first answer", lone().targets(1, 2).shows(2, server(2), server(1)), "join 2"},
 		{"a stall is never joined", lone().targets(2).sees(2, stalled), "not_joined"},
 		{"not even with --allow-merge", lone().targets(2).sees(2, stalled).and(allowMerge), "not_joined"},
 		{"but not a stall", lone().targets(1, 2).sees(2, stalled), "look 1"},
 		{"a new server waits for every look", agent(server(7)).targets(1, 2).shows(2, server(2)), "look 1"},
 		{"and for a slow target", agent(server(7)).targets(2).shows(2, server(2)).and(slowTarget), "wait"},
-		{"then takes the most servers", agent(server(7)).targets(2, 1).shows(2, server(2)).shows(1, server(1), server(3)), "join 1"},
+		{"then takes the most servers", agent(server(7)).targets(2, 1).shows(2, server(2)).shows(1, server(1), server(3)).says(1).says(2).says(3), "join 1"},
 		{"a client does not bring new servers together early", agent(client(7), server(2)).targets(1, 2, 3).shows(3, server(3)), "look 1"},
 		{"each address once a round", lone().targets(1).shows(1, server(1)).
 			and(func(s *scene) {
@@ -115,7 +115,7 @@ func TestWhenNothingIsLeftToJoin(t *testing.T) {
 		{"self, alone", agent(server(7)).targets(7, 1).sees(1, closed), "not_joined"},
 		{"self, alone, allowed", agent(server(7)).targets(7, 1).sees(1, closed).and(allowAlone), "alone_allowed"},
 		{"alone, allowed, but no target", lone().targets(1).sees(1, closed).and(allowAlone), "not_joined"},
-		{"self and a refusal", agent(server(7)).led(7).targets(7, 9).shows(9, server(9)), "would_merge for good"},
+		{"self and a refusal", agent(server(7)).led(7).targets(7, 9).shows(9, server(9)).says(9, 9), "would_merge for good"},
 		{"a stale list", working().targets(9).sees(9, closed), "not_joined"},
 		{"an agent that has left", agent(with(client(7), func(m *cluster.Member) { m.Status = cluster.StatusLeft })).targets(1), "agent_left"},
 	})

@@ -48,7 +48,7 @@ func with(m cluster.Member, change func(*cluster.Member)) cluster.Member {
 
 func agent(self cluster.Member, others ...cluster.Member) *scene {
 	s := &scene{Facts: Facts{Memory: NewMemory(), Seen: map[netip.AddrPort]*Seen{}, Joins: map[netip.AddrPort]JoinResult{}, OtherPorts: []uint16{8302}}}
-	s.Asked, s.MayJoin, s.SinceJoin = map[netip.AddrPort]ServerAnswer{}, true, time.Hour
+	s.Asked, s.MayJoin, s.SinceJoin = map[netip.AddrPort]cluster.ServerAnswer{}, true, time.Hour
 	s.Self = &cluster.Self{Member: self, LAN: cluster.Gossip{Advertise: self.Addr, Bind: self.Addr, Members: len(others) + 1, EventClock: 2}}
 	for _, m := range others {
 		if m.Status == cluster.StatusFailed {
@@ -93,7 +93,8 @@ func (s *scene) targets(nodes ...int) *scene {
 }
 
 func (s *scene) shows(n int, members ...cluster.Member) *scene {
-	return s.sees(n, Digest(cluster.Look{Addr: s.at(n), Members: members, EventClock: 2}, s.Self, s.Pool))
+	s.Record(cluster.Look{Addr: s.at(n), Members: members, EventClock: 2})
+	return s
 }
 
 func (s *scene) sees(n int, seen *Seen) *scene {
@@ -138,8 +139,8 @@ func (s *scene) decides() string {
 		return "ask again"
 	case AskServers:
 		words := []string{"ask"}
-		for _, query := range d.Ask {
-			words = append(words, fmt.Sprint(query.Server.Addr.Addr().As4()[3]))
+		for _, server := range d.Ask {
+			words = append(words, fmt.Sprint(server.Addr.Addr().As4()[3]))
 		}
 		return strings.Join(words, " ")
 	case Join:
@@ -179,5 +180,5 @@ func checkRule(t *testing.T, cases []ruleCase) {
 	}
 }
 
-func lone() *scene    { return agent(client(7)) }
+func lone() *scene    { return agent(client(7)).and(neverLed) }
 func working() *scene { return agent(client(7), server(1), server(2)).led(1, 2) }

@@ -1,14 +1,16 @@
 package rule
 
 import (
+	"cmp"
 	"errors"
 	"net/netip"
 	"slices"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/judge"
 )
 
-// Step 1: what this side is.
+// Step 1: this side and each pool, as the judge takes them.
 
 // HasLeader reports whether the status API named a leader.
 func (f *Facts) HasLeader() bool { return f.Raft.Leader.IsValid() }
@@ -19,92 +21,78 @@ func (f *Facts) StatusFailed() bool {
 	return f.RaftErr != nil && !errors.Is(f.RaftErr, cluster.ErrNoServers)
 }
 
-// raftLog is what one side of a join has to lose.
-type raftLog int
-
-const (
-	logUnknown raftLog = iota
-	logNone            // the pool has never had a leader
-	logGone            // it has had one, and no alive server holds a log now
-	logHeld            // an alive server has Raft peers
-)
-
-// maxServersAsked is more than any Raft has.
-const maxServersAsked = 16
-
-// logEvidence is what is known of a side's log.
-type logEvidence struct {
-	log     raftLog
-	peers   []netip.AddrPort      // of a log that is held
-	unasked []cluster.ServerQuery // servers whose answers could change it
-	unseen  []netip.AddrPort      // the same, for their event clocks
-}
-
-func (e logEvidence) nothingToLose() bool { return e.log == logNone || e.log == logGone }
-
-func (f *Facts) ownLog() logEvidence {
-	if f.HasLeader() || len(f.Raft.Peers) > 0 || len(f.Self.RaftPeers) > 0 {
-		return logEvidence{log: logHeld, peers: f.Raft.Peers}
+// ownView is this side. Of the members that are no servers, it has only those that the pool beside it names.
+func (f *Facts) ownView(beside []cluster.Member) cluster.View {
+	v := cluster.View{
+		Members:    append(slices.Clip(f.Members.allServers), f.Self.Member),
+		EventClock: f.Self.LAN.EventClock,
+		Partial:    f.Members.Filtered && !f.aloneInGossip() && !errors.Is(f.RaftErr, cluster.ErrNoServers),
+		Vouched:    f.Catalog != nil && f.Catalog.Admitted && f.Catalog.ID == f.Self.ID,
 	}
-	// The status API is one server's word: the agent's own, or that of any one that it lists.
-	servers := slices.Concat(f.Members.Servers, f.Members.leavingServers)
-	if !f.Self.IsServer() && f.RaftErr == nil && len(servers) == 1 {
-		servers = nil
-	}
-	e := f.logOf(servers, f.Self.LAN.EventClock)
-	if e.log == logNone && len(e.unasked) == 0 {
-		e = f.compareClocks(servers)
-	}
-	if e.log == logGone && f.Members.Filtered && f.RaftErr == nil && !f.aloneInGossip() {
-		e.log = logUnknown // ACLs may hide a server that holds it
-	}
-	return e
-}
-
-// compareClocks reads the pool of each server that could not be asked, since
-// the agent's own event clock can be 30 s behind.
-func (f *Facts) compareClocks(servers []*cluster.Member) logEvidence {
-	e := logEvidence{log: logNone}
-	for _, server := range servers {
-		answer, _ := f.AnswerOf(cluster.RPCAddr(server))
-		switch s := f.Seen[server.Addr]; {
-		case answer.Failure == nil:
-		case s == nil:
-			e.unseen = append(e.unseen, server.Addr)
-		case s.eventClock > 1, s.mayHaveFoundedRaft():
-			return logEvidence{log: logUnknown}
+	for i := range beside {
+		if known := f.recalls(&beside[i]); known != nil && !known.IsServer() && known.Name != f.Self.Name {
+			v.Members = append(v.Members, *known)
 		}
 	}
-	return e
-}
-
-// logOf judges a pool by its alive servers' own answers, and by its event clock.
-func (f *Facts) logOf(servers []*cluster.Member, eventClock uint64) logEvidence {
-	e := logEvidence{log: logGone}
-	if len(servers) > maxServersAsked {
-		servers, e.log = servers[:maxServersAsked], logUnknown
-	}
-	for _, server := range servers {
-		query := cluster.ServerQuery{Server: *server}
-		switch answer, asked := f.AnswerOf(cluster.RPCAddr(server)); {
-		case !asked:
-			e.log, e.unasked = logUnknown, append(e.unasked, query)
-		case answer.Failure != nil:
-			e.log = logUnknown
-		case len(answer.Peers) > 0:
-			return logEvidence{log: logHeld, peers: answer.Peers}
+	for name := range f.Past {
+		if f.Members.named(name) == nil { // one is enough to show that it has restarted, and is not new
+			v.Members = append(v.Members, cluster.Member{Status: cluster.StatusFailed})
+			break
 		}
 	}
-	if eventClock == 1 {
-		e.log = logNone
+	v.Answers = f.answersOf(f.Members.allServers)
+	word := cluster.ServerAnswer{Server: f.Self.Member, Outcome: cluster.RPCAnswered, Raft: f.Raft}
+	for _, peer := range f.Self.RaftPeers {
+		if word.Raft.PeerIDs = append(word.Raft.PeerIDs, peer.ID); len(f.Raft.Peers) == 0 {
+			word.Raft.Peers = append(word.Raft.Peers, peer.Addr)
+		}
 	}
-	return e
+	switch {
+	case f.RaftErr != nil && len(f.Self.RaftPeers) == 0:
+	case f.Self.IsServer():
+		v.Answers = append(v.Answers, word)
+	case len(f.Members.Servers) == 1 && len(f.Raft.Peers) == 0:
+		word.Server = *f.Members.Servers[0] // nobody else can have answered
+		v.Answers = append(v.Answers, word)
+	default:
+		v.Status = &f.Raft
+	}
+	return v
+}
+
+func (f *Facts) poolView(s *Seen) cluster.View {
+	return cluster.View{Members: s.members, EventClock: s.eventClock, Answers: f.answersOf(s.members)}
+}
+
+// unreadView is a pool that could not be read. Without the key, a side that
+// knows its own Raft can still ask whoever is at the address on the RPC port.
+func (f *Facts) unreadView(addr netip.AddrPort, s *Seen, own cluster.View) cluster.View {
+	v, there := cluster.View{Partial: true}, f.Self.Member
+	there.Name, there.ID, there.Addr, there.Role = "", "", addr, cluster.RoleServer
+	there.RPCPort = cmp.Or(there.RPCPort, f.Raft.Leader.Port())
+	if s.wantsKey() && judge.LogOf(own) == judge.LogHeld && (f.Self.IsServer() || own.Vouched) {
+		v.Members = []cluster.Member{there}
+		v.Answers = f.answersOf(v.Members)
+	}
+	return v
+}
+
+func (f *Facts) answersOf(members []cluster.Member) (answers []cluster.ServerAnswer) {
+	for i := range members {
+		if m := &members[i]; m.IsServer() && (m.Alive() || m.Status == cluster.StatusLeaving) {
+			if answer, asked := f.AnswerOf(cluster.RPCAddr(m)); asked {
+				answer.Server = *m
+				answers = append(answers, answer)
+			}
+		}
+	}
+	return answers
 }
 
 // AnswerOf gives what a server said on its RPC port, now or a moment ago.
-func (f *Facts) AnswerOf(rpc netip.AddrPort) (answer ServerAnswer, asked bool) {
+func (f *Facts) AnswerOf(rpc netip.AddrPort) (answer cluster.ServerAnswer, asked bool) {
 	if closed, known := f.Memory.closedServers[rpc]; known {
-		return ServerAnswer{Failure: closed.cause}, true
+		return cluster.ServerAnswer{Outcome: cluster.RPCFailedTLS, Cause: closed.cause.Message}, true
 	}
 	answer, asked = f.Asked[rpc]
 	return answer, asked
@@ -117,7 +105,7 @@ func (f *Facts) statusHidesLog() bool {
 
 // awaitsPeerage reports whether the agent is a server that its pool is about to make a peer.
 func (f *Facts) awaitsPeerage() bool {
-	return f.Self.IsServer() && f.RaftErr == nil && len(f.Raft.Peers) == 0 && !f.HasLeader() && canElect(f.ownServers())
+	return f.Self.IsServer() && f.RaftErr == nil && len(f.Raft.Peers) == 0 && !f.HasLeader() && f.poolCanElect()
 }
 
 // Unsure reports whether the side is about to show what it is.
@@ -125,27 +113,12 @@ func (f *Facts) Unsure() bool {
 	return f.Pool == cluster.LAN && (f.statusHidesLog() || f.awaitsPeerage())
 }
 
-func (f *Facts) ownServers() []*cluster.Member {
+func (f *Facts) poolCanElect() bool {
+	servers := cluster.AliveServers(f.Members.allServers)
 	if f.Self.IsServer() {
-		return append(slices.Clip(f.Members.Servers), &f.Self.Member)
+		servers = append(servers, f.Self.Member)
 	}
-	return f.Members.Servers
-}
-
-// canElect reports whether the servers are enough for one of them to found a Raft.
-func canElect(servers []*cluster.Member) bool {
-	voters := 0
-	for _, server := range servers {
-		if !server.ReadReplica {
-			voters++
-		}
-	}
-	return slices.ContainsFunc(servers, func(m *cluster.Member) bool { return m.Bootstrap || m.Expect > 0 && voters >= m.Expect })
-}
-
-// awaitMore reports whether a pool has fewer voters than its bootstrap_expect.
-func awaitMore(servers []*cluster.Member) bool {
-	return !canElect(servers) && slices.ContainsFunc(servers, func(m *cluster.Member) bool { return m.Expect > 0 })
+	return judge.CanElect(servers)
 }
 
 // aloneInGossip counts from the agent's own figures, which ACLs don't filter.

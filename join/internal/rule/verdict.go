@@ -82,7 +82,8 @@ func (f *Facts) count(judged []Judgement) Counts {
 
 // gravity orders refusals, from those that guard data to those that are a slip in the targets.
 var gravity = []cluster.Reason{
-	cluster.ReasonWouldMerge, cluster.ReasonServersPaused, cluster.ReasonNameConflict, cluster.ReasonNodeIDConflict,
+	cluster.ReasonWouldMerge, cluster.ReasonSplitBrain, cluster.ReasonServersPaused,
+	cluster.ReasonNameConflict, cluster.ReasonNodeIDConflict,
 	cluster.ReasonWrongGossipKey, cluster.ReasonWrongDatacenter, cluster.ReasonWANUnavailable, cluster.ReasonWrongPool,
 	cluster.ReasonUnconfirmed, cluster.ReasonNotGossipPort,
 }

@@ -240,12 +240,12 @@ type watchedLink struct {
 	addr    netip.AddrPort
 }
 
-func (l watchedLink) ReadPoolWithClock(ctx context.Context, keys [][]byte) ([]cluster.Member, uint64, error) {
-	members, clock, err := l.Conn.ReadPoolWithClock(ctx, keys)
+func (l watchedLink) Read(ctx context.Context, keys [][]byte, sendClear bool) (cluster.Look, error) {
+	look, err := l.Conn.Read(ctx, keys, sendClear)
 	if err == nil {
 		l.process.noteLook(l.addr, true)
 	}
-	return members, clock, err
+	return look, err
 }
 
 func (p *process) noteLook(addr netip.AddrPort, read bool) {

@@ -5,6 +5,7 @@ import (
 	"net/netip"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/judge"
 	"github.com/consul-join/consul-join/join/internal/rule"
 )
 
@@ -58,23 +59,33 @@ func (r Round) describeRefusal(addr netip.AddrPort, j rule.Judgement) string {
 	}
 	s := r.Seen[addr]
 	switch j.Reason {
-	case cluster.ReasonWrongPool:
-		if !s.Readable() {
-			return fmt.Sprintf("it is on the %s pool's port, and %s", poolName(cluster.OtherPool(r.Pool)), Seen(s))
-		}
-		return fmt.Sprintf("it is a %s pool, not a %s one", poolName(cluster.OtherPool(r.Pool)), poolName(r.Pool))
-	case cluster.ReasonWrongDatacenter:
-		return fmt.Sprintf("it is in datacenter %s, and this agent in %s", s.OtherDatacenter, r.Self.Datacenter)
-	case cluster.ReasonNameConflict:
-		return fmt.Sprintf("the name %s is already alive there, at %s", j.Culprit.Name, j.Culprit.Addr)
-	case cluster.ReasonNodeIDConflict:
-		return fmt.Sprintf("this agent's node ID is already alive there, as %s at %s", j.Culprit.Name, j.Culprit.Addr)
 	case cluster.ReasonWouldMerge:
-		return describeMerge(s, j.Remembered)
+		return describeMerge(s, j)
+	case cluster.ReasonSplitBrain:
+		return fmt.Sprintf("as many of the targets lead to another cluster, at %s, as to this one", j.Rival)
 	case cluster.ReasonServersPaused:
 		return fmt.Sprintf("it is another cluster, and this agent's own server %s at %s may only be paused", j.Culprit.Name, j.Culprit.Addr)
 	case cluster.ReasonUnconfirmed:
-		return "it may be another cluster: " + r.missingEvidence(s)
+		return "it may be another cluster: " + r.missingEvidence(s, j.Entry)
+	default:
+	}
+	if !s.Readable() {
+		return fmt.Sprintf("it is on the %s pool's port, and %s", poolName(cluster.OtherPool(r.Pool)), Seen(s))
+	}
+	return Obstacle(j.Reason, &s.Sight, j.Culprit, r.Self, r.Pool)
+}
+
+// Obstacle words what [judge.Sight.Obstacle] has found.
+func Obstacle(why cluster.Reason, s *judge.Sight, culprit *cluster.Member, self *cluster.Self, in cluster.Pool) string {
+	switch why {
+	case cluster.ReasonWrongPool:
+		return fmt.Sprintf("it is a %s pool, not a %s one", poolName(cluster.OtherPool(in)), poolName(in))
+	case cluster.ReasonWrongDatacenter:
+		return fmt.Sprintf("it is in datacenter %s, and this agent in %s", s.OtherDatacenter, self.Datacenter)
+	case cluster.ReasonNameConflict:
+		return fmt.Sprintf("the name %s is already alive there, at %s", culprit.Name, culprit.Addr)
+	case cluster.ReasonNodeIDConflict:
+		return fmt.Sprintf("this agent's node ID is already alive there, as %s at %s", culprit.Name, culprit.Addr)
 	default:
 		return "it gossips, but not as Consul does"
 	}
@@ -87,34 +98,40 @@ func shownAsLeaving(m *cluster.Member) string {
 	return ", though this agent shows it as leaving"
 }
 
-func describeMerge(s *rule.Seen, remembered bool) string {
+func describeMerge(s *rule.Seen, j rule.Judgement) string {
 	switch {
-	case remembered:
+	case j.Remembered:
 		return "it was found to be another cluster, and this agent's own servers may only be paused"
 	case !s.Readable():
 		return "it is a server of another Raft, and a join would merge the two"
 	case len(s.Servers) == 0:
 		return "it is a client of servers that are down and may be another cluster's, and a join could merge the two"
-	case s.IsNew():
+	case j.Entry == judge.NoCluster:
 		return fmt.Sprintf("its pool has %s that this cluster does not know, and a join could merge two clusters", cluster.Count(len(s.Servers), "server", "servers"))
 	}
 	return fmt.Sprintf("it is another cluster, with %s, and a join would merge the two", cluster.Count(len(s.Servers), "server", "servers"))
 }
 
-func (r Round) missingEvidence(s *rule.Seen) string {
+func (r Round) missingEvidence(s *rule.Seen, why judge.Entry) string {
+	var servers []cluster.Member
+	words := "not every server of this agent's pool could be asked whether it holds a Raft log"
 	switch {
-	case r.Members.Filtered:
+	case r.Members.Filtered && why != judge.Stranger:
 		return "the token hides this agent's own servers"
 	case !s.Readable():
 		return Seen(s)
+	case why == judge.Stranger:
+		return "this agent's own servers are gone, and that pool has clients of its own, none of which this agent knows"
+	case why == judge.TheyUnknown:
+		words, servers = "nothing shows that its servers are in this agent's Raft", s.Servers
+	default:
+		for _, server := range r.Members.Servers {
+			servers = append(servers, *server)
+		}
 	}
-	if len(r.Raft.Peers) > 0 {
-		return "its servers could not be asked which Raft they are in"
-	}
-	words := "not every server of this agent's pool could be asked whether it holds a Raft log"
-	for _, server := range r.Members.Servers {
-		if answer, _ := r.AnswerOf(cluster.RPCAddr(server)); answer.Failure != nil {
-			return fmt.Sprintf("%s (%s: %s)", words, server.Name, answer.Failure.Message)
+	for _, server := range servers {
+		if answer, _ := r.AnswerOf(cluster.RPCAddr(&server)); answer.Cause != "" {
+			return fmt.Sprintf("%s (%s: %s)", words, server.Name, answer.Cause)
 		}
 	}
 	return words
@@ -125,6 +142,8 @@ func (r Round) describeWaiting(addr netip.AddrPort, j rule.Judgement) string {
 	switch s := r.Seen[addr]; {
 	case j.Reason == cluster.ReasonStale:
 		return "from an earlier answer, so it is not joined"
+	case j.Rival.IsValid():
+		return fmt.Sprintf("passed over for the cluster at %s", j.Rival)
 	case j.Reason == cluster.ReasonUnsure:
 		return "held back until it is clear whether this agent's cluster works"
 	case !tried && s.Readable() && r.OutOfTime:

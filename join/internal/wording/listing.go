@@ -40,7 +40,7 @@ func (r Round) denial() *cluster.Error {
 	}
 	if j := l.Rejoin; j.State == cluster.StateRefused || j.State == cluster.StateUnreachable {
 		problem.Message += fmt.Sprintf("; it can't join %s again: %s", l.Witness, r.Address(l.Witness, j))
-		problem.Hint = "run consul-join survey to see whether the servers are still one cluster; if they are, see that this agent can reach them, and read their pool with --gossip-key-file or --config-dir"
+		problem.Hint = "run consul-join survey to see whether the servers are still one cluster; if they are, see that this agent can reach them, and that this user can read its gossip key"
 	}
 	return problem
 }
@@ -51,7 +51,7 @@ func (r Round) unconfirmed() []string {
 		return nil
 	}
 	const start = "not confirmed by the cluster: "
-	const token = `a token with node "NODE" read, such as the agent's own from --config-dir`
+	const token = `a token with node "NODE" read, such as the agent's own`
 	switch s := r.Seen[r.Listing.Witness]; {
 	case r.Self == nil:
 		return []string{start + `the agent does not say who it is; a token with agent "NODE" read would confirm it`}

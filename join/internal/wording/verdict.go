@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/judge"
 	"github.com/consul-join/consul-join/join/internal/rule"
 )
 
@@ -166,13 +167,18 @@ func (r Round) diagnoseRefusal(reason cluster.Reason) *cluster.Error {
 	switch {
 	case found.Cause != nil && found.Cause.Hint != "":
 		problem.Hint = found.Cause.Hint
-	case reason == cluster.ReasonWouldMerge && electsItself(r.Seen[addr].Servers...) && (electsItself(&r.Self.Member) || electsItself(r.Members.Servers...)):
+	case reason == cluster.ReasonWouldMerge && r.bothElectedThemselves(r.Seen[addr]):
 		problem.Hint = "correct the targets; or, if these are meant to be one cluster, remove bootstrap (or bootstrap_expect = 1) from one side's server and empty its data directory, since each has elected itself and --allow-merge would leave two leaders"
+	case found.Entry == judge.Stranger && r.Seen[addr].Readable():
+		problem.Hint = FollowHint
+	case found.Entry == judge.Stranger:
+		problem.Hint = "run as a user who can read the agent's gossip key, or pass --gossip-key-file; or, " + FollowHint
 	case reason == cluster.ReasonUnconfirmed && r.Members.Filtered:
 		problem.Hint = `use the agent's recovery token, or one with node_prefix "" { policy = "read" }, so that its servers can be seen`
 	case reason == cluster.ReasonUnconfirmed && r.Seen[addr].Readable():
-		problem.Hint = "pass --config-dir, so that the servers can be asked with the agent's TLS files, and check that their RPC port (8300/tcp) is open; or let the other side make the join"
-	case reason == cluster.ReasonWouldMerge && r.Seen[addr].Readable() && !found.Remembered && (len(r.Seen[addr].Servers) == 0 || r.Seen[addr].IsNew()):
+		problem.Hint = "run as a user who can read the agent's TLS files, and check that the servers' RPC port " +
+			"(8300/tcp) is open, so that they can be asked; or let the other side make the join"
+	case found.Entry == judge.NoCluster:
 		problem.Hint = "if it belongs to this cluster, run consul-join there, so that it joins from its own side; else correct the targets. --allow-merge joins regardless, and can corrupt the data of both"
 	case reason == cluster.ReasonUnconfirmed && !r.Self.In(r.Pool).Encrypted:
 		problem.Hint = "check that the address is a Consul gossip port, or pass --require server to accept any alive server as a match"
@@ -180,8 +186,13 @@ func (r Round) diagnoseRefusal(reason cluster.Reason) *cluster.Error {
 	return problem
 }
 
-func electsItself(servers ...*cluster.Member) bool {
-	return slices.ContainsFunc(servers, func(server *cluster.Member) bool { return server.Bootstrap })
+// FollowHint is the way out for an orphan whose targets may be a living stranger.
+const FollowHint = "if that cluster has replaced this agent's own, pass --follow any: one such run opens the way " +
+	"for every client that knows this one. If not, correct the targets, and start the old servers"
+
+func (r Round) bothElectedThemselves(s *rule.Seen) bool {
+	own := r.Self.Bootstrap || slices.ContainsFunc(r.Members.Servers, func(m *cluster.Member) bool { return m.Bootstrap })
+	return own && slices.ContainsFunc(s.Servers, func(m cluster.Member) bool { return m.Bootstrap })
 }
 
 // Plan says what Ensure would do after the same decision.

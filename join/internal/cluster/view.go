@@ -1,0 +1,47 @@
+package cluster
+
+import (
+	"net/netip"
+	"slices"
+)
+
+// View is one LAN pool, and its servers' Raft, as far as each is known. A
+// running agent, a stopped agent's files and a pool that was read from outside
+// each give one.
+type View struct {
+	// Members are in any state. One that is long gone has only a Name and a Status.
+	Members []Member
+	// Partial is set where the list may lack alive members, so that it proves nobody's absence.
+	Partial bool
+	// EventClock is as in [Gossip].
+	EventClock uint64
+	// Answers are the servers' own words. A server that has none is yet to be asked.
+	Answers []ServerAnswer
+	// Status is the word of whichever server answered a client's status API. That
+	// goes by address, so it may be a stranger's at a dead server's IP.
+	Status *Raft
+	// Vouched is set where the catalog behind Status has admitted that client.
+	Vouched bool
+}
+
+// Snapshot is what Serf's snapshot, in an agent's data directory, says of its past.
+type Snapshot struct {
+	// Dials are the other members that the agent tries at its start. Each has a Name and an Addr.
+	Dials []Member
+	// Past has the name of each other member that it has had since it last left a pool.
+	Past map[string]bool
+}
+
+// IsOwn reports whether an address is the agent's own gossip port. localIPs are those of this host's interfaces.
+func (g *Gossip) IsOwn(addr netip.AddrPort, localIPs []netip.Addr) bool {
+	if addr == g.Advertise || addr == g.Bind {
+		return true
+	}
+	if !g.Bind.Addr().IsUnspecified() || addr.Port() != g.Bind.Port() {
+		return false
+	}
+	// This host's interfaces are the agent's only if the agent runs here.
+	ip := g.Advertise.Addr()
+	runsHere := slices.Contains(localIPs, ip) || ip.IsLoopback() || ip.IsUnspecified()
+	return addr.Addr().IsLoopback() || runsHere && slices.Contains(localIPs, addr.Addr())
+}

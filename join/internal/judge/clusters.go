@@ -1,0 +1,164 @@
+package judge
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+)
+
+// Pool is a view with whatever its caller keeps beside it.
+type Pool interface{ View() cluster.View }
+
+// Cluster is pools that are the same cluster.
+type Cluster[P Pool] []P
+
+// Clusters groups pools. One that is related to two clusters does not make them one.
+func Clusters[P Pool](pools []P) (clusters []Cluster[P]) {
+	for _, pool := range pools {
+		own := Cluster[P]{pool}
+		clusters = slices.DeleteFunc(clusters, func(other Cluster[P]) bool {
+			same := own.Compare(other) == Same
+			if same {
+				own = append(other, own...)
+			}
+			return same
+		})
+		clusters = append(clusters, own)
+	}
+	return clusters
+}
+
+// Compare is [Compare] for all the pools of both.
+func (c Cluster[P]) Compare(other Cluster[P]) Kinship {
+	closest, farthest := CantTell, CantTell
+	for _, pool := range other {
+		kinship := c.CompareView(pool.View())
+		closest, farthest = min(closest, kinship), max(farthest, kinship)
+	}
+	return settle(closest, farthest)
+}
+
+// CompareView is [Compare] for all of the cluster's pools.
+func (c Cluster[P]) CompareView(v cluster.View) Kinship {
+	closest, farthest := CantTell, CantTell
+	for _, pool := range c {
+		kinship := Compare(pool.View(), v)
+		closest, farthest = min(closest, kinship), max(farthest, kinship)
+	}
+	return settle(closest, farthest)
+}
+
+// settle lets a tie between two pools outweigh all but proof against another two.
+func settle(closest, farthest Kinship) Kinship {
+	if closest == Same && farthest != Proved {
+		return Same
+	}
+	return farthest
+}
+
+// WouldFound reports whether one more server would complete the new servers of these pools.
+func WouldFound[P Pool](pools []P) bool {
+	servers := []cluster.Member{{}}
+	for _, pool := range pools {
+		servers = append(servers, runningServers(pool.View())...)
+	}
+	return len(servers) > 2 && CanElect(servers)
+}
+
+// MayHoldLog reports whether a pool of the cluster holds one, or has had a leader and can't be asked.
+func (c Cluster[P]) MayHoldLog() bool { return c.weight() >= mayHoldLog }
+
+// weight orders what a side with nothing to lose may join.
+type weight int
+
+const (
+	noServers weight = iota
+	noLog
+	mayHoldLog
+	holdsLog
+)
+
+func (c Cluster[P]) weight() (w weight) {
+	for _, pool := range c {
+		switch v := pool.View(); {
+		case LogOf(v) == LogHeld, isWhole(v):
+			return holdsLog
+		case len(runningServers(v)) == 0:
+		case LogOf(v) == LogUnknown && v.EventClock != 1:
+			w = mayHoldLog
+		default:
+			w = max(w, noLog)
+		}
+	}
+	return w
+}
+
+// Choose orders the clusters for a side with nothing to lose, the best first, in
+// the same way in every run: a log before none, and then by how many of its
+// addresses lead there. tied is the index of another cluster that is level with the best, or zero.
+func Choose[P Pool](clusters []Cluster[P], votes func(P) int) (tied int) {
+	type rank struct {
+		weight         weight
+		votes, servers int
+		lastID         string
+	}
+	rankOf := func(c Cluster[P]) rank {
+		r := rank{weight: c.weight()}
+		for _, pool := range c {
+			ids := idsOf(runningServers(pool.View()))
+			if r.servers += len(ids); r.weight >= mayHoldLog {
+				r.votes += votes(pool)
+			}
+			r.lastID = slices.Max(append(ids, r.lastID))
+		}
+		return r
+	}
+	slices.SortStableFunc(clusters, func(one, other Cluster[P]) int {
+		a, b := rankOf(other), rankOf(one)
+		return cmp.Or(cmp.Compare(a.weight, b.weight), a.votes-b.votes, a.servers-b.servers, cmp.Compare(a.lastID, b.lastID))
+	})
+	for i := 1; i < len(clusters); i++ {
+		if rankOf(clusters[i]).votes == rankOf(clusters[0]).votes && clusters[0].Compare(clusters[i]) >= Another {
+			return i
+		}
+	}
+	return 0
+}
+
+// Rafts gives one word for each Raft cluster that a single pool is proved to hold.
+// A server with bootstrap set has elected itself, unless another has it as a peer.
+func Rafts(v cluster.View) (rafts []cluster.Raft) {
+	logs := logsOf(v)
+	selfElected := slices.DeleteFunc(runningServers(v), func(m cluster.Member) bool { return !m.Bootstrap })
+	for i, addr := range rpcAddrs(selfElected) {
+		if len(selfElected) > 1 && !slices.Contains(peerAddrs(v), addr) {
+			logs = append(logs, log{cluster.Raft{Leader: addr, Peers: rpcAddrs(selfElected[i : i+1])}, &selfElected[i]})
+		}
+	}
+	order := func(l log) int { return slices.Index([]bool{l.leads(), l.Leader.IsValid(), true}, true) }
+	slices.SortStableFunc(logs, func(a, b log) int { return order(a) - order(b) })
+	var sides []cluster.View
+	for _, l := range logs {
+		side := cluster.View{Status: &l.Raft}
+		if l.holder != nil {
+			side = cluster.View{Answers: []cluster.ServerAnswer{{Server: *l.holder, Outcome: cluster.RPCAnswered, Raft: l.Raft}}}
+		}
+		if all(sides, func(other cluster.View) bool { return Compare(side, other) == Proved }) {
+			sides, rafts = append(sides, side), append(rafts, l.Raft)
+		}
+	}
+	return rafts
+}
+
+// WasCut reports whether one of the cluster's pools has seen another go, as the sides of a partition have.
+func (c Cluster[P]) WasCut() bool {
+	for i, pool := range c {
+		for _, other := range c[:i] {
+			if a, b := pool.View(), other.View(); mourns(a, b) || mourns(b, a) {
+				return true
+			}
+		}
+	}
+	return false
+}

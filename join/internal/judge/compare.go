@@ -1,0 +1,203 @@
+package judge
+
+import (
+	"net/netip"
+	"slices"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+)
+
+// Kinship is how two views are related.
+type Kinship int
+
+// The answers, from the closest.
+const (
+	Same     Kinship = iota
+	CantTell         // neither permission to join, nor an accusation
+	Another          // by the evidence, though one side may be servers that the other has removed
+	Proved           // another: two leaders, or Raft configurations that share no node ID
+)
+
+// Compare says whether two views are one cluster. The first line that fits decides.
+func Compare(a, b cluster.View) Kinship {
+	a, b = unheard(a, b), unheard(b, a)
+	either := func(holds func(a, b cluster.View) bool) bool { return holds(a, b) || holds(b, a) }
+	switch {
+	case haveTwoLeaders(a, b):
+		return Proved
+	case either(hasAPeerIn), either(liesWithin), shared(peerIDs(a), peerIDs(b)) > 0:
+		return Same
+	case len(peerIDs(a)) > 0 && len(peerIDs(b)) > 0:
+		return Proved
+	case either(meetsAStrangersLog):
+		return Another
+	case haveEqualPeers(a, b) && !either(lacksTheHolderOf):
+		return Same
+	case shareAServer(a, b) && (LogOf(a).NothingToLose() || LogOf(b).NothingToLose() || shareMostPeers(a, b)):
+		return Same
+	case either(isLeftOutOf):
+		return Another
+	case mourns(a, b) && mourns(b, a) && (len(logsOf(a)) == 0 || len(logsOf(b)) == 0 || shareMostPeers(a, b)):
+		return Same
+	case isWhole(a) && isWhole(b) && !shareAServer(a, b) && !either(namesAServerOf):
+		return Another
+	}
+	return CantTell
+}
+
+// unheard drops what a view has heard from an address at which the other has a
+// different server. One of the two is dead, and the other answers in its place.
+func unheard(v, other cluster.View) cluster.View {
+	for _, server := range displaced(v, other) {
+		v.Status, v.Answers = nil, slices.DeleteFunc(slices.Clone(v.Answers), func(a cluster.ServerAnswer) bool {
+			return a.Server.Addr == server.Addr && len(a.Raft.PeerIDs) == 0
+		})
+	}
+	return v
+}
+
+func displaced(v, other cluster.View) []cluster.Member {
+	theirs := runningServers(other)
+	return slices.DeleteFunc(runningServers(v), func(own cluster.Member) bool {
+		return !slices.ContainsFunc(theirs, func(m cluster.Member) bool {
+			return cluster.RPCAddr(&m) == cluster.RPCAddr(&own) && m.ID != own.ID && m.ID != "" && own.ID != ""
+		})
+	})
+}
+
+func haveTwoLeaders(a, b cluster.View) bool {
+	one, other := leaderOf(a), leaderOf(b)
+	if one == nil || other == nil || one.Leader == other.Leader {
+		return false
+	}
+	// A deposed leader lists its successor, and is listed by it. A follower may
+	// still name a leader that its successor has already removed.
+	lists, isListed := slices.Contains(one.Peers, other.Leader), slices.Contains(other.Peers, one.Leader)
+	return !lists && !isListed || one.leads() && other.leads() && lists != isListed
+}
+
+// peerIDs are those of a Raft configuration that could be read. Status.Peers gives only addresses.
+func peerIDs(v cluster.View) (ids []string) {
+	for _, l := range logsOf(v) {
+		ids = append(ids, l.PeerIDs...)
+	}
+	return ids
+}
+
+func peerAddrs(v cluster.View) (addrs []netip.AddrPort) {
+	for _, l := range logsOf(v) {
+		addrs = append(addrs, l.Peers...)
+	}
+	slices.SortFunc(addrs, netip.AddrPort.Compare)
+	return slices.Compact(addrs)
+}
+
+// hasAPeerIn reports whether a server that runs in b holds a's log, by its node
+// ID. Where a's Raft gives only addresses, a's own member list says whose they are.
+func hasAPeerIn(a, b cluster.View) bool {
+	ids, addrs := peerIDs(a), peerAddrs(a)
+	byAddress := len(ids) == 0
+	for _, m := range where(a, (*cluster.Member).IsServer) {
+		if byAddress && slices.Contains(addrs, cluster.RPCAddr(&m)) && !saysItHasNoLog(a, m) {
+			ids = append(ids, m.ID)
+		}
+	}
+	for _, l := range logsOf(a) {
+		if l.holder != nil {
+			ids = append(ids, l.holder.ID)
+		}
+	}
+	return shared(idsOf(runningServers(b)), ids) > 0
+}
+
+// liesWithin reports whether a has running servers, and each of them runs in b too.
+func liesWithin(a, b cluster.View) bool {
+	servers := runningServers(a)
+	return len(servers) > 0 && shared(idsOf(servers), idsOf(runningServers(b))) == len(servers)
+}
+
+// meetsAStrangersLog reports whether a's Raft configuration was read, and b has
+// a log on servers that are not in it. They may have been added while a was
+// down, so it can't be told if they know a, or are short of a leader and may be waiting for it.
+func meetsAStrangersLog(a, b cluster.View) bool {
+	own, theirs := peerAddrs(a), peerAddrs(b)
+	awaited := leaderOf(b) == nil && (namesAServerOf(b, a) || 2*shared(own, theirs) > len(own))
+	return len(peerIDs(a)) > 0 && (lacksTheHolderOf(a, b) || isWhole(b)) && !awaited &&
+		shared(idsOf(runningServers(a)), idsOf(b.Members)) == 0
+}
+
+// lacksTheHolderOf reports whether a's Raft configuration was read, and lacks a server that holds b's log.
+func lacksTheHolderOf(a, b cluster.View) bool {
+	ids := peerIDs(a)
+	return len(ids) > 0 && slices.ContainsFunc(logsOf(b), func(l log) bool {
+		return l.holder != nil && l.holder.ID != "" && !slices.Contains(ids, l.holder.ID)
+	})
+}
+
+// haveEqualPeers takes no single address for evidence, since a dead server's IP can be a stranger's.
+func haveEqualPeers(a, b cluster.View) bool {
+	return slices.ContainsFunc(logsOf(a), func(one log) bool {
+		return slices.ContainsFunc(logsOf(b), func(other log) bool {
+			equal := len(one.Peers) == len(other.Peers) && shared(one.Peers, other.Peers) == len(one.Peers)
+			return equal && (len(one.Peers) > 1 || a.Vouched || b.Vouched)
+		})
+	})
+}
+
+// isLeftOutOf reports whether a holds a log, and b's leader has all its peers
+// alive without it, and does not remember it as a server that it has lost.
+func isLeftOutOf(a, b cluster.View) bool {
+	leader, own := leaderOf(b), leaderOf(a)
+	if leader == nil || len(logsOf(a)) == 0 || own != nil && own.Leader == leader.Leader {
+		return false
+	}
+	return shared(leader.Peers, rpcAddrs(runningServers(b))) == len(leader.Peers) && !mourns(b, a)
+}
+
+// mourns reports whether a lists as gone a server that runs in b. Clients count
+// only where b has no server, as they move between clusters.
+func mourns(a, b cluster.View) bool {
+	members := runningServers(b)
+	if len(members) == 0 {
+		members = where(b, runs)
+	}
+	gone := map[string]*cluster.Member{}
+	for i := range a.Members {
+		if m := &a.Members[i]; !runs(m) {
+			gone[m.Name] = m
+		}
+	}
+	return slices.ContainsFunc(members, func(m cluster.Member) bool {
+		return gone[m.Name] != nil && (gone[m.Name].ID == "" || gone[m.Name].ID == m.ID)
+	})
+}
+
+// shareMostPeers is no evidence by itself, but keeps a name or a wiped server's ID from tying two clusters.
+func shareMostPeers(a, b cluster.View) bool {
+	one, other := peerAddrs(a), peerAddrs(b)
+	return 2*shared(one, other) > min(len(one), len(other))
+}
+
+func namesAServerOf(a, b cluster.View) bool {
+	return shared(rpcAddrs(runningServers(b)), peerAddrs(a)) > 0
+}
+
+func shareAServer(a, b cluster.View) bool {
+	return shared(idsOf(where(a, (*cluster.Member).IsServer)), idsOf(where(b, (*cluster.Member).IsServer))) > 0
+}
+
+func idsOf(members []cluster.Member) (ids []string) {
+	for i := range members {
+		if id := members[i].ID; id != "" {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+func rpcAddrs(servers []cluster.Member) (addrs []netip.AddrPort) {
+	for i := range servers {
+		addrs = append(addrs, cluster.RPCAddr(&servers[i]))
+	}
+	return addrs
+}

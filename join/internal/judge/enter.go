@@ -1,0 +1,113 @@
+package judge
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+)
+
+// Entry is the answer to whether an agent may enter a pool.
+type Entry int
+
+// The answers. All but the first three are refusals.
+const (
+	OwnCluster  Entry = iota + 1
+	Harmless          // one side has never had a leader
+	Replacement       // for an orphan, unless its old servers are only paused
+	TwoClusters
+	NoCluster   // this side holds a log, and what is there must come to it
+	Stranger    // this side is orphaned, and what is there may be a living stranger
+	OwnUnknown  // this side's servers could not all be asked
+	TheyUnknown // this side holds a log, and it can't be told whose the other's is
+)
+
+// Permits reports whether a join may be made.
+func (e Entry) Permits() bool { return e <= Replacement }
+
+// Enter says whether the agent self, whose side is own, may enter a pool. If it
+// names servers to ask, their answers may change that.
+func Enter(self *cluster.Member, own, pool cluster.View, follow cluster.Follow) (entry Entry, ask []cluster.Member) {
+	if !self.IsServer() {
+		own = withoutTheDisplaced(own, pool)
+	}
+	kinship, mine, theirs := Compare(own, pool), LogOf(own), LogOf(pool)
+	switch {
+	case kinship == Same && leaderOf(own) != nil && !liesWithin(pool, own):
+		return OwnCluster, Unasked(pool) // a peer that was recovered alone leads a Raft of its own
+	case kinship == Same:
+		return OwnCluster, nil
+	case mine == LogUnknown && len(Unasked(own)) > 0:
+		return OwnUnknown, Unasked(own)
+	case mine == LogNone:
+		return Harmless, nil
+	case mine == LogGone && (follow == cluster.FollowAny || showsItReplaces(self, own, pool)):
+		return Replacement, nil
+	case mine == LogGone && theirs.NothingToLose():
+		return Replacement, nil
+	case mine == LogGone:
+		return Stranger, Unasked(pool)
+	case theirs == LogNone && (mine == LogUnknown || len(where(pool, (*cluster.Member).IsServer)) == 0):
+		return Harmless, nil
+	case kinship >= Another:
+		return TwoClusters, Unasked(pool)
+	case mine == LogUnknown:
+		return OwnUnknown, Unasked(pool)
+	case theirs.NothingToLose():
+		return NoCluster, nil
+	}
+	return TheyUnknown, Unasked(pool)
+}
+
+// withoutTheDisplaced takes a server for dead, as gossip soon will, where the pool has another at its address.
+func withoutTheDisplaced(own, pool cluster.View) cluster.View {
+	dead := displaced(own, pool)
+	if len(dead) == 0 {
+		return own
+	}
+	own = unheard(own, pool)
+	own.Members = slices.Clone(own.Members)
+	for i := range own.Members {
+		if slices.Contains(dead, own.Members[i]) {
+			own.Members[i].Status = cluster.StatusFailed
+		}
+	}
+	return own
+}
+
+// showsItReplaces reports whether a pool is no living cluster of other clients.
+func showsItReplaces(self *cluster.Member, own, pool cluster.View) bool {
+	clients := where(pool, func(m *cluster.Member) bool { return !m.IsServer() && runs(m) })
+	return !pool.Partial && (len(clients) == 0 || lists(pool, self) || knowsOneOf(own, clients))
+}
+
+// Knows reports whether a pool lists the agent, or has a member that the agent has had in its own.
+// Names may be all that this rests on, so it never shows that two logs are one.
+func Knows(self *cluster.Member, own, pool cluster.View) bool {
+	return lists(pool, self) || knowsOneOf(own, where(pool, runs))
+}
+
+// lists does not count an agent that has left: it moved on by its own choice.
+func lists(pool cluster.View, self *cluster.Member) bool {
+	return slices.ContainsFunc(pool.Members, func(m cluster.Member) bool {
+		return m.Status != cluster.StatusLeft && isOrWas(&m, self)
+	})
+}
+
+func knowsOneOf(own cluster.View, members []cluster.Member) bool {
+	byName := make(map[string]*cluster.Member, len(members))
+	for i := range members {
+		byName[members[i].Name] = &members[i]
+	}
+	return slices.ContainsFunc(own.Members, func(known cluster.Member) bool {
+		return byName[known.Name] != nil && isOrWas(&known, byName[known.Name])
+	})
+}
+
+// isOrWas goes by node ID, or by name where that is all that is left of an entry.
+func isOrWas(entry, member *cluster.Member) bool {
+	if entry.ID == "" || member.ID == "" {
+		return strings.EqualFold(entry.Name, member.Name)
+	}
+	return entry.ID == member.ID
+}

@@ -1,0 +1,152 @@
+// Package judge answers four questions for every command: does a view hold a
+// Raft log, are two views one cluster, may an agent enter a pool, and does a
+// pool list that agent. It does no I/O and reads no clock, and it can't tell
+// whether a view came from an agent, from its files or from outside.
+// docs/join-rule.md gives its tables in words.
+package judge
+
+import (
+	"slices"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+)
+
+// Log is what one side of a join has to lose.
+type Log int
+
+// The kinds of side.
+const (
+	LogUnknown Log = iota
+	LogNone        // new: the pool has never had a leader
+	LogGone        // orphaned: it has had one, and no alive server holds a log now
+	LogHeld        // an alive server has Raft peers
+)
+
+// NothingToLose reports whether it is known that no alive server holds a log.
+func (l Log) NothingToLose() bool { return l == LogNone || l == LogGone }
+
+// maxServersAsked is more than any Raft has.
+const maxServersAsked = 16
+
+// LogOf goes by the servers' own answers. The event clock only tells new from
+// orphaned, since a graceful leave resets it and keeps the log.
+func LogOf(v cluster.View) Log {
+	saysNone := func(server cluster.Member) bool { return saysItHasNoLog(v, server) }
+	switch {
+	case len(logsOf(v)) > 0 || v.Status != nil && len(v.Status.Peers) > 0:
+		return LogHeld
+	case v.Partial || !all(runningServers(v), saysNone):
+		return LogUnknown
+	case v.EventClock == 1 && !mayHaveLostALog(v):
+		return LogNone
+	}
+	return LogGone
+}
+
+// mayHaveLostALog sees past a clock that a restart has reset, or that lags by its half minute.
+func mayHaveLostALog(v cluster.View) bool {
+	servers := where(v, func(m *cluster.Member) bool { return m.IsServer() && m.Status != cluster.StatusLeft })
+	return len(servers) > len(runningServers(v)) && CanElect(servers) ||
+		slices.ContainsFunc(v.Members, func(m cluster.Member) bool { return m.ID == "" && m.Status == cluster.StatusFailed })
+}
+
+// Unasked lists the servers whose answers could change what is known of a view.
+func Unasked(v cluster.View) []cluster.Member {
+	return slices.DeleteFunc(cluster.First(maxServersAsked, runningServers(v)), func(server cluster.Member) bool {
+		return answerOf(v, server) != nil
+	})
+}
+
+// CanElect reports whether the servers are enough for one of them to found a Raft.
+func CanElect(servers []cluster.Member) bool {
+	voters := 0
+	for _, server := range servers {
+		if !server.ReadReplica {
+			voters++
+		}
+	}
+	return slices.ContainsFunc(servers, func(m cluster.Member) bool {
+		return m.Bootstrap || m.Expect > 0 && voters >= m.Expect
+	})
+}
+
+// isWhole reports whether a pool is a cluster by itself: it has a leader or,
+// where no server answers, it has had one and has all the servers that it expects.
+func isWhole(v cluster.View) bool {
+	return !v.Partial && (leaderOf(v) != nil ||
+		LogOf(v) == LogUnknown && v.EventClock > 1 && CanElect(runningServers(v)))
+}
+
+// log is one server's word on the Raft log that it holds.
+type log struct {
+	cluster.Raft
+	holder *cluster.Member // nil for the status API, which does not say who answered
+}
+
+func logsOf(v cluster.View) (logs []log) {
+	for i := range v.Answers {
+		if a := &v.Answers[i]; a.Outcome == cluster.RPCAnswered && len(a.Raft.Peers)+len(a.Raft.PeerIDs) > 0 {
+			logs = append(logs, log{a.Raft, &a.Server})
+		}
+	}
+	// Without the member list, nothing would show that a stranger has answered.
+	if v.Status != nil && len(v.Status.Peers) > 0 && (!v.Partial || v.Vouched) {
+		logs = append(logs, log{Raft: *v.Status})
+	}
+	return logs
+}
+
+func (l log) leads() bool { return l.holder != nil && l.Leader == cluster.RPCAddr(l.holder) }
+
+// leaderOf gives the leader's own word if there is one, or else a follower's.
+func leaderOf(v cluster.View) (found *log) {
+	for _, l := range logsOf(v) {
+		if l.Leader.IsValid() && (found == nil || l.leads()) {
+			found = &l
+		}
+	}
+	return found
+}
+
+func answerOf(v cluster.View, server cluster.Member) *cluster.ServerAnswer {
+	for i := range v.Answers {
+		if a := &v.Answers[i]; a.Server.Addr == server.Addr && a.Server.ID == server.ID {
+			return a
+		}
+	}
+	return nil
+}
+
+func saysItHasNoLog(v cluster.View, server cluster.Member) bool {
+	a := answerOf(v, server)
+	return a != nil && a.Outcome == cluster.RPCAnswered && len(a.Raft.Peers)+len(a.Raft.PeerIDs) == 0
+}
+
+// runs counts a member that is shown as leaving, which Serf can do for good.
+func runs(m *cluster.Member) bool { return m.Alive() || m.Status == cluster.StatusLeaving }
+
+func runningServers(v cluster.View) []cluster.Member {
+	return where(v, func(m *cluster.Member) bool { return m.IsServer() && runs(m) })
+}
+
+func where(v cluster.View, fits func(*cluster.Member) bool) (found []cluster.Member) {
+	for i := range v.Members {
+		if fits(&v.Members[i]) {
+			found = append(found, v.Members[i])
+		}
+	}
+	return found
+}
+
+func all[T any](items []T, holds func(T) bool) bool {
+	return !slices.ContainsFunc(items, func(item T) bool { return !holds(item) })
+}
+
+func shared[T comparable](these, those []T) (count int) {
+	for _, item := range these {
+		if slices.Contains(those, item) {
+			count++
+		}
+	}
+	return count
+}

@@ -1,0 +1,85 @@
+package memcluster
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"net/netip"
+	"slices"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+)
+
+// snapshot is Serf's file, for the LAN pool. It keeps a member as alive until the agent hears otherwise.
+type snapshot struct {
+	alive map[string]netip.AddrPort
+	past  map[string]bool
+}
+
+// saveSnapshot brings the file up to date with the agent's list.
+func (a *Agent) saveSnapshot() {
+	if a.process != running && a.process != paused {
+		return
+	}
+	for i, e := range a.lists[cluster.LAN] {
+		if other := a.world.agents[i]; e.status != 0 && other.Name() != a.Name() {
+			if a.snapshot.past[other.Name()] = true; e.alive() {
+				a.snapshot.alive[other.Name()] = other.LANAddr()
+			} else {
+				delete(a.snapshot.alive, other.Name())
+			}
+		}
+	}
+}
+
+func newSnapshot() snapshot {
+	return snapshot{alive: map[string]netip.AddrPort{}, past: map[string]bool{}}
+}
+
+func (s snapshot) dials() (members []cluster.Member) {
+	for name, addr := range s.alive {
+		members = append(members, cluster.Member{Name: name, Addr: addr})
+	}
+	slices.SortFunc(members, func(a, b cluster.Member) int { return cmp.Or(a.Addr.Compare(b.Addr), cmp.Compare(a.Name, b.Name)) })
+	return members
+}
+
+// rejoin joins the first address in the snapshot that lets the agent in, whoever is there.
+func (a *Agent) rejoin() {
+	dials := a.snapshot.dials()
+	first := int(a.world.draw(uint64(a.index)) >> 33)
+	for i := range dials {
+		addr := dials[(first+i)%len(dials)].Addr
+		if to := a.routeToHost(addr); to.answer == gossips && to.agent != a && a.meet(to, cluster.LAN) == nil {
+			return
+		}
+	}
+}
+
+// ReadSnapshot implements [probe.Network].
+func (a *Agent) ReadSnapshot(context.Context, string, string, bool) (cluster.Snapshot, error) {
+	a.world.lock()
+	defer a.world.unlock()
+	a.saveSnapshot()
+	return cluster.Snapshot{Dials: a.snapshot.dials(), Past: maps.Clone(a.snapshot.past)}, nil
+}
+
+// ForgetMembers implements [probe.Network].
+func (a *Agent) ForgetMembers(_ string, names []string) error {
+	a.world.change(func() {
+		for _, name := range names {
+			delete(a.snapshot.alive, name)
+		}
+	})
+	return nil
+}
+
+// ReadRaftLog implements [probe.Network].
+func (a *Agent) ReadRaftLog(context.Context, string) (raft cluster.Raft, err error) {
+	a.world.lock()
+	defer a.world.unlock()
+	for _, peer := range a.peers {
+		raft.Peers, raft.PeerIDs = append(raft.Peers, peer.RPCAddr()), append(raft.PeerIDs, peer.config.NodeID)
+	}
+	return raft, nil
+}

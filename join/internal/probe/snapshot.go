@@ -1,0 +1,109 @@
+package probe
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/consul-join/consul-join/internal/textfile"
+	"github.com/consul-join/consul-join/join/internal/cluster"
+)
+
+// snapshotFile is where Serf keeps the LAN pool's members, within the data directory.
+var snapshotFile = filepath.Join("serf", "local.snapshot")
+
+// maxSnapshotBytes is over twice what Serf lets the file reach in a pool of 100,000.
+const maxSnapshotBytes = 64 << 20
+
+var errNoDataDir = errors.New("the agent's data_dir is not known")
+
+// ReadSnapshot implements [Network].
+func (Host) ReadSnapshot(ctx context.Context, dataDir, name string, rejoinAfterLeave bool) (cluster.Snapshot, error) {
+	if dataDir == "" {
+		return cluster.Snapshot{}, errNoDataDir
+	}
+	file, err := textfile.Read(ctx, filepath.Join(dataDir, snapshotFile), maxSnapshotBytes)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return cluster.Snapshot{}, fmt.Errorf("%s: %w", filepath.Join(dataDir, snapshotFile), err)
+	}
+	return replay(file.Text, name, rejoinAfterLeave), nil
+}
+
+// replay reads the lines as Serf does at its start. Like Serf, it passes over those that it can't read.
+func replay(text, ownName string, rejoinAfterLeave bool) cluster.Snapshot {
+	alive, past := map[string]netip.AddrPort{}, map[string]bool{}
+	var founder string
+	for line := range strings.Lines(text) {
+		line = strings.TrimSpace(line)
+		if member, found := parseAlive(line); found {
+			if len(past) == 0 {
+				founder = member.Name
+			}
+			alive[member.Name], past[member.Name] = member.Addr, true
+		} else if name, found := strings.CutPrefix(line, "not-alive: "); found {
+			delete(alive, name)
+			past[name] = true
+		} else if line == "leave" && !rejoinAfterLeave {
+			clear(alive)
+			clear(past)
+		}
+	}
+	delete(alive, ownName)
+	delete(past, ownName)
+	if len(past) == 1 {
+		delete(past, founder) // the agent itself under an earlier name, as when its image was built
+	}
+	snapshot := cluster.Snapshot{Past: past}
+	for name, addr := range alive {
+		snapshot.Dials = append(snapshot.Dials, cluster.Member{Name: name, Addr: addr})
+	}
+	slices.SortFunc(snapshot.Dials, func(a, b cluster.Member) int { return a.Addr.Compare(b.Addr) })
+	return snapshot
+}
+
+func parseAlive(line string) (member cluster.Member, found bool) {
+	rest, found := strings.CutPrefix(line, "alive: ")
+	space := strings.LastIndexByte(rest, ' ')
+	addr, err := netip.ParseAddrPort(rest[space+1:])
+	if !found || space < 0 || err != nil {
+		return member, false
+	}
+	return cluster.Member{Name: rest[:space], Addr: addr}, true
+}
+
+// ForgetMembers implements [Network]. It writes in place, so that the file keeps
+// its owner, and follows no link out of the data directory, which is not root's.
+func (Host) ForgetMembers(dataDir string, names []string) error {
+	root, err := os.OpenRoot(dataDir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	text, err := root.ReadFile(snapshotFile)
+	if err != nil {
+		return err
+	}
+	var kept []byte
+	for line := range bytes.Lines(text) {
+		if member, found := parseAlive(string(bytes.TrimSpace(line))); found && slices.Contains(names, member.Name) {
+			line = []byte("not-alive: " + member.Name + "\n")
+		}
+		kept = append(kept, line...)
+	}
+	file, err := root.OpenFile(snapshotFile, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(kept)
+	if err == nil {
+		err = file.Truncate(int64(len(kept)))
+	}
+	return errors.Join(err, file.Sync(), file.Close())
+}
