@@ -20,6 +20,8 @@ contents:
   - {src: systemd/consul-join.env, dst: /etc/default/consul-join, type: config|noreplace}
   - {src: systemd/consul-join.service, dst: /usr/lib/systemd/system/consul-join.service}
   - {src: systemd/consul-join-watch.service, dst: /usr/lib/systemd/system/consul-join-watch.service}
+  - {src: systemd/consul-join-refused.path, dst: /usr/lib/systemd/system/consul-join-refused.path}
+  - {src: systemd/consul-join-refused.service, dst: /usr/lib/systemd/system/consul-join-refused.service}
   - {dst: /usr/share/consul-join, type: dir}
   - {src: systemd/consul-type-exec.conf, dst: /usr/share/consul-join/consul-type-exec.conf}
   - {src: systemd/consul-preflight.conf, dst: /usr/share/consul-join/consul-preflight.conf}

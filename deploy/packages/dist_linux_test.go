@@ -91,11 +91,13 @@ func wantStatic(t *testing.T, path string) {
 
 // systemdFiles maps a path in the packages to its source in deploy/systemd.
 var systemdFiles = map[string]string{
-	"/etc/default/consul-join":                          "consul-join.env",
-	"/usr/lib/systemd/system/consul-join.service":       "consul-join.service",
-	"/usr/lib/systemd/system/consul-join-watch.service": "consul-join-watch.service",
-	"/usr/share/consul-join/consul-type-exec.conf":      "consul-type-exec.conf",
-	"/usr/share/consul-join/consul-preflight.conf":      "consul-preflight.conf",
+	"/etc/default/consul-join":                            "consul-join.env",
+	"/usr/lib/systemd/system/consul-join.service":         "consul-join.service",
+	"/usr/lib/systemd/system/consul-join-watch.service":   "consul-join-watch.service",
+	"/usr/lib/systemd/system/consul-join-refused.path":    "consul-join-refused.path",
+	"/usr/lib/systemd/system/consul-join-refused.service": "consul-join-refused.service",
+	"/usr/share/consul-join/consul-type-exec.conf":        "consul-type-exec.conf",
+	"/usr/share/consul-join/consul-preflight.conf":        "consul-preflight.conf",
 }
 
 // packaged lists the files of both formats, and some more, as "MODE OWNER PATH".

@@ -42,7 +42,10 @@ func mainExtras(r *release, work string) (everywhere, linux []file, err error) {
 		}
 		everywhere = append(everywhere, file{made[0], text, plain})
 	}
-	for _, name := range []string{"consul-join.service", "consul-join-watch.service", "consul-join.env", "consul-type-exec.conf", "consul-preflight.conf"} {
+	for _, name := range []string{
+		"consul-join.service", "consul-join-watch.service", "consul-join.env", "consul-type-exec.conf",
+		"consul-preflight.conf", "consul-join-refused.path", "consul-join-refused.service",
+	} {
 		text, err := os.ReadFile(filepath.Join("deploy", "systemd", name))
 		if err != nil {
 			return nil, nil, err

@@ -62,9 +62,11 @@ func (m *machine) awaitIdle() {
 // wantRefused checks that preflight has kept the agent from running, once and for all.
 func (m *machine) wantRefused(code string) {
 	m.t.Helper()
-	m.await("journalctl -o cat -u consul | grep 'Not restarting'")
+	m.await("systemctl --failed | grep consul.service")
 	m.awaitIdle()
-	m.want(agent, "ActiveState", "inactive")
+	m.want(agent, "ActiveState", "failed")
+	m.want(agent, "NRestarts", "0")
+	m.try("systemctl status --lines=0 consul").Want(m.t, 3, "preflight refused: error", code)
 	m.want(agent, "ExecMainPID", "0")
 	if log := m.run("journalctl --sync; journalctl -o cat -u consul"); strings.Count(log, "\nrefused: ") != 1 || !strings.Contains(log, code) {
 		m.t.Fatalf("want one refusal for %s:\n%s", code, log)

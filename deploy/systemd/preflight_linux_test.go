@@ -40,18 +40,26 @@ func TestOnlyARefusalStopsTheAgent(t *testing.T) {
 	})
 	n.step("a refusal under Restart=always", func() {
 		n.run("systemctl stop consul; journalctl --rotate; journalctl --vacuum-size=1")
-		n.write("/etc/systemd/system/consul.service.d/own.conf", "[Service]\nRestart=always")
+		n.write("/etc/systemd/system/consul.service.d/own.conf", "[Service]\nRestart=always\nRestartSec=42")
 		n.write("/etc/default/consul-join", wanPort)
 		n.try("systemctl daemon-reload; systemctl start consul").Want(n.t, 1)
 		n.wantRefused("wrong_pool")
 	})
+	n.step("a refusal without the unit that stops the restarts", func() {
+		n.run(reset + "rm /etc/systemd/system/consul.service.d/own.conf; journalctl --rotate; journalctl --vacuum-size=1")
+		n.try("systemctl mask --now consul-join-refused.path; systemctl start consul").Want(n.t, 1)
+		n.await("systemctl is-failed consul")
+		n.want(agent, "ExecMainPID", "0")
+		n.try("systemctl status --lines=0 consul").Want(n.t, 3, "preflight refused: error wrong_pool")
+		n.run("systemctl unmask consul-join-refused.path")
+	})
 	for _, c := range []struct{ name, settings, fault, logged string }{
-		{"targets for the WAN", wanPort + "CONSUL_JOIN_WAN=true", "", "^clear: "},
+		{"targets for the WAN", wanPort + "CONSUL_JOIN_WAN=true", "", "^not vetted: "},
 		{"a stale key of the watcher's", "CONSUL_JOIN_GOSSIP_KEY_FILE=/etc/stale-key\nCONSUL_JOIN_TARGETS=" + server.Target(), "", "^clear: "},
 		{"a bad setting", wanPort + "CONSUL_JOIN_PORT=none", "", "CONSUL_JOIN_PORT"},
 		{"files that can't be read", wanPort + "CONSUL_JOIN_CONFIG_DIR=/srv/private", "mkdir -m 700 /srv/private", "permission denied"},
-		{"a slow target", "CONSUL_JOIN_TIMEOUT=0\nCONSUL_JOIN_TARGETS=exec=sleep 600", "", "^clear: "},
-		{"no settings", "", "rm /etc/default/consul-join", "^clear: "},
+		{"a slow target", "CONSUL_JOIN_TIMEOUT=0\nCONSUL_JOIN_TARGETS=exec=sleep 600", "", "^not vetted: "},
+		{"no settings", "", "rm /etc/default/consul-join", "^not vetted: "},
 		{"a crash", wanPort, standIn("echo crashing; kill -SEGV $$"), "crashing"},
 		{"a hang", wanPort, standIn(`echo hanging; trap "" TERM; sleep 600`), "hanging"},
 		{"no binary", wanPort, "rm /usr/bin/consul-join", "No such file"},
@@ -71,5 +79,51 @@ func TestOnlyARefusalStopsTheAgent(t *testing.T) {
 		n.run(reset + "systemctl daemon-reload; systemctl start --no-block consul")
 		n.await("systemctl is-active consul")
 		n.want(agent, "NRestarts", "1")
+	})
+}
+
+// The files name no key and a wrong data directory. Only the unit's flags, from its environment, are right.
+func TestTheUnitsFlagsCount(t *testing.T) {
+	t.Parallel()
+	key := consultest.NewGossipKey()
+	n := newNode(t, consultest.Config{})
+	server := newServer(t, consultest.Config{GossipKey: key})
+	n.installDeb()
+	n.run("install -Dm644 -t /etc/systemd/system/consul.service.d /usr/share/consul-join/*.conf")
+	n.run("useradd --system agent; chown -R agent: /etc/consul.d /opt/consul; install -d -o agent -m 700 /srv/agent")
+	n.write("/etc/systemd/system/consul.service.d/flags.conf", `[Service]
+User=agent
+Group=agent
+WorkingDirectory=/srv/agent
+Environment=DATA=data NAME=wrong
+ExecStart=
+ExecStart=/usr/bin/consul agent -config-dir=/etc/consul.d \
+	-data-dir ${DATA} "-node=${NAME}" $OPTIONS`)
+	n.write("/etc/systemd/system/"+watcher+".d/user.conf", "[Service]\nUser=agent")
+	n.write("/etc/default/consul-join", "CONSUL_JOIN_TARGETS="+server.Target()+"\n")
+	name := func(name string) {
+		n.write("/etc/consul.d/consul.env", "# flags\r\nNAME = '"+name+"'\r\nOPTIONS=\"-encrypt "+key+"\"\r\n")
+	}
+	n.run("systemctl daemon-reload")
+
+	n.step("while no agent runs", func() {
+		name(server.Name())
+		for _, user := range []string{"root", "agent"} { // only root can ask this systemd, which has no D-Bus
+			as := "setpriv --reuid " + user + " consul-join "
+			n.try(as+"preflight "+server.Target()).Want(n.t, 78, "from the unit consul.service", "name_conflict")
+			n.try(as+"explain "+server.Target()).Want(n.t, 69, "/srv/agent/data", n.consul.HTTPAddr().String())
+		}
+	})
+	n.step("in the drop-in", func() {
+		n.try("systemctl start consul").Want(n.t, 1)
+		n.wantRefused("name_conflict")
+	})
+	n.step("in the watcher's sandbox", func() {
+		name("web")
+		n.run("systemctl start " + watcher)
+		server.WaitStatus("web", consultest.Alive)
+		n.run("journalctl --sync")
+		n.try(n.journal(watcher)+" | grep -e 'was not used' -e unconfirmed").Want(n.t, 1)
+		n.try("consul-join explain "+server.Target()).Want(n.t, 0, "the running agent", "/srv/agent/data/serf/local.keyring")
 	})
 }
