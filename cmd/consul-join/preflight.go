@@ -111,7 +111,8 @@ func (in *invocation) vet(ctx context.Context, typed []discover.Target) flight {
 	f := flight{Warnings: []string{}}
 	allRead := in.readAgent(ctx, &f)
 	config := join.PreflightConfig{
-		Port: in.port, GossipKeyFile: in.gossipKeyFile, AllowMerge: in.policy.AllowMerge, Resolver: in.resolver(),
+		Port: in.port, GossipKeyFile: in.gossipKeyFile, Resolver: in.resolver(),
+		AllowMerge: in.policy.AllowMerge, Follow: in.policy.Follow,
 		Node: f.node, Configured: configured(f.files), WarnOnly: !allRead || f.files.InPartition,
 		NoKeyringFile: f.files.NoKeyringFile, SendsUnencrypted: f.files.SendsUnencrypted,
 		Complete: f.node != nil && f.agent.Complete() && !f.files.AutoConfig,
@@ -131,7 +132,12 @@ func (in *invocation) vet(ctx context.Context, typed []discover.Target) flight {
 	if config.Targets, err = parseRetryJoin(f.agent, f.files.RetryJoinLAN); err != nil {
 		f.warnf("%v", badTargets(err, "retry_join"))
 	}
-	config.Targets = append(typed, config.Targets...)
+	// Consul does not dial what a watcher is to join, or what it gets only once that is vetted.
+	if in.command.id == cmdRun || in.writeFile != "" || f.agent.Starting {
+		config.Offered = typed
+	} else {
+		config.Targets = append(typed, config.Targets...)
+	}
 
 	if f.Clearance = join.Preflight(ctx, config); in.writeFile == "" || !f.Clear {
 		return f

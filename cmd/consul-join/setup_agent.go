@@ -62,7 +62,9 @@ func (in *invocation) connect(ctx context.Context, s *setup, files consulconfig.
 	}
 
 	if address.Scheme == "https" {
-		if !describedByFiles {
+		if found {
+			files.TLSServerName = files.ServerNameAt(address.Hostname())
+		} else if !describedByFiles {
 			files.TLSServerName = consulconfig.Value[string]{}
 		}
 		if err := in.addTLS(s, &config, files); err != nil {

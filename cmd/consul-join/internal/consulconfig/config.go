@@ -63,7 +63,8 @@ type Config struct {
 
 	// TLSServerName is a name in the agent's certificate. It is set only if
 	// that certificate does not cover the address of the HTTPS API.
-	TLSServerName Value[string]
+	TLSServerName    Value[string]
+	certifiedAddress Value[string]
 
 	RecoveryToken, Encrypt, DataDir Value[string]
 
@@ -110,6 +111,14 @@ type RPC struct {
 	// Domain ends a server's name, server.DATACENTER.DOMAIN. It has no final
 	// dot, and is "consul" unless the files say otherwise.
 	Domain string
+}
+
+// ServerNameAt gives the name to verify the agent by when it is dialled as host, unless host will do.
+func (c Config) ServerNameAt(host string) Value[string] {
+	if c.TLSServerName.File != "" || c.certifiedAddress.Value == host {
+		return c.TLSServerName
+	}
+	return c.certifiedAddress
 }
 
 // Load reads paths in order. An error is one line that names the file and the
@@ -197,7 +206,11 @@ func (s settings) config(ctx context.Context) (Config, error) {
 			c.Listeners = append(c.Listeners, l.bound)
 		}
 	}
-	c.TLSServerName = s.serverName(ctx, listeners)
+	if name, isAddress := s.serverName(ctx, listeners); isAddress {
+		c.certifiedAddress = name
+	} else {
+		c.TLSServerName = name
+	}
 	if best := listeners[0]; best.file != "" {
 		c.HTTPAddr = Value[string]{best.url(), best.file}
 	}

@@ -52,7 +52,7 @@ func load(t *testing.T, dir string) Config {
 func describe(c Config, withFiles bool) string {
 	var words []string
 	for field, value := range reflect.ValueOf(c).Fields() {
-		if !strings.Contains(field.Type.String(), "Value[") {
+		if !field.IsExported() || !strings.Contains(field.Type.String(), "Value[") {
 			continue // other tests compare these
 		}
 		values := []reflect.Value{value}

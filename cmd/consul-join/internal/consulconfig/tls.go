@@ -61,19 +61,19 @@ func (s settings) verifiesClients(own, oldName key) bool {
 	return s.scalars[keyVerify].on
 }
 
-// serverName picks a name to verify the agent by, where its address won't do.
-func (s settings) serverName(ctx context.Context, listeners []listener) Value[string] {
+// serverName picks a name to verify the agent by. isAddress is set where that is its own address.
+func (s settings) serverName(ctx context.Context, listeners []listener) (_ Value[string], isAddress bool) {
 	certFile := s.tlsFile(keyHTTPSCertFile, keyCertFile)
 	cert := readCertificate(ctx, certFile.Value)
 	if cert == nil {
-		return s.text(keyServerName)
+		return s.text(keyServerName), false
 	}
 	host := "127.0.0.1"
 	if i := slices.IndexFunc(listeners, func(l listener) bool { return l.tls }); i >= 0 {
 		host = listeners[i].addr.Addr().WithZone("").String()
 	}
 	if cert.VerifyHostname(host) == nil {
-		return Value[string]{}
+		return Value[string]{host, certFile.File}, true
 	}
 	var names []string
 	for _, name := range cert.DNSNames {
@@ -84,10 +84,10 @@ func (s settings) serverName(ctx context.Context, listeners []listener) Value[st
 	}
 	for _, name := range names {
 		if cert.VerifyHostname(name) == nil {
-			return Value[string]{name, certFile.File}
+			return Value[string]{name, certFile.File}, false
 		}
 	}
-	return Value[string]{}
+	return Value[string]{}, false
 }
 
 // readCertificate returns nil on any failure: the certificate may be closed to
