@@ -31,6 +31,16 @@ func Each[Item, Outcome any](ctx context.Context, items []Item, probe func(conte
 	return outcomes
 }
 
+// Once is sync.OnceValue for slow work. Its callers wait on a channel, which a test's fake clock can see past.
+func Once[T any](work func() T) func() T {
+	turn, value := make(chan struct{}, 1), sync.OnceValue(work)
+	return func() T {
+		turn <- struct{}{}
+		defer func() { <-turn }()
+		return value()
+	}
+}
+
 // First gives n items at most.
 func First[T any](n int, items []T) []T { return items[:min(n, len(items))] }
 

@@ -106,7 +106,7 @@ func (s *Start) beside(first, c reached, isFirst bool) (f cluster.Finding, found
 	}
 	subject, servers := listed(addrsOf(c.ways), netip.AddrPort.String), c.united().serverNames()
 	switch {
-	case kinship == judge.Same, !c.judged().MayHoldLog():
+	case kinship == judge.Same, !slices.ContainsFunc(c.whole, mayHideLog):
 		return f, false
 	case kinship == judge.CantTell:
 		return newFinding(cluster.Code(cluster.ReasonUnconfirmed), subject,
@@ -171,3 +171,5 @@ func (s *Start) asOrphan(c reached) (f cluster.Finding, found bool) {
 		fmt.Sprintf("%s has been in a cluster, and %s may be another: it has clients, and the snapshot has none of them",
 			s.name(), subject), wording.FollowHint), true
 }
+
+func mayHideLog(p *Surveyed) bool { return !judge.LogOf(p.View()).NothingToLose() }

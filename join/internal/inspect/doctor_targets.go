@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/netip"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/consul-join/consul-join/discover"
@@ -48,7 +47,7 @@ func (e *examination) targetConfig(ctx context.Context) round.Config {
 
 	resolver := resolvedOnce{}
 	for _, target := range config.Targets {
-		resolver[target] = sync.OnceValue(func() discover.Result { return e.config.Resolver.Resolve(ctx, target) })
+		resolver[target] = cluster.Once(func() discover.Result { return e.config.Resolver.Resolve(ctx, target) })
 	}
 	config.Resolver, config.Random, config.OnRound = resolver, nil, nil
 	return config

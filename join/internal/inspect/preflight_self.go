@@ -68,8 +68,11 @@ func (p *preflight) findKeys(ctx context.Context) {
 	keys, source, _ := own.Find(ctx, cluster.LAN, "")
 
 	keyring := filepath.Join(files.DataDir, "serf", "local.keyring")
-	_, err := os.Stat(keyring)
-	noKeyring := p.config.NoKeyringFile || files.DataDir != "" && errors.Is(err, fs.ErrNotExist)
+	noKeyring := p.config.NoKeyringFile
+	if files.DataDir != "" {
+		_, err := os.Stat(keyring)
+		noKeyring = errors.Is(err, fs.ErrNotExist)
+	}
 	switch {
 	case p.config.SendsUnencrypted:
 		s.KeyDoubt = "the agent is part-way into encryption"

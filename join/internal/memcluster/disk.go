@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/inspect"
 )
 
 // snapshot is Serf's file, for the LAN pool. It keeps a member as alive until the agent hears otherwise.
@@ -66,11 +67,11 @@ func (a *Agent) ReadSnapshot(context.Context, string, string, bool) (cluster.Sna
 
 // ForgetMembers implements [probe.Network].
 func (a *Agent) ForgetMembers(_ string, names []string) error {
-	a.world.change(func() {
-		for _, name := range names {
-			delete(a.snapshot.alive, name)
-		}
-	})
+	a.world.lock()
+	defer a.world.unlock()
+	for _, name := range names {
+		delete(a.snapshot.alive, name)
+	}
 	return nil
 }
 
@@ -82,4 +83,14 @@ func (a *Agent) ReadRaftLog(context.Context, string) (raft cluster.Raft, err err
 		raft.Peers, raft.PeerIDs = append(raft.Peers, peer.RPCAddr()), append(raft.PeerIDs, peer.config.NodeID)
 	}
 	return raft, nil
+}
+
+// PreflightConfig describes the agent to a preflight that has read its files.
+func (a *Agent) PreflightConfig() inspect.PreflightConfig {
+	c := a.config
+	return inspect.PreflightConfig{
+		Node:       &cluster.NodeSettings{Name: c.Name, ID: c.NodeID, Datacenter: c.Datacenter, Server: c.Server, Bind: c.IP},
+		Configured: cluster.Configured{Encrypt: c.GossipKey},
+		Complete:   true, NoKeyringFile: true, Resolver: a.world,
+	}
 }

@@ -12,6 +12,7 @@ import (
 type State struct {
 	Running bool // and neither paused nor out of gossip
 	Paused  bool
+	Stopped bool // it has no process
 	Token   Token
 	// LooksNew is set while its event clock shows no leader in the past.
 	LooksNew bool
@@ -35,6 +36,7 @@ func (a *Agent) State(pool cluster.Pool) State {
 		return known.State
 	}
 	state := State{Running: a.gossiping(), Paused: a.process == paused, LooksNew: !a.clock.raised, Token: a.token, Leader: a.leader(), Peers: a.peers}
+	state.Stopped = a.process == stopped || a.process == poweredOff
 	if a.cluster != nil {
 		state.Cluster = a.cluster.number
 	}

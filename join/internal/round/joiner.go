@@ -91,6 +91,7 @@ func (j *Joiner) configure(ctx context.Context, c Config) *cluster.Error {
 	if c.Random == nil {
 		c.Random = rand.NewPCG(rand.Uint64(), rand.Uint64())
 	}
+	j.memory.Interval = c.Interval
 	j.config, j.keys, j.random = c, keys, rand.New(c.Random)
 	return nil
 }

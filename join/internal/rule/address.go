@@ -116,7 +116,7 @@ func (f *Facts) afterJoins(a cluster.Address, j Judgement) Judgement {
 		cause = refusal.cause
 	}
 	switch {
-	case f.Memory.merges[a.AddrPort] && !f.AllowMerge && !j.ownCluster():
+	case f.Memory.merges[a.AddrPort] && !f.AllowMerge && !j.ownCluster() && (len(j.ask) == 0 || !f.HasLeader()):
 		return Judgement{State: cluster.StateRefused, Reason: cluster.ReasonWouldMerge, Remembered: true}
 	case cause != nil && cluster.KindOf(cause.Reason) == cluster.Refused:
 		return Judgement{State: cluster.StateRefused, Reason: cause.Reason, Cause: cause}

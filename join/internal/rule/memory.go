@@ -12,8 +12,8 @@ import (
 const (
 	// aliasLifetime spares the servers a state exchange from every watcher in every round.
 	aliasLifetime = 5 * time.Minute
-	// confirmationLifetime is shorter, so that a watcher notices within a minute that its cluster has dropped it.
-	confirmationLifetime = 30 * time.Second
+	// noticeTime is how soon a watcher notices that its cluster has dropped it, if its interval allows.
+	noticeTime = 58 * time.Second
 	// closedLifetime spares a server's log the warning that each unwelcome request leaves.
 	closedLifetime = time.Minute
 	maxLookTime    = 10 * time.Second
@@ -25,6 +25,9 @@ const maxRemembered = 20_000
 // Memory is what a process carries from one round to the next. Only [Memory.Learn]
 // adds to it.
 type Memory struct {
+	// Interval is the longest rest between rounds. A confirmation must not be reused past the next.
+	Interval time.Duration
+
 	// merges were refused as another cluster. They stay refused when the
 	// agent's own servers vanish, since those may only be paused.
 	merges map[netip.AddrPort]bool
@@ -165,7 +168,7 @@ func (m *Memory) Expire(now time.Time, refusalLifetime time.Duration) {
 	maps.DeleteFunc(m.aliases, func(_ netip.AddrPort, at time.Time) bool { return now.Sub(at) >= aliasLifetime })
 	maps.DeleteFunc(m.refusals, func(_ netip.AddrPort, r refusal) bool { return now.Sub(r.at) >= refusalLifetime })
 	maps.DeleteFunc(m.closedServers, func(_ netip.AddrPort, r refusal) bool { return now.Sub(r.at) >= closedLifetime })
-	m.confirmation.expired = now.Sub(m.confirmation.at) >= confirmationLifetime
+	m.confirmation.expired = now.Sub(m.confirmation.at)+m.Interval >= noticeTime
 }
 
 // trim bounds the sets where the targets' addresses change without end.
