@@ -16,8 +16,17 @@ import (
 	"github.com/consul-join/consul-join/join/internal/cluster"
 )
 
-// explain names the cause of a failed request to the agent.
+// explain names the cause of a failed request to the agent, and keeps it for errors.As.
 func (c *Client) explain(ctx context.Context, err error) *cluster.Error {
+	failure := c.describe(ctx, err)
+	if _, answered := errors.AsType[*statusError](err); !answered && cluster.Expired(ctx) {
+		err = context.DeadlineExceeded
+	}
+	failure.Cause = err
+	return failure
+}
+
+func (c *Client) describe(ctx context.Context, err error) *cluster.Error {
 	if status, ok := errors.AsType[*statusError](err); ok {
 		return c.explainAnswer(status)
 	}
