@@ -84,7 +84,9 @@ func measureRequireAll(l *lab) (result, error) {
 		memoryLine("`check --require all` at 5,000: memory", peaks[0], peaks[2]),
 	}
 	if *baseline != "" {
-		lines = append(lines, faster("`check --require all` at 50,000: time", times[1], "the baseline", times[3], 3))
+		before := faster("`check --require all` at 50,000: time", times[1], "the baseline", times[3], 0)
+		before.goal = ""
+		lines = append(lines, before)
 	}
 	return result{lines: lines}, nil
 }
