@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -16,172 +15,179 @@ import (
 
 	"github.com/consul-join/consul-join/deploy/internal/deploytest"
 	"github.com/consul-join/consul-join/testutil/consultest"
-	"github.com/consul-join/consul-join/testutil/dnstest"
 )
 
-// network is a bridge with a DNS server, inside the tests' own network namespace.
-type network struct {
-	t      *testing.T
-	bridge string
-	dns    *dnstest.Server
-	search string
-	last   netip.Addr
-}
+// Netavark is the backend whose networks have DNS. The limits are ones that any host allows.
+const engineSettings = `[containers]
+default_ulimits = ["nofile=1024:1024", "nproc=4096:4096"]
+log_driver = "k8s-file"
+[engine]
+cgroup_manager = "cgroupfs"
+events_logger = "file"
+runtime = "runc"
+[network]
+network_backend = "netavark"
+network_config_dir = "/run/networks"
+`
 
-func newNetwork(t *testing.T, number byte, search string) *network {
+// startEngine gives Podman an empty store and no way out of the tests' namespaces.
+func startEngine(t *testing.T) {
 	t.Helper()
-	gateway := netip.AddrFrom4([4]byte{10, 99, number, 1})
-	n := &network{t: t, bridge: fmt.Sprint("bridge", number), search: search, last: gateway}
-	ip(t, "link add %s up type bridge", n.bridge)
-	t.Cleanup(func() { ip(t, "link del %s", n.bridge) })
-	ip(t, "addr add %s/24 dev %s", gateway, n.bridge)
-	var err error
-	n.dns, err = dnstest.StartAt(netip.AddrPortFrom(gateway, 53))
-	deploytest.Must(t, err)
-	t.Cleanup(n.dns.Close)
-	return n
-}
-
-func ip(t *testing.T, format string, values ...any) {
-	t.Helper()
-	deploytest.Run(t, "ip", strings.Fields(fmt.Sprintf(format, values...))...)
-}
-
-// host is a network namespace, which a pod's containers share.
-type host struct {
-	*network
-	name, namespace string
-	ip              netip.Addr
-}
-
-func (n *network) addHost(name string) host {
-	n.t.Helper()
-	n.last = n.last.Next()
-	h := host{network: n, name: name, namespace: fmt.Sprintf("%s-%d", n.bridge, n.last.As4()[3]), ip: n.last}
-	ip(n.t, "netns add %s", h.namespace)
-	n.t.Cleanup(func() { ip(n.t, "netns del %s", h.namespace) })
-	ip(n.t, "link add %[1]s up master %[2]s type veth peer name eth0 netns %[1]s", h.namespace, n.bridge)
-	n.t.Cleanup(func() { ip(n.t, "link del %s", h.namespace) })
-	ip(n.t, "-n %s addr add %s/24 dev eth0", h.namespace, h.ip)
-	ip(n.t, "-n %s link set eth0 up", h.namespace)
-	ip(n.t, "-n %s link set lo up", h.namespace)
-	return h
-}
-
-// spec is what an engine is told on top of the image.
-type spec struct {
-	entrypoint, args, env []string
-	user                  int
-	readOnly              bool
-}
-
-// container is a process that is PID 1 of its own namespaces, in its own root.
-type container struct {
-	t       *testing.T
-	image   image
-	cmd     *exec.Cmd
-	logPath string
-	done    chan struct{}
-}
-
-// Every step is an exec, so the entrypoint ends up as PID 1.
-const enter = `root=$1 name=$2 mode=$3 user=$4; shift 4
-echo "$name" >/proc/sys/kernel/hostname
-mount --bind -o "$mode" "$root" "$root"
-mount --bind /dev/null "$root/dev/null"
-mount -t proc proc "$root/proc"
-exec chroot --userspec "$user:$user" "$root" "$@"`
-
-func (h host) start(from image, s spec) *container {
-	t := h.t
-	t.Helper()
-	root := from.unpack(t)
-	root.Write("/etc/resolv.conf", fmt.Sprintf("nameserver %s\n%s\n", h.dns.Addr().Addr(), h.search), 0o644)
-	if s.entrypoint == nil {
-		if s.entrypoint = from.entrypoint; s.args == nil {
-			s.args = from.cmd
-		}
+	deploytest.NeedIsolation(t)
+	for _, tool := range []string{"podman", "runc", "catatonit", "iptables", "/usr/lib/podman/aardvark-dns"} {
+		deploytest.Tool(t, tool)
 	}
-	mode := "rw"
-	if s.readOnly {
-		mode = "ro"
+	for _, dir := range []string{"/run", "/dev/shm", "/var/lib/containers"} {
+		deploytest.Must(t, os.MkdirAll(dir, 0o700))
+		deploytest.Must(t, syscall.Mount("tmpfs", dir, "tmpfs", 0, ""))
 	}
+	files := deploytest.NewRoot(t)
+	files.Write("containers.conf", engineSettings, 0o644)
+	t.Setenv("CONTAINERS_CONF", filepath.Join(files.Dir, "containers.conf"))
+	t.Setenv("STORAGE_DRIVER", "overlay")
+	// The engine's DNS server passes on what it doesn't know to this one, where nothing listens.
+	files.Write("resolv.conf", "nameserver 127.0.0.1\n", 0o644)
+	resolvConf := "/etc/resolv.conf"
+	if link, err := os.Readlink(resolvConf); err == nil && strings.Contains(link, "/run/") {
+		resolvConf = link[strings.Index(link, "/run/"):]
+		deploytest.Must(t, os.MkdirAll(filepath.Dir(resolvConf), 0o755))
+		deploytest.Must(t, os.WriteFile(resolvConf, nil, 0o644))
+	}
+	deploytest.Must(t, syscall.Mount(filepath.Join(files.Dir, "resolv.conf"), resolvConf, "", syscall.MS_BIND, ""))
 
-	c := &container{t: t, image: from, logPath: filepath.Join(t.TempDir(), "log"), done: make(chan struct{})}
-	log, err := os.Create(c.logPath)
-	deploytest.Must(t, err)
-	defer log.Close()
-	c.cmd = exec.CommandContext(t.Context(), deploytest.Tool(t, "nsenter"), slices.Concat(
-		[]string{"--net=/run/netns/" + h.namespace, "sh", "-ec", enter, "sh", root.Dir, h.name, mode, strconv.Itoa(s.user)},
-		s.entrypoint, s.args)...)
-	c.cmd.Env, c.cmd.Stdout, c.cmd.Stderr = slices.Concat(from.env, s.env), log, log
-	c.cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWPID | syscall.CLONE_NEWNS | syscall.CLONE_NEWUTS, Setsid: true}
-	deploytest.Must(t, c.cmd.Start())
-	go func() {
-		defer close(c.done)
-		_ = c.cmd.Wait() // wantExit reads the code
-	}()
+	// The namespaces' end would stop the containers, but leave their control groups.
 	t.Cleanup(func() {
-		<-c.done
+		podman(t, "stop", "--all", "--time=0")
+		podman(t, "pod", "rm", "--all")
+		podman(t, "rm", "--all")
+	})
+}
+
+func podman(t *testing.T, args ...string) string {
+	t.Helper()
+	return strings.TrimSpace(deploytest.Run(t, "podman", args...))
+}
+
+// shell runs lines from the docs, which must succeed.
+func shell(t *testing.T, dir, script string, env ...string) string {
+	t.Helper()
+	cmd := exec.Command("sh", "-ec", script)
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), env...)
+	got := deploytest.Exec(t, cmd)
+	got.Want(t, 0)
+	return got.Output
+}
+
+// container is one of the engine's, by name.
+type container struct {
+	t    *testing.T
+	name string
+}
+
+// named gives a container whose log is shown if the test fails.
+func named(t *testing.T, name string) container {
+	t.Cleanup(func() {
 		if t.Failed() {
-			t.Logf("log of %s:\n%s", h.name, deploytest.ReadFile(t, c.logPath))
+			t.Logf("log of %s:\n%s", name, deploytest.Exec(t, exec.Command("podman", "logs", "--tail=60", name)).Output)
 		}
 	})
-	// Until then, exec would enter this host's root.
-	consultest.Eventually(t, func() error {
-		select {
-		case <-c.done:
-			return nil
-		default:
-			_, err := os.Stat(fmt.Sprintf("/proc/%d/root/consul/config/test.hcl", c.cmd.Process.Pid))
-			return err
-		}
-	})
+	return container{t, name}
+}
+
+// run starts a container on a network. args are "podman run"'s.
+func run(t *testing.T, network, name string, args ...string) container {
+	t.Helper()
+	c := named(t, network+"-"+name)
+	podman(t, slices.Concat([]string{"run", "--detach", "--network", network, "--name", c.name, "--hostname", name}, args)...)
 	return c
 }
 
-// exec is docker exec.
-func (c *container) exec(argv ...string) deploytest.Result {
+func (c container) inspect(format string) string {
 	c.t.Helper()
-	cmd := exec.Command(c.cmd.Path, append([]string{
-		"--target", strconv.Itoa(c.cmd.Process.Pid), "--net", "--pid", "--mount", "--uts", "--root", "--wd=/",
-	}, argv...)...)
-	cmd.Env = c.cmd.Env
-	return deploytest.Exec(c.t, cmd)
+	return podman(c.t, "container", "inspect", "--format", format, c.name)
+}
+
+func (c container) ip() netip.Addr {
+	c.t.Helper()
+	return netip.MustParseAddr(c.inspect("{{range .NetworkSettings.Networks}}{{.IPAddress}}{{end}}"))
+}
+
+func (c container) exec(argv ...string) deploytest.Result {
+	c.t.Helper()
+	return deploytest.Exec(c.t, exec.Command("podman", append([]string{"exec", c.name}, argv...)...))
 }
 
 // await runs a command until it exits with code, and prints something that matches pattern.
-func (c *container) await(code int, pattern string, argv ...string) {
+func (c container) await(code int, pattern string, argv ...string) {
 	c.t.Helper()
-	consultest.Eventually(c.t, func() error {
+	eventually(c.t, func() error {
 		if got := c.exec(argv...); got.Code != code || !regexp.MustCompile(pattern).MatchString(got.Output) {
-			time.Sleep(250 * time.Millisecond) // each try starts several programs
-			return fmt.Errorf("%q exited %d, want %d and %q:\n%s", argv, got.Code, code, pattern, got.Output)
+			return fmt.Errorf("%q in %s exited %d, want %d and %q:\n%s", argv, c.name, got.Code, code, pattern, got.Output)
 		}
 		return nil
 	})
 }
 
-func (c *container) awaitHealth(code int, pattern string) {
+// health has the engine run the image's check now, as a timer of systemd's
+// does on a host. It gives the engine's status, and the check's code and words.
+func (c container) health() string {
 	c.t.Helper()
-	c.await(code, pattern, c.image.healthcheck...)
+	deploytest.Exec(c.t, exec.Command("podman", "healthcheck", "run", c.name))
+	log := c.inspect("{{.State.Health.Status}}{{range .State.Health.Log}}\x1e{{.ExitCode}} {{.Output}}{{end}}")
+	entries := strings.Split(log, "\x1e")
+	return entries[0] + " " + entries[len(entries)-1]
 }
+
+func (c container) awaitHealth(pattern string) {
+	c.t.Helper()
+	eventually(c.t, func() error {
+		if got := c.health(); !regexp.MustCompile(pattern).MatchString(got) {
+			return fmt.Errorf("the health of %s is %q, want %q", c.name, got, pattern)
+		}
+		return nil
+	})
+}
+
+const healthy = "^healthy 0 .*joined"
 
 // awaitCluster asks Consul itself for a leader, and for exactly that many alive members.
-func (c *container) awaitCluster(members int) {
+func (c container) awaitCluster(members int) {
 	c.t.Helper()
-	c.await(0, `:8300`, "wget", "-qO-", "http://127.0.0.1:8500/v1/status/leader")
-	c.await(0, fmt.Sprintf(`^%d\n`, members), "sh", "-c", "consul members | grep -c alive")
+	c.await(0, fmt.Sprintf(`:8300"%d\n`, members), "sh", "-c",
+		"wget -qO- http://127.0.0.1:8500/v1/status/leader && consul members | grep -c alive")
 }
 
-func (c *container) wantExit(want int) {
+// awaitNoFinding gives doctor no flag, and lets it skip no check.
+func (c container) awaitNoFinding() {
 	c.t.Helper()
-	select {
-	case <-c.done:
-	case <-time.After(time.Minute):
-		c.t.Fatal("the container is still running")
+	c.await(0, `(?s)read the pool at 3 addresses.*no finding.* 0 skipped`, "consul-join", "doctor")
+}
+
+func (c container) wantEncrypted() {
+	c.t.Helper()
+	if info := c.exec("consul", "info").Output; !strings.Contains(info, "encrypted = true") {
+		c.t.Fatalf("the gossip of %s is not encrypted:\n%s", c.name, info)
 	}
-	if c.cmd.ProcessState.ExitCode() != want {
-		c.t.Fatalf("the container ended with %v, want code %d", c.cmd.ProcessState, want)
-	}
+}
+
+func (c container) wantExit(want int) {
+	c.t.Helper()
+	eventually(c.t, func() error {
+		if got := c.inspect("{{.State.Status}} {{.State.ExitCode}}"); got != fmt.Sprint("exited ", want) {
+			return fmt.Errorf("%s is %q, want the exit code %d", c.name, got, want)
+		}
+		return nil
+	})
+}
+
+// eventually pauses between tries, since each starts several programs.
+func eventually(t *testing.T, check func() error) {
+	t.Helper()
+	consultest.Eventually(t, func() error {
+		err := check()
+		if err != nil {
+			time.Sleep(500 * time.Millisecond)
+		}
+		return err
+	})
 }

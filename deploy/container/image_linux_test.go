@@ -1,10 +1,9 @@
 package container
 
 import (
-	"encoding/json"
+	"fmt"
 	"os"
-	"os/exec"
-	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -12,99 +11,66 @@ import (
 	"github.com/consul-join/consul-join/testutil/consultest"
 )
 
-// image is what the Dockerfile says, carried out over a stand-in for its base.
-type image struct {
-	files                             map[string]string // from a path in the image to one on this host
-	env, entrypoint, cmd, healthcheck []string
-}
+const (
+	image     = "consul-with-join"
+	consulUID = "100"
+	// testSettings go beside the examples' own.
+	testSettings = "disable_update_check = true\nperformance { raft_multiplier = 2 }\n"
+)
 
-// officialImage stands in for HashiCorp's, which takes an engine to fetch.
-func officialImage(t *testing.T) image {
+// buildImage runs the documented command, over bases of the right names that are made from this host's files.
+func buildImage(t *testing.T) {
 	t.Helper()
-	return image{
-		files: map[string]string{
-			"/bin/consul":                         consultest.Need(t),
-			"/usr/bin/dumb-init":                  deploytest.Tool(t, "dumb-init"),
-			"/usr/bin/gosu":                       deploytest.Tool(t, "gosu"),
-			"/usr/local/bin/docker-entrypoint.sh": "testdata/docker-entrypoint.sh",
-		},
-		env:        []string{"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"},
-		entrypoint: []string{"docker-entrypoint.sh"},
-	}
+	bases := regexp.MustCompile(`(?m)^(?:ARG CONSUL_IMAGE=|FROM )(docker\.io/\S+)`).
+		FindAllStringSubmatch(deploytest.ReadFile(t, "Dockerfile"), -1)
+	importConsul(t, bases[0][1])
+	volumes := importGo(t, bases[1][1])
+
+	build := strings.Replace(deploytest.Example(t, "containers.md", "podman build"), "build", "build"+volumes, 1)
+	shell(t, "../..", build)
 }
 
-// buildImage follows the Dockerfile, with this host's Go for the build stage's.
-func buildImage(t *testing.T) image {
-	t.Helper()
-	built, stage, workdir := officialImage(t), deploytest.NewRoot(t), "/"
-	for line := range strings.Lines(strings.ReplaceAll(deploytest.ReadFile(t, "Dockerfile"), "\\\n", "")) {
-		instruction, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
-		words := strings.Fields(rest)
-		switch instruction {
-		case "", "#", "ARG", "FROM":
-		case "WORKDIR":
-			workdir = rest
-		case "COPY":
-			sources, destination := words[:len(words)-1], words[len(words)-1]
-			if sources[0] == "--from=build" {
-				built.files[destination] = filepath.Join(stage.Dir, sources[1])
-			} else {
-				copyFromContext(t, stage, sources, filepath.Join(workdir, destination))
-			}
-		case "RUN":
-			run := exec.Command("sh", "-c", rest)
-			run.Dir = filepath.Join(stage.Dir, workdir)
-			deploytest.Exec(t, run).Want(t, 0)
-		case "ENV":
-			built.env = append(built.env, words...)
-		case "HEALTHCHECK":
-			_, command, _ := strings.Cut(rest, " CMD ")
-			built.healthcheck = execForm(t, command)
-		case "ENTRYPOINT":
-			built.entrypoint = execForm(t, rest)
-		case "CMD":
-			built.cmd = execForm(t, rest)
-		default:
-			t.Fatalf("the test can't carry out %q", line)
-		}
-	}
-	return built
-}
-
-func copyFromContext(t *testing.T, stage deploytest.Root, sources []string, dir string) {
-	t.Helper()
-	for _, source := range sources {
-		path := filepath.Join("../..", source)
-		if info, err := os.Stat(path); err == nil && info.IsDir() {
-			deploytest.Must(t, os.CopyFS(filepath.Join(stage.Dir, dir), os.DirFS(path)))
-		} else {
-			stage.Copy(filepath.Join(dir, filepath.Base(source)), path)
-		}
-	}
-}
-
-// execForm refuses the shell form, under which a shell would be PID 1.
-func execForm(t *testing.T, text string) (argv []string) {
-	t.Helper()
-	if err := json.Unmarshal([]byte(text), &argv); err != nil {
-		t.Fatalf("%s is not a JSON array: %v", text, err)
-	}
-	return argv
-}
-
-// unpack makes a container's root.
-func (i image) unpack(t *testing.T) deploytest.Root {
+// importConsul makes what consul-join can see of HashiCorp's image: its user, directories and entrypoint.
+func importConsul(t *testing.T, name string) {
 	t.Helper()
 	root := deploytest.NewRoot(t)
 	root.InstallBusybox()
-	for path, from := range i.files {
-		root.Install(path, from)
-	}
-	root.Mkdir("/proc", "/consul/data")
-	root.Write("/dev/null", "", 0o666)
+	root.Install("/bin/consul", consultest.Need(t))
+	root.Install("/usr/bin/dumb-init", deploytest.Tool(t, "dumb-init"))
+	root.Install("/usr/bin/gosu", deploytest.Tool(t, "gosu"))
+	root.Copy("/usr/local/bin/docker-entrypoint.sh", "testdata/docker-entrypoint.sh")
 	root.Write("/etc/passwd", "root:x:0:0::/:/bin/sh\nconsul:x:"+consulUID+":1000::/:/bin/false\n", 0o644)
-	root.Write("/consul/config/test.hcl", "disable_update_check = true\nperformance { raft_multiplier = 2 }\n", 0o644)
-	return root
+	root.Write("/consul/config/test.hcl", testSettings, 0o644)
+	root.Mkdir("/consul/data", "/tmp")
+	deploytest.Must(t, os.Chmod(root.Dir+"/tmp", os.ModeSticky|0o777))
+	deploytest.Run(t, "chown", "-R", consulUID+":1000", root.Dir+"/consul")
+	importRoot(t, root, name, "VOLUME /consul/data", "ENV PATH=/usr/local/bin:/usr/bin:/bin")
 }
 
-const consulUID = "100"
+// importGo gives the flags that lend a build this host's Go, modules and build cache.
+func importGo(t *testing.T, name string) (volumes string) {
+	t.Helper()
+	settings := []string{"ENV PATH=/GOROOT/bin:/bin", "ENV GOPROXY=off"}
+	for _, variable := range []string{"GOROOT", "GOMODCACHE", "GOCACHE"} {
+		dir := strings.TrimSpace(deploytest.Run(t, "go", "env", variable))
+		volumes += fmt.Sprintf(" --volume '%s:/%s'", dir, variable)
+		settings = append(settings, fmt.Sprintf("ENV %s=/%[1]s", variable))
+	}
+	root := deploytest.NewRoot(t)
+	root.InstallBusybox()
+	root.Mkdir("/tmp")
+	importRoot(t, root, name, settings...)
+	return volumes
+}
+
+func importRoot(t *testing.T, root deploytest.Root, name string, instructions ...string) {
+	t.Helper()
+	archive := root.Dir + ".tar"
+	deploytest.Run(t, "tar", "-C", root.Dir, "-cf", archive, ".")
+	args := []string{"import", "--quiet"}
+	for _, instruction := range instructions {
+		args = append(args, "--change", instruction)
+	}
+	podman(t, append(args, archive, name)...)
+	deploytest.Must(t, os.Remove(archive))
+}

@@ -1,17 +1,42 @@
-# Three Consul servers, each with consul-join as a sidecar. No ACLs, TLS or gossip key.
+# Three Consul servers, each with consul-join as a sidecar. Gossip is encrypted,
+# with a key that you make once. No ACLs or TLS.
+#   echo "encrypt = \"$(head -c 32 /dev/urandom | base64)\"" |
+#     kubectl create secret generic consul-secrets --from-file=gossip.hcl=/dev/stdin
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: consul-config
+data:
+  # Settings go here and not in flags, which the sidecar can't see.
+  server.hcl: |
+    server           = true
+    bootstrap_expect = 3
+    data_dir         = "/consul/data"
+    bind_addr        = "{{ GetInterfaceIP \"eth0\" }}"
+---
 apiVersion: v1
 kind: Service
 metadata:
   name: consul-servers
 spec:
   clusterIP: None
-  # A pod is ready only once it has joined, so the others must find it before that.
+  # No pod is ready before there is a leader, so they must find each other before that.
   publishNotReadyAddresses: true
   selector:
     app: consul-server
   ports:
     - name: gossip
       port: 8301
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: consul-server
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      app: consul-server
 ---
 apiVersion: apps/v1
 kind: StatefulSet
@@ -20,7 +45,7 @@ metadata:
 spec:
   serviceName: consul-servers
   replicas: 3
-  # Started one by one, the first pod would wait for ever for a second.
+  # Started one by one, the first pod would wait for ever for a second. Updates still go one at a time.
   podManagementPolicy: Parallel
   selector:
     matchLabels:
@@ -32,23 +57,42 @@ spec:
     spec:
       # Their variables could be taken for settings: a Service named consul-join sets CONSUL_JOIN_PORT.
       enableServiceLinks: false
+      securityContext:
+        # The image's user consul. The sidecar reads files that only the agent's user may.
+        runAsNonRoot: true
+        runAsUser: 100
+        runAsGroup: 1000
+        fsGroup: 1000
       containers:
         - name: consul
-          image: hashicorp/consul:1.21
-          args: [agent, -server, -bootstrap-expect=3, -advertise=$(POD_IP)]
-          env:
-            - name: POD_IP
-              valueFrom:
-                fieldRef:
-                  fieldPath: status.podIP
-          volumeMounts:
-            - name: data
-              mountPath: /consul/data
-        - name: consul-join
           # Built from the Dockerfile beside this file. Put your registry in front.
-          image: consul-with-join
+          image: &image consul-with-join
           imagePullPolicy: IfNotPresent
-          command: [consul-join, watch, "--listen=:9377", consul-servers]
+          # Pods' addresses are reused, so those that the agent remembers are vetted before it dials them.
+          command: [consul, agent, -config-dir=/consul/config, -config-dir=/consul/secrets]
+          env:
+            - &targets {name: CONSUL_JOIN_TARGETS, value: consul-servers}
+          volumeMounts:
+            - &config {name: config, mountPath: /consul/config, readOnly: true}
+            - &secrets {name: secrets, mountPath: /consul/secrets, readOnly: true}
+            - {name: data, mountPath: /consul/data}
+          securityContext: &restricted
+            readOnlyRootFilesystem: true
+            allowPrivilegeEscalation: false
+            capabilities:
+              drop: [ALL]
+        - name: consul-join
+          image: *image
+          imagePullPolicy: IfNotPresent
+          command: [consul-join, watch, "--listen=:9377"]
+          # As variables, these reach the probe and "kubectl exec ... consul-join doctor" too.
+          env:
+            - *targets
+            - {name: CONSUL_JOIN_CONFIG_DIR, value: "/consul/config,/consul/secrets"}
+          volumeMounts:
+            - *config
+            - *secrets
+            - {name: data, mountPath: /consul/data, readOnly: true}
           ports:
             - name: consul-join
               containerPort: 9377
@@ -57,17 +101,22 @@ spec:
             httpGet:
               path: /healthz
               port: consul-join
+          # This server votes and has caught up, so an update or a drain may take the next.
           readinessProbe:
-            httpGet:
-              path: /readyz
-              port: consul-join
-          securityContext:
-            runAsNonRoot: true
-            runAsUser: 65534
-            readOnlyRootFilesystem: true
-            allowPrivilegeEscalation: false
-            capabilities:
-              drop: [ALL]
+            exec:
+              command: [consul-join, wait, --caught-up, --timeout=4s]
+            timeoutSeconds: 6
+            periodSeconds: 5
+            # Nobody has caught up during an election, so outlast one.
+            failureThreshold: 6
+          securityContext: *restricted
+      volumes:
+        - name: config
+          configMap:
+            name: consul-config
+        - name: secrets
+          secret:
+            secretName: consul-secrets
   volumeClaimTemplates:
     - metadata:
         name: data
