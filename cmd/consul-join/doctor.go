@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/consul-join/consul-join/cmd/consul-join/internal/findagent"
 	"github.com/consul-join/consul-join/join"
 )
 
@@ -66,6 +67,11 @@ func (in *invocation) examine(ctx context.Context) (join.Diagnosis, *setup, erro
 		return join.Diagnosis{}, nil, err
 	}
 	defer s.client.Close()
+	if node == nil && s.agent.Source != findagent.Nowhere { // a file that can't be read may be just why it does not start
+		if whole, err := nodeSettings(ctx, s.agent); err == nil {
+			node = &join.NodeSettings{Host: whole.Host, OnlyHost: true}
+		}
+	}
 	d := joiner.Doctor(ctx, node)
 	if d.Reason == join.ReasonUsage || d.Reason == join.ReasonBug {
 		return d, s, &join.Error{Reason: d.Reason, Message: d.Findings[0].Message, Hint: d.Findings[0].Fix}

@@ -1,6 +1,9 @@
 package cluster
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 // CodeInfo is a row of the table of findings. Its text is Markdown, for the manual and for help.
 type CodeInfo struct {
@@ -11,7 +14,9 @@ type CodeInfo struct {
 	HiddenBy []Code
 	// HiddenBySame are causes that hide it only where they have its subject.
 	HiddenBySame []Code
-	Causes, Fix  string
+	// Passes is for how long a routine event, such as a restart, can cause it. It is looked at again until then.
+	Passes      time.Duration
+	Causes, Fix string
 }
 
 // Codes gives the table: every finding and every reason, in the manual's order.
@@ -47,13 +52,20 @@ var (
 	leftOut = []Code{CodeSplitBrain, CodeAdvertiseUnreachable, Code(ReasonWrongGossipKey), Code(ReasonNameConflict)}
 )
 
+// A restart takes a moment, and an agent writes its services up to 3 s later. Consul holds a request for 7 s of an election.
+const (
+	moment   = time.Second
+	restart  = 3500 * time.Millisecond
+	election = 7 * time.Second
+)
+
 var codes = []CodeInfo{{
-	Code: CodeUDPBlocked, Severity: SeverityWarning,
+	Code: CodeUDPBlocked, Severity: SeverityWarning, Passes: moment,
 	Causes: "Gossip's TCP works and its UDP doesn't, in the direction that the message names. Members stay alive and " +
 		"news arrives late. Consul logs \"Was able to connect\".",
 	Fix: "Open the gossip port for UDP both ways. A container must publish it for UDP too.",
 }, {
-	Code: CodeTCPBlocked, Severity: SeverityWarning,
+	Code: CodeTCPBlocked, Severity: SeverityWarning, Passes: restart,
 	Causes: "Gossip's UDP works and its TCP, which joins need, doesn't.",
 	Fix:    "Open the gossip port for TCP.",
 }, {
@@ -61,7 +73,7 @@ var codes = []CodeInfo{{
 	Causes: "Small pings return and full-sized ones don't, as in a tunnel with a small MTU.",
 	Fix:    "Raise the path's MTU, or let fragments through.",
 }, {
-	Code: CodeMemberUnreachable, Severity: SeverityWarning,
+	Code: CodeMemberUnreachable, Severity: SeverityWarning, Passes: restart,
 	HiddenBy:     []Code{Code(ReasonWrongGossipKey), CodeAdvertiseUnreachable},
 	HiddenBySame: []Code{CodeRPCUnreachable},
 	Causes:       "A member that is listed alive answers nothing, or one server can't reach another.",
@@ -74,13 +86,13 @@ var codes = []CodeInfo{{
 	Fix: "Set `advertise_addr` to an address that the others reach. A container must publish its gossip port under " +
 		"the same number.",
 }, {
-	Code: CodeRPCUnreachable, Severity: SeverityError,
+	Code: CodeRPCUnreachable, Severity: SeverityError, Passes: restart,
 	HiddenBy: []Code{CodeAdvertiseUnreachable},
 	Causes: "A server's RPC port can't be reached, or no server of another datacenter can. It is a warning while " +
 		"other servers of that datacenter serve.",
 	Fix: "Start the server, or open its RPC port (8300/tcp).",
 }, {
-	Code: CodeRPCTLS, Severity: SeverityError,
+	Code: CodeRPCTLS, Severity: SeverityError, Passes: moment,
 	Causes: "RPC fails in TLS: another CA, an expired certificate, a wrong name or key usage, or TLS on one side " +
 		"only.",
 	Fix: "Change the setting or the certificate that the message names, and reload.",
@@ -118,18 +130,19 @@ var codes = []CodeInfo{{
 	Causes:   "Half of the voters or more are gone. New servers can't take their place without a leader.",
 	Fix:      "Start the missing servers with their data. If they are gone for good, recover with `raft/peers.json`.",
 }, {
-	Code: CodeNoLeader, Severity: SeverityError,
+	Code: CodeNoLeader, Severity: SeverityError, Passes: election,
 	HiddenBy: []Code{CodeAdvertiseUnreachable, CodePoolPartitioned, CodeNotMet},
 	Causes:   "Enough servers are alive and there is no leader, or this server does not hear from it.",
 	Fix:      "An election takes seconds. If it lasts, run `doctor` on each server.",
 }, {
-	Code: CodeNoRedundancy, Severity: SeverityWarning,
-	HiddenBy: []Code{CodeSplitBrain, CodePoolPartitioned},
+	Code: CodeNoRedundancy, Severity: SeverityWarning, Passes: restart,
+	HiddenBy: []Code{CodeSplitBrain, CodePoolPartitioned, CodeServerNotInRaft},
 	Causes:   "`bootstrap_expect` is 3 or more, and the loss of one more voter would be an outage.",
 	Fix:      "Bring the missing server back, or add a new one.",
 }, {
 	Code: CodeSplitBrain, Severity: SeverityError,
-	Causes: "One pool holds several Raft clusters, or the targets lead to several clusters. It names the sides.",
+	Causes: "One pool holds several Raft clusters, or the targets lead to several clusters. It names the sides. " +
+		"A new agent is refused where its targets lead to two alike.",
 	Fix: "If they are meant to be apart, correct the targets. Otherwise follow the finding's fix: joining them as " +
 		"they are can corrupt both.",
 }, {
@@ -137,18 +150,18 @@ var codes = []CodeInfo{{
 	Causes: "From `survey`: one cluster's gossip is cut in parts that do not hear each other.",
 	Fix:    "Mend the network, and leave the data alone.",
 }, {
-	Code: CodeServerNotInRaft, Severity: SeverityWarning,
+	Code: CodeServerNotInRaft, Severity: SeverityWarning, Passes: restart,
 	HiddenBy: []Code{CodeAdvertiseUnreachable, Code(ReasonNotListed), CodePoolPartitioned},
 	Causes:   "The leader has not made an alive server a Raft peer. It is an error on that server.",
 	Fix:      "If it lasts, read the leader's log, and check that it reaches that server's RPC port.",
 }, {
-	Code: CodeStaleRaftAddress, Severity: SeverityWarning,
+	Code: CodeStaleRaftAddress, Severity: SeverityWarning, Passes: election,
 	HiddenBy: []Code{CodePoolPartitioned},
-	Causes: "Raft has a server at an address that it no longer has, and that does harm. It is an error where no " +
-		"leader can be elected.",
-	Fix: "Give the server its old address, or follow the finding's fix.",
+	Causes: "Raft has servers at their old addresses, and one of those is now another server's, so that leaders " +
+		"come and go. It is an error while there is no leader.",
+	Fix: "Give each server its old address, or one that no other has had.",
 }, {
-	Code: Code(ReasonNotListed), Severity: SeverityError,
+	Code: Code(ReasonNotListed), Severity: SeverityError, Passes: moment,
 	HiddenBy: leftOut,
 	Causes: "The agent lists the cluster, but the cluster lacks the agent, or has it failed, left, or at an old " +
 		"address.",
@@ -169,7 +182,7 @@ var codes = []CodeInfo{{
 	Causes:   "The catalog has this name under another ID, as after re-imaging a host, and refuses its services.",
 	Fix:      "Put the old ID back, or stop the agent and run `consul force-leave -prune`.",
 }, {
-	Code: CodeNotRegistered, Severity: SeverityError,
+	Code: CodeNotRegistered, Severity: SeverityError, Passes: restart,
 	HiddenBy: slices.Concat(leftOut, []Code{Code(ReasonNotListed), CodeNodeIDMismatch, CodeRateLimited}),
 	Causes:   "The catalog lacks this node, or a service or check that the agent holds or has in its files.",
 	Fix:      "Mend the token that the message names. After a change to the files, run `consul reload`.",
@@ -183,7 +196,7 @@ var codes = []CodeInfo{{
 	Fix: "Give `acl.tokens.default` (or `acl.tokens.dns`, from Consul 1.17) `node` and `service` read. If nothing " +
 		"uses DNS, set `ports.dns = -1`.",
 }, {
-	Code: CodeDNSFailed, Severity: SeverityError,
+	Code: CodeDNSFailed, Severity: SeverityError, Passes: moment,
 	HiddenBy: []Code{CodeRateLimited},
 	Causes:   "The agent has a leader, and its DNS port gives no answer, or an error.",
 	Fix:      "Check `ports.dns`, `addresses.dns`, `domain` and this host's firewall.",
@@ -300,7 +313,7 @@ var codes = []CodeInfo{{
 	Causes: "A target gave no address. This and the next four are errors where the agent has nowhere else to turn.",
 	Fix:    "Try `resolve --verbose`. A name under `.consul` may only work once joined.",
 }, {
-	Code: Code(ReasonConnectionRefused), Severity: SeverityWarning,
+	Code: Code(ReasonConnectionRefused), Severity: SeverityWarning, Passes: restart,
 	Causes: "The host is up, and nothing listens on that port.",
 	Fix:    "Start Consul there, or correct the port.",
 }, {

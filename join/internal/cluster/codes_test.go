@@ -23,7 +23,7 @@ func TestEveryCodeAndReasonHasOneRow(t *testing.T) {
 		rows = append(rows, row.Code)
 	}
 	slices.Sort(declared)
-	if slices.Sort(rows); !slices.Equal(declared, rows) {
+	if slices.Sort(rows); !slices.Equal(slices.Compact(declared), rows) {
 		t.Errorf("declared:\n%v\nin the table:\n%v", declared, rows)
 	}
 }

@@ -21,6 +21,14 @@ type NodeSettings struct {
 	RPCPort           uint16 // ports.server
 	// RejoinAgeMax is server_rejoin_age_max. Zero means Consul's seven days.
 	RejoinAgeMax time.Duration
+	// NoServerNamed is set for an auto_encrypt client without a retry_join.
+	NoServerNamed bool
+	// AgentTokenSetting is the one that gives the agent its own token.
+	AgentTokenSetting string
+	Defined           []Definition
+	Host              Host // may be nil
+	// OnlyHost is for doctor, where not all of the files could be read: the rest then says nothing.
+	OnlyHost bool
 }
 
 // Entry is a service or a health check.

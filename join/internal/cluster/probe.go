@@ -25,6 +25,8 @@ type Reach struct {
 	// TCP is EchoHeard if the port accepted a connection, and TCPCause says why it did not.
 	TCP      Echo
 	TCPCause string
+	// Stopped is set where its host refused the connection, and no ping was answered.
+	Stopped bool
 	// Full is a ping of [FullPacket] bytes.
 	Small, Full Echo
 }
@@ -41,6 +43,19 @@ const (
 	RPCFailedTLS
 )
 
+// TLSFault is a cause of RPCFailedTLS that the handshake's own error does not name.
+type TLSFault int
+
+// The faults.
+const (
+	TLSAsReported TLSFault = iota
+	TLSDemanded            // of an agent that uses none
+	TLSNotOffered
+	TLSNoCertificate // this and the next two are about the agent's own
+	TLSNoClientAuth
+	TLSExpired
+)
+
 // ServerAnswer is what came of asking one server on its RPC port.
 type ServerAnswer struct {
 	Server  Member
@@ -48,6 +63,7 @@ type ServerAnswer struct {
 	Cause   string // why it did not answer, or was not asked
 	Raft    Raft
 	Stalled bool // it accepts connections, and gave no answer in time
+	TLS     TLSFault
 	// Chain runs from the server's certificate to its authority, where TLS was verified.
 	Chain []Certificate
 }
@@ -57,14 +73,33 @@ type Certificate struct {
 	Name      string
 	Authority bool
 	NotAfter  time.Time
+	// NoClientAuth is set where its extended key usage does not let its holder call a server.
+	NoClientAuth bool
 }
 
-// Services is how an agent's services compare with the catalog's.
+// Services is how an agent's services and checks compare with the catalog's.
 type Services struct {
-	Compared int
-	Missing  []string // the IDs of those that the catalog lacks
-	Hidden   int      // by ACLs, where none could be compared
+	Compared, Hidden int // Hidden are those that no token at hand shows on both sides
+	Missing          []Unregistered
+	InMaintenance    []string // the IDs of the checks that say so
 }
+
+// Unregistered is an entry that is not in the catalog, or can't be kept there. One that is in no file has only its Entry.
+type Unregistered struct {
+	Definition
+	Why Omission
+}
+
+// Omission is why an entry is not in the catalog.
+type Omission int
+
+// The omissions.
+const (
+	NotSynced    Omission = iota // the agent holds it
+	NotLoaded                    // it is only in the files
+	TokenDenied                  // its token may not even read it
+	TokenUnknown                 // the servers do not know its token
+)
 
 // ServerHealth is the leader's assessment of one Raft peer.
 type ServerHealth struct {

@@ -5,11 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"maps"
+	"io/fs"
 	"net/http"
 	"net/url"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
@@ -83,52 +81,50 @@ func (c *Client) SeesServices(ctx context.Context) bool {
 	return c.get(ctx, "/v1/agent/services", nil, &local) == nil && len(local) > 0
 }
 
-// Services compares the agent's services with the catalog's. Both are read
-// with one token, since ACLs hide services from either list.
-func (c *Client) Services(ctx context.Context, node string) (services cluster.Services, err error) {
-	err = c.readWithEitherToken(ctx, "the catalog", func(ctx context.Context) (bool, error) {
-		var local map[string]struct{}
-		if err := c.get(ctx, "/v1/agent/services", nil, &local); err != nil || len(local) == 0 {
-			return false, err
+// RaftConfiguration reads one server's own. Where ACLs deny it the agent logs that, so it is not for a healthy cluster.
+func (c *Client) RaftConfiguration(ctx context.Context) (peers []cluster.RaftPeer) {
+	_ = c.readWithEitherToken(ctx, "Raft's configuration", func(ctx context.Context) (bool, error) {
+		var reply struct {
+			Servers []struct {
+				ID, Address string
+				Voter       bool
+			}
 		}
-		var entry *struct{ Services map[string]struct{} }
-		if err := c.readStale(ctx, "/v1/catalog/node/", node, &entry); err != nil || entry == nil {
-			return false, err
+		err := c.readJSON(ctx, "/v1/operator/raft/configuration?stale", &reply)
+		for _, s := range reply.Servers {
+			peers = append(peers, cluster.RaftPeer{ID: s.ID, Addr: parseAddrPort(s.Address), Voter: s.Voter})
 		}
-		services.Compared = len(local)
-		maps.DeleteFunc(local, func(id string, _ struct{}) bool { _, listed := entry.Services[id]; return listed })
-		services.Missing = slices.Sorted(maps.Keys(local))
-		return true, nil
-	})
-	if err != nil || services.Compared > 0 {
-		return services, err
-	}
-
-	var self struct {
-		Stats struct{ Agent struct{ Services string } }
-	}
-	if err := c.get(ctx, "/v1/agent/self", nil, &self); err != nil {
-		return services, c.explain(ctx, err)
-	}
-	services.Hidden, _ = strconv.Atoi(self.Stats.Agent.Services)
-	return services, nil
+		return true, err
+	}) // without it, every peer is taken for a voter
+	return peers
 }
 
 // AgentsWords gives the agent's own text from the error of a call that it passed on to a server.
+// It starts with the status where that says to try later.
 func AgentsWords(err error) string {
-	if _, words, found := strings.Cut(err.Error(), " answered 500 "); found {
-		return words
+	switch status, answered := errors.AsType[*statusError](err); {
+	case Limits(err):
+		return clip(status.Error())
+	case answered && status.code == http.StatusInternalServerError:
+		return clip(status.body)
 	}
 	return err.Error()
 }
 
+// Limits reports whether the agent has turned a request down as one too many.
+func Limits(err error) bool {
+	status, answered := errors.AsType[*statusError](err)
+	return answered && (status.code == http.StatusTooManyRequests || status.code == http.StatusServiceUnavailable)
+}
+
 // NothingListens tells a closed API from one that is slow, or is something else.
-func NothingListens(f *cluster.Error) bool {
-	return f.Reason == cluster.ReasonAgentUnreachable && (strings.Contains(f.Message, "refused") || strings.HasSuffix(f.Message, "does not exist"))
+func NothingListens(err error) bool {
+	unanswered, is := errors.AsType[*transportError](err)
+	return is && (errors.Is(err, fs.ErrNotExist) || strings.Contains(unanswered.words, "refused")) // the system's word
 }
 
 // TimedOut reports whether the agent was still waiting when a call's time ran out.
-func TimedOut(err error) bool { return strings.HasSuffix(err.Error(), "did not answer in time") }
+func TimedOut(err error) bool { return errors.Is(err, context.DeadlineExceeded) }
 
 // WaitedForAnother reports whether an error is that of a call which shared another's failed connection.
 func WaitedForAnother(err error) bool { return strings.Contains(err.Error(), "lead thread") }

@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
@@ -19,7 +18,17 @@ type Agent struct {
 	// Busy is set where the agent was too slow to say who it is, but answers otherwise.
 	Busy bool
 	// Unfit is set where the agent answers, but has no part in the pool.
-	Unfit   *cluster.Error
+	Unfit *cluster.Error
+	// Limited is set where the API turns requests down as too many.
+	Limited bool
+	// Obstacles would stop its start.
+	Obstacles []cluster.Finding
+	Log       *cluster.AgentLog
+	// StaleEncrypt names the stored keyring, if the key in its files is not in it.
+	StaleEncrypt string
+	// Alone is set where it has no other member to probe.
+	Alone   bool
+	Lookup  Lookup
 	Stopped Stopped
 
 	// Pool is the agent's own or, if it knows no server, the one that its targets lead to.
@@ -65,7 +74,12 @@ func Examine(a *Agent) Result {
 	if a.Kind == cluster.LAN {
 		r.Add(a.catalog())
 	}
-	r.Add(a.token())
+	r.Add(a.token(), a.nextStart())
+	for i := range r.Checks {
+		check := &r.Checks[i]
+		ofOthers := slices.Contains([]string{checkTCP, checkUDP, checkFullSize, checkListed, checkInbound}, check.Name)
+		check.Moot = check.Moot || a.Alone && ofOthers || check.Name == checkTargets && !a.Targets.Given
+	}
 	r.hideSymptoms()
 	return r
 }
@@ -78,6 +92,10 @@ func (a *Agent) agent() Result {
 		return passed(checkAgent, "%s, a %s of %s at %s, Consul %s", a.Self.Name, a.Self.Role, a.Self.Datacenter, a.Self.In(a.Kind).Advertise, a.Self.Version)
 	case a.Stopped.Closed:
 		return failed(checkAgent, a.whyClosed())
+	case a.Limited:
+		f := Failure(problem, a.name())
+		f.Code, f.Fix = cluster.CodeRateLimited, cmp.Or(problem.Hint, "raise the setting under limits that the agent's log names")
+		return failed(checkAgent, f)
 	default:
 		return failed(checkAgent, Failure(problem, a.name()))
 	}
@@ -103,7 +121,20 @@ func (a *Agent) pool() Result {
 		r.Add(rpc, skipped(checkRaft, why), skipped(checkNames, why))
 		return r
 	}
-	return Cluster(&a.Pool)
+	return Cluster(a.withoutTheStopped())
+}
+
+// withoutTheStopped does not wait for gossip to notice a server that has just stopped, and so does not blame its ports.
+func (a *Agent) withoutTheStopped() *Pool {
+	p := a.Pool
+	p.Members, p.Answers = slices.Clone(p.Members), slices.Clone(p.Answers)
+	for _, r := range those(a.Reach, func(r cluster.Reach) bool { return r.Stopped }) {
+		at := slices.IndexFunc(p.Answers, func(a cluster.ServerAnswer) bool { return a.Server.Addr == r.Member.Addr })
+		if member := slices.Index(p.Members, r.Member); member >= 0 && at >= 0 && p.Answers[at].Outcome == cluster.RPCUnreachable {
+			p.Members[member].Status, p.Answers = cluster.StatusFailed, slices.Delete(p.Answers, at, at+1)
+		}
+	}
+	return &p
 }
 
 func (a *Agent) certificates() Result {
@@ -127,31 +158,4 @@ func (a *Agent) certificates() Result {
 		return skipped(checkCertificates, "%s", a.NoCertificates)
 	}
 	return r
-}
-
-// Stopped is what the files say of an agent whose API can't be reached.
-type Stopped struct {
-	// Closed is set where nothing listens: neither the API, nor the gossip port.
-	Closed bool
-	// AutoTLS is set for a client that can't start without a certificate from a server.
-	AutoTLS      bool
-	LastSeen     time.Time // when a server last ran; zero if not known
-	RejoinAgeMax time.Duration
-}
-
-func (a *Agent) whyClosed() cluster.Finding {
-	switch off := a.Now.Sub(a.Stopped.LastSeen); {
-	case !a.Stopped.LastSeen.IsZero() && off > a.Stopped.RejoinAgeMax:
-		return newFinding(cluster.CodeServerTooOld, a.name(),
-			fmt.Sprintf("%s last ran %s ago, which is past server_rejoin_age_max (%s), so it refuses to start", a.name(), span(off), span(a.Stopped.RejoinAgeMax)),
-			"if its cluster still runs, empty its data directory, so that it joins as a new server. If it has the only copy of the data, "+
-				"raise server_rejoin_age_max instead; old data can harm a cluster that has moved on")
-	case a.Stopped.AutoTLS:
-		return newFinding(cluster.CodeAwaitingCertificate, a.name(),
-			a.API.Message+"; with auto_encrypt or auto_config it opens its API only once a server has given it a certificate",
-			"check that the agent runs, and mend any other finding here; its log says why each request fails, "+
-				"such as an agent token without node:write, servers without auto_encrypt.allow_tls, or an intro token that they turn down")
-	}
-	return newFinding(cluster.CodeAgentNotRunning, a.name(), a.API.Message,
-		"start the agent; if it stops again, read its log (journalctl -u consul) and run consul validate on its files. If it does run, give its API with --http-addr")
 }

@@ -10,7 +10,7 @@ import (
 
 // working is a client of one server, with nothing wrong.
 func working() *Agent {
-	s1, self := server(1), cluster.Self{Member: server(4, client)}
+	s1, self := server(1, bootstrap), cluster.Self{Member: server(4, client)}
 	self.LAN.Advertise = self.Addr
 	return &Agent{
 		Now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), Self: self,

@@ -1,7 +1,10 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
@@ -52,6 +55,63 @@ func Federation(others []Datacenter, hidden bool) Result {
 	return Result{}
 }
 
+// LostDatacenters finds, in a WAN pool's list, those that have failed servers and no alive one.
+func LostDatacenters(members []cluster.Member) Result {
+	failed := map[string][]cluster.Member{}
+	for _, m := range cluster.MembersWhere(members, func(m *cluster.Member) bool { return m.Status == cluster.StatusFailed }) {
+		// From outside, a member that is long gone has only its name, which ends in its datacenter.
+		name := cmp.Or(m.Datacenter, m.Name[strings.LastIndex(m.Name, ".")+1:])
+		failed[name] = append(failed[name], m)
+	}
+	for _, server := range cluster.AliveServers(members) {
+		delete(failed, server.Datacenter)
+	}
+	var lost []Datacenter
+	for _, name := range slices.Sorted(maps.Keys(failed)) {
+		lost = append(lost, Datacenter{Name: name, Failed: failed[name]})
+	}
+	return Federation(lost, false)
+}
+
+// Call is what came of having the servers of one datacenter pass a request on to another.
+type Call struct {
+	From, To string
+	Failure  string // empty if it was answered
+}
+
+// CutDatacenters finds those that another can't call or, where no call could be made, can't reach at all.
+func CutDatacenters(calls []Call, paths []cluster.Path) Result {
+	type link struct{ from, to string }
+	causes, works := map[link]string{}, map[link]bool{}
+	for _, path := range paths {
+		if l := (link{path.From.Datacenter, path.To.Datacenter}); l.from != l.to && path.Broken() {
+			causes[l] = "none of its servers reaches one there"
+		} else if path.State == cluster.PathOK {
+			works[l] = true
+		}
+	}
+	for _, call := range calls {
+		l := link{call.From, call.To}
+		causes[l], works[l] = call.Failure, call.Failure == ""
+	}
+	var findings []cluster.Finding
+	for l, cause := range causes {
+		if !works[l] {
+			findings = append(findings, newFinding(cluster.CodeRPCUnreachable, l.to,
+				fmt.Sprintf("no request from %s can reach %s: %s", l.from, l.to, cause),
+				"open the RPC port (8300/tcp) and the WAN's (8302/tcp and 8302/udp) between their servers; "+
+					"consul-join doctor --wan on one of them tests each"))
+		}
+	}
+	switch slices.SortFunc(findings, func(a, b cluster.Finding) int { return cmp.Compare(a.Message, b.Message) }); {
+	case len(findings) > 0:
+		return failed(checkWANRPC, findings...)
+	case len(calls) > 0:
+		return passed(checkWANRPC, "each of %d calls from one datacenter to another was answered", len(calls))
+	}
+	return Result{}
+}
+
 func (dc *Datacenter) open() bool {
 	return len(with(dc.Answers, cluster.RPCAnswered, cluster.RPCOpen)) > 0
 }
@@ -59,7 +119,7 @@ func (dc *Datacenter) open() bool {
 func (dc *Datacenter) findings() []cluster.Finding {
 	switch {
 	case len(dc.Failed) > 0:
-		fix := fmt.Sprintf("start them, or open %s both ways", bothProtocols(dc.Failed[0]))
+		fix := "start them, or open the WAN's gossip port for TCP and UDP, both ways"
 		if dc.ViaGateways {
 			fix = "start them, or " + gatewaysFix
 		}

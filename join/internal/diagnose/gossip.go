@@ -50,7 +50,7 @@ func gossipUDP(reaches []cluster.Reach, whyNot string) Result {
 			fmt.Sprintf("outbound UDP, from this host to %s, is blocked: %s. Members stay alive while TCP stands in, but news spreads slowly", listed(blocked, reachAddress), evidence),
 			fmt.Sprintf("open %d/udp from this host to the members, and let the replies in", blocked[0].Member.Addr.Port())))
 	}
-	if slices.ContainsFunc(reaches, func(r cluster.Reach) bool { return lost(r.Small) }) {
+	if slices.ContainsFunc(reaches, func(r cluster.Reach) bool { return lost(r.Small) || r.Stopped }) {
 		whyNot = "no member was reached"
 	}
 	return outcome(checkUDP, findings, those(reaches, func(r cluster.Reach) bool { return r.Small == cluster.EchoHeard }), "%s answered a ping", whyNot)
@@ -63,7 +63,7 @@ func gossipFullSize(reaches []cluster.Reach, whyNot string) Result {
 			fmt.Sprintf("small pings to %s return, and those of %d bytes don't: gossip is lost whenever it is busy", listed(narrow, reachAddress), cluster.FullPacket),
 			fmt.Sprintf("raise the path's MTU to %d or more, or set this host's to the path's and let fragments through; a tunnel or an overlay network is the usual cause", cluster.FullPacket+ipv6AndUDPHeaders)))
 	}
-	if slices.ContainsFunc(reaches, func(r cluster.Reach) bool { return lost(r.Small) }) {
+	if slices.ContainsFunc(reaches, func(r cluster.Reach) bool { return lost(r.Small) || r.Stopped }) {
 		whyNot = "no ping was answered"
 	}
 	heard := those(reaches, func(r cluster.Reach) bool { return r.Full == cluster.EchoHeard })

@@ -27,6 +27,10 @@ type Pool struct {
 	StatusError string
 	// ServersAwake is set where each server that was pinged has answered, so that none is frozen.
 	ServersAwake bool
+	// Own is that agent's account of its settings.
+	Own cluster.Runtime
+	// Config is one server's Raft configuration. Without it, each peer is taken for a voter, and known by its address.
+	Config []cluster.RaftPeer
 }
 
 // The names of the checks of a pool.
@@ -54,6 +58,7 @@ func Cluster(p *Pool) Result {
 	}
 	rpc := p.rpc()
 	r.Add(rpc, p.raft(rpc), p.names())
+	r.hideSymptoms()
 	return r
 }
 
@@ -65,14 +70,7 @@ func (p *Pool) servers() []cluster.Member {
 }
 
 func (p *Pool) where(holds func(*cluster.Member) bool) []cluster.Member {
-	var found []cluster.Member
-	for i := range p.Members {
-		if holds(&p.Members[i]) {
-			found = append(found, p.Members[i])
-		}
-	}
-	slices.SortFunc(found, func(a, b cluster.Member) int { return cmp.Compare(a.Name, b.Name) })
-	return found
+	return cluster.MembersWhere(p.Members, holds)
 }
 
 // serverAt finds the server that has a Raft address, an alive one if it can.
@@ -102,11 +100,11 @@ func (p *Pool) datacenter() string {
 
 func (p *Pool) noServers() cluster.Finding {
 	alive := p.where((*cluster.Member).Alive)
-	message := fmt.Sprintf("the pool has %s, and no alive server", cluster.Count(len(alive), "alive member", "alive members"))
+	message := "no server is alive among the pool's " + cluster.Count(len(alive), "alive member", "alive members")
 	if p.Partial {
-		message = "the agent knows no alive server"
+		message = "no server is alive that the agent knows of"
 	} else if len(alive) == 1 {
-		message = alive[0].Name + " is alone, and knows no alive server"
+		message = "no server is alive, and " + alive[0].Name + " is alone"
 	}
 	fix := "join it to a server: consul-join ensure SERVER"
 	if gone := p.where((*cluster.Member).IsServer); len(gone) > 0 {

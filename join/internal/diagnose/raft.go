@@ -25,11 +25,32 @@ func (p *Pool) views() []view {
 	if p.Status != nil {
 		views = append(views, view{Raft: *p.Status})
 	}
+	for i := range views {
+		if v := &views[i]; p.hasSteppedDown(v.Leader) {
+			v.Leader = netip.AddrPort{}
+		}
+	}
 	rank := func(v view) int {
 		return slices.Index([]bool{v.leads(), v.Leader.IsValid(), len(v.Peers) > 0, true}, true)
 	}
 	slices.SortStableFunc(views, func(a, b view) int { return rank(a) - rank(b) })
 	return views
+}
+
+// hasSteppedDown is for a leader that others still name, as a server without a vote does for good.
+func (p *Pool) hasSteppedDown(leader netip.AddrPort) bool {
+	for _, a := range with(p.Answers, cluster.RPCAnswered) {
+		if cluster.RPCAddr(&a.Server) == leader {
+			return a.Raft.Leader != leader
+		}
+	}
+	server := p.serverAt(leader)
+	return p.toldNoLeader() || p.StatusError != "" && server != nil && !server.Alive()
+}
+
+// toldNoLeader goes by Consul's words.
+func (p *Pool) toldNoLeader() bool {
+	return mentions(p.StatusError, "no cluster leader", "leadership lost", "not the leader", "leader not found")
 }
 
 func (p *Pool) leader() netip.AddrPort {
@@ -59,12 +80,15 @@ func (p *Pool) raft(rpc Result) Result {
 		}
 		return failed(checkRaft, cause)
 	}
-	if findings := p.outsiders(views); len(findings) > 0 {
+	if findings := slices.Concat(p.outsiders(best), p.swapped(best), p.noRedundancy(best)); len(findings) > 0 {
 		return failed(checkRaft, findings...)
 	}
 	led := fmt.Sprintf("%s leads %s", p.peerName(best.Leader), cluster.Count(len(best.Peers), "peer", "peers"))
-	if missing := p.missing(best.Peers); len(missing) > 0 && !p.Partial {
-		led += "; not alive: " + listed(missing, p.peerName)
+	if missing := slices.DeleteFunc(p.peers(best), peer.alive); len(missing) > 0 && !p.Partial {
+		led += "; not alive: " + listed(missing, peer.String)
+	}
+	if moved := p.moved(best); len(moved) > 0 {
+		led += "; Raft has " + listed(moved, peer.atOldAddress) + ", which does no harm while it goes by node IDs"
 	}
 	if len(with(p.Answers, cluster.RPCUntried, cluster.RPCOpen)) > 0 {
 		return skipped(checkRaft, "one server says that %s; not each was asked: %s", led, p.whyNotAsked())
@@ -73,16 +97,16 @@ func (p *Pool) raft(rpc Result) Result {
 }
 
 // outsiders finds the alive servers that a cluster with a leader does without.
-func (p *Pool) outsiders(views []view) (findings []cluster.Finding) {
-	best := views[0]
+func (p *Pool) outsiders(best view) (findings []cluster.Finding) {
+	peers := p.peers(best)
 	for _, server := range p.servers() {
 		var f cluster.Finding
 		switch addr := cluster.RPCAddr(&server); {
-		case !slices.Contains(best.Peers, addr):
+		case !slices.ContainsFunc(peers, func(peer peer) bool { return peer.is(&server) }):
 			f = newFinding(cluster.CodeServerNotInRaft, server.Name,
 				fmt.Sprintf("%s is an alive server, but not a Raft peer of the leader %s", atRPCPort(server), p.peerName(best.Leader)),
 				fmt.Sprintf("a new server is added within seconds; if this lasts, read the leader's log, and check that it can reach %s, and that only one server has bootstrap set", addr))
-		case server.Name == p.Agent && p.Status != nil && !p.Status.Leader.IsValid():
+		case server.Name == p.Agent && p.Status != nil && (!p.Status.Leader.IsValid() || p.toldNoLeader()):
 			f = newFinding(cluster.CodeNoLeader, server.Name,
 				fmt.Sprintf("%s is a Raft peer, but does not hear from the leader %s", atRPCPort(server), p.peerName(best.Leader)),
 				fmt.Sprintf("open %d/tcp from the other servers to this one; the leader's log says why it fails to replicate", addr.Port()))
@@ -99,10 +123,12 @@ func (p *Pool) outsiders(views []view) (findings []cluster.Finding) {
 
 func (p *Pool) whyNoLeader(best view) cluster.Finding {
 	var cause *cluster.Finding
-	switch {
+	switch swapped := p.swapped(best); {
 	case p.Partial:
+	case len(swapped) > 0:
+		cause, swapped[0].Severity = &swapped[0], cluster.SeverityError
 	case len(best.Peers) > 0:
-		cause = p.quorumLost(best.Peers)
+		cause = p.quorumLost(best)
 	case p.hasNoLog():
 		cause = p.notBootstrapped()
 	}
@@ -110,29 +136,31 @@ func (p *Pool) whyNoLeader(best view) cluster.Finding {
 		return *cause
 	}
 	message := "there is no leader"
-	if len(best.Peers) > 0 && !p.Partial {
-		message += fmt.Sprintf(", although %d of %d Raft peers are alive", len(best.Peers)-len(p.missing(best.Peers)), len(best.Peers))
+	fix := "an election takes some seconds; if this lasts, the servers don't all reach one another's RPC port, which doctor on each server shows"
+	if alive, missing := p.voters(best); len(best.Peers) > 0 && !p.Partial {
+		message += fmt.Sprintf(", although %d of %d Raft peers are alive", len(alive), len(alive)+len(missing))
+		if len(missing) > 0 {
+			message += "; missing: " + listed(missing, peer.String)
+		}
+		if len(missing) > 0 && len(p.Config) == 0 {
+			fix += ". Or some of the alive have no vote yet: then start the missing ones"
+		}
 	}
-	return newFinding(cluster.CodeNoLeader, p.datacenter(), message,
-		"an election takes some seconds; if this lasts, run consul-join doctor on each server: they must all reach one another's RPC port")
+	return newFinding(cluster.CodeNoLeader, p.datacenter(), message, fix)
 }
 
-func (p *Pool) missing(peers []netip.AddrPort) []netip.AddrPort {
-	return slices.DeleteFunc(slices.Clone(peers), func(peer netip.AddrPort) bool {
-		server := p.serverAt(peer)
-		return server != nil && server.Alive()
-	})
-}
-
-func (p *Pool) quorumLost(peers []netip.AddrPort) *cluster.Finding {
-	missing := p.missing(peers)
-	alive, quorum := len(peers)-len(missing), len(peers)/2+1
-	if alive >= quorum {
+func (p *Pool) quorumLost(best view) *cluster.Finding {
+	alive, missing := p.voters(best)
+	voters := len(alive) + len(missing)
+	if len(alive) >= quorum(voters) {
 		return nil
 	}
-	message := fmt.Sprintf("only %d of %d Raft peers are alive, and a leader needs %d; missing: %s", alive, len(peers), quorum, listed(missing, p.peerName))
-	if others := slices.DeleteFunc(p.servers(), func(m cluster.Member) bool { return slices.Contains(peers, cluster.RPCAddr(&m)) }); len(others) > 0 {
-		message += "; alive, but not at a peer's address: " + listed(others, atRPCPort)
+	message := fmt.Sprintf("only %d of %d Raft voters are alive, and a leader needs %d; missing: %s",
+		len(alive), voters, quorum(voters), listed(missing, peer.String))
+	if others := slices.DeleteFunc(p.servers(), func(m cluster.Member) bool {
+		return slices.ContainsFunc(alive, func(peer peer) bool { return peer.is(&m) })
+	}); len(others) > 0 {
+		message += "; alive, but without a vote under its node ID or address: " + listed(others, atRPCPort)
 	}
 	return new(newFinding(cluster.CodeQuorumLost, p.datacenter(), message,
 		"start the missing servers with their data; new ones can't be added without a leader. "+

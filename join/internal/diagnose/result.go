@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 )
@@ -36,6 +37,14 @@ func (r Result) Has(codes ...cluster.Code) bool {
 
 // Broken reports whether a finding is an error.
 func (r Result) Broken() bool { return slices.ContainsFunc(r.Findings, isError) }
+
+// MayPass gives the longest time for which a routine event could cause one of the findings.
+func (r Result) MayPass() (longest time.Duration) {
+	for _, f := range r.Findings {
+		longest = max(longest, cluster.Describe(f.Code).Passes)
+	}
+	return longest
+}
 
 // GravestFirst gives the errors and then the warnings, each in the order found,
 // which runs from causes to their effects.
@@ -116,7 +125,12 @@ func listed[T any](items []T, name func(T) string) string {
 
 func nameOf(m cluster.Member) string { return m.Name }
 
-func atGossipPort(m cluster.Member) string { return fmt.Sprintf("%s (%s)", m.Name, m.Addr) }
+func atGossipPort(m cluster.Member) string {
+	if !m.Addr.IsValid() {
+		return m.Name
+	}
+	return fmt.Sprintf("%s (%s)", m.Name, m.Addr)
+}
 
 // atRPCPort gives the address alone for a server that is known only as a Raft peer.
 func atRPCPort(m cluster.Member) string {

@@ -3,9 +3,11 @@ package diagnose
 import (
 	"cmp"
 	"fmt"
+	"net/netip"
 	"strings"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/judge"
 )
 
 const (
@@ -26,16 +28,6 @@ type Standing struct {
 	WhyNot       string // there is no witness, or no ping
 }
 
-// EntryOf finds a name in a pool as Consul does, without regard to case. It prefers an alive twin.
-func EntryOf(members []cluster.Member, name string) (entry *cluster.Member) {
-	for i := range members {
-		if m := &members[i]; strings.EqualFold(m.Name, name) && (entry == nil || m.Alive() && m.Name != name) {
-			entry = new(*m)
-		}
-	}
-	return entry
-}
-
 func (a *Agent) standing() Result {
 	r := a.listed()
 	r.Add(a.inbound(r.Has(codeNotListed)))
@@ -44,48 +36,41 @@ func (a *Agent) standing() Result {
 
 func (a *Agent) listed() Result {
 	s, own := &a.Standing, a.Self.In(a.Kind).Advertise
-	if s.Witness == nil {
-		return a.listedInCatalog()
+	entry, witness := s.Entry, "the catalog"
+	switch node := a.Catalog.Node; {
+	case s.Witness != nil:
+		witness = s.Witness.Name
+	case node == nil, !node.Found && a.Catalog.Guarded, node.Found && node.ID != a.Self.ID && (node.IP == own.Addr() || !node.Alive):
+		return skipped(checkListed, "%s", s.WhyNot)
+	case node.Found:
+		entry = &cluster.Member{Name: a.Self.Name, ID: node.ID, Addr: netip.AddrPortFrom(node.IP, own.Port()), Status: cluster.StatusFailed}
+		if node.Alive {
+			entry.Status = cluster.StatusAlive
+		}
 	}
+
 	var evidence string
-	switch entry := s.Entry; {
+	switch standing := judge.StandingOf(entry, a.Self.ID, own); {
+	case standing == judge.Listed:
+		return passed(checkListed, "%s has this agent alive at %s", witness, own)
+	case standing == judge.StandingUnknown:
+		return skipped(checkListed, "the agent's address is not known")
+	case standing == judge.NameTaken:
+		message := fmt.Sprintf("%s has the name %s alive at %s, and this agent is at %s", witness, entry.Name, entry.Addr, own)
+		if entry.ID == a.Self.ID {
+			message += "; the node ID is the same too, so one is a clone of the other, unless this agent has just moved"
+		}
+		return failed(checkListed, refusal(cluster.ReasonNameConflict, a.name(), message))
 	case entry == nil:
 		evidence = "does not list it"
-	case entry.Addr != own && entry.Alive() && entry.ID != a.Self.ID:
-		return failed(checkListed, refusal(cluster.ReasonNameConflict, a.name(),
-			fmt.Sprintf("%s has the name %s alive at %s, and this agent is at %s", s.Witness.Name, entry.Name, entry.Addr, own)))
 	case entry.Addr != own:
 		evidence = fmt.Sprintf("has it at %s (%s), not at %s; a name stays reserved for its old address for 30s", entry.Addr, entry.Status, own)
-	case !entry.Alive():
+	case entry.Alive():
+		evidence = "has it under its former node ID"
+	default:
 		evidence = "has it as " + entry.Status.String()
-	default:
-		return passed(checkListed, "%s has this agent alive at %s", s.Witness.Name, own)
 	}
-	return failed(checkListed, refusal(cluster.ReasonNotListed, a.name(),
-		fmt.Sprintf("%s lists %s, but %[2]s %s", a.name(), s.Witness.Name, evidence)))
-}
-
-func (a *Agent) listedInCatalog() Result {
-	node, own := a.Catalog.Node, a.Self.Addr.Addr()
-	var evidence string
-	switch {
-	case node == nil || !node.Found && a.Catalog.Guarded:
-		return skipped(checkListed, "%s", a.Standing.WhyNot)
-	case !node.Found:
-		evidence = "lacks it"
-	case node.IP != own && node.Alive && node.ID != a.Self.ID:
-		return failed(checkListed, refusal(cluster.ReasonNameConflict, a.name(),
-			fmt.Sprintf("the catalog has the name %s alive at %s, and this agent is at %s", a.Self.Name, node.IP, own)))
-	case node.ID != a.Self.ID:
-		return skipped(checkListed, "%s", a.Standing.WhyNot)
-	case node.IP != own:
-		evidence = fmt.Sprintf("has it at %s, not at %s", node.IP, own)
-	case !node.Alive:
-		evidence = "has it as failed"
-	default:
-		return passed(checkListed, "the catalog has this agent alive at %s", own)
-	}
-	return failed(checkListed, refusal(cluster.ReasonNotListed, a.name(), fmt.Sprintf("%s has a leader, but the catalog %s", a.name(), evidence)))
+	return failed(checkListed, refusal(cluster.ReasonNotListed, a.name(), fmt.Sprintf("%s lists the cluster, but %s %s", a.name(), witness, evidence)))
 }
 
 func (a *Agent) inbound(unlisted bool) Result {
@@ -106,13 +91,15 @@ func (a *Agent) inbound(unlisted bool) Result {
 		return passed(checkInbound, "%s reaches this agent at %s", s.Witness.Name, own)
 	// Each sign alone has a harmless cause: blocked UDP, a restart, or a NAT that does not turn packets back.
 	case len(evidence) > 1:
-		setting := "advertise_addr"
+		setting, port := "advertise_addr", "ports.serf_lan"
 		if a.Kind == cluster.WAN {
-			setting += "_wan"
+			setting, port = "advertise_addr_wan", "ports.serf_wan"
 		}
 		return failed(checkInbound, newFinding(cluster.CodeAdvertiseUnreachable, a.name(),
 			fmt.Sprintf("members can't reach %s at %s, which it advertises: %s", a.name(), own, strings.Join(evidence, "; ")),
-			fmt.Sprintf("set %s to an address that the other members can reach (in a container, the host's), and open %s to it", setting, bothProtocols(cluster.Member{Addr: own}))))
+			fmt.Sprintf("set %s to an address that the other members can reach (in a container, the host's), and open %s to it. "+
+				"The port is advertised too: a container must publish it as %d, or have %s set to the port that it publishes",
+				setting, bothProtocols(cluster.Member{Addr: own}), own.Port(), port)))
 	case s.Inbound == cluster.EchoLost:
 		return failed(checkInbound, newFinding(cluster.CodeUDPBlocked, a.name(),
 			fmt.Sprintf("inbound UDP, from %s to %s at %s, is blocked: its pings get no answer. The agent stays alive only while TCP stands in, and hears news late", s.Witness.Name, a.name(), own),

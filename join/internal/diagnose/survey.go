@@ -26,9 +26,9 @@ func (s *Survey) Findings(now time.Time) Result {
 		if own.Broken() {
 			explained = append(explained, p)
 		}
-		if len(w) > 1 {
-			own.hideSymptoms(w.scattered())
-		}
+		own.hideSymptoms(slices.DeleteFunc(slices.Clone(r.Findings), func(f cluster.Finding) bool {
+			return f.Subject != p.Datacenters() || f.Code != cluster.CodeSplitBrain && f.Code != cluster.CodePoolPartitioned
+		})...)
 		if len(wholes) > 1 {
 			own.about(fmt.Sprintf("%s at %s", p.Datacenters(), p.ReadAt[0]))
 		}
@@ -64,6 +64,7 @@ func (s *Survey) pool(seen *Surveyed, now time.Time) Result {
 			own.about(name)
 			r.Add(own)
 		}
+		r.Add(LostDatacenters(seen.Members))
 	}
 	r.Add(Certificates(p.Answers, now), Gossip(reaches, s.NoPings), s.paths(&p))
 	return r

@@ -50,7 +50,8 @@ func (d Diagnosis) ExitCode() int {
 // targets, never joins, and goes on where the agent's API is closed. node is
 // nil where the agent's files were not read.
 //
-// The catalog and the token are examined only through a real agent's API. What ctx cuts short is skipped.
+// The catalog, DNS and the token are examined only through a real agent's API.
+// What ctx cuts short is skipped.
 func Doctor(ctx context.Context, j *round.Joiner, node *cluster.NodeSettings) Diagnosis {
 	began := time.Now()
 	if deadline, has := ctx.Deadline(); has {
@@ -58,13 +59,25 @@ func Doctor(ctx context.Context, j *round.Joiner, node *cluster.NodeSettings) Di
 		ctx, cancel = context.WithDeadline(ctx, deadline.Add(-min(wrapUp, time.Until(deadline)/10)))
 		defer cancel()
 	}
-	e := newExamination(j, node)
-	var result diagnose.Result
-	if bug := cluster.Catch(func() { e.gather(ctx); result = diagnose.Examine(&e.facts) }); bug != nil {
-		e.abort = bug
-	}
+	var log *cluster.AgentLog
+	e, result := lookAgain(ctx, func() (*examination, diagnose.Result, bool) {
+		e := newExamination(j, node)
+		var result diagnose.Result
+		if bug := cluster.Catch(func() {
+			e.gather(ctx)
+			if result = diagnose.Examine(&e.facts); e.facts.Log != nil || log == nil && e.isFailing(result) {
+				log = e.readLog(ctx)
+			}
+		}); bug != nil {
+			e.abort = bug
+		}
+		return e, result, e.abort == nil && !e.heardNoServer()
+	})
 
 	d := Diagnosis{Pool: e.config.Pool}
+	if e.isFailing(result) {
+		d.Log = log
+	}
 	switch {
 	case e.abort != nil:
 		d.Reason, result = e.abort.Reason, diagnose.Result{Findings: []cluster.Finding{diagnose.Failure(e.abort, "consul-join")}}
@@ -77,6 +90,22 @@ func Doctor(ctx context.Context, j *round.Joiner, node *cluster.NodeSettings) Di
 	d.Findings, d.Checks, d.Unchecked = orEmpty(result.GravestFirst()), orEmpty(result.Checks), orEmpty(result.Unchecked())
 	d.ElapsedSeconds = cluster.SecondsSince(began)
 	return d.Muting()
+}
+
+// lookAgain repeats a look while what it found may be a routine event, such as
+// an election, and another look is worth the wait.
+func lookAgain[T any](ctx context.Context, look func() (seen T, result diagnose.Result, worthAnother bool)) (T, diagnose.Result) {
+	const pause = 400 * time.Millisecond
+	began := time.Now()
+	seen, result, worthAnother := look()
+	for worthAnother && time.Since(began) < result.MayPass() && cluster.Sleep(ctx, pause) {
+		next, nextResult, again := look()
+		if cluster.Expired(ctx) {
+			break // it has skipped what it had no time for, and so would seem better
+		}
+		seen, result, worthAnother = next, nextResult, again
+	}
+	return seen, result
 }
 
 // Muting keeps the findings with these codes out of the verdict and the exit code, and marks them.

@@ -1,58 +1,65 @@
 package inspect
 
 import (
+	"cmp"
 	"context"
-	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/consulapi"
 	"github.com/consul-join/consul-join/join/internal/probe"
 )
 
-// syncPatience is for an agent to write its services, which it puts off by up to 3s after a join.
-const syncPatience = 3500 * time.Millisecond
-
 func (e *examination) readCatalog(ctx context.Context) {
-	c, self := &e.facts.Catalog, &e.facts.Self
+	c := &e.facts.Catalog
 	api := apiOf(e.reader())
 	switch {
-	case e.facts.API != nil:
-		c.WhyNot = "the agent did not say who it is"
-		return
 	case api == nil:
 		c.WhyNot = "this kind of agent does not show it"
 		return
+	case e.facts.API != nil:
+		c.WhyNot = "the agent did not say who it is"
 	case !e.status().works():
 		c.WhyNot = "no leader answers through this agent"
+	}
+	if !e.status().works() {
 		return
 	}
 
-	c.NoAgentToken = e.node != nil && !api.HasAgentToken()
-	read := func() (err error) {
-		ctx, cancel := context.WithTimeout(ctx, probe.Limit)
-		defer cancel()
-		node, err := api.CatalogNode(ctx, self.Name)
-		if err != nil {
-			return err
-		}
-		c.Node, c.Guarded = &node, self.ACLs || !node.Found && e.hidesTheServers(ctx, api)
-		services, err := api.Services(ctx, self.Name)
-		if err == nil {
-			c.Services = &services
-		}
-		return err
-	}
-	settle(ctx, syncPatience, func() bool {
-		switch err := read(); {
+	ctx, cancel := context.WithTimeout(ctx, probe.Limit)
+	defer cancel()
+	if e.facts.API == nil {
+		c.NoAgentToken = e.node != nil && !api.HasAgentToken()
+		switch err := e.compareWithCatalog(ctx, api); {
 		case err == nil:
-			return !c.Node.Found && c.Guarded || c.Node.Alive && c.Node.ID == self.ID && c.Node.IP == self.Addr.Addr() && len(c.Services.Missing) == 0
 		case cluster.AsFailure(err, cluster.ReasonAgentUnreachable).Reason == cluster.ReasonAccessDenied:
 			c.Denied, c.Guarded = true, true
 		default:
 			c.WhyNot = err.Error()
 		}
-		return true
-	})
+	}
+	// Where all is in the catalog, a token that is unknown has been replaced through the API.
+	complete := c.Services != nil && c.Services.Hidden+len(c.Services.Missing) == 0
+	if !complete && e.node != nil && api.AgentTokenIsUnknown(ctx) {
+		c.UnknownToken = cmp.Or(e.node.AgentTokenSetting, "acl.tokens.agent")
+	}
+}
+
+func (e *examination) compareWithCatalog(ctx context.Context, api *consulapi.Client) error {
+	c, self := &e.facts.Catalog, &e.facts.Self
+	node, err := api.CatalogNode(ctx, self.Name)
+	if err != nil {
+		return err
+	}
+	c.Node, c.Guarded = &node, self.ACLs || !node.Found && e.hidesTheServers(ctx, api)
+	var defined []cluster.Definition
+	if e.node != nil {
+		defined = e.node.Defined
+	}
+	services, err := api.Services(ctx, self, defined)
+	if err == nil {
+		c.Services = &services
+	}
+	return err
 }
 
 // hidesTheServers shows ACLs that the agent knows nothing of: a catalog has every server, unless they are hidden.

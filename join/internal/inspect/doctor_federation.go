@@ -53,7 +53,7 @@ func (e *examination) probeDatacenter(ctx context.Context, name string, servers 
 		return dc
 	}
 	if !dc.ViaGateways {
-		dc.Answers = cluster.Each(ctx, cluster.First(remoteServersProbed, alive), e.prober.Ask)
+		dc.Answers = cluster.Each(ctx, cluster.First(remoteServersProbed, alive), e.askAsTheAgentDoes)
 	}
 	if e.api != nil && !slices.ContainsFunc(dc.Answers, func(a cluster.ServerAnswer) bool { return a.Outcome != cluster.RPCUnreachable }) {
 		briefly, cancel := context.WithTimeout(ctx, probe.Limit)

@@ -2,7 +2,7 @@ package inspect
 
 import (
 	"context"
-	"sync"
+	"slices"
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
@@ -19,6 +19,7 @@ type examination struct {
 	config round.Config
 	keys   *gossip.KeySource
 	node   *cluster.NodeSettings
+	host   cluster.Host      // may be nil
 	api    *consulapi.Client // nil unless the agent is a *Client
 	prober probe.Prober
 
@@ -38,6 +39,11 @@ type examination struct {
 func newExamination(j *round.Joiner, node *cluster.NodeSettings) *examination {
 	config, keys := j.Settings()
 	e := &examination{config: config, keys: keys, node: node, facts: diagnose.Agent{Now: time.Now(), Kind: config.Pool}}
+	if node != nil {
+		if e.host = node.Host; node.OnlyHost {
+			e.node, node = nil, nil
+		}
+	}
 	e.api, e.config.Ready = apiOf(config.Agent), false
 	e.prober = probe.Prober{Network: config.Network, RPC: config.Configured.Access(node)}
 	return e
@@ -62,9 +68,9 @@ func (e *examination) gather(ctx context.Context) {
 	}
 
 	config := e.targetConfig(ctx)
-	e.status = sync.OnceValue(func() statusAnswer { return e.readStatus(ctx) })
-	e.reader = sync.OnceValue(func() cluster.Agent { return e.classifyToken(ctx) })
-	e.targets = sync.OnceValue(func() *targetLooks { return e.lookAtTargets(ctx, config) })
+	e.status = cluster.Once(func() statusAnswer { return e.readStatus(ctx) })
+	e.reader = cluster.Once(func() cluster.Agent { return e.classifyToken(ctx) })
+	e.targets = cluster.Once(func() *targetLooks { return e.lookAtTargets(ctx, config) })
 	cluster.Together(
 		func() { e.status() },
 		func() { e.targets() },
@@ -73,9 +79,18 @@ func (e *examination) gather(ctx context.Context) {
 		func() { e.probeOtherDatacenters(ctx) },
 		func() { e.readStanding(ctx) },
 		func() { e.readCatalog(ctx) },
+		func() { e.lookUpService(ctx) },
+		func() { e.examineHost(ctx) },
 	)
 	e.dropWhatProvesNothing()
 	e.readCertificate(ctx)
+}
+
+// heardNoServer reports whether every other server let its probe time out. A restart does not look like that.
+func (e *examination) heardNoServer() bool {
+	others := slices.DeleteFunc(slices.Clone(e.facts.Pool.Answers), func(a cluster.ServerAnswer) bool { return a.Server.Name == e.facts.Self.Name })
+	return len(others) > 0 && time.Since(e.facts.Now) >= probe.Limit &&
+		!slices.ContainsFunc(others, func(a cluster.ServerAnswer) bool { return a.Outcome != cluster.RPCUnreachable })
 }
 
 // statusAnswer is what the agent's status API said.

@@ -57,19 +57,44 @@ func (e *examination) probePool(ctx context.Context) {
 			}
 		}
 	}
-	if len(company) == 0 && e.facts.NoPings == "" {
+	if e.facts.Alone = len(company) == 0 && !pool.Partial; len(company) == 0 && e.facts.NoPings == "" {
 		e.facts.NoPings = e.whyNoCompany()
 	}
 	cluster.Together(func() { e.facts.Reach = cluster.Each(ctx, company, e.prober.Reach) }, func() {
 		if e.config.Pool == cluster.LAN {
-			pool.Answers = cluster.Each(ctx, cluster.First(serversProbed, e.serversOf(ctx, &pool)), e.prober.Ask)
+			pool.Answers = cluster.Each(ctx, cluster.First(serversProbed, e.serversOf(ctx, &pool)), e.askAsTheAgentDoes)
 		}
 	})
 	if status := e.status(); isOwn {
-		pool.Status, pool.StatusError = status.raft, status.cause
+		pool.Status, pool.StatusError, pool.Own = status.raft, status.cause, e.facts.Self.Runtime
+		pool.Config = e.raftConfiguration(ctx, &pool)
 	}
 	pool.ServersAwake = !slices.ContainsFunc(e.facts.Reach, func(r cluster.Reach) bool { return r.Member.IsServer() && r.Small != cluster.EchoHeard })
 	e.facts.Pool = pool
+}
+
+// askAsTheAgentDoes leaves TLS out where the agent does, whatever certificates it has. A server does not call itself.
+func (e *examination) askAsTheAgentDoes(ctx context.Context, server cluster.Member) cluster.ServerAnswer {
+	prober := e.prober
+	if own := e.facts.Self.Runtime.TLS; own != nil && !own.VerifyOutgoing && !own.Auto && server.Name != e.facts.Self.Name {
+		prober.RPC = cluster.RPCAccess{Known: true}
+	}
+	return prober.Ask(ctx, server)
+}
+
+// raftConfiguration asks for it only where the peers' addresses leave a doubt.
+func (e *examination) raftConfiguration(ctx context.Context, pool *diagnose.Pool) []cluster.RaftPeer {
+	servers, status := cluster.AliveServers(pool.Members), e.status()
+	if own := e.facts.Self.RaftPeers; len(own) > 0 || e.api == nil || status.raft == nil {
+		return own
+	}
+	isPeer := func(m cluster.Member) bool { return slices.Contains(status.raft.Peers, cluster.RPCAddr(&m)) }
+	if status.works() && (e.facts.Self.ACLs || len(slices.DeleteFunc(servers, isPeer)) == 0) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, wrapUp)
+	defer cancel()
+	return apiOf(e.reader()).RaftConfiguration(ctx)
 }
 
 // serversOf falls back on the Raft peers where ACLs hide the servers.
@@ -116,7 +141,7 @@ func (e *examination) dropWhatProvesNothing() {
 	})
 	// A server never calls itself at the address that it advertises, which a NAT may not turn back.
 	f.Pool.Answers = slices.DeleteFunc(f.Pool.Answers, func(a cluster.ServerAnswer) bool {
-		return a.Outcome == cluster.RPCUnreachable && a.Server.Name == f.Self.Name
+		return (a.Outcome == cluster.RPCUnreachable || a.TLS == cluster.TLSNoClientAuth) && a.Server.Name == f.Self.Name
 	})
 	if !e.elsewhere {
 		return

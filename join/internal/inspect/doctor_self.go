@@ -15,7 +15,7 @@ import (
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/consulapi"
 	"github.com/consul-join/consul-join/join/internal/diagnose"
-	"github.com/consul-join/consul-join/join/internal/gossip"
+	"github.com/consul-join/consul-join/join/internal/judge"
 	"github.com/consul-join/consul-join/join/internal/probe"
 	"github.com/consul-join/consul-join/join/internal/rule"
 	"github.com/consul-join/consul-join/join/internal/wording"
@@ -44,7 +44,7 @@ func (e *examination) identify(ctx context.Context) {
 		e.facts.Unfit = wording.WANUnavailable(self)
 	}
 
-	if bind := own.Bind.Addr(); gossip.HostHas(bind) {
+	if bind := own.Bind.Addr(); e.prober.HostHas(bind) {
 		e.prober.From = bind
 	} else {
 		e.elsewhere = failure == nil && bind.IsValid() && !bind.IsUnspecified()
@@ -52,7 +52,7 @@ func (e *examination) identify(ctx context.Context) {
 	if own.Encrypted || failure != nil {
 		e.prober.Keys, e.keySource, _ = e.keys.Own(ctx, self, e.config.Pool) // New has checked the file
 		if len(e.prober.Keys) == 0 && (own.Encrypted || e.node == nil || e.node.AutoConfig || !e.keyringIsVisible(ctx)) {
-			e.prober.Keyless = "the gossip key is needed; pass --gossip-key-file or --config-dir, or run as a user that can read the agent's keyring"
+			e.prober.Keyless = "the gossip key is needed; pass --gossip-key-file, or run as a user that can read the agent's keyring"
 		}
 	}
 	e.facts.Targets.KeysAreOwn = failure == nil && !own.Encrypted || e.node != nil && e.config.GossipKeyFile == "" && e.keyringIsVisible(ctx)
@@ -60,6 +60,8 @@ func (e *examination) identify(ctx context.Context) {
 	case failure == nil:
 	case consulapi.NothingListens(failure):
 		e.explainClosedAPI(ctx)
+	case consulapi.Limits(failure):
+		e.facts.Limited = true
 	case consulapi.TimedOut(failure):
 		e.readPoolOfBusyAgent(ctx)
 	}
@@ -141,7 +143,7 @@ func (e *examination) ownGossipPort() netip.AddrPort {
 	switch own := e.facts.Self.In(e.config.Pool); {
 	case e.prober.From.IsValid():
 		return own.Bind
-	case own.Advertise.IsValid() && !own.Advertise.Addr().IsUnspecified() && (e.facts.API == nil || gossip.HostHas(own.Advertise.Addr())):
+	case own.Advertise.IsValid() && !own.Advertise.Addr().IsUnspecified() && (e.facts.API == nil || e.prober.HostHas(own.Advertise.Addr())):
 		return own.Advertise
 	}
 	return netip.AddrPort{}
@@ -151,20 +153,30 @@ func (e *examination) explainClosedAPI(ctx context.Context) {
 	if port := e.ownGossipPort(); port.IsValid() {
 		briefly, cancel := context.WithTimeout(ctx, ownPortLimit)
 		defer cancel()
-		// A client that waits for its certificate has this port open too, but is alone.
-		if look := e.prober.Look(briefly, port); look.Outcome != cluster.LookUnreached && (!e.prober.RPC.AutoTLS || len(look.Members) > 1) {
+		if e.isThisAgent(e.prober.Look(briefly, port)) {
 			e.facts.API.Message += "; its gossip port " + port.String() + " is open, so it runs"
 			e.facts.API.Hint = "give the agent's API with --http-addr; if that is right, the agent is still starting, and its log says what it waits for"
 			return
 		}
 	}
 	e.facts.Stopped = diagnose.Stopped{Closed: true, AutoTLS: e.prober.RPC.AutoTLS && !e.keepsAutoConfig(ctx), RejoinAgeMax: defaultRejoinAgeMax}
+	e.facts.Stopped.NoServerNamed = e.node != nil && e.node.NoServerNamed
 	var metadata struct {
 		LastSeen int64 `json:"last_seen_unix"`
 	}
 	if e.node != nil && json.Unmarshal([]byte(e.readStateFile(ctx, "server_metadata.json")), &metadata) == nil && metadata.LastSeen > 0 {
 		e.facts.Stopped.LastSeen, e.facts.Stopped.RejoinAgeMax = time.Unix(metadata.LastSeen, 0), cmp.Or(e.node.RejoinAgeMax, defaultRejoinAgeMax)
 	}
+}
+
+// isThisAgent tells the agent from whatever else may have taken its gossip port.
+func (e *examination) isThisAgent(look cluster.Look) bool {
+	if look.Outcome == cluster.LookRead {
+		entry := judge.See(look, &e.facts.Self, e.config.Pool).OwnEntry
+		// A client that waits for its certificate has this port open too, but is alone.
+		return (e.facts.Self.Name == "" || entry != nil) && (!e.prober.RPC.AutoTLS || len(look.Members) > 1)
+	}
+	return look.Outcome == cluster.LookKeyless && !e.prober.RPC.AutoTLS
 }
 
 // readOwnPool reads the agent's member list. Its gossip port shows the members

@@ -6,13 +6,11 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/diagnose"
+	"github.com/consul-join/consul-join/join/internal/judge"
 )
 
 const (
 	witnessesAsked = 2
-	// newsPatience is for the news of a join to reach another member, and the catalog.
-	newsPatience = time.Second
 	// doubtPatience is for some member to probe the agent, and tell the others that it failed.
 	doubtPatience = 3 * time.Second
 )
@@ -46,7 +44,7 @@ func (e *examination) askWitness(ctx context.Context, witnesses []cluster.Member
 			if look.Outcome != cluster.LookRead || e.config.Pool == cluster.LAN && self.InOtherSubpool(look.Members) {
 				continue
 			}
-			s.Witness, s.Entry = &witnesses[i], diagnose.EntryOf(look.Members, self.NameIn(e.config.Pool))
+			s.Witness, s.Entry = &witnesses[i], judge.See(look, self, e.config.Pool).OwnEntry
 			if isOwn(s.Entry) && s.Entry.Alive() {
 				break
 			}
@@ -56,7 +54,7 @@ func (e *examination) askWitness(ctx context.Context, witnesses []cluster.Member
 		}
 		return s.Witness == nil || s.Entry != nil
 	}
-	if settle(ctx, newsPatience, read); s.Witness == nil || e.prober.Pinger == nil {
+	if read(); s.Witness == nil || e.prober.Pinger == nil {
 		return
 	}
 
@@ -87,7 +85,7 @@ func (e *examination) catalogHasIt(ctx context.Context) bool {
 	if e.config.Pool == cluster.WAN {
 		return false
 	}
-	ctx, cancel := context.WithTimeout(ctx, newsPatience)
+	ctx, cancel := context.WithTimeout(ctx, ownPortLimit)
 	defer cancel()
 	node, err := e.reader().CatalogNode(ctx, e.facts.Self.Name)
 	return err == nil && node.Found && node.ID == e.facts.Self.ID && node.IP == e.facts.Self.Addr.Addr()

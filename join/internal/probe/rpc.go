@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/serverrpc"
@@ -36,9 +37,9 @@ func requestFor(q cluster.ServerQuery) (request serverrpc.Request, whyNotAsk str
 		return request, "the agent's certificate comes from auto_encrypt or auto_config, and is in no file"
 	case request.TLS != nil:
 	case server.Role != cluster.RoleServer && !access.Known:
-		return request, "it is not known whether the servers demand TLS; pass --config-dir"
+		return request, "it is not known whether the servers demand TLS; run as a user that can read the agent's files"
 	case server.UseTLS && !access.Known:
-		return request, "the servers use TLS; pass --config-dir, so that the agent's certificate can be used"
+		return request, "the servers use TLS; run as a user that can read the agent's files, or pass --config-dir"
 	case access.VerifyOutgoing:
 		return request, "the files do not show how the agent uses TLS: they need ca_file and verify_outgoing"
 	}
@@ -75,29 +76,48 @@ func (Host) AskServer(ctx context.Context, query cluster.ServerQuery) cluster.Se
 		_, err = serverrpc.Greet(ctx, request)
 	}
 	if err != nil {
-		answer.Outcome, answer.Cause = rpcFailure(err, request.TLS != nil, query.Server.UseTLS, cluster.Expired(ctx))
+		explainRPC(ctx, &answer, err, request.TLS)
 		answer.Stalled = cluster.Expired(ctx) && !errors.Is(err, serverrpc.ErrDial)
 	}
 	return answer
 }
 
-func rpcFailure(err error, triedTLS, offersTLS, timedOut bool) (cluster.RPCOutcome, string) {
-	closed := errors.Is(err, serverrpc.ErrClosed)
+func explainRPC(ctx context.Context, answer *cluster.ServerAnswer, err error, own *serverrpc.TLS) {
+	closed, timedOut, offersTLS := errors.Is(err, serverrpc.ErrClosed), cluster.Expired(ctx), answer.Server.UseTLS
+	answer.Outcome, answer.Cause = cluster.RPCUnreachable, err.Error()
+	inTLS := func(fault cluster.TLSFault, cause string) {
+		answer.Outcome, answer.TLS, answer.Cause = cluster.RPCFailedTLS, fault, cause
+	}
 	switch {
 	case errors.Is(err, serverrpc.ErrDial) && timedOut:
-		return cluster.RPCUnreachable, "no answer in time"
+		answer.Cause = cluster.NoAnswerInTime
 	case errors.Is(err, serverrpc.ErrDial):
-		return cluster.RPCUnreachable, cluster.RootCause(err).Error()
+		answer.Cause = cluster.RootCause(err).Error()
 	case timedOut:
-		return cluster.RPCUnreachable, "it accepts the connection, but gives no answer in time"
+		answer.Cause = "it accepts the connection, but gives no answer in time"
 	case errors.Is(err, serverrpc.ErrDeclined):
-		return cluster.RPCOpen, err.Error()
-	case triedTLS && !offersTLS && (closed || errors.Is(err, serverrpc.ErrTLS)):
-		return cluster.RPCFailedTLS, "this agent uses TLS, and the server offers none"
+		answer.Outcome = cluster.RPCOpen
+	case own != nil && !offersTLS && (closed || errors.Is(err, serverrpc.ErrTLS)):
+		inTLS(cluster.TLSNotOffered, "this agent uses TLS, and the server offers none")
 	case errors.Is(err, serverrpc.ErrTLS):
-		return cluster.RPCFailedTLS, strings.TrimPrefix(err.Error(), serverrpc.ErrTLS.Error()+": ")
-	case closed && !triedTLS && offersTLS:
-		return cluster.RPCFailedTLS, "the server demands TLS, and this agent uses none"
+		inTLS(ownFault(ctx, own, len(answer.Chain) > 0), strings.TrimPrefix(err.Error(), serverrpc.ErrTLS.Error()+": "))
+	case closed && own == nil && offersTLS:
+		inTLS(cluster.TLSDemanded, "the server demands TLS, and this agent uses none")
 	}
-	return cluster.RPCUnreachable, err.Error()
+}
+
+// ownFault looks at the agent's certificate, once the server's has proved good. A server does not say why it turns one down.
+func ownFault(ctx context.Context, own *serverrpc.TLS, serverIsGood bool) cluster.TLSFault {
+	if !serverIsGood {
+		return cluster.TLSAsReported
+	}
+	switch cert, err := own.OwnCertificate(ctx); {
+	case own.CertFile == "":
+		return cluster.TLSNoCertificate
+	case cert.NoClientAuth:
+		return cluster.TLSNoClientAuth
+	case err == nil && cert.NotAfter.Before(time.Now()):
+		return cluster.TLSExpired
+	}
+	return cluster.TLSAsReported
 }

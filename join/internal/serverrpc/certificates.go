@@ -101,5 +101,10 @@ func (t *TLS) OwnCertificate(ctx context.Context) (cluster.Certificate, error) {
 }
 
 func digest(cert *x509.Certificate) cluster.Certificate {
-	return cluster.Certificate{Name: cert.Subject.CommonName, NotAfter: cert.NotAfter}
+	usages := cert.ExtKeyUsage
+	return cluster.Certificate{
+		Name: cert.Subject.CommonName, NotAfter: cert.NotAfter,
+		NoClientAuth: len(usages)+len(cert.UnknownExtKeyUsage) > 0 &&
+			!slices.Contains(usages, x509.ExtKeyUsageClientAuth) && !slices.Contains(usages, x509.ExtKeyUsageAny),
+	}
 }

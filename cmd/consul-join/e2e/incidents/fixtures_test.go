@@ -66,3 +66,10 @@ func writeFile(t *testing.T, dir, name, text string) string {
 	}
 	return path
 }
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

@@ -69,7 +69,7 @@ func TestAWrongAdvertiseAddress(t *testing.T) {
 		server, client := newServer(t, config{DefaultGossip: true}), consultest.New(t, config{DefaultGossip: true, Extra: advertising()})
 		client.Join(server)
 		client.WaitLeader()
-		doctor(t, client).Finds(1, "error advertise_unreachable").Says("connection refused")
+		doctor(t, client).Finds(1, "error advertise_unreachable").Says("connection refused", "ports.serf_lan")
 	})
 	t.Run("of the server", func(t *testing.T) {
 		t.Parallel()
@@ -153,6 +153,7 @@ func TestADatacenterThatHasFailed(t *testing.T) {
 	for _, args := range [][]string{nil, {"--wan"}} {
 		doctor(t, here, args...).Finds(1, "error rpc_unreachable").Says("dc2", there.WANAddr().String(), "force-leave")
 	}
+	run(t, "survey", "--wan", here.WANAddr().String()).Finds(1, "error rpc_unreachable").Says("dc2")
 	bareDoctor(t, here, "--token", ownNode).Finds(0, "warning token_cannot_rejoin").
 		Skips("targets", "gossip tcp", "gossip udp", "packet size", "reachable", "wan rpc")
 }

@@ -109,6 +109,13 @@ func TestAnAgentThatTheClusterDoesNotList(t *testing.T) {
 		doctor(t, twin).Finds(1, "error name_conflict").Says(old.String())
 	})
 
+	t.Run("a clone", func(t *testing.T) {
+		clone := consultest.New(t, config{Name: client.Name(), NodeID: client.NodeID(), RetryJoin: []string{server.Target()}, DefaultGossip: true})
+		clone.WaitLogged("minority in name conflict resolution")
+		doctor(t, clone).Finds(1, "error name_conflict").Says(old.String(), "clone")
+		run(t, "check", "--config-dir", clone.ConfigDir()).Finds(78, "error name_conflict")
+	})
+
 	client.Move()
 	server.WaitStatus(client.Name(), consultest.Failed)
 	client.Start()
@@ -166,7 +173,7 @@ func TestServicesThatTheAgentMayNotRegister(t *testing.T) {
 	server := newServer(t, config{ACL: true, DefaultGossip: true})
 	readOnly := server.NewToken(`node_prefix "" { policy = "read" } service_prefix "" { policy = "read" }`)
 	client := newClient(t, server, config{ACL: true, DefaultGossip: true, Extra: fmt.Sprintf("acl { tokens { agent = %q } }\nservice { name = \"web\" }", readOnly)})
-	doctor(t, client).Finds(1, "error not_registered").Says("web", "acl.tokens.agent")
+	doctor(t, client).Finds(1, "error not_registered").Says("web", "acl.tokens.default")
 
 	// These can't read the catalog either, and must not take it for empty.
 	for hint, acls := range map[string]bool{"give it no token": true, "acl.enabled off": false} {
@@ -202,7 +209,7 @@ func TestAMissedKeyRotation(t *testing.T) {
 	writeFile(t, client.ConfigDir(), "30-key.hcl", fmt.Sprintf("encrypt = %q", next))
 	client.Start()
 	doctor(t, client, server.Target()).Finds(1, "error wrong_gossip_key").Says("keyring").Result.WantNoOutput(next, cfg.GossipKey)
-	doctor(t, server).Finds(0)
+	doctor(t, server).Finds(0, "warning stale_encrypt").Says("local.keyring").Result.WantNoOutput(next, cfg.GossipKey)
 }
 
 func TestAnAgentThatDoesNotRun(t *testing.T) {

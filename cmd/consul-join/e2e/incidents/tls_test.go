@@ -1,6 +1,9 @@
 package incidents
 
 import (
+	"os"
+	"path/filepath"
+	"regexp"
 	"testing"
 	"time"
 
@@ -54,6 +57,35 @@ func TestRPCFailsInTLS(t *testing.T) {
 			t.Parallel()
 			c.cfg.DefaultGossip = true
 			doctor(t, joined(t, newServer(t, c.cfg), good)).Finds(1, "error rpc_tls").Says(c.says)
+		})
+	}
+}
+
+// cutSettings takes lines out of a stopped agent's main file.
+func cutSettings(t *testing.T, a *agent, names string) {
+	t.Helper()
+	settings, err := os.ReadFile(filepath.Join(a.ConfigDir(), "10-agent.json"))
+	must(t, err)
+	text := regexp.MustCompile(`"(`+names+`)": .*`).ReplaceAllString(string(settings), "")
+	writeFile(t, a.ConfigDir(), "10-agent.json", regexp.MustCompile(`,(\s*\})`).ReplaceAllString(text, "$1"))
+}
+
+func TestTheTLSSettingThatIsMissing(t *testing.T) {
+	t.Parallel()
+	cfg := config{CA: consultest.NewCA(), DefaultGossip: true}
+	server := newServer(t, cfg)
+	for missing, says := range map[string]string{
+		"verify_outgoing|verify_server_hostname": "set verify_outgoing",
+		"cert_file|key_file|verify_incoming":     "give it cert_file",
+	} {
+		client := consultest.NewUnstarted(t, cfg)
+		cutSettings(t, client, missing)
+		client.Start()
+		client.Join(server)
+		t.Run(missing, func(t *testing.T) {
+			t.Parallel()
+			doctor(t, client).Finds(1, "error rpc_tls").Says(says)
+			bareDoctor(t, client).Finds(1, "error rpc_tls").Says(says)
 		})
 	}
 }

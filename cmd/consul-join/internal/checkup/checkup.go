@@ -1,0 +1,83 @@
+// Package checkup examines the host of a Consul agent: what would stop its
+// start, and what its log says. It uses no more rights than the agent has.
+package checkup
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+
+	"github.com/consul-join/consul-join/cmd/consul-join/internal/consulconfig"
+	"github.com/consul-join/consul-join/cmd/consul-join/internal/findagent"
+	"github.com/consul-join/consul-join/internal/account"
+	"github.com/consul-join/consul-join/internal/uninterruptible"
+	"github.com/consul-join/consul-join/join"
+)
+
+// Host is the Host of [join.NodeSettings].
+type Host struct {
+	agent    *findagent.Agent
+	node     consulconfig.Node
+	contents consulconfig.Contents
+}
+
+// New takes what was found of the agent, and what its files say.
+func New(agent *findagent.Agent, node consulconfig.Node, contents consulconfig.Contents) *Host {
+	return &Host{agent, node, contents}
+}
+
+func obstacle(fix, format string, args ...any) []join.Finding {
+	return []join.Finding{{Message: fmt.Sprintf(format, args...), Fix: fix}}
+}
+
+// Obstacles says what would stop the agent's next start. For one that is running, it looks only at what is quick to see.
+func (h *Host) Obstacles(ctx context.Context, running bool) []join.Finding {
+	hasProcess := h.agent.Source == findagent.Process
+	if running && !hasProcess {
+		return nil // the files may be another host's, or only a part
+	}
+	// A disk can hang.
+	found, _ := uninterruptible.Do(ctx, fmt.Sprintf("obstacles %p", h), func() ([]join.Finding, error) {
+		found := slices.Concat(h.unreadFiles(), h.dataDirectory(ctx, hasProcess), h.addresses())
+		if !hasProcess {
+			found = slices.Concat(found, h.takenPorts(), h.certificates(ctx))
+		}
+		return found, nil
+	})
+	if len(found) == 0 && !hasProcess {
+		return h.validate(ctx)
+	}
+	return found
+}
+
+// user is the agent's. Where nothing names one, it is whoever owns the agent's data.
+func (h *Host) user() account.Account {
+	uid := os.Geteuid()
+	if owner := h.agent.Owner; owner != nil {
+		uid = owner.UID
+	} else if uid == 0 {
+		for _, path := range append([]string{h.agent.Config.DataDir.Value}, h.contents.Files...) {
+			if info, err := os.Stat(path); err == nil && uid == 0 {
+				uid, _ = account.Owner(info)
+			}
+		}
+	}
+	user, _ := account.Lookup(strconv.Itoa(uid))
+	if user.UID = uid; h.agent.Owner != nil {
+		user.GID = h.agent.Owner.GID
+	}
+	return user
+}
+
+// canActAs reports whether this process can have just that user's rights.
+func canActAs(user account.Account) bool { return os.Geteuid() == 0 || os.Geteuid() == user.UID }
+
+// unlessAFlag is for what rests on a setting's absence.
+func (h *Host) unlessAFlag() string {
+	if h.agent.Complete() {
+		return ""
+	}
+	return " (its command line was not seen, and may say otherwise)"
+}

@@ -1,0 +1,166 @@
+package checkup
+
+import (
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/consul-join/consul-join/internal/account"
+	"github.com/consul-join/consul-join/internal/pemfile"
+	"github.com/consul-join/consul-join/internal/textfile"
+	"github.com/consul-join/consul-join/join"
+)
+
+const maxStateFileBytes = 1 << 20
+
+func (h *Host) unreadFiles() (found []join.Finding) {
+	for _, problem := range h.agent.Config.Unread {
+		if !errors.Is(problem, fs.ErrPermission) && !errors.Is(problem, context.DeadlineExceeded) {
+			found = append(found, obstacle("correct that file", "%v", problem)...)
+		}
+	}
+	for _, name := range h.contents.Files {
+		found = append(found, h.closedToAgent(name, false)...)
+	}
+	return found
+}
+
+func (h *Host) closedToAgent(path string, write bool) []join.Finding {
+	user, verb := h.user(), map[bool]string{false: "read", true: "write"}[write]
+	err := access(user, path, write)
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	fix := "give " + path + " to that user with chown"
+	if !errors.Is(err, fs.ErrPermission) {
+		fix = "mount it writable, or set another data_dir"
+	}
+	return obstacle(fix, "%s can't %s %s: %v", account.Name(user.UID), verb, path, err)
+}
+
+func (h *Host) dataDirectory(ctx context.Context, inUse bool) (found []join.Finding) {
+	dir := h.agent.Config.DataDir.Value
+	if !filepath.IsAbs(dir) {
+		return nil
+	}
+	nearest := dir // Consul makes what is missing
+	info, err := os.Stat(nearest)
+	for ; errors.Is(err, fs.ErrNotExist) && nearest != filepath.Dir(nearest); info, err = os.Stat(nearest) {
+		nearest = filepath.Dir(nearest)
+	}
+	switch {
+	case err == nil && !info.IsDir():
+		return obstacle("set data_dir to a directory", "data_dir %s is a file", dir)
+	case diskIsFull(nearest):
+		found = obstacle("free some space there", "the disk of data_dir %s is full", dir)
+	}
+	in := func(name string) string { return filepath.Join(dir, filepath.FromSlash(name)) }
+	for _, path := range []string{nearest, in("serf"), in("serf/local.snapshot"), in("raft"), in("raft/raft.db")} {
+		if closed := h.closedToAgent(path, true); closed != nil {
+			return append(found, closed...)
+		}
+	}
+
+	const newKeyring = "restore it; or delete it, after setting encrypt to the key in use"
+	server, keyring := h.node.Server, !h.agent.Config.NoKeyringFile
+	for _, file := range []struct {
+		name  string
+		read  bool
+		sound func(text string) bool
+		fix   string
+	}{
+		{"node-id", h.node.ID == "", isUUID, "put the node's ID back, which consul catalog nodes -detailed shows; or delete the file for a new one"},
+		{"serf/local.keyring", keyring, isKeyring, newKeyring},
+		{"serf/remote.keyring", keyring && server, isKeyring, newKeyring},
+		{"server_metadata.json", server, isJSON, "delete it: the server writes a new one"},
+		{"raft/peers.json", server, isJSON, "write it again, or delete it if no recovery is meant"},
+	} {
+		if !file.read {
+			continue
+		}
+		switch content, err := textfile.Read(ctx, in(file.name), maxStateFileBytes); {
+		case err == nil && strings.TrimSpace(content.Text) == "":
+			found = append(found, obstacle(file.fix, "%s is empty", in(file.name))...)
+		case err == nil && !file.sound(content.Text):
+			found = append(found, obstacle(file.fix, "%s is damaged", in(file.name))...)
+		default:
+			found = append(found, h.closedToAgent(in(file.name), false)...)
+		}
+	}
+	if server && !inUse {
+		found = append(found, raftStore(in("raft/raft.db"))...)
+	}
+	return found
+}
+
+func isUUID(text string) bool { return regexp.MustCompile(`^\s*` + uuid + `\s*$`).MatchString(text) }
+
+func isJSON(text string) bool { return json.Valid([]byte(text)) }
+
+func isKeyring(text string) bool {
+	var keys []string
+	return json.Unmarshal([]byte(text), &keys) == nil && len(keys) > 0 && !slices.ContainsFunc(keys, func(key string) bool {
+		raw, err := base64.StdEncoding.DecodeString(key)
+		return err != nil || !slices.Contains([]int{16, 24, 32}, len(raw))
+	})
+}
+
+func raftStore(path string) []join.Finding {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
+		return nil
+	}
+	db, err := bbolt.Open(path, 0, &bbolt.Options{ReadOnly: true, Timeout: time.Millisecond})
+	if err == nil {
+		defer db.Close()
+		err = db.View(func(tx *bbolt.Tx) error {
+			if tx.Size() > info.Size() {
+				return errors.New("it is cut short")
+			}
+			return nil
+		})
+	}
+	// A lock is that of an agent which runs, unseen.
+	if err == nil || errors.Is(err, fs.ErrPermission) || errors.Is(err, bolterrors.ErrTimeout) {
+		return nil
+	}
+	return obstacle("if the other servers have a leader, move the raft directory aside, and this one copies their data; if not, restore a snapshot",
+		"%s is damaged: %v", path, err)
+}
+
+func (h *Host) certificates(ctx context.Context) (found []join.Finding) {
+	judge := func(err error, paths ...string) {
+		for _, path := range paths {
+			if !filepath.IsAbs(path) {
+				return // the agent's working directory is not known
+			}
+			if closed := h.closedToAgent(path, false); closed != nil {
+				found = append(found, closed...)
+				return
+			}
+		}
+		if err != nil && !errors.Is(err, fs.ErrPermission) && ctx.Err() == nil {
+			found = append(found, obstacle("correct that setting, or put the right file there", "%v", err)...)
+		}
+	}
+	for _, path := range h.node.Authorities {
+		_, err := pemfile.Roots(ctx, pemfile.File{Setting: "ca_file", Path: path}, pemfile.File{})
+		judge(err, path)
+	}
+	for _, pair := range h.node.KeyPairs {
+		_, err := pemfile.KeyPair(ctx, pemfile.File{Setting: "cert_file", Path: pair[0]}, pemfile.File{Setting: "key_file", Path: pair[1]})
+		judge(err, pair[:]...)
+	}
+	return found
+}

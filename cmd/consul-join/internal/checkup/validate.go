@@ -1,0 +1,92 @@
+package checkup
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/consul-join/consul-join/internal/ownchild"
+	"github.com/consul-join/consul-join/join"
+)
+
+const validateLimit = 2 * time.Second
+
+// validate has Consul judge the files. It takes no flags, so one more file stands in for them.
+func (h *Host) validate(ctx context.Context) []join.Finding {
+	hasFlag := func(names ...string) bool {
+		return slices.ContainsFunc(h.agent.Args, func(arg string) bool {
+			name, _, _ := strings.Cut(strings.TrimLeft(arg, "-"), "=")
+			return slices.Contains(names, name)
+		})
+	}
+	if len(h.contents.Files) == 0 || len(h.agent.Config.Unread) > 0 || hasFlag("dev", "config-format") {
+		return nil
+	}
+	flags := map[string]any{"server": h.node.Server}
+	if dir := h.agent.Config.DataDir.Value; dir != "" || !h.agent.Complete() {
+		flags["data_dir"] = cmp.Or(dir, os.TempDir())
+	}
+	if h.node.PicksAddress || hasFlag("bind", "advertise", "hcl") {
+		flags["bind_addr"] = "127.0.0.1"
+	}
+	standIn, err := os.CreateTemp("", "flags-*.json")
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = os.Remove(standIn.Name()) }()
+	if errors.Join(json.NewEncoder(standIn).Encode(flags), standIn.Chmod(0o644), standIn.Close()) != nil {
+		return nil
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, validateLimit)
+	defer cancel()
+	args := slices.Concat([]string{"validate"}, h.contents.Files, []string{standIn.Name()})
+	cmd := exec.CommandContext(ctx, cmp.Or(h.agent.Binary, "consul"), args...) //nolint:gosec // run as the user who chose it
+	cmd.Dir, cmd.Env = h.agent.Dir, []string{"PATH=" + os.Getenv("PATH")}
+	if !runAs(cmd, h.user()) {
+		return nil
+	}
+	said := strings.Join(strings.Fields(output(cmd)), " ")
+	_, complaint, failed := strings.Cut(said, "Config validation failed: ")
+	if crash := strings.Index(said, "panic: "); !failed && crash >= 0 {
+		complaint, _, _ = strings.Cut(said[crash:], " goroutine ")
+	}
+	if complaint == "" {
+		return nil
+	}
+	return obstacle("correct that setting in its files", "consul validate rejects its files%s: %s", h.unlessAFlag(), h.quote(complaint))
+}
+
+// output gives the start of what a program prints, and nothing if it can't be run.
+func output(cmd *exec.Cmd) string {
+	var printed bounded
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &printed, &printed, time.Second/10
+	forget, err := ownchild.Start(func() (int, error) {
+		if err := cmd.Start(); err != nil {
+			return 0, err
+		}
+		return cmd.Process.Pid, nil
+	})
+	if err == nil {
+		defer forget()
+		_ = cmd.Wait() // its words say more
+	}
+	return string(printed)
+}
+
+type bounded []byte
+
+func (b *bounded) Write(text []byte) (int, error) {
+	if len(*b) >= maxLogBytes {
+		return 0, io.ErrShortWrite
+	}
+	*b = append(*b, text...)
+	return len(text), nil
+}

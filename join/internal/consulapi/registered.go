@@ -1,0 +1,179 @@
+package consulapi
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+)
+
+// tokensTried bounds the reads for an agent whose services each have a token.
+const tokensTried = 32
+
+// sight is what one token shows. ACLs filter the agent's lists and the catalog's alike.
+type sight struct {
+	held, listed map[cluster.Entry]bool
+	seesNode     bool
+	unknown      bool // to the servers
+}
+
+func withToken(ctx context.Context, token string) context.Context {
+	return context.WithValue(ctx, chosenToken{}, token)
+}
+
+func isForbidden(err error) bool {
+	status, answered := errors.AsType[*statusError](err)
+	return answered && status.code == http.StatusForbidden
+}
+
+func (c *Client) sightOf(ctx context.Context, node, token string) (sight, error) {
+	ctx = withToken(ctx, token)
+	s := sight{held: map[cluster.Entry]bool{}, listed: map[cluster.Entry]bool{}}
+	var services, checks map[string]struct{}
+	var entry *struct{ Services map[string]struct{} }
+	var health []struct{ CheckID string }
+	err := c.readJSON(ctx, "/v1/agent/services", &services)
+	if err == nil {
+		err = c.readJSON(ctx, "/v1/agent/checks", &checks)
+	}
+	if err == nil && len(services)+len(checks) > 0 {
+		err = c.readStale(ctx, "/v1/catalog/node/", node, &entry)
+	}
+	if err == nil && len(checks) > 0 {
+		err = c.readStale(ctx, "/v1/health/node/", node, &health)
+	}
+	if err != nil {
+		if s.unknown = isForbidden(err) && strings.Contains(err.Error(), "ACL not found"); isForbidden(err) {
+			return s, nil
+		}
+		return s, c.explainStatus(ctx, err)
+	}
+	for id := range services {
+		s.held[cluster.Entry{ID: id}] = true
+	}
+	for id := range checks {
+		s.held[cluster.Entry{Check: true, ID: id}] = true
+	}
+	if s.seesNode = entry != nil; s.seesNode {
+		for id := range entry.Services {
+			s.listed[cluster.Entry{ID: id}] = true
+		}
+	}
+	for _, check := range health {
+		s.listed[cluster.Entry{Check: true, ID: check.CheckID}] = true
+	}
+	return s, nil
+}
+
+// comparison gathers what several tokens show.
+type comparison struct {
+	sights map[string]sight // by token
+	held   map[cluster.Entry]bool
+	listed map[cluster.Entry]bool // has an entry only if some token shows both sides
+}
+
+func (m *comparison) add(token string, s sight) {
+	m.sights[token] = s
+	for entry := range s.held {
+		if m.held[entry] = true; s.seesNode {
+			m.listed[entry] = m.listed[entry] || s.listed[entry]
+		}
+	}
+}
+
+// Services compares what the agent holds, and what its files define, with the
+// catalog. It tries one token after another until each entry is accounted for.
+func (c *Client) Services(ctx context.Context, self *cluster.Self, defined []cluster.Definition) (cluster.Services, error) {
+	m := comparison{map[string]sight{}, map[cluster.Entry]bool{}, map[cluster.Entry]bool{}}
+	total := self.Runtime.Services + self.Runtime.Checks
+	tokens, entries := c.readers.candidates("the catalog", c.tokens.tokenWithin(ctx)), map[cluster.Entry]cluster.Definition{}
+	for _, d := range defined {
+		tokens, entries[d.Entry] = append(tokens, d.Token), d
+	}
+	for i, token := range tokens {
+		_, tried := m.sights[token]
+		if tried || len(m.sights) == tokensTried || i > 0 && (!self.ACLs || m.allListed(total)) {
+			continue
+		}
+		s, err := c.sightOf(ctx, self.Name, token)
+		if err != nil {
+			return cluster.Services{}, err
+		}
+		m.add(token, s)
+	}
+
+	var services cluster.Services
+	if services.Compared = len(m.listed); self.ACLs {
+		services.Hidden = max(total-len(m.listed), 0)
+	} else {
+		services.Hidden, total = len(m.held)-len(m.listed), len(m.held) // no list of the agent's is filtered
+	}
+	for entry := range m.held {
+		entries[entry] = cmp.Or(entries[entry], cluster.Definition{Entry: entry})
+		if entry.Check && (entry.ID == "_node_maintenance" || strings.HasPrefix(entry.ID, "_service_maintenance:")) {
+			services.InMaintenance = append(services.InMaintenance, entry.ID)
+		}
+	}
+	slices.Sort(services.InMaintenance)
+	byName := func(a, b cluster.Definition) int { return cmp.Compare(a.String(), b.String()) }
+	for _, d := range slices.SortedFunc(maps.Values(entries), byName) {
+		if why, missing := m.omission(d, len(m.held) >= total); missing {
+			services.Missing = append(services.Missing, cluster.Unregistered{Definition: d, Why: why})
+		}
+	}
+	return services, nil
+}
+
+func (m *comparison) allListed(total int) bool {
+	return len(m.listed) >= total && !slices.Contains(slices.Collect(maps.Values(m.listed)), false)
+}
+
+func (m *comparison) omission(d cluster.Definition, allSeen bool) (why cluster.Omission, missing bool) {
+	listed, compared := m.listed[d.Entry]
+	own, tried := m.sights[d.Token]
+	switch tried = tried && d.File != ""; {
+	case listed:
+		return 0, false
+	case allSeen && !m.held[d.Entry]:
+		return cluster.NotLoaded, true
+	case tried && own.unknown:
+		return cluster.TokenUnknown, true
+	case tried && !own.held[d.Entry]:
+		return cluster.TokenDenied, true // the right to write includes that to read
+	}
+	return cluster.NotSynced, compared
+}
+
+// AgentTokenIsUnknown reports whether the servers say that the agent's own token does not exist.
+func (c *Client) AgentTokenIsUnknown(ctx context.Context) bool {
+	if c.readers.agent == "" {
+		return false
+	}
+	err := c.readJSON(withToken(ctx, c.readers.agent), "/v1/agent/services", new(struct{}))
+	return isForbidden(err) && strings.Contains(err.Error(), "ACL not found")
+}
+
+// DefaultTokenSees gives a service of which the agent's default token may read
+// an instance, or "". unknown is set where the servers do not know that token.
+func (c *Client) DefaultTokenSees(ctx context.Context) (service string, unknown bool, err error) {
+	const servicesTried = 3
+	ctx = withToken(ctx, "")
+	var names map[string][]string
+	err = c.readJSON(ctx, "/v1/catalog/services?stale", &names)
+	for _, name := range cluster.First(servicesTried, slices.Sorted(maps.Keys(names))) {
+		var instances []struct{}
+		if err = c.readJSON(ctx, "/v1/catalog/service/"+url.PathEscape(name)+"?stale", &instances); len(instances) > 0 {
+			return name, false, nil
+		}
+	}
+	if isForbidden(err) {
+		return "", true, nil
+	}
+	return "", false, err
+}
