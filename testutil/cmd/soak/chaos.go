@@ -77,7 +77,7 @@ func (c *chaos) burst(ctx context.Context) error {
 		return err
 	}
 	for _, h := range c.down {
-		if err := h.agent.Start(ctx); err != nil {
+		if err := h.startAgent(ctx); err != nil {
 			return err
 		}
 	}

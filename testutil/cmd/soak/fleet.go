@@ -47,7 +47,7 @@ func (f *fleet) start(ctx context.Context, binary string) (err error) {
 	}
 	f.mendDNS()
 	for _, h := range f.hosts {
-		if err := errors.Join(h.startWatcher(ctx, binary, f.dns.Addr()), h.agent.Start(ctx)); err != nil {
+		if err := errors.Join(h.startWatcher(ctx, binary, f.dns.Addr()), h.startAgent(ctx)); err != nil {
 			return err
 		}
 	}

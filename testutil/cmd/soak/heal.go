@@ -12,8 +12,17 @@ import (
 	"github.com/consul-join/consul-join/testutil/consultest"
 )
 
-// allowance is how much longer than its timer a cause may hold up a heal.
-const allowance = 2 * time.Second
+const (
+	// allowance is how much longer than its timer a cause may hold up a heal.
+	allowance = 2 * time.Second
+
+	// The timers are those of fifteen agents with consultest's gossip settings.
+	gossipTime = 8 * 50 * time.Millisecond
+	probeRound = (servers + clients) * 300 * time.Millisecond
+	// longestSuspicion is one that nobody confirms: suspicion_mult * log10(members) * probe_interval, times six.
+	longestSuspicion = 6400 * time.Millisecond
+	pushPullInterval = 30 * time.Second
+)
 
 // cause is a reason why the agents are not one pool yet, with the Consul timer that ends it.
 type cause struct {
@@ -21,18 +30,17 @@ type cause struct {
 	limit       time.Duration
 }
 
-// The timers are those of fifteen agents with consultest's gossip settings.
+const pushPull = "the next push/pull, which for a new process is 30 to 60 s after its start"
+
 var (
 	// Only a join ends this, so all but the spreading of the news is consul-join's time.
-	apart = cause{"Agents had yet to be joined", "8 sends at each gossip_interval", 8 * 50 * time.Millisecond}
-	// An agent probes each member once in a shuffled round, and a suspicion that nobody confirms lasts six times the least.
-	unnoticed = cause{"A dead agent was still listed as alive", "a round of probes, and the longest suspicion",
-		(servers+clients)*300*time.Millisecond + 6*1100*time.Millisecond}
+	apart     = cause{"Agents had yet to be joined", "eight turns of gossip_interval", gossipTime}
+	unnoticed = cause{"A dead agent was listed as alive", "a round of probes and a suspicion", probeRound + longestSuspicion}
 	// Gossip is sent a few times to members picked at random. An agent that it misses waits for a whole exchange.
-	missed = cause{"The gossip of an arrival missed a member", "the push/pull interval", 30 * time.Second}
-	// Only its own denial brings back an agent that was declared dead. If it rejoins through one that
-	// was down too, it first hears of its death in an exchange, or when Serf retries it.
-	undenied = cause{"A restarted agent had not denied its death", "the push/pull and reconnect intervals", 30 * time.Second}
+	missed = cause{"The gossip of an arrival missed a member", pushPull, pushPullInterval}
+	// Only its own denial brings back an agent that was declared dead. If it rejoins through one
+	// that was down too, it does not hear of its death, and the others take its arrival for old news.
+	undenied = cause{"A restarted agent had not denied its death", pushPull, pushPullInterval}
 
 	causes = []cause{apart, unnoticed, missed, undenied}
 )
@@ -41,14 +49,16 @@ var (
 type delay struct {
 	cause
 	until    time.Duration // from the end of the burst
+	due      time.Duration // the same, for when its timer ends
 	evidence string
-	host     *host // where it was seen
+	host     *host // whose timer it is
 }
 
-func (d delay) overdue() bool { return d.until > d.limit+allowance }
+func (d delay) overdue() bool { return d.until > d.due+allowance }
 
 func (d delay) String() string {
-	return fmt.Sprintf("%s until %.1f s (%s: %.1f s): %s", d.name, d.until.Seconds(), d.timer, d.limit.Seconds(), d.evidence)
+	return fmt.Sprintf("%s until %.1f s: %s. The timer is %s: %.1f s",
+		d.name, d.until.Seconds(), d.evidence, d.timer, d.due.Seconds())
 }
 
 // heal is the time from the end of a burst to one pool, and what it was spent on.
@@ -72,8 +82,12 @@ func (f *fleet) awaitOnePool(ctx context.Context) (heal, error) {
 			return h, err
 		}
 		for _, d := range found {
-			d.until = h.took
-			h.delays[d.cause] = d
+			if d.until, d.due = h.took, d.limit; d.timer == pushPull {
+				d.due = max(d.due, d.host.started.Add(2*pushPullInterval).Sub(began))
+			}
+			if worst := h.delays[d.cause]; !worst.overdue() || d.overdue() {
+				h.delays[d.cause] = d
+			}
 		}
 		if h.took > settleLimit {
 			return h, fmt.Errorf("after %s: %s; %s", settleLimit, found[0].evidence, found[0].host.endOfLog())
@@ -88,6 +102,9 @@ func (f *fleet) awaitOnePool(ctx context.Context) (heal, error) {
 func (f *fleet) delays(ctx context.Context) (found []delay, err error) {
 	lists := map[*host]consultest.Pool{}
 	for _, h := range f.hosts {
+		if h.watcher.Exited() {
+			return nil, fmt.Errorf("a watcher exited with %d; %s", h.watcher.Wait(), h.endOfLog())
+		}
 		if lists[h], err = h.agent.Members(); err != nil {
 			return nil, err
 		}
@@ -111,6 +128,7 @@ func (f *fleet) delays(ctx context.Context) (found []delay, err error) {
 				note(missed, "does not list %s", name)
 			case status != consultest.Leaving:
 				note(undenied, "lists %s as %s", name, status)
+				found[len(found)-1].host = other
 			default:
 				// Serf can go on showing a restarted member as leaving, when the leader's removal of its old
 				// self outranks its return. That passes only where the watchers on both sides are confirmed.
@@ -171,8 +189,8 @@ func judgeHeals(out io.Writer, title string, heals []heal) error {
 				errs = append(errs, fmt.Errorf("heal %d was overdue: %s", i+1, d))
 			}
 		}
-		fmt.Fprintf(out, "| %s | %s: %.1f s | %d | %.1f s | %d |\n",
-			c.name, c.timer, c.limit.Seconds(), slow, longest.Seconds(), overdue)
+		fmt.Fprintf(out, "| %s | %.1f s: %s | %d | %.1f s | %d |\n",
+			c.name, c.limit.Seconds(), c.timer, slow, longest.Seconds(), overdue)
 	}
 	return errors.Join(errs...)
 }

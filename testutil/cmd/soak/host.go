@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/consul-join/consul-join/testutil/consultest"
 	"github.com/consul-join/consul-join/testutil/internal/child"
@@ -24,6 +25,7 @@ type host struct {
 
 	agent      *consultest.Agent
 	generation int
+	started    time.Time // of the agent
 	watcher    *child.Process
 }
 
@@ -63,6 +65,11 @@ func (h *host) replaceAgent() error {
 		return old.Close()
 	}
 	return nil
+}
+
+func (h *host) startAgent(ctx context.Context) error {
+	h.started = time.Now()
+	return h.agent.Start(ctx)
 }
 
 func (h *host) startWatcher(ctx context.Context, binary string, dns netip.AddrPort) error {

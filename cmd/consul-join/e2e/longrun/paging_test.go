@@ -42,7 +42,7 @@ func TestServersDieOneByOne(t *testing.T) {
 	consultest.NeedOwnIPs(t)
 	servers := consultest.NewCluster(t, 3, consultest.Config{})
 	client, neighbour := servers.NewClient(consultest.Config{}), servers.NewClient(consultest.Config{})
-	args := []string{"--interval", "1h", "--http-addr", client.URL(), servers[0].Target(), servers[1].Target(), servers[2].Target()}
+	args := slices.Concat([]string{"--interval", "1h", "--http-addr", client.URL()}, servers.Targets())
 	// The second stays joined throughout, through the neighbour.
 	watchers := []*watcher{watch(t, args...), watch(t, append(args, neighbour.Target())...)}
 	for _, w := range watchers {
@@ -78,11 +78,12 @@ func TestServersDieOneByOne(t *testing.T) {
 func TestRoutineEventsAreNotLogged(t *testing.T) {
 	t.Parallel()
 	consultest.NeedOwnIPs(t)
-	cfg := consultest.Config{DefaultGossip: true}
+	// The election outlasts a request, so that the watchers find no leader.
+	cfg := consultest.Config{DefaultGossip: true, Extra: `performance { rpc_hold_timeout = "50ms" }`}
 	servers := consultest.NewCluster(t, 3, cfg)
 	client, neighbour := servers.NewClient(cfg), servers.NewClient(cfg)
 	client.WaitRegistered()
-	args := []string{"--http-addr", client.URL(), servers[0].Target(), servers[1].Target(), servers[2].Target()}
+	args := slices.Concat([]string{"--http-addr", client.URL()}, servers.Targets())
 	watchers := []*watcher{watch(t, args...), watch(t, append(args, "--ready")...)}
 	settle := func() {
 		for _, w := range watchers {
@@ -92,17 +93,17 @@ func TestRoutineEventsAreNotLogged(t *testing.T) {
 	}
 	settle()
 	before := watchers[0].log() + watchers[1].log()
-	for _, agent := range []*consultest.TestAgent{neighbour, followers(servers)[0], servers.Leader()} {
+	leader, follower := servers.LeaderAndFollower()
+	for _, agent := range []*consultest.TestAgent{neighbour, follower, leader} {
 		agent.Restart()
+		agent.Join(client) // it may have died before it wrote down its peers
 		agent.WaitLeader()
 		settle()
 	}
 	if watchers[0].log()+watchers[1].log() != before {
 		t.Error("the restarts were logged")
 	}
-	if watchers[1].metric(`consul_join_rounds_total{reason="not_ready"}`) == 0 {
-		t.Error("the election went unseen, so this shows nothing")
-	}
+	watchers[1].metric(`consul_join_rounds_total{reason="not_ready"}`) // fails if the election went unseen
 }
 
 func TestALostDatacenterIsLogged(t *testing.T) {
