@@ -40,8 +40,8 @@ func (in *invocation) newLogger() *slog.Logger {
 // passingTime outlasts an election, and the restart of a server.
 const passingTime = 10 * time.Second
 
-// passing has the findings that those routine events bring.
-var passing = []join.Code{"no_leader", "rpc_unreachable", "no_redundancy", "server_not_in_raft"}
+// outages are the findings that those routine events never bring. Any other must last that long to be logged.
+var outages = []join.Code{"quorum_lost", "no_servers"}
 
 // roundLog logs a round only where it differs from the last that was logged.
 type roundLog struct {
@@ -122,7 +122,7 @@ func (c *roundLog) sift(findings []join.Finding, ready bool) (due []join.Finding
 		}
 		switch _, logged := c.findings[f.Code]; {
 		case logged:
-		case slices.Contains(passing, f.Code) && time.Since(c.firstSeen[f.Code]) < passingTime:
+		case !slices.Contains(outages, f.Code) && time.Since(c.firstSeen[f.Code]) < passingTime:
 			waiting = true
 		default:
 			due = append(due, f)

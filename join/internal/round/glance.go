@@ -36,7 +36,10 @@ func (j *Joiner) glance(ctx context.Context) (state localState, members int) {
 	ctx, cancel := context.WithTimeout(ctx, probe.StatusLimit)
 	defer cancel()
 	self, err := probe.ReadSelf(ctx, j.config.Agent.Self)
-	if err != nil {
+	switch {
+	case err != nil && cluster.Expired(ctx):
+		return localState{failure: cluster.ReasonNoAnswer}, 0
+	case err != nil:
 		return localState{failure: err.Reason}, 0
 	}
 	alive := func(pool cluster.Gossip) int { return pool.Members - pool.Failed - pool.Left }
@@ -66,6 +69,7 @@ func (w *watcher) awaitNews(ctx context.Context, share float64) bool {
 		}
 		switch {
 		case cluster.Expired(ctx):
+		case now.failure == cluster.ReasonNoAnswer && !w.last.Ready: // an agent without a leader is often slow to say
 		case now != w.state:
 			if hasServers := now.knownServers+now.peers > 0; hasServers {
 				cluster.Sleep(ctx, time.Duration(share*float64(min(time.Duration(w.members)*spreadPerMember, DefaultBackoffMax))))

@@ -90,6 +90,25 @@ func TestAQuietHour(t *testing.T) {
 	}
 }
 
+// The only server is rebuilt at its address before gossip has missed it, so the agent's local state shows nothing.
+func TestAWatcherThatWasDroppedNoticesWithinAMinute(t *testing.T) {
+	for i := range 40 {
+		synctest.Test(t, func(t *testing.T) {
+			world := memcluster.New(memcluster.Options{Failure: time.Hour, Reconnect: time.Hour})
+			b := &bench{T: t, world: world, client: world.Add(memcluster.Config{ACLs: i%2 == 0}), start: time.Now()}
+			old := world.AddCluster(1, memcluster.Config{Name: "server"})[0]
+			w := b.watch(old.IP().String())
+			w.after(time.Minute+time.Duration(i)*3*time.Second, cluster.ReasonJoined)
+			b.wantJoins(1)
+
+			old.Crash()
+			world.Add(memcluster.Config{Name: old.Name(), BootstrapExpect: 1, IP: old.IP()})
+			w.after(time.Minute, cluster.ReasonJoined)
+			b.wantJoins(2)
+		})
+	}
+}
+
 func TestNewsFromTheAgentStartsARoundWithinASecond(t *testing.T) {
 	onFakeClock(t, func(b *bench) {
 		server := b.world.AddCluster(1, memcluster.Config{})[0]
