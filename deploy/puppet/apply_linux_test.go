@@ -18,6 +18,7 @@ func TestOnOneSite(t *testing.T) {
 		"the module's example":        s.moduleExample,
 		"the bare exec":               s.bareExec,
 		"the Ansible task":            s.ansibleTask,
+		"the rolling restart":         rollingRestart,
 		"a binary not installed yet":  s.missingBinary,
 		"a target is never a command": shellCharacters,
 		"bad parameters":              badParameters,

@@ -52,6 +52,7 @@ func Run(ctx context.Context, plan Plan) (Cost, error) {
 	var background sync.WaitGroup
 	background.Go(func() { r.write(during) })
 	background.Go(func() { r.watchLeader(during) })
+	time.Sleep(time.Second) // so that there are writes to lose, even if the leader is the first to stop
 	began := time.Now()
 	err := r.restartAll(ctx)
 	for _, server := range r.Servers {

@@ -118,7 +118,7 @@ func TestWithoutTheCertificateOrTheToken(t *testing.T) {
 	wait(t, server, "--safe-to-stop", "--timeout=3s").WantCode(1).WantOutput("needs three voters")
 
 	bare := func(args ...string) clitest.Result {
-		return clitest.Run(t, append([]string{"wait", "--http-addr", server.URL(), "--config-dir", t.TempDir()}, args...)...)
+		return clitest.Run(t, append([]string{"wait", "--http-addr", server.URL()}, args...)...)
 	}
 	bare("--safe-to-stop").WantCode(77)
 	bare("--without=old").WantCode(77)

@@ -65,11 +65,7 @@ func newServer(t *testing.T, cfg config) *agent {
 
 // command names the agent by its address, which is all that tells it from the others on this host.
 func command(a *consultest.Agent, args ...string) clitest.Command {
-	return clitest.Command{Args: args, Env: environment(a)}
-}
-
-func environment(a *consultest.Agent) []string {
-	return []string{"CONSUL_HTTP_ADDR=" + a.URL(), "CONSUL_JOIN_CONFIG_DIR=" + a.ConfigDir()}
+	return clitest.Command{Args: args, Env: []string{"CONSUL_HTTP_ADDR=" + a.URL()}, Find: true}
 }
 
 func wait(t *testing.T, a *agent, args ...string) clitest.Result {

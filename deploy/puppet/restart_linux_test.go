@@ -1,0 +1,61 @@
+package puppet
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/consul-join/consul-join/deploy/internal/deploytest"
+	"github.com/consul-join/consul-join/testutil/consultest"
+	"github.com/consul-join/consul-join/testutil/rollout"
+)
+
+func rollingRestart(t *testing.T) {
+	const playbook = "../ansible/rolling-restart.yml"
+	deploytest.ReadFile(t, playbook)
+	servers := consultest.NewCluster(t, 3, consultest.Config{
+		GossipKey: consultest.NewGossipKey(), CA: consultest.NewCA(), ACL: true, DefaultGossip: true,
+		Extra: `autopilot { cleanup_dead_servers = false }`,
+	})
+	consultest.PutData(t, servers[0], "kept")
+
+	// Each host is this one, with an interpreter that has its agent's environment.
+	inventory := "[consul_servers]\n"
+	for _, server := range servers {
+		python := filepath.Join(t.TempDir(), "python")
+		script := "#!/bin/sh\nexec env '" + strings.Join(rollout.HostEnv(t, server.Agent), "' '") + "' python3 \"$@\"\n"
+		deploytest.Must(t, os.WriteFile(python, []byte(script), 0o700))
+		inventory += fmt.Sprintf("%s ansible_connection=local ansible_become=false ansible_python_interpreter=%s\n",
+			server.Name(), python)
+	}
+	n := newNode(t, nil, "")
+	play := func(flags ...string) deploytest.Result {
+		flags = append(flags, "-i", tempFile(t, "hosts", inventory), playbook)
+		cmd := exec.Command(deploytest.Tool(t, "ansible-playbook"), flags...)
+		cmd.Env = append(n.env, "ANSIBLE_REMOTE_TMP="+n.dir)
+		return deploytest.Exec(t, cmd)
+	}
+	wantStarts := func(want int) {
+		t.Helper()
+		for _, server := range servers {
+			if got := strings.Count(server.Log(), "Consul agent running!"); got != want {
+				t.Fatalf("%s has started %d times, want %d", server.Name(), got, want)
+			}
+		}
+	}
+
+	play("--check").Want(t, 0, "skipped=2")
+	wantStarts(1)
+	play().Want(t, 0, "changed=1")
+	wantStarts(2)
+	consultest.WantData(t, "kept", servers...)
+
+	servers[2].Kill()
+	stopped := play("-e", "consul_restart_timeout=3s")
+	stopped.Want(t, 2, "failed=1", "a quorum without "+servers[0].Name(), servers[2].Name())
+	wantNone(t, "the log", stopped.Output, "["+servers[1].Name()+"]")
+	wantStarts(2)
+}
