@@ -112,6 +112,7 @@ func badParameters(t *testing.T) {
 		"extra_args => ['-timeout', '1h']":        "use the timeout parameter",
 		"extra_args => ['--', 'true']":            "can't hold --",
 		"targets => ['--allow-merge']":            "can't start with a dash",
+		"follow => all":                           "parameter 'follow' expects",
 		"timeout => 0":                            "parameter 'timeout' expects",
 	} {
 		result := newNode(t, nil, pool("%s", parameters)).apply()
@@ -167,8 +168,10 @@ const puppetGaveUp = "exceeded timeout"
 func failure(t *testing.T) {
 	agent := consultest.New(t, consultest.Config{})
 	dead := consultest.NewAddr(t)
-	result := newNode(t, agent, pool("targets => ['%s'], timeout => 3, requirement => 1, extra_args => ['--backoff-max', '1s']", dead)).apply()
-	result.Want(t, failed, "not joined after 3", dead.String()+"  connection refused", "next: ", "returned 1 instead")
+	const parameters = "timeout => 3, requirement => 1, follow => any, extra_args => ['--backoff-max', '1s']"
+	result := newNode(t, agent, pool("targets => ['%s'], %s", dead, parameters)).apply()
+	result.Want(t, failed, "not joined after 3", dead.String()+"  connection refused", "next: ",
+		"returned 1 instead", "--follow=any")
 	wantNone(t, "the log", result.Output, puppetGaveUp)
 }
 
@@ -197,19 +200,20 @@ func (s site) frozenAgent(t *testing.T) {
 func secrets(t *testing.T) {
 	config := consultest.Config{ACL: true, GossipKey: consultest.NewGossipKey()}
 	server := consultest.NewCluster(t, 1, config)[0]
-	byFiles, byConfig := consultest.New(t, config), consultest.New(t, config)
+	byFiles, byConfig, found := consultest.New(t, config), consultest.New(t, config), consultest.New(t, config)
 	tokenFile, keyFile := tempFile(t, "token", consultest.RecoveryToken), tempFile(t, "key", config.GossipKey)
-	// The third resource fails, since that is when Puppet logs a command.
+	// The last resource fails, since that is when Puppet logs a command.
 	n := newNode(t, nil, `consul_join::pool {
 		default:  targets => ['`+server.Target()+`'];
 		'files':  http_addr => '`+byFiles.URL()+`', token_file => '`+tokenFile+`', gossip_key_file => '`+keyFile+`';
 		'config': config_dir => '`+byConfig.ConfigDir()+`';
+		'found':  http_addr => '`+found.URL()+`';
 		'fails':  http_addr => '`+consultest.NewAddr(t).String()+`', token_file => '`+tokenFile+`', timeout => 1;
 	}`)
 	result := n.apply("--debug", "--catalog_cache_terminus=json")
 	result.Want(t, changed|failed, "--token-file="+tokenFile, "--gossip-key-file="+keyFile)
 	result.Want(t, changed|failed, "blocking collection of")
-	server.WaitAlive(3)
+	server.WaitAlive(4)
 
 	hidden := []string{consultest.RecoveryToken, consultest.ManagementToken, config.GossipKey}
 	wantNone(t, "the log", result.Output, hidden...)

@@ -18,16 +18,20 @@
 #   Count this agent as joined if it is a target and nobody else can be joined, as on the first server.
 # @param requirement
 #   What must match for the agent to count as joined.
+# @param follow
+#   Whom a client joins once its servers are gone. 'any' can merge two clusters.
+# @param gate_restart
+#   Have Service['consul'] restart a server only once the cluster would keep its quorum without it.
 # @param listen
 #   Where to serve health and metrics, as HOST:PORT.
 # @param config_dir
-#   Consul's configuration, if it is not in /etc/consul.d.
+#   Consul's configuration, in place of what is found. write_retry_join writes there, or else to /etc/consul.d.
 # @param user
 #   The user that the agent runs as. The watcher does too, to read its keyring.
 # @param settings
 #   More flags, by name and without the dashes, such as { 'dns-server' => ['192.0.2.53'] }.
 # @param timeout
-#   Seconds that Puppet waits for the join before it fails. The watcher carries on.
+#   Seconds that Puppet waits for the join, or at the gate, before it fails. The watcher carries on.
 # @param manage_package
 #   Install the package. Turn it off if something else does.
 # @param package_ensure
@@ -41,6 +45,8 @@ class consul_join (
   Boolean                                                     $ready            = false,
   Boolean                                                     $allow_alone      = false,
   Optional[Variant[Enum['any', 'all', 'server'], Integer[1]]] $requirement      = undef,
+  Optional[Enum['replacement', 'any']]                        $follow           = undef,
+  Boolean                                                     $gate_restart     = false,
   Optional[String[1]]                                         $listen           = undef,
   Optional[Pattern[/\A\/[^,]*\z/]]                            $config_dir       = undef,
   Pattern[/\A\w[\w.-]*\z/]                                    $user             = 'consul',
@@ -65,6 +71,7 @@ class consul_join (
     'ready'       => $ready,
     'allow-alone' => $allow_alone,
     'require'     => $requirement,
+    'follow'      => $follow,
     'listen'      => $listen,
     'config-dir'  => $config_dir,
   }
@@ -144,6 +151,23 @@ class consul_join (
   # Not systemctl status, which shows command lines, and so perhaps a secret.
   $show_logs = "journalctl --sync; journalctl -o cat -n 20 -u consul.service; journalctl -o cat -n 20 -u ${watcher}"
 
+  # An agent that is down (69), or sees no second server (1), has no quorum to keep, and could never pass.
+  $wait = 'consul-join wait --wan=false'
+  $gate = @("SHELL"/L$)
+    (set -a; . /etc/default/consul-join; ${wait} --servers=2 --timeout=3s >/dev/null 2>&1; \
+    case \$? in 1|69) ;; *) ${wait} --safe-to-stop --quiet --timeout=${timeout}s;; esac)
+    |- SHELL
+
+  if $gate_restart {
+    # When a restart fails, Puppet shows the unit's journal, and not what the command printed.
+    $restart = @("SHELL"/L$)
+      said=\$( ${gate} 2>&1) && exec systemctl restart consul.service; \
+      { echo OBJECT_SYSTEMD_UNIT=consul.service; echo "\$said" | sed 's/^/MESSAGE=/'; } | logger --journald; \
+      journalctl --sync; exit 1
+      |- SHELL
+    Service <| title == 'consul' |> { restart => $restart }
+  }
+
   exec { 'consul-join: reload systemd':
     command     => ['systemctl', 'daemon-reload'],
     refreshonly => true,
@@ -151,8 +175,11 @@ class consul_join (
   }
 
   # A start under Type=notify goes on waiting for a join. An agent that has started is never restarted.
+  # One that has not may still be a voter, if it rejoined from its snapshot.
   -> exec { 'consul-join: restart an agent that is still starting':
-    command     => ['systemctl', 'restart', '--no-block', 'consul.service'],
+    command     => "${gate} && systemctl restart --no-block consul.service",
+    provider    => 'shell',
+    timeout     => $timeout + 30,
     onlyif      => 'systemctl is-active consul.service | grep -qx activating',
     refreshonly => true,
     subscribe   => File['consul-join Type=exec'],

@@ -7,19 +7,21 @@
 #   }
 #
 # @param targets
-#   What to join. With none, retry_join from config_dir or from the running agent.
+#   What to join. With none, the agent's retry_join.
 # @param wan
 #   Join the WAN pool, between datacenters.
 # @param http_addr
-#   The agent's API.
+#   The agent's API, where the host has several agents.
 # @param token_file
 #   A file that holds the ACL token. Only its path enters the catalog.
 # @param config_dir
-#   Consul's configuration, from which to take targets, the API's address, TLS and the token.
+#   Consul's configuration, in place of what is found.
 # @param gossip_key_file
 #   A file that holds the gossip key.
 # @param requirement
 #   What must match for the agent to count as joined.
+# @param follow
+#   Whom a client joins once its servers are gone. 'any' can merge two clusters.
 # @param allow_alone
 #   Succeed if this agent is a target and nobody else can be joined, as on the first server.
 # @param ready
@@ -38,6 +40,7 @@ define consul_join::pool (
   Optional[Pattern[/\A\//]]                                   $config_dir      = undef,
   Optional[Pattern[/\A\//]]                                   $gossip_key_file = undef,
   Optional[Variant[Enum['any', 'all', 'server'], Integer[1]]] $requirement     = undef,
+  Optional[Enum['replacement', 'any']]                        $follow          = undef,
   Boolean                                                     $allow_alone     = false,
   Boolean                                                     $ready           = false,
   Integer[1]                                                  $timeout         = 60,
@@ -65,6 +68,7 @@ define consul_join::pool (
     'config-dir'      => $config_dir,
     'gossip-key-file' => $gossip_key_file,
     'require'         => $requirement,
+    'follow'          => $follow,
     'allow-alone'     => $allow_alone,
     'ready'           => $ready,
     'timeout'         => "${timeout}s",
