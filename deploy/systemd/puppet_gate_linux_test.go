@@ -23,12 +23,10 @@ func TestTheClassGatesTheRestartOfAServer(t *testing.T) {
 	consultest.WantData(t, "kept", steady, other, n.consul)
 	other.Kill()
 
-	n.write("/srv/node.yaml", "consul_join::targets: ['"+steady.Target()+"']\nconsul_join::timeout: 5\nconsul_join::follow: any")
-	manifest := func(logLevel string) string {
-		return deploytest.Example(t, "puppet.md", "gate_restart =>") +
-			`file { '/etc/consul.d/log.hcl': content => 'log_level = "` + logLevel + `"' }
-			~> service { 'consul': ensure => running }`
-	}
+	hiera := "consul_join::targets: ['" + steady.Target() + "']\nconsul_join::follow: any\n"
+	n.write("/srv/node.yaml", hiera+"consul_join::timeout: 5")
+	manifest := deploytest.Example(t, "puppet.md", "gate_restart =>") +
+		`file { '/etc/consul.d/log.hcl': content => 'log_level = "info"' } ~> service { 'consul': ensure => running }`
 	wantSpared := func(manifest string) {
 		pid := n.show(agent, "MainPID")
 		n.apply(manifest).Want(n.t, changed|failed, "a quorum without "+n.consul.Name())
@@ -42,16 +40,17 @@ func TestTheClassGatesTheRestartOfAServer(t *testing.T) {
 	})
 	n.step("a notified service is spared too", func() {
 		n.run("systemctl restart consul; consul-join wait --servers 2")
-		wantSpared(manifest("info"))
+		wantSpared(manifest)
 	})
-	n.step("and restarted once the third server is back", func() {
-		n.write("/srv/node.yaml", "consul_join::targets: ['"+steady.Target()+"']")
+	n.step("and restarted by the next run, once the third server is back", func() {
+		n.write("/srv/node.yaml", hiera)
 		other.Start()
 		pid := n.show(agent, "MainPID")
-		n.apply(manifest("INFO")).Want(n.t, changed)
+		n.apply(manifest).Want(n.t, changed)
 		if n.show(agent, "MainPID") == pid {
 			n.t.Fatal("the server was not restarted")
 		}
 		n.run("consul-join wait --caught-up")
+		n.apply(manifest).Want(n.t, unchanged)
 	})
 }

@@ -159,13 +159,19 @@ class consul_join (
     |- SHELL
 
   if $gate_restart {
-    # When a restart fails, Puppet shows the unit's journal, and not what the command printed.
-    $restart = @("SHELL"/L$)
-      said=\$( ${gate} 2>&1) && exec systemctl restart consul.service; \
-      { echo OBJECT_SYSTEMD_UNIT=consul.service; echo "\$said" | sed 's/^/MESSAGE=/'; } | logger --journald; \
-      journalctl --sync; exit 1
-      |- SHELL
-    Service <| title == 'consul' |> { restart => $restart }
+    # Puppet never repeats a refresh that failed, nor shows what it printed. So that only leaves a note.
+    $due = '/run/consul-join-restart-due'
+    Service <| title == 'consul' |> { restart => "touch ${due}" }
+    exec { 'consul-join: restart the agent, once the cluster can spare it':
+      command  => "${gate} && systemctl restart consul.service && rm ${due}",
+      onlyif   => "test -e ${due}",
+      provider => 'shell',
+      path     => $path,
+      timeout  => $timeout + 300,
+      require  => Exec['consul-join: reload systemd'],
+      before   => Service[$watcher],
+    }
+    Service <| title == 'consul' |> -> Exec['consul-join: restart the agent, once the cluster can spare it']
   }
 
   exec { 'consul-join: reload systemd':
