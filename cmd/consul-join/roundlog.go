@@ -51,6 +51,7 @@ type roundLog struct {
 
 	state     string
 	joined    bool
+	electing  time.Time // since when it has had no leader
 	warnings  []string
 	findings  map[join.Code]string    // the message of each that was logged, until it is over
 	firstSeen map[join.Code]time.Time // of each since the agent last had a leader without it
@@ -80,8 +81,13 @@ func (c *roundLog) record(report join.Report) {
 	}
 	// A finding under the round's own reason only repeats it.
 	findings := slices.DeleteFunc(slices.Clone(report.Findings), func(f join.Finding) bool { return f.Code == join.Code(report.Reason) })
-	due, waiting := c.sift(findings, report.Ready)
-	routine := c.joined && report.Joined && !report.Ready && waiting && len(due) == 0
+	due := c.due(findings, report.Ready)
+	if report.Ready {
+		c.electing = time.Time{}
+	} else if c.electing.IsZero() {
+		c.electing = time.Now()
+	}
+	routine := c.joined && report.Joined && time.Since(c.electing) < passingTime && len(due) == 0
 	if (routine || state == c.state) && !report.Changed {
 		level = slog.LevelDebug
 	}
@@ -110,8 +116,8 @@ func (c *roundLog) record(report join.Report) {
 // maxOpenWarnings bounds those that await a recovery, since one may quote a port that changes.
 const maxOpenWarnings = 100
 
-// sift gives the findings that are to be logged now, and says whether others may yet pass.
-func (c *roundLog) sift(findings []join.Finding, ready bool) (due []join.Finding, waiting bool) {
+// due gives the findings that are to be logged now.
+func (c *roundLog) due(findings []join.Finding, ready bool) (due []join.Finding) {
 	if c.findings == nil {
 		c.findings, c.firstSeen = map[join.Code]string{}, map[join.Code]time.Time{}
 	}
@@ -120,15 +126,12 @@ func (c *roundLog) sift(findings []join.Finding, ready bool) (due []join.Finding
 		if c.firstSeen[f.Code].IsZero() {
 			c.firstSeen[f.Code] = time.Now()
 		}
-		switch _, logged := c.findings[f.Code]; {
-		case logged:
-		case !slices.Contains(outages, f.Code) && time.Since(c.firstSeen[f.Code]) < passingTime:
-			waiting = true
-		default:
+		_, logged := c.findings[f.Code]
+		if !logged && (slices.Contains(outages, f.Code) || time.Since(c.firstSeen[f.Code]) >= passingTime) {
 			due = append(due, f)
 		}
 	}
-	return due, waiting
+	return due
 }
 
 // recordRecovery is for an agent that has a leader. Without one, a symptom that goes may have given way to worse.

@@ -24,7 +24,8 @@ func TestOnlyChangesThatLastAreLogged(t *testing.T) {
 	}{
 		{join.Report{Reason: join.ReasonUnresolved}, 3, []string{`level=WARN msg="not joined" reason=unresolved`}},
 		{ready, 3, []string{`level=INFO msg=joined reason=joined`}},
-		{with(leaderless, "no_leader", "none leads"), 9, nil},
+		{join.Report{Joined: true, Reason: join.ReasonNotReady}, 2, nil},
+		{with(leaderless, "no_leader", "none leads"), 7, nil},
 		{with(ready, "no_redundancy"), 9, nil},
 		{ready, 1, nil},
 		{with(ready, "no_redundancy"), 30, []string{"level=WARN msg=finding code=no_redundancy"}},

@@ -3,7 +3,6 @@ package round
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/diagnose"
@@ -38,6 +37,9 @@ func (r *round) assess(ctx context.Context, report cluster.Report) cluster.Repor
 	result := diagnose.Cluster(&pool)
 	report.Findings = append([]cluster.Finding{}, result.GravestFirst()...)
 	if r.run.watching {
+		if failures, known := pool.Tolerance(); known || !report.Ready {
+			report.FailureTolerance = &failures
+		}
 		report.Findings = append(report.Findings, r.lostDatacenters(ctx)...)
 	}
 	if r.config.Ready && !report.Ready {
@@ -78,16 +80,7 @@ func (r *round) lostDatacenters(ctx context.Context) []cluster.Finding {
 	if len(members) < r.facts.Self.WAN.Members {
 		return nil // ACLs may hide a server that is alive
 	}
-	var lost []diagnose.Datacenter
-	for _, m := range cluster.MembersWhere(members, func(m *cluster.Member) bool { return m.Status == cluster.StatusFailed }) {
-		at := slices.IndexFunc(lost, func(dc diagnose.Datacenter) bool { return dc.Name == m.Datacenter })
-		if at >= 0 {
-			lost[at].Failed = append(lost[at].Failed, m)
-		} else if !slices.ContainsFunc(members, func(o cluster.Member) bool { return o.Alive() && o.Datacenter == m.Datacenter }) {
-			lost = append(lost, diagnose.Datacenter{Name: m.Datacenter, Failed: []cluster.Member{m}, ViaGateways: r.facts.Self.WAN.ViaMeshGateways})
-		}
-	}
-	return diagnose.Federation(lost, false).Findings
+	return diagnose.LostDatacenters(members).Findings
 }
 
 // addServers gives a pool what the round knows of the servers. It makes a request, for
@@ -98,6 +91,7 @@ func (r *round) addServers(ctx context.Context, pool *diagnose.Pool, ready bool)
 	case self == nil:
 		return
 	case !ready || r.run.watching:
+		pool.Config = self.RaftPeers
 		pool.Members, _ = probe.ReadMembers(ctx, r.config.Agent, cluster.LAN) // without a list, the pool is partial
 		pool.Partial, pool.EventClock = len(pool.Members) < max(self.LAN.Members, 1), self.LAN.EventClock
 	case r.facts.Members != nil && r.config.Pool == cluster.LAN:
