@@ -56,9 +56,10 @@ func NewCAUntil(end time.Time) *CA {
 
 // Cert says how an agent's certificate is wrong. The zero value is a good one.
 type Cert struct {
-	Issuer   *CA       // by default Config.CA, which the agent trusts either way
-	Name     string    // by default server.DC.consul or client.DC.consul
-	NotAfter time.Time // by default a month from now
+	Issuer   *CA                // by default Config.CA, which the agent trusts either way
+	Name     string             // by default server.DC.consul or client.DC.consul
+	NotAfter time.Time          // by default a month from now
+	Usage    []x509.ExtKeyUsage // by default any
 }
 
 // writeCertificates creates the TLSFiles, and returns a client's view of them.
@@ -78,7 +79,7 @@ func (a *Agent) writeCertificates() (*tls.Config, error) {
 	name := cmp.Or(a.cfg.Cert.Name, role+"."+a.Datacenter()+".consul")
 	// Through a mesh gateway, a server is called by its node name in front of that.
 	if _, err := cmp.Or(a.cfg.Cert.Issuer, ca).write(&x509.Certificate{
-		Subject: pkix.Name{CommonName: name}, NotAfter: a.cfg.Cert.NotAfter,
+		Subject: pkix.Name{CommonName: name}, NotAfter: a.cfg.Cert.NotAfter, ExtKeyUsage: a.cfg.Cert.Usage,
 		DNSNames: []string{TLSServerName, name, "*." + name}, IPAddresses: []net.IP{a.cfg.IP.AsSlice()},
 	}, files.ServerCert, files.ServerKey); err != nil {
 		return nil, err
