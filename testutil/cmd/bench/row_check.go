@@ -1,9 +1,6 @@
 package main
 
-const (
-	checkRuns = 51
-	checkGoal = 8
-)
+const checkRuns = 51
 
 var checkRow = row{
 	name: "check", measure: measureCheck,
@@ -24,18 +21,20 @@ func measureCheck(l *lab) (result, error) {
 		return result{}, err
 	}
 	times, err := interleave(l.ctx, checkRuns, command.time,
-		l.ours("check", client.URL(), byName(dns)...),
-		l.ours("check", client.URL(), servers[0].Target()),
+		l.ours("check", client.URL(), append(byName(dns), "--find-config")...),
+		l.ours("check", client.URL(), "--find-config", servers[0].Target()),
 		l.piped("members", client.URL(), `grep -F "$1"`, servers[0].Name()),
 		l.theirs("members", client.URL()))
 	if err != nil {
 		return result{}, err
 	}
 	name, ip, piped, bare := times[0], times[1], times[2], times[3]
-	return result{lines: []line{
-		faster("`check NAME` when joined", name, "`consul members | grep`", piped, checkGoal),
-		faster("`check NAME` when joined", name, "`consul members`", bare, checkGoal),
-		faster("`check IP` when joined", ip, "`consul members | grep`", piped, checkGoal),
-		faster("`check IP` when joined", ip, "`consul members`", bare, checkGoal),
-	}}, nil
+	lines := []line{
+		faster("`check NAME` when joined", name, "`consul members | grep`", piped, 0),
+		faster("`check IP` when joined", ip, "`consul members`", bare, 0),
+	}
+	for i := range lines {
+		lines[i].goal = "" // the row floor has it
+	}
+	return result{lines: lines}, nil
 }

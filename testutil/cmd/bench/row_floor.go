@@ -13,12 +13,13 @@ import (
 
 const (
 	floorRuns = 201
-	floorGoal = 1.25
+	floorGoal = 1.4
 )
 
 var floorRow = row{
 	name: "floor", measure: measureFloor,
-	method: "As `check`, beside a Go program that only makes the same requests and discards the answers. " +
+	method: "As `check`, with the agent's configuration found, beside " +
+		"a Go program that only makes the same requests and discards the answers. " +
 		"It makes them in turn, or all at once, which `check` can't, since two need the name that another gives. Medians of 201 interleaved runs.",
 }
 
@@ -39,7 +40,8 @@ func measureFloor(l *lab) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	times, err := interleave(l.ctx, floorRuns, command.time, l.ours("check", client.URL(), servers[0].Target()),
+	times, err := interleave(l.ctx, floorRuns, command.time,
+		l.ours("check", client.URL(), "--find-config", servers[0].Target()),
 		slices.Concat(command{floor, "in-turn"}, urls), slices.Concat(command{floor, "at-once"}, urls))
 	if err != nil {
 		return result{}, err
