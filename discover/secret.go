@@ -25,6 +25,8 @@ func withoutSecrets(text string) string {
 	switch {
 	case !ok && secretfile.Misplaced(text):
 		return "..." // a key of 24 bytes has no "="
+	case !ok && slices.ContainsFunc(strings.FieldsFunc(text, func(r rune) bool { return !isNameRune(r) }), secretfile.IsToken):
+		return "..."
 	case !ok:
 		return text
 	case isKeyword(key):

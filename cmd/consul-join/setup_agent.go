@@ -40,6 +40,9 @@ func (in *invocation) connect(ctx context.Context, s *setup, files consulconfig.
 	// The files describe one agent. What is secret in them goes to no other.
 	found := s.agent.Source != findagent.Nowhere && s.agent.Source != findagent.Program // at this very address
 	describedByFiles := found || len(s.agent.Paths) > 0 && (config.Address == files.HTTPAddr.Value || onThisHost(address))
+	if s.agent.Source == findagent.Program && len(in.configPaths) == 0 && s.agent.NoAPI == nil {
+		describedByFiles = s.agent.Serves(ctx, address)
+	}
 	s.describedByFiles = describedByFiles
 
 	s.note("token-file", config.TokenFile, in.origins["token-file"])
@@ -50,7 +53,7 @@ func (in *invocation) connect(ctx context.Context, s *setup, files consulconfig.
 			s.note("token", hiddenValue, token.File)
 		} else if config.TokenFile == "" {
 			s.warnings = append(s.warnings, fmt.Sprintf(
-				"the token in %s was not sent, because %s is neither the address in that configuration nor this host", token.File, address.Host))
+				"the token in %s was not sent, because %s is not the API of that agent", token.File, address.Host))
 		}
 	}
 	if describedByFiles {

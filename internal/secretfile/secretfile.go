@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -47,9 +48,28 @@ func (f *File) Read(ctx context.Context) (string, error) {
 	}
 	text := strings.TrimSpace(file.Text)
 	if !file.Regular {
+		text = recall(f.Path, file.Info, text)
 		f.piped = &text
 	}
 	return text, nil
+}
+
+// drained has, by path, what each pipe gave. A command opens its files again when the agent restarts.
+var drained sync.Map
+
+type pipe struct {
+	info fs.FileInfo
+	text string
+}
+
+func recall(path string, info fs.FileInfo, text string) string {
+	if earlier, _ := drained.Load(path); text == "" {
+		if p, had := earlier.(pipe); had && os.SameFile(p.info, info) {
+			return p.text
+		}
+	}
+	drained.Store(path, pipe{info, text})
+	return text
 }
 
 // Shown is a path as a message may have it.

@@ -96,8 +96,9 @@ func readPieces(ctx context.Context, name string, limit int, gotPiece func()) (c
 		defer context.AfterFunc(ctx, func() { _ = f.Close() })()
 	}
 	got := content{info: info}
-	for left := limit + 1; left > 0; left -= pieceBytes {
-		piece := make([]byte, min(left, pieceBytes))
+	size := int(min(info.Size()+1, pieceBytes)) // enough to see the end of a small file
+	for left := limit + 1; left > 0; left, size = left-size, pieceBytes {
+		piece := make([]byte, min(left, size))
 		n, err := io.ReadFull(f, piece)
 		got.pieces = append(got.pieces, piece[:n])
 		switch {

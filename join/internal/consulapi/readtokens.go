@@ -40,6 +40,9 @@ func (r *readTokens) candidates(what, inUse string) []string {
 	defer r.mu.Unlock()
 	maps.DeleteFunc(r.denied, func(_ deniedRead, at time.Time) bool { return time.Since(at) > denialMemory })
 	tokens := slices.Compact([]string{inUse, cmp.Or(r.agent, inUse)})
+	if r.agent == "" && inUse == r.recovery {
+		tokens = []string{""} // as the agent itself reads
+	}
 	return slices.DeleteFunc(tokens, func(token string) bool {
 		_, denied := r.denied[deniedRead{what, token}]
 		return denied || token != "" && token == r.recovery

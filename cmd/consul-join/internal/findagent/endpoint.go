@@ -93,6 +93,11 @@ func isOwn(ip netip.Addr) bool {
 	return ip.IsLoopback() || slices.Contains(hostnet.Addrs(), ip.WithZone(""))
 }
 
+// Serves reports whether the agent's configuration has its API at an address.
+func (a *Agent) Serves(ctx context.Context, api *url.URL) bool {
+	return locate(ctx, api).servedBy(a.Config)
+}
+
 // servedBy reports whether a configuration has the agent listen here.
 func (e endpoint) servedBy(config consulconfig.Config) bool {
 	return slices.Contains(config.Sockets, e.path) || slices.ContainsFunc(config.Listeners, func(l netip.AddrPort) bool {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -76,12 +77,22 @@ func works(pid int) bool {
 	return unix.Stat(procPath(pid, "task"), &tasks) == nil && tasks.Nlink >= 2+leastThreads
 }
 
+var procFS = sync.OnceValues(procfs.NewDefaultFS)
+
+func open(pid int) (procfs.Proc, error) {
+	fs, err := procFS()
+	if err != nil {
+		return procfs.Proc{}, err
+	}
+	return fs.Proc(pid)
+}
+
 func procPath(pid int, name string) string {
 	return procfs.DefaultMountPoint + "/" + strconv.Itoa(pid) + "/" + name
 }
 
 func readProcess(pid int) (p process, isAgent bool) {
-	proc, err := procfs.NewProc(pid)
+	proc, err := open(pid)
 	if err != nil {
 		return p, false
 	}
@@ -118,7 +129,7 @@ func differ(one, other string) bool {
 }
 
 func stat(pid int) (procfs.ProcStat, error) {
-	proc, err := procfs.NewProc(pid)
+	proc, err := open(pid)
 	if err != nil {
 		return procfs.ProcStat{}, err
 	}
@@ -178,33 +189,44 @@ func (p process) holds(at endpoint) (holds, known bool) {
 	return false, true
 }
 
-func (p process) agent() (*Agent, []consulconfig.Path) {
-	proc, _ := procfs.NewProc(p.pid)
-	env, _ := proc.Environ()
-	unit := unitOf(p.pid)
-	dir, _ := proc.Cwd()
-	if dir == "" && unit != "" {
-		if service := readUnitFiles(unit); len(service.argv) > 0 {
-			dir = service.workingDirectory()
-		}
+// agent leaves out, unless thorough, what only a diagnosis uses.
+func (p process) agent(thorough bool) (*Agent, []consulconfig.Path) {
+	agent, paths := fromCommandLine(Process, p.argv, p.workingDirectory(), getenvOf(nil))
+	agent.PID, agent.Owner, agent.process = p.pid, &Owner{p.uids[1], p.gid}, p
+	proc, err := open(p.pid)
+	if !thorough || err != nil {
+		return agent, paths
 	}
-	if dir == "" && Supervisor() != nil {
-		dir, _ = os.Readlink(procPath(1, "cwd")) // in a container, not even root may read another user's
-	}
-	if dir == "" {
-		dir = procPath(p.pid, "cwd") // a relative path then fails, and is not taken from another directory
-	}
-	agent, paths := fromCommandLine(Process, p.argv, dir, getenvOf(env))
-	agent.PID, agent.Unit, agent.Env, agent.Owner, agent.process = p.pid, unit, env, &Owner{p.uids[1], p.gid}, p
+	agent.Unit = unitOf(p.pid)
+	agent.Env, _ = proc.Environ()
 	if binary, _ := proc.Executable(); binary != "" {
 		agent.Binary = strings.TrimSuffix(binary, " (deleted)") // after an upgrade
 	}
 	return agent, paths
 }
 
+// workingDirectory is closed to other users, to the watcher's sandbox, and in a container even to root.
+func (p process) workingDirectory() string {
+	if dir, err := os.Readlink(procPath(p.pid, "cwd")); err == nil {
+		return dir
+	}
+	if unit := unitOf(p.pid); unit != "" {
+		if service := readUnitFiles(unit); len(service.argv) > 0 {
+			return service.workingDirectory()
+		}
+	}
+	if dir, err := os.Readlink(procPath(1, "cwd")); err == nil && Supervisor() != nil {
+		return dir
+	}
+	return procPath(p.pid, "cwd") // a relative path then fails, and is not taken from another directory
+}
+
 // unitOf names the system service that a process is in, if any.
 func unitOf(pid int) string {
-	proc, _ := procfs.NewProc(pid)
+	proc, err := open(pid)
+	if err != nil {
+		return ""
+	}
 	groups, _ := proc.Cgroups()
 	for _, group := range groups {
 		if path := strings.TrimSuffix(group.Path, "/.control"); strings.HasSuffix(path, ".service") {
@@ -216,7 +238,7 @@ func unitOf(pid int) string {
 
 // Supervisor gives the command line of a container's first process, unless that is another user's.
 func Supervisor() []string {
-	proc, err := procfs.NewProc(1)
+	proc, err := open(1)
 	if err != nil || os.Getpid() == 1 {
 		return nil
 	}

@@ -69,7 +69,7 @@ func (s *search) running(ctx context.Context) (chosen *Agent, running bool, err 
 		}
 	}
 	if holder != nil {
-		agent, paths := holder.agent()
+		agent, paths := holder.agent(s.Thorough)
 		chosen, err = s.read(ctx, agent, paths)
 	} else if len(believed) > 0 {
 		chosen, err = s.choose(ctx, believed, at)
@@ -90,7 +90,7 @@ func (s *search) running(ctx context.Context) (chosen *Agent, running bool, err 
 func (s *search) choose(ctx context.Context, believed []process, at endpoint) (*Agent, error) {
 	var agents, loadNamed []*Agent
 	for _, p := range believed {
-		agent, paths := p.agent()
+		agent, paths := p.agent(s.Thorough)
 		if _, err := s.read(ctx, agent, paths); err != nil {
 			return nil, err
 		}
@@ -138,7 +138,7 @@ func (s *search) serves(ctx context.Context, p process, at endpoint) bool {
 	if !at.onThisHost() || at.owned && !s.trust.believes(at.uid) {
 		return false
 	}
-	_, paths := p.agent()
+	_, paths := p.agent(false)
 	own, _ := consulconfig.Load(ctx, consulconfig.Layer(paths, nil))
 	return at.servedBy(own) || at.owned && at.uid == p.uids[1] && len(own.Unread) > 0 && len(s.seen) == 1
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"sync"
 
+	"github.com/consul-join/consul-join/cmd/consul-join/internal/consulconfig"
 	"github.com/consul-join/consul-join/internal/account"
 )
 
@@ -44,7 +45,9 @@ func ownerNamed(name string) *Owner {
 // Vouch is for each new connection to the API, before anything is sent. While
 // the agent is stopped, any user can take its port.
 func (a *Agent) Vouch(ctx context.Context, peer net.Addr) error {
-	if a.Source == Nowhere || a.Source == Program {
+	// Behind a wrapper, the agent may run as any user. With an address of the user's, it may be elsewhere.
+	direct := consulconfig.AgentAt(a.request.Program) == 1 && a.Binary != "" && a.request.Address == nil
+	if a.Source == Nowhere || a.Source == Program && !direct {
 		return nil
 	}
 	api := "http://" + peer.String()

@@ -1,0 +1,42 @@
+package consulconfig
+
+import (
+	"net/netip"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestNamedFilesBeatAnAgentsOwn(t *testing.T) {
+	dir := t.TempDir()
+	written := JoinFile{
+		RetryJoin:  []netip.AddrPort{netip.MustParseAddrPort("127.0.0.5:8301")},
+		AutoConfig: []netip.AddrPort{netip.MustParseAddrPort("127.0.0.5:8300")},
+	}
+	for name, text := range map[string]string{
+		"own.json":  `{"datacenter": ["dc2"], "server": [true], "retry_join": ["own"], "data_dir": "file", "encrypt": "own"}`,
+		"named.hcl": `retry_join = ["named"], encrypt = ["named"]`,
+		"join.hcl":  string(written.text("join.hcl")),
+	} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	argv := "consul agent -config-file own.json -config-file join.hcl -config-dir gone -data-dir flag -server-port 9300 -rejoin"
+	own := CommandLine(dir, strings.Fields(argv), os.Getenv)
+	paths := Layer(own, []Path{{Name: filepath.Join(dir, "named.hcl")}, {Name: filepath.Join(dir, "own.json")}})
+
+	c, err := Load(t.Context(), paths)
+	if err != nil || len(c.Unread) != 1 || !c.RejoinAfterLeave || !slices.Equal(c.Written, written.RetryJoin) {
+		t.Fatalf("got %+v, %v", c, err)
+	}
+	if got, want := describe(c, false), "RetryJoinLAN=named Encrypt=named DataDir="+filepath.Join(dir, "flag"); got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	node, err := LoadNode(t.Context(), paths)
+	if err != nil || node.Datacenter != "dc2" || !node.Server || node.RPCPort != 9300 {
+		t.Errorf("got %+v, %v", node, err)
+	}
+}
