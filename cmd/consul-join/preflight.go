@@ -202,9 +202,10 @@ func (in *invocation) printFlight(f flight) {
 	}
 	in.printWarnings(join.Report{Warnings: f.Warnings})
 	out := in.stdout
-	if in.quiet {
-		out = in.stderr
-	} else {
+	if in.quiet || in.program != nil {
+		out = in.stderr // standard output is the program's
+	}
+	if !in.quiet {
 		printAgentFound(out, f.agent)
 		printChecks(out, f.Checks)
 	}

@@ -30,7 +30,8 @@ func TestRunReadsTheAgentsCommandLine(t *testing.T) {
 
 	// Without the key from -encrypt, the pool could not be read and the namesake would be joined.
 	namesake := consultest.NewUnstarted(t, config{Name: server.Name()})
-	run = startUnder(t, append(namesake.Command(), "-encrypt", key, "-disable-keyring-file"), server.LANAddr().String())
+	argv = append(namesake.Command(), "-encrypt", key, "-disable-keyring-file")
+	run = startUnder(t, argv, "--preflight=false", server.LANAddr().String())
 	run.WaitOutput("reason=name_conflict")
 }
 
@@ -38,7 +39,7 @@ func TestTheAgentJudgesItsOwnCommandLine(t *testing.T) {
 	parallel(t)
 	dead := consultest.NewAddr(t).String()
 	clitest.Run(t, "run", "--http-addr", dead, dead, "--", consultest.Need(t), "agent", "-config-dir", filepath.Join(t.TempDir(), "none")).
-		WantCode(1).WantOutput("command line was not used", "==> ")
+		WantCode(1).WantOutput("configuration was not used", "==> ")
 }
 
 func TestTokensThatWereSetThroughTheAPI(t *testing.T) {

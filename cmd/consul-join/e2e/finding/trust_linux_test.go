@@ -99,7 +99,7 @@ func TestAStrangerOnTheAgentsPortGetsNoToken(t *testing.T) {
 func TestAProgramHasNoMoreRightsThanItsFilesOwner(t *testing.T) {
 	t.Parallel()
 	h := newHost(t)
-	h.write("/run/who", `echo "$(id -u) $(id -G) $SECRET" >>/run/ran; echo 127.0.0.9`)
+	h.write("/run/who", `echo $(id -u) $(id -G) $SECRET >>/run/ran; echo 127.0.0.9`)
 	const file, target = "/etc/consul.d/join.hcl", "exec=sh /run/who"
 	ranAs := func(who user, args ...string) string {
 		t.Helper()
