@@ -145,13 +145,16 @@ func haveEqualPeers(a, b cluster.View) bool {
 }
 
 // isLeftOutOf reports whether a holds a log, and b's leader has all its peers
-// alive without it, and does not remember it as a server that it has lost.
+// alive without it, and nothing suggests that it has removed it.
 func isLeftOutOf(a, b cluster.View) bool {
 	leader, own := leaderOf(b), leaderOf(a)
 	if leader == nil || len(logsOf(a)) == 0 || own != nil && own.Leader == leader.Leader {
 		return false
 	}
-	return shared(leader.Peers, rpcAddrs(runningServers(b))) == len(leader.Peers) && !mourns(b, a)
+	// A leader that has restarted has forgotten whom it removed, but strangers hardly take over this many addresses.
+	common := shared(leader.Peers, peerAddrs(a))
+	wasRemoved := mourns(b, a) || common > 2 || common == 2 && len(leader.Peers) == 2
+	return !wasRemoved && shared(leader.Peers, rpcAddrs(runningServers(b))) == len(leader.Peers)
 }
 
 // mourns reports whether a lists as gone a server that runs in b. Clients count

@@ -25,6 +25,7 @@ type State struct {
 	// Cluster numbers the Raft log that a server holds, from 1. It is zero on a
 	// client, and on a server that has none yet.
 	Cluster int
+	Removed bool     // it holds a log whose leader has dropped it
 	Peers   []*Agent // as a server last heard them
 }
 
@@ -39,6 +40,7 @@ func (a *Agent) State(pool cluster.Pool) State {
 	state.Stopped = a.process == stopped || a.process == poweredOff
 	if a.cluster != nil {
 		state.Cluster = a.cluster.number
+		state.Removed = !slices.ContainsFunc(a.cluster.peers, func(peer *Agent) bool { return peer.current() == a })
 	}
 	for i, other := range a.world.agents {
 		switch e := a.lists[pool][i]; {

@@ -27,6 +27,7 @@ var faults = []func(*fleet){
 	(*fleet).cloneClient,
 	(*fleet).moveOne,
 	(*fleet).cutPower,
+	(*fleet).cutPowerAndReuseIP,
 	(*fleet).stopNeighbours,
 	(*fleet).markLeaving,
 	(*fleet).pauseAndMislead,
@@ -63,6 +64,11 @@ func (f *fleet) revive(h *host) {
 		return
 	}
 	h.agent.Resume()
+	// Once the faults have stopped, an operator starts it whatever preflight says.
+	if h.vets && h.agent.State(cluster.LAN).Stopped && time.Since(f.began) < faultsLast && !f.vet(h) {
+		f.later(func() { f.revive(h) })
+		return
+	}
 	h.agent.Start()
 	if h.watcher != nil && f.percent(30) {
 		f.startWatcher(h)
@@ -125,18 +131,20 @@ func (f *fleet) reuseIP() {
 	old := pick(f.dice, f.servers()...)
 	f.retire(old)
 	f.enlist(memcluster.Config{BootstrapExpect: f.size})
-	f.after(f.upTo(10*time.Second), func() {
-		like := f.neighbours[0].Config()
-		f.neighbours[0].Resume()
-		f.neighbours[0].Start()
-		stranger := f.world.Add(memcluster.Config{
-			Name: fmt.Sprint("stranger", len(f.neighbours)+1), IP: old.agent.IP(),
-			Server: true, Datacenter: like.Datacenter, GossipKey: like.GossipKey, RPC: like.RPC, ACLs: like.ACLs,
-		})
-		f.world.Connect(cluster.LAN, f.neighbours[0], stranger)
-		f.neighbours = append(f.neighbours, stranger)
-		f.later(f.publish)
+	f.after(f.upTo(10*time.Second), func() { f.addStranger(old.agent.IP()) })
+}
+
+func (f *fleet) addStranger(ip netip.Addr) {
+	like := f.neighbours[0].Config()
+	f.neighbours[0].Resume()
+	f.neighbours[0].Start()
+	stranger := f.world.Add(memcluster.Config{
+		Name: fmt.Sprint("stranger", len(f.neighbours)+1), IP: ip,
+		Server: true, Datacenter: like.Datacenter, GossipKey: like.GossipKey, RPC: like.RPC, ACLs: like.ACLs,
 	})
+	f.world.Connect(cluster.LAN, f.neighbours[0], stranger)
+	f.neighbours = append(f.neighbours, stranger)
+	f.later(f.publish)
 }
 
 // moveOne brings a node back under its name at a new IP, as a pod returns.
@@ -166,6 +174,17 @@ func (f *fleet) cutPower() {
 		}
 	}
 	f.later(f.publish)
+}
+
+// cutPowerAndReuseIP stops every host. One server's IP is a stranger's by the time that they return.
+func (f *fleet) cutPowerAndReuseIP() {
+	for _, h := range f.hosts {
+		f.stop(h, (*memcluster.Agent).PowerOff)
+	}
+	if old := pick(f.dice, f.servers()...); len(f.neighbours) > 0 {
+		f.move(old)
+		f.addStranger(old.agent.IP())
+	}
 }
 
 // addStaleIP restarts a watcher with a server next door among its targets.

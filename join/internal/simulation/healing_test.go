@@ -116,10 +116,31 @@ func (h *host) excuse(addr netip.AddrPort, addresses []netip.AddrPort, state mem
 		return mergeRemembered
 	case report.Joined && len(state.Alive) > 0 && (slices.ContainsFunc(addresses, isPeer) || addr == balancer && h.keyless && h.watcher.hasJoined(addr)):
 		return alreadyJoined
-	case !h.policy.AllowMerge && h.lacksEvidence(addr, state):
+	case h.policy.AllowMerge:
+	case len(logsInPool(h.agent)) == 0 && h.namesSeveralClusters(addresses):
+		return clustersLevel
+	case len(logsInPool(h.agent)) == 0 && !h.watcher.showsNoPast() && !h.mayFollowAll(addr):
+		return orphanKeptOut
+	case h.lacksEvidence(addr, state):
 		return noEvidence
 	}
 	return ""
+}
+
+func (h *host) namesSeveralClusters(addresses []netip.AddrPort) bool {
+	var logs []int
+	for _, addr := range addresses {
+		for _, there := range h.agent.Behind(addr) {
+			if h.canPairWith(there) {
+				logs = union(logs, logsInPool(there))
+			}
+		}
+	}
+	return len(logs) > 1
+}
+
+func (h *host) mayFollowAll(addr netip.AddrPort) bool {
+	return !slices.ContainsFunc(h.agent.Behind(addr), func(there *memcluster.Agent) bool { return !h.watcher.mayFollow(there) })
 }
 
 // lacksEvidence reports whether the agent has no way to tell a harmless join from a merge.

@@ -17,6 +17,8 @@ type host struct {
 	targets []string
 	policy  cluster.Policy
 	keyless bool // consul-join can't find the agent's gossip key
+	// vets is set where preflight runs before each start, and retryJoins where the targets are Consul's own too.
+	vets, retryJoins bool
 
 	watcher *process // nil where a script runs
 	cancel  context.CancelFunc
@@ -32,6 +34,10 @@ func (f *fleet) equip(h *host) {
 	h.targets = f.anyTargets()
 	h.keyless = f.key != "" && f.percent(35)
 	h.policy = cluster.Policy{AllowAlone: f.percent(8), AllowMerge: f.percent(3)}
+	if f.percent(10) {
+		h.policy.Follow = cluster.FollowAny
+	}
+	h.vets, h.retryJoins = f.percent(50), f.percent(30)
 	if f.percent(20) {
 		h.policy.Require = pick(f.dice, cluster.RequireAll, cluster.RequireServer, 2)
 	}
@@ -39,6 +45,7 @@ func (f *fleet) equip(h *host) {
 	if federates && h.agent.Config().Server && f.percent(40) {
 		h.policy.Pool, h.targets = cluster.WAN, []string{neighbourName, serversName}[:1+f.IntN(2)]
 	}
+	h.vets = h.vets && h.policy.Pool == cluster.LAN
 	f.log("%s has targets %s, %+v, keyless: %t", h.agent, h.targets, h.policy, h.keyless)
 
 	if f.percent(65) {
@@ -98,6 +105,10 @@ func (f *fleet) script(ctx context.Context, h *host, d dice) {
 		return p.run(ctx)
 	}
 	for pause(ctx, d.upTo(10*time.Second)) && time.Since(f.began) < faultsLast {
+		if d.percent(15) {
+			f.inspect(ctx, h, d)
+			continue
+		}
 		name := pick(d, check, check, check, check, ensure, ensure, explain, wait, resolve)
 		timeout := pick(d, 5*time.Second, 5*time.Second, d.upTo(2*time.Second), d.upTo(20*time.Second))
 		if name == ensure {

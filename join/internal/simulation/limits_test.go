@@ -5,15 +5,17 @@ import (
 	"time"
 )
 
-// What can't be known, as docs/join-rule.md lists it. These are the only exemptions.
+// The only merges that are excused, as docs/join-rule.md lists them.
 const (
-	orphanJoined      tally = "4, limit: a side without a running log joined, and its old servers came back"
-	lookedNew         tally = "4, limit: a client had restarted, and looked new"
-	readNothing       tally = "4, limit: a server without a leader could read neither the pool nor its RPC"
-	bothShort         tally = "4, limit: both sides had lost quorum, and RPC could not be asked"
-	withinReach       tally = "4, limit: of the orphans and restarted clients, those with the key and RPC within reach"
-	changedSinceLook  tally = "4, limit: the world changed between the look and the join"
+	changedSinceLook tally = "4, limit: the world changed between the look and the join, or the start"
+	orphanFollowed   tally = "4, limit: an orphan followed a replacement, and its old servers may come back"
+	consulWillDial   tally = "4, limit: a side showed no past, and servers that were down will dial it by themselves"
+)
+
+// What else can't be known.
+const (
 	sawSomethingNew   tally = "2, limit: a load balancer or DNS led somewhere that check had not seen"
+	wasRemoved        tally = "9, limit: the second log was that of a server which the cluster had removed"
 	unlistedSinceLook tally = "7, limit: the cluster dropped a watched agent after the look that confirmed it"
 )
 
@@ -25,14 +27,17 @@ const (
 	mergeRemembered tally = "5, by design: the watcher had refused the address as another cluster"
 	nameTaken       tally = "5, by design: another node has its name or node ID, or its leader's"
 	alreadyJoined   tally = "5, by design: it is joined through another address"
+	orphanKeptOut   tally = "5, by design: an orphan saw no sign of a replacement, and lacks --follow any"
+	clustersLevel   tally = "5, by design: the targets of a side without a log lead to several clusters"
 )
 
 // ceilings say how often each may be used in 100,000 seeds.
 var ceilings = map[tally]int{
-	orphanJoined: 800, lookedNew: 15, readNothing: 110, bothShort: 10, changedSinceLook: 60, withinReach: 520,
-	sawSomethingNew: 190, unlistedSinceLook: 280,
+	orphanFollowed: 800, consulWillDial: 15, changedSinceLook: 60,
+	sawSomethingNew: 190, unlistedSinceLook: 280, wasRemoved: 50,
 	aloneAllowed: 4000, soleServer: 19_000,
 	noEvidence: 60, mergeRemembered: 100, nameTaken: 1700, alreadyJoined: 40,
+	orphanKeptOut: 2000, clustersLevel: 1000,
 }
 
 // ceiling scales that to a run, with room for chance in a short one.
@@ -49,5 +54,5 @@ const (
 	sideShelfLife         = 1500 * time.Millisecond
 	lookShelfLife         = 2500 * time.Millisecond
 	roundShelfLife        = 15 * time.Second
-	confirmationShelfLife = 5*time.Minute + 15*time.Second
+	confirmationShelfLife = 5 * time.Second
 )

@@ -22,9 +22,6 @@ func (p *process) judgeMerge(addr netip.AddrPort) {
 		}
 		if limit := p.limitOfKnowledge(addr, there, own, theirs); limit != "" {
 			p.count(limit)
-			if limit != changedSinceLook && !p.host.keyless && p.Config().RPC != memcluster.MutualTLSHidden {
-				p.count(withinReach)
-			}
 		} else {
 			p.fail(neverMerges, "%s, with logs %v, joined %s, with %v; it has the key: %t, may ask on RPC: %t, looks new: %t",
 				p.Agent, own.logs(), there, theirs.logs(), !p.host.keyless, p.Config().RPC != memcluster.MutualTLSHidden, p.State(cluster.LAN).LooksNew)
@@ -36,22 +33,55 @@ func (p *process) judgeMerge(addr netip.AddrPort) {
 // limitOfKnowledge says why no rule could have known better than to make a join that merges.
 func (p *process) limitOfKnowledge(addr netip.AddrPort, there *memcluster.Agent, own, theirs side) tally {
 	seen := p.looks[addr]
-	mayAsk := p.Config().RPC != memcluster.MutualTLSHidden
 	switch {
-	case len(own.held) == 0 && !p.passesOverAPause(seen):
-		return orphanJoined
-	case !mayAsk && p.host.hasHeardOf(addr):
-		return orphanJoined // it went over earlier, and now meets an old server of its own
+	case len(own.held) == 0 && p.showsNoPast(), len(own.held) > 0 && len(theirs.held) == 0 && there.State(cluster.LAN).LooksNew:
+		return consulWillDial
+	case len(own.held) == 0 && !p.passesOverAPause(seen) && (seen.replaces || p.mayFollow(there)):
+		return orphanFollowed
 	case p.changedSince(seen, own, theirs):
 		return changedSinceLook
-	case len(theirs.held) == 0 && there.State(cluster.LAN).LooksNew, p.State(cluster.LAN).LooksNew && !mayAsk && !p.Config().Server:
-		return lookedNew
-	case p.Config().Server && slices.ContainsFunc(p.sides, func(then side) bool { return !then.led }) && p.host.keyless && (!mayAsk || !there.Config().Server || addr == balancer):
-		return readNothing
-	case !mayAsk && !hasQuorum(p.Agent) && !hasQuorum(there):
-		return bothShort
 	}
 	return ""
+}
+
+// showsNoPast reports whether the agent has no trace of a leader: in its clock, its snapshot or its failed servers.
+func (p *process) showsNoPast() bool {
+	state := p.State(cluster.LAN)
+	servers := slices.DeleteFunc(slices.Concat(poolOf(p.Agent, cluster.LAN), state.Failed), isClient)
+	hadEnough := slices.ContainsFunc(state.Failed, func(a *memcluster.Agent) bool { return !isClient(a) }) &&
+		slices.ContainsFunc(servers, func(a *memcluster.Agent) bool {
+			return a.Config().BootstrapExpect > 0 && a.Config().BootstrapExpect <= len(servers)
+		})
+	return state.LooksNew && len(p.forgotten()) == 0 && !hadEnough
+}
+
+func isClient(a *memcluster.Agent) bool { return !a.Config().Server }
+
+// forgotten names the members that only the agent's snapshot still has.
+func (p *process) forgotten() map[string]bool {
+	state := p.State(cluster.LAN)
+	snapshot, _ := p.Agent.ReadSnapshot(p.fleet.ctx, "", "", false)
+	for _, known := range slices.Concat(state.Alive, state.Failed, state.Left) {
+		delete(snapshot.Past, known.Name())
+	}
+	return snapshot.Past
+}
+
+// mayFollow reports whether the orphan's row permits the pool of another agent.
+func (p *process) mayFollow(there *memcluster.Agent) bool {
+	own, theirs, forgotten := p.State(cluster.LAN), there.State(cluster.LAN), p.forgotten()
+	isKnown := func(other *memcluster.Agent) bool {
+		return isClient(other) && forgotten[other.Name()] ||
+			slices.ContainsFunc(slices.Concat(own.Alive, own.Failed, own.Left), func(a *memcluster.Agent) bool {
+				return a.Name() == other.Name() && a.Config().NodeID == other.Config().NodeID
+			})
+	}
+	pool := poolOf(there, cluster.LAN)
+	listsIt := slices.ContainsFunc(slices.Concat(theirs.Alive, theirs.Failed), func(a *memcluster.Agent) bool {
+		return a.Name() == p.Name()
+	})
+	return p.host.policy.Follow == cluster.FollowAny || !p.host.keyless &&
+		(len(logsInPool(there)) == 0 || !slices.ContainsFunc(pool, isClient) || listsIt || slices.ContainsFunc(pool, isKnown))
 }
 
 // passesOverAPause reports whether a look at a failed server would have shown it paused.

@@ -1,150 +1,223 @@
 package simulation
 
 import (
-	"encoding/json"
+	"cmp"
+	"context"
 	"flag"
-	"fmt"
-	"io/fs"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"regexp"
-	"strconv"
-	"strings"
+	"net/netip"
+	"slices"
+	"sync"
 	"testing"
+	"time"
+
+	"github.com/consul-join/consul-join/discover"
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/gossip"
 )
 
-var runMutants = flag.Bool("mutants", false, "break the rule in several ways, and expect the simulation to notice each")
+var runMutants = flag.Bool("mutants", false, "mislead the rule in several ways, and expect the simulation to notice each")
 
-// mutant is one fault, put into whichever source file under join/ holds its text.
+// mutantSeeds is how many seeds a property gets to catch a mutant.
+const mutantSeeds = 20_000
+
+// mutant is one fault, made by changing what the real code is told or is set to do. The zero value is none.
 type mutant struct {
-	name       string
-	caughtBy   property
-	text, with string
+	name     string
+	caughtBy property
+
+	runs      map[command]command
+	configure func(*process)
+	self      func(*process, *cluster.Self)
+	member    func(*process, *cluster.Member) // in the agent's list, and in a look
+	raft      func(*process, *cluster.Raft)   // from the status API, from a server, and in the log
+	clock     uint64                          // of every pool that is read
+	catalog   func(*process, *cluster.CatalogNode)
+	// The rest hide the snapshot, resolve a name only once, and keep the deadline from a join.
+	noSnapshot, firstAnswerStays, patientJoin bool
 }
+
+func ipAsID(ip netip.Addr) string { return "id-" + ip.String() }
 
 var mutants = []mutant{
+	{name: "explain joins", caughtBy: readsNeverJoin, runs: map[command]command{explain: ensure}},
+	{name: "check imagines a leader", caughtBy: checkPredictsEnsure, raft: func(p *process, r *cluster.Raft) {
+		if p.command == check && len(r.Peers) > 0 {
+			r.Leader = r.Peers[0]
+		}
+	}},
+	{name: "being a target is enough", caughtBy: aloneIsNoSuccess, configure: func(p *process) { p.config.AllowAlone = true }},
 	{
-		"explain joins", readsNeverJoin,
-		"r.play(ctx, rule.DecideThoroughly)", "r.play(ctx, func(f *rule.Facts, p rule.Pace) rule.Decision { p.MayJoin = true; return rule.DecideThoroughly(f, p) })",
+		name: "only a leader makes a log held", caughtBy: neverMerges,
+		self: func(_ *process, s *cluster.Self) { s.RaftPeers = nil },
+		raft: func(_ *process, r *cluster.Raft) {
+			if !r.Leader.IsValid() {
+				r.Peers = nil
+			}
+		},
 	},
+	{name: "an unreadable pool is always joinable", caughtBy: neverMerges, configure: func(p *process) {
+		p.config.AllowMerge = p.config.AllowMerge || p.host.keyless
+	}},
+	{name: "an orphan follows anything", caughtBy: neverMerges, configure: func(p *process) { p.config.Follow = cluster.FollowAny }},
 	{
-		"check passes on any match, without a leader", checkPredictsEnsure,
-		"if p.HasLeader() && p.hasMatch(t) &&", "if (p.HasLeader() || !p.WillRetry) && p.hasMatch(t) &&",
+		name: "an IP is as good as a node ID", caughtBy: neverMerges,
+		member: func(_ *process, m *cluster.Member) { m.ID = ipAsID(m.Addr.Addr()) },
+		self: func(_ *process, s *cluster.Self) {
+			s.ID = ipAsID(s.Addr.Addr())
+			for i := range s.RaftPeers {
+				s.RaftPeers[i].ID = ipAsID(s.RaftPeers[i].Addr.Addr())
+			}
+		},
 	},
-	{
-		"being a target is enough", aloneIsNoSuccess,
-		"case t.Self > 0 && (led || len(f.Members.Servers) > 0),", "case t.Self > 0,",
-	},
-	{
-		"only a leader makes a log held", neverMerges,
-		"if f.HasLeader() || len(f.Raft.Peers) > 0 || len(f.Self.RaftPeers) > 0 {", "if f.HasLeader() {",
-	},
-	{
-		"an unreadable pool is always joinable", neverMerges,
-		"case own.log == logNone, own.log == logGone &&", "case true, own.log == logGone &&",
-	},
-	{
-		"node IDs: a Raft peer's IP is enough", neverMerges,
-		"\t\tif f.isOwnPeer(server.ID) {", "\t\tif f.isRaftPeerIP(server.Addr.Addr()) {",
-	},
-	{
-		"node IDs: the agent's own Raft configuration is ignored", watchersHeal,
-		"return peer.ID == id }", "return false }",
-	},
-	{
-		"the event clock: every pool is new", neverMerges,
-		"eventClock: look.EventClock}", "eventClock: 1}",
-	},
-	{
-		"the event clock: this side is always new", neverMerges,
-		"f.logOf(servers, f.Self.LAN.EventClock)", "f.logOf(servers, 1)",
-	},
-	{
-		"RPC: one server's word is taken for all", neverMerges,
-		"if !f.Self.IsServer() && f.RaftErr == nil && len(servers) == 1 {", "if f.RaftErr == nil {",
-	},
-	{
-		"RPC: another Raft is not noticed", neverMerges,
-		"&& f.isAnotherRaft(answer.Raft, own.peers):", "&& false:",
-	},
-	{
-		"the catalog: being in it is enough", confirmedIsListed,
-		"\tcase !c.Alive:\n", "\tcase !c.Alive:\n\t\treturn Listing{Standing: Listed}\n\tcase false:\n",
-	},
-	{
-		"the catalog: serfHealth alone confirms", confirmedIsListed,
-		"case c.ID != f.Self.ID || c.IP != f.Self.Addr.Addr():", "case false:",
-	},
-	{
-		"the look: any entry under the name confirms", confirmedIsListed,
-		"case f.listsAgent(s) && s.OwnEntry.ID == f.Self.ID:\n\t\tl.Standing", "case s.OwnEntry != nil:\n\t\tl.Standing",
-	},
-	{
-		"a name is resolved only until it first answers", watchersHeal,
-		"case state.underWay:\n", "case state.underWay || len(state.lastGood.Endpoints) > 0:\n",
-	},
-	{
-		"a join ignores the deadline", endsByDeadline,
-		"joinCtx, cancel := context.WithTimeout(ctx, limit)", "joinCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), limit)",
-	},
+	{name: "the agent's own Raft configuration is ignored", caughtBy: watchersHeal, self: func(_ *process, s *cluster.Self) { s.RaftPeers = nil }},
+	{name: "every pool is new", caughtBy: neverMerges, clock: 1, raft: func(p *process, r *cluster.Raft) {
+		if !slices.Contains(r.Peers, p.RPCAddr()) {
+			*r = cluster.Raft{}
+		}
+	}},
+	{name: "this side is always new", caughtBy: neverMerges, noSnapshot: true, self: func(_ *process, s *cluster.Self) { s.LAN.EventClock = 1 }},
+	{name: "every Raft has the agent's own peers", caughtBy: neverMerges, raft: func(p *process, r *cluster.Raft) {
+		if own, _ := p.Agent.ReadRaftLog(p.fleet.ctx, ""); len(own.Peers) > 0 && len(r.Peers) > 0 {
+			*r = cluster.Raft{Peers: own.Peers}
+		}
+	}},
+	{name: "being in the catalog is enough", caughtBy: confirmedIsListed, catalog: func(_ *process, n *cluster.CatalogNode) { n.Alive = n.Found }},
+	{name: "serfHealth alone confirms", caughtBy: confirmedIsListed, catalog: func(p *process, n *cluster.CatalogNode) {
+		n.ID, n.IP = p.Config().NodeID, p.IP()
+	}},
+	{name: "any entry under the name confirms", caughtBy: confirmedIsListed, member: func(p *process, m *cluster.Member) {
+		if m.Name == p.Name() {
+			m.ID, m.Addr, m.Status = p.Config().NodeID, p.LANAddr(), cluster.StatusAlive
+		}
+	}},
+	{name: "a name is resolved only until it first answers", caughtBy: watchersHeal, firstAnswerStays: true},
+	{name: "a join ignores the deadline", caughtBy: endsByDeadline, patientJoin: true},
+	{name: "preflight does not see the server's log", caughtBy: commandsAgree, configure: func(p *process) { p.start.Node.Server = false }},
+	{name: "survey takes each server for a leader of its own", caughtBy: accusesOnlyTwoLogs, raft: func(p *process, r *cluster.Raft) {
+		if p.command == survey && len(r.Peers) > 1 {
+			r.Leader = r.Peers[int(time.Now().UnixNano())%len(r.Peers)]
+			r.Peers = []netip.AddrPort{r.Leader}
+		}
+	}},
+	{name: "preflight does not read the snapshot", caughtBy: clearStartIsSafe, noSnapshot: true},
 }
 
-// Without -mutants, this checks only that each mutant still fits the source.
 func TestMutants(t *testing.T) {
+	if !*runMutants {
+		t.Skip("make mutants runs them")
+	}
 	for _, m := range mutants {
 		t.Run(m.name, func(t *testing.T) {
-			overlay := m.overlay(t)
-			if !*runMutants {
-				return
-			}
 			t.Parallel()
-			output, err := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay, "-vet=off", "-count=1", "-cpu=1",
-				"-run=^TestSimulation$", ".", fmt.Sprint("-property=", int(m.caughtBy))).CombinedOutput()
-			caught := regexp.MustCompile(fmt.Sprintf(`seed (\d+) breaks property %d .*`, m.caughtBy)).FindStringSubmatch(string(output))
-			if err == nil || caught == nil {
-				t.Fatalf("property %d did not catch it:\n%s", m.caughtBy, output)
+			for seed := uint64(1); seed <= mutantSeeds; seed++ {
+				if caught := simulate(t, seed, &m).violation; caught != "" {
+					t.Log(caught)
+					if violation := simulate(t, seed, &mutant{}).violation; violation != "" {
+						t.Errorf("that proves nothing, since the real rule fails there too: %s", violation)
+					}
+					return
+				}
 			}
-			t.Log(caught[0])
-			seed, _ := strconv.ParseUint(caught[1], 10, 64) // it is digits
-			if violation := simulate(t, seed).violation; violation != "" {
-				t.Errorf("that proves nothing, since the real rule fails there too: %s", violation)
-			}
+			t.Errorf("property %d did not catch it", m.caughtBy)
 		})
 	}
 }
 
-// overlay writes the broken file, and returns the argument for go's -overlay.
-func (m mutant) overlay(t *testing.T) string {
-	must := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
+// infect puts the mutant between the real code and the process, which still notes the truth.
+func (m *mutant) infect(p *process) {
+	if m.name == "" {
+		return
 	}
-	root, err := filepath.Abs(filepath.Join("..", ".."))
-	must(err)
-	var holders []string
-	var source []byte
-	must(filepath.WalkDir(root, func(path string, _ fs.DirEntry, err error) error {
-		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
-			return err
-		}
-		text, err := os.ReadFile(path)
-		for range strings.Count(string(text), m.text) {
-			holders, source = append(holders, path), text
-		}
-		return err
-	}))
-	if len(holders) != 1 {
-		t.Fatalf("%q stands in %v, not once: bring the mutant up to date", m.text, holders)
+	l := &liar{process: p, mutant: m}
+	p.config.Agent, p.config.Network, p.config.Resolver = l, l, l
+	if m.configure != nil {
+		m.configure(p)
 	}
+}
 
-	dir := t.TempDir()
-	broken, overlay := filepath.Join(dir, "broken.go"), filepath.Join(dir, "overlay.json")
-	must(os.WriteFile(broken, []byte(strings.Replace(string(source), m.text, m.with, 1)), 0o600))
-	text, err := json.Marshal(map[string]map[string]string{"Replace": {holders[0]: broken}})
-	must(err)
-	must(os.WriteFile(overlay, text, 0o600))
-	return overlay
+type liar struct {
+	*process
+	mutant  *mutant
+	answers sync.Map
+}
+
+func distort[T any](p *process, change func(*process, *T), value T) T {
+	if change != nil {
+		change(p, &value)
+	}
+	return value
+}
+
+func (l *liar) distortAll(members []cluster.Member) []cluster.Member {
+	for i := range members {
+		members[i] = distort(l.process, l.mutant.member, members[i])
+	}
+	return members
+}
+
+func (l *liar) SelfOrPartial(ctx context.Context) (cluster.Self, error) {
+	self, err := l.process.SelfOrPartial(ctx)
+	return distort(l.process, l.mutant.self, self), err
+}
+
+func (l *liar) Members(ctx context.Context, pool cluster.Pool) ([]cluster.Member, error) {
+	members, err := l.process.Members(ctx, pool)
+	return l.distortAll(members), err
+}
+
+func (l *liar) Raft(ctx context.Context) (cluster.Raft, error) {
+	raft, err := l.process.Raft(ctx)
+	return distort(l.process, l.mutant.raft, raft), err
+}
+
+func (l *liar) AskServer(ctx context.Context, query cluster.ServerQuery) cluster.ServerAnswer {
+	answer := l.process.AskServer(ctx, query)
+	answer.Raft = distort(l.process, l.mutant.raft, answer.Raft)
+	return answer
+}
+
+func (l *liar) CatalogNode(ctx context.Context, name string) (cluster.CatalogNode, error) {
+	node, err := l.process.CatalogNode(ctx, name)
+	return distort(l.process, l.mutant.catalog, node), err
+}
+
+func (l *liar) ReadSnapshot(ctx context.Context, dir, name string, afterLeave bool) (cluster.Snapshot, error) {
+	if l.mutant.noSnapshot {
+		return cluster.Snapshot{}, nil
+	}
+	return l.process.ReadSnapshot(ctx, dir, name, afterLeave)
+}
+
+func (l *liar) Resolve(ctx context.Context, target discover.Target) discover.Result {
+	if first, known := l.answers.Load(target); known {
+		return first.(discover.Result)
+	}
+	result := l.process.Resolve(ctx, target)
+	if l.mutant.firstAnswerStays && len(result.Endpoints) > 0 {
+		l.answers.Store(target, result)
+	}
+	return result
+}
+
+func (l *liar) Join(ctx context.Context, pool cluster.Pool, addr netip.AddrPort) error {
+	if l.mutant.patientJoin {
+		ctx = context.WithoutCancel(ctx)
+	}
+	return l.process.Join(ctx, pool, addr)
+}
+
+func (l *liar) Dial(ctx context.Context, from netip.Addr, addr netip.AddrPort) (gossip.Conn, error) {
+	link, err := l.process.Dial(ctx, from, addr)
+	return lyingLink{link, l}, err
+}
+
+type lyingLink struct {
+	gossip.Conn
+	liar *liar
+}
+
+func (l lyingLink) Read(ctx context.Context, keys [][]byte, sendClear bool) (cluster.Look, error) {
+	look, err := l.Conn.Read(ctx, keys, sendClear)
+	look.Members, look.EventClock = l.liar.distortAll(look.Members), cmp.Or(l.liar.mutant.clock, look.EventClock)
+	return look, err
 }

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"context"
 	"net/netip"
 	"runtime/debug"
@@ -12,6 +13,7 @@ import (
 	"github.com/consul-join/consul-join/join/internal/await"
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/gossip"
+	"github.com/consul-join/consul-join/join/internal/inspect"
 	"github.com/consul-join/consul-join/join/internal/memcluster"
 	"github.com/consul-join/consul-join/join/internal/round"
 )
@@ -25,6 +27,10 @@ const (
 	resolve command = "resolve"
 	wait    command = "wait"
 	watch   command = "watch"
+
+	doctor    command = "doctor"
+	survey    command = "survey"
+	preflight command = "preflight"
 )
 
 // process is one run of a command. It stands between the real code and the
@@ -38,6 +44,8 @@ type process struct {
 	command   command
 	config    round.Config
 	condition await.Condition
+	start     inspect.PreflightConfig
+	clearance inspect.Clearance
 	checkedAt int                     // the world's version as a check that passed began, just before
 	checked   map[netip.AddrPort]bool // the addresses that that check was given
 
@@ -45,6 +53,9 @@ type process struct {
 	signalled    time.Time
 	named        map[netip.AddrPort]bool // by any answer of the resolver
 	looks        map[netip.AddrPort]look // the latest at each address
+	tried        map[netip.AddrPort]bool // dialled, with any result
+	sawRemoved   bool                    // a look met a server whose cluster has dropped it from Raft
+	logsSeen     []int                   // at any look
 	refused      map[netip.AddrPort]bool // as a merge, beside a leader, when the pool there held none of the side's logs
 	joined       map[netip.AddrPort]bool
 	sides        []side    // at each answer about the agent's side, in this round
@@ -58,16 +69,19 @@ type process struct {
 
 // look is the truth behind an address when it was dialled or read.
 type look struct {
-	at     time.Time
-	read   bool
-	paused bool   // an agent there was
-	sides  []side // of the agents there
+	at       time.Time
+	read     bool
+	replaces bool   // an orphan may follow a pool there
+	logs     []int  // of the servers that are listed there, be they running or not
+	paused   bool   // an agent there was
+	sides    []side // of the agents there
 }
 
 func (f *fleet) newProcess(h *host, name command, d dice) *process {
 	p := &process{
 		record: f.record, Agent: h.agent, world: f.world, fleet: f, host: h, command: name,
 		named: map[netip.AddrPort]bool{}, looks: map[netip.AddrPort]look{},
+		tried:   map[netip.AddrPort]bool{},
 		refused: map[netip.AddrPort]bool{}, joined: map[netip.AddrPort]bool{},
 	}
 	c := h.agent.JoinConfig(h.targets...)
@@ -79,7 +93,10 @@ func (f *fleet) newProcess(h *host, name command, d dice) *process {
 	if h.keyless {
 		c.Configured.Encrypt = ""
 	}
-	p.config = c
+	p.config, p.start = c, h.agent.PreflightConfig()
+	p.start.Targets, p.start.Configured, p.start.Complete = c.Targets, c.Configured, !h.keyless
+	p.start.Follow, p.start.AllowMerge, p.start.Resolver = h.policy.Follow, h.policy.AllowMerge, p
+	f.mutant.infect(p)
 	p.condition = await.Condition{Pool: h.policy.Pool, Members: d.IntN(4), Leader: d.percent(50)}
 	return p
 }
@@ -97,7 +114,7 @@ func (p *process) run(ctx context.Context) cluster.Report {
 		}
 	}()
 	var report cluster.Report
-	switch p.command {
+	switch cmp.Or(p.fleet.mutant.runs[p.command], p.command) {
 	case check:
 		report = joiner.Check(ctx)
 		p.onRound(report)
@@ -112,7 +129,15 @@ func (p *process) run(ctx context.Context) cluster.Report {
 		report = joiner.Ensure(ctx)
 	case watch:
 		report = joiner.Watch(ctx, nil)
+	case doctor:
+		report.Findings = inspect.Doctor(ctx, joiner, nil).Findings
+	case survey:
+		report.Findings = inspect.Survey(ctx, inspect.SurveyConfig{Config: p.config}).Findings
+	case preflight:
+		p.clearance = inspect.Preflight(ctx, p.start, p.config.Network)
+		report.Findings = p.clearance.Findings
 	}
+	p.judgeFindings(report.Findings)
 	p.log("%s: %s ends with %s", p.Agent, p.command, report.Reason)
 	p.judgeEnd(ctx, report)
 	return report
@@ -140,6 +165,9 @@ func (p *process) onRound(report cluster.Report) {
 		}
 	}
 	p.judgeRound(report)
+	if report.Reason == cluster.ReasonSplitBrain {
+		p.judgeAccusation(report.Message)
+	}
 	p.last, p.lastAt, p.company, p.leading, p.listed, p.sides = report, time.Now(), false, false, listing{}, nil
 }
 
@@ -167,8 +195,10 @@ func (targets addressLines) String() (text string) {
 
 func (p *process) noteCompany() {
 	state := p.State(p.config.Pool)
+	logs := logsListed(p.Agent)
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.logsSeen = union(p.logsSeen, logs)
 	p.company = p.company || !p.host.alone(state)
 	p.leading = p.leading || state.Leader == p.Agent
 	p.listed.add(p.Agent, p.config.Pool, p.world.Agents())
@@ -226,6 +256,9 @@ func (p *process) Resolve(ctx context.Context, target discover.Target) discover.
 }
 
 func (p *process) Dial(ctx context.Context, from netip.Addr, addr netip.AddrPort) (gossip.Conn, error) {
+	p.mu.Lock()
+	p.tried[addr] = true
+	p.mu.Unlock()
 	link, err := p.Agent.Dial(ctx, from, addr)
 	if err != nil {
 		return nil, err
@@ -252,12 +285,17 @@ func (p *process) noteLook(addr netip.AddrPort, read bool) {
 	seen := look{at: time.Now(), read: read}
 	seen.paused = slices.ContainsFunc(p.world.Agents(), func(a *memcluster.Agent) bool { return a.LANAddr() == addr && a.State(cluster.LAN).Paused })
 	for _, there := range p.Behind(addr) {
-		seen.sides = append(seen.sides, p.fleet.sideOf(there))
+		seen.sides, seen.logs = append(seen.sides, p.fleet.sideOf(there)), append(seen.logs, logsListed(there)...)
+		seen.replaces = seen.replaces || read && len(logsInPool(p.Agent)) == 0 && p.mayFollow(there)
 	}
+	removed := slices.ContainsFunc(p.Behind(addr), func(there *memcluster.Agent) bool {
+		return slices.ContainsFunc(serversInPool(there), func(s *memcluster.Agent) bool { return s.State(cluster.LAN).Removed })
+	})
 	p.noteCompany()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.looks[addr] = seen
+	p.sawRemoved = p.sawRemoved || removed
+	p.looks[addr], p.logsSeen = seen, union(p.logsSeen, seen.logs)
 	if read && len(p.listed) > 0 {
 		p.lookedListed = seen.at
 	}

@@ -20,15 +20,21 @@ const (
 	watchersHeal
 	endsByDeadline
 	confirmedIsListed
+	commandsAgree
+	accusesOnlyTwoLogs
+	clearStartIsSafe
 )
 
 var claims = map[property]string{
-	readsNeverJoin:      "check, explain, wait and resolve never join",
+	readsNeverJoin:      "only ensure and watch join",
 	checkPredictsEnsure: "ensure makes no join after a check that passed",
 	aloneIsNoSuccess:    "an agent that is alone is not reported joined",
 	neverMerges:         "no join brings two Raft logs together",
 	confirmedIsListed:   "an agent that is reported joined and confirmed is listed by its cluster",
 	watchersHeal:        "once faults stop, watchers end up joined",
+	commandsAgree:       "check, doctor, survey and preflight agree",
+	accusesOnlyTwoLogs:  "split_brain is said, and a start is stopped as a merge, only where there are two logs",
+	clearStartIsSafe:    "a start that preflight cleared fuses nothing through an address that it vetted",
 	endsByDeadline:      "every command ends by its deadline",
 }
 
@@ -47,11 +53,15 @@ const (
 	watcherStopped    tally = "6: a watcher was stopped"
 	wasConfirmed      tally = "7: a round was confirmed"
 	wasNotListed      tally = "7: a round ended with not_listed"
+	commandsCompared  tally = "8: the four commands looked at a world that stood still"
+	accused           tally = "9: a command said that there are two clusters"
+	startVetted       tally = "10: preflight cleared a start"
 )
 
 var premises = []tally{
 	checkRanAlone, explainRanAlone, resolveRanAlone, waitRanAlone, ensureAfterCheck, roundEndedAlone,
 	sawAnotherCluster, joinedWithALog, watcherHealed, ranToDeadline, watcherStopped, wasConfirmed, wasNotListed,
+	commandsCompared, accused, startVetted,
 }
 
 var ranAlone = map[command]tally{check: checkRanAlone, explain: explainRanAlone, resolve: resolveRanAlone, wait: waitRanAlone}
@@ -67,7 +77,7 @@ func (p *process) noteStart() {
 func (p *process) judgeJoin(pool cluster.Pool, addr netip.AddrPort) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if _, readOnly := ranAlone[p.command]; readOnly {
+	if p.command != ensure && p.command != watch {
 		p.fail(readsNeverJoin, "%s on %s joined %s", p.command, p.Agent, addr)
 	}
 	if p.checkedAt == p.world.Version() {
@@ -79,7 +89,7 @@ func (p *process) judgeJoin(pool cluster.Pool, addr netip.AddrPort) {
 			p.fail(checkPredictsEnsure, "%s joined %s", p.Agent, addr)
 		}
 	}
-	if pool == cluster.LAN && !p.config.AllowMerge {
+	if pool == cluster.LAN && !p.host.policy.AllowMerge {
 		p.judgeMerge(addr)
 	}
 }
@@ -122,7 +132,7 @@ func (p *process) judgeRound(report cluster.Report) {
 		ownSide = slices.Concat(ownSide, state.Alive, state.Failed, state.Left)
 	}
 	switch {
-	case p.config.AllowAlone && p.names(ownSide):
+	case p.host.policy.AllowAlone && p.names(ownSide):
 		p.count(aloneAllowed)
 	case p.leading && p.config.Pool == cluster.LAN && (p.named[balancer] || p.config.Require == cluster.RequireServer || p.names(slices.Concat(ownSide, state.Failed, state.Left, state.Peers))):
 		p.count(soleServer)

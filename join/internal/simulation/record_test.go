@@ -14,8 +14,10 @@ const maxLines = 10000
 
 // record is what came of one seed.
 type record struct {
-	seed  uint64
-	began time.Time
+	seed   uint64
+	began  time.Time
+	only   property // the one that is judged; zero for all
+	mutant *mutant
 
 	mu        sync.Mutex
 	lines     []line
@@ -47,7 +49,7 @@ func (r *record) count(what tally) {
 }
 
 func (r *record) fail(p property, format string, args ...any) {
-	if *onlyProperty != 0 && *onlyProperty != int(p) {
+	if r.only != 0 && r.only != p {
 		return
 	}
 	what := fmt.Sprintf(format, args...)

@@ -24,7 +24,7 @@ var (
 
 func TestSimulation(t *testing.T) {
 	if *oneSeed != 0 {
-		record := simulate(t, *oneSeed)
+		record := simulate(t, *oneSeed, &mutant{caughtBy: property(*onlyProperty)})
 		t.Log("\n" + record.transcript())
 		if record.violation != "" {
 			t.Error(record.violation)
@@ -44,7 +44,7 @@ func TestSimulation(t *testing.T) {
 			t.Run("worker", func(t *testing.T) {
 				t.Parallel()
 				for seed := next.Add(1); seed <= *seedCount; seed = next.Add(1) {
-					if !total.add(t, simulate(t, seed)) {
+					if !total.add(t, simulate(t, seed, &mutant{caughtBy: property(*onlyProperty)})) {
 						return
 					}
 				}
@@ -91,10 +91,10 @@ func (total *totals) add(t *testing.T, r *record) bool {
 	return total.failures < *maxFailures
 }
 
-func simulate(t *testing.T, seed uint64) *record {
-	r := &record{seed: seed, counts: counts{}}
+func simulate(t *testing.T, seed uint64, m *mutant) *record {
+	r := &record{seed: seed, counts: counts{}, only: m.caughtBy, mutant: m}
 	// A loop that never blocks stops the fake clock, so only the real one can tell.
-	watchdog := time.AfterFunc(2*time.Minute, func() {
+	watchdog := time.AfterFunc(time.Minute, func() {
 		panic(fmt.Sprintf("seed %d spins\n%s", seed, r.transcript()))
 	})
 	defer watchdog.Stop()

@@ -139,3 +139,22 @@ func inOnePool(agents []*memcluster.Agent) bool {
 	}
 	return true
 }
+
+// logsListed is logsInPool with the servers that are listed as alive and are not, and the agent's own log.
+func logsListed(agent *memcluster.Agent) (logs []int) {
+	for _, server := range serversInPool(agent) {
+		if number := server.State(cluster.LAN).Cluster; number != 0 {
+			logs = union(logs, []int{number})
+		}
+	}
+	return logs
+}
+
+func union(these, those []int) []int {
+	for _, number := range those {
+		if !slices.Contains(these, number) {
+			these = append(these, number)
+		}
+	}
+	return these
+}

@@ -1,0 +1,178 @@
+package simulation
+
+import (
+	"context"
+	"maps"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/memcluster"
+)
+
+func has(findings []cluster.Finding, code cluster.Code) bool {
+	return slices.ContainsFunc(findings, func(f cluster.Finding) bool { return f.Code == code })
+}
+
+const (
+	wouldMerge  = cluster.Code(cluster.ReasonWouldMerge)
+	cannotTell  = cluster.Code(cluster.ReasonUnconfirmed)
+	inspectTime = 5 * time.Second
+)
+
+// judgeFindings holds property 9 against doctor, survey and preflight.
+func (p *process) judgeFindings(findings []cluster.Finding) {
+	if p.command != doctor && p.command != survey && p.command != preflight {
+		return
+	}
+	p.noteCompany()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, f := range findings {
+		p.log("%s: %s finds %s (%s): %s", p.Agent, p.command, f.Code, f.Severity, f.Message)
+		switch keepsDown := p.start.Starting && f.Code == wouldMerge && f.Severity == cluster.SeverityError; {
+		case f.Code == cluster.Code(cluster.ReasonBug):
+			p.fail(endsByDeadline, "%s on %s panicked: %s", p.command, p.Agent, f.Message)
+		case p.config.Pool == cluster.WAN:
+		case f.Code == cluster.CodeSplitBrain:
+			p.judgeAccusation(f.Message)
+		// A new server is also held back where it would found the second log.
+		case keepsDown && (!p.Config().Server || p.State(cluster.LAN).Cluster != 0):
+			p.judgeAccusation(f.Message)
+		}
+	}
+}
+
+func (p *process) judgeAccusation(message string) {
+	if p.count(accused); len(p.logsSeen) > 1 {
+		return
+	}
+	if p.sawRemoved {
+		p.count(wasRemoved)
+	} else {
+		p.fail(accusesOnlyTwoLogs, "%s on %s met the logs %v, and says: %s", p.command, p.Agent, p.logsSeen, message)
+	}
+}
+
+// inspect runs every command that only looks, and holds property 8 if the world stood still meanwhile.
+func (f *fleet) inspect(ctx context.Context, h *host, d dice) {
+	version, said := f.world.Version(), map[command]cluster.Report{}
+	var vetting *process
+	for _, name := range []command{explain, doctor, survey, preflight} {
+		briefly, cancel := context.WithTimeout(ctx, inspectTime)
+		began := time.Now()
+		vetting = f.newProcess(h, name, d)
+		said[name] = vetting.run(briefly)
+		cancel()
+		if time.Since(began) > time.Second { // it waited for something, which another may not have
+			version = 0
+		}
+	}
+	if version != f.world.Version() || ctx.Err() != nil || vetting.named[balancer] || h.keyless ||
+		h.policy.Pool == cluster.WAN || h.policy.AllowMerge || said[explain].Agent == nil {
+		return
+	}
+	f.count(commandsCompared)
+	if word := disagreement(h, said); word != "" {
+		f.fail(commandsAgree, "on %s, %s", h.agent, word)
+	}
+}
+
+// disagreement allows a command that reads more addresses to find more.
+func disagreement(h *host, said map[command]cluster.Report) string {
+	splits := func(name command) bool { return has(said[name].Findings, cluster.CodeSplitBrain) }
+	stops := splits(preflight) || has(said[preflight].Findings, wouldMerge)
+	var outside, tie, merge bool
+	for _, target := range said[explain].Targets {
+		for _, a := range target.Addresses {
+			outside = outside || a.State != cluster.StateMember && a.State != cluster.StateSelf
+			tie = tie || a.Reason == cluster.ReasonSplitBrain
+			merge = merge || a.Reason == cluster.ReasonWouldMerge && slices.ContainsFunc(h.agent.Behind(a.Address), holdsALog)
+		}
+	}
+	switch {
+	case tie && (!splits(doctor) || !splits(survey) || !stops):
+		return "check finds two clusters, and doctor, survey or preflight does not"
+	case merge && !splits(doctor) && !has(said[doctor].Findings, wouldMerge):
+		return "check refuses a merge, and doctor says nothing of it"
+	case merge && holdsOwnLog(h.agent) && !stops && !has(said[preflight].Findings, cannotTell):
+		return "check refuses a merge, and preflight is clear"
+	case splits(preflight) && !splits(survey):
+		return "preflight finds two clusters, and survey does not"
+	case splits(doctor) && outside && len(logsListed(h.agent)) < 2 && !splits(survey):
+		return "doctor finds two clusters, and survey does not"
+	case has(said[doctor].Findings, cluster.CodeNotMet) && !splits(doctor) && tie:
+		return "doctor finds one cluster, and check two"
+	}
+	return ""
+}
+
+func holdsALog(agent *memcluster.Agent) bool { return len(logsInPool(agent)) > 0 }
+
+func holdsOwnLog(agent *memcluster.Agent) bool { return agent.State(cluster.LAN).Cluster != 0 }
+
+// vet runs preflight before a start, as run does, and holds property 10 against what it clears.
+func (f *fleet) vet(h *host) (clear bool) {
+	ctx, cancel := context.WithTimeout(f.ctx, inspectTime)
+	defer cancel()
+	p := f.newProcess(h, preflight, f.fork())
+	if p.start.Starting = true; !h.retryJoins {
+		p.start.Targets, p.start.Offered = nil, p.start.Targets
+	}
+	if p.run(ctx); !p.clearance.Clear || h.policy.AllowMerge {
+		return p.clearance.Clear
+	}
+
+	var dials []netip.AddrPort
+	snapshot, _ := h.agent.ReadSnapshot(ctx, "", "", false)
+	for _, member := range snapshot.Dials {
+		dials = append(dials, member.Addr)
+	}
+	if h.retryJoins {
+		dials = slices.AppendSeq(dials, maps.Keys(p.named))
+	}
+	dials = append(dials, p.clearance.Addresses...)
+	// The clearance gives only a count, so the start is judged where that covers every pool that was read.
+	read := 0
+	for addr, seen := range p.looks {
+		if seen.read && addr != h.agent.LANAddr() {
+			read++
+		}
+	}
+	if p.clearance.Vetted >= read && !slices.Contains(dials, balancer) {
+		p.judgeStart(dials)
+	}
+	return true
+}
+
+// judgeStart leaves out the addresses that preflight tried and could not read.
+func (p *process) judgeStart(dials []netip.AddrPort) {
+	var now, then []side
+	if own := p.State(cluster.LAN).Cluster; own != 0 {
+		now, then = []side{{held: []int{own}}}, []side{{held: []int{own}}}
+	}
+	for _, addr := range dials {
+		for _, there := range p.Behind(addr) {
+			seen := p.looks[addr]
+			switch held := (side{held: logsInPool(there)}); {
+			case !p.host.canPairWith(there):
+			case seen.read:
+				now, then = append(now, held), append(then, side{held: seen.logs})
+			case !p.tried[addr]: // it does not even count as not vetted
+				now, then = append(now, held), append(then, held)
+			}
+		}
+	}
+	fuses := func(sides []side) bool {
+		return slices.ContainsFunc(sides, func(one side) bool {
+			return slices.ContainsFunc(sides, func(other side) bool { return p.fleet.apart(one, other) })
+		})
+	}
+	switch p.count(startVetted); {
+	case fuses(now) && fuses(then):
+		p.fail(clearStartIsSafe, "%s will dial %v", p.Agent, dials)
+	case fuses(now):
+		p.count(changedSinceLook)
+	}
+}
