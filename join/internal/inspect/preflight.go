@@ -90,7 +90,18 @@ func Preflight(ctx context.Context, config PreflightConfig, network probe.Networ
 
 	p := &preflight{config: config, prober: probe.Prober{Network: network}}
 	var verdict diagnose.StartVerdict
-	if bug := cluster.Catch(func() { p.gather(ctx); verdict = p.judge() }); bug != nil {
+	bug := cluster.Catch(func() {
+		var own diagnose.Result
+		cluster.Together(
+			func() { p.gather(ctx) },
+			func() {
+				own = startWarnings(ctx, config.Node, len(config.Targets)+len(config.Offered)+len(config.Written) > 0)
+			},
+		)
+		verdict = p.judge()
+		verdict.Add(own)
+	})
+	if bug != nil {
 		verdict.Findings, config.WarnOnly = []cluster.Finding{diagnose.Failure(bug, "consul-join")}, true
 	}
 	if config.WarnOnly {

@@ -28,19 +28,23 @@ func Survey(ctx context.Context, config SurveyConfig) SurveyReport {
 	began := time.Now()
 	ctx, cancel := withWrapUp(ctx)
 	defer cancel()
-	s := newSurveyor(config)
-	report := SurveyReport{Pool: config.Pool, Pools: []PoolReport{}}
-	var result diagnose.Result
-	var abort *cluster.Error
-	bug := cluster.Catch(func() {
-		if abort = s.gather(ctx); abort == nil {
-			report.Pools, result = s.poolReports(), s.facts.Findings(began)
-		}
+	s, result := lookAgain(ctx, func() (s *surveyor, result diagnose.Result, worthAnother bool) {
+		s = newSurveyor(config)
+		bug := cluster.Catch(func() {
+			if s.abort = s.gather(ctx); s.abort == nil {
+				s.pools, result = s.poolReports(), s.facts.Findings(began)
+				result.Add(s.callAcross(ctx))
+				s.adviseRecovery(ctx, result.Findings)
+			}
+		})
+		s.abort = cmp.Or(bug, s.abort)
+		return s, result, s.abort == nil && len(s.facts.Pools) > 0
 	})
-	if abort = cmp.Or(bug, abort); abort != nil {
-		report.Reason, result = abort.Reason, diagnose.Result{Findings: []cluster.Finding{diagnose.Failure(abort, "consul-join")}}
+	report, abort := SurveyReport{Pool: config.Pool, Pools: orEmpty(s.pools)}, s.abort
+	if abort != nil {
+		report.Reason = abort.Reason
+		result = diagnose.Result{Findings: []cluster.Finding{diagnose.Failure(abort, "consul-join")}}
 	}
-
 	report.Healthy, report.Warnings = !result.Broken(), append([]string{}, s.warnings...)
 	report.Findings, report.Checks = orEmpty(result.GravestFirst()), orEmpty(result.Checks)
 	report.Message = cluster.Count(len(report.Pools), "pool", "pools") + "; " + Diagnosis{Findings: report.Findings, Checks: report.Checks}.tally()
@@ -60,6 +64,8 @@ type surveyor struct {
 
 	facts    diagnose.Survey
 	warnings []string
+	pools    []PoolReport
+	abort    *cluster.Error // there was nowhere to start from, or a bug
 }
 
 func newSurveyor(config SurveyConfig) *surveyor {
