@@ -42,7 +42,8 @@ func TestTheTTLIsTheShortestOnTheWay(t *testing.T) {
 	server, r := newDNS(t)
 	setChain(server)
 	server.SetSRV("_consul._tcp.test", dnstest.SRV{Host: "servers.test", Port: 8301})
-	for name, seconds := range map[string]uint32{"consul.test": 300, "lb.test": 60, "servers.test": 90, "_consul._tcp.test": 120} {
+	ttls := map[string]uint32{"consul.test": 300, "lb.test": 60, "servers.test": 90, "_consul._tcp.test": 120}
+	for name, seconds := range ttls {
 		server.SetTTL(name, seconds)
 	}
 	want := func(target string, seconds time.Duration) {

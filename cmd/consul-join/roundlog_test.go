@@ -32,7 +32,9 @@ func TestOnlyChangesThatLastAreLogged(t *testing.T) {
 		{with(leaderless, "no_leader", "none leads"), 30, []string{"msg=finding code=no_leader", "none leads"}},
 		{with(leaderless, "no_servers"), 1, []string{"msg=finding code=no_servers"}},
 		{join.Report{Reason: join.ReasonAgentUnreachable}, 3, []string{`reason=agent_unreachable`}},
-		{with(ready, "no_redundancy"), 3, []string{"msg=joined", `so" code=no_leader`, `so" code=no_servers`, `so" message="none leads"`}},
+		{with(ready, "no_redundancy"), 3, []string{
+			"msg=joined", `so" code=no_leader`, `so" code=no_servers`, `so" message="none leads"`,
+		}},
 	}
 	synctest.Test(t, func(t *testing.T) {
 		var out strings.Builder

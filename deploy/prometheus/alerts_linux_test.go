@@ -53,7 +53,8 @@ func TestRulesNameWhatTheBinaryServes(t *testing.T) {
 	listen := consultest.NewAddr(t).String()
 	clitest.Start(t, "watch", "--listen", listen, "--http-addr", agent.URL(), stranger.Target())
 
-	series := append(find(t, `(consul_join_\w+(?:\{result="\w+"\})?)`), `consul_join_rounds_total{reason="wrong_datacenter"}`)
+	series := find(t, `(consul_join_\w+(?:\{result="\w+"\})?)`)
+	series = append(series, `consul_join_rounds_total{reason="wrong_datacenter"}`)
 	consultest.Eventually(t, func() error {
 		response, err := http.Get("http://" + listen + "/metrics")
 		if err != nil {

@@ -102,7 +102,7 @@ func (w *watcher) wait(result outcome) time.Duration {
 	j, last := w.joiner, result.report
 	isServer := last.Agent != nil && last.Agent.Role == cluster.RoleServer
 	switch {
-	case last.Reason == cluster.ReasonNotReady, last.Joined && !last.Ready && isServer: // a server's round asks only itself
+	case last.Reason == cluster.ReasonNotReady, last.Joined && !last.Ready && isServer: // a server asks only itself
 		return jitter(min(w.waits.next(), j.config.Interval), j.random)
 	case !last.Joined && result.forGood:
 		return jitter(j.config.BackoffMax, j.random)

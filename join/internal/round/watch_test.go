@@ -71,7 +71,8 @@ func TestAQuietHour(t *testing.T) {
 				for range 60 {
 					before := b.client.Counts()
 					report, after := w.after(time.Minute, cluster.ReasonJoined), b.client.Counts()
-					if !report.Confirmed || config.ACLs && after.Reads == before.Reads || after.Catalog+after.Reads == before.Catalog+before.Reads {
+					asked := after.Reads > before.Reads || !config.ACLs && after.Catalog > before.Catalog
+					if !report.Confirmed || !asked {
 						b.Fatalf("in a minute the counts went from %+v to %+v; confirmed: %t", before, after, report.Confirmed)
 					}
 				}

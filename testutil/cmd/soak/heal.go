@@ -35,7 +35,7 @@ const pushPull = "the next push/pull, which for a new process is 30 to 60 s afte
 var (
 	// Only a join ends this, so all but the spreading of the news is consul-join's time.
 	apart     = cause{"Agents had yet to be joined", "eight turns of gossip_interval", gossipTime}
-	unnoticed = cause{"A dead agent was listed as alive", "a round of probes and a suspicion", probeRound + longestSuspicion}
+	unnoticed = cause{"A dead agent was listed as alive", "probes and a suspicion", probeRound + longestSuspicion}
 	// Gossip is sent a few times to members picked at random. An agent that it misses waits for a whole exchange.
 	missed = cause{"The gossip of an arrival missed a member", pushPull, pushPullInterval}
 	// Only its own denial brings back an agent that was declared dead. If it rejoins through one
@@ -174,7 +174,7 @@ func judgeHeals(out io.Writer, title string, heals []heal) error {
 	}
 	fmt.Fprintf(out, "\n%s: %d bursts. From the end of a burst to one pool: median %.1f s, longest %.1f s.\n\n",
 		title, len(heals), median(times).Seconds(), slices.Max(times).Seconds())
-	fmt.Fprintln(out, "| Cause | Consul's timer | Heals it held up for over 2 s | Longest | Overdue |\n|---|---|---|---|---|")
+	fmt.Fprintln(out, "| Cause | Consul's timer | Heals over 2 s | Longest | Overdue |\n|---|---|---|---|---|")
 	var errs []error
 	for _, c := range causes {
 		var slow, overdue int

@@ -94,12 +94,12 @@ func run(ctx context.Context, binary, baseline string, duration time.Duration, s
 }
 
 // soak makes faults under the watchers of one binary, and returns their metrics by host name.
-func soak(ctx context.Context, binary string, duration time.Duration, seed uint64) (*chaos, map[string][]sample, error) {
+func soak(ctx context.Context, binary string, length time.Duration, seed uint64) (*chaos, map[string][]sample, error) {
 	binary, err := exec.LookPath(binary)
 	if err != nil {
 		return nil, nil, err
 	}
-	fmt.Fprintf(os.Stderr, "soak: %s with seed %d, for %s\n", binary, seed, duration)
+	fmt.Fprintf(os.Stderr, "soak: %s with seed %d, for %s\n", binary, seed, length)
 	f := &fleet{}
 	defer f.close()
 	if err := f.start(ctx, binary); err != nil {
@@ -114,7 +114,7 @@ func soak(ctx context.Context, binary string, duration time.Duration, seed uint6
 
 	stopSampling := f.sampleEverySecond(ctx)
 	c := newChaos(f, seed)
-	err = c.run(ctx, duration)
+	err = c.run(ctx, length)
 	samples := stopSampling()
 	if err != nil {
 		return nil, nil, err

@@ -148,7 +148,8 @@ func TestTwoFederatedDatacenters(t *testing.T) {
 		{"east: led by " + leader + ".east", "2 alive, 0 failed"}, {"west: led by e1a1.west", "1 alive, 0 failed"},
 	})
 	survey(t, "--reach", at(east[0]), at(west)).finds(0).
-		shows(fmt.Sprintf("east [e1 e2] led by [%s], 2 alive, 0 failed", leader), "west [e1a1] led by [e1a1], 1 alive, 0 failed")
+		shows(fmt.Sprintf("east [e1 e2] led by [%s], 2 alive, 0 failed", leader),
+			"west [e1a1] led by [e1a1], 1 alive, 0 failed")
 }
 
 func TestTheAgentsKeyIsUsedOrAskedFor(t *testing.T) {
