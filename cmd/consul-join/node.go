@@ -22,7 +22,8 @@ func nodeSettings(ctx context.Context, agent *findagent.Agent) (*join.NodeSettin
 		AutoTLS: n.AutoTLS, AutoConfig: n.AutoConfig, AutoConfigServers: n.AutoConfigServers, RPCPort: n.RPCPort,
 		RejoinAgeMax: n.RejoinAgeMax, AgentTokenSetting: n.AgentTokenSetting,
 		NoServerNamed: config.AutoEncrypt && !n.Server && len(config.RetryJoinLAN)+len(config.Written) == 0,
-		Host:          checkup.New(agent, n, contents),
+		Running:       agent.Source == findagent.Process, RetryJoin: len(config.RetryJoinLAN) > 0,
+		Host: checkup.New(agent, n, contents),
 	}
 	for _, d := range contents.Definitions {
 		definition := join.Definition{File: d.File, Token: cmp.Or(d.Token, n.RegistrationToken.Value)}

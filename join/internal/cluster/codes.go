@@ -136,7 +136,7 @@ var codes = []CodeInfo{{
 	Fix:      "An election takes seconds. If it lasts, run `doctor` on each server.",
 }, {
 	Code: CodeNoRedundancy, Severity: SeverityWarning, Passes: restart,
-	HiddenBy: []Code{CodeSplitBrain, CodePoolPartitioned, CodeServerNotInRaft},
+	HiddenBy: []Code{CodeSplitBrain, CodePoolPartitioned, CodeServerNotInRaft, CodeStaleRaftAddress},
 	Causes:   "`bootstrap_expect` is 3 or more, and the loss of one more voter would be an outage.",
 	Fix:      "Bring the missing server back, or add a new one.",
 }, {
@@ -151,14 +151,14 @@ var codes = []CodeInfo{{
 	Fix:    "Mend the network, and leave the data alone.",
 }, {
 	Code: CodeServerNotInRaft, Severity: SeverityWarning, Passes: restart,
-	HiddenBy: []Code{CodeAdvertiseUnreachable, Code(ReasonNotListed), CodePoolPartitioned},
+	HiddenBy: []Code{CodeAdvertiseUnreachable, Code(ReasonNotListed), CodePoolPartitioned, CodeStaleRaftAddress},
 	Causes:   "The leader has not made an alive server a Raft peer. It is an error on that server.",
 	Fix:      "If it lasts, read the leader's log, and check that it reaches that server's RPC port.",
 }, {
-	Code: CodeStaleRaftAddress, Severity: SeverityWarning, Passes: election,
+	Code: CodeStaleRaftAddress, Severity: SeverityError, Passes: election,
 	HiddenBy: []Code{CodePoolPartitioned},
 	Causes: "Raft has servers at their old addresses, and one of those is now another server's, so that leaders " +
-		"come and go. It is an error while there is no leader.",
+		"come and go.",
 	Fix: "Give each server its old address, or one that no other has had.",
 }, {
 	Code: Code(ReasonNotListed), Severity: SeverityError, Passes: moment,
@@ -192,7 +192,7 @@ var codes = []CodeInfo{{
 	Fix:    "Run `consul maint -disable`.",
 }, {
 	Code: CodeDNSDenied, Severity: SeverityWarning,
-	Causes: "ACLs deny by default and the token that DNS uses may not read, so every look-up of a service is empty.",
+	Causes: "The token that DNS uses may read no service, or none of this agent's, so their look-ups are empty.",
 	Fix: "Give `acl.tokens.default` (or `acl.tokens.dns`, from Consul 1.17) `node` and `service` read. If nothing " +
 		"uses DNS, set `ports.dns = -1`.",
 }, {
@@ -200,6 +200,10 @@ var codes = []CodeInfo{{
 	HiddenBy: []Code{CodeRateLimited},
 	Causes:   "The agent has a leader, and its DNS port gives no answer, or an error.",
 	Fix:      "Check `ports.dns`, `addresses.dns`, `domain` and this host's firewall.",
+}, {
+	Code: CodeRestartNeeded, Severity: SeverityWarning,
+	Causes: "The agent runs with other settings than its files now have, and a reload does not apply those.",
+	Fix:    "Restart it, or undo the change.",
 }, {
 	Code: CodeStaleEncrypt, Severity: SeverityWarning,
 	HiddenBy: []Code{Code(ReasonWrongGossipKey)},

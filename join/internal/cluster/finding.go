@@ -32,6 +32,7 @@ const (
 	CodeInMaintenance     Code = "in_maintenance"
 	CodeDNSDenied         Code = "dns_denied"
 	CodeDNSFailed         Code = "dns_failed"
+	CodeRestartNeeded     Code = "restart_needed"
 	CodeStaleEncrypt      Code = "stale_encrypt"
 
 	CodeCannotStart         Code = "cannot_start"

@@ -27,6 +27,8 @@ type NodeSettings struct {
 	AgentTokenSetting string
 	Defined           []Definition
 	Host              Host // may be nil
+	// Running is set where these are the flags and files of the running process, which have a RetryJoin or not.
+	Running, RetryJoin bool
 	// OnlyHost is for doctor, where not all of the files could be read: the rest then says nothing.
 	OnlyHost bool
 }

@@ -81,6 +81,7 @@ type Certificate struct {
 type Services struct {
 	Compared, Hidden int // Hidden are those that no token at hand shows on both sides
 	Missing          []Unregistered
+	Failing          []string // the IDs of the critical checks
 	InMaintenance    []string // the IDs of the checks that say so
 }
 

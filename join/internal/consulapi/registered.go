@@ -19,6 +19,7 @@ const tokensTried = 32
 // sight is what one token shows. ACLs filter the agent's lists and the catalog's alike.
 type sight struct {
 	held, listed map[cluster.Entry]bool
+	failing      []string
 	seesNode     bool
 	unknown      bool // to the servers
 }
@@ -35,7 +36,7 @@ func isForbidden(err error) bool {
 func (c *Client) sightOf(ctx context.Context, node, token string) (sight, error) {
 	ctx = withToken(ctx, token)
 	s := sight{held: map[cluster.Entry]bool{}, listed: map[cluster.Entry]bool{}}
-	var services, checks map[string]struct{}
+	var services, checks map[string]struct{ Status string }
 	var entry *struct{ Services map[string]struct{} }
 	var health []struct{ CheckID string }
 	err := c.readJSON(ctx, "/v1/agent/services", &services)
@@ -57,8 +58,10 @@ func (c *Client) sightOf(ctx context.Context, node, token string) (sight, error)
 	for id := range services {
 		s.held[cluster.Entry{ID: id}] = true
 	}
-	for id := range checks {
-		s.held[cluster.Entry{Check: true, ID: id}] = true
+	for id, check := range checks {
+		if s.held[cluster.Entry{Check: true, ID: id}] = true; check.Status == "critical" {
+			s.failing = append(s.failing, id)
+		}
 	}
 	if s.seesNode = entry != nil; s.seesNode {
 		for id := range entry.Services {
@@ -91,6 +94,7 @@ func (m *comparison) add(token string, s sight) {
 // catalog. It tries one token after another until each entry is accounted for.
 func (c *Client) Services(ctx context.Context, self *cluster.Self, defined []cluster.Definition) (cluster.Services, error) {
 	m := comparison{map[string]sight{}, map[cluster.Entry]bool{}, map[cluster.Entry]bool{}}
+	var services cluster.Services
 	total := self.Runtime.Services + self.Runtime.Checks
 	tokens, entries := c.readers.candidates("the catalog", c.tokens.tokenWithin(ctx)), map[cluster.Entry]cluster.Definition{}
 	for _, d := range defined {
@@ -106,9 +110,9 @@ func (c *Client) Services(ctx context.Context, self *cluster.Self, defined []clu
 			return cluster.Services{}, err
 		}
 		m.add(token, s)
+		services.Failing = append(services.Failing, s.failing...)
 	}
 
-	var services cluster.Services
 	if services.Compared = len(m.listed); self.ACLs {
 		services.Hidden = max(total-len(m.listed), 0)
 	} else {
@@ -176,4 +180,21 @@ func (c *Client) DefaultTokenSees(ctx context.Context) (service string, unknown 
 		return "", true, nil
 	}
 	return "", false, err
+}
+
+// HiddenFromDefaultToken names the agent's services, if its default token may read none of them.
+func (c *Client) HiddenFromDefaultToken(ctx context.Context) (names []string) {
+	var services map[string]struct{ Service string }
+	if c.readJSON(withToken(ctx, ""), "/v1/agent/services", &services) != nil || len(services) > 0 {
+		return nil
+	}
+	_ = c.readWithEitherToken(ctx, "the catalog", func(ctx context.Context) (bool, error) {
+		err := c.readJSON(ctx, "/v1/agent/services", &services)
+		return len(services) > 0, err
+	}) // without their names, they can't be looked up
+	for _, s := range services {
+		names = append(names, s.Service)
+	}
+	slices.Sort(names)
+	return names
 }

@@ -26,6 +26,8 @@ type Agent struct {
 	Log       *cluster.AgentLog
 	// StaleEncrypt names the stored keyring, if the key in its files is not in it.
 	StaleEncrypt string
+	// Unapplied are the settings in its files that it does not run with.
+	Unapplied []string
 	// Alone is set where it has no other member to probe.
 	Alone   bool
 	Lookup  Lookup
@@ -92,6 +94,10 @@ func (a *Agent) agent() Result {
 		return passed(checkAgent, "%s, a %s of %s at %s, Consul %s", a.Self.Name, a.Self.Role, a.Self.Datacenter, a.Self.In(a.Kind).Advertise, a.Self.Version)
 	case a.Stopped.Closed:
 		return failed(checkAgent, a.whyClosed())
+	case a.Catalog.UnknownToken != "":
+		f := Failure(problem, a.name())
+		f.Fix = "correct " + a.Catalog.UnknownToken + ", as below; or pass another token with --token-file"
+		return failed(checkAgent, f)
 	case a.Limited:
 		f := Failure(problem, a.name())
 		f.Code, f.Fix = cluster.CodeRateLimited, cmp.Or(problem.Hint, "raise the setting under limits that the agent's log names")
@@ -127,6 +133,7 @@ func (a *Agent) pool() Result {
 // withoutTheStopped does not wait for gossip to notice a server that has just stopped, and so does not blame its ports.
 func (a *Agent) withoutTheStopped() *Pool {
 	p := a.Pool
+	p.Examined, p.CutOff = true, len(a.Reach) > 0 && len(those(a.Reach, Silent)) == len(a.Reach)
 	p.Members, p.Answers = slices.Clone(p.Members), slices.Clone(p.Answers)
 	for _, r := range those(a.Reach, func(r cluster.Reach) bool { return r.Stopped }) {
 		at := slices.IndexFunc(p.Answers, func(a cluster.ServerAnswer) bool { return a.Server.Addr == r.Member.Addr })

@@ -90,6 +90,9 @@ func (a *Agent) catalogServices() Result {
 	case s.Hidden > 0:
 		return skipped(checkServices, "%d of this agent's %d services and checks could not be compared; %s",
 			s.Hidden, s.Hidden+s.Compared, a.needCatalogToken())
+	case len(s.Failing) > 0:
+		return passed(checkServices, "the catalog has all of this agent's services and checks; DNS leaves out those with a critical check: %s",
+			listed(distinct(s.Failing), asIs))
 	case s.Compared > 0:
 		return passed(checkServices, "the catalog has all of this agent's services and checks: %d", s.Compared)
 	}

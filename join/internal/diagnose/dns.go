@@ -32,7 +32,7 @@ func (a *Agent) dns() Result {
 			"set "+tokens+" to the SecretID of a token of this cluster"))
 	case l.Denied:
 		return failed(checkDNS, newFinding(cluster.CodeDNSDenied, a.name(),
-			fmt.Sprintf("%s has no answer for %s: ACLs let the token that DNS uses read no service", at, l.Name),
+			fmt.Sprintf("%s has no answer for %s: ACLs hide it from the token that DNS uses", at, l.Name),
 			"set "+tokens+` to a token with node_prefix "" and service_prefix "" read, or give those to the anonymous token. `+
 				"If nothing here uses DNS, set ports.dns = -1"))
 	case l.Failure != "":

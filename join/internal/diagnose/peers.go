@@ -44,11 +44,16 @@ func (p *Pool) peers(v view) []peer {
 		}
 		peers[i] = found
 	}
-	// A leader is a peer, though it may never correct its own address.
-	leader := p.serverAt(v.Leader)
-	unmatched := slices.IndexFunc(peers, func(peer peer) bool { return peer.server == nil })
-	if leader != nil && unmatched >= 0 && !slices.ContainsFunc(peers, func(peer peer) bool { return peer.is(leader) }) {
-		peers[unmatched].server = leader
+	// A server at a new address is still a peer: one that leads, or that has this very log where IDs can't tell.
+	for _, server := range p.servers() {
+		unmatched := slices.IndexFunc(peers, func(peer peer) bool { return peer.server == nil })
+		hasLog := len(p.Config) == 0 && slices.ContainsFunc(p.Answers, func(a cluster.ServerAnswer) bool {
+			return a.Server.Name == server.Name && slices.Equal(a.Raft.Peers, v.Peers)
+		})
+		if unmatched >= 0 && (hasLog || cluster.RPCAddr(&server) == v.Leader) &&
+			!slices.ContainsFunc(peers, func(peer peer) bool { return peer.is(&server) }) {
+			peers[unmatched].server = &server
+		}
 	}
 	return peers
 }

@@ -27,6 +27,8 @@ type Pool struct {
 	StatusError string
 	// ServersAwake is set where each server that was pinged has answered, so that none is frozen.
 	ServersAwake bool
+	// Examined is set by doctor, which must not advise itself. CutOff is set where no member answered it at all.
+	Examined, CutOff bool
 	// Own is that agent's account of its settings.
 	Own cluster.Runtime
 	// Config is one server's Raft configuration. Without it, each peer is taken for a voter, and known by its address.

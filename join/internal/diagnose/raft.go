@@ -126,7 +126,7 @@ func (p *Pool) whyNoLeader(best view) cluster.Finding {
 	switch swapped := p.swapped(best); {
 	case p.Partial:
 	case len(swapped) > 0:
-		cause, swapped[0].Severity = &swapped[0], cluster.SeverityError
+		cause = &swapped[0]
 	case len(best.Peers) > 0:
 		cause = p.quorumLost(best)
 	case p.hasNoLog():
@@ -136,7 +136,7 @@ func (p *Pool) whyNoLeader(best view) cluster.Finding {
 		return *cause
 	}
 	message := "there is no leader"
-	fix := "an election takes some seconds; if this lasts, the servers don't all reach one another's RPC port, which doctor on each server shows"
+	fix := "an election takes some seconds; if this lasts, check on each server that it reaches the others' RPC port"
 	if alive, missing := p.voters(best); len(best.Peers) > 0 && !p.Partial {
 		message += fmt.Sprintf(", although %d of %d Raft peers are alive", len(alive), len(alive)+len(missing))
 		if len(missing) > 0 {

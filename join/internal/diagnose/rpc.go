@@ -21,6 +21,11 @@ func (p *Pool) rpc() Result {
 	default:
 		findings = append(findings, p.agentsOwnFailure())
 	}
+	if p.CutOff && len(findings) > 0 && findings[0].Code == cluster.CodeRPCUnreachable && len(with(p.Answers, cluster.RPCUnreachable)) > 0 &&
+		!slices.ContainsFunc(p.Answers, func(a cluster.ServerAnswer) bool { return a.Stalled }) {
+		findings[0].Message += "; no member answers on its gossip port either, so this host is cut off, in one direction or both"
+		findings[0].Fix = "check this host's link, routes and firewall, for replies too; " + findings[0].Fix
+	}
 	switch reached := with(p.Answers, cluster.RPCAnswered, cluster.RPCOpen); {
 	case len(findings) > 0:
 		return failed(checkRPC, findings...)
@@ -107,7 +112,9 @@ func (p *Pool) agentsOwnFailure() cluster.Finding {
 			p.StatusError == cluster.NoAnswerInTime && p.ServersAwake && len(with(p.Answers, cluster.RPCOpen, cluster.RPCAnswered)) == len(servers))
 	if !hungUp && !mentions(p.StatusError, "x509", "tls:") {
 		fix := "check that the servers' RPC port (usually 8300/tcp) is open to the agent, and that both sides agree on TLS"
-		if probesWork {
+		if !p.Examined {
+			fix += "; consul-join doctor tests each server"
+		} else if probesWork {
 			fix = "the servers answer this host, so read the agent's log and the leader's, and check that the servers reach one another"
 		}
 		return newFinding(cluster.CodeRPCUnreachable, subject, "the agent's calls to the servers fail: "+p.StatusError, fix)

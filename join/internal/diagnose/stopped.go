@@ -46,6 +46,11 @@ func (a *Agent) nextStart() Result {
 	if !a.Stopped.Closed {
 		findings = Obstacles(a.name(), a.Obstacles).Findings
 	}
+	if len(a.Unapplied) > 0 {
+		findings = append(findings, newFinding(cluster.CodeRestartNeeded, a.name(),
+			"the agent was started before its files were changed, and does not run with their "+strings.Join(a.Unapplied, ", "),
+			"restart it, or undo the change: a reload does not apply these"))
+	}
 	if a.StaleEncrypt != "" {
 		findings = append(findings, newFinding(cluster.CodeStaleEncrypt, a.name(),
 			fmt.Sprintf("the key in encrypt is not in the keyring %s, which overrides it; the agent is locked out on the day that its data directory is emptied", a.StaleEncrypt),

@@ -28,6 +28,7 @@ func startWarnings(ctx context.Context, node *cluster.NodeSettings, hasTargets b
 func (e *examination) examineHost(ctx context.Context) {
 	if e.node != nil && !e.elsewhere {
 		e.facts.StaleEncrypt = e.keyringWithoutEncrypt(ctx)
+		e.facts.Unapplied = e.unappliedSettings()
 	}
 	if e.host == nil || e.elsewhere {
 		return
@@ -38,6 +39,27 @@ func (e *examination) examineHost(ctx context.Context) {
 			e.facts.Log = e.readLog(ctx)
 		}
 	})
+}
+
+// unappliedSettings names those that decide where the agent belongs, if its files and its own account differ.
+func (e *examination) unappliedSettings() (names []string) {
+	files, self, configured := e.node, &e.facts.Self, &e.config.Configured
+	if !files.Running || e.facts.API != nil {
+		return nil
+	}
+	for name, differs := range map[string]bool{
+		"node_name":  files.Name != "" && files.Name != self.Name,
+		"datacenter": files.Datacenter != "" && files.Datacenter != self.Datacenter,
+		"server":     files.Server && !self.IsServer(),
+		"encrypt":    configured.Encrypt != "" && !self.LAN.Encrypted,
+		"retry_join": files.RetryJoin && self.DataDir != "" && len(self.LAN.RetryJoin) == 0 && !e.knowsAServer(),
+	} {
+		if differs {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
 }
 
 // keyringWithoutEncrypt names the stored keyring, if it lacks the key that the files have.

@@ -11,8 +11,8 @@ import (
 const (
 	doctorRuns       = 21
 	doctorSlowRuns   = 3
-	doctorGoal       = 500 * time.Millisecond
-	doctorSilentGoal = 5 * time.Second
+	doctorGoal       = 100 * time.Millisecond
+	doctorSilentGoal = 2500 * time.Millisecond
 )
 
 var doctorRow = row{

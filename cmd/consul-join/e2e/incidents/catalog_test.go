@@ -42,6 +42,9 @@ func TestWhatACLsKeepFromApplications(t *testing.T) {
 		doctor(t, readsOne).Finds(0).Skips("targets")
 	})
 
+	onlyConsul := server.NewToken(`node_prefix "" { policy = "read" } service "consul" { policy = "read" }`)
+	doctor(t, client(withDNS+tokens("default = %q", onlyConsul)+service("web", forWeb))).Finds(0, "warning dns_denied").Says("web.service")
+
 	unknown := consultest.NewNodeID()
 	for name, c := range map[string]struct {
 		extra string
@@ -66,7 +69,7 @@ func TestWhatApplicationsMissWithoutACLs(t *testing.T) {
 	consultest.NeedOwnIPs(t)
 	a := newServer(t, config{Extra: withDNS + `domain = "example."` + "\n" + `service { name = "web", check { ttl = "1h" } }`})
 	a.WaitLogged("Synced service")
-	doctor(t, a).Finds(0).Result.WantOutput("consul.service.example.", "services and checks: 2")
+	doctor(t, a).Finds(0).Result.WantOutput("consul.service.example.", "critical check: service:web")
 
 	// As Notepad saves it.
 	file := writeFile(t, a.ConfigDir(), "30-new.json", "{\r\n\"Service\": {\"Name\": \"db\"}\r\n}\r\n")

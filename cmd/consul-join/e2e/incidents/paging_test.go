@@ -39,8 +39,9 @@ func TestRoutineEventsRaiseNoAlarm(t *testing.T) {
 	cfg := config{GossipKey: key, CA: consultest.NewCA(), DefaultGossip: true, Extra: "performance { raft_multiplier = 2 }\n"}
 	servers := consultest.NewCluster(t, 3, cfg)
 	cfg.RetryJoin = servers.Targets()
-	client, neighbour := newClient(t, servers[0], cfg), newClient(t, servers[0], cfg)
+	client := newClient(t, servers[0], cfg)
 	settled(t, servers, client)
+	neighbour := newClient(t, servers[0], cfg)
 
 	var runs atomic.Int64
 	var stop atomic.Bool
@@ -165,10 +166,7 @@ func TestServersThatHaveSwappedAddresses(t *testing.T) {
 	servers[1].Start()
 	servers[0].Join(servers[1])
 	servers[0].WaitAlive(2)
-	// Leaders may come and go, so the severity is open.
-	if got := doctor(t, servers[0]); len(got.Findings) == 0 || got.Findings[0].Code != "stale_raft_address" {
-		t.Errorf("want stale_raft_address from %s", got.Result)
-	}
+	doctor(t, servers[0]).FailsWith("stale_raft_address").Says("old address", servers[1].Name())
 }
 
 func TestDatacentersThatCannotCallEachOther(t *testing.T) {

@@ -76,6 +76,10 @@ func TestAnAgentThatCannotStart(t *testing.T) {
 			must(t, os.Rename(a.TLS().ClientKey, a.TLS().ServerKey))
 			return "are no pair"
 		},
+		"verify_incoming without a certificate": func(t *testing.T, a *agent) string {
+			cutSettings(t, a, "cert_file|key_file")
+			return "there is no cert_file"
+		},
 		"a port that is taken": func(t *testing.T, a *agent) string {
 			taken, err := net.Listen("tcp", a.LANAddr().String())
 			must(t, err)
@@ -153,4 +157,12 @@ func TestAnAutoEncryptClientThatNamesNoServer(t *testing.T) {
 	a := consultest.NewUnstarted(t, config{CA: consultest.NewCA(), AutoEncrypt: true})
 	doctor(t, a).Finds(69, "error awaiting_certificate").Says("no server is named")
 	run(t, "preflight", "--config-dir", a.ConfigDir()).Finds(0, "warning cannot_start").Says("no server is named")
+}
+
+func TestFilesThatChangedAfterTheStart(t *testing.T) {
+	t.Parallel()
+	server, a := newServer(t, config{}), consultest.New(t, config{})
+	writeFile(t, a.ConfigDir(), "30-late.hcl", fmt.Sprintf("retry_join = [%q]", server.Target()))
+	got := decode(t, clitest.Command{Args: []string{"doctor", "--json", "--http-addr", a.URL()}, Find: true}.Run(t))
+	got.Finds(1, "error join_needed", "warning restart_needed").Result.WantOutput("their retry_join")
 }

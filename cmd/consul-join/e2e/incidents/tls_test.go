@@ -1,9 +1,11 @@
 package incidents
 
 import (
+	"crypto/x509"
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 	"time"
 
@@ -33,6 +35,7 @@ func TestRPCFailsInTLS(t *testing.T) {
 			"another CA":            {config{CA: consultest.NewCA()}, "unknown authority"},
 			"a foreign certificate": {config{CA: ca, Cert: consultest.Cert{Issuer: consultest.NewCA()}}, "turned down this agent's certificate"},
 			"an expired one":        {config{CA: ca, Cert: consultest.Cert{NotAfter: yesterday}}, "expired"},
+			"one for servers only":  {config{CA: ca, Cert: consultest.Cert{Usage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}}}, "lacks clientAuth"},
 			"no TLS":                {config{}, "demands TLS"},
 		} {
 			// It outlasts the subtest, since the others probe it.
@@ -49,9 +52,10 @@ func TestRPCFailsInTLS(t *testing.T) {
 		cfg  config
 		says string
 	}{
-		"the server's has expired":  {config{CA: ca, Cert: consultest.Cert{NotAfter: yesterday}}, "expired"},
-		"the server's has the name": {config{CA: ca, Cert: consultest.Cert{Name: "server.dc9.consul"}}, "server.dc9.consul"},
-		"the server has none":       {config{}, "offers none"},
+		"the server's has expired":    {config{CA: ca, Cert: consultest.Cert{NotAfter: yesterday}}, "expired"},
+		"the server's has the name":   {config{CA: ca, Cert: consultest.Cert{Name: "server.dc9.consul"}}, "server.dc9.consul"},
+		"the server's is for clients": {config{CA: ca, Cert: consultest.Cert{Usage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}}, "serverAuth"},
+		"the server has none":         {config{}, "offers none"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -78,16 +82,28 @@ func TestTheTLSSettingThatIsMissing(t *testing.T) {
 		"verify_outgoing|verify_server_hostname": "set verify_outgoing",
 		"cert_file|key_file|verify_incoming":     "give it cert_file",
 	} {
-		client := consultest.NewUnstarted(t, cfg)
-		cutSettings(t, client, missing)
-		client.Start()
-		client.Join(server)
 		t.Run(missing, func(t *testing.T) {
-			t.Parallel()
+			if strings.HasPrefix(missing, "cert_file") {
+				consultest.NeedVersion(t, 1, 8) // 1.7 crashes
+			}
+			client := consultest.NewUnstarted(t, cfg)
+			cutSettings(t, client, missing)
+			client.Start()
+			client.Join(server)
+			client.WaitLogged("failed to sync remote state: error=\"rpc error")
 			doctor(t, client).Finds(1, "error rpc_tls").Says(says)
 			bareDoctor(t, client).Finds(1, "error rpc_tls").Says(says)
 		})
 	}
+}
+
+func TestAServerThatCannotCallThisOne(t *testing.T) {
+	t.Parallel()
+	cfg := config{CA: consultest.NewCA(), DefaultGossip: true}
+	server := newServer(t, cfg)
+	cfg.Server, cfg.Cert.Usage = true, []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}
+	other := joined(t, server, cfg)
+	doctor(t, server).FailsWith("rpc_tls").Says(other.Name(), "can't call this server", "clientAuth")
 }
 
 func TestCertificatesThatEndSoon(t *testing.T) {

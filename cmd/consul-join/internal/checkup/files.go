@@ -154,6 +154,13 @@ func (h *Host) certificates(ctx context.Context) (found []join.Finding) {
 			found = append(found, obstacle("correct that setting, or put the right file there", "%v", err)...)
 		}
 	}
+	switch rpc := &h.agent.Config.RPC; {
+	case (rpc.VerifyIncoming || rpc.VerifyOutgoing) && rpc.CAFile.Value+rpc.CAPath.Value == "" && !h.node.AutoTLS:
+		return obstacle("set ca_file", "verify_incoming or verify_outgoing is set, and there is no ca_file")
+	case rpc.VerifyIncoming && (rpc.CertFile.Value == "" || rpc.KeyFile.Value == "") && (!h.node.AutoTLS || h.isVersion(ctx, "1.7")):
+		return obstacle("set cert_file and key_file, or take verify_incoming off a client with auto_encrypt",
+			"verify_incoming is set, and there is no cert_file and key_file")
+	}
 	for _, path := range h.node.Authorities {
 		_, err := pemfile.Roots(ctx, pemfile.File{Setting: "ca_file", Path: path}, pemfile.File{})
 		judge(err, path)

@@ -81,13 +81,13 @@ func listening() (sockets []socket) {
 	return sockets
 }
 
-func holder(s socket) string {
+func holder(s socket) (pid int, name string) {
 	processes, _ := procfs.AllProcs()
 	for _, process := range processes {
 		if files, _ := process.FileDescriptorTargets(); slices.Contains(files, fmt.Sprintf("socket:[%d]", s.inode)) {
-			name, _ := process.Comm()
-			return fmt.Sprintf("process %d (%s)", process.PID, name)
+			name, _ = process.Comm()
+			return process.PID, name
 		}
 	}
-	return "another process"
+	return 0, ""
 }

@@ -25,4 +25,4 @@ func diskIsFull(string) bool { return false }
 
 func listening() []socket { return nil }
 
-func holder(socket) string { return "another process" }
+func holder(socket) (pid int, name string) { return 0, "" }

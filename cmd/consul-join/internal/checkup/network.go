@@ -2,6 +2,7 @@ package checkup
 
 import (
 	"errors"
+	"fmt"
 	"net"
 	"net/netip"
 	"slices"
@@ -82,10 +83,17 @@ func (s socket) blocks(port consulconfig.Port) bool {
 func (h *Host) takenPorts() (found []join.Finding) {
 	sockets := listening()
 	for _, port := range h.node.Ports {
-		if i := slices.IndexFunc(sockets, func(s socket) bool { return s.blocks(port) }); i >= 0 {
-			found = append(found, obstacle("stop that process, or change "+port.Setting,
-				"%s (%s) is taken by %s", port.Addr, port.Setting, holder(sockets[i]))...)
+		i := slices.IndexFunc(sockets, func(s socket) bool { return s.blocks(port) })
+		if i < 0 {
+			continue
 		}
+		who := "another process"
+		if pid, name := holder(sockets[i]); h.node.AutoTLS && (pid == 0 || strings.Contains(name, "consul")) {
+			return nil // it may be this agent, which waits for its certificate
+		} else if pid != 0 {
+			who = fmt.Sprintf("process %d (%s)", pid, name)
+		}
+		found = append(found, obstacle("stop that process, or change "+port.Setting, "%s (%s) is taken by %s", port.Addr, port.Setting, who)...)
 	}
 	if len(found) == len(h.node.Ports) {
 		return nil // it is the agent itself, under a user whose processes are hidden

@@ -45,15 +45,7 @@ func (h *Host) validate(ctx context.Context) []join.Finding {
 		return nil
 	}
 
-	ctx, cancel := context.WithTimeout(ctx, validateLimit)
-	defer cancel()
-	args := slices.Concat([]string{"validate"}, h.contents.Files, []string{standIn.Name()})
-	cmd := exec.CommandContext(ctx, cmp.Or(h.agent.Binary, "consul"), args...) //nolint:gosec // run as the user who chose it
-	cmd.Dir, cmd.Env = h.agent.Dir, []string{"PATH=" + os.Getenv("PATH")}
-	if !runAs(cmd, h.user()) {
-		return nil
-	}
-	said := strings.Join(strings.Fields(output(cmd)), " ")
+	said := h.consul(ctx, slices.Concat([]string{"validate"}, h.contents.Files, []string{standIn.Name()})...)
 	_, complaint, failed := strings.Cut(said, "Config validation failed: ")
 	if crash := strings.Index(said, "panic: "); !failed && crash >= 0 {
 		complaint, _, _ = strings.Cut(said[crash:], " goroutine ")
@@ -62,6 +54,22 @@ func (h *Host) validate(ctx context.Context) []join.Finding {
 		return nil
 	}
 	return obstacle("correct that setting in its files", "consul validate rejects its files%s: %s", h.unlessAFlag(), h.quote(complaint))
+}
+
+func (h *Host) isVersion(ctx context.Context, minor string) bool {
+	return strings.HasPrefix(h.consul(ctx, "version"), "Consul v"+minor+".")
+}
+
+// consul runs the agent's binary as the agent's user, and gives its words on one line.
+func (h *Host) consul(ctx context.Context, args ...string) string {
+	ctx, cancel := context.WithTimeout(ctx, validateLimit)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, cmp.Or(h.agent.Binary, "consul"), args...) //nolint:gosec // run as the user who chose it
+	cmd.Dir, cmd.Env = h.agent.Dir, []string{"PATH=" + os.Getenv("PATH")}
+	if !runAs(cmd, h.user()) {
+		return ""
+	}
+	return strings.Join(strings.Fields(output(cmd)), " ")
 }
 
 // output gives the start of what a program prints, and nothing if it can't be run.
