@@ -79,6 +79,12 @@ func (s *Start) clusters(ways []Way) (r Result, chosen, doubtful []*Surveyed) {
 		if found {
 			findings = append(findings, s.allowed(f))
 		}
+		// One more member does no harm to a pool that is fused already, and it may be needed there.
+		if p := c.whole[0]; len(p.sides(nil)) > 1 {
+			fused := p.splitBrain(p.sides(nil))
+			fused.Severity = cluster.SeverityWarning
+			findings, doubtful = append(findings, fused), append(doubtful, p)
+		}
 	}
 	switch {
 	case len(findings) > 0:

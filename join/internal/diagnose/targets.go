@@ -57,6 +57,9 @@ func (a *Agent) targets(standing, pool Result) Result {
 		case cluster.ReasonUnconfirmed:
 			if f.Severity = cluster.SeverityWarning; a.stranded() { // nothing is known to be wrong, but it keeps the agent out
 				findings = append(findings, f)
+				if !pool.Broken() { // what was examined is the pool that the agent may not join
+					findings = append(findings, newError(cluster.CodeNoServers, a.name(), a.name()+" knows no alive server", f.Fix))
+				}
 			}
 		default: // the other checks say more
 		}

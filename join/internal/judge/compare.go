@@ -27,12 +27,12 @@ func Compare(a, b cluster.View) Kinship {
 		return Proved
 	case either(hasAPeerIn), either(liesWithin), shared(peerIDs(a), peerIDs(b)) > 0:
 		return Same
-	case len(peerIDs(a)) > 0 && len(peerIDs(b)) > 0:
+	case haveEqualPeers(a, b) && (haveOneLeader(a, b) || !either(lacksTheHolderOf) && !knowBothIDs(a, b)):
+		return Same
+	case knowBothIDs(a, b):
 		return Proved
 	case either(meetsAStrangersLog):
 		return Another
-	case haveEqualPeers(a, b) && !either(lacksTheHolderOf):
-		return Same
 	case shareAServer(a, b) && (LogOf(a).NothingToLose() || LogOf(b).NothingToLose() || shareMostPeers(a, b)):
 		return Same
 	case either(isLeftOutOf):
@@ -75,6 +75,13 @@ func haveTwoLeaders(a, b cluster.View) bool {
 	lists, isListed := slices.Contains(one.Peers, other.Leader), slices.Contains(other.Peers, one.Leader)
 	return !lists && !isListed || one.leads() && other.leads() && lists != isListed
 }
+
+func haveOneLeader(a, b cluster.View) bool {
+	one, other := leaderOf(a), leaderOf(b)
+	return one != nil && other != nil && one.Leader == other.Leader
+}
+
+func knowBothIDs(a, b cluster.View) bool { return len(peerIDs(a)) > 0 && len(peerIDs(b)) > 0 }
 
 // peerIDs are those of a Raft configuration that could be read. Status.Peers gives only addresses.
 func peerIDs(v cluster.View) (ids []string) {
@@ -122,7 +129,7 @@ func liesWithin(a, b cluster.View) bool {
 func meetsAStrangersLog(a, b cluster.View) bool {
 	own, theirs := peerAddrs(a), peerAddrs(b)
 	awaited := leaderOf(b) == nil && (namesAServerOf(b, a) || 2*shared(own, theirs) > len(own))
-	return len(peerIDs(a)) > 0 && (lacksTheHolderOf(a, b) || isWhole(b)) && !awaited &&
+	return len(peerIDs(a)) > 0 && (lacksTheHolderOf(a, b) || isWhole(b)) && !awaited && !haveOneLeader(a, b) &&
 		shared(idsOf(runningServers(a)), idsOf(b.Members)) == 0
 }
 
@@ -147,8 +154,8 @@ func haveEqualPeers(a, b cluster.View) bool {
 // isLeftOutOf reports whether a holds a log, and b's leader has all its peers
 // alive without it, and nothing suggests that it has removed it.
 func isLeftOutOf(a, b cluster.View) bool {
-	leader, own := leaderOf(b), leaderOf(a)
-	if leader == nil || len(logsOf(a)) == 0 || own != nil && own.Leader == leader.Leader {
+	leader := leaderOf(b)
+	if leader == nil || len(logsOf(a)) == 0 || haveOneLeader(a, b) {
 		return false
 	}
 	// A leader that has restarted has forgotten whom it removed, but strangers hardly take over this many addresses.

@@ -110,6 +110,7 @@ func (r *round) update(ctx context.Context) *cluster.Error {
 	p.Waited, p.AccountAge, p.Silence = time.Since(r.began), time.Since(r.accountRead), time.Since(r.run.lastHeard)
 	p.OutOfTime = cluster.Expired(ctx)
 	p.SinceJoin, p.SinceFirstPool = time.Since(r.run.joiner.lastJoin), time.Since(r.firstPoolRead)
+	f.Memory.Age(time.Now())
 	f.NewsSpreading = p.SinceJoin < joinAfterglow
 
 	if !r.targets.Update(r.config.Configured.TargetPort(r.config.Port, f.Self, r.config.Pool), p.Waited >= rule.LookupPatience || p.OutOfTime) {

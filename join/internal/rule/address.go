@@ -100,6 +100,9 @@ func (f *Facts) sort(a cluster.Address) Judgement {
 	}
 	first := f.sortByPool(a, s)
 	j := f.afterJoins(a, first)
+	if first.ownCluster() {
+		j.Entry = first.Entry
+	}
 	j.isOption = first.isOption && j.State != cluster.StateRefused // a failed join does not make the next cluster the best
 	return j
 }

@@ -28,6 +28,17 @@ type choice struct {
 
 // choose ranks the addresses, and holds back those that the judge passes over.
 func (f *Facts) choose(judged []Judgement) (c choice) {
+	// An agent that sees its own servers is no orphan, even while its list can't show them at their new addresses.
+	for i, own := range judged {
+		if addr := f.Addresses[i].AddrPort; own.ownCluster() && len(f.Seen[addr].Servers) > 0 {
+			for n := range judged {
+				if j := &judged[n]; j.State == cluster.StateJoinable && !j.ownCluster() && j.isOption {
+					j.State, j.Rival = cluster.StateWaiting, addr
+				}
+			}
+			return c
+		}
+	}
 	options := f.options(judged)
 	if len(options) == 0 {
 		return c
@@ -79,9 +90,6 @@ func (f *Facts) choose(judged []Judgement) (c choice) {
 func (f *Facts) options(judged []Judgement) (options []*option) {
 	byServers, at := map[string]*option{}, map[netip.AddrPort]*option{}
 	for i, j := range judged {
-		if j.Entry == judge.OwnCluster && j.State == cluster.StateJoinable {
-			return nil
-		}
 		if !j.isOption {
 			continue
 		}

@@ -24,6 +24,7 @@ type Listing struct {
 	Entry    *cluster.Member // under the agent's name; nil if there is none
 	Witness  netip.AddrPort  // the member that was looked at, if one was
 	ByLook   bool            // the standing is the witness's word, not the catalog's
+	CutShort bool            // time ran out before the cluster could be asked
 	// Rejoin is what the rule makes of joining the witness again, where the agent is not listed.
 	Rejoin Judgement
 }
@@ -37,6 +38,12 @@ func (f *Facts) leadsItself() bool {
 // LeaderInDoubt reports whether the catalog has said no in this round, or the agent does not list its leader.
 func (f *Facts) LeaderInDoubt() bool {
 	return f.Doubt.denies() || f.Members != nil && !f.Members.Filtered && f.Members.leader(f.Raft.Leader) == nil
+}
+
+// nameMayBeContested reports whether the pool has held a vote since a look last showed the agent. The
+// catalog goes on confirming the loser of a name conflict, in the seconds until its gossip shuts down.
+func (f *Facts) nameMayBeContested() bool {
+	return f.Pool == cluster.LAN && f.Self.LAN.QueryClock > max(1, f.Memory.queriesSettled)
 }
 
 // aclsClose reports whether ACLs deny the catalog, or may be hiding the node in it.

@@ -39,9 +39,10 @@ type Memory struct {
 	aliases       map[netip.AddrPort]time.Time // when each was confirmed
 	refusals      map[netip.AddrPort]refusal   // by the agent, in answer to a join
 	// closedServers want a certificate on their RPC port that this process lacks.
-	closedServers map[netip.AddrPort]refusal
-	lookTimes     map[netip.AddrPort]time.Duration // for addresses where a look has stalled
-	confirmation  confirmation
+	closedServers  map[netip.AddrPort]refusal
+	lookTimes      map[netip.AddrPort]time.Duration // for addresses where a look has stalled
+	confirmation   confirmation
+	queriesSettled uint64 // the query clock at the last look at the cluster's view
 }
 
 // confirmation is what the last look at the cluster's view gave, be it nothing.
@@ -125,6 +126,9 @@ func (m *Memory) learnOfLooks(f *Facts, now time.Time) {
 }
 
 func (m *Memory) learnOfListing(f *Facts, d Decision, now time.Time) {
+	if d.Verdict.Joined() && f.Seen[d.Listing.Witness] != nil {
+		m.queriesSettled = f.Self.LAN.QueryClock
+	}
 	switch {
 	case !d.Verdict.Joined(), f.Self == nil, f.catalogListing().Standing == Listed:
 		m.confirmation = confirmation{}
@@ -168,6 +172,10 @@ func (m *Memory) Expire(now time.Time, refusalLifetime time.Duration) {
 	maps.DeleteFunc(m.aliases, func(_ netip.AddrPort, at time.Time) bool { return now.Sub(at) >= aliasLifetime })
 	maps.DeleteFunc(m.refusals, func(_ netip.AddrPort, r refusal) bool { return now.Sub(r.at) >= refusalLifetime })
 	maps.DeleteFunc(m.closedServers, func(_ netip.AddrPort, r refusal) bool { return now.Sub(r.at) >= closedLifetime })
+}
+
+// Age marks a confirmation that may no longer be reused.
+func (m *Memory) Age(now time.Time) {
 	m.confirmation.expired = now.Sub(m.confirmation.at)+m.Interval >= noticeTime
 }
 

@@ -38,9 +38,9 @@ func (p planner) confirm(v Verdict, judged []Judgement) Decision {
 	l := p.catalogListing()
 	settling := p.SinceJoin < settleTime
 	switch {
-	case l.Standing == Listed:
+	case l.Standing == Listed && !p.nameMayBeContested():
 		return Decision{Verdict: v, Listing: l}
-	case recalled && !settling:
+	case recalled && !settling && l.Standing != Listed:
 		return Decision{Verdict: v, Listing: Listing{Standing: earlier.standing}}
 	case p.OutOfTime:
 	case l.denies() && settling:
@@ -64,6 +64,10 @@ func (p planner) confirm(v Verdict, judged []Judgement) Decision {
 	}
 	if l.Standing == StandingUnknown && p.Doubt.denies() {
 		l = p.Doubt
+	}
+	if l.Standing == StandingUnknown && p.OutOfTime && !p.WillRetry && p.Seen[l.Witness] == nil {
+		// Given the time, ensure might hear a no and join.
+		return Decision{Verdict: Verdict{Reason: cluster.ReasonNotJoined}, Listing: Listing{CutShort: true}}
 	}
 	return p.afterListing(v, l)
 }

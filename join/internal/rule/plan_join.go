@@ -46,6 +46,8 @@ func (p planner) lookOrJoin(judged []Judgement, t Counts) (Decision, bool) {
 		return join, judged[best].ownCluster() || !slices.ContainsFunc(judged, Judgement.needsEvidence)
 	case len(unseen) > 0 && (looking.LookAll || !seen.Readable() && seen.Outcome != cluster.LookKeyless):
 		return looking, true // a pool that can be read is the better way in
+	case len(unseen) == 1 && p.hasJoined(unseen[0]):
+		return looking, true // what came of that join decides the next
 	case len(unseen) > 0 && p.HasLeader():
 		return looking, true // one of them may be an alias, and then no join is needed
 	case p.Resolving > 0 && looking.LookAll && len(seen.Servers) < p.Self.Expect:
@@ -100,13 +102,18 @@ func (p planner) waitsForEveryLook() bool {
 	return p.Self.IsServer() || len(p.Members.Servers) > 0
 }
 
+func (f *Facts) hasJoined(addr netip.AddrPort) bool {
+	result, tried := f.Joins[addr]
+	return tried && result.Failure == nil
+}
+
 func (p planner) unseen(judged []Judgement) []netip.AddrPort {
 	var unseen []netip.AddrPort
 	for i, a := range p.Addresses {
 		if !judged[i].Outside() || p.Seen[a.AddrPort] != nil {
 			continue
 		}
-		if result, tried := p.Joins[a.AddrPort]; tried && result.Failure == nil {
+		if p.hasJoined(a.AddrPort) {
 			return []netip.AddrPort{a.AddrPort} // just joined: if it is an alias now, the rest can be spared
 		}
 		unseen = append(unseen, a.AddrPort)

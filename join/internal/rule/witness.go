@@ -70,9 +70,9 @@ func (f *Facts) fellowMembers(judged []Judgement) []netip.AddrPort {
 		servers = append(servers, server.Addr)
 	}
 	for i, j := range judged {
-		switch result, tried := f.Joins[f.Addresses[i].AddrPort]; {
+		switch {
 		case j.State != cluster.StateMember:
-		case tried && result.Failure == nil:
+		case f.hasJoined(f.Addresses[i].AddrPort):
 			entered = append(entered, j.Member.Addr)
 		case !j.Member.IsServer() || !j.Member.Alive():
 			clients = append(clients, j.Member.Addr)

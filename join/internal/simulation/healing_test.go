@@ -57,6 +57,10 @@ func (f *fleet) owed(h *host, since time.Time) (debt string, excuse tally) {
 		if slices.Contains([]cluster.Reason{cluster.ReasonNameConflict, cluster.ReasonNodeIDConflict, cluster.ReasonNotListed}, report.Reason) && (f.hasTwin(h) || h.keyless && state.NameInUse || state.Leader != nil && !state.Leader.State(cluster.LAN).Running) {
 			return "", nameTaken
 		}
+		if report.Reason == cluster.ReasonNotListed && h.lacksFiles() && state.Leader != nil &&
+			!slices.Contains(state.Leader.State(cluster.LAN).Alive, h.agent) {
+			return "", filesHidden // the report is right, and only the leader's address speaks for a join
+		}
 		return debt + report.Message, ""
 	}
 	members, own := h.matches(addresses, state)
@@ -121,10 +125,16 @@ func (h *host) excuse(addr netip.AddrPort, addresses []netip.AddrPort, state mem
 		return clustersLevel
 	case len(logsInPool(h.agent)) == 0 && !h.watcher.showsNoPast() && !h.mayFollowAll(addr):
 		return orphanKeptOut
+	case h.lacksEvidence(addr, state) && h.lacksFiles():
+		return filesHidden
 	case h.lacksEvidence(addr, state):
 		return noEvidence
 	}
 	return ""
+}
+
+func (h *host) lacksFiles() bool {
+	return h.keyless || h.agent.Config().RPC == memcluster.MutualTLSHidden
 }
 
 func (h *host) namesSeveralClusters(addresses []netip.AddrPort) bool {
@@ -161,7 +171,7 @@ func (h *host) lacksEvidence(addr netip.AddrPort, state memcluster.State) bool {
 		expect := server.Config().BootstrapExpect
 		return expect > 0 && expect <= len(servers)
 	})
-	return stuck || len(servers) > 1 && config.RPC == memcluster.MutualTLSHidden && !state.LooksNew
+	return stuck || config.RPC == memcluster.MutualTLSHidden && (len(servers) > 1 || !h.watcher.showsNoPast())
 }
 
 // hasHeardOf reports whether every pool at an address has a server that the agent has ever listed, or has as a Raft peer.

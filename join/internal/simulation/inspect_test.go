@@ -88,7 +88,7 @@ func disagreement(h *host, said map[command]cluster.Report) string {
 		for _, a := range target.Addresses {
 			outside = outside || a.State != cluster.StateMember && a.State != cluster.StateSelf
 			tie = tie || a.Reason == cluster.ReasonSplitBrain
-			merge = merge || a.Reason == cluster.ReasonWouldMerge && slices.ContainsFunc(h.agent.Behind(a.Address), holdsALog)
+			merge = merge || a.Reason == cluster.ReasonWouldMerge && slices.ContainsFunc(h.agent.Behind(a.Address), h.isAnotherLog)
 		}
 	}
 	switch {
@@ -108,7 +108,9 @@ func disagreement(h *host, said map[command]cluster.Report) string {
 	return ""
 }
 
-func holdsALog(agent *memcluster.Agent) bool { return len(logsInPool(agent)) > 0 }
+func (h *host) isAnotherLog(there *memcluster.Agent) bool {
+	return h.canPairWith(there) && len(logsInPool(there)) > 0
+}
 
 func holdsOwnLog(agent *memcluster.Agent) bool { return agent.State(cluster.LAN).Cluster != 0 }
 
@@ -175,4 +177,13 @@ func (p *process) judgeStart(dials []netip.AddrPort) {
 	case fuses(now):
 		p.count(changedSinceLook)
 	}
+}
+
+// noteLogs keeps the truth about the pool of an agent that the process has heard from.
+func (p *process) noteLogs(there *memcluster.Agent) {
+	logs := logsListed(there)
+	removed := slices.ContainsFunc(serversInPool(there), func(s *memcluster.Agent) bool { return s.State(cluster.LAN).Removed })
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.logsSeen, p.sawRemoved = union(p.logsSeen, logs), p.sawRemoved || removed
 }

@@ -27,6 +27,7 @@ const (
 	mergeRemembered tally = "5, by design: the watcher had refused the address as another cluster"
 	nameTaken       tally = "5, by design: another node has its name or node ID, or its leader's"
 	alreadyJoined   tally = "5, by design: it is joined through another address"
+	filesHidden     tally = "5, by design: without the gossip key or the TLS files, only a guess would join"
 	orphanKeptOut   tally = "5, by design: an orphan saw no sign of a replacement, and lacks --follow any"
 	clustersLevel   tally = "5, by design: the targets of a side without a log lead to several clusters"
 )
@@ -37,7 +38,7 @@ var ceilings = map[tally]int{
 	sawSomethingNew: 190, unlistedSinceLook: 280, wasRemoved: 50,
 	aloneAllowed: 4000, soleServer: 19_000,
 	noEvidence: 60, mergeRemembered: 100, nameTaken: 1700, alreadyJoined: 40,
-	orphanKeptOut: 2000, clustersLevel: 1000,
+	filesHidden: 400, orphanKeptOut: 2000, clustersLevel: 1000,
 }
 
 // ceiling scales that to a run, with room for chance in a short one.

@@ -195,10 +195,9 @@ func (targets addressLines) String() (text string) {
 
 func (p *process) noteCompany() {
 	state := p.State(p.config.Pool)
-	logs := logsListed(p.Agent)
+	p.noteLogs(p.Agent)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.logsSeen = union(p.logsSeen, logs)
 	p.company = p.company || !p.host.alone(state)
 	p.leading = p.leading || state.Leader == p.Agent
 	p.listed.add(p.Agent, p.config.Pool, p.world.Agents())
@@ -224,7 +223,11 @@ func (p *process) Raft(ctx context.Context) (cluster.Raft, error) {
 
 func (p *process) AskServer(ctx context.Context, query cluster.ServerQuery) cluster.ServerAnswer {
 	defer p.noteSide()
-	return p.Agent.AskServer(ctx, query)
+	answer := p.Agent.AskServer(ctx, query)
+	for _, there := range p.Behind(query.Server.Addr) {
+		p.noteLogs(there)
+	}
+	return answer
 }
 
 func (p *process) CatalogNode(ctx context.Context, name string) (cluster.CatalogNode, error) {
@@ -286,16 +289,13 @@ func (p *process) noteLook(addr netip.AddrPort, read bool) {
 	seen.paused = slices.ContainsFunc(p.world.Agents(), func(a *memcluster.Agent) bool { return a.LANAddr() == addr && a.State(cluster.LAN).Paused })
 	for _, there := range p.Behind(addr) {
 		seen.sides, seen.logs = append(seen.sides, p.fleet.sideOf(there)), append(seen.logs, logsListed(there)...)
+		p.noteLogs(there)
 		seen.replaces = seen.replaces || read && len(logsInPool(p.Agent)) == 0 && p.mayFollow(there)
 	}
-	removed := slices.ContainsFunc(p.Behind(addr), func(there *memcluster.Agent) bool {
-		return slices.ContainsFunc(serversInPool(there), func(s *memcluster.Agent) bool { return s.State(cluster.LAN).Removed })
-	})
 	p.noteCompany()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.sawRemoved = p.sawRemoved || removed
-	p.looks[addr], p.logsSeen = seen, union(p.logsSeen, seen.logs)
+	p.looks[addr] = seen
 	if read && len(p.listed) > 0 {
 		p.lookedListed = seen.at
 	}

@@ -117,6 +117,10 @@ func (r Round) diagnoseRequirement() *cluster.Error {
 }
 
 func (r Round) diagnoseNotJoined() *cluster.Error {
+	if r.Listing.CutShort {
+		return cluster.Fail(cluster.ReasonNotJoined, "%s lists the cluster, but time ran out before the cluster said "+
+			"whether it lists %[1]s", r.Self.Name).WithHint("raise --timeout")
+	}
 	if r.Target.IsValid() {
 		return cluster.Fail(cluster.ReasonNotJoined, "%s, and time ran out before it could join", r.describeStanding()).WithHint("raise --timeout")
 	}
