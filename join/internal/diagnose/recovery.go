@@ -24,6 +24,8 @@ type LogReading struct {
 
 func (r LogReading) holdsLog() bool { return len(r.Peers) > 0 }
 
+func (r LogReading) hasIDs() bool { return len(r.PeerIDs) > 0 }
+
 func (r LogReading) name() string { return r.Server.Name }
 
 // view is the server by itself, so that being in one pool counts for nothing.
@@ -77,9 +79,8 @@ const startTheMissing = "start the missing servers with their data: that loses n
 
 // Advise gives a quorum_lost finding its way back, or says why there is none to offer.
 func (r *Recovery) Advise(f *cluster.Finding) {
-	survivors := slices.DeleteFunc(slices.Clone(r.Alive), func(s LogReading) bool { return !s.holdsLog() })
-	slices.SortStableFunc(survivors, func(a, b LogReading) int { return b.Log.Compare(a.Log) })
-	if why := cmp.Or(r.whyNoSurvivors(survivors), r.whyNotGone()); why != "" {
+	survivors, doubtful := r.logs()
+	if why := cmp.Or(r.whyNoSurvivors(survivors, doubtful), r.whyNotGone()); why != "" {
 		f.Fix = startTheMissing + "No raft/peers.json is offered, because " + why
 		return
 	}
@@ -94,8 +95,9 @@ func (r *Recovery) Advise(f *cluster.Finding) {
 	// Only the operator can tell a host that is off from one that is cut off. The IDs are the hard part.
 	if silent := r.missing(func(m LogReading) bool { return m.Problem != "" && !m.Refused }); len(silent) > 0 {
 		f.Fix = startTheMissing + fmt.Sprintf("No raft/peers.json is offered, because a server that is only cut off "+
-			"from here may still have a leader, and recovery would then make two clusters: %s. Once you have made sure that "+
-			"the missing hosts are off for good, follow docs/replacing-servers.md with these survivors, the most recent log first: %s",
+			"from here may still have a leader, and recovery would then make two clusters: %s. "+
+			"Once you have made sure that the missing hosts are off for good, "+
+			"follow docs/replacing-servers.md with these survivors, the most recent log first: %s",
 			all(silent, func(m LogReading) string { return fmt.Sprintf("%s (%s)", m.name(), m.Problem) }),
 			all(survivors, func(s LogReading) string {
 				return fmt.Sprintf("%s (id %s, address %s)", s.name(), s.Server.ID, cluster.RPCAddr(&s.Server))
@@ -113,6 +115,9 @@ func (r *Recovery) Advise(f *cluster.Finding) {
 		"3. On %[4]s, write this (peers_json, with --json) to raft/peers.json in the data directory: %[5]s "+
 		"4. Start %[1]s first, then any other survivor, and add empty servers once there is a leader",
 		best.name(), best.Log.Term, best.Log.Index, all(survivors, LogReading.name), file)
+	if len(doubtful) > 0 {
+		f.Fix += ". Keep these stopped, as their logs are not shown to be this cluster's: " + all(doubtful, LogReading.name)
+	}
 }
 
 // all leaves out none, as a step that must be taken on each can't.
@@ -128,7 +133,7 @@ func (r *Recovery) missing(fits func(LogReading) bool) []LogReading {
 	return slices.DeleteFunc(slices.Clone(r.Missing), func(m LogReading) bool { return !fits(m) })
 }
 
-func (r *Recovery) whyNoSurvivors(survivors []LogReading) string {
+func (r *Recovery) whyNoSurvivors(survivors, doubtful []LogReading) string {
 	if r.Pools > 1 {
 		return fmt.Sprintf("this datacenter's servers are in %d pools, and another may hold its log too", r.Pools)
 	}
@@ -145,15 +150,29 @@ func (r *Recovery) whyNoSurvivors(survivors []LogReading) string {
 	if !slices.ContainsFunc(survivors, func(s LogReading) bool { return !s.Server.ReadReplica }) {
 		return "no server that answers holds a log and may vote; if none can, restore a snapshot into a new cluster"
 	}
-	// The agent's own log has node IDs, and so can vouch for a server whose list of peers differs.
-	witness := survivors[max(0, slices.IndexFunc(survivors, func(s LogReading) bool { return len(s.PeerIDs) > 0 }))]
-	for _, s := range survivors {
-		if s.name() != witness.name() && judge.Compare(witness.view(), s.view()) != judge.Same {
-			return fmt.Sprintf("%s and %s are not shown to hold the same cluster's log; "+
-				"run consul-join doctor on each, and stop one that does not belong", witness.name(), s.name())
-		}
+	// A doubtful log is left out only beside the agent's own, and only if that can lose nothing.
+	besideOwn := slices.ContainsFunc(survivors, LogReading.hasIDs)
+	if len(doubtful) > 0 && (!besideOwn || doubtful[0].Log.Compare(survivors[0].Log) > 0) {
+		return fmt.Sprintf("%s and %s are not shown to hold the same cluster's log; "+
+			"run consul-join doctor on each, and stop one that does not belong", survivors[0].name(), doubtful[0].name())
 	}
 	return ""
+}
+
+// logs sorts the servers that hold a log, the most recent first, by whether it is shown to be this cluster's.
+func (r *Recovery) logs() (survivors, doubtful []LogReading) {
+	holders := slices.DeleteFunc(slices.Clone(r.Alive), func(s LogReading) bool { return !s.holdsLog() })
+	slices.SortStableFunc(holders, func(a, b LogReading) int { return b.Log.Compare(a.Log) })
+	// The agent's own log has node IDs, and so can vouch for a server whose list of peers differs.
+	witness := max(0, slices.IndexFunc(holders, LogReading.hasIDs))
+	for i, s := range holders {
+		if i == witness || judge.Compare(holders[witness].view(), s.view()) == judge.Same {
+			survivors = append(survivors, s)
+		} else {
+			doubtful = append(doubtful, s)
+		}
+	}
+	return survivors, doubtful
 }
 
 func (r *Recovery) whyNotGone() string {

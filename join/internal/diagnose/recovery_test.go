@@ -39,7 +39,15 @@ func TestWhenRecoveryIsOffered(t *testing.T) {
 		"another list of peers, where the agent's own log has the node ID": {func(r *Recovery) {
 			r.Alive[0].PeerIDs, r.Alive[1].Peers = []string{"id1", "id2", "id3", "id4", "id5"}, r.Alive[1].Peers[:4]
 		}, []string{"id1", "id2"}, ""},
+		"an older log on a server that the agent's own log lacks": {func(r *Recovery) {
+			r.Alive[0].PeerIDs = []string{"id1", "id2", "id3", "id4", "id5"}
+			r.Alive = append(r.Alive, server(6, older, 6, 7, 8))
+		}, []string{"id1", "id2"}, "not shown to be this cluster's: s6"},
 
+		"a later log on such a server": {func(r *Recovery) {
+			r.Alive[0].PeerIDs = []string{"id1", "id2", "id3", "id4", "id5"}
+			r.Alive = append(r.Alive, server(6, cluster.LogEnd{Term: 4}, 6, 7, 8))
+		}, nil, "not shown to hold the same"},
 		"a stranger's log":   {func(r *Recovery) { r.Alive[1] = server(2, older, 2, 7, 8) }, nil, "not shown to hold the same"},
 		"an unreadable log":  {func(r *Recovery) { r.Alive[1].Problem = "TLS failed" }, nil, "s2 can't be read: TLS failed"},
 		"no log at all":      {func(r *Recovery) { r.Alive = []LogReading{server(6, cluster.LogEnd{})} }, nil, "snapshot"},
