@@ -177,11 +177,12 @@ func (p process) holds(at endpoint) (holds, known bool) {
 	}
 	defer func() { _ = dir.Close() }()
 	socket := "socket:[" + strconv.FormatUint(at.inode, 10) + "]"
+	fd, target := int(dir.Fd()), make([]byte, len(socket)+1)
 	// A server has thousands, and its listeners are among the first.
 	for names, _ := dir.Readdirnames(64); len(names) > 0; names, _ = dir.Readdirnames(64) {
 		for _, name := range names {
-			target, err := os.Readlink(dir.Name() + "/" + name)
-			if target == socket || os.IsPermission(err) {
+			n, err := unix.Readlinkat(fd, name, target)
+			if err == nil && string(target[:n]) == socket || os.IsPermission(err) {
 				return err == nil, err == nil
 			}
 		}
