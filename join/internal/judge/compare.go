@@ -160,7 +160,7 @@ func isLeftOutOf(a, b cluster.View) bool {
 	}
 	// A leader that has restarted has forgotten whom it removed, but strangers hardly take over this many addresses.
 	common := shared(leader.Peers, peerAddrs(a))
-	wasRemoved := mourns(b, a) || common > 2 || common == 2 && len(leader.Peers) == 2
+	wasRemoved := mourns(b, a) || !mourns(a, b) && (common > 2 || common == 2 && len(leader.Peers) == 2)
 	return !wasRemoved && shared(leader.Peers, rpcAddrs(runningServers(b))) == len(leader.Peers)
 }
 

@@ -29,6 +29,8 @@ type Config struct {
 
 	Server          bool
 	BootstrapExpect int // implies Server
+	// ReadReplica and NoWANPort change only its tags, and so are for a world that is still.
+	ReadReplica, NoWANPort bool
 
 	GossipKey string // base64, as in Consul's configuration
 	RetryJoin []string
@@ -143,7 +145,9 @@ func (a *Agent) configure(c Config) {
 		}
 		wan := lan
 		wan.Name, wan.Addr = c.Name+"."+c.Datacenter, a.WANAddr()
-		lan.WANPort, a.own[cluster.WAN] = WANPort, wan
+		if lan.ReadReplica, a.own[cluster.WAN] = c.ReadReplica, wan; !c.NoWANPort {
+			lan.WANPort = WANPort
+		}
 	}
 	a.own[cluster.LAN] = lan
 }

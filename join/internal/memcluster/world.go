@@ -35,6 +35,8 @@ type Options struct {
 	// Latency is the longest that a call takes when nothing is wrong; none. It
 	// varies from call to call, so that goroutines wake one at a time.
 	Latency time.Duration
+	// Still stops gossip and Raft, so that the world stays as [Agent.Arrange] has it.
+	Still bool
 	// Seed decides each latency, and each choice of a load balancer.
 	Seed uint64
 	// Log, if set, is told what happens. It must not use the world.
@@ -53,7 +55,8 @@ type World struct {
 	version  int
 	agents   []*Agent
 	clusters []*raftLog
-	met      map[[2]int]bool // by the clusters' numbers
+	named    map[string]*raftLog // by Arrange
+	met      map[[2]int]bool     // by the clusters' numbers
 	joins    []*pendingJoin
 	hosts    map[netip.Addr]*Agent // the agent that last started at each IP
 	services map[netip.AddrPort]service
@@ -73,6 +76,7 @@ func New(options Options) *World {
 		services: map[netip.AddrPort]service{},
 		names:    map[string]Record{},
 		met:      map[[2]int]bool{},
+		named:    map[string]*raftLog{},
 		lookups:  map[string]int{},
 	}
 }
@@ -104,8 +108,10 @@ func (w *World) step() {
 	w.due = time.Time{}
 	w.version++
 	w.finishJoins()
-	w.stepGossip()
-	w.stepRaft()
+	if !w.options.Still {
+		w.stepGossip()
+		w.stepRaft()
+	}
 }
 
 // reached reports whether a moment has come. If not, it books a step for it.

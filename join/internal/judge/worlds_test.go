@@ -1,0 +1,163 @@
+package judge_test
+
+import (
+	"cmp"
+	"context"
+	"flag"
+	"fmt"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/inspect"
+	"github.com/consul-join/consul-join/join/internal/round"
+)
+
+var update = flag.Bool("update", false, "write the commands' answers into testdata")
+
+// TestWorlds runs the real commands in each world of testdata, whose README has the format.
+func TestWorlds(t *testing.T) {
+	files, _ := filepath.Glob("testdata/*.txt")
+	if len(files) == 0 {
+		t.Fatal("there are no worlds")
+	}
+	for _, file := range files {
+		text, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		worlds := strings.Split(string(text), "\n== ")
+		for i, want := range worlds[1:] {
+			title, _, _ := strings.Cut(want, "\n")
+			t.Run(title, func(t *testing.T) {
+				synctest.Test(t, func(t *testing.T) { worlds[i+1] = play(t, want) })
+				if got := worlds[i+1]; got != want && !*update {
+					t.Errorf("%s has:\n%s\nThe commands say:\n%s", file, want, got)
+				}
+			})
+		}
+		if *update {
+			if err := os.WriteFile(file, []byte(strings.Join(worlds, "\n== ")), 0o600); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+}
+
+// play gives a world's text back, with the answer of each command after its colon.
+func play(t *testing.T, text string) string {
+	lines := strings.Split(text, "\n")
+	var setUp []string
+	var asking []string
+	for i, line := range lines[1:] {
+		words := strings.Fields(line)
+		switch {
+		case len(words) == 0 || strings.HasPrefix(line, "#"):
+		case words[0] == "on":
+			asking = words[1:]
+		case strings.HasSuffix(words[0], ":") && len(asking) > 0:
+			answer := build(t, setUp).ask(t, strings.TrimSuffix(words[0], ":"), asking[0], asking[1:])
+			lines[i+1] = fmt.Sprintf("  %-10s %s", words[0], answer)
+		default:
+			setUp = append(setUp, line)
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (w *world) ask(t *testing.T, command, label string, arguments []string) string {
+	n := w.node(t, label)
+	var targets []string
+	var policy cluster.Policy
+	for _, argument := range arguments {
+		switch argument {
+		case "--follow=any":
+			policy.Follow = cluster.FollowAny
+		case "--allow-merge":
+			policy.AllowMerge = true
+		default:
+			targets = append(targets, w.node(t, argument).agent.IP().String())
+		}
+	}
+	config, start := n.agent.JoinConfig(targets...), n.agent.PreflightConfig()
+	if config.Policy = policy; n.has("keyless") {
+		config.Configured.Encrypt, start.Configured.Encrypt, start.Complete = "", "", false
+	}
+	if start.Follow, start.AllowMerge, start.Targets = policy.Follow, policy.AllowMerge, config.Targets; n.has("no-node-id") {
+		start.Node.ID = ""
+	}
+	if n.has("bind-all") {
+		start.Node.Bind = netip.IPv4Unspecified()
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+	defer cancel()
+	joiner, err := round.New(ctx, config)
+	if err != nil {
+		t.Fatal(err)
+	}
+
+	switch command {
+	case "check":
+		report := joiner.Check(ctx)
+		if report.Reason == cluster.ReasonJoinNeeded {
+			return "join " + w.joinable(joiner.Explain(ctx))
+		}
+		return string(report.Reason)
+	case "doctor":
+		return codes(inspect.Doctor(ctx, joiner, nil).Findings)
+	case "survey":
+		report := inspect.Survey(ctx, inspect.SurveyConfig{Config: config})
+		return cluster.Count(len(report.Pools), "pool", "pools") + ", " + codes(report.Findings)
+	case "run":
+		start.Targets, start.Offered, start.Starting = nil, start.Targets, true
+	case "preflight":
+	default:
+		t.Fatalf("there is no command %s", command)
+	}
+	return w.describe(inspect.Preflight(ctx, start, n.agent))
+}
+
+func (w *world) joinable(report cluster.Report) string {
+	var addrs []netip.AddrPort
+	for _, target := range report.Targets {
+		for _, a := range target.Addresses {
+			if a.State == cluster.StateJoinable {
+				addrs = append(addrs, a.Address)
+			}
+		}
+	}
+	return w.labelsAt(addrs)
+}
+
+func (w *world) describe(c inspect.Clearance) string {
+	if !c.Clear {
+		return "refuses, " + codes(c.Findings)
+	}
+	words := fmt.Sprintf("starts, vetted %d of %d, %s", c.Vetted, c.Dials, codes(c.Findings))
+	if len(c.Addresses) > 0 {
+		words += ", writes " + w.labelsAt(c.Addresses)
+	}
+	return words
+}
+
+// codes puts a warning in brackets, and marks advice that would destroy data.
+func codes(findings []cluster.Finding) string {
+	var words []string
+	for _, f := range findings {
+		word := string(f.Code)
+		if strings.Contains(f.Fix, "empty their data") {
+			word += "+wipe"
+		}
+		if f.Severity != cluster.SeverityError {
+			word = "(" + word + ")"
+		}
+		words = append(words, word)
+	}
+	return cmp.Or(strings.Join(slices.Compact(words), " "), "no finding")
+}
