@@ -79,7 +79,8 @@ func (s *Start) Judge() (v StartVerdict) {
 	given := s.from(Offered, RetryJoin)
 	hasServers := slices.ContainsFunc(s.poolsOf(given), func(p *Surveyed) bool { return len(p.servers()) > 0 })
 	for _, addr := range addrsOf(given) {
-		if p := s.poolAt(addr); slices.Contains(chosen, p) || p == nil && !hasServers && s.obstacle(addr) == nil {
+		p, answers := s.poolAt(addr), s.Looks[addr].Outcome != cluster.LookUnreached
+		if slices.Contains(chosen, p) || p == nil && !hasServers && s.obstacle(addr) == nil && (!answers || !s.hasLog()) {
 			host := cluster.Member{Addr: addr}
 			if there := s.aliveAt(addr); len(there) > 0 {
 				host = there[0]

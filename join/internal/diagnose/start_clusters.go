@@ -70,7 +70,11 @@ func (s *Start) clusters(ways []Way) (r Result, chosen, doubtful []*Surveyed) {
 	findings := s.secondFounding(all)
 	for i, c := range all {
 		f, found := s.beside(all[0], c, i == 0)
-		if !found && (i == 0 || s.hasLog() || !all[0].judged().MayHoldLog()) || s.AllowMerge {
+		mayEnter := i == 0 || !all[0].judged().MayHoldLog()
+		if s.hasLog() {
+			mayEnter = c.judged().CompareView(s.ownView()) == judge.Same
+		}
+		if mayEnter && !found || s.AllowMerge {
 			chosen = append(chosen, c.whole...)
 		}
 		if f.Code == cluster.Code(cluster.ReasonUnconfirmed) {
@@ -112,7 +116,7 @@ func (s *Start) beside(first, c reached, isFirst bool) (f cluster.Finding, found
 	}
 	subject, servers := listed(addrsOf(c.ways), netip.AddrPort.String), c.united().serverNames()
 	switch {
-	case kinship == judge.Same, !slices.ContainsFunc(c.whole, mayHideLog):
+	case kinship == judge.Same, !slices.ContainsFunc(c.whole, s.mayBringLog):
 		return f, false
 	case kinship == judge.CantTell:
 		return newFinding(cluster.Code(cluster.ReasonUnconfirmed), subject,
@@ -178,4 +182,8 @@ func (s *Start) asOrphan(c reached) (f cluster.Finding, found bool) {
 			s.name(), subject), wording.FollowHint), true
 }
 
-func mayHideLog(p *Surveyed) bool { return !judge.LogOf(p.View()).NothingToLose() }
+// mayBringLog counts orphans against a server with a log, since their own servers may return.
+func (s *Start) mayBringLog(p *Surveyed) bool {
+	log := judge.LogOf(p.View())
+	return !log.NothingToLose() || log == judge.LogGone && s.hasLog()
+}

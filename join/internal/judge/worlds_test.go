@@ -109,6 +109,18 @@ func (w *world) ask(t *testing.T, command, label string, arguments []string) str
 			return "join " + w.joinable(joiner.Explain(ctx))
 		}
 		return string(report.Reason)
+	case "ensure":
+		var joined []netip.AddrPort
+		config.RetryMax, config.OnRound = 1, func(r cluster.Report) {
+			for _, attempt := range r.Joins {
+				joined = append(joined, attempt.Address)
+			}
+		}
+		joiner, _ = round.New(ctx, config) // it passed above
+		if joiner.Ensure(ctx); len(joined) == 0 {
+			return "joins nothing"
+		}
+		return "joins " + w.labelsAt(joined)
 	case "doctor":
 		return codes(inspect.Doctor(ctx, joiner, nil).Findings)
 	case "survey":
