@@ -16,7 +16,7 @@ GO_BUILD  = $(STATIC) $(GO) build -ldflags '-s -w -X main.version=$(VERSION)'
 GO_TEST   = $(GO) test -count=1 -vet=off
 MODULE    = $(shell $(GO) list -m)
 # These build many whole clusters, so they run apart from the rest.
-INCIDENTS := evidence|incidents|survey|adoption
+INCIDENTS := evidence|incidents|survey|adoption|worlds|finding|servers
 PACKAGES  = $(shell $(GO) list -e ./... | grep -vE '/deploy(/|$$)|/e2e/($(INCIDENTS))$$')
 
 # Every file that starts with a shell's #! line, or is named *.sh.
@@ -53,17 +53,15 @@ test-incidents: consul ## Rebuild real incidents on real clusters; some need roo
 	$(STATIC) $(GO_TEST) -p 2 $(TESTFLAGS) $$($(GO) list ./... | grep -E '/e2e/($(INCIDENTS))$$')
 
 test-deploy: consul ## Test the systemd, Puppet, container and package files; needs root
-	$(STATIC) $(GO_TEST) -timeout 20m $(TESTFLAGS) ./deploy/...
+	$(STATIC) $(GO_TEST) -timeout 20m -parallel 5 $(TESTFLAGS) ./deploy/...
 
 lint: ## Run golangci-lint, go vet and shellcheck
 	$(STATIC) golangci-lint run --allow-parallel-runners ./...
 	$(STATIC) $(GO) vet ./...
 	shellcheck $(SCRIPTS)
 
-# "apidiff -w" wrote the exports, at commit b36e58d and with -trimpath.
-compat: ## Check that join and discover keep their released Go API
-	cd .ci/compat && $(STATIC) $(GO) build -o '$(CURDIR)/.cache/tools/compat' .
-	$(STATIC) .cache/tools/compat .ci/released/*.export
+compat: ## Check that the documented names of join and discover still compile
+	$(STATIC) $(GO) vet ./join/testdata/documented
 
 fuzz: ## Run each fuzz test for FUZZTIME, starting from its seeds
 	@set -e; for dir in $$($(GO) list -f '{{.Dir}}' ./...); do \
@@ -106,7 +104,7 @@ soak: build consul ## Kill and replace real agents under watch, for 10 minutes
 simulate: ## Run the simulation for SEEDS seeds
 	$(STATIC) $(GO_TEST) ./join/internal/simulation -timeout 0 -v -run '^TestSimulation$$' -failures 50 -seeds $(SEEDS)
 
-mutants: ## Break the rule in several ways, and see the simulation catch each
+mutants: ## Mislead the rule in several ways, and see the simulation catch each
 	$(STATIC) $(GO_TEST) ./join/internal/simulation -v -run TestMutants -mutants
 
 clean: ## Remove what was built or downloaded

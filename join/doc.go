@@ -9,6 +9,8 @@
 //   - [Joiner.Watch] keeps the agent joined until its context ends.
 //
 // [Wait] blocks until the pool is in a given state, without joining.
+// [Joiner.Doctor], [Survey] and [Preflight] only look. Whether two pools are one
+// cluster is decided for all of them by one judge, on the evidence that each has.
 //
 // # Three kinds of settings
 //

@@ -49,6 +49,7 @@ const (
 	ReasonNameConflict    = cluster.ReasonNameConflict
 	ReasonNodeIDConflict  = cluster.ReasonNodeIDConflict
 	ReasonWouldMerge      = cluster.ReasonWouldMerge
+	ReasonSplitBrain      = cluster.ReasonSplitBrain
 	ReasonServersPaused   = cluster.ReasonServersPaused
 	ReasonUnconfirmed     = cluster.ReasonUnconfirmed
 	ReasonWANUnavailable  = cluster.ReasonWANUnavailable
