@@ -100,9 +100,9 @@ func (c *Client) Services(ctx context.Context, self *cluster.Self, defined []clu
 	for _, d := range defined {
 		tokens, entries[d.Entry] = append(tokens, d.Token), d
 	}
-	for i, token := range tokens {
+	for _, token := range tokens {
 		_, tried := m.sights[token]
-		if tried || len(m.sights) == tokensTried || i > 0 && (!self.ACLs || m.allListed(total)) {
+		if tried || len(m.sights) == tokensTried || len(m.sights) > 0 && (!self.ACLs || m.allListed(total)) {
 			continue
 		}
 		s, err := c.sightOf(ctx, self.Name, token)

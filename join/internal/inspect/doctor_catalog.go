@@ -29,13 +29,7 @@ func (e *examination) readCatalog(ctx context.Context) {
 	defer cancel()
 	if e.facts.API == nil {
 		c.NoAgentToken = e.node != nil && !api.HasAgentToken()
-		switch err := e.compareWithCatalog(ctx, api); {
-		case err == nil:
-		case cluster.AsFailure(err, cluster.ReasonAgentUnreachable).Reason == cluster.ReasonAccessDenied:
-			c.Denied, c.Guarded = true, true
-		default:
-			c.WhyNot = err.Error()
-		}
+		e.compareWithCatalog(ctx, api)
 	}
 	// Where all is in the catalog, a token that is unknown has been replaced through the API.
 	complete := c.Services != nil && c.Services.Hidden+len(c.Services.Missing) == 0
@@ -44,22 +38,26 @@ func (e *examination) readCatalog(ctx context.Context) {
 	}
 }
 
-func (e *examination) compareWithCatalog(ctx context.Context, api *consulapi.Client) error {
+func (e *examination) compareWithCatalog(ctx context.Context, api *consulapi.Client) {
 	c, self := &e.facts.Catalog, &e.facts.Self
-	node, err := api.CatalogNode(ctx, self.Name)
-	if err != nil {
-		return err
+	switch node, err := api.CatalogNode(ctx, self.Name); {
+	case err == nil:
+		c.Node, c.Guarded = &node, self.ACLs || !node.Found && e.hidesTheServers(ctx, api)
+	case cluster.AsFailure(err, cluster.ReasonAgentUnreachable).Reason == cluster.ReasonAccessDenied:
+		c.Denied, c.Guarded = true, true
+	default:
+		c.WhyNot = err.Error()
+		return
 	}
-	c.Node, c.Guarded = &node, self.ACLs || !node.Found && e.hidesTheServers(ctx, api)
 	var defined []cluster.Definition
 	if e.node != nil {
 		defined = e.node.Defined
 	}
-	services, err := api.Services(ctx, self, defined)
-	if err == nil {
+	if services, err := api.Services(ctx, self, defined); err != nil {
+		c.WhyNot = err.Error()
+	} else if !c.Denied || len(services.Missing) > 0 {
 		c.Services = &services
 	}
-	return err
 }
 
 // hidesTheServers shows ACLs that the agent knows nothing of: a catalog has every server, unless they are hidden.

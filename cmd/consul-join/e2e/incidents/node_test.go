@@ -183,7 +183,11 @@ func TestServicesThatTheAgentMayNotRegister(t *testing.T) {
 			client.Join(server)
 			client.WaitLeader()
 			client.WaitRegistered()
-			doctor(t, client).Finds(0).Skips("targets", "catalog", "services").Result.WantOutput(hint)
+			if got := doctor(t, client); acls { // the agent itself hides the service from the token that registers it
+				got.Finds(1, "error not_registered").Says("web", "acl.tokens.default").Result.WantOutput(hint)
+			} else {
+				got.Finds(0).Skips("targets", "catalog", "services").Result.WantOutput(hint)
+			}
 			doctor(t, client, "--token", consultest.ManagementToken).FailsWith("not_registered").Says("web")
 			run(t, "check", "--config-dir", client.ConfigDir(), server.Target()).Finds(0)
 		})

@@ -81,7 +81,7 @@ func TestRoutineEventsRaiseNoAlarm(t *testing.T) {
 	for ; done < len(events) || runs.Load() < int64(*routineRuns); done++ {
 		events[done%len(events)]()
 		// One event is over before the next starts: the run that is under way ends, and some more follow.
-		after := runs.Load() + 5
+		after := runs.Load() + int64(max(5, *routineRuns/80))
 		consultest.Eventually(t, func() error {
 			if runs.Load() < after {
 				return errors.New("doctor has not run again")

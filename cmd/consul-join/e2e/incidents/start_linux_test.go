@@ -61,7 +61,10 @@ func TestAnAgentThatCannotStart(t *testing.T) {
 		}
 	}
 	for name, fault := range map[string]func(*testing.T, *agent) (says string){
-		"an empty node-id":      damage("node-id", ""),
+		"an empty node-id": func(t *testing.T, a *agent) string {
+			cutSettings(t, a, "node_id")
+			return writeFile(t, a.DataDir(), "node-id", "")
+		},
 		"a damaged keyring":     damage("serf/local.keyring", `["abc`),
 		"a damaged Raft store":  damage("raft/raft.db", strings.Repeat("x", 1<<15)),
 		"a read-only directory": mount(syscall.MS_RDONLY, "read-only file system"),
@@ -89,7 +92,7 @@ func TestAnAgentThatCannotStart(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			a := consultest.NewUnstarted(t, config{Server: true, CA: consultest.NewCA(), Extra: `node_id = ""`})
+			a := consultest.NewUnstarted(t, config{Server: true, CA: consultest.NewCA()})
 			cannotStart(t, a, fault(t, a))
 		})
 	}
