@@ -45,6 +45,10 @@ func (s *Start) reach(ways []Way) (all []reached) {
 				votes += len(ways)
 			}
 		}
+		// It is already in one of the clusters that it is pointed at.
+		if votes > len(ways) && slices.ContainsFunc(byPool[p], func(w Way) bool { return w.isStillIn(p) }) {
+			votes *= len(ways)
+		}
 		return votes
 	})
 	for _, c := range clusters {

@@ -42,15 +42,16 @@ func (s *Start) isStranger(way Way, trusted []*Surveyed) bool {
 	} else if slices.Contains(trusted, p) {
 		kinship = judge.Same
 	}
+	targets := s.from(Offered, RetryJoin, Written)
+	pointedAt := slices.Contains(s.poolsOf(targets), p)
 	switch {
 	case kinship != judge.CantTell:
 		return kinship >= judge.Another
 	case s.hasLog() && len(p.servers()) > 0:
 		return s.Starting
 	case judge.Knows(&s.Self, own, p.View()):
-		return false
+		return s.Starting && len(targets) > 0 && !pointedAt // two clusters often have the same names
 	}
-	pointedAt := slices.Contains(s.poolsOf(s.from(Offered, RetryJoin, Written)), p)
 	return s.Starting || !s.hasLog() && !pointedAt && whole{p}.judged().MayHoldLog()
 }
 
@@ -65,6 +66,11 @@ func (s *Start) snapshot(reused []Way) Result {
 		if s.Starting {
 			f = newWarning(codeWouldMerge, f.Subject, fmt.Sprintf("%s, so %s is taken out of the snapshot", message, way.Name),
 				"nothing: if "+way.Name+" still runs, it is found again through the other members or the targets")
+		}
+		there := cluster.AliveServers(s.aliveAt(way.Addr))
+		if s.Starting && len(there) > 0 && slices.Contains(s.Log.Peers, cluster.RPCAddr(&there[0])) {
+			f.Fix = fmt.Sprintf("start %s soon, or block %s from here: until it is back, a leader sends its Raft log "+
+				"to that address, which can depose the leader there", way.Name, cluster.RPCAddr(&there[0]))
 		}
 		findings = append(findings, s.allowed(f))
 	}

@@ -58,6 +58,9 @@ func (a *Agent) PowerOff() {
 func (a *Agent) Leave() {
 	a.world.change(func() {
 		a.world.log("%s leaves", a)
+		if a.saveSnapshot(); len(a.snapshot.alive) > 0 {
+			a.snapshot = newSnapshot()
+		}
 		for _, pool := range a.pools() {
 			for _, other := range a.world.agents {
 				if other.lists[pool][a.index].alive() && a.hears(other) {
@@ -66,7 +69,7 @@ func (a *Agent) Leave() {
 			}
 			clear(a.lists[pool])
 		}
-		a.clock, a.snapshot = eventClock{}, newSnapshot()
+		a.clock = eventClock{}
 		a.halt(stopped)
 	})
 }

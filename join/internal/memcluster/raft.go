@@ -146,6 +146,9 @@ func (c *raftLog) reconcile(w *World) {
 		if !server.config.Server || !list[i].alive() || !c.leader.reaches(server) {
 			continue
 		}
+		if server.cluster != c && server.hasRivalBootstrap(c.leader) {
+			continue
+		}
 		if rival := server.cluster; rival != nil && rival != c {
 			if rival.leader != nil && rival.number < c.number {
 				continue // of two leaders in one pool, that of the older cluster wins
@@ -168,6 +171,13 @@ func (c *raftLog) reconcile(w *World) {
 			peer.peers = c.peers
 		}
 	}
+}
+
+// hasRivalBootstrap is why a leader won't add a server: it elects itself, and so does another in the pool.
+func (a *Agent) hasRivalBootstrap(leader *Agent) bool {
+	return a.config.BootstrapExpect == 1 && slices.ContainsFunc(a.world.agents, func(other *Agent) bool {
+		return other.config.BootstrapExpect == 1 && other.Name() != a.Name() && leader.lists[cluster.LAN][other.index].alive()
+	})
 }
 
 // dropDeadPeers removes the peers that have gone from the leader's pool, as

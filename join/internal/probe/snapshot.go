@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"net/netip"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,8 +17,11 @@ import (
 	"github.com/consul-join/consul-join/join/internal/cluster"
 )
 
-// snapshotFile is where Serf keeps the LAN pool's members, within the data directory.
-var snapshotFile = filepath.Join("serf", "local.snapshot")
+// Where Serf keeps each pool's members, within the data directory.
+var (
+	snapshotFile    = filepath.Join("serf", "local.snapshot")
+	wanSnapshotFile = filepath.Join("serf", "remote.snapshot")
+)
 
 // maxSnapshotBytes is over twice what Serf lets the file reach in a pool of 100,000.
 const maxSnapshotBytes = 64 << 20
@@ -41,6 +45,9 @@ func replay(text, ownName string, rejoinAfterLeave bool) cluster.Snapshot {
 	alive, past := map[string]netip.AddrPort{}, map[string]bool{}
 	var founder string
 	for line := range strings.Lines(text) {
+		if !strings.HasSuffix(line, "\n") {
+			break // torn by a power cut
+		}
 		line = strings.TrimSpace(line)
 		if member, found := parseAlive(line); found {
 			if len(past) == 0 {
@@ -51,8 +58,11 @@ func replay(text, ownName string, rejoinAfterLeave bool) cluster.Snapshot {
 			delete(alive, name)
 			past[name] = true
 		} else if line == "leave" && !rejoinAfterLeave {
+			// An agent that had lost all the others is an orphan still, after a restart of its service.
+			if delete(alive, ownName); len(alive) > 0 {
+				clear(past)
+			}
 			clear(alive)
-			clear(past)
 		}
 	}
 	delete(alive, ownName)
@@ -86,18 +96,29 @@ func (Host) ForgetMembers(dataDir string, names []string) error {
 		return err
 	}
 	defer root.Close()
-	text, err := root.ReadFile(snapshotFile)
+	// A server also rejoins the WAN pool, where it knows the same servers as NAME.DATACENTER.
+	err = forget(root, wanSnapshotFile, func(name string) bool {
+		return slices.Contains(names, strings.TrimSuffix(name, path.Ext(name)))
+	})
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return forget(root, snapshotFile, func(name string) bool { return slices.Contains(names, name) })
+}
+
+func forget(root *os.Root, snapshot string, isGone func(name string) bool) error {
+	text, err := root.ReadFile(snapshot)
 	if err != nil {
 		return err
 	}
 	var kept []byte
 	for line := range bytes.Lines(text) {
-		if member, found := parseAlive(string(bytes.TrimSpace(line))); found && slices.Contains(names, member.Name) {
+		if member, found := parseAlive(string(bytes.TrimSpace(line))); found && isGone(member.Name) {
 			line = []byte("not-alive: " + member.Name + "\n")
 		}
 		kept = append(kept, line...)
 	}
-	file, err := root.OpenFile(snapshotFile, os.O_WRONLY, 0)
+	file, err := root.OpenFile(snapshot, os.O_WRONLY, 0)
 	if err != nil {
 		return err
 	}

@@ -88,6 +88,11 @@ func Decide(f *Facts, pace Pace) Decision {
 	if d.Step == Join {
 		d = p.beforeJoining(d)
 	}
+	// A refusal beside a leader is remembered, so that leader must not be from before a slow look-up.
+	if d.Step == Conclude && counts.Refusal == cluster.ReasonWouldMerge && f.HasLeader() &&
+		pace.AccountAge > lookShelfLife && !pace.OutOfTime {
+		d = Decision{Step: ReadAgain}
+	}
 	d.Judged, d.Counts = judged, counts
 	if d.Step != ConfirmAgain {
 		d.Patience = min(cmp.Or(d.Patience, time.Hour), p.patience())

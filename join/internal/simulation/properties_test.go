@@ -133,11 +133,18 @@ func (p *process) judgeRound(report cluster.Report) {
 	}
 	switch {
 	case p.host.policy.AllowAlone && p.names(ownSide):
-		p.count(aloneAllowed)
+		p.countOnce(aloneAllowed)
 	case p.leading && p.config.Pool == cluster.LAN && (p.named[balancer] || p.config.Require == cluster.RequireServer || p.names(slices.Concat(ownSide, state.Failed, state.Left, state.Peers))):
-		p.count(soleServer)
+		p.countOnce(soleServer)
 	default:
 		p.fail(aloneIsNoSuccess, "%s on %s says: %s", p.command, p.Agent, report.Message)
+	}
+}
+
+// countOnce counts a verdict that the process repeats only once, so that the pace of a watcher's rounds plays no part.
+func (p *process) countOnce(what tally) {
+	if !p.last.Joined {
+		p.count(what)
 	}
 }
 
