@@ -32,10 +32,11 @@ func rollingRestart(t *testing.T) {
 			server.Name(), python)
 	}
 	n := newNode(t, nil, "")
+	n.env = append(n.env, "ANSIBLE_REMOTE_TMP="+n.dir)
 	play := func(flags ...string) deploytest.Result {
 		flags = append(flags, "-i", tempFile(t, "hosts", inventory), playbook)
 		cmd := exec.Command(deploytest.Tool(t, "ansible-playbook"), flags...)
-		cmd.Env = append(n.env, "ANSIBLE_REMOTE_TMP="+n.dir)
+		cmd.Env = n.env
 		return deploytest.Exec(t, cmd)
 	}
 	wantStarts := func(want int) {

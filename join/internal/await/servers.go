@@ -76,7 +76,9 @@ func (w *waiter) checkOnServer(
 }
 
 // callRoll asks the servers as the agent would, unless they are known to turn that down. self may be nil.
-func (w *waiter) callRoll(ctx context.Context, self *cluster.Self, peers []cluster.RaftPeer, leader netip.AddrPort) *roll {
+func (w *waiter) callRoll(
+	ctx context.Context, self *cluster.Self, peers []cluster.RaftPeer, leader netip.AddrPort,
+) *roll {
 	members, _ := probe.ReadMembers(ctx, w.agent, cluster.LAN) // without them, addresses stand for names
 	if self == nil {
 		self = new(cluster.Self)

@@ -136,7 +136,7 @@ func (t tally) checkCaughtUp(name string, parts *conditionParts) {
 		faults = []string{blindWords}
 	}
 	parts.add(false, explained(name+" to catch up", faults...))
-	parts.hint = cmp.Or(parts.hint, "a new server needs some seconds to get its vote; if this lasts, run consul-join doctor")
+	parts.hint = cmp.Or(parts.hint, "a new server needs some seconds to vote; if this lasts, run consul-join doctor")
 }
 
 func (t tally) checkSafeToStop(name string, parts *conditionParts) {

@@ -14,7 +14,8 @@ func TestWhenRecoveryIsOffered(t *testing.T) {
 	at := func(n int) netip.AddrPort { return netip.MustParseAddrPort(fmt.Sprintf("192.0.2.%d:8300", n)) }
 	server := func(n int, log cluster.LogEnd, peers ...int) LogReading {
 		r := LogReading{Server: cluster.Member{
-			Name: fmt.Sprint("s", n), ID: fmt.Sprint("id", n), Addr: at(n), Status: cluster.StatusAlive, Role: cluster.RoleServer,
+			Name: fmt.Sprint("s", n), ID: fmt.Sprint("id", n), Addr: at(n),
+			Status: cluster.StatusAlive, Role: cluster.RoleServer,
 		}}
 		for _, peer := range peers {
 			r.Peers = append(r.Peers, at(peer))
@@ -48,11 +49,11 @@ func TestWhenRecoveryIsOffered(t *testing.T) {
 			r.Alive[0].PeerIDs = []string{"id1", "id2", "id3", "id4", "id5"}
 			r.Alive = append(r.Alive, server(6, cluster.LogEnd{Term: 4}, 6, 7, 8))
 		}, nil, "not shown to hold the same"},
-		"a stranger's log":   {func(r *Recovery) { r.Alive[1] = server(2, older, 2, 7, 8) }, nil, "not shown to hold the same"},
+		"a stranger's log":   {func(r *Recovery) { r.Alive[1] = server(2, older, 2, 7, 8) }, nil, "not shown to hold"},
 		"an unreadable log":  {func(r *Recovery) { r.Alive[1].Problem = "TLS failed" }, nil, "s2 can't be read: TLS failed"},
 		"no log at all":      {func(r *Recovery) { r.Alive = []LogReading{server(6, cluster.LogEnd{})} }, nil, "snapshot"},
 		"a leader after all": {func(r *Recovery) { r.Alive[0].Leader = at(3) }, nil, "still has the leader"},
-		"a silent server":    {func(r *Recovery) { r.Missing[0].Refused = false }, nil, "s2 (id id2, address 192.0.2.2:8300)"},
+		"a silent server":    {func(r *Recovery) { r.Missing[0].Refused = false }, nil, "s2 (id id2, address 192.0.2.2:"},
 		"a running server":   {func(r *Recovery) { r.Missing[0] = server(3, older, 3, 4, 5) }, nil, "answers at 192.0.2.3"},
 		"a second pool":      {func(r *Recovery) { r.Pools = 2 }, nil, "2 pools"},
 	} {

@@ -49,7 +49,8 @@ func TestServersThatLookWellAndDoNotCount(t *testing.T) {
 		consultest.PutData(t, leader, "missed")
 		other.Start()
 		second.Wait().WantCode(0)
-		if own, err := other.API().Agent().Self(); err != nil || own["Stats"]["raft"].(map[string]any)["last_contact"] == "never" {
+		own, err := other.API().Agent().Self()
+		if err != nil || own["Stats"]["raft"].(map[string]any)["last_contact"] == "never" {
 			t.Errorf("released before %s had heard from the leader (%v)", other.Name(), err)
 		}
 	})
