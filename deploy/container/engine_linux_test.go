@@ -7,14 +7,12 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/consul-join/consul-join/deploy/internal/deploytest"
-	"github.com/consul-join/consul-join/testutil/consultest"
 )
 
 // Netavark is the backend whose networks have DNS. The limits are ones that any host allows.
@@ -45,11 +43,13 @@ func startEngine(t *testing.T) {
 	files.Write("containers.conf", engineSettings, 0o644)
 	t.Setenv("CONTAINERS_CONF", filepath.Join(files.Dir, "containers.conf"))
 	t.Setenv("STORAGE_DRIVER", "overlay")
-	// The engine's DNS server passes on what it doesn't know to this one, where nothing listens.
-	files.Write("resolv.conf", "nameserver 127.0.0.1\n", 0o644)
+	// Nothing listens here. In place of a loopback address, Podman would give containers a public server.
+	deploytest.Run(t, "ip", "address", "add", "10.99.0.1/32", "dev", "lo")
+	files.Write("resolv.conf", "nameserver 10.99.0.1\n", 0o644)
 	resolvConf := "/etc/resolv.conf"
-	if link, err := os.Readlink(resolvConf); err == nil && strings.Contains(link, "/run/") {
-		resolvConf = link[strings.Index(link, "/run/"):]
+	link, _ := os.Readlink(resolvConf) // systemd-resolved's leads into the /run that is now hidden
+	if _, inRun, found := strings.Cut(link, "/run/"); found {
+		resolvConf = "/run/" + inRun
 		deploytest.Must(t, os.MkdirAll(filepath.Dir(resolvConf), 0o755))
 		deploytest.Must(t, os.WriteFile(resolvConf, nil, 0o644))
 	}
@@ -98,7 +98,7 @@ func named(t *testing.T, name string) container {
 func run(t *testing.T, network, name string, args ...string) container {
 	t.Helper()
 	c := named(t, network+"-"+name)
-	podman(t, slices.Concat([]string{"run", "--detach", "--network", network, "--name", c.name, "--hostname", name}, args)...)
+	podman(t, append([]string{"run", "--detach", "--network", network, "--name", c.name, "--hostname", name}, args...)...)
 	return c
 }
 
@@ -180,14 +180,15 @@ func (c container) wantExit(want int) {
 	})
 }
 
-// eventually pauses between tries, since each starts several programs.
+// eventually outwaits a server's return at a new address, which takes Consul about a minute.
+// It pauses between tries, since each starts several programs.
 func eventually(t *testing.T, check func() error) {
 	t.Helper()
-	consultest.Eventually(t, func() error {
-		err := check()
-		if err != nil {
-			time.Sleep(500 * time.Millisecond)
+	for deadline := time.Now().Add(3 * time.Minute); ; time.Sleep(500 * time.Millisecond) {
+		if err := check(); err == nil {
+			return
+		} else if time.Now().After(deadline) {
+			t.Fatal(err)
 		}
-		return err
-	})
+	}
 }
