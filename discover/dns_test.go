@@ -46,10 +46,10 @@ func TestTheTTLIsTheShortestOnTheWay(t *testing.T) {
 	for name, seconds := range ttls {
 		server.SetTTL(name, seconds)
 	}
-	want := func(target string, seconds time.Duration) {
+	want := func(target string, seconds float64) {
 		t.Helper()
-		if result := resolve(t, r, target); result.Err != nil || result.TTL != seconds*time.Second {
-			t.Errorf("%s: got a TTL of %s and %v, want %d s", target, result.TTL, result.Err, seconds)
+		if result := resolve(t, r, target); result.Err != nil || result.TTL.Seconds() != seconds {
+			t.Errorf("%s: got a TTL of %s and %v, want %g s", target, result.TTL, result.Err, seconds)
 		}
 	}
 	want("consul.test.", 60)
