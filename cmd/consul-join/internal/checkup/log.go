@@ -91,7 +91,7 @@ func (h *Host) complaints(source string, lines []string) *join.AgentLog {
 	var (
 		started = regexp.MustCompile(`(?i)agent running!|started state syncer`)
 		routine = regexp.MustCompile(`\[(INFO|DEBUG|TRACE)\]|"@level":"(info|debug|trace)"|^==> (Starting|Log data)|^\s+[A-Z][\w -]+: |` +
-			`^(Start|Stopp)(ing|ed) |Deactivated successfully|Consumed .* CPU|Scheduled restart|^\t|^goroutine |^[\w./]+\(.*\)$|` +
+			`^(Start|Stopp)(ing|ed) |Deactivated successfully|Consumed .* CPU|Scheduled restart|^\t|^goroutine |^created by |^[\w./]+\(.*\)$|` +
 			`Shutdown without a Leave|context canceled|^Hint: |^No journal files`)
 		lesser = regexp.MustCompile(`\[WARN\]|"@level":"warn"|\.service\b|^Failed to start `)
 		digits = regexp.MustCompile(`\d+`)
