@@ -19,7 +19,7 @@ func TestOneServerIsBackAndAnothersIPIsAStrangers(t *testing.T) {
 		targets := a.Targets()
 
 		s.refused("would_merge", a[0], targets...)
-		s.doctor(a[0], targets...).finds(1, "error would_merge")
+		s.doctor(a[0], targets...).finds(1, "error split_brain")
 		// From outside, a1 may be a server that b has removed.
 		s.survey(a[0], targets...).finds(1, "error split_brain").showsPools(2).sparesData()
 
@@ -82,7 +82,7 @@ func TestAServerRestartsAloneUnderMutualTLS(t *testing.T) {
 		inWorld(t, func(s *site) {
 			alone, b, targets := restart(s)
 			s.refused("would_merge", alone, targets...)
-			s.doctor(alone, targets...).finds(1, "error would_merge")
+			s.doctor(alone, targets...).finds(1, "error split_brain")
 			alone.Kill()
 			s.pointAt(alone, targets...)
 			s.startIfClear(alone, s.preflight(alone).finds(78, "error would_merge"))
