@@ -73,7 +73,7 @@ func TestAClusterComesBackFromAPowerCut(t *testing.T) {
 	preflight(t, consultest.NewUnstarted(t, cfg), all[:2]...).clears().gives(servers[:2]...)
 	cannotAsk := cfg
 	cannotAsk.AutoEncrypt = true
-	preflight(t, consultest.NewUnstarted(t, cannotAsk), all[:2]...).clears("split_brain")
+	preflight(t, consultest.NewUnstarted(t, cannotAsk), all[:2]...).clears("unconfirmed")
 
 	// Raft needs no gossip, so a server that missed a key rotation still adds to the quorum.
 	write(t, filepath.Join(last.DataDir(), "serf", "local.keyring"), `["`+consultest.NewGossipKey()+`"]`)

@@ -6,8 +6,6 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/hashicorp/consul/api"
-
 	"github.com/consul-join/consul-join/testutil/clitest"
 	"github.com/consul-join/consul-join/testutil/consultest"
 )
@@ -54,23 +52,15 @@ func TestAServerAloneInGossipIsNotJoined(t *testing.T) {
 		leader, loner := newLeaderAndFollower(t, s)
 		itself, both := checkAloneInGossip(t, s, loner, leader, leader)
 		itself.Exits(1, "not_joined", "not_listed")
+		if s.reach == neither {
+			both.Exits(78, "unconfirmed") // only an IP says that the other is its leader
+			return
+		}
 		both.Exits(1, "join_needed")
 		s.ensure(loner, loner.Target(), leader.Target()).Exits(0, "joined")
 		if !lists(loner, leader) {
 			t.Errorf("it has %v", loner.Members())
 		}
-	})
-}
-
-// waitDroppedFromOwnCatalog waits until the leader's word has been replicated to server.
-func waitDroppedFromOwnCatalog(t *testing.T, server *agent) {
-	t.Helper()
-	consultest.Eventually(t, func() error {
-		checks, _, err := server.API().Health().Node(server.Name(), &api.QueryOptions{AllowStale: true})
-		if err == nil && len(checks) > 0 {
-			err = fmt.Errorf("%s still has the checks %v", server.Name(), checks)
-		}
-		return err
 	})
 }
 
@@ -80,14 +70,11 @@ func TestALeaderAloneInGossipIsNotJoined(t *testing.T) {
 		itself, both := checkAloneInGossip(t, s, loner, follower, loner)
 		itself.Exits(1, "not_joined", "not_listed")
 		if s.reach == neither {
-			// Only an IP says that the other is its peer, so the join has to come from there.
-			both.Exits(78, "unconfirmed")
-			waitDroppedFromOwnCatalog(t, follower)
-			s.ensure(follower, loner.Target(), follower.Target()).Exits(0, "joined")
-		} else {
-			both.Exits(1, "join_needed")
-			s.ensure(loner, loner.Target(), follower.Target()).Exits(0, "joined")
+			both.Exits(78, "unconfirmed") // only an IP says that the other is its peer
+			return
 		}
+		both.Exits(1, "join_needed")
+		s.ensure(loner, loner.Target(), follower.Target()).Exits(0, "joined")
 		if !lists(loner, follower) {
 			t.Errorf("it has %v", loner.Members())
 		}

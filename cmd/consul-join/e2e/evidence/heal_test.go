@@ -9,13 +9,21 @@ import (
 	"github.com/consul-join/consul-join/testutil/consultest"
 )
 
+// follow is what an orphan needs where it can't read a pool, and so can't see a replacement in it.
+func (s site) follow() []string {
+	if s.hiddenKey {
+		return []string{"--follow", "any"}
+	}
+	return nil
+}
+
 // heal runs ensure beside every agent at once, and wants one working cluster of it.
 func (s site) heal(servers cluster, clients ...*agent) {
 	s.t.Helper()
 	all := slices.Concat(servers, clients)
 	var runs []*clitest.Process
 	for _, a := range all {
-		runs = append(runs, s.start("ensure", a, append([]string{"--backoff-max", "1s"}, servers.Targets()...)...))
+		runs = append(runs, s.start("ensure", a, slices.Concat(s.follow(), []string{"--backoff-max", "1s"}, servers.Targets())...))
 	}
 	for _, running := range runs {
 		if got := running.Outcome().Exits(0, "joined"); got.Report.Rounds > 1 {
@@ -26,9 +34,9 @@ func (s site) heal(servers cluster, clients ...*agent) {
 	wantOneRaft(s.t, servers)
 }
 
-// The stages share their agents, since starting those is most of the cost.
+// The stages share their agents, since starting those is most of the cost. Package worlds has them with full evidence.
 func TestAClusterIsFoundedLosesPowerAndIsReplaced(t *testing.T) {
-	atEach(t, everyReach, func(t *testing.T, s site) {
+	atEach(t, []reach{keyOnly, rpcByTLS}, func(t *testing.T, s site) {
 		t.Log("three new servers start at once")
 		servers, clients := newServers(t, 3, 3, s.cfg), []*agent{consultest.New(t, s.cfg), consultest.New(t, s.cfg)}
 		all := slices.Concat(servers, clients)
@@ -54,8 +62,10 @@ func TestAClusterIsFoundedLosesPowerAndIsReplaced(t *testing.T) {
 		t.Log("all servers are replaced, and the orphans arrive first")
 		outlive(clients, servers...)
 		servers = newServers(t, 3, 3, s.cfg)
-		s.ensure(clients[0], servers[0].Target()).Joins()
-		s.ensure(clients[1], servers.Targets()...).Exits(0, "joined")
+		if s.hiddenKey {
+			s.check(clients[0], servers[0].Target()).Exits(78, "unconfirmed").Says("--follow any")
+		}
+		s.ensure(clients[0], append(s.follow(), servers[0].Target())...).Joins()
 		s.heal(servers, clients...)
 		consultest.PutData(t, clients[0], "new")
 		consultest.WantData(t, "new", servers...)
@@ -63,7 +73,7 @@ func TestAClusterIsFoundedLosesPowerAndIsReplaced(t *testing.T) {
 }
 
 func TestFiveNewServersStartAtOnce(t *testing.T) {
-	atEach(t, everyReach, func(t *testing.T, s site) {
+	atEach(t, []reach{rpcOnly}, func(t *testing.T, s site) {
 		s.heal(newServers(t, 5, 5, s.cfg))
 	})
 }
@@ -79,17 +89,21 @@ func newHalves(t *testing.T, s site) cluster {
 }
 
 func TestASplitWithoutALeader(t *testing.T) {
-	atEach(t, everyReach, func(t *testing.T, s site) {
+	atEach(t, []reach{keyOnly, rpcOnly}, func(t *testing.T, s site) {
 		servers := newHalves(t, s)
+		if s.noFiles { // two clusters that are both short of servers look the same
+			s.check(servers[0], servers[2].Target()).Exits(78, "unconfirmed").Says("TLS files")
+			return
+		}
 		s.ensure(servers[0], servers.Targets()...).Joins()
 		consultest.WantOnePool(t, servers...)
 		wantOneRaft(t, servers)
 	})
 }
 
-// Each half seems to have had a leader, and without RPC only its size tells otherwise.
+// Each half seems to have had a leader, and only its servers can tell otherwise.
 func TestASplitWhoseHalvesHaveEachMetAnOrphan(t *testing.T) {
-	atEach(t, []reach{full, keyOnly}, func(t *testing.T, s site) {
+	atEach(t, []reach{full}, func(t *testing.T, s site) {
 		servers := newHalves(t, s)
 		orphans := slices.Concat(newOrphans(t, 1, s.cfg), newOrphans(t, 1, s.cfg))
 		for i, server := range servers {

@@ -27,13 +27,12 @@ type reach struct {
 }
 
 var (
-	full       = reach{}
-	fullByTLS  = reach{tls: true}
-	keyOnly    = reach{tls: true, noFiles: true}
-	rpcOnly    = reach{hiddenKey: true}
-	rpcByTLS   = reach{hiddenKey: true, tls: true}
-	neither    = reach{hiddenKey: true, tls: true, noFiles: true}
-	everyReach = []reach{full, fullByTLS, keyOnly, rpcOnly, rpcByTLS, neither}
+	full      = reach{}
+	fullByTLS = reach{tls: true}
+	keyOnly   = reach{tls: true, noFiles: true}
+	rpcOnly   = reach{hiddenKey: true}
+	rpcByTLS  = reach{hiddenKey: true, tls: true}
+	neither   = reach{hiddenKey: true, tls: true, noFiles: true}
 )
 
 func (r reach) String() string {

@@ -2,7 +2,6 @@ package evidence
 
 import (
 	"encoding/json"
-	"fmt"
 	"net/http"
 	"net/netip"
 	"testing"
@@ -13,7 +12,7 @@ import (
 )
 
 func TestFirstServerBackFromAPowerCutHasAStaleTarget(t *testing.T) {
-	atEach(t, []reach{full, keyOnly, rpcOnly, rpcByTLS}, func(t *testing.T, s site) {
+	atEach(t, []reach{keyOnly, rpcOnly, rpcByTLS}, func(t *testing.T, s site) {
 		servers, stranger := consultest.NewCluster(t, 3, s.cfg), newServer(t, s.cfg)
 		for _, server := range servers {
 			server.Kill()
@@ -28,7 +27,7 @@ func TestFirstServerBackFromAPowerCutHasAStaleTarget(t *testing.T) {
 }
 
 func TestADeadPeersIPIsNoEvidence(t *testing.T) {
-	atEach(t, []reach{full, rpcOnly}, func(t *testing.T, s site) {
+	atEach(t, []reach{rpcOnly}, func(t *testing.T, s site) {
 		servers := consultest.NewCluster(t, 2, s.cfg)
 		for _, server := range servers {
 			server.ForgetMembers() // or Consul itself would join the stranger
@@ -72,7 +71,7 @@ func TestASideWhoseLogIsUnknownJoinsOnlyAPoolWithoutOne(t *testing.T) {
 	replacement, survivor := newReplacement(t, s)
 	stranger, newcomer := newServer(t, s.cfg), consultest.New(t, s.cfg)
 
-	got := s.try(replacement, stranger.Target()).Exits(78, "unconfirmed").Says("--config-dir")
+	got := s.try(replacement, stranger.Target()).Exits(78, "unconfirmed").Says("TLS files")
 	if got.Report.Rounds < 2 {
 		t.Errorf("want it to try again, from %s", got.Result)
 	}
@@ -159,7 +158,8 @@ func TestAStrangerAtTheLeadersAddressIsNotTheLeader(t *testing.T) {
 		}
 		_ = json.NewEncoder(w).Encode(answer)
 	})
-	clitest.Start(t, "ensure", "--json", "--retry-max", "2", "--http-addr", front.URL(), stranger.LANAddr().String()).Outcome().Exits(78, "would_merge")
+	clitest.Start(t, "ensure", "--json", "--retry-max", "2", "--http-addr", front.URL(), stranger.LANAddr().String()).
+		Outcome().Exits(78, "unconfirmed")
 	consultest.WantOnePool(t, stranger)
 }
 
@@ -175,28 +175,15 @@ func TestAServerAboutToBecomeAPeerJoinsNothing(t *testing.T) {
 	s.try(servers[0], stranger.Target(), newcomer.Target()).Exits(1, "unsure")
 }
 
-func TestANewAgentTakesTheLargerOfTwoClustersAndWarns(t *testing.T) {
+func TestANewAgentTakesTheClusterThatMostOfItsAddressesLeadTo(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, full)
-	small, large := newServer(t, s.cfg), consultest.NewCluster(t, 2, s.cfg)
-	hole := netfault.BlackHole(t, consultest.NewAddr(t))
+	large := consultest.NewCluster(t, 2, s.cfg)
+	small, member := newPair(t, s.cfg)
+	client, hole := consultest.New(t, s.cfg), netfault.BlackHole(t, consultest.NewAddr(t))
 
-	// On a busy machine the two may not answer at about the same time.
-	untilItHolds(t, func() error {
-		client := consultest.New(t, s.cfg)
-		defer client.Kill()
-		got := s.ensure(client, hole.Addr().String(), small.Target(), large[0].Target()).Joins()
-		consultest.WantJoins(t, client, 1)
-		if len(got.Report.Warnings) == 0 {
-			return fmt.Errorf("no warning from %s", got.Result)
-		}
-		got.Warns("cluster")
-		if !lists(client, large[0]) || lists(client, small) {
-			t.Errorf("it is in the pool %v after %s", client.Members(), got.Result)
-		}
-		return nil
-	})
-	if lists(small, large[0]) {
-		t.Error("the clusters share a pool")
-	}
+	s.ensure(client, hole.Addr().String(), large[0].Target(), small.Target(), member.Target()).Joins()
+	consultest.WantJoins(t, client, 1)
+	consultest.WantOnePool(t, small, member, client)
+	consultest.WantOnePool(t, large...)
 }

@@ -1,7 +1,9 @@
 package worlds
 
 import (
+	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -120,6 +122,82 @@ func TestAnIPInTheSnapshotIsAStrangers(t *testing.T) {
 		if !s.t.Failed() {
 			s.wantWhole(a, byRun, byProgram)
 			s.wantWhole(b)
+		}
+	})
+}
+
+func TestTheStrangerInTheSnapshotHasTheSameNames(t *testing.T) {
+	inWorld(t, func(s *site) {
+		a := s.cluster("consul", 2)
+		client := s.client("client", a)
+		s.cutPower(a[0], a[1], client)
+		namesake := s.started("consul1", expecting(1), atIPOf(a[1]))
+		theirs := s.client("theirs", cluster{namesake})
+		a[1].Move()
+
+		s.vetAlone(client, a.Targets()...).finds(0, "warning unconfirmed").vets(0, 3)
+		s.launch("run", client, a.Targets()...).wantStarted()
+		s.launch("run", a[0], a.Targets()...).wantStarted()
+		consultest.WantOnePool(s.t, a[0], client)
+		consultest.WantOnePool(s.t, namesake, theirs)
+	})
+}
+
+func TestAServersOtherSnapshotHasTheReusedIPToo(t *testing.T) {
+	inWorld(t, func(s *site) {
+		a := s.cluster("a", 2)
+		s.cutPower(a...)
+		b := s.found("b", s.started("b1", expecting(1), atIPOf(a[1])))
+		// Written here, since nothing makes Serf flush this one.
+		wan := filepath.Join(a[0].DataDir(), "serf", "remote.snapshot")
+		s.write(wan, fmt.Sprintf("alive: a1.dc1 %s\nalive: a2.dc1 %s\n", a[0].WANAddr(), a[1].WANAddr()))
+
+		s.launch("run", a[0], a[0].Target()).wantStarted().WaitOutput("not joined")
+		if pool := b[0].WANMembers(); len(pool) > 1 {
+			s.t.Errorf("the stranger's WAN pool has %v", pool)
+		}
+	})
+}
+
+func TestAHealthyClientRestartsWhileMostOfItsTargetsAreStale(t *testing.T) {
+	inWorld(t, func(s *site) {
+		a, b := s.cluster("a", 1), s.cluster("b", 2)
+		client, targets := s.client("client", a), slices.Concat(a.Targets(), b.Targets())
+		s.check(client, targets...).is(0, "joined")
+		s.cutPower(client)
+		// Serf passes over a line that the power cut has left without its end.
+		s.write(snapshot(client), s.read(snapshot(client))+"alive: b1 "+b[0].LANAddr().String())
+		s.vetAlone(client).finds(0).vets(1, 1)
+		s.launch("run", client, targets...).wantStarted()
+		s.wantWhole(a, client)
+		s.wantWhole(b)
+	})
+}
+
+func TestAClientHasLeftItsCluster(t *testing.T) {
+	inWorld(t, func(s *site) {
+		a, b := s.cluster("a", 1), s.cluster("b", 1)
+		free, sticky := s.client("free", a), s.client("sticky", a, withHCL("rejoin_after_leave = true"))
+		orphan, theirs := s.client("orphan", a), s.client("theirs", b)
+		s.waitSaved(free, sticky)
+		free.Stop()
+		sticky.Stop()
+		s.pointAt(sticky, b.Targets()...)
+		s.startIfClear(sticky, s.vetAlone(sticky).finds(78, "error would_merge", "warning unconfirmed"))
+		s.vetAlone(free, b.Targets()...).finds(0).vets(1, 1)
+
+		s.t.Log("a restart of its service does not make an orphan new")
+		s.waitSaved(a[0], orphan)
+		outlive([]*agent{orphan}, a...)
+		orphan.Stop()
+		orphan.Start()
+		s.refused("unconfirmed", orphan, b.Targets()...)
+		a[0].Start()
+		a[0].WaitStatus("orphan", consultest.Alive)
+		if !s.t.Failed() {
+			free.Start()
+			s.joins(free, b.Targets()...)
+			s.wantWhole(b, theirs, free)
 		}
 	})
 }
