@@ -39,7 +39,7 @@ func TestTheWrongPlaceIsRefused(t *testing.T) {
 	write(t, keyring(wrongKey), `["`+key+`"]`)
 	preflight(t, wrongKey).clears().gives(server)
 	write(t, keyring(wrongKey), `["`)
-	preflight(t, wrongKey).clears("unconfirmed").says("keyring")
+	preflight(t, wrongKey).clears("unconfirmed", "cannot_start").says("keyring")
 	write(t, keyring(good), `["`+otherKey+`"]`)
 	preflight(t, good).refuses("wrong_gossip_key")
 	write(t, filepath.Join(good.ConfigDir(), "30.hcl"), "disable_keyring_file = true")
@@ -75,7 +75,8 @@ func TestWhatIsDownOrBrokenHoldsUpNoBoot(t *testing.T) {
 	}})
 
 	f := preflight(t, node, "--dns-server", dns.Addr().String(), "exec=sleep 60")
-	f.clears("connection_refused", "no_answer", "unconfirmed", "unresolved").says("silent.example.test", "exec=sleep")
+	f.clears("connection_refused", "dial_failed", "no_answer", "unconfirmed", "unresolved").
+		says("silent.example.test", "exec=sleep")
 	if len(f.Addresses) != 4 || f.result.Elapsed > clitest.Soon {
 		t.Errorf("want the four addresses, in time: %s", f.result)
 	}
@@ -94,7 +95,7 @@ func TestWhatIsDownOrBrokenHoldsUpNoBoot(t *testing.T) {
 	clitest.Command{
 		Args: []string{"preflight", "--config-dir", filepath.Join(t.TempDir(), "none"), "--gossip-key-file", t.TempDir()},
 		Env:  []string{"CONSUL_JOIN_TARGETS=http://127.0.0.1:1"},
-	}.Run(t).WantCode(0).WantOutput("none", "CONSUL_JOIN_TARGETS", "clear:")
+	}.Run(t).WantCode(0).WantOutput("none", "CONSUL_JOIN_TARGETS", "not vetted:").WantNoOutput("clear:")
 
 	preflight(t, node, "http://127.0.0.1:1").result.WantCode(64)
 	preflight(t, node, "--write", "join.conf").result.WantCode(64).WantOutput(".hcl")
