@@ -116,6 +116,9 @@ func DecideThoroughly(f *Facts, pace Pace) Decision {
 		}
 	}
 	if len(unseen) == 0 && pace.Resolving == 0 {
+		if i := slices.IndexFunc(d.Judged, Judgement.needsEvidence); i >= 0 && d.Step == Conclude {
+			return gathering(d.Judged[i])
+		}
 		return d
 	}
 	return Decision{Step: Observe, Look: unseen, LookAll: true, Patience: planner{Facts: f, Pace: pace}.patience()}
