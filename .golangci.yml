@@ -31,6 +31,9 @@ linters:
       default-signifies-exhaustive: true
     gocognit:
       min-complexity: 30
+    # make lint runs it by itself, on new and changed lines only.
+    lll:
+      line-length: 120
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -19,6 +19,9 @@ MODULE    = $(shell $(GO) list -m)
 INCIDENTS := evidence|incidents|survey|adoption|worlds|finding|servers
 PACKAGES  = $(shell $(GO) list -e ./... | grep -vE '/deploy(/|$$)|/e2e/($(INCIDENTS))$$')
 
+# Lines written since this commit are held to 120 columns. A clone that lacks it holds only what is uncommitted.
+LINES_SINCE = $(shell git rev-parse -q --verify 'c51d826^{commit}' || echo HEAD)
+
 # Every file that starts with a shell's #! line, or is named *.sh.
 SCRIPTS = $(sort $(shell git ls-files -co --exclude-standard '*.sh'; \
 	git grep --untracked -InE '^.!.*[/ ](ba|da)?sh( |$$)' | awk -F: '$$2 == 1 { print $$1 }'))
@@ -57,6 +60,7 @@ test-deploy: consul ## Test the systemd, Puppet, container and package files; ne
 
 lint: ## Run golangci-lint, go vet and shellcheck
 	$(STATIC) golangci-lint run --allow-parallel-runners ./...
+	$(STATIC) golangci-lint run --allow-parallel-runners --enable-only lll --new-from-rev $(LINES_SINCE) ./...
 	$(STATIC) $(GO) vet ./...
 	shellcheck $(SCRIPTS)
 
