@@ -63,7 +63,7 @@ func TestRoutineEventsRaiseNoAlarm(t *testing.T) {
 		a.WaitAlive(5)
 		a.WaitLeader()
 	}
-	keyring := client.API().Operator()
+	keyring := servers[0].API().Operator()
 	events := []func(){
 		func() { restart(neighbour) },
 		func() { _, follower := servers.LeaderAndFollower(); restart(follower) },
