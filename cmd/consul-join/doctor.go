@@ -97,7 +97,8 @@ func (in *invocation) examineUntilHealthy(ctx context.Context) (d join.Diagnosis
 		if d.ElapsedSeconds = time.Since(began).Round(time.Millisecond).Seconds(); d.Healthy {
 			return d, s, nil
 		}
-		if f := d.Findings[slices.IndexFunc(d.Findings, func(f join.Finding) bool { return !f.Muted })]; in.stderr.width > 0 && !in.quiet {
+		if f := d.Findings[slices.IndexFunc(d.Findings,
+			func(f join.Finding) bool { return !f.Muted })]; in.stderr.width > 0 && !in.quiet {
 			in.stderr.showLive(fmt.Sprintf("%s: %s: %s", roughly(d.ElapsedSeconds), f.Code, f.Message))
 		}
 		select {

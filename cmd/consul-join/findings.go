@@ -27,7 +27,8 @@ func findCode(name string, rows []join.CodeInfo) (row *join.CodeInfo, meant stri
 }
 
 func parseFindingCode(text string) (join.Code, error) {
-	switch row, meant := findCode(text, slices.DeleteFunc(join.Codes(), func(c join.CodeInfo) bool { return c.Severity == "" })); {
+	switch row, meant := findCode(text,
+		slices.DeleteFunc(join.Codes(), func(c join.CodeInfo) bool { return c.Severity == "" })); {
 	case row != nil:
 		return row.Code, nil
 	case meant != "":

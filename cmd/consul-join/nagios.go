@@ -109,7 +109,8 @@ func (in *invocation) printNagios(d join.Diagnosis) int {
 	if len(headline) > longestHeadline {
 		headline = append(headline[:longestHeadline], []rune("...")...)
 	}
-	in.stdout.write(fmt.Sprintf("CONSUL %s - %s | errors=%d;;0;0 warnings=%d;0;;0 muted=%d;;;0 unchecked=%d;;;0 time=%.3fs;;;0\n",
+	in.stdout.write(fmt.Sprintf("CONSUL %s - %s | errors=%d;;0;0 warnings=%d;0;;0 muted=%d;;;0 unchecked=%d;;;0 "+
+		"time=%.3fs;;;0\n",
 		nagiosStates[state], pluginText(string(headline)),
 		failures, warnings, len(d.Findings)-failures-warnings, len(d.Unchecked), d.ElapsedSeconds))
 	for _, line := range details {

@@ -52,7 +52,8 @@ var (
 	leftOut = []Code{CodeSplitBrain, CodeAdvertiseUnreachable, Code(ReasonWrongGossipKey), Code(ReasonNameConflict)}
 )
 
-// A restart takes a moment, and an agent writes its services up to 3 s later. Consul holds a request for 7 s of an election.
+// A restart takes a moment, and an agent writes its services up to 3 s later. Consul holds a request for 7 s
+// of an election.
 const (
 	moment   = time.Second
 	restart  = 3500 * time.Millisecond

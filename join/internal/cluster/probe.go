@@ -85,7 +85,8 @@ type Services struct {
 	InMaintenance    []string // the IDs of the checks that say so
 }
 
-// Unregistered is an entry that is not in the catalog, or can't be kept there. One that is in no file has only its Entry.
+// Unregistered is an entry that is not in the catalog, or can't be kept there. One that is in no file has only
+// its Entry.
 type Unregistered struct {
 	Definition
 	Why Omission

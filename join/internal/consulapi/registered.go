@@ -92,11 +92,14 @@ func (m *comparison) add(token string, s sight) {
 
 // Services compares what the agent holds, and what its files define, with the
 // catalog. It tries one token after another until each entry is accounted for.
-func (c *Client) Services(ctx context.Context, self *cluster.Self, defined []cluster.Definition) (cluster.Services, error) {
+func (c *Client) Services(
+	ctx context.Context, self *cluster.Self, defined []cluster.Definition,
+) (cluster.Services, error) {
 	m := comparison{map[string]sight{}, map[cluster.Entry]bool{}, map[cluster.Entry]bool{}}
 	var services cluster.Services
 	total := self.Runtime.Services + self.Runtime.Checks
-	tokens, entries := c.readers.candidates("the catalog", c.tokens.tokenWithin(ctx)), map[cluster.Entry]cluster.Definition{}
+	tokens, entries := c.readers.candidates("the catalog", c.tokens.tokenWithin(ctx)),
+		map[cluster.Entry]cluster.Definition{}
 	for _, d := range defined {
 		tokens, entries[d.Entry] = append(tokens, d.Token), d
 	}

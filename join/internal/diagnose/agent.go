@@ -100,7 +100,8 @@ func (a *Agent) agent() Result {
 		return failed(checkAgent, f)
 	case a.Limited:
 		f := Failure(problem, a.name())
-		f.Code, f.Fix = cluster.CodeRateLimited, cmp.Or(problem.Hint, "raise the setting under limits that the agent's log names")
+		f.Code, f.Fix = cluster.CodeRateLimited,
+			cmp.Or(problem.Hint, "raise the setting under limits that the agent's log names")
 		return failed(checkAgent, f)
 	default:
 		return failed(checkAgent, Failure(problem, a.name()))
@@ -137,7 +138,8 @@ func (a *Agent) withoutTheStopped() *Pool {
 	p.Members, p.Answers = slices.Clone(p.Members), slices.Clone(p.Answers)
 	for _, r := range those(a.Reach, func(r cluster.Reach) bool { return r.Stopped }) {
 		at := slices.IndexFunc(p.Answers, func(a cluster.ServerAnswer) bool { return a.Server.Addr == r.Member.Addr })
-		if member := slices.Index(p.Members, r.Member); member >= 0 && at >= 0 && p.Answers[at].Outcome == cluster.RPCUnreachable {
+		if member := slices.Index(p.Members, r.Member); member >= 0 && at >= 0 &&
+			p.Answers[at].Outcome == cluster.RPCUnreachable {
 			p.Members[member].Status, p.Answers = cluster.StatusFailed, slices.Delete(p.Answers, at, at+1)
 		}
 	}

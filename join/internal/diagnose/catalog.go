@@ -70,8 +70,10 @@ func (a *Agent) catalogServices() Result {
 	switch {
 	case a.Catalog.UnknownToken != "":
 		return failed(checkServices, newFinding(cluster.CodeNotRegistered, a.name(),
-			fmt.Sprintf("the servers do not know the token in %s (ACL not found), so the agent can register nothing", a.Catalog.UnknownToken),
-			fmt.Sprintf("set %s to the SecretID, not the AccessorID, of a token of this cluster with node:write on %s, and reload",
+			fmt.Sprintf("the servers do not know the token in %s (ACL not found), so the agent can register nothing",
+				a.Catalog.UnknownToken),
+			fmt.Sprintf("set %s to the SecretID, not the AccessorID, of a token of this cluster with node:write on %s, "+
+				"and reload",
 				a.Catalog.UnknownToken, a.name())))
 	case s == nil && a.Catalog.Denied:
 		return skipped(checkServices, "ACLs deny it; %s", a.needCatalogToken())
@@ -91,7 +93,8 @@ func (a *Agent) catalogServices() Result {
 		return skipped(checkServices, "%d of this agent's %d services and checks could not be compared; %s",
 			s.Hidden, s.Hidden+s.Compared, a.needCatalogToken())
 	case len(s.Failing) > 0:
-		return passed(checkServices, "the catalog has all of this agent's services and checks; DNS leaves out those with a critical check: %s",
+		return passed(checkServices,
+			"the catalog has all of this agent's services and checks; DNS leaves out those with a critical check: %s",
 			listed(distinct(s.Failing), asIs))
 	case s.Compared > 0:
 		return passed(checkServices, "the catalog has all of this agent's services and checks: %d", s.Compared)
@@ -103,9 +106,12 @@ func (a *Agent) catalogServices() Result {
 func (a *Agent) unregistered(missing []cluster.Unregistered) (findings []cluster.Finding) {
 	// A check that is in no file mostly comes with its service, and shares its fate.
 	if slices.ContainsFunc(missing, func(u cluster.Unregistered) bool { return !u.Check }) {
-		missing = slices.DeleteFunc(slices.Clone(missing), func(u cluster.Unregistered) bool { return u.Check && u.File == "" })
+		missing = slices.DeleteFunc(slices.Clone(missing), func(u cluster.Unregistered) bool {
+			return u.Check && u.File == ""
+		})
 	}
-	for _, why := range []cluster.Omission{cluster.TokenUnknown, cluster.TokenDenied, cluster.NotSynced, cluster.NotLoaded} {
+	for _, why := range []cluster.Omission{cluster.TokenUnknown, cluster.TokenDenied, cluster.NotSynced,
+		cluster.NotLoaded} {
 		group := slices.DeleteFunc(slices.Clone(missing), func(u cluster.Unregistered) bool { return u.Why != why })
 		if len(group) == 0 {
 			continue
@@ -124,7 +130,8 @@ func (a *Agent) unregistered(missing []cluster.Unregistered) (findings []cluster
 			message = fmt.Sprintf("%s can't be registered: the servers do not know %s (ACL not found)", entries, token)
 			fix = "put the SecretID of a token of this cluster there, and run consul reload"
 		case why == cluster.TokenDenied:
-			message, fix = fmt.Sprintf("%s can't be registered: ACLs deny it to %s", entries, token), fix+". Then run consul reload"
+			message, fix = fmt.Sprintf("%s can't be registered: ACLs deny it to %s", entries, token),
+				fix+". Then run consul reload"
 		case why == cluster.NotLoaded:
 			message = fmt.Sprintf("the agent does not hold %s, from %s", entries, listed(distinct(files), asIs))
 			fix = "run consul reload; if it goes again, deregister_critical_service_after or a call of the API removes it"
@@ -155,7 +162,8 @@ const (
 	TokenOrdinary // only a server can check it
 )
 
-const recoveryFix = "set acl.tokens.agent_recovery (agent_master before Consul 1.11), and give that to ensure and watch with --token-file"
+const recoveryFix = "set acl.tokens.agent_recovery (agent_master before Consul 1.11), " +
+	"and give that to ensure and watch with --token-file"
 
 func (a *Agent) token() Result {
 	switch a.Token {

@@ -49,7 +49,8 @@ func Certificates(answers []cluster.ServerAnswer, now time.Time, others ...Holde
 		if h.Authority {
 			fix = "add a new CA to every agent's ca_file, and then replace the certificates that this one signed"
 		}
-		findings = append(findings, newFinding(cluster.CodeCertificateExpiring, h.Name, fmt.Sprintf("the certificate of %s %s", h.Name, ends(h.NotAfter, now)), fix))
+		findings = append(findings, newFinding(cluster.CodeCertificateExpiring, h.Name,
+			fmt.Sprintf("the certificate of %s %s", h.Name, ends(h.NotAfter, now)), fix))
 	}
 	if len(findings) > 0 {
 		return failed(checkCertificates, findings...)

@@ -38,7 +38,8 @@ func (a *Agent) dns() Result {
 	case l.Failure != "":
 		return failed(checkDNS, newFinding(cluster.CodeDNSFailed, a.name(),
 			fmt.Sprintf("the agent has a leader, but a look-up of %s at %s fails: %s", l.Name, at, l.Failure),
-			fmt.Sprintf("check that this host's firewall lets %d/udp through; the agent's log has any error of its own", at.Port())))
+			fmt.Sprintf("check that this host's firewall lets %d/udp through; the agent's log has any error of its own",
+				at.Port())))
 	}
 	return skipped(checkDNS, "%s", l.WhyNot)
 }

@@ -93,7 +93,8 @@ func (p *Pool) Tolerance() (failures int, known bool) {
 		return 0, true
 	}
 	alive, missing := p.voters(views[0])
-	return max(len(alive)-quorum(len(alive)+len(missing)), 0), !slices.ContainsFunc(alive, func(v peer) bool { return v.server == nil })
+	return max(len(alive)-quorum(len(alive)+len(missing)), 0),
+		!slices.ContainsFunc(alive, func(v peer) bool { return v.server == nil })
 }
 
 func (p *Pool) noRedundancy(best view) []cluster.Finding {
@@ -119,7 +120,9 @@ func (p *Pool) noRedundancy(best view) []cluster.Finding {
 }
 
 func (p *Pool) moved(v view) []peer {
-	return slices.DeleteFunc(p.peers(v), func(peer peer) bool { return !peer.alive() || cluster.RPCAddr(peer.server) == peer.Addr })
+	return slices.DeleteFunc(p.peers(v), func(peer peer) bool {
+		return !peer.alive() || cluster.RPCAddr(peer.server) == peer.Addr
+	})
 }
 
 // swapped finds old addresses that do harm: a leader whose peer has its own address talks to itself, and steps down.
@@ -134,5 +137,6 @@ func (p *Pool) swapped(v view) []cluster.Finding {
 			return peer.atOldAddress() + ", where " + p.serverAt(peer.Addr).Name + " is now"
 		})+
 			"; that makes leaders step down, and drop servers",
-		"give each server its old address again, or one that no other server has had, and restart them. Leave their data alone")}
+		"give each server its old address again, or one that no other server has had, and restart them. "+
+			"Leave their data alone")}
 }

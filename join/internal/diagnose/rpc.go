@@ -15,15 +15,18 @@ func (p *Pool) rpc() Result {
 	case p.StatusError == "", p.StatusError == cluster.NoAnswerInTime && len(findings) > 0:
 	case p.isLimited():
 		findings = append(findings, p.rateLimited())
-	case p.toldNoLeader(), len(p.views()) > 0 && !p.leader().IsValid() && !mentions(p.StatusError, "x509", "tls:"): // Raft's fault
+	// Raft's fault
+	case p.toldNoLeader(), len(p.views()) > 0 && !p.leader().IsValid() && !mentions(p.StatusError, "x509", "tls:"):
 	case len(findings) > 0:
 		findings[0].Message += "; the agent's own calls fail with: " + p.StatusError
 	default:
 		findings = append(findings, p.agentsOwnFailure())
 	}
-	if p.CutOff && len(findings) > 0 && findings[0].Code == cluster.CodeRPCUnreachable && len(with(p.Answers, cluster.RPCUnreachable)) > 0 &&
+	if p.CutOff && len(findings) > 0 && findings[0].Code == cluster.CodeRPCUnreachable &&
+		len(with(p.Answers, cluster.RPCUnreachable)) > 0 &&
 		!slices.ContainsFunc(p.Answers, func(a cluster.ServerAnswer) bool { return a.Stalled }) {
-		findings[0].Message += "; no member answers on its gossip port either, so this host is cut off, in one direction or both"
+		findings[0].Message += "; no member answers on its gossip port either, so this host is cut off, " +
+			"in one direction or both"
 		findings[0].Fix = "check this host's link, routes and firewall, for replies too; " + findings[0].Fix
 	}
 	switch reached := with(p.Answers, cluster.RPCAnswered, cluster.RPCOpen); {
@@ -66,7 +69,8 @@ func mentions(words string, parts ...string) bool {
 }
 
 func (p *Pool) isLimited() bool {
-	return mentions(p.StatusError, "rate limit") || strings.HasPrefix(p.StatusError, "429") || strings.HasPrefix(p.StatusError, "503")
+	return mentions(p.StatusError, "rate limit") || strings.HasPrefix(p.StatusError, "429") ||
+		strings.HasPrefix(p.StatusError, "503")
 }
 
 func (p *Pool) rateLimited() cluster.Finding {
@@ -77,7 +81,8 @@ func (p *Pool) rateLimited() cluster.Finding {
 	case p.Own.LimitsRPC || mentions(p.StatusError, "rpc rate limit"):
 		fix = "raise limits.rpc_rate and limits.rpc_max_burst on this agent"
 	}
-	return newFinding(cluster.CodeRateLimited, cmp.Or(p.Agent, "the agent"), "requests through the agent are turned down as too many: "+p.StatusError,
+	return newFinding(cluster.CodeRateLimited, cmp.Or(p.Agent, "the agent"),
+		"requests through the agent are turned down as too many: "+p.StatusError,
 		fix+", and reload; or find what makes so many")
 }
 
@@ -93,7 +98,8 @@ func (p *Pool) cannotCallThisServer() []cluster.Finding {
 		return nil
 	}
 	return []cluster.Finding{newFinding(cluster.CodeRPCTLS, listed(callers, nameOf),
-		fmt.Sprintf("%s can't call this server, which has verify_incoming: the extended key usage of its certificate lacks clientAuth", listed(callers, atRPCPort)),
+		fmt.Sprintf("%s can't call this server, which has verify_incoming: "+
+			"the extended key usage of its certificate lacks clientAuth", listed(callers, atRPCPort)),
 		"give every server a cert_file with both serverAuth and clientAuth, and reload")}
 }
 
@@ -109,13 +115,15 @@ func (p *Pool) agentsOwnFailure() cluster.Finding {
 	// A newer agent repeats a call that a server has hung up on, for longer than anyone waits for its error.
 	hungUp := slices.ContainsFunc(servers, func(m cluster.Member) bool { return m.UseTLS }) && p.Status == nil &&
 		(mentions(p.StatusError, "eof", "connection reset", "broken pipe") ||
-			p.StatusError == cluster.NoAnswerInTime && p.ServersAwake && len(with(p.Answers, cluster.RPCOpen, cluster.RPCAnswered)) == len(servers))
+			p.StatusError == cluster.NoAnswerInTime && p.ServersAwake &&
+				len(with(p.Answers, cluster.RPCOpen, cluster.RPCAnswered)) == len(servers))
 	if !hungUp && !mentions(p.StatusError, "x509", "tls:") {
 		fix := "check that the servers' RPC port (usually 8300/tcp) is open to the agent, and that both sides agree on TLS"
 		if !p.Examined {
 			fix += "; consul-join doctor tests each server"
 		} else if probesWork {
-			fix = "the servers answer this host, so read the agent's log and the leader's, and check that the servers reach one another"
+			fix = "the servers answer this host, so read the agent's log and the leader's, " +
+				"and check that the servers reach one another"
 		}
 		return newFinding(cluster.CodeRPCUnreachable, subject, "the agent's calls to the servers fail: "+p.StatusError, fix)
 	}
@@ -145,7 +153,8 @@ func rpcFindings(answers []cluster.ServerAnswer, unreachable cluster.Severity) [
 			return same
 		})
 		f := newFinding(cluster.CodeRPCTLS, listed(servers, nameOf),
-			fmt.Sprintf("RPC to %s fails in TLS: %s", listed(servers, atRPCPort), first.Cause), cmp.Or(tlsFaultFixes[first.TLS], tlsFix(first.Cause)))
+			fmt.Sprintf("RPC to %s fails in TLS: %s", listed(servers, atRPCPort), first.Cause),
+			cmp.Or(tlsFaultFixes[first.TLS], tlsFix(first.Cause)))
 		if first.Outcome == cluster.RPCUnreachable {
 			f.Code, f.Severity = cluster.CodeRPCUnreachable, unreachable
 			f.Message = fmt.Sprintf("the RPC port of %s can't be reached: %s", listed(servers, atRPCPort), first.Cause)
@@ -171,11 +180,15 @@ func unreachableFix(answer cluster.ServerAnswer) string {
 var tlsFaultFixes = map[cluster.TLSFault]string{
 	cluster.TLSDemanded: "set verify_outgoing = true on this agent (from Consul 1.12, in tls.defaults), " +
 		"with ca_file, cert_file and key_file or with auto_encrypt, and restart it",
-	cluster.TLSNotOffered:    "give the server ca_file, cert_file and key_file, or take verify_outgoing and verify_server_hostname off this agent",
-	cluster.TLSNoCertificate: "the server has verify_incoming, and this agent no certificate: give it cert_file and key_file, or auto_encrypt.tls",
-	cluster.TLSNoClientAuth: "the server turned down this agent's certificate, whose extended key usage lacks clientAuth: " +
+	cluster.TLSNotOffered: "give the server ca_file, cert_file and key_file, " +
+		"or take verify_outgoing and verify_server_hostname off this agent",
+	cluster.TLSNoCertificate: "the server has verify_incoming, and this agent no certificate: " +
+		"give it cert_file and key_file, or auto_encrypt.tls",
+	cluster.TLSNoClientAuth: "the server turned down this agent's certificate, " +
+		"whose extended key usage lacks clientAuth: " +
 		"give it a cert_file that has that, and reload it",
-	cluster.TLSExpired: "the server turned down this agent's certificate, which has expired: renew cert_file, and reload it",
+	cluster.TLSExpired: "the server turned down this agent's certificate, which has expired: renew cert_file, " +
+		"and reload it",
 }
 
 // tlsFix goes by the words of Go's TLS, which are Consul's too.
@@ -184,7 +197,8 @@ func tlsFix(cause string) string {
 	case mentions(cause, "protocol version", "handshake failure"):
 		return "make tls_min_version and tls_cipher_suites agree here and on the servers"
 	case mentions(cause, "remote error"):
-		return "the server turned down this agent's certificate: give the agent a cert_file that the servers' CA has signed, " +
+		return "the server turned down this agent's certificate: give the agent a cert_file that the servers' CA has " +
+			"signed, " +
 			"with any intermediate CA after it, and that has not expired, and reload it"
 	case mentions(cause, "expired"):
 		return "renew the certificate and run consul reload where it is used; if its dates are right, set this host's clock"
@@ -193,10 +207,12 @@ func tlsFix(cause string) string {
 	case mentions(cause, "key usage"):
 		return "give the server a cert_file whose extended key usage has both serverAuth and clientAuth"
 	case mentions(cause, "certificate is valid for", "not valid for any", "common name"):
-		return "verify_server_hostname needs server.DATACENTER.DOMAIN among the alternative names of the server's certificate, " +
+		return "verify_server_hostname needs server.DATACENTER.DOMAIN among the alternative names of the server's " +
+			"certificate, " +
 			"as consul tls cert create -server -dc DATACENTER makes it"
 	}
-	return "compare ca_file, cert_file, verify_outgoing and verify_incoming here and on the servers, whose logs name the fault under \"tls:\""
+	return "compare ca_file, cert_file, verify_outgoing and verify_incoming here and on the servers, " +
+		"whose logs name the fault under \"tls:\""
 }
 
 func with(answers []cluster.ServerAnswer, outcomes ...cluster.RPCOutcome) []cluster.ServerAnswer {

@@ -40,10 +40,12 @@ func (a *Agent) listed() Result {
 	switch node := a.Catalog.Node; {
 	case s.Witness != nil:
 		witness = s.Witness.Name
-	case node == nil, !node.Found && a.Catalog.Guarded, node.Found && node.ID != a.Self.ID && (node.IP == own.Addr() || !node.Alive):
+	case node == nil, !node.Found && a.Catalog.Guarded, node.Found && node.ID != a.Self.ID &&
+		(node.IP == own.Addr() || !node.Alive):
 		return skipped(checkListed, "%s", s.WhyNot)
 	case node.Found:
-		entry = &cluster.Member{Name: a.Self.Name, ID: node.ID, Addr: netip.AddrPortFrom(node.IP, own.Port()), Status: cluster.StatusFailed}
+		entry = &cluster.Member{Name: a.Self.Name, ID: node.ID, Addr: netip.AddrPortFrom(node.IP, own.Port()),
+			Status: cluster.StatusFailed}
 		if node.Alive {
 			entry.Status = cluster.StatusAlive
 		}
@@ -56,7 +58,8 @@ func (a *Agent) listed() Result {
 	case standing == judge.StandingUnknown:
 		return skipped(checkListed, "the agent's address is not known")
 	case standing == judge.NameTaken:
-		message := fmt.Sprintf("%s has the name %s alive at %s, and this agent is at %s", witness, entry.Name, entry.Addr, own)
+		message := fmt.Sprintf("%s has the name %s alive at %s, and this agent is at %s", witness, entry.Name, entry.Addr,
+			own)
 		if entry.ID == a.Self.ID {
 			message += "; the node ID is the same too, so one is a clone of the other, unless this agent has just moved"
 		}
@@ -70,7 +73,8 @@ func (a *Agent) listed() Result {
 	default:
 		evidence = "has it as " + entry.Status.String()
 	}
-	return failed(checkListed, refusal(cluster.ReasonNotListed, a.name(), fmt.Sprintf("%s lists the cluster, but %s %s", a.name(), witness, evidence)))
+	return failed(checkListed, refusal(cluster.ReasonNotListed, a.name(),
+		fmt.Sprintf("%s lists the cluster, but %s %s", a.name(), witness, evidence)))
 }
 
 func (a *Agent) inbound(unlisted bool) Result {
@@ -97,7 +101,8 @@ func (a *Agent) inbound(unlisted bool) Result {
 		}
 		return failed(checkInbound, newFinding(cluster.CodeAdvertiseUnreachable, a.name(),
 			fmt.Sprintf("members can't reach %s at %s, which it advertises: %s", a.name(), own, strings.Join(evidence, "; ")),
-			fmt.Sprintf("set %s to an address that the other members can reach (in a container, the host's), and open %s to it. "+
+			fmt.Sprintf("set %s to an address that the other members can reach (in a container, the host's), "+
+				"and open %s to it. "+
 				"The port is advertised too: a container must publish it as %d, or have %s set to the port that it publishes",
 				setting, bothProtocols(cluster.Member{Addr: own}), own.Port(), port)))
 	case s.Inbound == cluster.EchoLost:

@@ -24,8 +24,10 @@ type Stopped struct {
 // NoServerNamed is the obstacle of an auto_encrypt client without a retry_join.
 func NoServerNamed() cluster.Finding {
 	return cluster.Finding{
-		Message: "no server is named in retry_join, and with auto_encrypt the agent opens its API only once one has given it a certificate",
-		Fix:     "set retry_join in its files; or start it with consul-join run TARGET, or after preflight --write FILE TARGET",
+		Message: "no server is named in retry_join, and with auto_encrypt the agent opens its API only once one has " +
+			"given it a certificate",
+		Fix: "set retry_join in its files; or start it with consul-join run TARGET, " +
+			"or after preflight --write FILE TARGET",
 	}
 }
 
@@ -53,7 +55,8 @@ func (a *Agent) nextStart() Result {
 	}
 	if a.StaleEncrypt != "" {
 		findings = append(findings, newFinding(cluster.CodeStaleEncrypt, a.name(),
-			fmt.Sprintf("the key in encrypt is not in the keyring %s, which overrides it; the agent is locked out on the day that its data directory is emptied", a.StaleEncrypt),
+			fmt.Sprintf("the key in encrypt is not in the keyring %s, which overrides it; "+
+				"the agent is locked out on the day that its data directory is emptied", a.StaleEncrypt),
 			"set encrypt to the key in use, which consul keyring -list shows"))
 	}
 	if len(findings) == 0 {
@@ -77,18 +80,23 @@ func (a *Agent) whyClosed() cluster.Finding {
 			"the agent does not run, and can't start: "+strings.Join(causes, "; and ")+lastWords, strings.Join(fixes, "; and "))
 	case !a.Stopped.LastSeen.IsZero() && off > a.Stopped.RejoinAgeMax:
 		return newFinding(cluster.CodeServerTooOld, a.name(),
-			fmt.Sprintf("%s last ran %s ago, which is past server_rejoin_age_max (%s), so it refuses to start", a.name(), span(off), span(a.Stopped.RejoinAgeMax)),
-			"if its cluster still runs, empty its data directory, so that it joins as a new server. If it has the only copy of the data, "+
+			fmt.Sprintf("%s last ran %s ago, which is past server_rejoin_age_max (%s), so it refuses to start", a.name(),
+				span(off), span(a.Stopped.RejoinAgeMax)),
+			"if its cluster still runs, empty its data directory, so that it joins as a new server. "+
+				"If it has the only copy of the data, "+
 				"raise server_rejoin_age_max instead; old data can harm a cluster that has moved on")
 	case a.Stopped.NoServerNamed:
 		return newFinding(cluster.CodeAwaitingCertificate, a.name(), NoServerNamed().Message, NoServerNamed().Fix)
 	case a.Stopped.AutoTLS:
 		return newFinding(cluster.CodeAwaitingCertificate, a.name(),
-			a.API.Message+"; with auto_encrypt or auto_config it opens its API only once a server has given it a certificate"+lastWords,
+			a.API.Message+"; with auto_encrypt or auto_config it opens its API only once a server has given it a "+
+				"certificate"+lastWords,
 			"check that the agent runs, and mend any other finding here; its log says why each request fails, "+
-				"such as an agent token without node:write, servers without auto_encrypt.allow_tls, or an intro token that they turn down")
+				"such as an agent token without node:write, servers without auto_encrypt.allow_tls, "+
+				"or an intro token that they turn down")
 	case lastWords != "":
-		return newFinding(cluster.CodeAgentNotRunning, a.name(), a.API.Message+lastWords, "if that error is why it stopped, mend it; then start the agent")
+		return newFinding(cluster.CodeAgentNotRunning, a.name(), a.API.Message+lastWords,
+			"if that error is why it stopped, mend it; then start the agent")
 	}
 	return newFinding(cluster.CodeAgentNotRunning, a.name(), a.API.Message,
 		"start the agent; if it stops again, its output or its log says why. If it does run, give its API with --http-addr")

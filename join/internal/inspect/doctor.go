@@ -54,11 +54,8 @@ func (d Diagnosis) ExitCode() int {
 // What ctx cuts short is skipped.
 func Doctor(ctx context.Context, j *round.Joiner, node *cluster.NodeSettings) Diagnosis {
 	began := time.Now()
-	if deadline, has := ctx.Deadline(); has {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithDeadline(ctx, deadline.Add(-min(wrapUp, time.Until(deadline)/10)))
-		defer cancel()
-	}
+	ctx, cancel := withWrapUp(ctx)
+	defer cancel()
 	var log *cluster.AgentLog
 	e, result := lookAgain(ctx, func() (*examination, diagnose.Result, bool) {
 		e := newExamination(j, node)
@@ -94,7 +91,9 @@ func Doctor(ctx context.Context, j *round.Joiner, node *cluster.NodeSettings) Di
 
 // lookAgain repeats a look while what it found may be a routine event, such as
 // an election, and another look is worth the wait.
-func lookAgain[T any](ctx context.Context, look func() (seen T, result diagnose.Result, worthAnother bool)) (T, diagnose.Result) {
+func lookAgain[T any](
+	ctx context.Context, look func() (seen T, result diagnose.Result, worthAnother bool),
+) (T, diagnose.Result) {
 	const pause = 400 * time.Millisecond
 	began := time.Now()
 	seen, result, worthAnother := look()

@@ -65,7 +65,8 @@ func (e *examination) askDNS(ctx context.Context, at netip.AddrPort, service str
 	var err error
 	for range 2 { // a packet may be lost
 		client := dns.Client{Timeout: probe.Limit / 2}
-		if reply, _, err = client.ExchangeContext(ctx, new(dns.Msg).SetQuestion(l.Name, dns.TypeSRV), at.String()); err == nil {
+		if reply, _, err = client.ExchangeContext(ctx, new(dns.Msg).SetQuestion(l.Name, dns.TypeSRV),
+			at.String()); err == nil {
 			break
 		}
 	}

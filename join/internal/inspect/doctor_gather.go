@@ -71,11 +71,18 @@ func (e *examination) gather(ctx context.Context) {
 	e.status = cluster.Once(func() statusAnswer { return e.readStatus(ctx) })
 	e.reader = cluster.Once(func() cluster.Agent { return e.classifyToken(ctx) })
 	e.targets = cluster.Once(func() *targetLooks { return e.lookAtTargets(ctx, config) })
+	ruling, stopRuling := context.WithCancel(ctx)
+	defer stopRuling()
 	cluster.Together(
 		func() { e.status() },
 		func() { e.targets() },
-		func() { e.applyRule(ctx, config) },
-		func() { e.probePool(ctx) },
+		func() { e.applyRule(ruling, config) },
+		func() {
+			// Where nothing answers, the rule would only wait a second time for the same.
+			if e.probePool(ctx); e.heardNoServer() && e.targets() != nil && len(e.facts.Targets.Pools.Pools) == 0 {
+				stopRuling()
+			}
+		},
 		func() { e.probeOtherDatacenters(ctx) },
 		func() { e.readStanding(ctx) },
 		func() { e.readCatalog(ctx) },
@@ -88,7 +95,9 @@ func (e *examination) gather(ctx context.Context) {
 
 // heardNoServer reports whether every other server let its probe time out. A restart does not look like that.
 func (e *examination) heardNoServer() bool {
-	others := slices.DeleteFunc(slices.Clone(e.facts.Pool.Answers), func(a cluster.ServerAnswer) bool { return a.Server.Name == e.facts.Self.Name })
+	others := slices.DeleteFunc(slices.Clone(e.facts.Pool.Answers), func(a cluster.ServerAnswer) bool {
+		return a.Server.Name == e.facts.Self.Name
+	})
 	return len(others) > 0 && time.Since(e.facts.Now) >= probe.Limit &&
 		!slices.ContainsFunc(others, func(a cluster.ServerAnswer) bool { return a.Outcome != cluster.RPCUnreachable })
 }

@@ -76,7 +76,8 @@ func (e *examination) probePool(ctx context.Context) {
 // askAsTheAgentDoes leaves TLS out where the agent does, whatever certificates it has. A server does not call itself.
 func (e *examination) askAsTheAgentDoes(ctx context.Context, server cluster.Member) cluster.ServerAnswer {
 	prober := e.prober
-	if own := e.facts.Self.Runtime.TLS; own != nil && !own.VerifyOutgoing && !own.Auto && server.Name != e.facts.Self.Name {
+	if own := e.facts.Self.Runtime.TLS; own != nil && !own.VerifyOutgoing && !own.Auto &&
+		server.Name != e.facts.Self.Name {
 		prober.RPC = cluster.RPCAccess{Known: true}
 	}
 	return prober.Ask(ctx, server)

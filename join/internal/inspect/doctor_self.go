@@ -52,7 +52,8 @@ func (e *examination) identify(ctx context.Context) {
 	if own.Encrypted || failure != nil {
 		e.prober.Keys, e.keySource, _ = e.keys.Own(ctx, self, e.config.Pool) // New has checked the file
 		if len(e.prober.Keys) == 0 && (own.Encrypted || e.node == nil || e.node.AutoConfig || !e.keyringIsVisible(ctx)) {
-			e.prober.Keyless = "the gossip key is needed; pass --gossip-key-file, or run as a user that can read the agent's keyring"
+			e.prober.Keyless = "the gossip key is needed; pass --gossip-key-file, " +
+				"or run as a user that can read the agent's keyring"
 		}
 	}
 	e.facts.Targets.KeysAreOwn = failure == nil && !own.Encrypted || e.node != nil && e.config.GossipKeyFile == "" && e.keyringIsVisible(ctx)
@@ -143,7 +144,8 @@ func (e *examination) ownGossipPort() netip.AddrPort {
 	switch own := e.facts.Self.In(e.config.Pool); {
 	case e.prober.From.IsValid():
 		return own.Bind
-	case own.Advertise.IsValid() && !own.Advertise.Addr().IsUnspecified() && (e.facts.API == nil || e.prober.HostHas(own.Advertise.Addr())):
+	case own.Advertise.IsValid() && !own.Advertise.Addr().IsUnspecified() &&
+		(e.facts.API == nil || e.prober.HostHas(own.Advertise.Addr())):
 		return own.Advertise
 	}
 	return netip.AddrPort{}

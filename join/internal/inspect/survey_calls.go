@@ -19,7 +19,8 @@ func (s *surveyor) callAcross(ctx context.Context) (r diagnose.Result) {
 		var callers []cluster.Member
 		var names []string
 		for _, a := range pool.Answers {
-			if dc := a.Server.Datacenter; a.Outcome == cluster.RPCAnswered && !slices.Contains(names, dc) && len(names) < datacentersProbed {
+			if dc := a.Server.Datacenter; a.Outcome == cluster.RPCAnswered && !slices.Contains(names, dc) &&
+				len(names) < datacentersProbed {
 				callers, names = append(callers, a.Server), append(names, dc)
 			}
 		}

@@ -106,7 +106,8 @@ func explainRPC(ctx context.Context, answer *cluster.ServerAnswer, err error, ow
 	}
 }
 
-// ownFault looks at the agent's certificate, once the server's has proved good. A server does not say why it turns one down.
+// ownFault looks at the agent's certificate, once the server's has proved good. A server does not say why it
+// turns one down.
 func ownFault(ctx context.Context, own *serverrpc.TLS, serverIsGood bool) cluster.TLSFault {
 	if !serverIsGood {
 		return cluster.TLSAsReported

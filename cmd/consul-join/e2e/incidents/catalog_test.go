@@ -43,18 +43,23 @@ func TestWhatACLsKeepFromApplications(t *testing.T) {
 	})
 
 	onlyConsul := server.NewToken(`node_prefix "" { policy = "read" } service "consul" { policy = "read" }`)
-	doctor(t, client(withDNS+tokens("default = %q", onlyConsul)+service("web", forWeb))).Finds(0, "warning dns_denied").Says("web.service")
+	doctor(t, client(withDNS+tokens("default = %q", onlyConsul)+service("web", forWeb))).Finds(0,
+		"warning dns_denied").Says("web.service")
 
 	unknown := consultest.NewNodeID()
 	for name, c := range map[string]struct {
 		extra string
 		says  []string
 	}{
-		"a service's own token": {tokens("agent = %q", forDB) + service("db", forDB) + service("web", forDB), []string{"the service web", "its own token in"}},
-		"an unknown one":        {tokens("agent = %q", forDB) + service("web", unknown), []string{"the service web", "do not know its own token"}},
-		"no default token":      {service("web", ""), []string{"the service web", "acl.tokens.default"}},
-		"a check":               {tokens("default = %q", reader) + `check { name = "disk", ttl = "1h" }`, []string{"the check disk", "node:write"}},
-		"the agent's token":     {tokens("agent = %q", unknown) + service("web", forWeb), []string{"do not know the token in acl.tokens.agent"}},
+		"a service's own token": {tokens("agent = %q", forDB) + service("db", forDB) + service("web", forDB),
+			[]string{"the service web", "its own token in"}},
+		"an unknown one": {tokens("agent = %q", forDB) + service("web", unknown),
+			[]string{"the service web", "do not know its own token"}},
+		"no default token": {service("web", ""), []string{"the service web", "acl.tokens.default"}},
+		"a check": {tokens("default = %q", reader) + `check { name = "disk", ttl = "1h" }`,
+			[]string{"the check disk", "node:write"}},
+		"the agent's token": {tokens("agent = %q", unknown) + service("web", forWeb),
+			[]string{"do not know the token in acl.tokens.agent"}},
 	} {
 		a := client(c.extra)
 		t.Run(name, func(t *testing.T) {
@@ -67,7 +72,8 @@ func TestWhatACLsKeepFromApplications(t *testing.T) {
 func TestWhatApplicationsMissWithoutACLs(t *testing.T) {
 	t.Parallel()
 	consultest.NeedOwnIPs(t)
-	a := newServer(t, config{Extra: withDNS + `domain = "example."` + "\n" + `service { name = "web", check { ttl = "1h" } }`})
+	a := newServer(t,
+		config{Extra: withDNS + `domain = "example."` + "\n" + `service { name = "web", check { ttl = "1h" } }`})
 	a.WaitLogged("Synced service")
 	doctor(t, a).Finds(0).Result.WantOutput("consul.service.example.", "critical check: service:web")
 
@@ -85,6 +91,7 @@ func TestWhatApplicationsMissWithoutACLs(t *testing.T) {
 
 func TestAClientThatLimitsItsRequests(t *testing.T) {
 	t.Parallel()
-	client := joined(t, newServer(t, config{DefaultGossip: true}), config{Extra: "limits { rpc_rate = 0.01, rpc_max_burst = 1 }"})
+	client := joined(t, newServer(t, config{DefaultGossip: true}),
+		config{Extra: "limits { rpc_rate = 0.01, rpc_max_burst = 1 }"})
 	doctor(t, client).Finds(1, "error rate_limited").Says("limits.rpc_rate")
 }

@@ -100,7 +100,8 @@ func TestAClosedRPCPort(t *testing.T) {
 	t.Run("and all else", func(t *testing.T) {
 		netns.Drop(t, netns.OnTheWay, "ip saddr %[1]s ip daddr != %[1]s meta l4proto { tcp, udp } th dport { %d, %d }", client.IP(), port, client.LANAddr().Port())
 		// At its own deadline, with every probe timing out.
-		decode(t, clitest.Run(t, "doctor", "--json", "--config-dir", client.ConfigDir())).Finds(1, "error rpc_unreachable").Says("cut off")
+		decode(t, clitest.Run(t, "doctor", "--json", "--config-dir", client.ConfigDir())).Finds(1,
+			"error rpc_unreachable").Says("cut off")
 	})
 }
 

@@ -110,7 +110,8 @@ func TestAnAgentThatTheClusterDoesNotList(t *testing.T) {
 	})
 
 	t.Run("a clone", func(t *testing.T) {
-		clone := consultest.New(t, config{Name: client.Name(), NodeID: client.NodeID(), RetryJoin: []string{server.Target()}, DefaultGossip: true})
+		clone := consultest.New(t,
+			config{Name: client.Name(), NodeID: client.NodeID(), RetryJoin: []string{server.Target()}, DefaultGossip: true})
 		clone.WaitLogged("minority in name conflict resolution")
 		doctor(t, clone).Finds(1, "error name_conflict").Says(old.String(), "clone")
 		run(t, "check", "--config-dir", clone.ConfigDir()).Finds(78, "error name_conflict")

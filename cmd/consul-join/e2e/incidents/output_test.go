@@ -20,7 +20,8 @@ func TestForMonitorsAndPipelines(t *testing.T) {
 		t.Helper()
 		got := doctor(append(args, "--format", "nagios")...).WantCode(code)
 		first := regexp.MustCompile(`^CONSUL ` + state + ` - [^|\n]+( \|( \w+=[\d.]+s?(;\d*){3})+)?\n[^|]*$`)
-		if !first.MatchString(got.Stdout) || code < 3 != strings.Contains(got.Stdout, "|") || strings.Contains(got.Stdout, "\nforged") {
+		if !first.MatchString(got.Stdout) || code < 3 != strings.Contains(got.Stdout, "|") ||
+			strings.Contains(got.Stdout, "\nforged") {
 			t.Errorf("want a plugin's output from %s", got)
 		}
 	}
@@ -29,7 +30,8 @@ func TestForMonitorsAndPipelines(t *testing.T) {
 	plugin(3, "UNKNOWN", "--no|such\nforged")
 	doctor("--mute", "no_server").WantCode(64).WantOutput("did you mean no_servers?")
 	doctor("--format", "dot").WantCode(64)
-	doctor("--mute", "agent_not_running").WantCode(0).WantOutput("muted error agent_not_running", "not fully checked: 1 muted finding")
+	doctor("--mute", "agent_not_running").WantCode(0).WantOutput("muted error agent_not_running",
+		"not fully checked: 1 muted finding")
 	doctor("--wait", "--timeout", "1500ms").WantCode(69)
 
 	waiting := clitest.Start(t, "doctor", "--wait", "--config-dir", client.ConfigDir())

@@ -26,7 +26,8 @@ func waitVoters(t *testing.T, a *agent, n int) {
 	t.Helper()
 	consultest.Eventually(t, func() error {
 		raft, err := a.API().Operator().RaftGetConfiguration(nil)
-		if err == nil && (len(raft.Servers) != n || slices.ContainsFunc(raft.Servers, func(s *api.RaftServer) bool { return !s.Voter })) {
+		if err == nil && (len(raft.Servers) != n ||
+			slices.ContainsFunc(raft.Servers, func(s *api.RaftServer) bool { return !s.Voter })) {
 			err = fmt.Errorf("not just %d voters among %d peers", n, len(raft.Servers))
 		}
 		return err
@@ -36,7 +37,8 @@ func waitVoters(t *testing.T, a *agent, n int) {
 func TestRoutineEventsRaiseNoAlarm(t *testing.T) {
 	t.Parallel()
 	key := consultest.NewGossipKey()
-	cfg := config{GossipKey: key, CA: consultest.NewCA(), DefaultGossip: true, Extra: "performance { raft_multiplier = 2 }\n"}
+	cfg := config{GossipKey: key, CA: consultest.NewCA(), DefaultGossip: true,
+		Extra: "performance { raft_multiplier = 2 }\n"}
 	servers := consultest.NewCluster(t, 3, cfg)
 	cfg.RetryJoin = servers.Targets()
 	client := newClient(t, servers[0], cfg)
@@ -72,7 +74,8 @@ func TestRoutineEventsRaiseNoAlarm(t *testing.T) {
 			old, next := key, consultest.NewGossipKey()
 			consultest.Eventually(t, func() error { return keyring.KeyringInstall(next, nil) })
 			consultest.Eventually(t, func() error { return keyring.KeyringUse(next, nil) })
-			must(t, os.Rename(writeFile(t, client.ConfigDir(), "key.new", fmt.Sprintf("encrypt = %q", next)), filepath.Join(client.ConfigDir(), "30-key.hcl")))
+			must(t, os.Rename(writeFile(t, client.ConfigDir(), "key.new", fmt.Sprintf("encrypt = %q", next)),
+				filepath.Join(client.ConfigDir(), "30-key.hcl")))
 			consultest.Eventually(t, func() error { return keyring.KeyringRemove(old, nil) })
 			key = next
 		},
@@ -117,7 +120,8 @@ func TestALeaderThatHasStopped(t *testing.T) {
 	waitVoters(t, leader, 3)
 	client.WaitAlive(4)
 	for _, follower := range followers {
-		netns.Drop(t, netns.OnTheWay, "ip saddr { %s, %s } ip daddr %s tcp dport %d", followers[0].IP(), followers[1].IP(), follower.IP(), follower.RPCAddr().Port())
+		netns.Drop(t, netns.OnTheWay, "ip saddr { %s, %s } ip daddr %s tcp dport %d", followers[0].IP(), followers[1].IP(),
+			follower.IP(), follower.RPCAddr().Port())
 	}
 	leader.Kill()
 	doctor(t, client).Finds(1, "error no_leader", "warning member_unreachable").Says(leader.Name())
@@ -159,7 +163,8 @@ func TestServersThatHaveSwappedAddresses(t *testing.T) {
 	for i, server := range servers {
 		server.Kill()
 		other := servers[1-i]
-		writeFile(t, server.ConfigDir(), "30-swap.hcl", fmt.Sprintf("node_name = %q\nnode_id = %q\ndata_dir = %q", other.Name(), other.NodeID(), other.DataDir()))
+		writeFile(t, server.ConfigDir(), "30-swap.hcl",
+			fmt.Sprintf("node_name = %q\nnode_id = %q\ndata_dir = %q", other.Name(), other.NodeID(), other.DataDir()))
 		server.ForgetMembers()
 	}
 	servers[0].Start()

@@ -98,7 +98,8 @@ func TestAnAgentThatCannotStart(t *testing.T) {
 	}
 	t.Run("nothing", func(t *testing.T) {
 		t.Parallel()
-		a := consultest.New(t, config{BootstrapExpect: 1, CA: consultest.NewCA(), GossipKey: consultest.NewGossipKey(), Extra: `node_id = ""`})
+		a := consultest.New(t, config{BootstrapExpect: 1, CA: consultest.NewCA(), GossipKey: consultest.NewGossipKey(),
+			Extra: `node_id = ""`})
 		a.WaitLeader()
 		withConsul(t, a, "preflight").Finds(0)
 		a.Kill()

@@ -35,8 +35,9 @@ func TestRPCFailsInTLS(t *testing.T) {
 			"another CA":            {config{CA: consultest.NewCA()}, "unknown authority"},
 			"a foreign certificate": {config{CA: ca, Cert: consultest.Cert{Issuer: consultest.NewCA()}}, "turned down this agent's certificate"},
 			"an expired one":        {config{CA: ca, Cert: consultest.Cert{NotAfter: yesterday}}, "expired"},
-			"one for servers only":  {config{CA: ca, Cert: consultest.Cert{Usage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}}}, "lacks clientAuth"},
-			"no TLS":                {config{}, "demands TLS"},
+			"one for servers only": {config{CA: ca,
+				Cert: consultest.Cert{Usage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}}}, "lacks clientAuth"},
+			"no TLS": {config{}, "demands TLS"},
 		} {
 			// It outlasts the subtest, since the others probe it.
 			client := joined(t, server, c.cfg)
@@ -52,10 +53,12 @@ func TestRPCFailsInTLS(t *testing.T) {
 		cfg  config
 		says string
 	}{
-		"the server's has expired":    {config{CA: ca, Cert: consultest.Cert{NotAfter: yesterday}}, "expired"},
-		"the server's has the name":   {config{CA: ca, Cert: consultest.Cert{Name: "server.dc9.consul"}}, "server.dc9.consul"},
-		"the server's is for clients": {config{CA: ca, Cert: consultest.Cert{Usage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}}, "serverAuth"},
-		"the server has none":         {config{}, "offers none"},
+		"the server's has expired": {config{CA: ca, Cert: consultest.Cert{NotAfter: yesterday}}, "expired"},
+		"the server's has the name": {config{CA: ca, Cert: consultest.Cert{Name: "server.dc9.consul"}},
+			"server.dc9.consul"},
+		"the server's is for clients": {config{CA: ca,
+			Cert: consultest.Cert{Usage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}}, "serverAuth"},
+		"the server has none": {config{}, "offers none"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

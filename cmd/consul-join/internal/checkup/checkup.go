@@ -32,7 +32,8 @@ func obstacle(fix, format string, args ...any) []join.Finding {
 	return []join.Finding{{Message: fmt.Sprintf(format, args...), Fix: fix}}
 }
 
-// Obstacles says what would stop the agent's next start. For one that is running, it looks only at what is quick to see.
+// Obstacles says what would stop the agent's next start. For one that is running, it looks only at what is
+// quick to see.
 func (h *Host) Obstacles(ctx context.Context, running bool) []join.Finding {
 	hasProcess := h.agent.Source == findagent.Process
 	if running && !hasProcess {

@@ -80,7 +80,8 @@ func (h *Host) dataDirectory(ctx context.Context, inUse bool) (found []join.Find
 		sound func(text string) bool
 		fix   string
 	}{
-		{"node-id", h.node.ID == "", isUUID, "put the node's ID back, which consul catalog nodes -detailed shows; or delete the file for a new one"},
+		{"node-id", h.node.ID == "", isUUID,
+			"put the node's ID back, which consul catalog nodes -detailed shows; or delete the file for a new one"},
 		{"serf/local.keyring", keyring, isKeyring, newKeyring},
 		{"serf/remote.keyring", keyring && server, isKeyring, newKeyring},
 		{"server_metadata.json", server, isJSON, "delete it: the server writes a new one"},
@@ -110,10 +111,11 @@ func isJSON(text string) bool { return json.Valid([]byte(text)) }
 
 func isKeyring(text string) bool {
 	var keys []string
-	return json.Unmarshal([]byte(text), &keys) == nil && len(keys) > 0 && !slices.ContainsFunc(keys, func(key string) bool {
-		raw, err := base64.StdEncoding.DecodeString(key)
-		return err != nil || !slices.Contains([]int{16, 24, 32}, len(raw))
-	})
+	return json.Unmarshal([]byte(text), &keys) == nil && len(keys) > 0 &&
+		!slices.ContainsFunc(keys, func(key string) bool {
+			raw, err := base64.StdEncoding.DecodeString(key)
+			return err != nil || !slices.Contains([]int{16, 24, 32}, len(raw))
+		})
 }
 
 func raftStore(path string) []join.Finding {
@@ -135,7 +137,8 @@ func raftStore(path string) []join.Finding {
 	if err == nil || errors.Is(err, fs.ErrPermission) || errors.Is(err, bolterrors.ErrTimeout) {
 		return nil
 	}
-	return obstacle("if the other servers have a leader, move the raft directory aside, and this one copies their data; if not, restore a snapshot",
+	return obstacle("if the other servers have a leader, move the raft directory aside, "+
+		"and this one copies their data; if not, restore a snapshot",
 		"%s is damaged: %v", path, err)
 }
 
@@ -157,7 +160,8 @@ func (h *Host) certificates(ctx context.Context) (found []join.Finding) {
 	switch rpc := &h.agent.Config.RPC; {
 	case (rpc.VerifyIncoming || rpc.VerifyOutgoing) && rpc.CAFile.Value+rpc.CAPath.Value == "" && !h.node.AutoTLS:
 		return obstacle("set ca_file", "verify_incoming or verify_outgoing is set, and there is no ca_file")
-	case rpc.VerifyIncoming && (rpc.CertFile.Value == "" || rpc.KeyFile.Value == "") && (!h.node.AutoTLS || h.isVersion(ctx, "1.7")):
+	case rpc.VerifyIncoming && (rpc.CertFile.Value == "" || rpc.KeyFile.Value == "") &&
+		(!h.node.AutoTLS || h.isVersion(ctx, "1.7")):
 		return obstacle("set cert_file and key_file, or take verify_incoming off a client with auto_encrypt",
 			"verify_incoming is set, and there is no cert_file and key_file")
 	}
@@ -166,7 +170,8 @@ func (h *Host) certificates(ctx context.Context) (found []join.Finding) {
 		judge(err, path)
 	}
 	for _, pair := range h.node.KeyPairs {
-		_, err := pemfile.KeyPair(ctx, pemfile.File{Setting: "cert_file", Path: pair[0]}, pemfile.File{Setting: "key_file", Path: pair[1]})
+		_, err := pemfile.KeyPair(ctx, pemfile.File{Setting: "cert_file", Path: pair[0]},
+			pemfile.File{Setting: "key_file", Path: pair[1]})
 		judge(err, pair[:]...)
 	}
 	return found

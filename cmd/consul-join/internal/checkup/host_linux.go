@@ -68,14 +68,15 @@ func listening() (sockets []socket) {
 	if err != nil {
 		return nil
 	}
-	tcp, _ := proc.NetTCP()
-	tcp6, _ := proc.NetTCP6()
+	tcp, _ := proc.NetTCP()   //nolint:staticcheck // slow on a busy host, but read only for a stopped agent
+	tcp6, _ := proc.NetTCP6() //nolint:staticcheck // the same
 	udp, _ := proc.NetUDP()
 	udp6, _ := proc.NetUDP6()
 	for i, line := range slices.Concat(tcp, tcp6, procfs.NetTCP(udp), procfs.NetTCP(udp6)) {
 		ip, _ := netip.AddrFromSlice(line.LocalAddr)
 		if isUDP := i >= len(tcp)+len(tcp6); line.St == listen || isUDP && line.St == unconnected {
-			sockets = append(sockets, socket{netip.AddrPortFrom(ip.Unmap(), uint16(line.LocalPort)), isUDP, line.Inode}) //nolint:gosec // a port
+			//nolint:gosec // a port
+			sockets = append(sockets, socket{netip.AddrPortFrom(ip.Unmap(), uint16(line.LocalPort)), isUDP, line.Inode})
 		}
 	}
 	return sockets

@@ -33,7 +33,9 @@ func (h *Host) LastErrors(ctx context.Context) *join.AgentLog {
 	}
 	if unit != "" {
 		// Newest first, so that the limit cuts off the oldest.
-		journal := exec.CommandContext(ctx, "journalctl", "--unit="+unit, "--lines=300", "--reverse", "--output=cat", "--quiet", "--no-pager") //nolint:gosec // a unit's name
+		//nolint:gosec // a unit's name
+		journal := exec.CommandContext(ctx, "journalctl", "--unit="+unit, "--lines=300", "--reverse", "--output=cat",
+			"--quiet", "--no-pager")
 		if log := h.complaints("the journal of "+unit, strings.Split(output(journal), "\n")); log != nil {
 			return log
 		}
@@ -56,7 +58,8 @@ func (h *Host) LastErrors(ctx context.Context) *join.AgentLog {
 	return log
 }
 
-// tail reads the end of the newest file. Older versions put a time into its name, and newer ones into those of the rest.
+// tail reads the end of the newest file. Older versions put a time into its name, and newer ones into those of
+// the rest.
 func tail(logFile string) (path, text string) {
 	dir, name := filepath.Split(logFile)
 	name = cmp.Or(name, "consul.log")
@@ -69,7 +72,8 @@ func tail(logFile string) (path, text string) {
 			continue
 		}
 		info, err := os.Stat(filepath.Join(dir, entry.Name()))
-		if err == nil && info.Mode().IsRegular() && info.Size() > 0 && (newest == nil || info.ModTime().After(newest.ModTime())) {
+		if err == nil && info.Mode().IsRegular() && info.Size() > 0 &&
+			(newest == nil || info.ModTime().After(newest.ModTime())) {
 			newest, path = info, filepath.Join(dir, entry.Name())
 		}
 	}
@@ -86,12 +90,15 @@ func tail(logFile string) (path, text string) {
 	return path, text
 }
 
-// complaints takes lines, newest first, back to the agent's last good start. It leaves out only what is known to be routine.
+// complaints takes lines, newest first, back to the agent's last good start. It leaves out only what is known
+// to be routine.
 func (h *Host) complaints(source string, lines []string) *join.AgentLog {
 	var (
 		started = regexp.MustCompile(`(?i)agent running!|started state syncer`)
-		routine = regexp.MustCompile(`\[(INFO|DEBUG|TRACE)\]|"@level":"(info|debug|trace)"|^==> (Starting|Log data)|^\s+[A-Z][\w -]+: |` +
-			`^(Start|Stopp)(ing|ed) |Deactivated successfully|Consumed .* CPU|Scheduled restart|^\t|^goroutine |^created by |^[\w./]+\(.*\)$|` +
+		routine = regexp.MustCompile(`\[(INFO|DEBUG|TRACE)\]|"@level":"(info|debug|trace)"|^==> (Starting|Log data)|` +
+			`^\s+[A-Z][\w -]+: |` +
+			`^(Start|Stopp)(ing|ed) |Deactivated successfully|Consumed .* CPU|Scheduled restart|` +
+			`^\t|^goroutine |^created by |^[\w./]+\(.*\)$|` +
 			`Shutdown without a Leave|context canceled|^Hint: |^No journal files`)
 		lesser = regexp.MustCompile(`\[WARN\]|"@level":"warn"|\.service\b|^Failed to start `)
 		digits = regexp.MustCompile(`\d+`)
@@ -120,11 +127,13 @@ func (h *Host) complaints(source string, lines []string) *join.AgentLog {
 	return log
 }
 
-// quote hides the secrets in the files, and whatever is shaped like a token, a gossip key, or a parser's echo of a value.
+// quote hides the secrets in the files, and whatever is shaped like a token, a gossip key, or a parser's echo
+// of a value.
 func (h *Host) quote(words string) string {
 	config := &h.agent.Config
 	words = censor.Credentials(strings.TrimSpace(words), slices.Concat(h.contents.Secrets,
-		[]string{config.Encrypt.Value, config.AgentToken.Value, config.RecoveryToken.Value, h.node.RegistrationToken.Value})...)
+		[]string{config.Encrypt.Value, config.AgentToken.Value, config.RecoveryToken.Value,
+			h.node.RegistrationToken.Value})...)
 	shapes := regexp.MustCompile(uuid + `|[A-Za-z0-9+/]{43}=|[A-Za-z0-9+/]{22}==|(IDENT|STRING|value:) \S+`)
 	if words = shapes.ReplaceAllString(words, censor.Mark); len(words) > maxLineBytes {
 		words = words[:maxLineBytes] + "..."

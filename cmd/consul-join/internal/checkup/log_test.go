@@ -20,9 +20,11 @@ func TestLastErrors(t *testing.T) {
 		"words that nobody knows": {"[INFO] up\r\nthe moon is full\r\n[INFO] down\r\n", []string{"the moon is full"}},
 		"before the last start":   {"[ERROR] old\n[INFO]  agent: started state syncer\n[WARN] new\n", []string{"[WARN] new"}},
 		"repeats":                 {"1 [ERROR] again\n2 [ERROR] again\n", []string{"2 [ERROR] again"}},
-		"secrets":                 {"[ERROR] " + token + " " + key + " hunter2", []string{"[ERROR] (hidden) (hidden) (hidden)"}},
-		"past the limit":          {"[ERROR] far\n" + strings.Repeat("[INFO] x\n", maxLogBytes/8) + "[ERROR] near", []string{"[ERROR] near"}},
-		"a long line":             {strings.Repeat("é", 999), []string{strings.Repeat("é", maxLineBytes/2) + "..."}},
+		"secrets": {"[ERROR] " + token + " " + key + " hunter2",
+			[]string{"[ERROR] (hidden) (hidden) (hidden)"}},
+		"past the limit": {"[ERROR] far\n" + strings.Repeat("[INFO] x\n", maxLogBytes/8) + "[ERROR] near",
+			[]string{"[ERROR] near"}},
+		"a long line": {strings.Repeat("é", 999), []string{strings.Repeat("é", maxLineBytes/2) + "..."}},
 		"a crash": {
 			"panic: nil map\n\ngoroutine 1 [running]:\ngithub.com/hashicorp/consul/agent.(*Agent).Start(0xc0)\n" +
 				"\t/a.go:1\ncreated by net/http.(*Server).Serve\n",
@@ -34,7 +36,8 @@ func TestLastErrors(t *testing.T) {
 			if err := os.WriteFile(path, []byte(c.log), 0o600); err != nil {
 				t.Fatal(err)
 			}
-			host := New(&findagent.Agent{}, consulconfig.Node{LogFile: path}, consulconfig.Contents{Secrets: []string{"hunter2"}})
+			host := New(&findagent.Agent{}, consulconfig.Node{LogFile: path},
+				consulconfig.Contents{Secrets: []string{"hunter2"}})
 			if got := host.LastErrors(t.Context()); got == nil || !slices.Equal(got.Lines, c.want) {
 				t.Errorf("got %+v, want %q", got, c.want)
 			}

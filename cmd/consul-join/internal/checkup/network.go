@@ -26,7 +26,8 @@ func (h *Host) addresses() (found []join.Finding) {
 		if err == nil {
 			_ = conn.Close()
 		} else if errors.Is(err, syscall.EADDRNOTAVAIL) {
-			found = append(found, obstacle("set "+port.AddrSetting+" to one of this host's; a public address or a NAT's belongs in advertise_addr",
+			found = append(found, obstacle("set "+port.AddrSetting+" to one of this host's; "+
+				"a public address or a NAT's belongs in advertise_addr",
 				"%s is %s, which this host does not have", port.AddrSetting, ip)...)
 		}
 	}
@@ -36,7 +37,8 @@ func (h *Host) addresses() (found []join.Finding) {
 	const fix = "set bind_addr, or advertise_addr, to the address at which the other members reach this host"
 	switch private := privateAddresses(); {
 	case len(private) == 0:
-		return append(found, obstacle(fix, "there is no bind_addr, and this host has no private IPv4 address to take%s", h.unlessAFlag())...)
+		return append(found, obstacle(fix, "there is no bind_addr, and this host has no private IPv4 address to take%s",
+			h.unlessAFlag())...)
 	case len(private) > 1:
 		return append(found, obstacle(fix, "there is no bind_addr, and this host has several private addresses: %s%s",
 			strings.Join(private, ", "), h.unlessAFlag())...)
@@ -44,7 +46,8 @@ func (h *Host) addresses() (found []join.Finding) {
 	return found
 }
 
-// privateAddresses are those among which Consul must choose. Loopback counts only where no other interface has an address.
+// privateAddresses are those among which Consul must choose. Loopback counts only where no other interface has
+// an address.
 func privateAddresses() (private []string) {
 	byKind := map[bool][]net.Addr{}
 	interfaces, _ := net.Interfaces()
@@ -76,7 +79,8 @@ type socket struct {
 
 func (s socket) blocks(port consulconfig.Port) bool {
 	own, other := port.Addr.Addr(), s.addr.Addr()
-	return s.addr.Port() == port.Addr.Port() && (port.UDP || !s.udp) && (own == other || own.IsUnspecified() || other.IsUnspecified())
+	return s.addr.Port() == port.Addr.Port() && (port.UDP || !s.udp) &&
+		(own == other || own.IsUnspecified() || other.IsUnspecified())
 }
 
 // takenPorts reads the system's table. A bind of its own could be what makes a starting agent fail.
@@ -93,7 +97,8 @@ func (h *Host) takenPorts() (found []join.Finding) {
 		} else if pid != 0 {
 			who = fmt.Sprintf("process %d (%s)", pid, name)
 		}
-		found = append(found, obstacle("stop that process, or change "+port.Setting, "%s (%s) is taken by %s", port.Addr, port.Setting, who)...)
+		found = append(found, obstacle("stop that process, or change "+port.Setting, "%s (%s) is taken by %s", port.Addr,
+			port.Setting, who)...)
 	}
 	if len(found) == len(h.node.Ports) {
 		return nil // it is the agent itself, under a user whose processes are hidden

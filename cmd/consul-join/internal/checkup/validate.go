@@ -53,7 +53,8 @@ func (h *Host) validate(ctx context.Context) []join.Finding {
 	if complaint == "" {
 		return nil
 	}
-	return obstacle("correct that setting in its files", "consul validate rejects its files%s: %s", h.unlessAFlag(), h.quote(complaint))
+	return obstacle("correct that setting in its files", "consul validate rejects its files%s: %s", h.unlessAFlag(),
+		h.quote(complaint))
 }
 
 func (h *Host) isVersion(ctx context.Context, minor string) bool {
@@ -64,7 +65,8 @@ func (h *Host) isVersion(ctx context.Context, minor string) bool {
 func (h *Host) consul(ctx context.Context, args ...string) string {
 	ctx, cancel := context.WithTimeout(ctx, validateLimit)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, cmp.Or(h.agent.Binary, "consul"), args...) //nolint:gosec // run as the user who chose it
+	//nolint:gosec // run as the user who chose it
+	cmd := exec.CommandContext(ctx, cmp.Or(h.agent.Binary, "consul"), args...)
 	cmd.Dir, cmd.Env = h.agent.Dir, []string{"PATH=" + os.Getenv("PATH")}
 	if !runAs(cmd, h.user()) {
 		return ""

@@ -72,7 +72,8 @@ func LoadNode(ctx context.Context, paths []Path) (Node, error) {
 	}
 	node.Ports = s.ports(ctx, node.Server)
 	node.PicksAddress = s.text(keyAdvertiseAddr).Value == "" && cmp.Or(s.text(keyBindAddr).Value, "0.0.0.0") == "0.0.0.0"
-	for _, own := range [][3]key{{keyRPCCAFile, keyRPCCertFile, keyRPCKeyFile}, {keyHTTPSCAFile, keyHTTPSCertFile, keyHTTPSKeyFile}} {
+	for _, own := range [][3]key{{keyRPCCAFile, keyRPCCertFile, keyRPCKeyFile},
+		{keyHTTPSCAFile, keyHTTPSCertFile, keyHTTPSKeyFile}} {
 		if ca := s.tlsFile(own[0], keyCAFile).Value; ca != "" && !slices.Contains(node.Authorities, ca) {
 			node.Authorities = append(node.Authorities, ca)
 		}
