@@ -22,11 +22,10 @@ func withoutSecrets(text string) string {
 		text = url + "?..."
 	}
 	key, _, ok := strings.Cut(text, "=")
+	words := strings.FieldsFunc(text, func(r rune) bool { return !isNameRune(r) })
 	switch {
-	case !ok && secretfile.Misplaced(text):
+	case !ok && (secretfile.Misplaced(text) || slices.ContainsFunc(words, secretfile.IsToken)):
 		return "..." // a key of 24 bytes has no "="
-	case !ok && slices.ContainsFunc(strings.FieldsFunc(text, func(r rune) bool { return !isNameRune(r) }), secretfile.IsToken):
-		return "..."
 	case !ok:
 		return text
 	case isKeyword(key):

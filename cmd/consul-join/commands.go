@@ -83,7 +83,8 @@ func commands() []*command {
 		id: cmdRun, name: "run", arguments: "[flags] [TARGET...] -- PROGRAM ARG...", run: runRun,
 		summary: "Start the agent, and watch beside it",
 		details: "It is fit to be PID 1: it forwards signals, reaps orphans, and exits with the program's code. " +
-			"It reads the agent's flags, and vets the start as preflight does. SIGHUP reloads the agent, and forgets no refusal. " +
+			"It reads the agent's flags, and vets the start as preflight does. " +
+			"SIGHUP reloads the agent, and forgets no refusal. " +
 			"A failure to join stops the program only if --timeout passes before the first join.",
 		examples: []example{
 			{"As a container's entrypoint", "consul-join run consul.example.com -- consul agent -config-dir /etc/consul.d"},

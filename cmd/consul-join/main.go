@@ -74,11 +74,12 @@ func (in *invocation) fail(err error) int {
 	}
 	report := problem.Report()
 	report.Pool = in.pool()
-	if in.nagios() {
+	switch {
+	case in.nagios():
 		in.printNagiosUnknown(report.Message, report.Hint)
-	} else if in.json {
+	case in.json:
 		in.stdout.json(report)
-	} else {
+	default:
 		in.stderr.line(in.stderr.paint(red, "consul-join:"), report.Message)
 		in.stderr.line(in.stderr.paint(bold, "next:"), report.Hint)
 	}

@@ -13,7 +13,8 @@ import (
 func (in *invocation) findRequest() findagent.Request {
 	request := findagent.Request{
 		Off: !in.findConfig, Named: in.configPaths, Getenv: in.getenv,
-		BeforeStart: in.command.id == cmdPreflight, Thorough: in.command.id&(cmdExplain|cmdDoctor|cmdPreflight|longRunning) != 0,
+		BeforeStart: in.command.id == cmdPreflight,
+		Thorough:    in.command.id&(cmdExplain|cmdDoctor|cmdPreflight|longRunning) != 0,
 	}
 	if in.client.Address != "" {
 		var err error

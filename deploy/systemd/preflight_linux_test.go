@@ -126,4 +126,16 @@ ExecStart=/usr/bin/consul agent -config-dir=/etc/consul.d \
 		n.try(n.journal(watcher)+" | grep -e 'was not used' -e unconfirmed").Want(n.t, 1)
 		n.try("consul-join explain "+server.Target()).Want(n.t, 0, "the running agent", "/srv/agent/data/serf/local.keyring")
 	})
+	n.step("for root, an edit counts only once systemd has loaded it", func() {
+		n.run("systemctl enable consul") // or systemd would unload it
+		n.run("systemctl stop consul; sed -i s/DATA=data/DATA=other/ /etc/systemd/system/consul.service.d/flags.conf")
+		n.try("consul-join explain").Want(n.t, 69, "/srv/agent/data")
+		n.try("systemctl daemon-reload; consul-join explain").Want(n.t, 69, "/srv/agent/other")
+	})
+	n.step("doctor reads the unit's journal", func() {
+		n.write("/etc/consul.d/check.hcl", `check { name = "x", service_id = "none", ttl = "1m" }`)
+		n.run("systemctl reset-failed; systemctl start consul")
+		n.await("systemctl is-failed consul; journalctl --sync")
+		n.try("consul-join doctor").Want(n.t, 69, "the journal of consul.service", "does not exist")
+	})
 }

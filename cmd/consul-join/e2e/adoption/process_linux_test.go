@@ -26,7 +26,8 @@ func command(t *testing.T, args ...string) *exec.Cmd {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), clitest.Binary(t), args...)
 	cmd.Env = []string{clitest.NoFinding,
-		"PATH=" + os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0", "CONSUL_JOIN_BACKOFF_MAX=200ms", "CONSUL_JOIN_INTERVAL=100ms"}
+		"PATH=" + os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0",
+		"CONSUL_JOIN_BACKOFF_MAX=200ms", "CONSUL_JOIN_INTERVAL=100ms"}
 	return cmd
 }
 

@@ -13,7 +13,9 @@ const usualAPI = "-client=127.0.0.1"
 func TestASecuredClientNeedsNoFlag(t *testing.T) {
 	t.Parallel()
 	h := newHost(t)
-	secured := consultest.Steady(config{GossipKey: consultest.NewGossipKey(), CA: consultest.NewCA(), HTTPS: true, ACL: true})
+	secured := consultest.Steady(config{
+		GossipKey: consultest.NewGossipKey(), CA: consultest.NewCA(), HTTPS: true, ACL: true,
+	})
 	server := newServer(t, secured)
 	client := h.newAgent(consul, secured).start()
 	h.write("/etc/hosts", server.IP().String()+" servers.example.test\n"+client.IP().String()+" self.example.test\n")

@@ -26,7 +26,8 @@ func TestOnlyRootTheCallerAndConsulsUserAreBelieved(t *testing.T) {
 
 	// Nor is root's agent in a container, whose paths are not this host's.
 	contained := h.newAgent(root, config{})
-	contained.launch([]string{"unshare", "--net", "sh", "-c", `ip link set lo up; exec /run/consul agent -config-dir config`})
+	contained.launch([]string{"unshare", "--net", "sh", "-c"},
+		"ip link set lo up; exec /run/consul agent -config-dir config")
 	h.run(root, "explain", "--require=server").WantCode(69).WantOutput("as in a container").WantNoOutput(contained.home())
 }
 

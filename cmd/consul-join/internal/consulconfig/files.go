@@ -157,7 +157,8 @@ func (f file) readWithInfo(ctx context.Context) ([]byte, os.FileInfo, error) {
 	whole := place{file: f.name}
 	// Opening a pipe or a device can have an effect of its own.
 	if info, err := os.Stat(f.name); err == nil && !info.Mode().IsRegular() {
-		return nil, nil, whole.errorf("a pipe, socket or device, which can't be read twice; put the configuration in a regular file")
+		return nil, nil, whole.errorf(
+			"a pipe, socket or device, which can't be read twice; put the configuration in a regular file")
 	}
 	content, err := textfile.Read(ctx, f.name, maxFileSize)
 	switch {

@@ -24,7 +24,8 @@ func TestNamedFilesBeatAnAgentsOwn(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	argv := "consul agent -config-file own.json -config-file join.hcl -config-dir gone -data-dir flag -server-port 9300 -rejoin"
+	argv := "consul agent -config-file own.json -config-file join.hcl -config-dir gone " +
+		"-data-dir flag -server-port 9300 -rejoin"
 	own := CommandLine(dir, strings.Fields(argv), os.Getenv)
 	paths := Layer(own, []Path{{Name: filepath.Join(dir, "named.hcl")}, {Name: filepath.Join(dir, "own.json")}})
 
@@ -32,7 +33,8 @@ func TestNamedFilesBeatAnAgentsOwn(t *testing.T) {
 	if err != nil || len(c.Unread) != 1 || !c.RejoinAfterLeave || !slices.Equal(c.Written, written.RetryJoin) {
 		t.Fatalf("got %+v, %v", c, err)
 	}
-	if got, want := describe(c, false), "RetryJoinLAN=named Encrypt=named DataDir="+filepath.Join(dir, "flag"); got != want {
+	want := "RetryJoinLAN=named Encrypt=named DataDir=" + filepath.Join(dir, "flag")
+	if got := describe(c, false); got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 	node, err := LoadNode(t.Context(), paths)

@@ -16,7 +16,8 @@ func parseEnvironment(text string) (env []string) {
 	quoted := regexp.MustCompile(`'[^']*'|"(?:[^"\\]|\\(?s:.))*"`)
 	inQuotes := strings.NewReplacer("\\\n", "", `\"`, `"`, `\\`, `\`, "\\`", "`", `\$`, `$`)
 	bare := regexp.MustCompile(`\\\n|\\(.)`)
-	for _, match := range assignment.FindAllStringSubmatch(strings.ReplaceAll(text, "\r\n", "\n"), -1) {
+	lineEnds := strings.NewReplacer("\r\n", "\n", "\r", "\n")
+	for _, match := range assignment.FindAllStringSubmatch(lineEnds.Replace(text), -1) {
 		var value strings.Builder
 		for _, part := range quoted.FindAllString(match[2], -1) {
 			if inner := part[1 : len(part)-1]; part[0] == '"' {

@@ -9,7 +9,8 @@ import (
 )
 
 func TestAnEnvironmentFileIsReadAsBySystemd(t *testing.T) {
-	text := "# A=comment\n; B=comment\n C = x # y \r\nD='a $b\\'\nE=\"one\ntwo \\\"3\\\" \\n\"\nF=a\\\nb\\ c\nexport G=1\nH=\n"
+	text := "# A=comment\n; B=comment\n C = x # y \r\nD='a $b\\'\n" +
+		"E=\"one\ntwo \\\"3\\\" \\n\"\nF=a\\\nb\\ c\nexport G=1\nH=\n"
 	want := []string{"C=x # y", `D=a $b\`, "E=one\ntwo \"3\" \\n", "F=ab c", "H="}
 	if diff := cmp.Diff(want, parseEnvironment(text)); diff != "" {
 		t.Error(diff)
@@ -30,9 +31,9 @@ func TestVariablesInExecStart(t *testing.T) {
 }
 
 func TestDropInsApplyInTheOrderOfTheirNames(t *testing.T) {
-	etc, lib, real := t.TempDir(), t.TempDir(), unitDirs
+	etc, lib, usual := t.TempDir(), t.TempDir(), unitDirs
 	unitDirs = []string{etc, lib}
-	t.Cleanup(func() { unitDirs = real })
+	t.Cleanup(func() { unitDirs = usual })
 	for name, lines := range map[string]string{
 		lib + "/consul@.service":           "ExecStart=/old agent\nUser=consul\nEnvironment=A=1\nEnvironmentFile=/gone",
 		lib + "/consul@.service.d/1.conf":  "User=hidden",

@@ -118,7 +118,9 @@ func (s *search) find(ctx context.Context) (*Agent, error) {
 }
 
 // fromCommandLine gives nil unless argv starts a Consul agent.
-func fromCommandLine(source Source, argv []string, dir string, getenv func(string) string) (*Agent, []consulconfig.Path) {
+func fromCommandLine(
+	source Source, argv []string, dir string, getenv func(string) string,
+) (*Agent, []consulconfig.Path) {
 	paths := consulconfig.CommandLine(dir, argv, getenv)
 	if paths == nil {
 		return nil, nil
