@@ -125,9 +125,15 @@ func (a *agent) start(flags ...string) *agent {
 func (a *agent) launch(program []string, args ...string) *agent {
 	a.host.t.Helper()
 	script := `cd "$1"; shift; : >log; "$@" >log 2>&1 & echo $!`
-	a.pid = a.host.sh(a.user, script, slices.Concat([]string{a.home()}, program, args)...)
+	words := slices.Concat([]string{a.home()}, program, args)
+	a.pid = a.host.sh(a.user, script, words...)
 	consultest.Eventually(a.host.t, func() error {
-		if log := a.log(); !strings.Contains(log, "Consul agent running!") {
+		log := a.log()
+		// On a busy machine, a Consul 1.7 client with ACLs can lose a race with its own start-up, and panic.
+		if strings.Contains(log, "(*Client).monitorACLMode") {
+			a.pid = a.host.sh(a.user, script, words...)
+		}
+		if !strings.Contains(log, "Consul agent running!") {
 			return errors.New(log)
 		}
 		return nil
