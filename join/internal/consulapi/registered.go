@@ -93,13 +93,16 @@ func (m *comparison) add(token string, s sight) {
 // Services compares what the agent holds, and what its files define, with the
 // catalog. It tries one token after another until each entry is accounted for.
 func (c *Client) Services(
-	ctx context.Context, self *cluster.Self, defined []cluster.Definition,
+	ctx context.Context, self *cluster.Self, defined []cluster.Definition, nodeShown bool,
 ) (cluster.Services, error) {
 	m := comparison{map[string]sight{}, map[cluster.Entry]bool{}, map[cluster.Entry]bool{}}
 	var services cluster.Services
 	total := self.Runtime.Services + self.Runtime.Checks
 	tokens, entries := c.readers.candidates("the catalog", c.tokens.tokenWithin(ctx)),
 		map[cluster.Entry]cluster.Definition{}
+	if self.ACLs && !nodeShown {
+		tokens = nil // they could compare nothing, and a new client of Consul 1.7 logs a try without a token
+	}
 	for _, d := range defined {
 		tokens, entries[d.Entry] = append(tokens, d.Token), d
 	}
@@ -186,11 +189,17 @@ func (c *Client) DefaultTokenSees(ctx context.Context) (service string, unknown 
 }
 
 // HiddenFromDefaultToken names the agent's services, if its default token may read none of them.
-func (c *Client) HiddenFromDefaultToken(ctx context.Context) (names []string) {
-	var services map[string]struct{ Service string }
-	if c.readJSON(withToken(ctx, ""), "/v1/agent/services", &services) != nil || len(services) > 0 {
+func (c *Client) HiddenFromDefaultToken(ctx context.Context, node string) (names []string) {
+	var shown *struct{ Services map[string]struct{} }
+	if c.readStale(withToken(ctx, ""), "/v1/catalog/node/", node, &shown) != nil {
 		return nil
 	}
+	if shown != nil {
+		if delete(shown.Services, "consul"); len(shown.Services) > 0 {
+			return nil
+		}
+	}
+	var services map[string]struct{ Service string }
 	_ = c.readWithEitherToken(ctx, "the catalog", func(ctx context.Context) (bool, error) {
 		err := c.readJSON(ctx, "/v1/agent/services", &services)
 		return len(services) > 0, err

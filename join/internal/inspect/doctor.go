@@ -71,6 +71,7 @@ func Doctor(ctx context.Context, j *round.Joiner, node *cluster.NodeSettings) Di
 		return e, result, e.abort == nil && !e.heardNoServer()
 	})
 
+	e.adviseRecovery(ctx, result.Findings)
 	d := Diagnosis{Pool: e.config.Pool}
 	if e.isFailing(result) {
 		d.Log = log

@@ -53,7 +53,7 @@ func (e *examination) compareWithCatalog(ctx context.Context, api *consulapi.Cli
 	if e.node != nil {
 		defined = e.node.Defined
 	}
-	if services, err := api.Services(ctx, self, defined); err != nil {
+	if services, err := api.Services(ctx, self, defined, c.Node != nil && c.Node.Found); err != nil {
 		c.WhyNot = err.Error()
 	} else if !c.Denied || len(services.Missing) > 0 {
 		c.Services = &services

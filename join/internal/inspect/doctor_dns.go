@@ -33,7 +33,7 @@ func (e *examination) lookUpService(ctx context.Context) {
 	briefly, cancel := context.WithTimeout(ctx, probe.Limit)
 	defer cancel()
 	if e.askDNS(briefly, at, "consul"); l.Answers > 0 && self.ACLs && self.Runtime.Services > 0 {
-		if own := apiOf(e.reader()).HiddenFromDefaultToken(briefly); len(own) > 0 {
+		if own := apiOf(e.reader()).HiddenFromDefaultToken(briefly, self.Name); len(own) > 0 {
 			e.askDNS(briefly, at, own[0]) // which may have a token of its own
 			l.Denied = l.Answers == 0
 		}
