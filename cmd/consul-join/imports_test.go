@@ -26,7 +26,7 @@ var importRules = []struct{ why, files, except, imports string }{
 	{"the nouns need only the standard library", `^join/internal/cluster/`, "", `\.`},
 	{"join's parts do not know join", `^join/internal/`, "", `^` + module + `join$`},
 	{"the adapters and the judge know only the nouns", `^join/internal/(consulapi|gossip|serverrpc|targets|judge)/`, "", `^` + module + `join/internal/([^c]|co)`},
-	{"decisions know only the nouns, the judge and the rule", pure, "", `^` + module + `(discover|join/internal/([^cjr]|co|ro))`},
+	{"decisions know only the nouns, the judge, the rule and its words", pure, "", `^` + module + `(discover|join/internal/([^cjrw]|co|ro))`},
 	{"the probes decide nothing", `^join/internal/probe/`, "", `^` + module + `join/internal/(judge|rule|wording|diagnose|round|inspect)`},
 	{"decisions and their words need no I/O", pure, "", `^(os|io|net|net/http|context|sync|math/rand/v2)$|^` + module + `internal|^(golang|go\.|github\.com/[^c])`},
 	{"consul/api takes settings from the environment", `^(discover|join|cmd)/`, `/e2e/`, `hashicorp/consul/api`},

@@ -78,7 +78,7 @@ func (g *gatherer) await(ctx context.Context, patience time.Duration) (looks []c
 func (g *gatherer) unresolved() (problems []diagnose.Problem) {
 	for _, answer := range g.list.Answers {
 		p := diagnose.Problem{Subject: answer.Target.String(), Reason: cluster.ReasonUnresolved}
-		if p.Detail = g.list.Problem(answer, true); p.Detail != "" && len(answer.Endpoints) == 0 {
+		if p.Detail = g.list.Problem(answer, true); p.Detail != "" && len(answer.Endpoints)+len(answer.Dropped) == 0 {
 			problems = append(problems, p)
 		}
 	}

@@ -25,7 +25,7 @@ func Compare(a, b cluster.View) Kinship {
 	switch {
 	case haveTwoLeaders(a, b):
 		return Proved
-	case either(hasAPeerIn), either(liesWithin), shared(peerIDs(a), peerIDs(b)) > 0:
+	case shareANode(a, b):
 		return Same
 	case haveEqualPeers(a, b) && (haveOneLeader(a, b) || !either(lacksTheHolderOf) && !knowBothIDs(a, b)):
 		return Same
@@ -43,6 +43,12 @@ func Compare(a, b cluster.View) Kinship {
 		return Another
 	}
 	return CantTell
+}
+
+// shareANode is the evidence of node IDs, which only two leaders outweigh.
+func shareANode(a, b cluster.View) bool {
+	return hasAPeerIn(a, b) || hasAPeerIn(b, a) || liesWithin(a, b) || liesWithin(b, a) ||
+		shared(peerIDs(a), peerIDs(b)) > 0
 }
 
 // unheard drops what a view has heard from an address at which the other has a

@@ -35,8 +35,10 @@ func Enter(self *cluster.Member, own, pool cluster.View, follow cluster.Follow) 
 	switch {
 	case kinship == Same && leaderOf(own) != nil && !liesWithin(pool, own):
 		return OwnCluster, Unasked(pool) // a peer that was recovered alone leads a Raft of its own
-	case kinship == Same:
+	case kinship == Same && (mine.NothingToLose() || shareANode(own, pool)):
 		return OwnCluster, nil
+	case kinship == Same:
+		return OwnCluster, append(Unasked(own), Unasked(pool)...)
 	case mine == LogUnknown && len(Unasked(own)) > 0:
 		return OwnUnknown, Unasked(own)
 	case mine == LogNone:

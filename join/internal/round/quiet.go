@@ -16,7 +16,7 @@ const maxQuietRounds = 20
 func (w *watcher) quietRound(ctx context.Context) (cluster.Report, bool) {
 	agent := &knownRaft{Agent: w.joiner.config.Agent, raft: w.raft}
 	round, config := w.newRound(rule.Pace{WillRetry: true}), w.joiner.config
-	config.Agent, round.config = agent, &config
+	config.Agent, round.config, round.facts.RaftAssumed = agent, &config, true
 
 	report := round.report(round.play(ctx, rule.Decide))
 	same := report.Joined && report.Confirmed == w.last.Confirmed

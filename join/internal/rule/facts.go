@@ -38,6 +38,8 @@ type Facts struct {
 	Catalog *CatalogAnswer
 	// Doubt is what this round has already heard against the agent's being listed.
 	Doubt Listing
+	// RaftAssumed is set where the leader and the peers are an earlier round's.
+	RaftAssumed bool
 	// NewsSpreading is set for a few seconds after this process made a join.
 	NewsSpreading bool
 }

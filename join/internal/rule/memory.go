@@ -74,6 +74,10 @@ func NewMemory() *Memory {
 
 // Learn takes in a round's joins, and what a decision made of its addresses.
 func (m *Memory) Learn(f *Facts, d Decision, now time.Time) {
+	if f.RaftAssumed && d.Listing.Standing != Listed {
+		m.learnOfListing(f, d, now)
+		return // that leader may be gone, and what is refused beside a leader stays refused
+	}
 	for addr, result := range f.Joins {
 		switch cause := result.Failure; {
 		case cause == nil && result.Unread:

@@ -98,7 +98,8 @@ func disagreement(h *host, said map[command]cluster.Report) string {
 		return "check refuses a merge, and doctor says nothing of it"
 	case merge && holdsOwnLog(h.agent) && !stops && !has(said[preflight].Findings, cannotTell):
 		return "check refuses a merge, and preflight is clear"
-	case splits(preflight) && !splits(survey):
+	case splits(preflight) && said[preflight].Findings[0].Code == cluster.CodeSplitBrain &&
+		said[preflight].Findings[0].Severity == cluster.SeverityError && !splits(survey):
 		return "preflight finds two clusters, and survey does not"
 	case splits(doctor) && outside && len(logsListed(h.agent)) < 2 && !splits(survey):
 		return "doctor finds two clusters, and survey does not"

@@ -36,7 +36,7 @@ const (
 var ceilings = map[tally]int{
 	orphanFollowed: 800, consulWillDial: 15, changedSinceLook: 60,
 	sawSomethingNew: 190, unlistedSinceLook: 280, wasRemoved: 50,
-	aloneAllowed: 4000, soleServer: 19_000,
+	aloneAllowed: 3300, soleServer: 15_500,
 	noEvidence: 60, mergeRemembered: 100, nameTaken: 1700, alreadyJoined: 40,
 	filesHidden: 400, orphanKeptOut: 2000, clustersLevel: 1000,
 }
