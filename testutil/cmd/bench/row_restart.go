@@ -66,7 +66,7 @@ func restartInTurn(l *lab, size int, downtime time.Duration, gated bool) (rollou
 	plan := rollout.Plan{Servers: servers, Downtime: downtime}
 	if gated {
 		plan.Gate = func(a *agent) error {
-			_, err := l.ours("wait", a.URL(), "--safe-to-stop", "--timeout=3m").output(l.ctx)
+			_, err := l.ours("wait", a.URL(), "--find-config", "--safe-to-stop", "--timeout=3m").output(l.ctx)
 			return err
 		}
 	}
