@@ -27,7 +27,7 @@ func parseAnyFormat(text string) (format, error) {
 	}
 	f, err := parseFormat(text)
 	if err != nil {
-		return "", errors.New("give text; or dot or mermaid, for survey; or nagios, for doctor")
+		return "", errors.New("give text, dot or mermaid to survey, and text or nagios to doctor")
 	}
 	return f, nil
 }

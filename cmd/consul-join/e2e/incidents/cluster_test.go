@@ -73,7 +73,7 @@ func TestLostQuorum(t *testing.T) {
 		a.WaitStatus(servers[1].Name(), consultest.Failed)
 		a.WaitStatus(servers[2].Name(), consultest.Failed)
 		a.WaitLeaderless()
-		doctor(t, a).Finds(1, "error quorum_lost").Says("1 of 3", servers[1].Name(), servers[2].Name(), "peers.json", "can lose")
+		doctor(t, a).Finds(1, "error quorum_lost").Says("1 of 3", servers[1].Name(), servers[2].Name(), "peers.json", "lost")
 	}
 	doctor(t, servers[0], servers.Targets()...).Finds(1, "error quorum_lost", "warning connection_refused")
 	run(t, "explain", "--http-addr", client.URL(), servers[0].Target()).Finds(0, "error quorum_lost").Says(servers[1].Name())
