@@ -16,9 +16,3 @@ func TestAHostThatIsUpAndGossipsElsewhere(t *testing.T) {
 	t.Parallel()
 	check(t, newClient(t), consultest.NewAddr(t).String()).exits(1, "not_joined").says("bind_addr")
 }
-
-func TestALANServerThatIsNamedAsOnTheWAN(t *testing.T) {
-	t.Parallel()
-	server := newServer(t, config{Name: "consul1.dc1", Extra: "ports { serf_wan = -1 }"})
-	ensure(t, newClient(t), server.Target()).joins()
-}

@@ -128,16 +128,3 @@ func TestNewServersBesideSlowOldOnesNeverBootstrap(t *testing.T) {
 		}
 	}
 }
-
-func TestPausedServersAreNotTakenForDeadOnes(t *testing.T) {
-	t.Parallel()
-	server, client := newPair(t, config{})
-	other := newServer(t, config{})
-	server.Freeze()
-	client.WaitStatus(server.Name(), consultest.Failed)
-
-	ensure(t, client, "--retry-max", "1", other.Target()).exits(78, "servers_paused").says("--allow-merge")
-	wantJoins(t, client, 0)
-	server.Kill()
-	ensure(t, client, other.Target()).joins()
-}

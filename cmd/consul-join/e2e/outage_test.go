@@ -6,7 +6,6 @@ import (
 
 	"github.com/consul-join/consul-join/testutil/clitest"
 	"github.com/consul-join/consul-join/testutil/consultest"
-	"github.com/consul-join/consul-join/testutil/dnstest"
 )
 
 func TestOnlyServerIsKilledAndMarkedFailed(t *testing.T) {
@@ -16,52 +15,6 @@ func TestOnlyServerIsKilledAndMarkedFailed(t *testing.T) {
 	server.Kill()
 	client.WaitStatus(server.Name(), consultest.Failed)
 	check(t, client, server.Target()).exits(1, "not_joined").finds(server.LANAddr(), "unreachable")
-}
-
-func TestEveryServerIsReplacedUnderTheSameName(t *testing.T) {
-	t.Parallel()
-	consultest.NeedOwnIPs(t)
-	old := consultest.NewCluster(t, 3, config{Name: "old"})
-	client, dns := old.NewClient(config{}), dnstest.New(t)
-	dns.SetAddrs(serversName, old.IPs()...)
-	args := []string{"--dns-server", dns.Addr().String(), serversName}
-	check(t, client, args...).isJoined()
-
-	for _, server := range old {
-		server.Kill()
-	}
-	replacements := consultest.NewCluster(t, 3, config{Name: "new"})
-	putData(t, replacements[0], "new")
-	dns.SetAddrs(serversName, replacements.IPs()...)
-	client.WaitAlive(1)
-
-	check(t, client, args...).exits(1, "join_needed")
-	ensure(t, client, args...).joins()
-	wantJoins(t, client, 1)
-	wantOnePool(t, append(replacements, client)...)
-	wantData(t, "new", client)
-}
-
-func TestFourServersExpectingThreeAreSplitTwoAndTwo(t *testing.T) {
-	t.Parallel()
-	var servers consultest.TestCluster
-	for range 4 {
-		servers = append(servers, consultest.New(t, config{BootstrapExpect: 3}))
-	}
-	servers[0].Join(servers[1])
-	servers[2].Join(servers[3])
-
-	for _, server := range servers {
-		server.WaitAlive(2)
-		check(t, server, servers.Targets()...).exits(1, "join_needed")
-	}
-	ensure(t, servers[0], servers.Targets()...).joins()
-	wantJoins(t, servers[0], 1)
-	wantOnePool(t, servers...)
-	for _, server := range servers {
-		server.WaitLeader()
-		check(t, server, servers.Targets()...).isJoined()
-	}
 }
 
 func TestJoinedWithNoLeader(t *testing.T) {

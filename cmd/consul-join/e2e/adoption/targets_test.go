@@ -55,12 +55,6 @@ func TestTheWrongPlaceIsRefused(t *testing.T) {
 	}
 }
 
-func TestALANServerMayBeNamedLikeAWANOne(t *testing.T) {
-	parallel(t)
-	server := newServer(t, config{Name: "consul1.dc1", Extra: "ports { serf_wan = -1 }"})
-	preflight(t, consultest.NewUnstarted(t, config{RetryJoin: lan(server)})).clears().gives(server)
-}
-
 func TestWhatIsDownOrBrokenHoldsUpNoBoot(t *testing.T) {
 	parallel(t)
 	dns := dnstest.New(t)

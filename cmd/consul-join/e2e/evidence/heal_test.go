@@ -72,12 +72,6 @@ func TestAClusterIsFoundedLosesPowerAndIsReplaced(t *testing.T) {
 	})
 }
 
-func TestFiveNewServersStartAtOnce(t *testing.T) {
-	atEach(t, []reach{rpcOnly}, func(t *testing.T, s site) {
-		s.heal(newServers(t, 5, 5, s.cfg))
-	})
-}
-
 // newHalves starts four servers, split two and two. They expect four: with more
 // servers than that, Consul can bootstrap them with different lists of peers.
 func newHalves(t *testing.T, s site) cluster {

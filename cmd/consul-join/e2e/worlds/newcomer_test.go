@@ -1,7 +1,9 @@
 package worlds
 
 import (
+	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/consul-join/consul-join/testutil/consultest"
@@ -43,6 +45,14 @@ func TestTheThirdNewServerAlsoNamesAWorkingCluster(t *testing.T) {
 		a, fresh := s.cluster("a", 1), s.servers("new", 3)
 		fresh[0].Join(fresh[1])
 		targets := slices.Concat(fresh.Targets(), a.Targets())
+		fresh[2].Kill()
+		s.preflight(fresh[2], targets...).finds(78, "error would_merge") // Consul would dial them all
+		written := filepath.Join(s.t.TempDir(), "join.hcl")
+		s.preflight(fresh[2], append([]string{"--write", written}, targets...)...).finds(0)
+		if saved := s.read(written); !strings.Contains(saved, `["`+a[0].LANAddr().String()+`"]`) {
+			s.t.Errorf("want the working cluster alone in:\n%s", saved)
+		}
+		fresh[2].Start()
 		s.survey(fresh[2], targets...).finds(1).sparesData()
 		s.doctor(fresh[2], targets...).finds(1).sparesData()
 
