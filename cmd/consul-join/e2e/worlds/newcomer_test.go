@@ -64,3 +64,22 @@ func TestTheThirdNewServerAlsoNamesAWorkingCluster(t *testing.T) {
 		s.wantWhole(slices.Concat(a, fresh))
 	})
 }
+
+func TestConsulsOwnJoinsWouldBringASecondLogToAWorkingCluster(t *testing.T) {
+	inWorld(t, func(s *site) {
+		fresh, a, gone := s.servers("new", 2), s.cluster("a", 1), s.cluster("gone", 1)
+		orphan := s.client("orphan", gone)
+		outlive([]*agent{orphan}, gone...)
+		vet := func(next *agent, others ...string) answer {
+			return s.preflight(next, append(others, a[0].Target())...)
+		}
+		client := s.stopped("client")
+
+		vet(client, fresh[0].Target()).finds(0).vets(2, 2)
+		vet(client, fresh.Targets()...).finds(78, "error would_merge")
+		vet(s.stopped("second", expecting(2)), fresh[0].Target()).finds(78, "error would_merge")
+		vet(s.stopped("spare", expecting(2))).finds(0).vets(1, 1)
+		vet(s.stopped("founder", expecting(1))).finds(78, "error would_merge").says("bootstrap")
+		vet(client, orphan.Target()).finds(0, "warning unconfirmed").vets(1, 2)
+	})
+}
