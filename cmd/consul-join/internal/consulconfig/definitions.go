@@ -71,7 +71,8 @@ func (c *Contents) addDefinitions(file string, tree map[string]any) {
 			for field, value := range block {
 				fields[strings.ToLower(field)], _ = value.(string)
 			}
-			if id := cmp.Or(fields["id"], fields["name"]); id != "" {
+			// The agent lists only Consul Enterprise's default namespace.
+			if id := cmp.Or(fields["id"], fields["name"]); id != "" && cmp.Or(fields["namespace"], "default") == "default" {
 				c.Definitions = append(c.Definitions, Definition{kind == "check", id, file, fields["token"]})
 			}
 		}
