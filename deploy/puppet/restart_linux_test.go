@@ -16,10 +16,10 @@ import (
 func rollingRestart(t *testing.T) {
 	const playbook = "../ansible/rolling-restart.yml"
 	deploytest.ReadFile(t, playbook)
-	servers := consultest.NewCluster(t, 3, consultest.Config{
-		GossipKey: consultest.NewGossipKey(), CA: consultest.NewCA(), ACL: true, DefaultGossip: true,
+	servers := consultest.NewCluster(t, 3, consultest.Steady(consultest.Config{
+		GossipKey: consultest.NewGossipKey(), CA: consultest.NewCA(), ACL: true,
 		Extra: `autopilot { cleanup_dead_servers = false }`,
-	})
+	}))
 	consultest.PutData(t, servers[0], "kept")
 
 	// Each host is this one, with an interpreter that has its agent's environment.
@@ -50,13 +50,22 @@ func rollingRestart(t *testing.T) {
 
 	play("--check").Want(t, 0, "skipped=2")
 	wantStarts(1)
-	play().Want(t, 0, "changed=1")
+	leader := servers.Leader()
+	restarted := play()
+	restarted.Want(t, 0, "changed=1")
+	last := restarted.Output[strings.LastIndex(restarted.Output, "changed: ["):]
+	if !strings.HasPrefix(last, "changed: ["+leader.Name()+"]") {
+		t.Errorf("want the leader, %s, last:\n%s", leader.Name(), restarted.Output)
+	}
 	wantStarts(2)
 	consultest.WantData(t, "kept", servers...)
 
-	servers[2].Kill()
-	stopped := play("-e", "consul_restart_timeout=3s")
-	stopped.Want(t, 2, "failed=1", "a quorum without "+servers[0].Name(), servers[2].Name())
-	wantNone(t, "the log", stopped.Output, "["+servers[1].Name()+"]")
+	_, dead := servers.LeaderAndFollower()
+	dead.Kill()
+	stopped := play("-e", "consul_restart_timeout=3s", "--limit", "!"+dead.Name())
+	stopped.Want(t, 2, "failed=1", "a quorum without ", dead.Name())
+	if gates := strings.Count(stopped.Output, "TASK [Restart"); gates != 1 {
+		t.Errorf("want an end at the first gate:\n%s", stopped.Output)
+	}
 	wantStarts(2)
 }

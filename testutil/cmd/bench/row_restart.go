@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/consul-join/consul-join/testutil/consultest"
@@ -18,7 +19,7 @@ var restartRow = row{
 		"One that takes 10 s, as a reboot or a large snapshot does, is not: `Type=exec` does not wait either. " +
 		"The figure is the time in which no running server says that it leads, read every 50 ms, " +
 		"until every server takes writes again. One trial each way. " +
-		"A leader's own restart costs an election with or without the gate.",
+		"The leader goes last, which costs an election with or without the gate; any other order can cost several.",
 }
 
 func measureRestart(l *lab) (result, error) {
@@ -62,6 +63,10 @@ func restartInTurn(l *lab, size int, downtime time.Duration, gated bool) (rollou
 	// ACLs start a moment after the election.
 	if _, err := servers[0].NewToken(l.ctx, `operator = "read"`); err != nil {
 		return rollout.Cost{}, err
+	}
+	leader := servers[0].Leader()
+	if i := slices.IndexFunc(servers, func(a *agent) bool { return a.RPCAddr().String() == leader }); i >= 0 {
+		servers = slices.Concat(servers[i+1:], servers[:i+1])
 	}
 	plan := rollout.Plan{Servers: servers, Downtime: downtime}
 	if gated {
