@@ -32,6 +32,8 @@ type ClientConfig struct {
 	CertFile, KeyFile  string
 	ServerName         string
 	InsecureSkipVerify bool
+	// SystemRootsToo trusts the system's authorities beside CAFile or CAPath.
+	SystemRootsToo bool
 	// TryIPv6Loopback tries ::1 when Address is at 127.0.0.1 and nothing listens there.
 	TryIPv6Loopback bool
 }

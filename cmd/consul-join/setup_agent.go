@@ -116,6 +116,8 @@ func (in *invocation) addTLS(s *setup, config *join.ClientConfig, files consulco
 
 	// A CA or a key pair comes whole from one side.
 	ownCA, ownCert := config.CAFile+config.CAPath != "", config.CertFile+config.KeyFile != ""
+	// An address that the user gave may have a public certificate, which a CA that was only found must not shut out.
+	config.SystemRootsToo = !ownCA && len(in.configPaths) == 0 && in.client.Address != ""
 	for _, part := range []struct {
 		name      string
 		field     *string

@@ -68,6 +68,11 @@ func KeyPair(ctx context.Context, cert, key File) (tls.Certificate, error) {
 // Roots reads the authorities in file or else, as Consul does, those under
 // directory. With neither it gives nil, which stands for the system's.
 func Roots(ctx context.Context, file, directory File) (*x509.CertPool, error) {
+	return AddRoots(ctx, x509.NewCertPool(), file, directory)
+}
+
+// AddRoots is [Roots], beside those that a pool has already.
+func AddRoots(ctx context.Context, roots *x509.CertPool, file, directory File) (*x509.CertPool, error) {
 	source, paths := file, []string{file.Path}
 	if file.Path == "" {
 		if directory.Path == "" {
@@ -79,7 +84,7 @@ func Roots(ctx context.Context, file, directory File) (*x509.CertPool, error) {
 			return nil, source.blame(err)
 		}
 	}
-	roots, found := x509.NewCertPool(), false
+	found := false
 	for _, path := range paths {
 		text, err := File{source.Setting, path}.Read(ctx)
 		if errors.Is(err, textfile.ErrDirectory) && file.Path == "" {

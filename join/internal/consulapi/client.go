@@ -20,7 +20,8 @@ type Config struct {
 	Address, TokenFile, Token, BasicAuth          string
 	AgentToken, RecoveryToken                     string
 	CAFile, CAPath, CertFile, KeyFile, ServerName string
-	InsecureSkipVerify, TryIPv6Loopback           bool
+	InsecureSkipVerify, SystemRootsToo            bool
+	TryIPv6Loopback                               bool
 }
 
 // Client reaches one agent. It uses no proxy and

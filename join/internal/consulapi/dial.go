@@ -1,8 +1,10 @@
 package consulapi
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"net"
 	"net/http"
 	"net/url"
@@ -54,7 +56,13 @@ func loadTLS(ctx context.Context, config Config, host string) (*tls.Config, erro
 	} else if config.ServerName != "" {
 		host = config.ServerName
 	}
-	roots, err := pemfile.Roots(ctx, pemfile.File{Setting: "the CA file", Path: config.CAFile}, pemfile.File{Setting: "the CA path", Path: config.CAPath})
+	roots := x509.NewCertPool()
+	if config.SystemRootsToo {
+		system, _ := x509.SystemCertPool() // a host that has none is left with the CA
+		roots = cmp.Or(system, roots)
+	}
+	roots, err := pemfile.AddRoots(ctx, roots,
+		pemfile.File{Setting: "the CA file", Path: config.CAFile}, pemfile.File{Setting: "the CA path", Path: config.CAPath})
 	if err != nil {
 		return nil, err
 	}

@@ -130,3 +130,15 @@ func TestTheUsualPlaces(t *testing.T) {
 	h.write("/etc/consul.d/api.json", socket)
 	resolve("127.0.0.21:8301\n127.0.0.23:8301\n") // HashiCorp's packages
 }
+
+func TestAFoundCAKeepsTheSystemsAuthorities(t *testing.T) {
+	t.Parallel()
+	h := newHost(t)
+	client := h.newAgent(consul, config{CA: consultest.NewCA(), HTTPS: true}).start()
+	// The running agent keeps the CA that it has read, which is now only the system's.
+	h.sh(root, `mkdir -p /etc/ssl/certs; cp "$1" /etc/ssl/certs/ca-certificates.crt; cp "$2" "$1"`,
+		client.TLS().CA, consultest.NewUnstarted(t, config{CA: consultest.NewCA()}).TLS().CA)
+
+	h.run(root, "wait", "--timeout=5s", "--http-addr", client.URL()).WantCode(0)
+	h.run(root, "wait", "--timeout=1s", "--http-addr", client.URL(), "--config-dir", client.ConfigDir()).WantCode(77)
+}
