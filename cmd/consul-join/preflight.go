@@ -117,7 +117,7 @@ func (in *invocation) vet(ctx context.Context, typed []discover.Target) flight {
 		NoKeyringFile: f.files.NoKeyringFile, SendsUnencrypted: f.files.SendsUnencrypted,
 		Complete: f.node != nil && f.agent.Complete() && !f.files.AutoConfig,
 		Starting: in.program != nil || f.agent.Starting, RejoinAfterLeave: f.files.RejoinAfterLeave,
-		Written: f.files.Written, Rewrites: sameFile(in.writeFile, f.files.JoinFile),
+		Written: f.files.Written, Rewrites: sameFile(in.writeFile, f.files.JoinFile), ElectsItself: f.files.ElectsItself,
 	}
 	if f.files.InPartition {
 		f.warnf("the agent is in an admin partition, and only the default partition's pool can be read, so no finding stops the start")

@@ -119,12 +119,18 @@ func (s *Start) beside(first, c reached, isFirst bool) (f cluster.Finding, found
 		side = fmt.Sprintf("%s will join %s", s.name(), first.united().serverNames())
 	}
 	subject, servers := listed(addrsOf(c.ways), netip.AddrPort.String), c.united().serverNames()
+	// Orphans count where the agent would take them to a log, since their own servers may return.
+	mayBringLog := func(p *Surveyed) bool {
+		log := judge.LogOf(p.View())
+		return !log.NothingToLose() ||
+			log == judge.LogGone && len(c.remembered()) == 0 && (s.hasLog() || first.judged().MayHoldLog())
+	}
 	switch {
-	case kinship == judge.Same, !slices.ContainsFunc(c.whole, s.mayBringLog):
+	case kinship == judge.Same, !slices.ContainsFunc(c.whole, mayBringLog):
 		return f, false
 	case kinship == judge.CantTell:
 		return newFinding(cluster.Code(cluster.ReasonUnconfirmed), subject,
-			fmt.Sprintf("%s, and it can't be told whether %s, at %s, is the same cluster", side, servers, subject),
+			fmt.Sprintf("%s, and it can't be told whether the pool at %s, with %s, is the same cluster", side, subject, servers),
 			"nothing, if the servers are coming back from an outage; else correct the targets"), true
 	case len(c.remembered()) > 0 && (s.hasLog() || c.only(InSnapshot)):
 		return s.rememberedElsewhere(c, side), true
@@ -143,7 +149,7 @@ func (s *Start) beside(first, c reached, isFirst bool) (f cluster.Finding, found
 	return f, true
 }
 
-// secondFounding finds that Consul's own joins would make a new server the last founder of a second cluster.
+// secondFounding finds that Consul's own joins would found a second cluster.
 func (s *Start) secondFounding(all []reached) []cluster.Finding {
 	var fresh reached
 	for _, c := range all {
@@ -151,9 +157,13 @@ func (s *Start) secondFounding(all []reached) []cluster.Finding {
 			fresh.whole, fresh.ways = append(fresh.whole, c.whole...), append(fresh.ways, c.ways...)
 		}
 	}
-	isNewServer := s.Self.IsServer() && !s.hasLog() && s.LogUnread == ""
-	if !isNewServer || !all[0].judged().MayHoldLog() || !judge.WouldFound(fresh.whole) {
+	if s.hasLog() || s.LogUnread != "" || !all[0].judged().MayHoldLog() || !judge.WouldFound(s.Self, fresh.whole) {
 		return nil
+	}
+	if s.Self.Bootstrap {
+		return []cluster.Finding{s.allowed(newError(codeWouldMerge, s.name(),
+			fmt.Sprintf("%s would elect itself, and found a second cluster beside %s", s.name(), all[0].united().serverNames()),
+			"take bootstrap, or bootstrap_expect = 1, out of its configuration"))}
 	}
 	subject := listed(addrsOf(fresh.ways), netip.AddrPort.String)
 	return []cluster.Finding{s.allowed(newError(codeWouldMerge, subject,
@@ -184,10 +194,4 @@ func (s *Start) asOrphan(c reached) (f cluster.Finding, found bool) {
 	return newFinding(cluster.Code(cluster.ReasonUnconfirmed), subject,
 		fmt.Sprintf("%s has been in a cluster, and %s may be another: it has clients, and the snapshot has none of them",
 			s.name(), subject), wording.FollowHint), true
-}
-
-// mayBringLog counts orphans against a server with a log, since their own servers may return.
-func (s *Start) mayBringLog(p *Surveyed) bool {
-	log := judge.LogOf(p.View())
-	return !log.NothingToLose() || log == judge.LogGone && s.hasLog()
 }

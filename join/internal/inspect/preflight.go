@@ -35,6 +35,8 @@ type PreflightConfig struct {
 	Starting bool
 	// RejoinAfterLeave is rejoin_after_leave: the snapshot's members are dialled even after a leave.
 	RejoinAfterLeave bool
+	// ElectsItself is bootstrap, or bootstrap_expect = 1.
+	ElectsItself bool
 	// Written has the addresses in a file that an earlier preflight wrote for the agent.
 	Written []netip.AddrPort
 	// Rewrites says that the caller replaces that file, if the Clearance has Addresses.

@@ -36,7 +36,7 @@ func (p *preflight) identify(ctx context.Context) {
 		Status: cluster.StatusAlive, Role: cluster.RoleClient,
 	}
 	if node.Server {
-		s.Self.Role = cluster.RoleServer
+		s.Self.Role, s.Self.Bootstrap = cluster.RoleServer, p.config.ElectsItself
 	}
 	if s.Self.Name == "" {
 		host, _ := os.Hostname()

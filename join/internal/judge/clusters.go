@@ -57,13 +57,13 @@ func settle(closest, farthest Kinship) Kinship {
 	return farthest
 }
 
-// WouldFound reports whether one more server would complete the new servers of these pools.
-func WouldFound[P Pool](pools []P) bool {
-	servers := []cluster.Member{{}}
+// WouldFound reports whether an agent without a log would found a Raft, by bringing these new pools together.
+func WouldFound[P Pool](self cluster.Member, pools []P) bool {
+	servers := runningServers(cluster.View{Members: []cluster.Member{self}})
 	for _, pool := range pools {
 		servers = append(servers, runningServers(pool.View())...)
 	}
-	return len(servers) > 2 && CanElect(servers)
+	return CanElect(servers) && (self.IsServer() || len(pools) > 1)
 }
 
 // MayHoldLog reports whether a pool of the cluster holds one, or has had a leader and can't be asked.

@@ -91,6 +91,6 @@ func (a *Agent) PreflightConfig() inspect.PreflightConfig {
 	return inspect.PreflightConfig{
 		Node:       &cluster.NodeSettings{Name: c.Name, ID: c.NodeID, Datacenter: c.Datacenter, Server: c.Server, Bind: c.IP},
 		Configured: cluster.Configured{Encrypt: c.GossipKey},
-		Complete:   true, NoKeyringFile: true, Resolver: a.world,
+		Complete:   true, NoKeyringFile: true, Resolver: a.world, ElectsItself: c.BootstrapExpect == 1,
 	}
 }

@@ -117,7 +117,9 @@ func DecideThoroughly(f *Facts, pace Pace) Decision {
 	}
 	if len(unseen) == 0 && pace.Resolving == 0 {
 		if i := slices.IndexFunc(d.Judged, Judgement.needsEvidence); i >= 0 && d.Step == Conclude {
-			return gathering(d.Judged[i])
+			next := gathering(d.Judged[i])
+			next.Patience = time.Hour
+			return next
 		}
 		return d
 	}

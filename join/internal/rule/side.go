@@ -49,6 +49,7 @@ func (f *Facts) ownView(beside []cluster.Member) cluster.View {
 	}
 	switch {
 	case f.RaftErr != nil && len(f.Self.RaftPeers) == 0:
+		v.Answers = append(v.Answers, f.answersOf([]cluster.Member{f.Self.Member})...)
 	case f.Self.IsServer():
 		v.Answers = append(v.Answers, word)
 	case len(f.Members.Servers) == 1 && len(f.Raft.Peers) == 0:

@@ -37,8 +37,7 @@ func (p *process) judgeFindings(findings []cluster.Finding) {
 		case p.config.Pool == cluster.WAN:
 		case f.Code == cluster.CodeSplitBrain:
 			p.judgeAccusation(f.Message)
-		// A new server is also held back where it would found the second log.
-		case keepsDown && (!p.Config().Server || p.State(cluster.LAN).Cluster != 0):
+		case keepsDown && !p.wouldFoundARaft():
 			p.judgeAccusation(f.Message)
 		}
 	}
@@ -187,4 +186,14 @@ func (p *process) noteLogs(there *memcluster.Agent) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.logsSeen, p.sawRemoved = union(p.logsSeen, logs), p.sawRemoved || removed
+}
+
+// wouldFoundARaft reports whether the agent has no log, and it and the new servers that it has met are enough for one.
+func (p *process) wouldFoundARaft() bool {
+	fresh := slices.DeleteFunc(p.world.Agents(), func(a *memcluster.Agent) bool {
+		return isClient(a) || holdsOwnLog(a) || a != p.Agent && !a.State(cluster.LAN).Running
+	})
+	return !holdsOwnLog(p.Agent) && slices.ContainsFunc(fresh, func(a *memcluster.Agent) bool {
+		return a.Config().BootstrapExpect > 0 && a.Config().BootstrapExpect <= len(fresh)
+	})
 }

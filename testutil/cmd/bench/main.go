@@ -34,8 +34,8 @@ type row struct {
 }
 
 var rows = []row{
-	lateRow, deadRow, deadOneRow, replacedRow, returnedRow, checkRow, floorRow, confirmedRow, poolRow, requireAllRow, watchRow,
-	doctorRow, surveyRow, surveyLargeRow, fleetRow, guardsRow,
+	lateRow, deadRow, deadOneRow, replacedRow, returnedRow, checkRow, floorRow, findRow, poolRow, requireAllRow,
+	watchRow, doctorRow, surveyRow, surveyLargeRow, fleetRow, newsRow, restartRow, guardsRow,
 }
 
 func main() {

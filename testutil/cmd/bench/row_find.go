@@ -17,8 +17,6 @@ var findRow = row{
 		"The crowd is of idle processes, which start before the agent, so that every one of them is looked at.",
 }
 
-func init() { rows = append(rows, findRow) }
-
 func measureFind(l *lab) (result, error) {
 	if runtime.GOOS != "linux" {
 		return result{}, nil

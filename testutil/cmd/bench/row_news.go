@@ -22,8 +22,6 @@ var newsRow = row{
 		"Three trials; the goal is held against the slowest.",
 }
 
-func init() { rows = append(rows, newsRow) }
-
 func measureNews(l *lab) (result, error) {
 	builds := l.builds()
 	lost, joined := make([]time.Duration, len(builds)*newsTrials), make([]time.Duration, len(builds)*newsTrials)

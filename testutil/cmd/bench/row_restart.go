@@ -9,8 +9,6 @@ import (
 	"github.com/consul-join/consul-join/testutil/rollout"
 )
 
-func init() { rows = append(rows, restartRow) }
-
 var restartRow = row{
 	name: "restart", waits: true, measure: measureRestart,
 	method: "Each server of a cluster is killed and started again in turn, under constant writes, " +

@@ -22,6 +22,7 @@ var flagKeys = map[string]key{
 	"data-dir": keyDataDir, "encrypt": keyEncrypt, "disable-keyring-file": keyNoKeyringFile, "domain": keyDomain,
 	"node": keyNodeName, "node-id": keyNodeID, "datacenter": keyDatacenter, "server": keyServer,
 	"rejoin": keyRejoinAfterLeave, "log-file": keyLogFile, "dns-port": keyDNSPort,
+	"bootstrap": keyBootstrap, "bootstrap-expect": keyBootstrapExpect,
 }
 
 // given is configuration that is in no file.

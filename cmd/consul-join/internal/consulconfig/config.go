@@ -92,6 +92,8 @@ type Config struct {
 	Authors map[string]int
 
 	RejoinAfterLeave bool
+	// ElectsItself is bootstrap, or bootstrap_expect = 1.
+	ElectsItself bool
 
 	AutoEncrypt, AutoConfig bool
 	// InPartition is set for an agent in an admin partition other than the default.
@@ -167,6 +169,7 @@ func (s settings) config(ctx context.Context) (Config, error) {
 	verifyOutgoing, err := strconv.ParseBool(s.text(keyEncryptOutgoing).Value)
 	c := Config{
 		Unread: s.unread, Authors: s.authors, RejoinAfterLeave: s.isOn(keyRejoinAfterLeave),
+		ElectsItself: s.isOn(keyBootstrap) || s.text(keyBootstrapExpect).Value == "1",
 		StoredTokens: stored, JoinFile: s.scalars[keyJoinFile].file,
 		AutoEncrypt: s.isOn(keyAutoEncrypt), AutoConfig: s.isOn(keyAutoConfig),
 		InPartition:   cmp.Or(s.text(keyPartition).Value, "default") != "default",

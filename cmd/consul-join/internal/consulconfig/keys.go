@@ -73,6 +73,8 @@ const (
 	keyRegistrationToken key = "acl.tokens.config_file_service_registration"
 
 	keyRejoinAfterLeave key = "rejoin_after_leave"
+	keyBootstrap        key = "bootstrap"
+	keyBootstrapExpect  key = "bootstrap_expect"
 	keyKeepTokens       key = "acl.enable_token_persistence"
 	keyNoKeyringFile    key = "disable_keyring_file"
 	keyEncryptOutgoing  key = "encrypt_verify_outgoing"
@@ -148,6 +150,8 @@ var definitions = []definition{
 	{keyAutoConfigServers, kindList, nil},
 	{keyRejoinAgeMax, kindAny, nil},
 	{keyRejoinAfterLeave, kindAny, nil},
+	{keyBootstrap, kindAny, nil},
+	{keyBootstrapExpect, kindAny, nil},
 	{keyLogFile, kindAny, nil},
 	{keyDNSPort, kindAny, nil},
 	{keyDNSAddr, kindAny, nil},
