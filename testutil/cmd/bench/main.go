@@ -33,6 +33,8 @@ type row struct {
 	waits bool
 }
 
+var baseline = flag.String("baseline", "", "the `path` of an earlier consul-join, for some rows to compare with")
+
 var rows = []row{
 	lateRow, deadRow, deadOneRow, replacedRow, returnedRow, checkRow, floorRow, findRow, poolRow, requireAllRow,
 	watchRow, doctorRow, surveyRow, surveyLargeRow, fleetRow, newsRow, restartRow, guardsRow,
@@ -88,12 +90,7 @@ func run(ctx context.Context, binary, only string) error {
 func choose(only string) ([]row, error) {
 	wanted := strings.Split(only, ",")
 	if only == "" {
-		wanted = slices.DeleteFunc(names(rows), func(name string) bool { return name == confirmedRow.name && *baseline == "" })
-	}
-	if slices.Contains(wanted, confirmedRow.name) {
-		if _, err := exec.LookPath(*baseline); err != nil {
-			return nil, fmt.Errorf("the row %s needs an earlier consul-join as -baseline: %w", confirmedRow.name, err)
-		}
+		wanted = names(rows)
 	}
 	for _, name := range wanted {
 		if !slices.Contains(names(rows), name) {

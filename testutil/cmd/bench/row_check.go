@@ -1,5 +1,13 @@
 package main
 
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/consul-join/consul-join/testutil/consultest"
+)
+
 const checkRuns = 51
 
 var checkRow = row{
@@ -37,4 +45,30 @@ func measureCheck(l *lab) (result, error) {
 		lines[i].goal = "" // the row floor has it
 	}
 	return result{lines: lines}, nil
+}
+
+// awaitConfirmed waits until the catalog has the agent, and then wants each
+// check to say so. That keeps a check that did less from passing for a fast one.
+func (l *lab) awaitConfirmed(a *agent, checks ...command) error {
+	err := consultest.Poll(l.ctx, func() error {
+		health, _, err := a.API().Health().Node(a.Name(), nil)
+		if err == nil && len(health) == 0 {
+			err = fmt.Errorf("%s is not in the catalog", a.Name())
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	for _, check := range checks {
+		out, err := slices.Concat(check, command{"--json"}).output(l.ctx)
+		if err != nil {
+			return err
+		}
+		var report struct{ Confirmed bool }
+		if json.Unmarshal([]byte(out), &report) != nil || !report.Confirmed {
+			return fmt.Errorf("%v is not confirmed: %.2000s", check, out)
+		}
+	}
+	return nil
 }
