@@ -108,7 +108,8 @@ func (s *Start) clusters(ways []Way) (r Result, chosen, doubtful []*Surveyed) {
 
 // beside judges a cluster against the agent's log if it has one, and otherwise against the first cluster.
 func (s *Start) beside(first, c reached, isFirst bool) (f cluster.Finding, found bool) {
-	kinship, side := judge.Same, s.name()+" has a Raft log"
+	var kinship judge.Kinship
+	side := s.name() + " has a Raft log"
 	switch {
 	case s.hasLog():
 		kinship = c.judged().CompareView(s.ownView())
@@ -176,7 +177,8 @@ func (s *Start) secondFounding(all []reached) []cluster.Finding {
 func (s *Start) rememberedElsewhere(c reached, side string) cluster.Finding {
 	names := listed(c.remembered(), func(name string) string { return name })
 	return newError(codeWouldMerge, names,
-		fmt.Sprintf("%s, but its snapshot has %s, in another cluster, which remembers it and would merge the two", side, names),
+		fmt.Sprintf("%s, but its snapshot has %s, in another cluster, which remembers it and would merge the two", side,
+			names),
 		fmt.Sprintf("if the agent is to stay out of that cluster, run consul force-leave %s there, and then delete "+
 			"serf/local.snapshot from its data directory; if it belongs there, correct the targets", s.Self.Name))
 }

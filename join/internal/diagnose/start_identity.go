@@ -21,7 +21,9 @@ func (s *Start) hasID(m *cluster.Member) bool { return s.Self.ID != "" && m.ID =
 func (s *Start) rivals(pools []*Surveyed) (rivals []cluster.Member) {
 	for _, p := range pools {
 		// An entry with its ID under another name shows that a flag names the agent.
-		namedByFlag := s.NameIsHosts && slices.ContainsFunc(p.Members, func(m cluster.Member) bool { return s.hasID(&m) && !s.hasName(&m) })
+		namedByFlag := s.NameIsHosts && slices.ContainsFunc(p.Members, func(m cluster.Member) bool {
+			return s.hasID(&m) && !s.hasName(&m)
+		})
 		for _, m := range p.Members {
 			known := func(r cluster.Member) bool { return r.Name == m.Name && r.Addr == m.Addr }
 			if m.Alive() && (s.hasID(&m) || s.hasName(&m) && !namedByFlag) && !slices.ContainsFunc(rivals, known) {

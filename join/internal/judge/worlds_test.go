@@ -89,7 +89,8 @@ func (w *world) ask(t *testing.T, command, label string, arguments []string) str
 	if config.Policy = policy; n.has("keyless") {
 		config.Configured.Encrypt, start.Configured.Encrypt, start.Complete = "", "", false
 	}
-	if start.Follow, start.AllowMerge, start.Targets = policy.Follow, policy.AllowMerge, config.Targets; n.has("no-node-id") {
+	start.Follow, start.AllowMerge, start.Targets = policy.Follow, policy.AllowMerge, config.Targets
+	if n.has("no-node-id") {
 		start.Node.ID = ""
 	}
 	if n.has("bind-all") {

@@ -8,10 +8,10 @@ import (
 )
 
 var (
-	errAgentDown   = &cluster.Error{Reason: cluster.ReasonAgentUnreachable, Message: "the local agent is unreachable: connection refused"}
-	errAgentSilent = &cluster.Error{Reason: cluster.ReasonAgentUnreachable, Message: "the local agent did not answer in time"}
-	errRPC         = &cluster.Error{Reason: cluster.ReasonAgentUnreachable, Message: "the local agent answered 500: rpc error"}
-	errDenied      = &cluster.Error{Reason: cluster.ReasonAccessDenied, Message: "the agent denied access"}
+	errAgentDown   = refusal(cluster.ReasonAgentUnreachable, "the local agent is unreachable: connection refused")
+	errAgentSilent = refusal(cluster.ReasonAgentUnreachable, "the local agent did not answer in time")
+	errRPC         = refusal(cluster.ReasonAgentUnreachable, "the local agent answered 500: rpc error")
+	errDenied      = refusal(cluster.ReasonAccessDenied, "the agent denied access")
 )
 
 // Counts are the calls made on an agent's host so far, failed ones included.
@@ -109,7 +109,8 @@ func (a *Agent) Self(ctx context.Context) (cluster.Self, error) {
 			Members: len(a.lists[pool]) - listed[0], Failed: listed[cluster.StatusFailed], Left: listed[cluster.StatusLeft],
 		}
 	}
-	self := cluster.Self{Member: a.own[cluster.LAN], Version: "1.7.3", LAN: gossip(cluster.LAN), ACLs: a.config.ACLs || a.token != RecoveryToken}
+	self := cluster.Self{Member: a.own[cluster.LAN], Version: "1.7.3", LAN: gossip(cluster.LAN)}
+	self.ACLs = a.config.ACLs || a.token != RecoveryToken
 	self.LAN.RetryJoin, self.LAN.EventClock = a.config.RetryJoin, a.clock.reading()
 	if a.queried {
 		self.LAN.QueryClock++

@@ -128,7 +128,8 @@ func (s *stage) observe(labels ...string) {
 			ctx, cancel := context.WithTimeout(s.t.Context(), 3*time.Second)
 			defer cancel()
 			agent := s.agent(label)
-			return slices.Concat(s.self(ctx, agent), s.members(ctx, agent, cluster.LAN), s.members(ctx, agent, cluster.WAN), s.raft(ctx, agent))
+			return slices.Concat(s.self(ctx, agent), s.members(ctx, agent, cluster.LAN), s.members(ctx, agent, cluster.WAN),
+				s.raft(ctx, agent))
 		})
 	}
 }

@@ -34,19 +34,21 @@ func (s *stage) byVersion(label, step string, repeatable bool, older, newer stri
 // joinRPCPort: an older server resets the connection, as a proxy with nothing
 // behind it does. To a newer one, gossip's first byte opens a gRPC stream.
 func (s *stage) joinRPCPort(label, target string) {
-	s.byVersion(label, label+" joins "+target, false, string(cluster.ReasonJoinFailed), string(cluster.ReasonNotGossipPort), func() string {
-		return s.tryJoin(label, cluster.LAN, target, time.Minute)
-	})
+	s.byVersion(label, label+" joins "+target, false, string(cluster.ReasonJoinFailed),
+		string(cluster.ReasonNotGossipPort), func() string {
+			return s.tryJoin(label, cluster.LAN, target, time.Minute)
+		})
 }
 
 // catalogByRecoveryToken: a newer server honours its own recovery token from any
 // agent, and here they all have the same.
 func (s *stage) catalogByRecoveryToken(label string) {
-	s.byVersion(label, "the catalog, by the recovery token", true, string(cluster.ReasonAccessDenied), "alive", func() string {
-		node, err := s.agent(label).CatalogNode(s.t.Context(), s.names[label])
-		if node.Alive {
-			return "alive"
-		}
-		return outcome(err)
-	})
+	s.byVersion(label, "the catalog, by the recovery token", true, string(cluster.ReasonAccessDenied), "alive",
+		func() string {
+			node, err := s.agent(label).CatalogNode(s.t.Context(), s.names[label])
+			if node.Alive {
+				return "alive"
+			}
+			return outcome(err)
+		})
 }

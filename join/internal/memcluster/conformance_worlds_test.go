@@ -122,7 +122,8 @@ func (w *realWorld) addr(label string, port uint16) netip.AddrPort {
 }
 
 func (w *realWorld) joinConfig(label string, targets []string) round.Config {
-	client, err := consulapi.New(context.Background(), consulapi.Config{Address: w.agents[label].URL(), Token: w.tokens[label]})
+	client, err := consulapi.New(context.Background(),
+		consulapi.Config{Address: w.agents[label].URL(), Token: w.tokens[label]})
 	if err != nil {
 		w.t.Fatal(err)
 	}
@@ -136,7 +137,8 @@ func (w *realWorld) joinConfig(label string, targets []string) round.Config {
 	// As in memory, the key is known from the configuration only.
 	config := round.Config{Agent: client, Targets: parsed, Configured: cluster.Configured{Encrypt: w.keys[label]}}
 	if files := w.agents[label].TLS(); w.security[label] == memcluster.MutualTLS {
-		config.Configured.RPC = cluster.RPCSettings{CAFile: files.CA, CertFile: files.ServerCert, KeyFile: files.ServerKey, VerifyOutgoing: true}
+		config.Configured.RPC = cluster.RPCSettings{CAFile: files.CA, CertFile: files.ServerCert, KeyFile: files.ServerKey,
+			VerifyOutgoing: true}
 	}
 	return config
 }

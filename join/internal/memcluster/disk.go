@@ -41,7 +41,9 @@ func (s snapshot) dials() (members []cluster.Member) {
 	for name, addr := range s.alive {
 		members = append(members, cluster.Member{Name: name, Addr: addr})
 	}
-	slices.SortFunc(members, func(a, b cluster.Member) int { return cmp.Or(a.Addr.Compare(b.Addr), cmp.Compare(a.Name, b.Name)) })
+	slices.SortFunc(members, func(a, b cluster.Member) int {
+		return cmp.Or(a.Addr.Compare(b.Addr), cmp.Compare(a.Name, b.Name))
+	})
 	return members
 }
 

@@ -134,7 +134,8 @@ func (a *Agent) objection(member *Agent, pool cluster.Pool) *cluster.Error {
 	case member.config.NodeID == a.config.NodeID && member.Name() != a.Name():
 		return refusal(cluster.ReasonNodeIDConflict, "Member '"+member.Name()+"' has conflicting node ID")
 	case member.config.Datacenter != a.config.Datacenter:
-		return refusal(cluster.ReasonWrongDatacenter, "Member '"+member.Name()+"' part of wrong datacenter '"+member.config.Datacenter+"'")
+		return refusal(cluster.ReasonWrongDatacenter,
+			"Member '"+member.Name()+"' part of wrong datacenter '"+member.config.Datacenter+"'")
 	}
 	return nil
 }

@@ -123,13 +123,16 @@ func (a *Agent) current() *Agent {
 // register makes the catalog agree with the leader's pool.
 func (c *raftLog) register(w *World) {
 	maps.DeleteFunc(c.catalog, func(name string, _ cluster.CatalogNode) bool {
-		return !slices.ContainsFunc(w.agents, func(a *Agent) bool { return c.leader.lists[cluster.LAN][a.index].status != 0 && a.Name() == name })
+		return !slices.ContainsFunc(w.agents, func(a *Agent) bool {
+			return c.leader.lists[cluster.LAN][a.index].status != 0 && a.Name() == name
+		})
 	})
 	for i, member := range w.agents {
 		e, name := c.leader.lists[cluster.LAN][i], member.Name()
 		switch known := c.catalog[name]; {
 		case e.alive() && !e.leaving && (!known.Alive || known.ID == member.config.NodeID):
-			c.catalog[name] = cluster.CatalogNode{Found: true, ID: member.config.NodeID, IP: member.IP(), Admitted: true, Alive: true}
+			c.catalog[name] = cluster.CatalogNode{Found: true, ID: member.config.NodeID, IP: member.IP(), Admitted: true,
+				Alive: true}
 		case e.status == cluster.StatusFailed && known.Found:
 			known.Alive = false
 			c.catalog[name] = known

@@ -16,7 +16,8 @@ func (a *Agent) AskServer(ctx context.Context, query cluster.ServerQuery) cluste
 	}
 	w.lock()
 	server := w.hosts[addr.Addr()]
-	if server != nil && (server.zone != a.zone || server.process == poweredOff || server.process == paused && server.config.Server) {
+	if server != nil && (server.zone != a.zone || server.process == poweredOff ||
+		server.process == paused && server.config.Server) {
 		answer.Stalled = server.zone == a.zone && server.process == paused
 		w.unlock()
 		_ = hang(ctx)

@@ -137,7 +137,8 @@ func TestAPermanentFailureIsNotRetried(t *testing.T) {
 	onFakeClock(t, func(b *bench) {
 		b.name("consul.test", b.world.AddCluster(1, memcluster.Config{GossipKey: otherKey})...)
 		b.client = b.world.Add(memcluster.Config{GossipKey: "AgICAgICAgICAgICAgICAg=="}) // known only from its configuration, so the agent is asked
-		if report := b.ensure(time.Hour, b.client.JoinConfig("consul.test"), cluster.ReasonWrongGossipKey); report.Rounds != 1 {
+		if report := b.ensure(time.Hour, b.client.JoinConfig("consul.test"),
+			cluster.ReasonWrongGossipKey); report.Rounds != 1 {
 			b.Errorf("made %d rounds", report.Rounds)
 		}
 		b.wantJoins(1)
@@ -285,7 +286,8 @@ func TestAReportComesBackFromItsJSON(t *testing.T) {
 		abroad := b.world.AddCluster(1, memcluster.Config{Datacenter: "dc2"})[0]
 		config := b.world.AddCluster(1, memcluster.Config{})[0].JoinConfig(abroad.IP().String(), dead)
 		config.Pool = cluster.WAN
-		for _, report := range []cluster.Report{b.joiner(config).Explain(b.Context()), b.ensure(time.Minute, config, cluster.ReasonJoined)} {
+		for _, report := range []cluster.Report{b.joiner(config).Explain(b.Context()),
+			b.ensure(time.Minute, config, cluster.ReasonJoined)} {
 			var back cluster.Report
 			text, err := json.Marshal(report)
 			if err = cmp.Or(err, json.Unmarshal(text, &back)); err != nil || !reflect.DeepEqual(back, report) {

@@ -24,7 +24,8 @@ func TestANodeAtANewIPIsListedSoonAfterItsNameIsFree(t *testing.T) {
 
 			pod := b.world.Add(memcluster.Config{Name: b.client.Name()})
 			config := pod.JoinConfig(servers[1].IP().String())
-			if report := b.ensure(3*time.Second, config, cluster.ReasonNotListed); report.Joined || !strings.Contains(report.Message, "30 s") {
+			if report := b.ensure(3*time.Second, config, cluster.ReasonNotListed); report.Joined ||
+				!strings.Contains(report.Message, "30 s") {
 				b.Errorf("got %+v", report)
 			}
 			if report := b.ensure(time.Minute, config, cluster.ReasonJoined); !report.Confirmed || !report.Changed {
@@ -50,7 +51,8 @@ func TestANewAgentTakesTheClusterOfMostAddressesAndWarns(t *testing.T) {
 
 			report := b.ensure(time.Minute, config, cluster.ReasonJoined)
 			b.wantTook(0, 100*time.Millisecond) // the dead address would take a second
-			if b.client.State(cluster.LAN).Leader != large[0] || len(report.Warnings) != 1 || !strings.Contains(report.Warnings[0], "several clusters") {
+			if b.client.State(cluster.LAN).Leader != large[0] || len(report.Warnings) != 1 ||
+				!strings.Contains(report.Warnings[0], "several clusters") {
 				t.Errorf("got %+v", report)
 			}
 		})

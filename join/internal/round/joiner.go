@@ -1,4 +1,5 @@
-// Package round makes the rounds of check, ensure and watch: it gathers what the rule asks for, and does what it decides.
+// Package round makes the rounds of check, ensure and watch: it gathers what the rule asks for, and does what it
+// decides.
 package round
 
 import (
@@ -72,7 +73,8 @@ func (j *Joiner) configure(ctx context.Context, c Config) *cluster.Error {
 	case c.BackoffMin < 0 || c.Interval < 0 || c.RetryMax < 0 || c.Require < cluster.RequireServer:
 		return cluster.Fail(cluster.ReasonUsage, "waits and counts can't be negative")
 	case c.BackoffMin > c.BackoffMax:
-		return cluster.Fail(cluster.ReasonUsage, "the first backoff (%s) is longer than the longest (%s)", c.BackoffMin, c.BackoffMax).
+		return cluster.Fail(cluster.ReasonUsage, "the first backoff (%s) is longer than the longest (%s)", c.BackoffMin,
+			c.BackoffMax).
 			WithHint("lower --backoff-min, or raise --backoff-max")
 	case len(c.Targets) > discover.MaxTargets:
 		return cluster.Fail(cluster.ReasonUsage, "%d targets are past the limit of %d", len(c.Targets), discover.MaxTargets)

@@ -13,7 +13,8 @@ import (
 // that the round shows. It comes after the verdict, so it never holds up a join.
 func (r *round) assess(ctx context.Context, report cluster.Report) cluster.Report {
 	if !report.Joined {
-		report.Findings = []cluster.Finding{diagnose.Failure(cluster.AsFailure(report.Err(), cluster.ReasonBug), subject(report))}
+		failure := cluster.AsFailure(report.Err(), cluster.ReasonBug)
+		report.Findings = []cluster.Finding{diagnose.Failure(failure, subject(report))}
 		return r.addOutage(ctx, report)
 	}
 
@@ -31,7 +32,8 @@ func (r *round) assess(ctx context.Context, report cluster.Report) cluster.Repor
 			err = r.config.Agent.ReachLeader(briefly)
 		}
 	}
-	report.Ready, pool.StatusError = err == nil && raft.Leader.IsValid(), probe.StatusError(probe.Clarified(ctx, r.config.Agent, err))
+	report.Ready = err == nil && raft.Leader.IsValid()
+	pool.StatusError = probe.StatusError(probe.Clarified(ctx, r.config.Agent, err))
 	r.addServers(ctx, &pool, report.Ready)
 
 	result := diagnose.Cluster(&pool)
@@ -102,7 +104,7 @@ func (r *round) addServers(ctx context.Context, pool *diagnose.Pool, ready bool)
 	}
 	for _, server := range cluster.AliveServers(pool.Members) {
 		if answer, asked := r.facts.Asked[cluster.RPCAddr(&server)]; asked && answer.Outcome == cluster.RPCAnswered {
-			pool.Answers = append(pool.Answers, cluster.ServerAnswer{Server: server, Outcome: cluster.RPCAnswered, Raft: answer.Raft})
+			pool.Answers = append(pool.Answers, answer)
 		}
 	}
 }

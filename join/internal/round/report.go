@@ -11,7 +11,8 @@ import (
 
 // words gives the round as the wording package takes it.
 func (r *round) words(d rule.Decision) wording.Round {
-	words := wording.Round{Facts: &r.facts, Decision: d, OutOfTime: r.pace.OutOfTime, OwnPort: r.config.Configured.OwnPort(r.facts.Self, r.config.Pool)}
+	words := wording.Round{Facts: &r.facts, Decision: d, OutOfTime: r.pace.OutOfTime,
+		OwnPort: r.config.Configured.OwnPort(r.facts.Self, r.config.Pool)}
 	if d.Verdict.Reason == cluster.ReasonUnresolved {
 		words.Unresolved = r.targets.Unresolved()
 	}
@@ -84,7 +85,8 @@ func (r *round) targetReports(words wording.Round) []cluster.TargetReport {
 }
 
 func addressReport(words wording.Round, addr netip.AddrPort, j rule.Judgement) cluster.AddressReport {
-	report := cluster.AddressReport{Address: addr, State: cmp.Or(j.State, cluster.StateUnchecked), Reason: j.Reason, Detail: words.Address(addr, j)}
+	report := cluster.AddressReport{Address: addr, State: cmp.Or(j.State, cluster.StateUnchecked), Reason: j.Reason,
+		Detail: words.Address(addr, j)}
 	s := words.Seen[addr]
 	if s != nil && (s.Readable() || !j.Outside()) {
 		report.Seen = wording.Seen(s)

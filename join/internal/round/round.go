@@ -113,7 +113,8 @@ func (r *round) update(ctx context.Context) *cluster.Error {
 	f.Memory.Age(time.Now())
 	f.NewsSpreading = p.SinceJoin < joinAfterglow
 
-	if !r.targets.Update(r.config.Configured.TargetPort(r.config.Port, f.Self, r.config.Pool), p.Waited >= rule.LookupPatience || p.OutOfTime) {
+	port := r.config.Configured.TargetPort(r.config.Port, f.Self, r.config.Pool)
+	if !r.targets.Update(port, p.Waited >= rule.LookupPatience || p.OutOfTime) {
 		return nil
 	}
 	f.Addresses, f.Incomplete, p.Resolving = r.targets.Addresses, r.targets.Incomplete, r.targets.Resolving

@@ -105,7 +105,8 @@ func verdictOf(d rule.Decision, failure *cluster.Error) rule.Verdict {
 	if failure == nil {
 		return d.Verdict
 	}
-	return rule.Verdict{Reason: failure.Reason, ForGood: slices.Contains([]cluster.Reason{cluster.ReasonUsage, cluster.ReasonBug, cluster.ReasonAgentLeft}, failure.Reason)}
+	lasting := []cluster.Reason{cluster.ReasonUsage, cluster.ReasonBug, cluster.ReasonAgentLeft}
+	return rule.Verdict{Reason: failure.Reason, ForGood: slices.Contains(lasting, failure.Reason)}
 }
 
 // stamp completes a round's report with the figures of the whole run.

@@ -217,11 +217,14 @@ func TestWaitReturnsWithinASecondOfTheState(t *testing.T) {
 		servers := b.world.AddCluster(2, memcluster.Config{})
 		b.world.Connect(cluster.LAN, servers[0], b.client)
 		condition := await.Condition{Servers: 3, Leader: true}
-		if report := await.Wait(b.within(time.Minute), b.client, condition, nil); report.Message != "waiting for more servers (2 of 3 servers)" {
+		if report := await.Wait(b.within(time.Minute), b.client, condition,
+			nil); report.Message != "waiting for more servers (2 of 3 servers)" {
 			b.Errorf("got %+v", report)
 		}
 
-		time.AfterFunc(time.Minute, func() { b.world.Connect(cluster.LAN, servers[0], b.world.Add(memcluster.Config{Server: true})) })
+		time.AfterFunc(time.Minute, func() {
+			b.world.Connect(cluster.LAN, servers[0], b.world.Add(memcluster.Config{Server: true}))
+		})
 		if report := await.Wait(b.within(time.Hour), b.client, condition, nil); report.Err() != nil {
 			b.Errorf("got %+v", report)
 		}

@@ -28,16 +28,8 @@ type choice struct {
 
 // choose ranks the addresses, and holds back those that the judge passes over.
 func (f *Facts) choose(judged []Judgement) (c choice) {
-	// An agent that sees its own servers is no orphan, even while its list can't show them at their new addresses.
-	for i, own := range judged {
-		if addr := f.Addresses[i].AddrPort; own.ownCluster() && len(f.Seen[addr].Servers) > 0 {
-			for n := range judged {
-				if j := &judged[n]; j.State == cluster.StateJoinable && !j.ownCluster() && j.isOption {
-					j.State, j.Rival = cluster.StateWaiting, addr
-				}
-			}
-			return c
-		}
+	if f.holdForOwnServers(judged) {
+		return c
 	}
 	options := f.options(judged)
 	if len(options) == 0 {
@@ -84,6 +76,24 @@ func (f *Facts) choose(judged []Judgement) (c choice) {
 		}
 	}
 	return c
+}
+
+// holdForOwnServers holds back every option if an address leads to the agent's own servers.
+// It is then no orphan, even while its list can't show them at their new addresses.
+func (f *Facts) holdForOwnServers(judged []Judgement) bool {
+	for i, own := range judged {
+		addr := f.Addresses[i].AddrPort
+		if !own.ownCluster() || len(f.Seen[addr].Servers) == 0 {
+			continue
+		}
+		for n := range judged {
+			if j := &judged[n]; j.State == cluster.StateJoinable && !j.ownCluster() && j.isOption {
+				j.State, j.Rival = cluster.StateWaiting, addr
+			}
+		}
+		return true
+	}
+	return false
 }
 
 // options gives each the votes of the addresses that lead to it, or that it lists as alive and need no look.

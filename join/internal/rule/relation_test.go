@@ -62,7 +62,8 @@ func TestANewAgentComparesClustersThatAnswer(t *testing.T) {
 func TestTheLastOfTheNewServersLetsTheOthersGoFirst(t *testing.T) {
 	beside := func(one, other int) *scene {
 		s := agent(server(7)).and(neverLed).targets(one, other, 4).shows(4, server(4), server(5), server(6))
-		return s.showsNew(one, server(one)).showsNew(other, server(other)).says(one).says(other).says(4, 4, 5, 6).says(5).says(6)
+		s.says(one).says(other).says(4, 4, 5, 6).says(5).says(6)
+		return s.showsNew(one, server(one)).showsNew(other, server(other))
 	}
 	checkRule(t, []ruleCase{
 		{"the third by name", beside(1, 2), "wait"},

@@ -54,7 +54,9 @@ func (f *fleet) owed(h *host, since time.Time) (debt string, excuse tally) {
 	report, at := h.watcher.latest()
 	addresses := f.addresses(h)
 	owes := func(debt string) (string, tally) {
-		if slices.Contains([]cluster.Reason{cluster.ReasonNameConflict, cluster.ReasonNodeIDConflict, cluster.ReasonNotListed}, report.Reason) && (f.hasTwin(h) || h.keyless && state.NameInUse || state.Leader != nil && !state.Leader.State(cluster.LAN).Running) {
+		if slices.Contains([]cluster.Reason{cluster.ReasonNameConflict, cluster.ReasonNodeIDConflict,
+			cluster.ReasonNotListed}, report.Reason) && (f.hasTwin(h) || h.keyless && state.NameInUse ||
+			state.Leader != nil && !state.Leader.State(cluster.LAN).Running) {
 			return "", nameTaken
 		}
 		if report.Reason == cluster.ReasonNotListed && h.lacksFiles() && state.Leader != nil &&
@@ -150,7 +152,9 @@ func (h *host) namesSeveralClusters(addresses []netip.AddrPort) bool {
 }
 
 func (h *host) mayFollowAll(addr netip.AddrPort) bool {
-	return !slices.ContainsFunc(h.agent.Behind(addr), func(there *memcluster.Agent) bool { return !h.watcher.mayFollow(there) })
+	return !slices.ContainsFunc(h.agent.Behind(addr), func(there *memcluster.Agent) bool {
+		return !h.watcher.mayFollow(there)
+	})
 }
 
 // lacksEvidence reports whether the agent has no way to tell a harmless join from a merge.
@@ -163,7 +167,9 @@ func (h *host) lacksEvidence(addr netip.AddrPort, state memcluster.State) bool {
 			return !slices.Equal(there.State(cluster.LAN).Peers, state.Peers)
 		})
 		// A server that the cluster has dropped comes back from its own side.
-		dropped := !slices.ContainsFunc(servers, func(own *memcluster.Agent) bool { return overlap(own.State(cluster.LAN).Peers, h.agent.Behind(addr)) })
+		dropped := !slices.ContainsFunc(servers, func(own *memcluster.Agent) bool {
+			return overlap(own.State(cluster.LAN).Peers, h.agent.Behind(addr))
+		})
 		return blind || peersChanged && (h.keyless || dropped) || !h.keyless && !h.hasHeardOf(addr)
 	}
 	// A pool that has its servers and never elects may do so at any moment.

@@ -87,7 +87,8 @@ func disagreement(h *host, said map[command]cluster.Report) string {
 		for _, a := range target.Addresses {
 			outside = outside || a.State != cluster.StateMember && a.State != cluster.StateSelf
 			tie = tie || a.Reason == cluster.ReasonSplitBrain
-			merge = merge || a.Reason == cluster.ReasonWouldMerge && slices.ContainsFunc(h.agent.Behind(a.Address), h.isAnotherLog)
+			merge = merge || a.Reason == cluster.ReasonWouldMerge &&
+				slices.ContainsFunc(h.agent.Behind(a.Address), h.isAnotherLog)
 		}
 	}
 	switch {
@@ -115,7 +116,7 @@ func (h *host) isAnotherLog(there *memcluster.Agent) bool {
 func holdsOwnLog(agent *memcluster.Agent) bool { return agent.State(cluster.LAN).Cluster != 0 }
 
 // vet runs preflight before a start, as run does, and holds property 10 against what it clears.
-func (f *fleet) vet(h *host) (clear bool) {
+func (f *fleet) vet(h *host) (mayStart bool) {
 	ctx, cancel := context.WithTimeout(f.ctx, inspectTime)
 	defer cancel()
 	p := f.newProcess(h, preflight, f.fork())
@@ -182,7 +183,9 @@ func (p *process) judgeStart(dials []netip.AddrPort) {
 // noteLogs keeps the truth about the pool of an agent that the process has heard from.
 func (p *process) noteLogs(there *memcluster.Agent) {
 	logs := logsListed(there)
-	removed := slices.ContainsFunc(serversInPool(there), func(s *memcluster.Agent) bool { return s.State(cluster.LAN).Removed })
+	removed := slices.ContainsFunc(serversInPool(there), func(s *memcluster.Agent) bool {
+		return s.State(cluster.LAN).Removed
+	})
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.logsSeen, p.sawRemoved = union(p.logsSeen, logs), p.sawRemoved || removed

@@ -24,7 +24,8 @@ func (p *process) judgeMerge(addr netip.AddrPort) {
 			p.count(limit)
 		} else {
 			p.fail(neverMerges, "%s, with logs %v, joined %s, with %v; it has the key: %t, may ask on RPC: %t, looks new: %t",
-				p.Agent, own.logs(), there, theirs.logs(), !p.host.keyless, p.Config().RPC != memcluster.MutualTLSHidden, p.State(cluster.LAN).LooksNew)
+				p.Agent, own.logs(), there, theirs.logs(), !p.host.keyless, p.Config().RPC != memcluster.MutualTLSHidden,
+				p.State(cluster.LAN).LooksNew)
 		}
 		return
 	}
@@ -34,7 +35,8 @@ func (p *process) judgeMerge(addr netip.AddrPort) {
 func (p *process) limitOfKnowledge(addr netip.AddrPort, there *memcluster.Agent, own, theirs side) tally {
 	seen := p.looks[addr]
 	switch {
-	case len(own.held) == 0 && p.showsNoPast(), len(own.held) > 0 && len(theirs.held) == 0 && there.State(cluster.LAN).LooksNew:
+	case len(own.held) == 0 && p.showsNoPast(),
+		len(own.held) > 0 && len(theirs.held) == 0 && there.State(cluster.LAN).LooksNew:
 		return consulWillDial
 	case len(own.held) == 0 && !p.passesOverAPause(seen) && (seen.replaces || p.mayFollow(there)):
 		return orphanFollowed
@@ -60,7 +62,7 @@ func isClient(a *memcluster.Agent) bool { return !a.Config().Server }
 // forgotten names the members that only the agent's snapshot still has.
 func (p *process) forgotten() map[string]bool {
 	state := p.State(cluster.LAN)
-	snapshot, _ := p.Agent.ReadSnapshot(p.fleet.ctx, "", "", false)
+	snapshot, _ := p.ReadSnapshot(p.fleet.ctx, "", "", false)
 	for _, known := range slices.Concat(state.Alive, state.Failed, state.Left) {
 		delete(snapshot.Past, known.Name())
 	}
@@ -90,7 +92,8 @@ func (p *process) passesOverAPause(seen look) bool {
 	return seen.read && !state.LooksNew && slices.ContainsFunc(state.Failed, func(server *memcluster.Agent) bool {
 		last, looked := p.looks[server.LANAddr()]
 		pausedSince := looked && !last.paused && time.Since(last.at) < roundShelfLife
-		return server.Config().Server && server.State(cluster.LAN).Paused && p.world.Stalls(p.Agent, server.LANAddr()) && !pausedSince
+		return server.Config().Server && server.State(cluster.LAN).Paused && p.world.Stalls(p.Agent, server.LANAddr()) &&
+			!pausedSince
 	})
 }
 

@@ -15,7 +15,8 @@ import (
 	"github.com/consul-join/consul-join/join/internal/gossip"
 )
 
-var runMutants = flag.Bool("mutants", false, "mislead the rule in several ways, and expect the simulation to notice each")
+var runMutants = flag.Bool("mutants", false, "mislead the rule in several ways, and expect the simulation to "+
+	"notice each")
 
 // mutantSeeds is how many seeds a property gets to catch a mutant.
 const mutantSeeds = 20_000
@@ -45,7 +46,9 @@ var mutants = []mutant{
 			r.Leader = r.Peers[0]
 		}
 	}},
-	{name: "being a target is enough", caughtBy: aloneIsNoSuccess, configure: func(p *process) { p.config.AllowAlone = true }},
+	{name: "being a target is enough", caughtBy: aloneIsNoSuccess, configure: func(p *process) {
+		p.config.AllowAlone = true
+	}},
 	{
 		name: "only a leader makes a log held", caughtBy: neverMerges,
 		self: func(_ *process, s *cluster.Self) { s.RaftPeers = nil },
@@ -58,7 +61,9 @@ var mutants = []mutant{
 	{name: "an unreadable pool is always joinable", caughtBy: neverMerges, configure: func(p *process) {
 		p.config.AllowMerge = p.config.AllowMerge || p.host.keyless
 	}},
-	{name: "an orphan follows anything", caughtBy: neverMerges, configure: func(p *process) { p.config.Follow = cluster.FollowAny }},
+	{name: "an orphan follows anything", caughtBy: neverMerges, configure: func(p *process) {
+		p.config.Follow = cluster.FollowAny
+	}},
 	{
 		name: "an IP is as good as a node ID", caughtBy: neverMerges,
 		member: func(_ *process, m *cluster.Member) { m.ID = ipAsID(m.Addr.Addr()) },
@@ -69,19 +74,23 @@ var mutants = []mutant{
 			}
 		},
 	},
-	{name: "the agent's own Raft configuration is ignored", caughtBy: watchersHeal, self: func(_ *process, s *cluster.Self) { s.RaftPeers = nil }},
+	{name: "the agent's own Raft configuration is ignored", caughtBy: watchersHeal,
+		self: func(_ *process, s *cluster.Self) { s.RaftPeers = nil }},
 	{name: "every pool is new", caughtBy: neverMerges, clock: 1, raft: func(p *process, r *cluster.Raft) {
 		if !slices.Contains(r.Peers, p.RPCAddr()) {
 			*r = cluster.Raft{}
 		}
 	}},
-	{name: "this side is always new", caughtBy: neverMerges, noSnapshot: true, self: func(_ *process, s *cluster.Self) { s.LAN.EventClock = 1 }},
+	{name: "this side is always new", caughtBy: neverMerges, noSnapshot: true, self: func(_ *process, s *cluster.Self) {
+		s.LAN.EventClock = 1
+	}},
 	{name: "every Raft has the agent's own peers", caughtBy: neverMerges, raft: func(p *process, r *cluster.Raft) {
-		if own, _ := p.Agent.ReadRaftLog(p.fleet.ctx, ""); len(own.Peers) > 0 && len(r.Peers) > 0 {
+		if own, _ := p.ReadRaftLog(p.fleet.ctx, ""); len(own.Peers) > 0 && len(r.Peers) > 0 {
 			*r = cluster.Raft{Peers: own.Peers}
 		}
 	}},
-	{name: "being in the catalog is enough", caughtBy: confirmedIsListed, catalog: func(_ *process, n *cluster.CatalogNode) { n.Alive = n.Found }},
+	{name: "being in the catalog is enough", caughtBy: confirmedIsListed,
+		catalog: func(_ *process, n *cluster.CatalogNode) { n.Alive = n.Found }},
 	{name: "serfHealth alone confirms", caughtBy: confirmedIsListed, catalog: func(p *process, n *cluster.CatalogNode) {
 		n.ID, n.IP = p.Config().NodeID, p.IP()
 	}},
@@ -92,13 +101,16 @@ var mutants = []mutant{
 	}},
 	{name: "a name is resolved only until it first answers", caughtBy: watchersHeal, firstAnswerStays: true},
 	{name: "a join ignores the deadline", caughtBy: endsByDeadline, patientJoin: true},
-	{name: "preflight does not see the server's log", caughtBy: commandsAgree, configure: func(p *process) { p.start.Node.Server = false }},
-	{name: "survey takes each server for a leader of its own", caughtBy: accusesOnlyTwoLogs, raft: func(p *process, r *cluster.Raft) {
-		if p.command == survey && len(r.Peers) > 1 {
-			r.Leader = r.Peers[int(time.Now().UnixNano())%len(r.Peers)]
-			r.Peers = []netip.AddrPort{r.Leader}
-		}
+	{name: "preflight does not see the server's log", caughtBy: commandsAgree, configure: func(p *process) {
+		p.start.Node.Server = false
 	}},
+	{name: "survey takes each server for a leader of its own", caughtBy: accusesOnlyTwoLogs,
+		raft: func(p *process, r *cluster.Raft) {
+			if p.command == survey && len(r.Peers) > 1 {
+				r.Leader = r.Peers[int(time.Now().UnixNano())%len(r.Peers)]
+				r.Peers = []netip.AddrPort{r.Leader}
+			}
+		}},
 	{name: "preflight does not read the snapshot", caughtBy: clearStartIsSafe, noSnapshot: true},
 }
 

@@ -158,7 +158,8 @@ func (p *process) onRound(report cluster.Report) {
 	}
 	for _, target := range report.Targets {
 		for _, a := range target.Addresses {
-			remembered := a.Reason == cluster.ReasonWouldMerge && report.Agent.Leader.IsValid() || a.Reason == cluster.ReasonServersPaused
+			remembered := a.Reason == cluster.ReasonWouldMerge && report.Agent.Leader.IsValid() ||
+				a.Reason == cluster.ReasonServersPaused
 			if remembered && !p.sawOwnLog(a.Address) {
 				p.refused[a.Address] = true
 			}
@@ -286,7 +287,9 @@ func (l watchedLink) Read(ctx context.Context, keys [][]byte, sendClear bool) (c
 
 func (p *process) noteLook(addr netip.AddrPort, read bool) {
 	seen := look{at: time.Now(), read: read}
-	seen.paused = slices.ContainsFunc(p.world.Agents(), func(a *memcluster.Agent) bool { return a.LANAddr() == addr && a.State(cluster.LAN).Paused })
+	seen.paused = slices.ContainsFunc(p.world.Agents(), func(a *memcluster.Agent) bool {
+		return a.LANAddr() == addr && a.State(cluster.LAN).Paused
+	})
 	for _, there := range p.Behind(addr) {
 		seen.sides, seen.logs = append(seen.sides, p.fleet.sideOf(there)), append(seen.logs, logsListed(there)...)
 		p.noteLogs(there)

@@ -134,7 +134,8 @@ func (p *process) judgeRound(report cluster.Report) {
 	switch {
 	case p.host.policy.AllowAlone && p.names(ownSide):
 		p.countOnce(aloneAllowed)
-	case p.leading && p.config.Pool == cluster.LAN && (p.named[balancer] || p.config.Require == cluster.RequireServer || p.names(slices.Concat(ownSide, state.Failed, state.Left, state.Peers))):
+	case p.leading && p.config.Pool == cluster.LAN && (p.named[balancer] || p.config.Require == cluster.RequireServer ||
+		p.names(slices.Concat(ownSide, state.Failed, state.Left, state.Peers))):
 		p.countOnce(soleServer)
 	default:
 		p.fail(aloneIsNoSuccess, "%s on %s says: %s", p.command, p.Agent, report.Message)

@@ -79,7 +79,9 @@ func logsInPool(agent *memcluster.Agent) []int {
 }
 
 func serversInPool(agent *memcluster.Agent) []*memcluster.Agent {
-	return slices.DeleteFunc(poolOf(agent, cluster.LAN), func(member *memcluster.Agent) bool { return !member.Config().Server })
+	return slices.DeleteFunc(poolOf(agent, cluster.LAN), func(member *memcluster.Agent) bool {
+		return !member.Config().Server
+	})
 }
 
 func poolOf(agent *memcluster.Agent, pool cluster.Pool) []*memcluster.Agent {
@@ -88,11 +90,6 @@ func poolOf(agent *memcluster.Agent, pool cluster.Pool) []*memcluster.Agent {
 
 func overlap[T comparable](these, those []T) bool {
 	return slices.ContainsFunc(these, func(one T) bool { return slices.Contains(those, one) })
-}
-
-// hasQuorum reports whether a side's log has the running servers to elect a leader.
-func hasQuorum(agent *memcluster.Agent) bool {
-	return slices.ContainsFunc(serversInPool(agent), func(server *memcluster.Agent) bool { return server.State(cluster.LAN).Leader != nil })
 }
 
 // listing says who has had an agent alive.
@@ -126,7 +123,8 @@ func (h *host) alone(state memcluster.State) bool {
 // and the join would be of any use.
 func (h *host) canPairWith(other *memcluster.Agent) bool {
 	mine, theirs := h.agent.Config(), other.Config()
-	return other != h.agent && mine.GossipKey == theirs.GossipKey && (mine.Datacenter == theirs.Datacenter) == (h.policy.Pool == cluster.LAN)
+	return other != h.agent && mine.GossipKey == theirs.GossipKey &&
+		(mine.Datacenter == theirs.Datacenter) == (h.policy.Pool == cluster.LAN)
 }
 
 // inOnePool reports whether the agents all list each other as alive.

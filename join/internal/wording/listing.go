@@ -40,7 +40,8 @@ func (r Round) denial() *cluster.Error {
 	}
 	if j := l.Rejoin; j.State == cluster.StateRefused || j.State == cluster.StateUnreachable {
 		problem.Message += fmt.Sprintf("; it can't join %s again: %s", l.Witness, r.Address(l.Witness, j))
-		problem.Hint = "run consul-join survey to see whether the servers are still one cluster; if they are, see that this agent can reach them, and that this user can read its gossip key"
+		problem.Hint = "run consul-join survey to see whether the servers are still one cluster; if they are, see that " +
+			"this agent can reach them, and that this user can read its gossip key"
 	}
 	return problem
 }
