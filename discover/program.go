@@ -67,12 +67,7 @@ func (p program) run(ctx context.Context) (string, error) {
 		return "", err
 	}
 	cmd.Cancel = func() error { return killGroup(cmd.Process) }
-	forget, err := ownchild.Start(func() (int, error) {
-		if err := cmd.Start(); err != nil {
-			return 0, err
-		}
-		return cmd.Process.Pid, nil
-	})
+	forget, err := ownchild.StartCommand(cmd)
 	if err != nil {
 		if ctx.Err() != nil {
 			return "", unfinished(ctx)

@@ -32,10 +32,8 @@ func dropRights(cmd *exec.Cmd, t Target) error {
 	if err != nil {
 		return err
 	}
-	//nolint:gosec // an id has 32 bits
-	cmd.SysProcAttr.Credential = &syscall.Credential{Uid: uint32(user.UID), Gid: uint32(user.GID), Groups: user.Groups}
 	// Root's terminal, directory and variables are among root's rights.
-	cmd.SysProcAttr.Setpgid, cmd.SysProcAttr.Setsid, cmd.Dir = false, true, "/"
+	cmd.SysProcAttr, cmd.Dir = user.Attributes(), "/"
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + user.Home, "USER=" + user.Name, "LOGNAME=" + user.Name}
 	return nil
 }

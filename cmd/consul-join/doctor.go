@@ -48,8 +48,7 @@ func runDoctor(in *invocation) int {
 	}
 	diagnosis, s, err := examine(ctx)
 	if caught := stopListening(); caught != 0 {
-		in.fail(&join.Error{Reason: join.ReasonInterrupted, Message: "a signal stopped the examination"})
-		return exitBySignal + int(caught)
+		return in.interrupted(caught, "examination")
 	}
 	switch {
 	case err != nil:
@@ -62,11 +61,20 @@ func runDoctor(in *invocation) int {
 }
 
 func (in *invocation) examine(ctx context.Context) (join.Diagnosis, *setup, error) {
-	s, joiner, node, err := in.doctorSetup(ctx)
+	s, err := in.newSetup(ctx)
 	if err != nil {
 		return join.Diagnosis{}, nil, err
 	}
 	defer s.client.Close()
+	s.warnings = append(s.agent.Lost(), s.warnings...)
+	joiner, err := join.NewContext(ctx, s.config)
+	if err != nil {
+		return join.Diagnosis{}, nil, err
+	}
+	node, err := s.node(ctx)
+	if err != nil {
+		return join.Diagnosis{}, nil, err
+	}
 	if node == nil && s.agent.Source != findagent.Nowhere { // a file that can't be read may be just why it does not start
 		if whole, err := nodeSettings(ctx, s.agent); err == nil {
 			node = &join.NodeSettings{Host: whole.Host, OnlyHost: true}
@@ -97,8 +105,9 @@ func (in *invocation) examineUntilHealthy(ctx context.Context) (d join.Diagnosis
 		if d.ElapsedSeconds = time.Since(began).Round(time.Millisecond).Seconds(); d.Healthy {
 			return d, s, nil
 		}
-		if f := d.Findings[slices.IndexFunc(d.Findings,
-			func(f join.Finding) bool { return !f.Muted })]; in.stderr.width > 0 && !in.quiet {
+		gravest := slices.IndexFunc(d.Findings, func(f join.Finding) bool { return !f.Muted })
+		if gravest >= 0 && in.stderr.width > 0 && !in.quiet {
+			f := d.Findings[gravest]
 			in.stderr.showLive(fmt.Sprintf("%s: %s: %s", roughly(d.ElapsedSeconds), f.Code, f.Message))
 		}
 		select {
@@ -121,12 +130,12 @@ func (in *invocation) printDiagnosis(d join.Diagnosis, s *setup) {
 	if in.quiet && d.Healthy {
 		return
 	}
-	in.printWarnings(join.Report{Warnings: s.warnings})
+	in.printWarnings(s.warnings)
 	out := in.stdout
 	if in.quiet {
 		out = in.stderr
 	} else {
-		printFound(out, s)
+		printFound(out, s.agent)
 		if in.verbose {
 			printSettings(out, s.settings)
 		}

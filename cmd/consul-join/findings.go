@@ -60,13 +60,3 @@ func printFindings(out *stream, findings []join.Finding) {
 		out.line("", "")
 	}
 }
-
-// printOutcome ends the text of doctor and survey.
-func printOutcome(out *stream, findings []join.Finding, healthy bool, summary string) {
-	printFindings(out, findings)
-	if healthy {
-		out.line(out.paint(green, "healthy:"), summary)
-	} else {
-		out.line(out.paint(red, "unhealthy:"), summary)
-	}
-}

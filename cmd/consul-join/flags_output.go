@@ -16,7 +16,7 @@ var outputFlags = flagGroup{"Output", []flagSpec{
 		set:  into(func(o *options) *bool { return &o.json }, parseSwitch)},
 	{name: "format", value: "text|dot|mermaid|nagios", commands: cmdSurvey | cmdDoctor,
 		help: "For survey, a picture for Graphviz or Mermaid; for doctor, a monitoring plugin's result (default text)",
-		set:  into(func(o *options) *format { return &o.format }, parseAnyFormat)},
+		set:  into(func(o *options) *format { return &o.format }, parseFormat)},
 	{name: "mute", value: "CODE", commands: cmdDoctor, repeatable: true,
 		help: "Show this finding, but keep it out of the verdict and the exit code",
 		set:  func(o *options, text string) error { return appendEach(&o.muted, text, parseFindingCode) }},

@@ -165,11 +165,5 @@ func (f *flagSpec) description() string {
 }
 
 func shown(specs []*flagSpec) []*flagSpec {
-	var visible []*flagSpec
-	for _, spec := range specs {
-		if !spec.hidden {
-			visible = append(visible, spec)
-		}
-	}
-	return visible
+	return slices.DeleteFunc(specs, func(spec *flagSpec) bool { return spec.hidden })
 }

@@ -86,6 +86,11 @@ func (in *invocation) fail(err error) int {
 	return report.Reason.ExitCode()
 }
 
+func (in *invocation) interrupted(caught syscall.Signal, work string) int {
+	in.fail(&join.Error{Reason: join.ReasonInterrupted, Message: "a signal stopped the " + work})
+	return exitBySignal + int(caught)
+}
+
 func usageError(hint, format string, args ...any) *join.Error {
 	return &join.Error{Reason: join.ReasonUsage, Message: fmt.Sprintf(format, args...), Hint: hint}
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -21,34 +20,8 @@ const (
 
 var nagiosStates = [...]string{"OK", "WARNING", "CRITICAL", "UNKNOWN"}
 
-func parseAnyFormat(text string) (format, error) {
-	if strings.EqualFold(text, string(formatNagios)) {
-		return formatNagios, nil
-	}
-	f, err := parseFormat(text)
-	if err != nil {
-		return "", errors.New("give text, dot or mermaid to survey, and text or nagios to doctor")
-	}
-	return f, nil
-}
-
 func (in *invocation) nagios() bool {
 	return in.format == formatNagios && in.command != nil && in.command.id == cmdDoctor
-}
-
-// peekAtNagios finds the format before any other flag can fail, since a plugin's usage error has a code of its own.
-func (in *invocation) peekAtNagios(args []string) {
-	text := in.getenv(findFlag("format").variable())
-	for i, arg := range args {
-		if name, value, hasValue := splitFlag(arg); name == "format" && hasValue {
-			text = value
-		} else if name == "format" && i+1 < len(args) {
-			text = args[i+1]
-		}
-	}
-	if strings.EqualFold(strings.TrimSpace(text), string(formatNagios)) {
-		in.format = formatNagios
-	}
 }
 
 func (in *invocation) checkFormat() error {

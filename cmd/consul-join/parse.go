@@ -13,7 +13,6 @@ func (in *invocation) parse(args []string) error {
 	if end := slices.Index(args, "--"); end >= 0 {
 		args, in.program = args[:end], args[end+1:]
 	}
-	in.peekAtNagios(args)
 	in.peekAtErrorFormat(args)
 	args, err := in.pickCommand(args)
 	if err != nil {
@@ -29,18 +28,22 @@ func (in *invocation) parse(args []string) error {
 	return in.checkCombination()
 }
 
-// peekAtErrorFormat finds the two switches that shape even a usage error.
+// peekAtErrorFormat finds the flags that shape even a usage error.
 func (in *invocation) peekAtErrorFormat(args []string) {
-	for _, spec := range []*flagSpec{findFlag("json"), findFlag("healthcheck")} {
+	for _, spec := range []*flagSpec{findFlag("json"), findFlag("healthcheck"), findFlag("format")} {
 		text := in.getenv(spec.variable())
-		for _, arg := range args {
-			if name, value, hasValue := splitFlag(arg); name == spec.name && hasValue {
+		for i, arg := range args {
+			switch name, value, hasValue := splitFlag(arg); {
+			case name != spec.name:
+			case hasValue:
 				text = value
-			} else if name == spec.name {
+			case spec.value == "":
 				text = "true"
+			case i+1 < len(args):
+				text = args[i+1]
 			}
 		}
-		_ = spec.set(&in.options, text) // a bad value is reported in its turn
+		_ = spec.set(&in.options, strings.TrimSpace(text)) // a bad value is reported in its turn
 	}
 }
 
@@ -84,11 +87,7 @@ func (in *invocation) pickCommand(args []string) ([]string, error) {
 }
 
 func unknownCommand(name, hint string) error {
-	var names []string
-	for _, c := range commands() {
-		names = append(names, c.name)
-	}
-	if meant := nearest(name, names); meant != "" {
+	if meant := nearest(name, commandNames(everyCommand)); meant != "" {
 		hint = "did you mean " + meant + "?"
 	} else if name == "join" {
 		hint = "the command that joins is ensure"

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -74,8 +73,7 @@ func runPreflight(in *invocation) int {
 	defer stopListening()
 	f := in.fly(ctx, in.timeout, typed)
 	if caught := stopListening(); caught != 0 {
-		in.fail(&join.Error{Reason: join.ReasonInterrupted, Message: "a signal stopped the preflight"})
-		return exitBySignal + int(caught)
+		return in.interrupted(caught, "preflight")
 	}
 	in.printFlight(f)
 	if !f.Clear || in.program == nil {
@@ -117,7 +115,8 @@ func (in *invocation) vet(ctx context.Context, typed []discover.Target) flight {
 		NoKeyringFile: f.files.NoKeyringFile, SendsUnencrypted: f.files.SendsUnencrypted,
 		Complete: f.node != nil && f.agent.Complete() && !f.files.AutoConfig,
 		Starting: in.program != nil || f.agent.Starting, RejoinAfterLeave: f.files.RejoinAfterLeave,
-		Written: f.files.Written, Rewrites: sameFile(in.writeFile, f.files.JoinFile), ElectsItself: f.files.ElectsItself,
+		Written: f.files.Written, ElectsItself: f.files.ElectsItself,
+		Rewrites: consulconfig.SameFile(in.writeFile, f.files.JoinFile),
 	}
 	if f.files.InPartition {
 		f.warnf("the agent is in an admin partition, and only the default partition's pool can be read, so no finding stops the start")
@@ -152,12 +151,6 @@ func (in *invocation) vet(ctx context.Context, typed []discover.Target) flight {
 		}
 	}
 	return f
-}
-
-func sameFile(one, other string) bool {
-	a, errA := os.Stat(one)
-	b, errB := os.Stat(other)
-	return errA == nil && errB == nil && os.SameFile(a, b)
 }
 
 // readAgent takes all of the files or none, since any may override the rest.
@@ -200,13 +193,13 @@ func (in *invocation) printFlight(f flight) {
 	if in.quiet && f.Clear {
 		return
 	}
-	in.printWarnings(join.Report{Warnings: f.Warnings})
+	in.printWarnings(f.Warnings)
 	out := in.stdout
 	if in.quiet || in.program != nil {
 		out = in.stderr // standard output is the program's
 	}
 	if !in.quiet {
-		printAgentFound(out, f.agent)
+		printFound(out, f.agent)
 		printChecks(out, f.Checks)
 	}
 	for _, finding := range f.Findings {

@@ -15,7 +15,7 @@ func (in *invocation) printAddresses(report join.Report, _ *setup) {
 		return
 	}
 	if !in.quiet {
-		in.printWarnings(report)
+		in.printWarnings(report.Warnings)
 	}
 	if report.Err() != nil {
 		in.printVerdict(in.stderr, report)

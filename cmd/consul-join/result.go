@@ -24,7 +24,7 @@ func (in *invocation) printResult(report join.Report) {
 	if in.quiet && !failed {
 		return
 	}
-	in.printWarnings(report)
+	in.printWarnings(report.Warnings)
 	in.printVerdict(out, report)
 	if failed || in.verbose {
 		printTargets(out, report.Targets, in.verbose)
@@ -32,8 +32,8 @@ func (in *invocation) printResult(report join.Report) {
 	printHint(out, report)
 }
 
-func (in *invocation) printWarnings(report join.Report) {
-	for _, warning := range report.Warnings {
+func (in *invocation) printWarnings(warnings []string) {
+	for _, warning := range warnings {
 		in.stderr.line(in.stderr.paint(yellow, "warning:"), warning)
 	}
 }

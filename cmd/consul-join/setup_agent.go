@@ -39,16 +39,16 @@ func (in *invocation) connect(ctx context.Context, s *setup, files consulconfig.
 	}
 	// The files describe one agent. What is secret in them goes to no other.
 	found := s.agent.Source != findagent.Nowhere && s.agent.Source != findagent.Program // at this very address
-	describedByFiles := found || len(s.agent.Paths) > 0 && (config.Address == files.HTTPAddr.Value || onThisHost(address))
+	s.describedByFiles = found ||
+		len(s.agent.Paths) > 0 && (config.Address == files.HTTPAddr.Value || onThisHost(address))
 	if s.agent.Source == findagent.Program && len(in.configPaths) == 0 && s.agent.NoAPI == nil {
-		describedByFiles = s.agent.Serves(ctx, address)
+		s.describedByFiles = s.agent.Serves(ctx, address)
 	}
-	s.describedByFiles = describedByFiles
 
 	s.note("token-file", config.TokenFile, in.origins["token-file"])
 	s.note("token", hiddenValue, in.origins["token"])
 	if token := files.RecoveryToken; config.Token == "" && token.File != "" {
-		if describedByFiles {
+		if s.describedByFiles {
 			config.Token = token.Value
 			s.note("token", hiddenValue, token.File)
 		} else if config.TokenFile == "" {
@@ -56,7 +56,7 @@ func (in *invocation) connect(ctx context.Context, s *setup, files consulconfig.
 				"the token in %s was not sent, because %s is not the API of that agent", token.File, address.Host))
 		}
 	}
-	if describedByFiles {
+	if s.describedByFiles {
 		config.AgentToken, config.RecoveryToken = files.AgentToken.Value, files.RecoveryToken.Value
 		s.note("agent token", hiddenValue, files.AgentToken.File)
 		if stored := files.StoredTokens; stored.Err != nil && config.TokenFile == "" && in.client.Token == "" {
@@ -67,7 +67,7 @@ func (in *invocation) connect(ctx context.Context, s *setup, files consulconfig.
 	if address.Scheme == "https" {
 		if found {
 			files.TLSServerName = files.ServerNameAt(address.Hostname())
-		} else if !describedByFiles {
+		} else if !s.describedByFiles {
 			files.TLSServerName = consulconfig.Value[string]{}
 		}
 		if err := in.addTLS(s, &config, files); err != nil {

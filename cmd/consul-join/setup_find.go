@@ -25,8 +25,7 @@ func (in *invocation) findRequest() findagent.Request {
 		request.Program, request.Parent = in.program, os.Getpid()
 	}
 	// This host's agent, if it has one, may have nothing to do with a survey's targets.
-	hasTargets := len(in.operands)+len(in.targetText) > 0 || in.getenv(targetsVariable) != ""
-	if in.command.id == cmdSurvey && hasTargets && request.Address == nil && len(request.Named) == 0 {
+	if in.command.id == cmdSurvey && in.hasTargets() && request.Address == nil && len(request.Named) == 0 {
 		request.Off = true
 	}
 	return request
@@ -102,24 +101,7 @@ func (s *setup) node(ctx context.Context) (*join.NodeSettings, error) {
 	return nodeSettings(ctx, s.agent)
 }
 
-// doctorSetup gives a nil node where the agent's files were not read. The caller must close the set-up's client.
-func (in *invocation) doctorSetup(ctx context.Context) (*setup, *join.Joiner, *join.NodeSettings, error) {
-	s, err := in.newSetup(ctx)
-	if err != nil {
-		return nil, nil, nil, err
-	}
-	s.warnings = append(s.agent.Lost(), s.warnings...)
-	joiner, err := join.NewContext(ctx, s.config)
-	if err != nil {
-		return nil, nil, nil, err
-	}
-	node, err := s.node(ctx)
-	return s, joiner, node, err
-}
-
-func printFound(out *stream, s *setup) { printAgentFound(out, s.agent) }
-
-func printAgentFound(out *stream, agent *findagent.Agent) {
+func printFound(out *stream, agent *findagent.Agent) {
 	switch files := strings.Join(agent.Files(), ", "); {
 	case agent.Source == findagent.Nowhere:
 	case files == "":

@@ -15,6 +15,10 @@ import (
 
 const targetsVariable = "CONSUL_JOIN_TARGETS"
 
+func (in *invocation) hasTargets() bool {
+	return len(in.operands)+len(in.targetText) > 0 || in.getenv(targetsVariable) != ""
+}
+
 // pickTargets takes the first list there is: the arguments', the variable's,
 // then the files'. With none, the joiner asks the agent for its own.
 func (in *invocation) pickTargets(s *setup) ([]discover.Target, error) {

@@ -46,8 +46,7 @@ func runSurvey(in *invocation) int {
 
 	switch caught := stopListening(); {
 	case caught != 0:
-		in.fail(&join.Error{Reason: join.ReasonInterrupted, Message: "a signal stopped the survey"})
-		return exitBySignal + int(caught)
+		return in.interrupted(caught, "survey")
 	case report.Reason == join.ReasonUsage, report.Reason == join.ReasonBug, report.Reason != "" && !in.json:
 		return in.fail(&join.Error{Reason: report.Reason, Message: report.Message, Hint: report.Findings[0].Fix})
 	}
@@ -66,8 +65,7 @@ func (in *invocation) surveyConfig(ctx context.Context) (join.SurveyConfig, *set
 		Configured: s.config.Configured, Resolver: s.config.Resolver, Reach: in.reach,
 	}
 	// This host's agent, if it has one, may have nothing to do with the targets.
-	namesNone := len(in.operands)+len(in.targetText) == 0 && in.getenv(targetsVariable) == ""
-	if len(config.Targets) == 0 || in.client.Address != "" || namesNone && s.agent.Source == findagent.Process {
+	if len(config.Targets) == 0 || in.client.Address != "" || !in.hasTargets() && s.agent.Source == findagent.Process {
 		config.Agent = s.client
 	}
 	if config.Node, err = s.node(ctx); err != nil {
@@ -115,7 +113,7 @@ func (in *invocation) printSurvey(report join.SurveyReport) {
 	if in.quiet && report.Healthy {
 		return
 	}
-	in.printWarnings(join.Report{Warnings: report.Warnings})
+	in.printWarnings(report.Warnings)
 	out := in.stdout
 	if in.quiet || draw != nil {
 		out = in.stderr
@@ -131,5 +129,10 @@ func (in *invocation) printSurvey(report join.SurveyReport) {
 			out.line("", "")
 		}
 	}
-	printOutcome(out, report.Findings, report.Healthy, report.Message)
+	printFindings(out, report.Findings)
+	if report.Healthy {
+		out.line(out.paint(green, "healthy:"), report.Message)
+	} else {
+		out.line(out.paint(red, "unhealthy:"), report.Message)
+	}
 }

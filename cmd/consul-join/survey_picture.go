@@ -18,10 +18,10 @@ type format string
 var pictures = map[format]func(join.SurveyReport) string{"dot": drawDOT, "mermaid": drawMermaid}
 
 func parseFormat(text string) (format, error) {
-	if f := format(strings.ToLower(text)); f == "text" || pictures[f] != nil {
+	if f := format(strings.ToLower(text)); f == "text" || f == formatNagios || pictures[f] != nil {
 		return f, nil
 	}
-	return "", errors.New("give text, dot or mermaid; for JSON there is --json")
+	return "", errors.New("give text, dot or mermaid to survey, and text or nagios to doctor")
 }
 
 const (

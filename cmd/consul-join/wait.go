@@ -11,7 +11,8 @@ func waitCommand() *command {
 	return &command{
 		id: cmdWait, name: "wait", arguments: "[flags] [-- PROGRAM ARG...]", timeout: time.Minute, run: runWait,
 		summary: "Block until the pool is in a given state",
-		details: "It never joins. Every condition must hold at once, counting alive members. With none, it waits for the agent's API.",
+		details: "It never joins. Every condition must hold at once, counting alive members. " +
+			"With none, it waits for the agent's API.",
 		examples: []example{
 			{"Start an application once the cluster works", "consul-join wait --servers 3 --leader -- my-app"},
 			{"Restart a server only when the others have a quorum",

@@ -16,6 +16,13 @@ func Owner(info fs.FileInfo) (uid int, known bool) {
 	return int(stat.Uid), true
 }
 
+// Attributes starts a child of root's as this user, and away from root's terminal.
+func (a Account) Attributes() *syscall.SysProcAttr {
+	//nolint:gosec // an id has 32 bits
+	credential := &syscall.Credential{Uid: uint32(a.UID), Gid: uint32(a.GID), Groups: a.Groups}
+	return &syscall.SysProcAttr{Credential: credential, Setsid: true}
+}
+
 // Author gives the user who decides what a file holds: its owner, or [Anyone].
 func Author(info fs.FileInfo) int {
 	stat, known := info.Sys().(*syscall.Stat_t)

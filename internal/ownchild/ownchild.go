@@ -2,7 +2,10 @@
 // orphans that it inherits as PID 1, whose exit status nobody waits for.
 package ownchild
 
-import "sync"
+import (
+	"os/exec"
+	"sync"
+)
 
 var (
 	mu       sync.Mutex
@@ -31,6 +34,16 @@ func Start(start func() (pid int, err error)) (forget func(), err error) {
 			delete(pids, pid)
 		}
 	}, nil
+}
+
+// StartCommand is [Start] for a command.
+func StartCommand(cmd *exec.Cmd) (forget func(), err error) {
+	return Start(func() (int, error) {
+		if err := cmd.Start(); err != nil {
+			return 0, err
+		}
+		return cmd.Process.Pid, nil
+	})
 }
 
 // MayOwn reports whether something may yet wait for a child. That holds for any

@@ -72,9 +72,6 @@ func (h *Host) user() account.Account {
 	return user
 }
 
-// canActAs reports whether this process can have just that user's rights.
-func canActAs(user account.Account) bool { return os.Geteuid() == 0 || os.Geteuid() == user.UID }
-
 // unlessAFlag is for what rests on a setting's absence.
 func (h *Host) unlessAFlag() string {
 	if h.agent.Complete() {

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/consul-join/consul-join/internal/account"
 	"github.com/consul-join/consul-join/internal/pemfile"
+	"github.com/consul-join/consul-join/internal/secretfile"
 	"github.com/consul-join/consul-join/internal/textfile"
 	"github.com/consul-join/consul-join/join"
 )
@@ -105,7 +105,7 @@ func (h *Host) dataDirectory(ctx context.Context, inUse bool) (found []join.Find
 	return found
 }
 
-func isUUID(text string) bool { return regexp.MustCompile(`^\s*` + uuid + `\s*$`).MatchString(text) }
+func isUUID(text string) bool { return secretfile.IsToken(strings.TrimSpace(text)) }
 
 func isJSON(text string) bool { return json.Valid([]byte(text)) }
 

@@ -7,13 +7,15 @@ import (
 	"os/exec"
 	"runtime"
 	"slices"
-	"syscall"
 
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
 	"github.com/consul-join/consul-join/internal/account"
 )
+
+// canActAs reports whether this process can have just that user's rights.
+func canActAs(user account.Account) bool { return os.Geteuid() == 0 || os.Geteuid() == user.UID }
 
 // asUser gives work the user's rights to files, on a thread that ends with it. It does nothing where it can't.
 func asUser(user account.Account, work func()) {
@@ -50,9 +52,7 @@ func access(user account.Account, path string, write bool) (err error) {
 
 func runAs(cmd *exec.Cmd, user account.Account) bool {
 	if user.UID != os.Geteuid() {
-		//nolint:gosec // an id has 32 bits
-		credential := syscall.Credential{Uid: uint32(user.UID), Gid: uint32(user.GID), Groups: user.Groups}
-		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &credential, Setsid: true}
+		cmd.SysProcAttr = user.Attributes()
 	}
 	return canActAs(user)
 }

@@ -19,7 +19,7 @@ func asUser(user account.Account, work func()) {
 
 func access(account.Account, string, bool) error { return nil }
 
-func runAs(_ *exec.Cmd, user account.Account) bool { return canActAs(user) && user.UID == os.Geteuid() }
+func runAs(_ *exec.Cmd, user account.Account) bool { return user.UID == os.Geteuid() }
 
 func diskIsFull(string) bool { return false }
 

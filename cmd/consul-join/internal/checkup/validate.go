@@ -78,12 +78,7 @@ func (h *Host) consul(ctx context.Context, args ...string) string {
 func output(cmd *exec.Cmd) string {
 	var printed bounded
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &printed, &printed, time.Second/10
-	forget, err := ownchild.Start(func() (int, error) {
-		if err := cmd.Start(); err != nil {
-			return 0, err
-		}
-		return cmd.Process.Pid, nil
-	})
+	forget, err := ownchild.StartCommand(cmd)
 	if err == nil {
 		defer forget()
 		_ = cmd.Wait() // its words say more

@@ -18,11 +18,13 @@ func (p Path) Empty() bool {
 }
 
 func (p Path) same(other Path) bool {
-	if !p.IsFile() || !other.IsFile() {
-		return false
-	}
-	a, errA := os.Stat(p.Name)
-	b, errB := os.Stat(other.Name)
+	return p.IsFile() && other.IsFile() && SameFile(p.Name, other.Name)
+}
+
+// SameFile reports whether two names lead to one file.
+func SameFile(one, other string) bool {
+	a, errA := os.Stat(one)
+	b, errB := os.Stat(other)
 	return errA == nil && errB == nil && os.SameFile(a, b)
 }
 

@@ -25,30 +25,31 @@ const (
 
 // Agent is what was found. Whatever its source does not tell is zero.
 type Agent struct {
-	Source Source `json:"source"`
-	PID    int    `json:"pid,omitempty"`
-	Unit   string `json:"unit,omitempty"`
+	Source Source
+	PID    int
+	Unit   string
 	// API is the address that the configuration gives, or empty for the usual one.
-	API    string `json:"api,omitempty"`
-	Binary string `json:"binary,omitempty"`
-	// Args are the words after "agent", and Env is NAME=VALUE. Both can hold secrets.
-	Args []string `json:"-"`
-	Env  []string `json:"-"`
-	Dir  string   `json:"directory,omitempty"`
+	API    string
+	Binary string
+	// Wrapped is set where another program starts Binary, as sudo does, maybe as another user than Owner.
+	Wrapped bool
+	// Args are the words after "agent". They can hold secrets.
+	Args []string
+	Dir  string
 	// Owner is the user that it runs as.
-	Owner *Owner `json:"owner,omitempty"`
+	Owner *Owner
 	// Starting is set where systemd runs this process just before the agent.
-	Starting bool `json:"-"`
+	Starting bool
 
 	// Paths are all sources of configuration, found and named, and Config is what they say.
-	Paths  []consulconfig.Path `json:"-"`
-	Config consulconfig.Config `json:"-"`
+	Paths  []consulconfig.Path
+	Config consulconfig.Config
 	// NoAPI says why the configuration gives no address.
-	NoAPI error `json:"-"`
+	NoAPI error
 
-	PassedOver []PassedOver `json:"passed_over"`
+	PassedOver []PassedOver
 	// Rivals are the running agents, where there are several and nothing chooses.
-	Rivals []string `json:"-"`
+	Rivals []string
 
 	process     process   // where Source is Process
 	beside      []process // the other agents that were seen
@@ -60,17 +61,13 @@ type Agent struct {
 }
 
 // Owner is a Unix user and group.
-type Owner struct {
-	UID int `json:"uid"`
-	GID int `json:"gid"`
-}
+type Owner struct{ UID, GID int }
 
 // PassedOver is a process, a unit or a file that was not used.
 type PassedOver struct {
-	What string `json:"what"`
-	Why  string `json:"why"`
+	What, Why string
 	// Lost is set where it may have been this agent's, so that evidence is missing.
-	Lost bool `json:"-"`
+	Lost bool
 }
 
 func (p PassedOver) String() string { return p.What + " was not used: " + p.Why }

@@ -83,7 +83,7 @@ func (s *search) lose(what, format string, args ...any) {
 func (s *search) find(ctx context.Context) (*Agent, error) {
 	if agent, paths := fromCommandLine(Program, s.Program, "", s.Getenv); agent != nil {
 		agent.Dir, _ = os.Getwd()
-		agent.Env, agent.Owner = os.Environ(), caller()
+		agent.Owner = caller()
 		return s.read(ctx, agent, paths)
 	}
 	if s.Off {
@@ -126,7 +126,7 @@ func fromCommandLine(
 		return nil, nil
 	}
 	at := consulconfig.AgentAt(argv)
-	agent := &Agent{Source: source, Args: argv[at+1:], Dir: dir}
+	agent := &Agent{Source: source, Wrapped: at > 1, Args: argv[at+1:], Dir: dir}
 	if !strings.HasSuffix(argv[at-1], ".sh") {
 		agent.Binary = argv[at-1]
 	}
@@ -165,7 +165,7 @@ func (s *search) fits(ctx context.Context, agent *Agent) bool {
 		s.passOver(what, "%s is not its API on this host", at)
 		return false
 	case at.owned && !s.trust.believes(at.uid):
-		s.lose(what, "%s belongs to %s", at, s.trust.stranger(at.uid))
+		s.lose(what, "%s belongs to %s", at, stranger(at.uid))
 		return false
 	}
 	return true

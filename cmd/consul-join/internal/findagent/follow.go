@@ -35,7 +35,7 @@ func (a *Agent) Again(ctx context.Context) (*Agent, error) {
 	}
 	s := &search{Request: a.request, trust: newTrust(ctx), seen: slices.Clone(a.beside)}
 	same, err := s.read(ctx, &Agent{
-		Source: Process, PID: a.PID, Unit: a.Unit, Binary: a.Binary, Args: a.Args, Env: a.Env, Dir: a.Dir, Owner: a.Owner,
+		Source: Process, PID: a.PID, Unit: a.Unit, Binary: a.Binary, Args: a.Args, Dir: a.Dir, Owner: a.Owner,
 		process: a.process,
 	}, a.own)
 	if err != nil {

@@ -194,14 +194,8 @@ func (p process) holds(at endpoint) (holds, known bool) {
 func (p process) agent(thorough bool) (*Agent, []consulconfig.Path) {
 	agent, paths := fromCommandLine(Process, p.argv, p.workingDirectory(), getenvOf(nil))
 	agent.PID, agent.Owner, agent.process = p.pid, &Owner{p.uids[1], p.gid}, p
-	proc, err := open(p.pid)
-	if !thorough || err != nil {
-		return agent, paths
-	}
-	agent.Unit = unitOf(p.pid)
-	agent.Env, _ = proc.Environ()
-	if binary, _ := proc.Executable(); binary != "" {
-		agent.Binary = strings.TrimSuffix(binary, " (deleted)") // after an upgrade
+	if thorough {
+		agent.Unit = unitOf(p.pid)
 	}
 	return agent, paths
 }

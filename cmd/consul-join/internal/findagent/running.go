@@ -27,11 +27,17 @@ func (p process) startedAs(other process) bool { return slices.Equal(p.argv, oth
 
 func (p process) String() string { return fmt.Sprintf("process %d", p.pid) }
 
+// mayHold goes by the socket's owner, where the process's sockets are closed to this user.
+func (p process) mayHold(at endpoint) bool {
+	holds, known := p.holds(at)
+	return holds || !known && at.owned && at.uid == p.uids[1]
+}
+
 // distrust says why a process is not believed, or gives "".
 func (s *search) distrust(p process) string {
 	for _, uid := range p.uids {
 		if !s.trust.believes(uid) {
-			return "it belongs to " + s.trust.stranger(uid)
+			return "it belongs to " + stranger(uid)
 		}
 	}
 	if p.born < s.bornAfter || slices.ContainsFunc(s.not, p.startedAs) {
@@ -56,9 +62,7 @@ func (s *search) running(ctx context.Context) (chosen *Agent, running bool, err 
 		}
 		s.seen = append(s.seen, p)
 		if why := s.distrust(p); why != "" {
-			holds, known := p.holds(at)
-			holds = holds || !known && at.owned && at.uid == p.uids[1]
-			s.passed = append(s.passed, PassedOver{What: p.String(), Why: why, Lost: holds})
+			s.passed = append(s.passed, PassedOver{What: p.String(), Why: why, Lost: p.mayHold(at)})
 			continue
 		}
 		believed = append(believed, p)
@@ -148,8 +152,7 @@ func (s *search) keepUsualAPI(ctx context.Context, agent *Agent) {
 	if s.Address != nil || len(s.Named) > 0 || agent.API == "" && agent.NoAPI == nil || listens(ctx, agent.API) {
 		return
 	}
-	usual := locate(ctx, parseURL(usualAPI))
-	if holds, known := agent.process.holds(usual); holds || !known && usual.owned && usual.uid == agent.Owner.UID {
+	if agent.process.mayHold(locate(ctx, parseURL(usualAPI))) {
 		s.passOver("the API's address in the configuration", "the agent listens at %s", usualAPI)
 		agent.API, agent.NoAPI, agent.Config.HTTPAddr = "", nil, consulconfig.Value[string]{}
 	}

@@ -8,7 +8,6 @@ import (
 	"os"
 	"sync"
 
-	"github.com/consul-join/consul-join/cmd/consul-join/internal/consulconfig"
 	"github.com/consul-join/consul-join/internal/account"
 )
 
@@ -29,7 +28,7 @@ func (t *trust) believes(uid int) bool {
 	return uid == 0 || uid == os.Geteuid() || is(t.usual()) || is(t.ofUnit())
 }
 
-func (*trust) stranger(uid int) string {
+func stranger(uid int) string {
 	return account.Name(uid) + ", who is not root, the caller or Consul's user"
 }
 
@@ -46,7 +45,7 @@ func ownerNamed(name string) *Owner {
 // the agent is stopped, any user can take its port.
 func (a *Agent) Vouch(ctx context.Context, peer net.Addr) error {
 	// Behind a wrapper, the agent may run as any user. With an address of the user's, it may be elsewhere.
-	direct := consulconfig.AgentAt(a.request.Program) == 1 && a.Binary != "" && a.request.Address == nil
+	direct := !a.Wrapped && a.Binary != "" && a.request.Address == nil
 	if a.Source == Nowhere || a.Source == Program && !direct {
 		return nil
 	}
@@ -59,7 +58,7 @@ func (a *Agent) Vouch(ctx context.Context, peer net.Addr) error {
 	case !at.onThisHost():
 		return fmt.Errorf("%s is not on this host, so it gets nothing of this host's agent", at)
 	case at.owned && (a.Owner == nil || at.uid != a.Owner.UID) && !t.believes(at.uid):
-		return fmt.Errorf("%s belongs to %s", at, t.stranger(at.uid))
+		return fmt.Errorf("%s belongs to %s", at, stranger(at.uid))
 	}
 	return nil
 }

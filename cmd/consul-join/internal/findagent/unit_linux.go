@@ -107,7 +107,7 @@ func (s *search) unit(ctx context.Context, name string) (*Agent, []consulconfig.
 		s.passOver("the unit "+name, "its ExecStart is not consul agent")
 		return nil, nil
 	}
-	agent.Unit, agent.Env, agent.Owner = name, env, owner
+	agent.Unit, agent.Owner = name, owner
 	return agent, paths
 }
 
