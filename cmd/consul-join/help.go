@@ -9,9 +9,10 @@ import (
 )
 
 const (
-	tagline      = "get a Consul agent into its cluster, keep it there, and say why when it can't"
-	synopsis     = "COMMAND [flags] [TARGET...] [-- PROGRAM ARG...]"
-	noTargets    = "With no targets it takes " + targetsVariable + ", then retry_join from --config-dir, then the running agent's own retry_join."
+	tagline   = "get a Consul agent into its cluster, keep it there, and say why when it can't"
+	synopsis  = "COMMAND [flags] [TARGET...] [-- PROGRAM ARG...]"
+	noTargets = "With no targets it takes " + targetsVariable + "," +
+		" then retry_join from the agent's flags and files, then the running agent's own retry_join."
 	variableNote = "Each flag is also a variable, such as CONSUL_JOIN_HTTP_ADDR for --http-addr. Flags work with one dash too."
 	helpWidth    = 80
 )

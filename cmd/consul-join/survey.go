@@ -21,7 +21,7 @@ func surveyCommand() *command {
 			"It exits 0 unless a finding is an error or no pool could be read: then 1, or 68 if no target resolves.",
 		examples: []example{
 			{"Is it one cluster or two, and who leads?", "consul-join survey --gossip-key-file gossip.key consul.example.com"},
-			{"Who can't reach whom?", "consul-join survey --reach --config-dir /etc/consul.d"},
+			{"Who can't reach whom?", "consul-join survey --reach"},
 			{"Draw it", "consul-join survey --format dot consul.example.com | dot -Tsvg > cluster.svg"},
 		},
 	}
