@@ -70,12 +70,12 @@ func (t Target) Optional() bool { return t.optional }
 // -1, from a file that others may write. A program that it names then runs as that
 // user, or not at all. So does a provider that has a key which is not known to be harmless.
 func (t Target) WrittenBy(uid int) Target {
-	if t.kind == KindExec {
+	namesProgram := t.kind == KindExec
+	if t.kind == KindProvider {
+		_, namesProgram = unsafeKey(providerValues(t))
+	}
+	if namesProgram {
 		t.author = uid
-	} else if t.kind == KindProvider {
-		if _, unsafe := unsafeKey(providerValues(t)); unsafe {
-			t.author = uid
-		}
 	}
 	return t
 }

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -36,6 +37,25 @@ func TestATokenFromTheConfigurationStaysWithItsAgent(t *testing.T) {
 		used := slices.Contains(s.settings, setting{Name: "token", Value: hiddenValue, Source: file})
 		if used != want || (len(s.warnings) == 0) != want {
 			t.Errorf("at %q: token used: %v, with warnings %q", address, used, s.warnings)
+		}
+	}
+}
+
+func TestFollowIsAlsoAVariable(t *testing.T) {
+	for line, want := range map[string]string{
+		"ensure": "any", "watch": "any", "preflight": "any", "run -- sh": "any", "check --follow replacement": "replacement",
+	} {
+		in := &invocation{getenv: func(name string) string { return map[string]string{"CONSUL_JOIN_FOLLOW": "any"}[name] }}
+		if err := in.parse(strings.Fields(line)); err != nil {
+			t.Fatal(err)
+		}
+		in.findConfig = false
+		s, err := in.newSetup(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := s.config.Follow.String(); got != want {
+			t.Errorf("%s follows %s, want %s", line, got, want)
 		}
 	}
 }

@@ -14,16 +14,27 @@ var (
 	slots = make(chan struct{}, 64)
 )
 
+// panicked carries a panic to the caller. Where it began, nothing could recover it.
+type panicked struct{ cause any }
+
 // Do returns call's result, or ctx's error if ctx ends first. While a call is
 // stuck, later ones with its key wait for its result instead of piling up.
 func Do[T any](ctx context.Context, key string, call func() (T, error)) (T, error) {
-	done := calls.DoChan(key, func() (any, error) {
+	done := calls.DoChan(key, func() (value any, _ error) {
 		slots <- struct{}{}
-		defer func() { <-slots }()
+		defer func() {
+			<-slots
+			if cause := recover(); cause != nil {
+				value = panicked{cause}
+			}
+		}()
 		return call()
 	})
 	select {
 	case result := <-done:
+		if p, is := result.Val.(panicked); is {
+			panic(p.cause)
+		}
 		value, _ := result.Val.(T)
 		return value, result.Err
 	case <-ctx.Done():

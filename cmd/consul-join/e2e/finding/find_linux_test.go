@@ -142,3 +142,11 @@ func TestAFoundCAKeepsTheSystemsAuthorities(t *testing.T) {
 	h.run(root, "wait", "--timeout=5s", "--http-addr", client.URL()).WantCode(0)
 	h.run(root, "wait", "--timeout=1s", "--http-addr", client.URL(), "--config-dir", client.ConfigDir()).WantCode(77)
 }
+
+func TestFoundFilesThatNeverEndLeaveTheCommandItsTime(t *testing.T) {
+	t.Parallel()
+	h, unseen := newHost(t), newServer(t, config{})
+	h.write("/etc/consul.d/a.hcl", `client_addr = "{{ range 100000000000 }}{{ end }}"`)
+	h.run(root, "explain", "--require=server", "--http-addr", unseen.URL()).WantCode(0).
+		WantOutput("in half of --timeout")
+}

@@ -97,6 +97,33 @@ func TestAStrangerOnTheAgentsPortGetsNoToken(t *testing.T) {
 	waiting.Wait().WantCode(0)
 }
 
+func TestRootDoesNotRunTheBinaryBehindAWrapper(t *testing.T) {
+	t.Parallel()
+	h := newHost(t)
+	h.write("/run/theirs/consul", "#!/bin/sh\necho $1 $(id -u) >>/run/ran\n")
+	h.write("/run/a.hcl", `bind_addr = "127.0.0.77", ports { http = -1, dns = -1 }`)
+	h.sh(root, "chmod +x /run/theirs/consul; chown -R 900 /run/theirs; install -m 666 /dev/null /run/ran")
+	agent := []string{"/run/theirs/consul", "agent", "-config-file=/run/a.hcl"}
+	h.run(root, slices.Concat([]string{"preflight", "--", "setpriv", "--reuid=900"}, agent)...).WantCode(0)
+	h.run(consul, slices.Concat([]string{"preflight", "--", "env"}, agent)...).WantCode(0)
+	if got, want := h.sh(root, "cat /run/ran"), "agent 900\nvalidate 900\nagent 900"; got != want {
+		t.Errorf("it ran as %q, want %q", got, want)
+	}
+}
+
+func TestRootWritesNoFurtherThanALinksOwnerCould(t *testing.T) {
+	t.Parallel()
+	h := newHost(t)
+	h.sh(root, "install -d -o 900 /run/theirs")
+	h.sh(consul, "cd /run/theirs; ln -s /etc/nologin out.hcl; ln -s out.hcl twice.hcl; ln -s real.hcl in.hcl")
+	for _, name := range []string{"out.hcl", "twice.hcl"} {
+		h.run(root, "preflight", "--write", "/run/theirs/"+name, "127.0.0.9").WantCode(0).
+			WantOutput("a link that the user consul made")
+	}
+	h.run(root, "preflight", "--write", "/run/theirs/in.hcl", "127.0.0.9").WantCode(0)
+	h.sh(root, "test ! -e /etc/nologin; grep 127.0.0.9 /run/theirs/real.hcl")
+}
+
 func TestAProgramHasNoMoreRightsThanItsFilesOwner(t *testing.T) {
 	t.Parallel()
 	h := newHost(t)

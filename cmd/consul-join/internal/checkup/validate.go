@@ -65,10 +65,14 @@ func (h *Host) isVersion(ctx context.Context, minor string) bool {
 func (h *Host) consul(ctx context.Context, args ...string) string {
 	ctx, cancel := context.WithTimeout(ctx, validateLimit)
 	defer cancel()
+	user, binary := h.user(), h.agent.Binary
+	if h.agent.Owner == nil || h.agent.Wrapped && user.UID == 0 {
+		binary = "" // the agent's real user is not known, and may be the one who can replace it
+	}
 	//nolint:gosec // run as the user who chose it
-	cmd := exec.CommandContext(ctx, cmp.Or(h.agent.Binary, "consul"), args...)
+	cmd := exec.CommandContext(ctx, cmp.Or(binary, "consul"), args...)
 	cmd.Dir, cmd.Env = h.agent.Dir, []string{"PATH=" + os.Getenv("PATH")}
-	if !runAs(cmd, h.user()) {
+	if !runAs(cmd, user) {
 		return ""
 	}
 	return strings.Join(strings.Fields(output(cmd)), " ")

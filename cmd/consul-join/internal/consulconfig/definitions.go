@@ -42,18 +42,24 @@ func LoadContents(ctx context.Context, paths []Path) Contents {
 				c.Files = append(c.Files, f.name)
 			}
 			text, _ := f.read(ctx)
-			var tree map[string]any
-			if text = bytes.TrimSpace(text); bytes.HasPrefix(text, []byte("{")) {
-				_ = json.Unmarshal(blankTrailingCommas(text), &tree)
-			} else {
-				_ = hcl.Decode(&tree, string(text))
-			}
+			tree := decode(bytes.TrimSpace(text))
 			c.addDefinitions(f.name, tree)
 			c.addSecrets(tree, false)
 		}
 	}
 	slices.SortStableFunc(c.Definitions, func(a, b Definition) int { return cmp.Compare(a.ID, b.ID) })
 	return c
+}
+
+func decode(text []byte) (tree map[string]any) {
+	// The library panics on some literals, and quotes them when it does.
+	defer func() { _ = recover() }()
+	if bytes.HasPrefix(text, []byte("{")) {
+		_ = json.Unmarshal(blankTrailingCommas(text), &tree)
+	} else {
+		_ = hcl.Decode(&tree, string(text))
+	}
+	return tree
 }
 
 func (c *Contents) addDefinitions(file string, tree map[string]any) {

@@ -10,6 +10,8 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+
+	"github.com/consul-join/consul-join/internal/account"
 )
 
 // A join file is known by how it starts. Consul's JSON allows neither a comment
@@ -59,11 +61,8 @@ func (j JoinFile) text(name string) []byte {
 // Write replaces the named file in one step, unless it already says the same.
 // It never replaces a file that someone else wrote.
 func (j JoinFile) Write(ctx context.Context, name string) (changed bool, err error) {
-	if target, err := os.Readlink(name); err == nil {
-		if !filepath.IsAbs(target) {
-			target = filepath.Join(filepath.Dir(name), target)
-		}
-		name = linkTarget(target)
+	if name, err = behindLinks(name); err != nil {
+		return false, err
 	}
 	text := j.text(name)
 	switch old, err := (file{name: name}).read(ctx); {
@@ -82,6 +81,31 @@ func (j JoinFile) Write(ctx context.Context, name string) (changed bool, err err
 		return false, place{file: name}.errorf("%w; give --write a file in a directory that this user can write to", err)
 	}
 	return true, nil
+}
+
+// behindLinks follows another user's link only into a directory of theirs. Consul's
+// user often owns its configuration directory, and could have root make a file anywhere.
+func behindLinks(name string) (string, error) {
+	const maxLinks = 40
+	for range maxLinks {
+		link, err := os.Lstat(name)
+		if err != nil || link.Mode()&fs.ModeSymlink == 0 {
+			break
+		}
+		target, err := os.Readlink(name)
+		if err != nil {
+			return "", accessError(name, err, "remove the link")
+		}
+		target = within(linkTarget(filepath.Dir(name)), target)
+		if uid := account.Author(link); uid != 0 && uid != os.Geteuid() {
+			if dir, err := os.Stat(filepath.Dir(target)); err != nil || account.Author(dir) != uid {
+				return "", place{file: name}.errorf("a link that %s made into another's directory; "+
+					"give --write the file itself", account.Name(uid))
+			}
+		}
+		name = target
+	}
+	return name, nil
 }
 
 func replace(name string, text []byte) error {

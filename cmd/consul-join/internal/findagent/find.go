@@ -9,8 +9,10 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/consul-join/consul-join/cmd/consul-join/internal/consulconfig"
+	"github.com/consul-join/consul-join/internal/uninterruptible"
 )
 
 // Request is what the user has said of the agent. It beats what is found.
@@ -50,6 +52,26 @@ type search struct {
 // Find looks at the running agents, then at consul.service, then in the usual
 // places. Only a file that was named can make it fail.
 func Find(ctx context.Context, request Request) (*Agent, error) {
+	deadline, ends := ctx.Deadline()
+	if !ends || request.Off || len(request.Named)+len(request.Program) > 0 {
+		return find(ctx, request)
+	}
+	// What was only found, such as a dead mount, leaves the command half of its time.
+	patient, cancel := context.WithTimeout(ctx, time.Until(deadline)/2)
+	defer cancel()
+	agent, err := uninterruptible.Do(patient, fmt.Sprintf("find %p", &request), func() (*Agent, error) {
+		return find(patient, request)
+	})
+	if patient.Err() == nil {
+		return agent, err
+	}
+	if agent, err = find(ctx, Request{Off: true}); err == nil && ctx.Err() == nil {
+		agent.Lose("Consul's configuration", errors.New("it was not found and read in half of --timeout"))
+	}
+	return agent, err
+}
+
+func find(ctx context.Context, request Request) (*Agent, error) {
 	s := &search{Request: request, trust: newTrust(ctx), passed: []PassedOver{}}
 	agent, err := s.find(ctx)
 	if agent == nil && err == nil {
