@@ -21,9 +21,10 @@ func (s site) follow() []string {
 func (s site) heal(servers cluster, clients ...*agent) {
 	s.t.Helper()
 	all := slices.Concat(servers, clients)
+	args := slices.Concat(s.follow(), []string{"--backoff-max", "1s"}, servers.Targets())
 	var runs []*clitest.Process
 	for _, a := range all {
-		runs = append(runs, s.start("ensure", a, slices.Concat(s.follow(), []string{"--backoff-max", "1s"}, servers.Targets())...))
+		runs = append(runs, s.start("ensure", a, args...))
 	}
 	for _, running := range runs {
 		if got := running.Outcome().Exits(0, "joined"); got.Report.Rounds > 1 {

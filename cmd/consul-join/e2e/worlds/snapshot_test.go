@@ -143,7 +143,7 @@ func TestTheStrangerInTheSnapshotHasTheSameNames(t *testing.T) {
 	})
 }
 
-func TestAServersOtherSnapshotHasTheReusedIPToo(t *testing.T) {
+func TestAServerAlsoHasTheReusedIPOnTheWANAndInRaft(t *testing.T) {
 	inWorld(t, func(s *site) {
 		a := s.cluster("a", 2)
 		s.cutPower(a...)
@@ -152,7 +152,9 @@ func TestAServersOtherSnapshotHasTheReusedIPToo(t *testing.T) {
 		wan := filepath.Join(a[0].DataDir(), "serf", "remote.snapshot")
 		s.write(wan, fmt.Sprintf("alive: a1.dc1 %s\nalive: a2.dc1 %s\n", a[0].WANAddr(), a[1].WANAddr()))
 
-		s.launch("run", a[0], a[0].Target()).wantStarted().WaitOutput("not joined")
+		run := s.launch("run", a[0], a[0].Target()).wantStarted()
+		run.WaitOutput("not joined")
+		s.wantLine(run.Stderr(), "start a2", a[1].RPCAddr().String(), "Raft log")
 		if pool := b[0].WANMembers(); len(pool) > 1 {
 			s.t.Errorf("the stranger's WAN pool has %v", pool)
 		}
