@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"net/netip"
 	"time"
 )
 
@@ -102,12 +101,3 @@ const (
 	TokenDenied                  // its token may not even read it
 	TokenUnknown                 // the servers do not know its token
 )
-
-// ServerHealth is the leader's assessment of one Raft peer.
-type ServerHealth struct {
-	Name  string
-	Addr  netip.AddrPort
-	Voter bool
-	// Healthy is set for one that is alive, hears from the leader, and has caught up with its log.
-	Healthy bool
-}

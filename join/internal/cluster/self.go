@@ -31,7 +31,6 @@ type Runtime struct {
 	Services, Checks int            // that it holds, whatever ACLs hide
 	DNS              netip.AddrPort // invalid where it is off, or not on UDP
 	Domain           string
-	LogFile          string
 	LimitsRPC        bool // limits.rpc_rate is set
 	// TLS is nil where the agent does not say.
 	TLS *RuntimeTLS

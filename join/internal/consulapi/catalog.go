@@ -2,8 +2,6 @@ package consulapi
 
 import (
 	"context"
-	"encoding/json"
-	"io"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -32,7 +30,7 @@ func (c *Client) readNode(ctx context.Context, name string) (cluster.CatalogNode
 		early.Go(func() { _, _ = readHealth() })
 	}
 	var entry struct{ Node *struct{ ID, Address string } }
-	leaderless, err := c.readFromAnyServer(ctx, "/v1/catalog/node/", name, &entry)
+	leaderless, err := c.readStale(ctx, "/v1/catalog/node/", name, &entry)
 	if err != nil || entry.Node == nil {
 		return cluster.CatalogNode{}, err
 	}
@@ -52,33 +50,18 @@ type serfHealth struct{ CheckID, Status string }
 
 func (c *Client) readSerfHealth(ctx context.Context, name string) (serfHealth, error) {
 	var checks []serfHealth
-	err := c.readStale(ctx, "/v1/health/node/", name, &checks)
+	_, err := c.readStale(ctx, "/v1/health/node/", name, &checks)
 	if i := slices.IndexFunc(checks, func(check serfHealth) bool { return check.CheckID == "serfHealth" }); i >= 0 {
 		return checks[i], err
 	}
 	return serfHealth{}, err
 }
 
-func (c *Client) readStale(ctx context.Context, path, name string, reply any) error {
-	_, err := c.readFromAnyServer(ctx, path, name, reply)
-	return err
-}
-
-// readFromAnyServer also reports whether the server that answered knows no leader.
-func (c *Client) readFromAnyServer(ctx context.Context, path, name string, reply any) (leaderless bool, err error) {
-	target := c.base.String() + path + url.PathEscape(name) + "?stale"
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target, nil)
+// readStale reads from any server, and reports whether the one that answered knows no leader.
+func (c *Client) readStale(ctx context.Context, path, name string, reply any) (leaderless bool, err error) {
+	response, err := c.request(ctx, http.MethodGet, path+url.PathEscape(name)+"?stale")
 	if err != nil {
 		return false, err
 	}
-	response, err := c.httpClient(ctx).Do(request)
-	if err != nil {
-		return false, err
-	}
-	defer func() { _ = response.Body.Close() }()
-	body, err := io.ReadAll(response.Body)
-	if err != nil {
-		return false, err
-	}
-	return response.Header.Get("X-Consul-KnownLeader") == "false", json.Unmarshal(body, reply)
+	return response.Header.Get("X-Consul-KnownLeader") == "false", decode(response.Body, reply)
 }

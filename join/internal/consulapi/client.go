@@ -29,6 +29,7 @@ type Config struct {
 type Client struct {
 	address   *url.URL // as the user knows it
 	base      url.URL  // of the requests
+	dialer    *dialer
 	transport *http.Transport
 	tokens    *tokenSource
 	readers   *readTokens
@@ -51,12 +52,13 @@ func New(ctx context.Context, config Config) (*Client, error) {
 	if checkToken(config.AgentToken) != nil {
 		config.AgentToken = "" // Consul can't use it either
 	}
-	transport, err := newTransport(ctx, address, config)
+	d, err := newDialer(ctx, address, config)
 	if err != nil {
 		return nil, err
 	}
 	c := &Client{
-		address: address, base: *address, transport: transport, lanSize: new(atomic.Int64), aclsOff: new(atomic.Bool),
+		address: address, base: *address, dialer: d, transport: d.transport(),
+		lanSize: new(atomic.Int64), aclsOff: new(atomic.Bool),
 		tokens: tokens, readers: newReadTokens(config), basicAuth: config.BasicAuth,
 	}
 	if address.Scheme == "unix" {
@@ -70,16 +72,16 @@ func (c *Client) Close() { c.transport.CloseIdleConnections() }
 
 // Members reads a pool's member list.
 func (c *Client) Members(ctx context.Context, pool cluster.Pool) ([]cluster.Member, error) {
-	body, err := c.request(ctx, http.MethodGet, membersPath+poolQuery(pool))
+	response, err := c.request(ctx, http.MethodGet, membersPath+poolQuery(pool))
 	if err != nil {
 		return nil, c.explain(ctx, err)
 	}
-	defer func() { _ = body.Close() }()
+	defer func() { _ = response.Body.Close() }()
 	var expected int
 	if pool == cluster.LAN {
 		expected = int(c.lanSize.Load())
 	}
-	members, err := decodeMembers(body, expected)
+	members, err := decodeMembers(response.Body, expected)
 	if err != nil {
 		return nil, c.explain(ctx, err)
 	}
@@ -117,10 +119,10 @@ func (c *Client) Join(ctx context.Context, pool cluster.Pool, addr netip.AddrPor
 	if strings.ContainsAny(addr.Addr().Zone(), `/\`) {
 		return cluster.Fail(cluster.ReasonJoinFailed, "the zone of %s is not an interface's name", addr)
 	}
-	body, err := c.request(ctx, http.MethodPut, "/v1/agent/join/"+url.PathEscape(addr.String())+poolQuery(pool))
+	response, err := c.request(ctx, http.MethodPut, "/v1/agent/join/"+url.PathEscape(addr.String())+poolQuery(pool))
 	if err != nil {
 		return c.explainJoin(ctx, err)
 	}
-	_ = body.Close()
+	_ = response.Body.Close()
 	return nil
 }

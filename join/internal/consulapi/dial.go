@@ -22,33 +22,31 @@ type dialer struct {
 	address *url.URL
 	tryIPv6 bool
 	tls     *tls.Config
+	guard   Guard // may be nil
 }
 
-func newTransport(ctx context.Context, address *url.URL, config Config) (*http.Transport, error) {
+func newDialer(ctx context.Context, address *url.URL, config Config) (*dialer, error) {
 	// Whatever the scheme, so that a bad file never goes unnoticed.
 	tlsConfig, err := loadTLS(ctx, config, address.Hostname())
 	if err != nil {
 		return nil, cluster.Fail(cluster.ReasonUsage, "the TLS files can't be used: %v", err).
 			WithHint("check --ca-file or --ca-path, and give --client-cert and --client-key together, as PEM files")
 	}
-	d := dialer{address: address, tryIPv6: config.TryIPv6Loopback || config.Address == "", tls: tlsConfig}
-	// Compression would only cost time, on a connection within one host.
-	return &http.Transport{DialContext: d.dial, DialTLSContext: d.dial, DisableCompression: true, MaxIdleConnsPerHost: 3, IdleConnTimeout: time.Minute}, nil
+	return &dialer{address: address, tryIPv6: config.TryIPv6Loopback || config.Address == "", tls: tlsConfig}, nil
+}
+
+func (d *dialer) transport() *http.Transport {
+	return &http.Transport{
+		DialContext: d.dial, DialTLSContext: d.dial, MaxIdleConnsPerHost: 3, IdleConnTimeout: time.Minute,
+		DisableCompression: true, // it would only cost time, on a connection within one host
+	}
 }
 
 // Guard is asked about each new connection, before anything is sent on it.
 type Guard = func(ctx context.Context, peer net.Addr) error
 
-type guardKey struct{}
-
 // SetGuard must come before the first request.
-func (c *Client) SetGuard(guard Guard) {
-	dial := c.transport.DialContext
-	c.transport.DialContext = func(ctx context.Context, network, hostPort string) (net.Conn, error) {
-		return dial(context.WithValue(ctx, guardKey{}, guard), network, hostPort)
-	}
-	c.transport.DialTLSContext = c.transport.DialContext
-}
+func (c *Client) SetGuard(guard Guard) { c.dialer.guard = guard }
 
 func loadTLS(ctx context.Context, config Config, host string) (*tls.Config, error) {
 	if name, _, err := net.SplitHostPort(config.ServerName); err == nil {
@@ -75,13 +73,13 @@ func loadTLS(ctx context.Context, config Config, host string) (*tls.Config, erro
 	return loaded, err
 }
 
-func (d dialer) dial(ctx context.Context, _, hostPort string) (net.Conn, error) {
+func (d *dialer) dial(ctx context.Context, _, hostPort string) (net.Conn, error) {
 	conn, err := d.connect(ctx, hostPort)
 	if err != nil {
 		return nil, err
 	}
-	if vouch, guarded := ctx.Value(guardKey{}).(Guard); guarded {
-		if err := vouch(ctx, conn.RemoteAddr()); err != nil {
+	if d.guard != nil {
+		if err := d.guard(ctx, conn.RemoteAddr()); err != nil {
 			_ = conn.Close()
 			return nil, &net.OpError{Op: "dial", Net: conn.RemoteAddr().Network(), Addr: conn.RemoteAddr(), Err: err}
 		}
@@ -100,7 +98,7 @@ func (d dialer) dial(ctx context.Context, _, hostPort string) (net.Conn, error) 
 	return &politeConn{Conn: conn, asked: asked, release: sync.OnceFunc(func() { close(asked) })}, nil
 }
 
-func (d dialer) connect(ctx context.Context, hostPort string) (net.Conn, error) {
+func (d *dialer) connect(ctx context.Context, hostPort string) (net.Conn, error) {
 	var plain net.Dialer
 	if d.address.Scheme == "unix" {
 		return plain.DialContext(ctx, "unix", d.address.Path)

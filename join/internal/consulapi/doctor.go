@@ -2,9 +2,7 @@ package consulapi
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"io"
 	"io/fs"
 	"net/http"
 	"net/url"
@@ -37,30 +35,11 @@ func (c *Client) KeepingToken() *Client {
 	return &derived
 }
 
-func (c *Client) get(ctx context.Context, path string, query url.Values, reply any) error {
-	endpoint := c.base.JoinPath(path)
-	endpoint.RawQuery = query.Encode()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, endpoint.String(), nil)
-	if err != nil {
-		return err
-	}
-	response, err := c.httpClient(ctx).Do(request)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = response.Body.Close() }()
-	if err := json.NewDecoder(response.Body).Decode(reply); err != nil {
-		return err
-	}
-	_, err = io.Copy(io.Discard, response.Body) // so that the connection can be used again
-	return err
-}
-
 // ReachLeader makes a read that only the leader answers. It sends no token:
 // ACLs then empty the answer, and log nothing.
 func (c *Client) ReachLeader(ctx context.Context) error {
-	err := c.get(context.WithValue(ctx, chosenToken{}, ""), "/v1/health/node/consul-join", url.Values{"leader": {""}}, new([]struct{}))
-	if status, answered := errors.AsType[*statusError](err); err == nil || answered && status.code == http.StatusForbidden {
+	err := c.readJSON(withToken(ctx, ""), "/v1/health/node/consul-join?leader=", new([]struct{}))
+	if err == nil || isForbidden(err) {
 		return nil // a denial is about the agent's default token, and not about the leader
 	}
 	return c.explainStatus(ctx, err)
@@ -68,7 +47,7 @@ func (c *Client) ReachLeader(ctx context.Context) error {
 
 // ReachDatacenter has the agent get an answer from another datacenter.
 func (c *Client) ReachDatacenter(ctx context.Context, name string) error {
-	if err := c.get(ctx, "/v1/status/leader", url.Values{"dc": {name}}, new(string)); err != nil {
+	if err := c.readJSON(ctx, "/v1/status/leader?dc="+url.QueryEscape(name), new(string)); err != nil {
 		return c.explainStatus(ctx, err)
 	}
 	return nil
@@ -78,7 +57,7 @@ func (c *Client) ReachDatacenter(ctx context.Context, name string) error {
 // services, which a recovery token never may.
 func (c *Client) SeesServices(ctx context.Context) bool {
 	var local map[string]struct{}
-	return c.get(ctx, "/v1/agent/services", nil, &local) == nil && len(local) > 0
+	return c.readJSON(ctx, "/v1/agent/services", &local) == nil && len(local) > 0
 }
 
 // RaftConfiguration reads one server's own. Where ACLs deny it the agent logs that, so it is not for a healthy cluster.
@@ -113,8 +92,7 @@ func AgentsWords(err error) string {
 
 // Limits reports whether the agent has turned a request down as one too many.
 func Limits(err error) bool {
-	status, answered := errors.AsType[*statusError](err)
-	return answered && (status.code == http.StatusTooManyRequests || status.code == http.StatusServiceUnavailable)
+	return answeredWith(err, http.StatusTooManyRequests, http.StatusServiceUnavailable)
 }
 
 // NothingListens tells a closed API from one that is slow, or is something else.

@@ -181,7 +181,7 @@ func (c *Client) explainJoin(ctx context.Context, err error) *cluster.Error {
 	if !answered {
 		return c.explain(ctx, err)
 	}
-	if status.code == http.StatusTooManyRequests || status.code == http.StatusServiceUnavailable {
+	if Limits(err) {
 		return cluster.Fail(cluster.ReasonJoinFailed, "the agent is limiting requests (%d)", status.code)
 	}
 	body := strings.ToLower(status.body)

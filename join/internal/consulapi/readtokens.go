@@ -3,9 +3,7 @@ package consulapi
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
-	"net/http"
 	"slices"
 	"sync"
 	"time"
@@ -19,6 +17,10 @@ const denialMemory = time.Hour
 
 // chosenToken is the context key of a token that replaces the one in use.
 type chosenToken struct{}
+
+func withToken(ctx context.Context, token string) context.Context {
+	return context.WithValue(ctx, chosenToken{}, token)
+}
 
 // readTokens picks the token for reads that go on to the servers.
 type readTokens struct {
@@ -60,10 +62,9 @@ func (r *readTokens) deny(what, token string) {
 func (c *Client) readWithEitherToken(ctx context.Context, what string, read func(context.Context) (found bool, err error)) error {
 	var outcome error = cluster.Fail(cluster.ReasonAccessDenied, "ACLs deny reading %s", what)
 	for _, token := range c.readers.candidates(what, c.tokens.tokenWithin(ctx)) {
-		found, err := read(context.WithValue(ctx, chosenToken{}, token))
-		status, answered := errors.AsType[*statusError](err)
+		found, err := read(withToken(ctx, token))
 		switch {
-		case answered && status.code == http.StatusForbidden:
+		case isForbidden(err):
 			c.readers.deny(what, token)
 		case err != nil:
 			return c.explainStatus(ctx, err)

@@ -3,9 +3,7 @@ package consulapi
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
-	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -24,13 +22,8 @@ type sight struct {
 	unknown      bool // to the servers
 }
 
-func withToken(ctx context.Context, token string) context.Context {
-	return context.WithValue(ctx, chosenToken{}, token)
-}
-
-func isForbidden(err error) bool {
-	status, answered := errors.AsType[*statusError](err)
-	return answered && status.code == http.StatusForbidden
+func isUnknownToken(err error) bool {
+	return isForbidden(err) && strings.Contains(err.Error(), "ACL not found")
 }
 
 func (c *Client) sightOf(ctx context.Context, node, token string) (sight, error) {
@@ -44,15 +37,14 @@ func (c *Client) sightOf(ctx context.Context, node, token string) (sight, error)
 		err = c.readJSON(ctx, "/v1/agent/checks", &checks)
 	}
 	if err == nil && len(services)+len(checks) > 0 {
-		err = c.readStale(ctx, "/v1/catalog/node/", node, &entry)
+		_, err = c.readStale(ctx, "/v1/catalog/node/", node, &entry)
 	}
 	if err == nil && len(checks) > 0 {
-		err = c.readStale(ctx, "/v1/health/node/", node, &health)
+		_, err = c.readStale(ctx, "/v1/health/node/", node, &health)
 	}
-	if err != nil {
-		if s.unknown = isForbidden(err) && strings.Contains(err.Error(), "ACL not found"); isForbidden(err) {
-			return s, nil
-		}
+	if s.unknown = isUnknownToken(err); isForbidden(err) {
+		return s, nil
+	} else if err != nil {
 		return s, c.explainStatus(ctx, err)
 	}
 	for id := range services {
@@ -165,8 +157,7 @@ func (c *Client) AgentTokenIsUnknown(ctx context.Context) bool {
 	if c.readers.agent == "" {
 		return false
 	}
-	err := c.readJSON(withToken(ctx, c.readers.agent), "/v1/agent/services", new(struct{}))
-	return isForbidden(err) && strings.Contains(err.Error(), "ACL not found")
+	return isUnknownToken(c.readJSON(withToken(ctx, c.readers.agent), "/v1/agent/services", new(struct{})))
 }
 
 // DefaultTokenSees gives a service of which the agent's default token may read
@@ -191,7 +182,7 @@ func (c *Client) DefaultTokenSees(ctx context.Context) (service string, unknown 
 // HiddenFromDefaultToken names the agent's services, if its default token may read none of them.
 func (c *Client) HiddenFromDefaultToken(ctx context.Context, node string) (names []string) {
 	var shown *struct{ Services map[string]struct{} }
-	if c.readStale(withToken(ctx, ""), "/v1/catalog/node/", node, &shown) != nil {
+	if _, err := c.readStale(withToken(ctx, ""), "/v1/catalog/node/", node, &shown); err != nil {
 		return nil
 	}
 	if shown != nil {

@@ -70,8 +70,6 @@ type debugConfig struct {
 	DNSAddrs     []string
 	DNSDomain    string
 	RPCRateLimit float64
-	LogFile      string // before Consul 1.9
-	Logging      struct{ LogFilePath string }
 
 	rpcTLS            // before Consul 1.12
 	VerifyIncomingRPC bool
@@ -88,10 +86,7 @@ type rpcTLS struct {
 
 func (r *selfReply) runtime() cluster.Runtime {
 	d := &r.DebugConfig
-	run := cluster.Runtime{
-		Domain: d.DNSDomain, LogFile: cmp.Or(d.Logging.LogFilePath, d.LogFile),
-		LimitsRPC: d.RPCRateLimit > 0 && d.RPCRateLimit < math.MaxFloat64,
-	}
+	run := cluster.Runtime{Domain: d.DNSDomain, LimitsRPC: d.RPCRateLimit > 0 && d.RPCRateLimit < math.MaxFloat64}
 	run.Services, _ = strconv.Atoi(r.Stats.Agent.Services)
 	run.Checks, _ = strconv.Atoi(r.Stats.Agent.Checks)
 	for _, listener := range d.DNSAddrs {

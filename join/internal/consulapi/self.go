@@ -106,11 +106,7 @@ func (c *Client) mayBeAgent(members []cluster.Member) []cluster.Member {
 		local := hostnet.Addrs()
 		matches = func(addr netip.Addr) bool { return addr.IsLoopback() || slices.Contains(local, addr) }
 	}
-	var found []cluster.Member
-	for _, m := range members {
-		if m.Status != cluster.StatusFailed && m.Addr.IsValid() && matches(m.Addr.Addr()) {
-			found = append(found, m)
-		}
-	}
-	return found
+	return cluster.MembersWhere(members, func(m *cluster.Member) bool {
+		return m.Status != cluster.StatusFailed && m.Addr.IsValid() && matches(m.Addr.Addr())
+	})
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/consul-join/consul-join/internal/censor"
@@ -30,58 +31,50 @@ type statusError struct {
 
 func (e *statusError) Error() string { return fmt.Sprintf("%d %s", e.code, e.body) }
 
-// roundTripper gives each request its context and credentials, and bounds the reply.
-type roundTripper struct {
-	ctx    context.Context
-	client *Client
+// answeredWith reports whether an error is an answer with one of these codes.
+func answeredWith(err error, codes ...int) bool {
+	status, answered := errors.AsType[*statusError](err)
+	return answered && slices.Contains(codes, status.code)
 }
 
-func (c *Client) httpClient(ctx context.Context) *http.Client {
-	return &http.Client{Transport: roundTripper{ctx: ctx, client: c}}
-}
-
-// request gives the body of a 200, which the caller must close. target is an escaped path and query.
-func (c *Client) request(ctx context.Context, method, target string) (io.ReadCloser, error) {
-	request, err := http.NewRequestWithContext(ctx, method, c.base.String()+target, nil)
-	if err != nil {
-		return nil, err
-	}
-	response, err := c.httpClient(ctx).Do(request)
-	if err != nil {
-		return nil, err
-	}
-	return response.Body, nil
-}
+func isForbidden(err error) bool { return answeredWith(err, http.StatusForbidden) }
 
 func (c *Client) readJSON(ctx context.Context, target string, reply any) error {
-	body, err := c.request(ctx, http.MethodGet, target)
+	response, err := c.request(ctx, http.MethodGet, target)
 	if err != nil {
 		return err
 	}
+	return decode(response.Body, reply)
+}
+
+func decode(body io.ReadCloser, reply any) error {
 	defer func() { _ = body.Close() }()
 	if err := json.NewDecoder(body).Decode(reply); err != nil {
 		return err
 	}
-	_, err = io.Copy(io.Discard, body) // so that the connection can be used again
+	_, err := io.Copy(io.Discard, body) // so that the connection can be used again
 	return err
 }
 
-func (t roundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
-	request = request.Clone(t.ctx)
-	request.Header.Del(tokenHeader)
-	token, chosen := t.ctx.Value(chosenToken{}).(string)
+// request gives a 200 with a bounded body, which the caller must close. target is an escaped path and query.
+func (c *Client) request(ctx context.Context, method, target string) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, method, c.base.String()+target, nil)
+	if err != nil {
+		return nil, err
+	}
+	token, chosen := ctx.Value(chosenToken{}).(string)
 	if !chosen {
-		token = t.client.tokens.tokenWithin(t.ctx)
+		token = c.tokens.tokenWithin(ctx)
 	}
 	if token != "" {
 		request.Header.Set(tokenHeader, token)
 	}
-	user, password, _ := strings.Cut(t.client.basicAuth, ":")
-	if t.client.basicAuth != "" {
+	user, password, _ := strings.Cut(c.basicAuth, ":")
+	if c.basicAuth != "" {
 		request.SetBasicAuth(user, password)
 	}
 
-	response, err := t.client.transport.RoundTrip(request)
+	response, err := c.transport.RoundTrip(request)
 	if err != nil {
 		return nil, &transportError{cause: err, words: redact(cluster.RootCause(err).Error(), request)}
 	}

@@ -31,7 +31,7 @@ func (c *Client) ServerHealth(ctx context.Context) (servers []ServerHealth, err 
 		}
 	}
 	err = afresh.readWithEitherToken(ctx, "the servers' health", func(ctx context.Context) (bool, error) {
-		err := c.get(ctx, "/v1/operator/autopilot/health", nil, &reply)
+		err := c.readJSON(ctx, "/v1/operator/autopilot/health", &reply)
 		// This is how Consul says that some server is unhealthy. The body is the same.
 		if status, ok := errors.AsType[*statusError](err); ok && status.code == http.StatusTooManyRequests && json.Unmarshal([]byte(status.body), &reply) == nil {
 			return true, nil

@@ -23,10 +23,14 @@ func (p *Prober) query(server cluster.Member) cluster.ServerQuery {
 
 func requestFor(q cluster.ServerQuery) (request serverrpc.Request, whyNotAsk string) {
 	access, server := q.Access, &q.Server
-	request = serverrpc.Request{Addr: cluster.RPCAddr(server), From: q.From, Datacenter: server.Datacenter, WantIDs: q.WantIDs}
+	request = serverrpc.Request{
+		Addr: cluster.RPCAddr(server), From: q.From, Datacenter: server.Datacenter, WantIDs: q.WantIDs,
+	}
 	// TLS is used where the agent would use it: it has a CA, and one side wants TLS.
 	if access.CAFile+access.CAPath != "" && (server.UseTLS || access.VerifyOutgoing || access.AutoTLS) {
-		request.TLS = &serverrpc.TLS{CAFile: access.CAFile, CAPath: access.CAPath, CertFile: access.CertFile, KeyFile: access.KeyFile}
+		request.TLS = &serverrpc.TLS{
+			CAFile: access.CAFile, CAPath: access.CAPath, CertFile: access.CertFile, KeyFile: access.KeyFile,
+		}
 		if access.VerifyServerHostname {
 			request.TLS.ServerName = "server." + server.Datacenter + "." + cmp.Or(access.Domain, "consul")
 		}
@@ -66,9 +70,8 @@ func (Host) AskServer(ctx context.Context, query cluster.ServerQuery) cluster.Se
 		answer.Chain, err = serverrpc.Greet(ctx, request)
 	}
 	if err == nil && whyNotAsk == "" {
-		var own serverrpc.Answer
-		own, err = serverrpc.Ask(ctx, request)
-		answer.Outcome, answer.Raft = cluster.RPCAnswered, cluster.Raft{Leader: own.Leader, Peers: own.Peers, PeerIDs: own.PeerIDs}
+		answer.Outcome = cluster.RPCAnswered
+		answer.Raft, err = serverrpc.Ask(ctx, request)
 	}
 	if errors.Is(err, serverrpc.ErrTLSFiles) {
 		answer.Outcome, answer.Cause = cluster.RPCOpen, err.Error()+"; run as a user that can read them"

@@ -9,6 +9,8 @@ import (
 	"net/netip"
 	"slices"
 	"time"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
 )
 
 // Request says whom to ask, and how.
@@ -18,16 +20,9 @@ type Request struct {
 	// Datacenter is the server's. Only WantIDs needs it.
 	Datacenter string
 	TLS        *TLS // nil is plain
-	WantIDs    bool
-}
-
-// Answer is what one server knows of its Raft.
-type Answer struct {
-	Leader netip.AddrPort   // the zero value without one
-	Peers  []netip.AddrPort // empty without a log
-	// PeerIDs are the node IDs of Peers, in their order. They come only with
-	// WantIDs, from a server that has a leader and whose ACLs show them to anyone.
-	PeerIDs []string
+	// WantIDs asks for PeerIDs, in the order of the peers. They come only from a
+	// server that has a leader, and whose ACLs show them to anyone.
+	WantIDs bool
 }
 
 // Each error of Ask is one of these kinds, and wraps its cause. Only a context
@@ -54,24 +49,34 @@ var (
 const idsPatience = time.Second
 
 // Ask asks the server on one connection, and ends with ctx.
-func Ask(ctx context.Context, r Request) (Answer, error) {
-	conn, err := open(ctx, r)
+func Ask(ctx context.Context, r Request) (cluster.Raft, error) {
+	line, err := Dial(ctx, r)
 	if err != nil {
-		return Answer{}, err
+		return cluster.Raft{}, err
 	}
-	defer conn.Close()
-	return converse(ctx, conn, r)
+	defer line.Close()
+	return line.ask(ctx, r)
 }
 
-func converse(ctx context.Context, conn *wire, r Request) (Answer, error) {
-	s := newSession(conn)
-	answer, err := s.status(ctx)
+func (l *Line) ask(ctx context.Context, r Request) (cluster.Raft, error) {
+	answer, err := l.status(ctx)
 	if err == nil && r.WantIDs && answer.Leader.IsValid() {
 		ctx, cancel := context.WithTimeout(ctx, idsPatience)
 		defer cancel()
-		answer.PeerIDs = s.peerIDs(ctx, r.Datacenter, answer.Peers)
+		answer.PeerIDs = l.peerIDs(ctx, r.Datacenter, answer.Peers)
 	}
 	return answer, err
+}
+
+// Progress asks the server how far it has come. That needs no token.
+func (l *Line) Progress(ctx context.Context) (cluster.Progress, error) {
+	asked := time.Now()
+	stats, err := call[cluster.RaftStats](ctx, l, "Status.RaftStats", query{})
+	if err != nil {
+		return cluster.Progress{}, err
+	}
+	raft, err := l.status(ctx)
+	return stats.Progress(asked, raft), err
 }
 
 // query is the arguments of every call. A server forwards a status call that
@@ -81,24 +86,24 @@ type query struct {
 	AllowStale bool
 }
 
-func (s *session) status(ctx context.Context) (answer Answer, err error) {
-	leader, err := call[string](ctx, s, "Status.Leader", query{})
+func (l *Line) status(ctx context.Context) (answer cluster.Raft, err error) {
+	leader, err := call[string](ctx, l, "Status.Leader", query{})
 	if err != nil {
-		return Answer{}, err
+		return cluster.Raft{}, err
 	}
 	if leader != "" {
 		if answer.Leader, err = parseAddr(leader); err != nil {
-			return Answer{}, err
+			return cluster.Raft{}, err
 		}
 	}
-	peers, err := call[[]string](ctx, s, "Status.Peers", query{})
+	peers, err := call[[]string](ctx, l, "Status.Peers", query{})
 	if err != nil {
-		return Answer{}, err
+		return cluster.Raft{}, err
 	}
 	for _, peer := range peers {
 		addr, err := parseAddr(peer)
 		if err != nil {
-			return Answer{}, err
+			return cluster.Raft{}, err
 		}
 		answer.Peers = append(answer.Peers, addr)
 	}
@@ -111,8 +116,8 @@ type configuration struct {
 
 // peerIDs believes only a configuration of these very peers, since a server of
 // another datacenter would forward the call to the one that is named.
-func (s *session) peerIDs(ctx context.Context, datacenter string, peers []netip.AddrPort) []string {
-	config, err := call[configuration](ctx, s, "Operator.RaftGetConfiguration", query{Datacenter: datacenter, AllowStale: true})
+func (l *Line) peerIDs(ctx context.Context, datacenter string, peers []netip.AddrPort) []string {
+	config, err := call[configuration](ctx, l, "Operator.RaftGetConfiguration", query{Datacenter: datacenter, AllowStale: true})
 	if err != nil {
 		return nil
 	}

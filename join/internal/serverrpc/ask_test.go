@@ -15,10 +15,11 @@ import (
 
 	"github.com/hashicorp/consul/api"
 
+	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/testutil/consultest"
 )
 
-func ask(t *testing.T, server *consultest.TestAgent, files *TLS) (Answer, error) {
+func ask(t *testing.T, server *consultest.TestAgent, files *TLS) (cluster.Raft, error) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
@@ -34,7 +35,7 @@ func filesOf(agent *consultest.TestAgent, serverName string) *TLS {
 var aboutRPC = regexp.MustCompile(`(?m)^.*\[(WARN|ERROR)\].*(server\.rpc|RPC|TLS|ACL|acl).*$`)
 
 // answers fails the test unless the server answers so, and logs nothing of it.
-func answers(t *testing.T, server *consultest.TestAgent, files *TLS, want Answer) {
+func answers(t *testing.T, server *consultest.TestAgent, files *TLS, want cluster.Raft) {
 	t.Helper()
 	logged := len(server.Log())
 	for range 20 {
@@ -48,22 +49,24 @@ func answers(t *testing.T, server *consultest.TestAgent, files *TLS, want Answer
 	}
 }
 
-func leading(server *consultest.TestAgent) Answer {
-	return Answer{Leader: server.RPCAddr(), Peers: []netip.AddrPort{server.RPCAddr()}, PeerIDs: []string{server.NodeID()}}
+func leading(server *consultest.TestAgent) cluster.Raft {
+	return cluster.Raft{
+		Leader: server.RPCAddr(), Peers: []netip.AddrPort{server.RPCAddr()}, PeerIDs: []string{server.NodeID()},
+	}
 }
 
 func TestEachServerSpeaksForItself(t *testing.T) {
 	t.Parallel()
-	cluster := consultest.NewCluster(t, 2, consultest.Config{})
-	var want Answer
+	servers := consultest.NewCluster(t, 2, consultest.Config{})
+	var want cluster.Raft
 	// Each may have bootstrapped by itself, and so list the peers in its own order.
-	for _, server := range slices.Backward(cluster) {
+	for _, server := range slices.Backward(servers) {
 		consultest.Eventually(t, func() error {
 			config, err := server.API().Operator().RaftGetConfiguration(&api.QueryOptions{AllowStale: true})
 			if err != nil {
 				return err
 			}
-			want = Answer{Leader: netip.MustParseAddrPort(server.Leader())}
+			want = cluster.Raft{Leader: netip.MustParseAddrPort(server.Leader())}
 			for _, peer := range config.Servers {
 				want.Peers, want.PeerIDs = append(want.Peers, netip.MustParseAddrPort(peer.Address)), append(want.PeerIDs, peer.ID)
 			}
@@ -73,17 +76,17 @@ func TestEachServerSpeaksForItself(t *testing.T) {
 	}
 
 	t.Log("a restarted server without its quorum has peers, and no leader")
-	cluster[1].Kill()
-	cluster[0].Restart()
-	answers(t, cluster[0], nil, Answer{Peers: want.Peers})
+	servers[1].Kill()
+	servers[0].Restart()
+	answers(t, servers[0], nil, cluster.Raft{Peers: want.Peers})
 
 	t.Log("a new server has no peers, even beside one that has")
 	fresh := consultest.New(t, consultest.Config{BootstrapExpect: 2})
-	answers(t, fresh, nil, Answer{})
-	fresh.Join(cluster[0])
-	answers(t, fresh, nil, Answer{})
+	answers(t, fresh, nil, cluster.Raft{})
+	fresh.Join(servers[0])
+	answers(t, fresh, nil, cluster.Raft{})
 
-	if _, err := ask(t, cluster[1], nil); !errors.Is(err, ErrDial) {
+	if _, err := ask(t, servers[1], nil); !errors.Is(err, ErrDial) {
 		t.Errorf("a dead server: got %v", err)
 	}
 	stranger := consultest.NewUnstarted(t, consultest.Config{CA: consultest.NewCA()})
@@ -181,7 +184,7 @@ func TestAServersCertificateIsJudgedAsConsulDoes(t *testing.T) {
 	client := consultest.NewUnstarted(t, consultest.Config{CA: ca})
 
 	misnamed := consultest.New(t, consultest.Config{Server: true, CA: ca, Cert: consultest.Cert{Name: "web.example"}})
-	answers(t, misnamed, filesOf(client, ""), Answer{})
+	answers(t, misnamed, filesOf(client, ""), cluster.Raft{})
 
 	expired := consultest.New(t, consultest.Config{Server: true, CA: ca, Cert: consultest.Cert{NotAfter: time.Now().Add(-time.Hour)}})
 	_, err := ask(t, expired, filesOf(client, ""))

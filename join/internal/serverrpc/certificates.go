@@ -7,8 +7,6 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"net"
-	"net/netip"
 	"slices"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
@@ -28,23 +26,18 @@ func Greet(ctx context.Context, r Request) ([]cluster.Certificate, error) {
 			return nil, fmt.Errorf("%w: %w", ErrTLSFiles, err)
 		}
 	}
-	var dialer net.Dialer
-	if r.From.IsValid() && r.From.Is4() == r.Addr.Addr().Is4() {
-		dialer.LocalAddr = net.TCPAddrFromAddrPort(netip.AddrPortFrom(r.From, 0))
-	}
-	conn, err := dialer.DialContext(ctx, "tcp", r.Addr.String())
+	w, err := connect(ctx, r)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrDial, err)
+		return nil, err
 	}
-	defer conn.Close()
+	defer w.Close()
 	if r.TLS == nil {
 		return nil, nil
 	}
 
-	w := &wire{Conn: conn}
 	_, _ = w.Write([]byte{carriesOpenTLS})
 	// Verified after the handshake, so that the server has no alert to log.
-	secured := tls.Client(conn, &tls.Config{MinVersion: tls.VersionTLS12, ServerName: r.TLS.ServerName, InsecureSkipVerify: true})
+	secured := tls.Client(w.Conn, &tls.Config{MinVersion: tls.VersionTLS12, ServerName: r.TLS.ServerName, InsecureSkipVerify: true})
 	if w.err = secured.HandshakeContext(ctx); w.err != nil {
 		return nil, w.explain(ctx)
 	}
@@ -64,11 +57,7 @@ func hangUp(ctx context.Context, conn *tls.Conn) {
 // verify gives the chain that lasts longest, since a CA file holds the old
 // authority beside the new one while they are rotated.
 func verify(shown []*x509.Certificate, roots *x509.CertPool, name string) ([]cluster.Certificate, error) {
-	options := x509.VerifyOptions{Roots: roots, DNSName: name, Intermediates: x509.NewCertPool()}
-	for _, cert := range shown[1:] {
-		options.Intermediates.AddCert(cert)
-	}
-	chains, err := shown[0].Verify(options)
+	chains, err := chainsOf(shown, roots, name)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrTLS, err)
 	}

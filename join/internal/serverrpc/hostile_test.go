@@ -18,6 +18,7 @@ import (
 	"github.com/hashicorp/go-msgpack/v2/codec"
 	"go.uber.org/goleak"
 
+	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/testutil/consultest"
 	"github.com/consul-join/consul-join/testutil/netfault"
 )
@@ -71,7 +72,7 @@ func printable(err error) bool {
 	return len(err.Error()) < 1024 && !strings.ContainsFunc(err.Error(), unicode.IsControl)
 }
 
-func askWithin(t *testing.T, limit time.Duration, r Request) (Answer, error) {
+func askWithin(t *testing.T, limit time.Duration, r Request) (cluster.Raft, error) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), limit)
 	defer cancel()
@@ -177,8 +178,8 @@ type panicking struct{}
 
 func (panicking) Read([]byte) (int, error) { panic("in the decoder") }
 
-func replay(t *testing.T, reply io.Reader) (Answer, error) {
-	return converse(t.Context(), &wire{Conn: netfault.Replay(reply)}, Request{WantIDs: true})
+func replay(t *testing.T, reply io.Reader) (cluster.Raft, error) {
+	return newLine(&wire{Conn: netfault.Replay(reply)}).ask(t.Context(), Request{WantIDs: true})
 }
 
 func TestAReplyMayArriveByteByByte(t *testing.T) {

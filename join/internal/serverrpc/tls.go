@@ -31,11 +31,7 @@ func (t *TLS) config(ctx context.Context) (*tls.Config, error) {
 		// Go's own verification can't do without a name.
 		InsecureSkipVerify: true,
 		VerifyConnection: func(state tls.ConnectionState) error {
-			options := x509.VerifyOptions{Roots: roots, DNSName: t.ServerName, Intermediates: x509.NewCertPool()}
-			for _, cert := range state.PeerCertificates[1:] {
-				options.Intermediates.AddCert(cert)
-			}
-			_, err := state.PeerCertificates[0].Verify(options)
+			_, err := chainsOf(state.PeerCertificates, roots, t.ServerName)
 			return err
 		},
 	}
@@ -46,6 +42,15 @@ func (t *TLS) config(ctx context.Context) (*tls.Config, error) {
 	// Sent even if the server names other authorities, so that it says what is wrong.
 	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &pair, nil }
 	return config, err
+}
+
+// chainsOf verifies what a server has shown. An empty name is not checked.
+func chainsOf(shown []*x509.Certificate, roots *x509.CertPool, name string) ([][]*x509.Certificate, error) {
+	options := x509.VerifyOptions{Roots: roots, DNSName: name, Intermediates: x509.NewCertPool()}
+	for _, cert := range shown[1:] {
+		options.Intermediates.AddCert(cert)
+	}
+	return shown[0].Verify(options)
 }
 
 func (t *TLS) certFile() pemfile.File { return pemfile.File{Setting: "cert_file", Path: t.CertFile} }

@@ -30,39 +30,24 @@ type wire struct {
 	err  error
 }
 
-func open(ctx context.Context, r Request) (*wire, error) {
-	var config *tls.Config
-	if r.TLS != nil {
-		var err error
-		config, err = r.TLS.config(ctx)
-		if errors.Is(err, context.Canceled) {
-			return nil, context.Canceled
-		}
-		if err != nil {
-			return nil, fmt.Errorf("%w: %w", ErrTLSFiles, err)
-		}
-	}
+func connect(ctx context.Context, r Request) (*wire, error) {
 	var dialer net.Dialer
 	if from := r.From.Unmap(); from.IsValid() && !from.IsUnspecified() && from.Is4() == r.Addr.Addr().Unmap().Is4() {
 		dialer.LocalAddr = net.TCPAddrFromAddrPort(netip.AddrPortFrom(from, 0))
 	}
 	conn, err := dialer.DialContext(ctx, "tcp", r.Addr.String())
-	if errors.Is(err, context.Canceled) {
-		return nil, context.Canceled
-	}
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrDial, err)
+		return nil, failure(ErrDial, err)
 	}
+	return &wire{Conn: conn}, nil
+}
 
-	w := &wire{Conn: conn}
-	if config != nil {
-		if err := w.secure(ctx, config); err != nil {
-			conn.Close()
-			return nil, err
-		}
+// failure gives a cause its kind, unless it is a cancelled context.
+func failure(kind, cause error) error {
+	if errors.Is(cause, context.Canceled) {
+		return context.Canceled
 	}
-	_, _ = w.Write([]byte{carriesRPC})
-	return w, nil
+	return fmt.Errorf("%w: %w", kind, cause)
 }
 
 func (w *wire) secure(ctx context.Context, config *tls.Config) error {
