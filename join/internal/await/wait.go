@@ -212,7 +212,8 @@ func (c Condition) checkMembers(members []cluster.Member, parts *conditionParts)
 
 	for _, node := range c.Nodes {
 		parts.add(slices.ContainsFunc(members, func(m cluster.Member) bool {
-			return m.Alive() && (strings.EqualFold(m.Name, node) || c.Pool == cluster.WAN && strings.EqualFold(m.Name, node+"."+m.Datacenter))
+			onWAN := c.Pool == cluster.WAN && strings.EqualFold(m.Name, node+"."+m.Datacenter)
+			return m.Alive() && (strings.EqualFold(m.Name, node) || onWAN)
 		}), "node "+node)
 	}
 	for _, datacenter := range c.Datacenters {

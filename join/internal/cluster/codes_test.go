@@ -14,7 +14,7 @@ var update = flag.Bool("update", false, "write the table of codes into docs/trou
 
 func TestEveryCodeAndReasonHasOneRow(t *testing.T) {
 	var declared, rows []Code
-	for _, file := range []string{"finding.go", "survey.go", "reason.go"} {
+	for _, file := range []string{"finding.go", "reason.go"} {
 		for _, match := range allMatches(t, file, `(?:Code|Reason) = "(\w+)"`) {
 			declared = append(declared, Code(match[1]))
 		}

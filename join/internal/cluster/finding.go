@@ -24,6 +24,7 @@ const (
 	CodeServerNotInRaft   Code = "server_not_in_raft"
 	CodeStaleRaftAddress  Code = "stale_raft_address"
 	CodeNoRedundancy      Code = "no_redundancy"
+	CodePoolPartitioned   Code = "pool_partitioned"
 	CodeNotMet            Code = "not_met"
 
 	CodeNodeIDMismatch    Code = "node_id_mismatch"

@@ -127,3 +127,18 @@ func MembersWhere(members []Member, fits func(*Member) bool) (found []Member) {
 func AliveServers(members []Member) []Member {
 	return MembersWhere(members, func(m *Member) bool { return m.Alive() && m.IsServer() })
 }
+
+// FindServer gives a server that fits, an alive one if it can, or nil.
+func FindServer(members []Member, fits func(*Member) bool) (found *Member) {
+	for i := range members {
+		if m := &members[i]; m.IsServer() && fits(m) && (found == nil || m.Alive()) {
+			found = m
+		}
+	}
+	return found
+}
+
+// ServerAt finds the server that has a Raft address.
+func ServerAt(members []Member, peer netip.AddrPort) *Member {
+	return FindServer(members, func(m *Member) bool { return RPCAddr(m) == peer })
+}

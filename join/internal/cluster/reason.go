@@ -112,8 +112,8 @@ var reasons = map[Reason]struct {
 	ReasonWouldMerge:      {Refused, "correct the targets; pass --allow-merge only if the two are meant to become one, which can corrupt the data of both"},
 	ReasonSplitBrain:      {Refused, "correct the targets, so that they name one cluster"},
 	ReasonServersPaused:   {Refused, "resume the old servers, or stop them for good; --allow-merge joins regardless, and fuses both clusters if they return"},
-	ReasonUnconfirmed: {Refused, "run as a user who can read the agent's gossip key and TLS files, or pass --gossip-key-file; " +
-		"--require server accepts any alive server as a match"},
+	ReasonUnconfirmed: {Refused, "run as a user who can read the agent's gossip key and TLS files, " +
+		"or pass --gossip-key-file; --require server accepts any alive server as a match"},
 	ReasonWANUnavailable: {Refused, "run --wan beside a server whose WAN port is on, or leave --wan out"},
 }
 

@@ -1,8 +1,5 @@
 package cluster
 
-// CodePoolPartitioned is for one cluster whose gossip is cut in parts. No single agent can see that.
-const CodePoolPartitioned Code = "pool_partitioned"
-
 // PathState says whether one server reaches another.
 type PathState string
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"slices"
 	"sync"
 	"time"
 )
@@ -43,6 +44,11 @@ func Once[T any](work func() T) func() T {
 
 // First gives n items at most.
 func First[T any](n int, items []T) []T { return items[:min(n, len(items))] }
+
+// Where lists the items that fit, in their order.
+func Where[T any](items []T, fits func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !fits(item) })
+}
 
 // Sleep reports whether the whole wait passed before ctx ended.
 func Sleep(ctx context.Context, wait time.Duration) bool {

@@ -134,9 +134,9 @@ func (a *Agent) pool() Result {
 // withoutTheStopped does not wait for gossip to notice a server that has just stopped, and so does not blame its ports.
 func (a *Agent) withoutTheStopped() *Pool {
 	p := a.Pool
-	p.Examined, p.CutOff = true, len(a.Reach) > 0 && len(those(a.Reach, Silent)) == len(a.Reach)
+	p.Examined, p.CutOff = true, len(a.Reach) > 0 && len(cluster.Where(a.Reach, Silent)) == len(a.Reach)
 	p.Members, p.Answers = slices.Clone(p.Members), slices.Clone(p.Answers)
-	for _, r := range those(a.Reach, func(r cluster.Reach) bool { return r.Stopped }) {
+	for _, r := range cluster.Where(a.Reach, func(r cluster.Reach) bool { return r.Stopped }) {
 		at := slices.IndexFunc(p.Answers, func(a cluster.ServerAnswer) bool { return a.Server.Addr == r.Member.Addr })
 		if member := slices.Index(p.Members, r.Member); member >= 0 && at >= 0 &&
 			p.Answers[at].Outcome == cluster.RPCUnreachable {

@@ -24,7 +24,10 @@ func working() *Agent {
 
 // These are the cases that real agents on one host can't be made to show.
 func TestExamine(t *testing.T) {
-	wrongKey := []cluster.Look{{Addr: server(1).Addr, Outcome: cluster.LookUnreadable, Failure: cluster.Fail(cluster.ReasonWrongGossipKey, "another key")}}
+	wrongKey := []cluster.Look{{
+		Addr: server(1).Addr, Outcome: cluster.LookOtherKey,
+		Failure: cluster.Fail(cluster.ReasonWrongGossipKey, "another key"),
+	}}
 	for name, c := range map[string]struct {
 		change         func(*Agent)
 		findings, word string

@@ -112,7 +112,7 @@ func (a *Agent) unregistered(missing []cluster.Unregistered) (findings []cluster
 	}
 	for _, why := range []cluster.Omission{cluster.TokenUnknown, cluster.TokenDenied, cluster.NotSynced,
 		cluster.NotLoaded} {
-		group := slices.DeleteFunc(slices.Clone(missing), func(u cluster.Unregistered) bool { return u.Why != why })
+		group := cluster.Where(missing, func(u cluster.Unregistered) bool { return u.Why == why })
 		if len(group) == 0 {
 			continue
 		}

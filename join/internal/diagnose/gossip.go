@@ -26,22 +26,25 @@ func Gossip(reaches []cluster.Reach, whyNot string) Result {
 
 func gossipTCP(reaches []cluster.Reach, whyNot string) Result {
 	var findings []cluster.Finding
-	if silent := those(reaches, func(r cluster.Reach) bool { return lost(r.TCP) && r.Small != cluster.EchoHeard }); len(silent) > 0 {
+	if silent := cluster.Where(reaches, Silent); len(silent) > 0 {
 		findings = append(findings, newFinding(cluster.CodeMemberUnreachable, listed(silent, reachName),
 			"listed as alive, but not reached from this host: "+listed(silent, withTCPCause),
 			"a member that has just stopped is marked failed within seconds; if this lasts, open "+bothProtocols(silent[0].Member)+" to it"))
 	}
-	if blocked := those(reaches, func(r cluster.Reach) bool { return lost(r.TCP) && r.Small == cluster.EchoHeard }); len(blocked) > 0 {
+	blocked := cluster.Where(reaches, func(r cluster.Reach) bool { return lost(r.TCP) && r.Small == cluster.EchoHeard })
+	if len(blocked) > 0 {
 		findings = append(findings, newFinding(cluster.CodeTCPBlocked, listed(blocked, reachName),
 			"gossip's UDP works and its TCP, which joins need, does not: "+listed(blocked, withTCPCause),
 			fmt.Sprintf("open %d/tcp from this host to the members", blocked[0].Member.Addr.Port())))
 	}
-	return outcome(checkTCP, findings, those(reaches, func(r cluster.Reach) bool { return r.TCP == cluster.EchoHeard }), "reached %s", whyNot)
+	heard := cluster.Where(reaches, func(r cluster.Reach) bool { return r.TCP == cluster.EchoHeard })
+	return outcome(checkTCP, findings, heard, "reached %s", whyNot)
 }
 
 func gossipUDP(reaches []cluster.Reach, whyNot string) Result {
 	var findings []cluster.Finding
-	if blocked := those(reaches, func(r cluster.Reach) bool { return r.TCP == cluster.EchoHeard && lost(r.Small) }); len(blocked) > 0 {
+	blocked := cluster.Where(reaches, func(r cluster.Reach) bool { return r.TCP == cluster.EchoHeard && lost(r.Small) })
+	if len(blocked) > 0 {
 		evidence := "pings get no answer, though TCP works"
 		if blocked[0].Small == cluster.EchoUnsent {
 			evidence = "this host's own firewall refuses to send it, though TCP works"
@@ -53,12 +56,14 @@ func gossipUDP(reaches []cluster.Reach, whyNot string) Result {
 	if slices.ContainsFunc(reaches, func(r cluster.Reach) bool { return lost(r.Small) || r.Stopped }) {
 		whyNot = "no member was reached"
 	}
-	return outcome(checkUDP, findings, those(reaches, func(r cluster.Reach) bool { return r.Small == cluster.EchoHeard }), "%s answered a ping", whyNot)
+	heard := cluster.Where(reaches, func(r cluster.Reach) bool { return r.Small == cluster.EchoHeard })
+	return outcome(checkUDP, findings, heard, "%s answered a ping", whyNot)
 }
 
 func gossipFullSize(reaches []cluster.Reach, whyNot string) Result {
 	var findings []cluster.Finding
-	if narrow := those(reaches, func(r cluster.Reach) bool { return r.Small == cluster.EchoHeard && lost(r.Full) }); len(narrow) > 0 {
+	narrow := cluster.Where(reaches, func(r cluster.Reach) bool { return r.Small == cluster.EchoHeard && lost(r.Full) })
+	if len(narrow) > 0 {
 		findings = append(findings, newFinding(cluster.CodeLargePacketsLost, listed(narrow, reachName),
 			fmt.Sprintf("small pings to %s return, and those of %d bytes don't: gossip is lost whenever it is busy", listed(narrow, reachAddress), cluster.FullPacket),
 			fmt.Sprintf("raise the path's MTU to %d or more, or set this host's to the path's and let fragments through; a tunnel or an overlay network is the usual cause", cluster.FullPacket+ipv6AndUDPHeaders)))
@@ -66,7 +71,7 @@ func gossipFullSize(reaches []cluster.Reach, whyNot string) Result {
 	if slices.ContainsFunc(reaches, func(r cluster.Reach) bool { return lost(r.Small) || r.Stopped }) {
 		whyNot = "no ping was answered"
 	}
-	heard := those(reaches, func(r cluster.Reach) bool { return r.Full == cluster.EchoHeard })
+	heard := cluster.Where(reaches, func(r cluster.Reach) bool { return r.Full == cluster.EchoHeard })
 	return outcome(checkFullSize, findings, heard, "%s answered a ping of "+strconv.Itoa(cluster.FullPacket)+" bytes", whyNot)
 }
 
@@ -83,10 +88,6 @@ func outcome(check string, findings []cluster.Finding, good []cluster.Reach, for
 }
 
 func lost(e cluster.Echo) bool { return e == cluster.EchoLost || e == cluster.EchoUnsent }
-
-func those(reaches []cluster.Reach, holds func(cluster.Reach) bool) []cluster.Reach {
-	return slices.DeleteFunc(slices.Clone(reaches), func(r cluster.Reach) bool { return !holds(r) })
-}
 
 func reachName(r cluster.Reach) string    { return r.Member.Name }
 func reachAddress(r cluster.Reach) string { return atGossipPort(r.Member) }

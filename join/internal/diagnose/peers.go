@@ -37,7 +37,7 @@ func (p *Pool) peers(v view) []peer {
 		found := peer{cluster.RaftPeer{Addr: addr, Voter: true}, p.serverAt(addr)}
 		if at := slices.IndexFunc(p.Config, func(c cluster.RaftPeer) bool { return c.Addr == addr }); at >= 0 {
 			if found.RaftPeer = p.Config[at]; found.ID != addr.String() { // as it is under Raft protocol 2
-				found.server = p.serverWithID(found.ID)
+				found.server = cluster.FindServer(p.Members, func(m *cluster.Member) bool { return m.ID == found.ID })
 			}
 		} else if found.server != nil && found.server.ReadReplica {
 			found.Voter = false
@@ -56,15 +56,6 @@ func (p *Pool) peers(v view) []peer {
 		}
 	}
 	return peers
-}
-
-func (p *Pool) serverWithID(id string) (found *cluster.Member) {
-	for i := range p.Members {
-		if m := &p.Members[i]; m.IsServer() && m.ID == id && (found == nil || m.Alive()) {
-			found = m
-		}
-	}
-	return found
 }
 
 func (p *Pool) voters(v view) (alive, missing []peer) {

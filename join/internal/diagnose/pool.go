@@ -67,22 +67,14 @@ func Cluster(p *Pool) Result {
 const needMembers = `ACLs hide members; pass the recovery token, one with node_prefix "" read, or the gossip key`
 
 // servers lists those that are alive, by name.
-func (p *Pool) servers() []cluster.Member {
-	return p.where(func(m *cluster.Member) bool { return m.IsServer() && m.Alive() })
-}
+func (p *Pool) servers() []cluster.Member { return cluster.AliveServers(p.Members) }
 
 func (p *Pool) where(holds func(*cluster.Member) bool) []cluster.Member {
 	return cluster.MembersWhere(p.Members, holds)
 }
 
-// serverAt finds the server that has a Raft address, an alive one if it can.
-func (p *Pool) serverAt(peer netip.AddrPort) (found *cluster.Member) {
-	for i := range p.Members {
-		if m := &p.Members[i]; m.IsServer() && cluster.RPCAddr(m) == peer && (found == nil || m.Alive()) {
-			found = m
-		}
-	}
-	return found
+func (p *Pool) serverAt(peer netip.AddrPort) *cluster.Member {
+	return cluster.ServerAt(p.Members, peer)
 }
 
 func (p *Pool) peerName(peer netip.AddrPort) string {
@@ -127,7 +119,7 @@ func (p *Pool) names() Result {
 		}
 		name := strings.ToLower(m.Name)
 		if twin := byName[name]; twin != nil {
-			findings = append(findings, newError(cluster.Code(cluster.ReasonNameConflict), m.Name,
+			findings = append(findings, newError(codeNameConflict, m.Name,
 				clash(twin, m)+" have the same name to the catalog, which ignores case", "give one of them another node_name"))
 		} else if twin := byID[m.ID]; twin != nil && m.ID != "" {
 			findings = append(findings, refusal(cluster.ReasonNodeIDConflict, max(twin.Name, m.Name),
@@ -138,7 +130,7 @@ func (p *Pool) names() Result {
 	switch {
 	case len(findings) > 0:
 		slices.SortFunc(findings, func(a, b cluster.Finding) int { return cmp.Compare(a.Message, b.Message) })
-		return failed(checkNames, findings[:min(len(findings), clashesShown)]...)
+		return failed(checkNames, cluster.First(clashesShown, findings)...)
 	case p.Partial:
 		return skipped(checkNames, "%s", needMembers)
 	}

@@ -77,6 +77,10 @@ func TestCluster(t *testing.T) {
 		pool           Pool
 		findings, word string
 	}{
+		"two logs": {
+			Pool{Members: three, Answers: answers{says(1, raft(1, 1, 2)), says(3, raft(3, 3, 9))}},
+			"split_brain:error", "2 Raft clusters",
+		},
 		"healthy":                    {Pool{Members: three, Answers: answers{says(1, led), says(2, led), says(3, led)}}, "", "raft passed s1 (10.0.0.1:8300) leads 3 peers"},
 		"a deposed leader":           {Pool{Members: three, Answers: answers{says(1, led), says(2, raft(2, 1, 2, 3))}}, "", ""},
 		"nobody asked":               {Pool{Members: three}, "", "raft skipped"},
@@ -90,7 +94,6 @@ func TestCluster(t *testing.T) {
 		"nobody bootstraps":          {Pool{Members: members{server(1, expect(0))}, Status: raft(0)}, "bootstrap_conflict:error", ""},
 		"quorum lost":                {Pool{Members: members{server(1), server(2, dead), server(4)}, Answers: answers{says(4, raft(0)), says(1, leaderless)}}, "quorum_lost:error", "missing: s2 (10.0.0.2:8300), 10.0.0.3:8300"},
 		"an election":                {Pool{Members: three, Status: leaderless}, "no_leader:error", "3 of 3"},
-		"two logs":                   {Pool{Members: three, Answers: answers{says(1, raft(1, 1, 2)), says(3, raft(3, 3, 9))}}, "split_brain:error", "2 Raft clusters"},
 		"two leaders share a server": {Pool{Members: three, Answers: answers{says(3, raft(1, 1, 3)), says(1, raft(1, 1, 3)), says(2, raft(2, 2, 3))}}, "split_brain:error", "2 Raft clusters"},
 		"two bootstraps, unasked":    {Pool{Members: members{server(1, bootstrap), server(2, bootstrap)}, Status: raft(1, 1)}, "split_brain:error", "is set on s1, s2"},
 		"two bootstraps, one log":    {Pool{Members: members{server(1, bootstrap), server(2, bootstrap)}, Status: raft(1, 1, 2)}, "", ""},

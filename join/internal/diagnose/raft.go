@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/judge"
 )
 
 // view is one server's word on Raft.
@@ -68,7 +69,7 @@ func (p *Pool) raft(rpc Result) Result {
 		}
 		return skipped(checkRaft, "%s", p.whyNotAsked())
 	}
-	if sides := p.sides(views); len(sides) > 1 {
+	if sides := judge.Rafts(p.View()); len(sides) > 1 {
 		return failed(checkRaft, p.splitBrain(sides))
 	}
 

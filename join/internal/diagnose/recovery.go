@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
-	"strings"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/judge"
@@ -93,7 +92,8 @@ func (r *Recovery) Advise(f *cluster.Finding) {
 	slices.SortFunc(peers, func(a, b cluster.RecoveryPeer) int { return a.Address.Compare(b.Address) })
 
 	// Only the operator can tell a host that is off from one that is cut off. The IDs are the hard part.
-	if silent := r.missing(func(m LogReading) bool { return m.Problem != "" && !m.Refused }); len(silent) > 0 {
+	silent := cluster.Where(r.Missing, func(m LogReading) bool { return m.Problem != "" && !m.Refused })
+	if len(silent) > 0 {
 		f.Fix = startTheMissing + fmt.Sprintf("No raft/peers.json is offered, because a server that is only cut off "+
 			"from here may still have a leader, and recovery would then make two clusters: %s. "+
 			"Once you have made sure that the missing hosts are off for good, "+
@@ -118,19 +118,6 @@ func (r *Recovery) Advise(f *cluster.Finding) {
 	if len(doubtful) > 0 {
 		f.Fix += ". Keep these stopped, as their logs are not shown to be this cluster's: " + all(doubtful, LogReading.name)
 	}
-}
-
-// all leaves out none, as a step that must be taken on each can't.
-func all(readings []LogReading, words func(LogReading) string) string {
-	each := make([]string, len(readings))
-	for i, reading := range readings {
-		each[i] = words(reading)
-	}
-	return strings.Join(each, ", ")
-}
-
-func (r *Recovery) missing(fits func(LogReading) bool) []LogReading {
-	return slices.DeleteFunc(slices.Clone(r.Missing), func(m LogReading) bool { return !fits(m) })
 }
 
 func (r *Recovery) whyNoSurvivors(survivors, doubtful []LogReading) string {
@@ -161,7 +148,7 @@ func (r *Recovery) whyNoSurvivors(survivors, doubtful []LogReading) string {
 
 // logs sorts the servers that hold a log, the most recent first, by whether it is shown to be this cluster's.
 func (r *Recovery) logs() (survivors, doubtful []LogReading) {
-	holders := slices.DeleteFunc(slices.Clone(r.Alive), func(s LogReading) bool { return !s.holdsLog() })
+	holders := cluster.Where(r.Alive, LogReading.holdsLog)
 	slices.SortStableFunc(holders, func(a, b LogReading) int { return b.Log.Compare(a.Log) })
 	// The agent's own log has node IDs, and so can vouch for a server whose list of peers differs.
 	witness := max(0, slices.IndexFunc(holders, LogReading.hasIDs))
@@ -176,7 +163,7 @@ func (r *Recovery) logs() (survivors, doubtful []LogReading) {
 }
 
 func (r *Recovery) whyNotGone() string {
-	running := r.missing(LogReading.holdsLog)
+	running := cluster.Where(r.Missing, LogReading.holdsLog)
 	if len(running) == 0 {
 		return ""
 	}

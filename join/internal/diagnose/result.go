@@ -49,7 +49,7 @@ func (r Result) MayPass() (longest time.Duration) {
 // GravestFirst gives the errors and then the warnings, each in the order found,
 // which runs from causes to their effects.
 func (r Result) GravestFirst() []cluster.Finding {
-	errors := slices.DeleteFunc(slices.Clone(r.Findings), func(f cluster.Finding) bool { return !isError(f) })
+	errors := cluster.Where(r.Findings, isError)
 	return append(errors, slices.DeleteFunc(slices.Clone(r.Findings), isError)...)
 }
 
@@ -80,8 +80,11 @@ func (r Result) Unchecked() (names []string) {
 	return names
 }
 
-// failed leaves the evidence to the findings, and names only their codes.
+// failed leaves the evidence to the findings, and names only their codes. Without findings there is no check.
 func failed(check string, findings ...cluster.Finding) Result {
+	if len(findings) == 0 {
+		return Result{}
+	}
 	var codes []string
 	for _, f := range findings {
 		if !slices.Contains(codes, string(f.Code)) {
@@ -113,12 +116,17 @@ func refusal(reason cluster.Reason, subject, message string) cluster.Finding {
 // listed names the first few of a list.
 func listed[T any](items []T, name func(T) string) string {
 	const most = 7
-	var names []string
-	for _, item := range items[:min(len(items), most)] {
-		names = append(names, name(item))
-	}
 	if len(items) > most {
-		names = append(names, fmt.Sprintf("%d more", len(items)-most))
+		return fmt.Sprintf("%s, %d more", all(items[:most], name), len(items)-most)
+	}
+	return all(items, name)
+}
+
+// all leaves out none, as a step that must be taken on each can't.
+func all[T any](items []T, name func(T) string) string {
+	names := make([]string, len(items))
+	for i, item := range items {
+		names[i] = name(item)
 	}
 	return strings.Join(names, ", ")
 }

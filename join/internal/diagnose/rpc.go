@@ -216,5 +216,5 @@ func tlsFix(cause string) string {
 }
 
 func with(answers []cluster.ServerAnswer, outcomes ...cluster.RPCOutcome) []cluster.ServerAnswer {
-	return slices.DeleteFunc(slices.Clone(answers), func(a cluster.ServerAnswer) bool { return !slices.Contains(outcomes, a.Outcome) })
+	return cluster.Where(answers, func(a cluster.ServerAnswer) bool { return slices.Contains(outcomes, a.Outcome) })
 }

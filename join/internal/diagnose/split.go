@@ -15,18 +15,16 @@ const splitFix = "keep the side whose data you need, after a snapshot of each; s
 
 // View is the pool as the judge takes it.
 func (p *Pool) View() cluster.View {
-	return cluster.View{Members: p.Members, Partial: p.Partial, EventClock: p.EventClock, Answers: p.Answers, Status: p.Status}
-}
-
-// sides gives one view for each Raft cluster that the pool is proved to hold.
-func (p *Pool) sides([]view) (sides []view) {
-	for _, raft := range judge.Rafts(p.View()) {
-		sides = append(sides, view{Raft: raft})
+	return cluster.View{
+		Members: p.Members, Partial: p.Partial, EventClock: p.EventClock, Answers: p.Answers, Status: p.Status,
 	}
-	return sides
 }
 
-func (p *Pool) splitBrain(sides []view) cluster.Finding {
+// sides is for callers that have yet to ask the judge themselves.
+func (p *Pool) sides([]view) []cluster.Raft { return judge.Rafts(p.View()) }
+
+// splitBrain takes the Raft clusters that the pool is proved to hold.
+func (p *Pool) splitBrain(sides []cluster.Raft) cluster.Finding {
 	words := make([]string, len(sides))
 	for i, side := range sides {
 		words[i] = listed(side.Peers, p.peerName)

@@ -33,9 +33,6 @@ func NoServerNamed() cluster.Finding {
 
 // Obstacles makes warnings of what would stop an agent's start. There is no check where there are none.
 func Obstacles(agent string, obstacles []cluster.Finding) Result {
-	if len(obstacles) == 0 {
-		return Result{}
-	}
 	findings := make([]cluster.Finding, len(obstacles))
 	for i, o := range obstacles {
 		findings[i] = newFinding(cluster.CodeCannotStart, agent, "the agent's next start will fail: "+o.Message, o.Fix)
@@ -58,9 +55,6 @@ func (a *Agent) nextStart() Result {
 			fmt.Sprintf("the key in encrypt is not in the keyring %s, which overrides it; "+
 				"the agent is locked out on the day that its data directory is emptied", a.StaleEncrypt),
 			"set encrypt to the key in use, which consul keyring -list shows"))
-	}
-	if len(findings) == 0 {
-		return Result{}
 	}
 	return failed(checkStart, findings...)
 }

@@ -52,7 +52,7 @@ func (s *Survey) pool(seen *Surveyed, now time.Time) Result {
 	p.Answers = withoutTheSilent(p.Answers, reaches)
 	// The first member gives the pool its datacenter, and one that is long gone has none.
 	if len(p.Members) > 0 && p.Members[0].Datacenter == "" {
-		p.Members = slices.DeleteFunc(slices.Clone(p.Members), func(m cluster.Member) bool { return !m.Addr.IsValid() })
+		p.Members = cluster.Where(p.Members, func(m cluster.Member) bool { return m.Addr.IsValid() })
 	}
 
 	var r Result

@@ -162,7 +162,7 @@ func (s *Survey) poolAt(addr netip.AddrPort) *Surveyed {
 
 // Via gives the targets that lead into a pool.
 func (s *Survey) Via(p *Surveyed) []netip.AddrPort {
-	return slices.DeleteFunc(slices.Clone(p.ReadAt), func(addr netip.AddrPort) bool { return !slices.Contains(s.Targets, addr) })
+	return cluster.Where(p.ReadAt, func(addr netip.AddrPort) bool { return slices.Contains(s.Targets, addr) })
 }
 
 // Standing says how a server's own list has another. Only where that is

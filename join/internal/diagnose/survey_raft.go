@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/judge"
 )
 
 // Leaders gives the Raft address of each server that says it leads, and of each
@@ -30,19 +31,18 @@ func (p *Surveyed) Peers(kind cluster.Pool, datacenter string) (peers []netip.Ad
 			return nil, false
 		}
 	}
-	views := part.views()
-	for _, side := range part.sides(views) {
+	for _, side := range judge.Rafts(part.View()) {
 		peers = append(peers, side.Peers...)
 	}
 	slices.SortFunc(peers, netip.AddrPort.Compare)
-	return slices.Compact(peers), len(views) > 0
+	return slices.Compact(peers), len(part.views()) > 0
 }
 
 // in gives one datacenter's part of a WAN pool.
 func (p *Surveyed) in(datacenter string) *Pool {
 	return &Pool{
 		Members: p.where(func(m *cluster.Member) bool { return m.Datacenter == datacenter }),
-		Answers: slices.DeleteFunc(slices.Clone(p.Answers), func(a cluster.ServerAnswer) bool { return a.Server.Datacenter != datacenter }),
+		Answers: cluster.Where(p.Answers, func(a cluster.ServerAnswer) bool { return a.Server.Datacenter == datacenter }),
 	}
 }
 

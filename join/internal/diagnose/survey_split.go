@@ -92,7 +92,8 @@ func (w whole) scattered() cluster.Finding {
 		return newFinding(cluster.CodePoolPartitioned, p.Datacenters(),
 			fmt.Sprintf("one pool is cut into %d parts that do not hear each other: %s", len(w), inWords(parts)),
 			fmt.Sprintf("open %s between the parts, and the RPC port between their servers; gossip then heals by itself, "+
-				"or with consul-join ensure where a part has restarted. Don't recover a part with raft/peers.json: that makes two clusters of them",
+				"or with consul-join ensure where a part has restarted. "+
+				"Don't recover a part with raft/peers.json: that makes two clusters of them",
 				bothProtocols(cluster.Member{Addr: p.ReadAt[0]})))
 	}
 	return newFinding(cluster.CodeNotMet, w[0].Datacenters(),
@@ -124,7 +125,7 @@ func apart(wholes []whole) (findings []cluster.Finding) {
 }
 
 func several(datacenter string, sides []whole, kinship judge.Kinship) cluster.Finding {
-	found := fmt.Sprintf("%s, at %s", inWords(sides), listed(sides, func(w whole) string { return w[0].ReadAt[0].String() }))
+	found := inWords(sides) + ", at " + listed(sides, func(w whole) string { return w[0].ReadAt[0].String() })
 	message := fmt.Sprintf("the targets lead to %d separate clusters named %s: %s", len(sides), datacenter, found)
 	switch kinship {
 	case judge.Proved:

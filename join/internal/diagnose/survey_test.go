@@ -92,8 +92,10 @@ func TestAPartitionIsToldFromTwoClusters(t *testing.T) {
 func TestSharedNamesAreNoPartition(t *testing.T) {
 	elsewhere := func(m *cluster.Member) { m.Datacenter = "dc2" }
 	for findings, looks := range map[string][]cluster.Look{
-		"":                    {listAt(1, server(1), forgotten(2)), listAt(2, server(2, elsewhere), forgotten(1))},
-		"unconfirmed:warning": {listAt(1, server(1), server(8, client), forgotten(9)), listAt(2, server(2), server(9, client), forgotten(8))},
+		"": {listAt(1, server(1), forgotten(2)), listAt(2, server(2, elsewhere), forgotten(1))},
+		"unconfirmed:warning": {
+			listAt(1, server(1), server(8, client), forgotten(9)), listAt(2, server(2), server(9, client), forgotten(8)),
+		},
 	} {
 		want(t, surveyOf(cluster.LAN, looks).Findings(time.Time{}), findings)
 	}

@@ -44,7 +44,8 @@ var silences = []cluster.Reason{
 func (a *Agent) targets(standing, pool Result) Result {
 	t := &a.Targets
 	findings := t.splits()
-	findings = slices.Concat(findings, a.refusals(Result{Findings: slices.Concat(findings, standing.Findings)}), a.behindNAT())
+	found := Result{Findings: slices.Concat(findings, standing.Findings)}
+	findings = slices.Concat(findings, a.refusals(found), a.behindNAT())
 	if v := t.Verdict; v != nil && !slices.ContainsFunc(findings, isError) && !standing.Has(cluster.Code(v.Reason)) {
 		switch f := Failure(v, a.name()); v.Reason {
 		case cluster.ReasonJoinNeeded:
@@ -75,22 +76,20 @@ func (a *Agent) targets(standing, pool Result) Result {
 		findings = append(findings, a.deadTargets(severity)...)
 	}
 
-	switch read := slices.DeleteFunc(slices.Clone(t.Looks), func(l cluster.Look) bool { return l.Outcome != cluster.LookRead }); {
+	unread := cluster.Where(t.Looks, func(l cluster.Look) bool { return l.Outcome != cluster.LookRead })
+	switch {
 	case len(findings) > 0:
 		return failed(checkTargets, findings...)
 	case t.WhyNot != "":
 		return skipped(checkTargets, "%s", t.WhyNot)
 	case len(t.Looks) == 0:
 		return skipped(checkTargets, "they gave no address in time")
-	case len(read) < len(t.Looks):
-		i := slices.IndexFunc(t.Looks, func(l cluster.Look) bool { return l.Outcome != cluster.LookRead })
-		if failure := t.Looks[i].Failure; failure != nil {
-			return skipped(checkTargets, "the pool at %s could not be read: %s", t.Looks[i].Addr, failure.Message)
-		}
-		return skipped(checkTargets, "they accept connections, but %s", a.NoPings)
-	default:
-		return passed(checkTargets, "read the pool at %s", cluster.Count(len(read), "address", "addresses"))
+	case len(unread) == 0:
+		return passed(checkTargets, "read the pool at %s", cluster.Count(len(t.Looks), "address", "addresses"))
+	case unread[0].Failure != nil:
+		return skipped(checkTargets, "the pool at %s could not be read: %s", unread[0].Addr, unread[0].Failure.Message)
 	}
+	return skipped(checkTargets, "they accept connections, but %s", a.NoPings)
 }
 
 // splits says what a survey of the targets would. A part that is cut off is for the other checks to explain.
@@ -123,7 +122,7 @@ func (a *Agent) refusals(found Result) (findings []cluster.Finding) {
 		switch {
 		case look.Outcome == cluster.LookRead && a.API != nil:
 			problem = Admission(&a.Self, a.Kind, look)
-		case look.Outcome != cluster.LookUnreadable:
+		case look.Failure == nil:
 		case a.gossipsWith(look.Addr): // as while a pool is part-way into encryption
 		case look.Failure.Reason == cluster.ReasonNotGossipPort, look.Failure.Reason == cluster.ReasonWrongGossipKey && a.Targets.KeysAreOwn:
 			problem = look.Failure
@@ -150,12 +149,10 @@ func (a *Agent) gossipsWith(addr netip.AddrPort) bool {
 // behindNAT finds a target that answers for servers, none of which answers at the address that it advertises.
 func (a *Agent) behindNAT() []cluster.Finding {
 	silent := func(addr netip.AddrPort) bool {
-		return slices.ContainsFunc(a.Reach, func(r cluster.Reach) bool {
-			return r.Member.Addr == addr && lost(r.TCP) && r.Small != cluster.EchoHeard
-		})
+		return slices.ContainsFunc(a.Reach, func(r cluster.Reach) bool { return r.Member.Addr == addr && Silent(r) })
 	}
 	for _, look := range a.Targets.Looks {
-		servers := (&Pool{Members: look.Members}).servers()
+		servers := cluster.AliveServers(look.Members)
 		if len(servers) == 0 || slices.ContainsFunc(look.Members, func(m cluster.Member) bool { return m.Addr == look.Addr }) ||
 			slices.ContainsFunc(servers, func(m cluster.Member) bool { return !silent(m.Addr) }) {
 			continue

@@ -189,10 +189,8 @@ func (l *Looker) dial(addr netip.AddrPort) Event {
 	defer cancel()
 	conn, err := l.access.Dial(ctx, addr)
 	switch {
-	case err != nil && cluster.Expired(ctx):
-		return ended(cluster.LookUnreached, cluster.Fail(cluster.ReasonNoAnswer, "no answer in %s", limit))
 	case err != nil:
-		return ended(cluster.LookUnreached, cluster.AsFailure(err, cluster.ReasonDialFailed))
+		return ended(cluster.LookUnreached, DialFailure(ctx, err, limit))
 	case l.access.Encrypted && len(l.access.Keys) == 0 && !l.access.SendsClear:
 		// A read without the key would only put an error in the target's log.
 		_ = conn.Close()
@@ -205,21 +203,37 @@ func (l *Looker) read(conn Conn, limit time.Duration) Event {
 	defer func() { _ = conn.Close() }()
 	ctx, cancel := context.WithTimeout(l.ctx, limit)
 	defer cancel()
-	look, err := conn.Read(ctx, l.access.Keys, l.access.SendsClear)
+	look := Read(ctx, conn, l.access.Keys, l.access.SendsClear)
 	switch {
-	case errors.Is(err, context.DeadlineExceeded):
-		return Event{look: cluster.Look{Outcome: cluster.LookStalled, Failure: cluster.Fail(cluster.ReasonUnconfirmed, "no member list in %s", limit), Limit: limit}}
-	case err != nil:
-		cause := cluster.AsFailure(err, cluster.ReasonUnconfirmed)
-		if cause.Reason == cluster.ReasonWrongGossipKey && l.access.Encrypted && len(l.access.Keys) == 0 {
-			return ended(cluster.LookKeyless, nil) // the agent may have the key to that answer
-		}
-		if cause.Reason == cluster.ReasonWrongGossipKey {
-			return ended(cluster.LookOtherKey, cause)
-		}
-		return ended(cluster.LookUnreadable, cause)
+	case look.Outcome == cluster.LookStalled:
+		look.Failure, look.Limit = cluster.Fail(cluster.ReasonUnconfirmed, "no member list in %s", limit), limit
+	case look.Outcome == cluster.LookOtherKey && l.access.Encrypted && len(l.access.Keys) == 0:
+		return ended(cluster.LookKeyless, nil) // the agent may have the key to that answer
 	}
 	return Event{look: look}
+}
+
+// DialFailure says why a dial failed, which ctx gave that limit.
+func DialFailure(ctx context.Context, err error, limit time.Duration) *cluster.Error {
+	if cluster.Expired(ctx) {
+		return cluster.Fail(cluster.ReasonNoAnswer, "no answer in %s", limit)
+	}
+	return cluster.AsFailure(err, cluster.ReasonDialFailed)
+}
+
+// Read reads the pool on a connection, and gives a failure its outcome.
+func Read(ctx context.Context, conn Conn, keys [][]byte, sendClear bool) cluster.Look {
+	look, err := conn.Read(ctx, keys, sendClear)
+	if err == nil {
+		return look
+	}
+	look = cluster.Look{Outcome: cluster.LookUnreadable, Failure: cluster.AsFailure(err, cluster.ReasonUnconfirmed)}
+	if errors.Is(err, context.DeadlineExceeded) {
+		look.Outcome = cluster.LookStalled
+	} else if look.Failure.Reason == cluster.ReasonWrongGossipKey {
+		look.Outcome = cluster.LookOtherKey
+	}
+	return look
 }
 
 // Close ends every look that is under way, and waits for it.

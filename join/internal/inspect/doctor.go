@@ -71,14 +71,14 @@ func Doctor(ctx context.Context, j *round.Joiner, node *cluster.NodeSettings) Di
 		return e, result, e.abort == nil && !e.heardNoServer()
 	})
 
-	e.adviseRecovery(ctx, result.Findings)
+	adviseRecovery(ctx, &e.prober, result.Findings, &e.facts.Self, e.facts.Pool.Members)
 	d := Diagnosis{Pool: e.config.Pool}
 	if e.isFailing(result) {
 		d.Log = log
 	}
 	switch {
 	case e.abort != nil:
-		d.Reason, result = e.abort.Reason, diagnose.Result{Findings: []cluster.Finding{diagnose.Failure(e.abort, "consul-join")}}
+		d.Reason, result = e.abort.Reason, aborted(e.abort)
 	case e.facts.Busy && !result.Has(cluster.Code(cluster.ReasonAgentUnreachable)):
 	case e.facts.API != nil:
 		d.Reason = e.facts.API.Reason
@@ -120,21 +120,27 @@ func (d Diagnosis) Muting(codes ...cluster.Code) Diagnosis {
 	if len(d.Findings) > 0 && d.Findings[0].Muted {
 		d.Reason = "" // what is wrong with the API comes first
 	}
-	d.Message = d.tally()
+	d.Message = tally(d.Findings, d.Checks)
 	return d
 }
 
-func (d Diagnosis) tally() string {
+// aborted is the result of a run that had nothing to diagnose.
+func aborted(cause *cluster.Error) diagnose.Result {
+	return diagnose.Result{Findings: []cluster.Finding{diagnose.Failure(cause, "consul-join")}}
+}
+
+// tally sums up a command's findings and checks.
+func tally(findings []cluster.Finding, checks []cluster.Check) string {
 	severities, results := map[cluster.Severity]int{}, map[cluster.CheckResult]int{}
 	var muted int
-	for _, f := range d.Findings {
+	for _, f := range findings {
 		if f.Muted {
 			muted++
 		} else {
 			severities[f.Severity]++
 		}
 	}
-	for _, c := range d.Checks {
+	for _, c := range checks {
 		results[c.Result]++
 	}
 	var found []string
@@ -150,7 +156,7 @@ func (d Diagnosis) tally() string {
 		found = []string{"no finding"}
 	}
 	return fmt.Sprintf("%s; %d of %d checks passed, %d skipped",
-		strings.Join(found, " and "), results[cluster.Passed], len(d.Checks), results[cluster.Skipped])
+		strings.Join(found, " and "), results[cluster.Passed], len(checks), results[cluster.Skipped])
 }
 
 // orEmpty keeps a list from being null in JSON.

@@ -2,7 +2,6 @@ package inspect
 
 import (
 	"context"
-	"slices"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/diagnose"
@@ -32,8 +31,8 @@ func (e *examination) classifyToken(ctx context.Context) cluster.Agent {
 }
 
 func (e *examination) askAboutToken(ctx context.Context, token string) diagnose.Token {
-	servers := slices.DeleteFunc(cluster.AliveServers(e.own.Members), func(m cluster.Member) bool { return m.Datacenter != e.facts.Self.Datacenter })
-	for _, server := range servers {
+	isLocal := func(m cluster.Member) bool { return m.Datacenter == e.facts.Self.Datacenter }
+	for _, server := range cluster.Where(cluster.AliveServers(e.own.Members), isLocal) {
 		request, whyNotAsk := e.prober.Request(&server)
 		if whyNotAsk != "" {
 			break

@@ -35,12 +35,13 @@ func (e *examination) probeOtherDatacenters(ctx context.Context) {
 	}
 	e.facts.OthersHidden = len(members) < self.WAN.Members
 	servers := map[string][]cluster.Member{}
-	for _, server := range cluster.MembersWhere(members, func(m *cluster.Member) bool { return m.Alive() || m.Status == cluster.StatusFailed }) {
-		if server.IsServer() && server.Datacenter != self.Datacenter {
+	for _, server := range cluster.MembersWhere(members, (*cluster.Member).IsServer) {
+		if (server.Alive() || server.Status == cluster.StatusFailed) && server.Datacenter != self.Datacenter {
 			servers[server.Datacenter] = append(servers[server.Datacenter], server)
 		}
 	}
-	e.facts.Others = cluster.Each(ctx, cluster.First(datacentersProbed, slices.Sorted(maps.Keys(servers))), func(ctx context.Context, name string) diagnose.Datacenter {
+	names := cluster.First(datacentersProbed, slices.Sorted(maps.Keys(servers)))
+	e.facts.Others = cluster.Each(ctx, names, func(ctx context.Context, name string) diagnose.Datacenter {
 		return e.probeDatacenter(ctx, name, servers[name])
 	})
 }

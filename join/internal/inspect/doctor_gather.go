@@ -61,11 +61,9 @@ func (e *examination) gather(ctx context.Context) {
 	}
 	e.readOwnPool(ctx)
 	e.learnTLSUse()
-	stopPings, err := e.prober.StartPings()
+	var stopPings func()
+	stopPings, e.facts.NoPings = e.prober.StartPings()
 	defer stopPings()
-	if e.facts.NoPings = e.prober.Keyless; err != nil {
-		e.facts.NoPings = "no UDP socket could be opened: " + err.Error()
-	}
 
 	config := e.targetConfig(ctx)
 	e.status = cluster.Once(func() statusAnswer { return e.readStatus(ctx) })
@@ -95,11 +93,16 @@ func (e *examination) gather(ctx context.Context) {
 
 // heardNoServer reports whether every other server let its probe time out. A restart does not look like that.
 func (e *examination) heardNoServer() bool {
-	others := slices.DeleteFunc(slices.Clone(e.facts.Pool.Answers), func(a cluster.ServerAnswer) bool {
-		return a.Server.Name == e.facts.Self.Name
+	others := cluster.Where(e.facts.Pool.Answers, func(a cluster.ServerAnswer) bool {
+		return a.Server.Name != e.facts.Self.Name
 	})
 	return len(others) > 0 && time.Since(e.facts.Now) >= probe.Limit &&
 		!slices.ContainsFunc(others, func(a cluster.ServerAnswer) bool { return a.Outcome != cluster.RPCUnreachable })
+}
+
+// apiAnswers counts a denial, as the status API and the gossip port need no token.
+func (e *examination) apiAnswers() bool {
+	return e.facts.API == nil || e.facts.API.Reason == cluster.ReasonAccessDenied
 }
 
 // statusAnswer is what the agent's status API said.
@@ -111,7 +114,7 @@ type statusAnswer struct {
 func (s statusAnswer) works() bool { return s.raft != nil && s.raft.Leader.IsValid() && s.cause == "" }
 
 func (e *examination) readStatus(outer context.Context) (answer statusAnswer) {
-	if e.config.Pool == cluster.WAN || e.facts.API != nil && e.facts.API.Reason != cluster.ReasonAccessDenied && !e.facts.Busy {
+	if e.config.Pool == cluster.WAN || !e.apiAnswers() && !e.facts.Busy {
 		return answer
 	}
 	ctx, cancel := context.WithTimeout(outer, probe.Limit)

@@ -29,8 +29,11 @@ func (e *examination) company(members []cluster.Member) []cluster.Member {
 	})
 	clients := cluster.MembersWhere(others, func(m *cluster.Member) bool { return !m.IsServer() })
 	// Those after the agent by name, so that each run probes the same, and a fleet probes all.
-	next, _ := slices.BinarySearchFunc(clients, self.Name, func(m cluster.Member, name string) int { return cmp.Compare(m.Name, name) })
-	return slices.Concat(cluster.First(serversProbed, cluster.AliveServers(others)), cluster.First(clientsProbed, slices.Concat(clients[next:], clients[:next])))
+	next, _ := slices.BinarySearchFunc(clients, self.Name, func(m cluster.Member, name string) int {
+		return cmp.Compare(m.Name, name)
+	})
+	clients = slices.Concat(clients[next:], clients[:next])
+	return slices.Concat(cluster.First(serversProbed, cluster.AliveServers(others)), cluster.First(clientsProbed, clients))
 }
 
 func (e *examination) whyNoCompany() string {

@@ -7,8 +7,6 @@ import (
 	"errors"
 	"io/fs"
 	"net/netip"
-	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/consul-join/consul-join/internal/textfile"
@@ -23,7 +21,6 @@ import (
 
 const (
 	defaultRejoinAgeMax = 7 * 24 * time.Hour
-	maxStateFileBytes   = 1 << 20
 	// ownPortLimit is for the agent's own gossip port, which is on this host as a rule.
 	ownPortLimit = time.Second
 )
@@ -32,7 +29,7 @@ const (
 func (e *examination) identify(ctx context.Context) {
 	self, failure := e.readSelf(ctx)
 	if e.facts.API = failure; failure != nil {
-		self = e.selfFromFiles(ctx)
+		self = selfFromFiles(ctx, e.config.Configured, e.node)
 	}
 	e.facts.Self = *self
 	own := e.facts.Self.In(e.config.Pool)
@@ -75,7 +72,8 @@ func (e *examination) readPoolOfBusyAgent(ctx context.Context) {
 	defer cancel()
 	if members, failure := probe.ReadMembers(ctx, e.config.Agent, e.config.Pool); failure == nil {
 		// Whether ACLs hide any is not known, but they would hardly hide only some servers.
-		e.facts.Busy, e.own = true, diagnose.Pool{Agent: e.facts.Self.Name, Members: members, Partial: len(cluster.MembersWhere(members, (*cluster.Member).IsServer)) == 0}
+		partial := len(cluster.MembersWhere(members, (*cluster.Member).IsServer)) == 0
+		e.facts.Busy, e.own = true, diagnose.Pool{Agent: e.facts.Self.Name, Members: members, Partial: partial}
 	}
 }
 
@@ -106,36 +104,10 @@ func (e *examination) readSelf(ctx context.Context) (*cluster.Self, *cluster.Err
 	return self, failure
 }
 
-func (e *examination) selfFromFiles(ctx context.Context) *cluster.Self {
-	self := &cluster.Self{DataDir: e.config.Configured.DataDir}
-	if e.node == nil {
-		return self
-	}
-	self.Name, self.Datacenter, self.Role = e.node.Name, e.node.Datacenter, cluster.RoleClient
-	if self.ID = cmp.Or(e.node.ID, strings.TrimSpace(e.readStateFile(ctx, "node-id"))); e.node.Server {
-		self.Role = cluster.RoleServer
-	}
-	for _, pool := range []cluster.Pool{cluster.LAN, cluster.WAN} {
-		port := cmp.Or(e.config.Configured.OwnPort(nil, pool), cluster.UsualPort(pool))
-		*self.In(pool) = cluster.Gossip{Bind: netip.AddrPortFrom(e.node.Bind, port), Advertise: netip.AddrPortFrom(cmp.Or(e.node.Advertise, e.node.Bind), port)}
-	}
-	self.Addr = self.LAN.Advertise
-	return self
-}
-
-// readStateFile gives nothing for a file that is missing, or closed to this user.
-func (e *examination) readStateFile(ctx context.Context, name string) string {
-	if e.config.Configured.DataDir == "" {
-		return ""
-	}
-	file, _ := textfile.Read(ctx, filepath.Join(e.config.Configured.DataDir, name), maxStateFileBytes)
-	return file.Text
-}
-
 // keyringIsVisible reports whether a stored keyring, which overrides encrypt, would have been found.
 func (e *examination) keyringIsVisible(ctx context.Context) bool {
 	dir := cmp.Or(e.facts.Self.DataDir, e.config.Configured.DataDir)
-	_, err := textfile.Read(ctx, filepath.Join(dir, "serf", "local.keyring"), maxStateFileBytes)
+	_, err := textfile.Read(ctx, keyringIn(dir), maxStateFileBytes)
 	return dir != "" && (err == nil || errors.Is(err, fs.ErrNotExist))
 }
 
@@ -161,13 +133,18 @@ func (e *examination) explainClosedAPI(ctx context.Context) {
 			return
 		}
 	}
-	e.facts.Stopped = diagnose.Stopped{Closed: true, AutoTLS: e.prober.RPC.AutoTLS && !e.keepsAutoConfig(ctx), RejoinAgeMax: defaultRejoinAgeMax}
-	e.facts.Stopped.NoServerNamed = e.node != nil && e.node.NoServerNamed
+	stopped := &e.facts.Stopped
+	stopped.Closed, stopped.AutoTLS = true, e.prober.RPC.AutoTLS && !e.keepsAutoConfig(ctx)
+	if e.node == nil {
+		return
+	}
+	stopped.NoServerNamed, stopped.RejoinAgeMax = e.node.NoServerNamed, cmp.Or(e.node.RejoinAgeMax, defaultRejoinAgeMax)
 	var metadata struct {
 		LastSeen int64 `json:"last_seen_unix"`
 	}
-	if e.node != nil && json.Unmarshal([]byte(e.readStateFile(ctx, "server_metadata.json")), &metadata) == nil && metadata.LastSeen > 0 {
-		e.facts.Stopped.LastSeen, e.facts.Stopped.RejoinAgeMax = time.Unix(metadata.LastSeen, 0), cmp.Or(e.node.RejoinAgeMax, defaultRejoinAgeMax)
+	stored := readStateFile(ctx, e.config.Configured.DataDir, "server_metadata.json")
+	if json.Unmarshal([]byte(stored), &metadata) == nil && metadata.LastSeen > 0 {
+		stopped.LastSeen = time.Unix(metadata.LastSeen, 0)
 	}
 }
 
@@ -188,7 +165,7 @@ func (e *examination) readOwnPool(ctx context.Context) {
 		return
 	}
 	self, pool := &e.facts.Self, e.config.Pool
-	e.own = diagnose.Pool{Agent: self.Name, Partial: e.facts.API == nil || e.facts.API.Reason == cluster.ReasonAccessDenied, EventClock: self.In(pool).EventClock}
+	e.own = diagnose.Pool{Agent: self.Name, Partial: e.apiAnswers(), EventClock: self.In(pool).EventClock}
 	if e.facts.API == nil {
 		briefly, cancel := context.WithTimeout(ctx, probe.Limit)
 		defer cancel()
@@ -203,8 +180,9 @@ func (e *examination) readOwnPool(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, ownPortLimit)
 	defer cancel()
 	switch look := e.prober.Look(ctx, port); {
-	case look.Outcome == cluster.LookUnreadable && look.Failure.Reason == cluster.ReasonWrongGossipKey:
-		e.prober.Keyless = "the agent's gossip key is not the one from " + cmp.Or(e.keySource, "its files") + "; pass its keyring with --gossip-key-file"
+	case look.Outcome == cluster.LookOtherKey:
+		e.prober.Keyless = "the agent's gossip key is not the one from " + cmp.Or(e.keySource, "its files") +
+			"; pass its keyring with --gossip-key-file"
 		e.facts.Targets.KeysAreOwn = false
 	case look.Outcome == cluster.LookRead:
 		e.facts.Targets.KeysAreOwn = true

@@ -29,7 +29,7 @@ func (e *examination) readStanding(ctx context.Context) {
 	s.WhyNot = cmp.Or(e.prober.Keyless, "no other member's list could be read")
 	cluster.Together(func() { e.askWitness(ctx, cluster.First(witnessesAsked, company)) }, func() {
 		if !e.elsewhere {
-			_, s.OwnPortCause = e.prober.Connect(ctx, e.facts.Self.In(e.config.Pool).Advertise)
+			_, s.OwnPortCause, _ = e.prober.Connect(ctx, e.facts.Self.In(e.config.Pool).Advertise)
 		}
 	})
 }
@@ -39,7 +39,9 @@ func (e *examination) askWitness(ctx context.Context, witnesses []cluster.Member
 	own := self.In(e.config.Pool).Advertise
 	isOwn := func(entry *cluster.Member) bool { return entry != nil && entry.Addr == own }
 	read := func() bool {
-		looks := cluster.Each(ctx, witnesses, func(ctx context.Context, m cluster.Member) cluster.Look { return e.prober.Look(ctx, m.Addr) })
+		looks := cluster.Each(ctx, witnesses, func(ctx context.Context, m cluster.Member) cluster.Look {
+			return e.prober.Look(ctx, m.Addr)
+		})
 		for i, look := range looks {
 			if look.Outcome != cluster.LookRead || e.config.Pool == cluster.LAN && self.InOtherSubpool(look.Members) {
 				continue

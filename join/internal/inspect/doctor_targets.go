@@ -63,7 +63,8 @@ func (e *examination) lookAtTargets(ctx context.Context, config round.Config) *t
 		addrs = e.resolve(ctx, g, config.Configured.TargetPort(config.Port, &e.facts.Self, config.Pool))
 	} else if !e.knowsAServer() && !e.gossipsViaGateways() {
 		// After a missed key rotation, its old servers are all that the agent knows.
-		for _, server := range cluster.MembersWhere(e.own.Members, func(m *cluster.Member) bool { return m.IsServer() && m.Status == cluster.StatusFailed }) {
+		isLost := func(m *cluster.Member) bool { return m.IsServer() && m.Status == cluster.StatusFailed }
+		for _, server := range cluster.MembersWhere(e.own.Members, isLost) {
 			addrs = append(addrs, server.Addr)
 		}
 	}

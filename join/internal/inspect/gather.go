@@ -91,7 +91,8 @@ func (g *gatherer) dropped() (problems []diagnose.Problem) {
 		for _, endpoint := range answer.Dropped {
 			if len(g.list.Addresses) == 0 {
 				problems = append(problems, diagnose.Problem{
-					Subject: g.list.AddrPort(endpoint).String(), Reason: cluster.ReasonNotAllowed, Detail: "it is outside --allow-cidr",
+					Subject: g.list.AddrPort(endpoint).String(), Reason: cluster.ReasonNotAllowed,
+					Detail: "it is outside --allow-cidr",
 				})
 			}
 		}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/netip"
-	"slices"
 	"time"
 
 	"github.com/consul-join/consul-join/discover"
@@ -104,7 +103,7 @@ func Preflight(ctx context.Context, config PreflightConfig, network probe.Networ
 		verdict.Add(own)
 	})
 	if bug != nil {
-		verdict.Findings, config.WarnOnly = []cluster.Finding{diagnose.Failure(bug, "consul-join")}, true
+		verdict.Findings, config.WarnOnly = aborted(bug).Findings, true
 	}
 	if config.WarnOnly {
 		for i := range verdict.Findings {
@@ -121,7 +120,7 @@ func Preflight(ctx context.Context, config PreflightConfig, network probe.Networ
 		c.Addresses, c.RPCAddresses = orEmpty(verdict.Addresses), orEmpty(verdict.RPCAddresses)
 	}
 	c.Message = fmt.Sprintf("vetted %d of %s; %s", c.Vetted, cluster.Count(c.Dials, "address", "addresses"),
-		Diagnosis{Findings: c.Findings, Checks: c.Checks}.tally())
+		tally(c.Findings, c.Checks))
 	c.ElapsedSeconds = cluster.SecondsSince(began)
 	return c
 }
@@ -131,7 +130,7 @@ func (p *preflight) judge() diagnose.StartVerdict {
 	s := &p.facts
 	// The written file counts unless it is about to be replaced.
 	if without := *s; p.config.Rewrites {
-		without.Ways = slices.DeleteFunc(slices.Clone(s.Ways), func(w diagnose.Way) bool { return w.Source == diagnose.Written })
+		without.Ways = cluster.Where(s.Ways, func(w diagnose.Way) bool { return w.Source != diagnose.Written })
 		if v := without.Judge(); len(v.Addresses) > 0 || v.Broken() {
 			s = &without
 		}

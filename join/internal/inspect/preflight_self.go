@@ -7,10 +7,8 @@ import (
 	"io/fs"
 	"net/netip"
 	"os"
-	"path/filepath"
 	"strings"
 
-	"github.com/consul-join/consul-join/internal/textfile"
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/diagnose"
 	"github.com/consul-join/consul-join/join/internal/gossip"
@@ -26,25 +24,18 @@ func (p *preflight) identify(ctx context.Context) {
 	if node == nil {
 		return
 	}
-	p.own.Bind = netip.AddrPortFrom(cmp.Or(node.Bind, netip.IPv4Unspecified()), p.own.Bind.Port())
-	p.own.Advertise = netip.AddrPortFrom(cmp.Or(node.Advertise, p.own.Bind.Addr()), p.own.Bind.Port())
 	if p.localIPs = p.prober.Network.LocalIPs(); p.prober.HostHas(node.Bind) {
 		p.prober.From = node.Bind
 	}
-	s.Self = cluster.Member{
-		Name: node.Name, ID: node.ID, Datacenter: node.Datacenter, Addr: p.own.Advertise, RPCPort: node.RPCPort,
-		Status: cluster.StatusAlive, Role: cluster.RoleClient,
-	}
-	if node.Server {
-		s.Self.Role, s.Self.Bootstrap = cluster.RoleServer, p.config.ElectsItself
-	}
+	bound := *node
+	bound.Bind = cmp.Or(node.Bind, netip.IPv4Unspecified())
+	self := selfFromFiles(ctx, files, &bound)
+	p.own, s.Self = self.LAN, self.Member
+	s.Self.Status, s.Self.RPCPort = cluster.StatusAlive, node.RPCPort
+	s.Self.Bootstrap = node.Server && p.config.ElectsItself
 	if s.Self.Name == "" {
 		host, _ := os.Hostname()
 		s.Self.Name, s.NameIsHosts = strings.TrimSpace(host), !p.config.Complete
-	}
-	if s.Self.ID == "" && files.DataDir != "" {
-		stored, _ := textfile.Read(ctx, filepath.Join(files.DataDir, "node-id"), maxStateFileBytes)
-		s.Self.ID = strings.ToLower(strings.TrimSpace(stored.Text))
 	}
 	if s.Self.Datacenter == "" && p.config.Complete {
 		s.Self.Datacenter = diagnose.DefaultDatacenter
@@ -54,7 +45,8 @@ func (p *preflight) identify(ctx context.Context) {
 
 // isOwn reports whether the agent will listen at an address, or advertise it.
 func (p *preflight) isOwn(addr netip.AddrPort) bool {
-	here := cluster.Gossip{Bind: p.own.Bind, Advertise: p.own.Bind} // the agent starts on this host, whatever it advertises
+	// The agent starts on this host, whatever it advertises.
+	here := cluster.Gossip{Bind: p.own.Bind, Advertise: p.own.Bind}
 	return addr == p.own.Advertise || here.IsOwn(addr, p.localIPs)
 }
 
@@ -67,7 +59,7 @@ func (p *preflight) findKeys(ctx context.Context) {
 	own, _ := gossip.NewKeySource(ctx, "", files.DataDir, files.Encrypt) // without a file it can't fail
 	keys, source, _ := own.Find(ctx, cluster.LAN, "")
 
-	keyring := filepath.Join(files.DataDir, "serf", "local.keyring")
+	keyring := keyringIn(files.DataDir)
 	noKeyring := p.config.NoKeyringFile
 	if files.DataDir != "" {
 		_, err := os.Stat(keyring)

@@ -11,10 +11,6 @@ import (
 	"github.com/consul-join/consul-join/join/internal/serverrpc"
 )
 
-func (e *examination) adviseRecovery(ctx context.Context, findings []cluster.Finding) {
-	adviseRecovery(ctx, &e.prober, findings, &e.facts.Self, e.facts.Pool.Members)
-}
-
 func (s *surveyor) adviseRecovery(ctx context.Context, findings []cluster.Finding) {
 	var pools [][]cluster.Member
 	for _, pool := range s.facts.Pools {

@@ -42,12 +42,11 @@ func Survey(ctx context.Context, config SurveyConfig) SurveyReport {
 	})
 	report, abort := SurveyReport{Pool: config.Pool, Pools: orEmpty(s.pools)}, s.abort
 	if abort != nil {
-		report.Reason = abort.Reason
-		result = diagnose.Result{Findings: []cluster.Finding{diagnose.Failure(abort, "consul-join")}}
+		report.Reason, result = abort.Reason, aborted(abort)
 	}
-	report.Healthy, report.Warnings = !result.Broken(), append([]string{}, s.warnings...)
+	report.Healthy, report.Warnings = !result.Broken(), orEmpty(s.warnings)
 	report.Findings, report.Checks = orEmpty(result.GravestFirst()), orEmpty(result.Checks)
-	report.Message = cluster.Count(len(report.Pools), "pool", "pools") + "; " + Diagnosis{Findings: report.Findings, Checks: report.Checks}.tally()
+	report.Message = cluster.Count(len(report.Pools), "pool", "pools") + "; " + tally(report.Findings, report.Checks)
 	if abort != nil {
 		report.Message = abort.Message
 	}

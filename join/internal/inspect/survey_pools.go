@@ -67,7 +67,7 @@ func (s *surveyor) serverReports(pool *diagnose.Surveyed, servers []cluster.Memb
 				Datacenter: datacenter, Status: server.Status.String(), Version: versionOf(server),
 			}
 			// A successor at its address has taken its place in Raft.
-			current := serverAt(own, r.RPCAddress) == server
+			current := cluster.ServerAt(own, r.RPCAddress) == server
 			if r.Leader = current && slices.Contains(leaders, r.RPCAddress); known {
 				r.RaftPeer = new(current && slices.Contains(peers, r.RPCAddress))
 			}
@@ -79,7 +79,7 @@ func (s *surveyor) serverReports(pool *diagnose.Surveyed, servers []cluster.Memb
 			reports = append(reports, r)
 		}
 		for _, peer := range peers {
-			if serverAt(servers, peer) == nil {
+			if cluster.ServerAt(servers, peer) == nil {
 				reports = append(reports, ServerReport{
 					Name: peer.String(), RPCAddress: peer, Datacenter: datacenter, Status: cluster.Status(0).String(),
 					Leader: slices.Contains(leaders, peer), RaftPeer: new(true),
@@ -94,18 +94,8 @@ func (s *surveyor) serverReports(pool *diagnose.Surveyed, servers []cluster.Memb
 	return reports
 }
 
-// serverAt finds the server that has a Raft address, an alive one if it can.
-func serverAt(servers []cluster.Member, peer netip.AddrPort) (found *cluster.Member) {
-	for i := range servers {
-		if m := &servers[i]; cluster.RPCAddr(m) == peer && (found == nil || m.Alive()) {
-			found = m
-		}
-	}
-	return found
-}
-
 func nameAt(servers []cluster.Member, peer netip.AddrPort) string {
-	if server := serverAt(servers, peer); server != nil {
+	if server := cluster.ServerAt(servers, peer); server != nil {
 		return server.Name
 	}
 	return peer.String()

@@ -25,10 +25,9 @@ func (s *surveyor) reach(ctx context.Context) {
 		s.facts.NoPings = "pass --reach"
 		return
 	}
-	stop, err := s.prober.StartPings()
+	stop, whyNot := s.prober.StartPings()
 	defer stop()
-	if err != nil {
-		s.facts.NoPings = "no UDP socket could be opened: " + err.Error()
+	if s.facts.NoPings = whyNot; whyNot != "" {
 		return
 	}
 	cluster.Each(ctx, s.facts.Pools, func(ctx context.Context, pool *diagnose.Surveyed) struct{} {
@@ -40,7 +39,8 @@ func (s *surveyor) reach(ctx context.Context) {
 func (s *surveyor) reachPool(ctx context.Context, pool *diagnose.Surveyed) {
 	servers := cluster.AliveServers(pool.Members)
 	slices.SortStableFunc(servers, func(a, b cluster.Member) int { return cmp.Compare(a.Datacenter, b.Datacenter) })
-	for _, member := range slices.Concat(servers, cluster.MembersWhere(pool.Members, func(m *cluster.Member) bool { return m.Alive() && !m.IsServer() })) {
+	clients := cluster.MembersWhere(pool.Members, func(m *cluster.Member) bool { return m.Alive() && !m.IsServer() })
+	for _, member := range slices.Concat(servers, clients) {
 		pool.Reach = append(pool.Reach, cluster.Reach{Member: member})
 	}
 	ofServers, ofClients := pool.Reach[:len(servers)], pool.Reach[len(servers):]
@@ -72,7 +72,7 @@ func (s *surveyor) ping(ctx context.Context, r *cluster.Reach) {
 		}
 	}, func() {
 		if cluster.Sleep(dialing, dialAfter) {
-			tcp, cause = s.prober.Connect(dialing, r.Member.Addr)
+			tcp, cause, _ = s.prober.Connect(dialing, r.Member.Addr)
 		}
 	})
 	if r.Small != cluster.EchoHeard && r.Small != cluster.EchoUntried {

@@ -72,7 +72,8 @@ func (r *poolReader) takeTargets() *cluster.Error {
 		return err
 	}
 	if n := len(r.list.Addresses); n > maxSurveyTargets {
-		return cluster.Fail(cluster.ReasonUsage, "the targets give %d addresses, and a survey starts from %d at most", n, maxSurveyTargets).
+		return cluster.Fail(cluster.ReasonUsage,
+			"the targets give %d addresses, and a survey starts from %d at most", n, maxSurveyTargets).
 			WithHint("name only the servers: a pool lists the rest, and --reach pings them all")
 	}
 	r.facts.Targets = nil
@@ -93,7 +94,7 @@ func (r *poolReader) readMissingPeers(ctx context.Context) bool {
 		peers, _ := pool.Peers(cluster.LAN, "")
 		servers := cluster.MembersWhere(pool.Members, (*cluster.Member).IsServer)
 		for _, peer := range peers {
-			if len(servers) > 0 && serverAt(servers, peer) == nil {
+			if len(servers) > 0 && cluster.ServerAt(servers, peer) == nil {
 				r.want(netip.AddrPortFrom(peer.Addr(), servers[0].Addr.Port()))
 			}
 		}

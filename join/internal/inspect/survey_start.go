@@ -22,7 +22,8 @@ func (s *surveyor) start(ctx context.Context) (port uint16, err *cluster.Error) 
 	case len(c.Targets) == 0 && c.Agent == nil:
 		return 0, cluster.Fail(cluster.ReasonUsage, "no target and no agent was given").WithHint(nameATarget)
 	case len(c.Targets) > discover.MaxTargets:
-		return 0, cluster.Fail(cluster.ReasonUsage, "%d targets are past the limit of %d", len(c.Targets), discover.MaxTargets)
+		return 0, cluster.Fail(cluster.ReasonUsage,
+			"%d targets are past the limit of %d", len(c.Targets), discover.MaxTargets)
 	}
 	keys, err := gossip.NewKeySource(ctx, c.GossipKeyFile, c.Configured.DataDir, c.Configured.Encrypt)
 	if err != nil {
@@ -56,7 +57,9 @@ func (s *surveyor) start(ctx context.Context) (port uint16, err *cluster.Error) 
 
 // agentsTargets are the agent itself and its retry_join. An agent whose ACLs
 // hide those still names the Raft peers to anyone.
-func (s *surveyor) agentsTargets(ctx context.Context, self *cluster.Self, silence *cluster.Error, port uint16) ([]discover.Target, *cluster.Error) {
+func (s *surveyor) agentsTargets(
+	ctx context.Context, self *cluster.Self, silence *cluster.Error, port uint16,
+) ([]discover.Target, *cluster.Error) {
 	var addrs []string
 	var own []discover.Target
 	switch {

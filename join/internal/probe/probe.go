@@ -2,7 +2,6 @@ package probe
 
 import (
 	"context"
-	"errors"
 	"net/netip"
 	"slices"
 
@@ -26,15 +25,18 @@ type Prober struct {
 	Pinger  *gossip.Pinger // nil until StartPings
 }
 
-// StartPings opens the socket for pings. Without it, or without the key, none is sent.
-func (p *Prober) StartPings() (stop func(), err error) {
-	if p.Keyless == "" {
-		p.Pinger, err = p.Network.NewPinger(p.From, p.Keys)
+// StartPings opens the socket for pings. Without it, or without the key, none is sent, and whyNot says so.
+func (p *Prober) StartPings() (stop func(), whyNot string) {
+	if whyNot = p.Keyless; whyNot == "" {
+		var err error
+		if p.Pinger, err = p.Network.NewPinger(p.From, p.Keys); err != nil {
+			whyNot = "no UDP socket could be opened: " + err.Error()
+		}
 	}
 	if p.Pinger == nil {
-		return func() {}, err
+		return func() {}, whyNot
 	}
-	return p.Pinger.Close, nil
+	return p.Pinger.Close, ""
 }
 
 // HostHas goes by the interfaces, since with ip_nonlocal_bind any address can be bound.
@@ -42,54 +44,45 @@ func (p *Prober) HostHas(ip netip.Addr) bool {
 	return ip.IsLoopback() || slices.Contains(p.Network.LocalIPs(), ip)
 }
 
-func (p *Prober) dial(ctx context.Context, addr netip.AddrPort) (gossip.Conn, *cluster.Error) {
-	link, err := p.Network.Dial(ctx, p.From, addr)
-	switch {
-	case err != nil && cluster.Expired(ctx):
-		return nil, cluster.Fail(cluster.ReasonNoAnswer, "no answer in %s", Limit)
-	case err != nil:
-		return nil, cluster.AsFailure(err, cluster.ReasonDialFailed)
-	}
-	return link, nil
-}
-
 // Look reads the pool at an address. One that was cut short has stalled.
 func (p *Prober) Look(outer context.Context, addr netip.AddrPort) cluster.Look {
 	ctx, cancel := context.WithTimeout(outer, Limit)
 	defer cancel()
-	link, failure := p.dial(ctx, addr)
+	stalled := func(cause string) cluster.Look {
+		failure := cluster.Fail(cluster.ReasonUnconfirmed, "%s", cause)
+		return cluster.Look{Addr: addr, Outcome: cluster.LookStalled, Failure: failure}
+	}
+	link, err := p.Network.Dial(ctx, p.From, addr)
 	switch {
-	case failure != nil && cluster.Expired(outer):
-		return cluster.Look{Addr: addr, Outcome: cluster.LookStalled, Failure: cluster.Fail(cluster.ReasonUnconfirmed, "time ran out")}
-	case failure != nil:
-		return cluster.Look{Addr: addr, Outcome: cluster.LookUnreached, Failure: failure}
+	case err != nil && cluster.Expired(outer):
+		return stalled("time ran out")
+	case err != nil:
+		return cluster.Look{Addr: addr, Outcome: cluster.LookUnreached, Failure: gossip.DialFailure(ctx, err, Limit)}
 	}
 	defer link.Close()
 	if p.Keyless != "" {
 		return cluster.Look{Addr: addr, Outcome: cluster.LookKeyless}
 	}
-	look, err := link.Read(ctx, p.Keys, false)
-	switch {
-	case errors.Is(err, context.DeadlineExceeded), err != nil && cluster.Expired(outer):
-		return cluster.Look{Addr: addr, Outcome: cluster.LookStalled, Failure: cluster.Fail(cluster.ReasonUnconfirmed, "no member list in time")}
-	case err != nil:
-		return cluster.Look{Addr: addr, Outcome: cluster.LookUnreadable, Failure: cluster.AsFailure(err, cluster.ReasonUnconfirmed)}
+	look := gossip.Read(ctx, link, p.Keys, false)
+	if look.Outcome == cluster.LookStalled || look.Failure != nil && cluster.Expired(outer) {
+		return stalled("no member list in time")
 	}
 	look.Addr = addr
 	return look
 }
 
 // Connect says whether a gossip port accepts a connection, and if not, why.
-func (p *Prober) Connect(outer context.Context, addr netip.AddrPort) (cluster.Echo, string) {
+func (p *Prober) Connect(outer context.Context, addr netip.AddrPort) (echo cluster.Echo, cause string, refused bool) {
 	ctx, cancel := context.WithTimeout(outer, Limit)
 	defer cancel()
-	link, failure := p.dial(ctx, addr)
+	link, err := p.Network.Dial(ctx, p.From, addr)
 	switch {
-	case failure == nil:
+	case err == nil:
 		_ = link.Close()
-		return cluster.EchoHeard, ""
+		return cluster.EchoHeard, "", false
 	case cluster.Expired(outer):
-		return cluster.EchoUntried, ""
+		return cluster.EchoUntried, "", false
 	}
-	return cluster.EchoLost, failure.Message
+	failure := gossip.DialFailure(ctx, err, Limit)
+	return cluster.EchoLost, failure.Message, failure.Reason == cluster.ReasonConnectionRefused
 }

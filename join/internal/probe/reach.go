@@ -2,8 +2,6 @@ package probe
 
 import (
 	"context"
-	"net/netip"
-	"strings"
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
@@ -27,7 +25,7 @@ func (p *Prober) Reach(ctx context.Context, member cluster.Member) cluster.Reach
 	var look cluster.Look
 	probes := []func(){func() {
 		began := time.Now()
-		r.TCP, r.TCPCause, refused = p.connect(ctx, member.Addr)
+		r.TCP, r.TCPCause, refused = p.Connect(ctx, member.Addr)
 		switch {
 		case p.Pinger == nil:
 		case refused && cluster.Sleep(looking, refusedPatience):
@@ -57,9 +55,4 @@ func (p *Prober) Reach(ctx context.Context, member cluster.Member) cluster.Reach
 		r.TCP, r.TCPCause = cluster.EchoLost, "connected, but "+look.Failure.Message
 	}
 	return r
-}
-
-func (p *Prober) connect(outer context.Context, addr netip.AddrPort) (echo cluster.Echo, cause string, refused bool) {
-	echo, cause = p.Connect(outer, addr)
-	return echo, cause, strings.Contains(cause, "refused") // the system's word
 }

@@ -46,14 +46,18 @@ func TestTheSnapshotIsReplayedAsSerfDoes(t *testing.T) {
 		text, want       string
 		rejoinAfterLeave bool
 	}{
-		"members":                     {text: joined, want: both},
-		"saved on Windows":            {text: "\ufeff" + strings.ReplaceAll(joined, "\n", "\r\n"), want: both},
-		"torn by a power cut":         {text: joined + "alive: s3 10.0.\x00\x00\x00", want: both},
-		"one has failed":              {text: joined + "not-alive: s 2\n", want: "[s1@10.0.0.1:8301] [s 2 s1]"},
-		"a leave":                     {text: joined + "leave\n", want: "[] []"},
-		"and rejoin_after_leave":      {text: joined + "leave\n", want: both, rejoinAfterLeave: true},
-		"its only server has failed":  {text: "alive: me 10.0.0.9:8301\nalive: s1 10.0.0.1:8301\nnot-alive: s1\n", want: "[] [s1]"},
-		"an image, under an old name": {text: "alive: packer 10.9.9.9:8301\nalive: me 10.0.0.9:8301\n", want: "[packer@10.9.9.9:8301] []"},
+		"members":                {text: joined, want: both},
+		"saved on Windows":       {text: "\ufeff" + strings.ReplaceAll(joined, "\n", "\r\n"), want: both},
+		"torn by a power cut":    {text: joined + "alive: s3 10.0.\x00\x00\x00", want: both},
+		"one has failed":         {text: joined + "not-alive: s 2\n", want: "[s1@10.0.0.1:8301] [s 2 s1]"},
+		"a leave":                {text: joined + "leave\n", want: "[] []"},
+		"and rejoin_after_leave": {text: joined + "leave\n", want: both, rejoinAfterLeave: true},
+		"its only server has failed": {
+			text: "alive: me 10.0.0.9:8301\nalive: s1 10.0.0.1:8301\nnot-alive: s1\n", want: "[] [s1]",
+		},
+		"an image, under an old name": {
+			text: "alive: packer 10.9.9.9:8301\nalive: me 10.0.0.9:8301\n", want: "[packer@10.9.9.9:8301] []",
+		},
 	} {
 		dir := dataDirWith(t, map[string]string{snapshotFile: c.text})
 		if got := readSnapshot(t, dir, c.rejoinAfterLeave); got != c.want {

@@ -117,7 +117,8 @@ type configuration struct {
 // peerIDs believes only a configuration of these very peers, since a server of
 // another datacenter would forward the call to the one that is named.
 func (l *Line) peerIDs(ctx context.Context, datacenter string, peers []netip.AddrPort) []string {
-	config, err := call[configuration](ctx, l, "Operator.RaftGetConfiguration", query{Datacenter: datacenter, AllowStale: true})
+	args := query{Datacenter: datacenter, AllowStale: true}
+	config, err := call[configuration](ctx, l, "Operator.RaftGetConfiguration", args)
 	if err != nil {
 		return nil
 	}

@@ -37,7 +37,8 @@ func Greet(ctx context.Context, r Request) ([]cluster.Certificate, error) {
 
 	_, _ = w.Write([]byte{carriesOpenTLS})
 	// Verified after the handshake, so that the server has no alert to log.
-	secured := tls.Client(w.Conn, &tls.Config{MinVersion: tls.VersionTLS12, ServerName: r.TLS.ServerName, InsecureSkipVerify: true})
+	config := &tls.Config{MinVersion: tls.VersionTLS12, ServerName: r.TLS.ServerName, InsecureSkipVerify: true}
+	secured := tls.Client(w.Conn, config)
 	if w.err = secured.HandshakeContext(ctx); w.err != nil {
 		return nil, w.explain(ctx)
 	}
