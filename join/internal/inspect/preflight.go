@@ -62,9 +62,9 @@ type Clearance struct {
 	// it is known what the agent will find there.
 	Dials  int `json:"dials"`
 	Vetted int `json:"vetted"`
-	// Addresses are fit for the agent's retry_join: those that lead to its
-	// servers or, while none does, all that showed no fault. They are sorted,
-	// and there are none unless it is clear.
+	// Addresses are fit for the agent's retry_join: those that the join rule
+	// would join or, while none leads to a server, all that showed no fault. They
+	// are sorted, and there are none unless it is clear.
 	Addresses []netip.AddrPort `json:"addresses"`
 	// RPCAddresses are the same hosts at their RPC ports, as auto_config takes them.
 	RPCAddresses []netip.AddrPort  `json:"rpc_addresses"`
