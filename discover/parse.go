@@ -165,7 +165,7 @@ func (p *parser) permit(kind Kind) error {
 	return nil
 }
 
-const untrustedHint = "give it as an argument, or use --config-dir"
+const untrustedHint = "give it as an argument, or run as a user that can read the agent's files"
 
 func (p *parser) add(t Target) error {
 	if p.seen[t.identity()] {

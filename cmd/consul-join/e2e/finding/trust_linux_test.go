@@ -97,6 +97,17 @@ func TestAStrangerOnTheAgentsPortGetsNoToken(t *testing.T) {
 	waiting.Wait().WantCode(0)
 }
 
+func TestFoundFilesWithoutASecretShutOutNoAgent(t *testing.T) {
+	t.Parallel()
+	h := newHost(t)
+	theirs := h.newAgent(stranger, config{})
+	h.sh(root, `ln -s "$1" /etc/consul.d`, theirs.ConfigDir())
+	waiting := h.command(root, "wait", "--verbose", "--timeout=30s").Start(t)
+	waiting.WaitOutput("connection refused")
+	theirs.start()
+	waiting.Wait().WantCode(0)
+}
+
 func TestRootDoesNotRunTheBinaryBehindAWrapper(t *testing.T) {
 	t.Parallel()
 	h := newHost(t)

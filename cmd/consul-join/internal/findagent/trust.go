@@ -49,6 +49,10 @@ func (a *Agent) Vouch(ctx context.Context, peer net.Addr) error {
 	if a.Source == Nowhere || a.Source == Program && !direct {
 		return nil
 	}
+	// The usual places name no user, so the agent may be anyone's. Without a secret from them, nothing is at stake.
+	if c := a.Config; a.Source == UsualPlaces && c.RecoveryToken.Value+c.AgentToken.Value+c.CertFile.Value == "" {
+		return nil
+	}
 	api := "http://" + peer.String()
 	if peer.Network() == "unix" {
 		api = "unix://" + peer.String()
