@@ -8,12 +8,15 @@ import "github.com/consul-join/consul-join/join/internal/cluster"
 // Its method Err returns nil for a success, and otherwise an [*Error].
 type Report = cluster.Report
 
-// The parts of a [Report].
 type (
-	AgentReport   = cluster.AgentReport   // the local agent
-	TargetReport  = cluster.TargetReport  // what one target resolved to
-	AddressReport = cluster.AddressReport // what was found at one address
-	Attempt       = cluster.Attempt       // one join that the agent was asked to make
+	// AgentReport is the local agent, in a [Report].
+	AgentReport = cluster.AgentReport
+	// TargetReport is what one target resolved to, in a [Report].
+	TargetReport = cluster.TargetReport
+	// AddressReport is what was found at one address, in a [Report].
+	AddressReport = cluster.AddressReport
+	// Attempt is one join that the agent was asked to make, in a [Report].
+	Attempt = cluster.Attempt
 )
 
 // Error is a failure: its Reason, its Message, and a Hint at the next step.

@@ -40,16 +40,23 @@ const SurveyPingRate = inspect.SurveyPingRate
 // which docs/survey.md explains, and its method ExitCode gives survey's.
 type SurveyReport = inspect.SurveyReport
 
-// The parts of a [SurveyReport], and a survey's progress.
 type (
-	PoolReport         = inspect.PoolReport
-	MemberCounts       = inspect.MemberCounts
-	ServerReport       = inspect.ServerReport
-	ReachReport        = inspect.ReachReport
+	// PoolReport is a group of agents that gossip with each other, in a [SurveyReport].
+	PoolReport = inspect.PoolReport
+	// MemberCounts has the members of a pool by status.
+	MemberCounts = inspect.MemberCounts
+	// ServerReport is a server or a Raft peer of a pool.
+	ServerReport = inspect.ServerReport
+	// ReachReport is what came of a pool's pings.
+	ReachReport = inspect.ReachReport
+	// SilentMemberReport is a member that is listed as alive, and answered no ping.
 	SilentMemberReport = inspect.SilentMemberReport
-	PathReport         = inspect.PathReport
-	PathState          = cluster.PathState
-	SurveyProgress     = inspect.SurveyProgress
+	// PathReport is what came of one server probing another.
+	PathReport = inspect.PathReport
+	// PathState says whether one server reaches another.
+	PathState = cluster.PathState
+	// SurveyProgress counts a survey's looks, calls and probes.
+	SurveyProgress = inspect.SurveyProgress
 )
 
 // The states of a path from one server to another.

@@ -63,5 +63,6 @@ func (c *Client) readStale(ctx context.Context, path, name string, reply any) (l
 	if err != nil {
 		return false, err
 	}
+	defer func() { _ = response.Body.Close() }()
 	return response.Header.Get("X-Consul-KnownLeader") == "false", decode(response.Body, reply)
 }

@@ -44,11 +44,11 @@ func (c *Client) readJSON(ctx context.Context, target string, reply any) error {
 	if err != nil {
 		return err
 	}
+	defer func() { _ = response.Body.Close() }()
 	return decode(response.Body, reply)
 }
 
-func decode(body io.ReadCloser, reply any) error {
-	defer func() { _ = body.Close() }()
+func decode(body io.Reader, reply any) error {
 	if err := json.NewDecoder(body).Decode(reply); err != nil {
 		return err
 	}

@@ -179,15 +179,16 @@ func (e *examination) readOwnPool(ctx context.Context) {
 
 	ctx, cancel := context.WithTimeout(ctx, ownPortLimit)
 	defer cancel()
-	switch look := e.prober.Look(ctx, port); {
-	case look.Outcome == cluster.LookOtherKey:
+	switch look := e.prober.Look(ctx, port); look.Outcome {
+	case cluster.LookOtherKey:
 		e.prober.Keyless = "the agent's gossip key is not the one from " + cmp.Or(e.keySource, "its files") +
 			"; pass its keyring with --gossip-key-file"
 		e.facts.Targets.KeysAreOwn = false
-	case look.Outcome == cluster.LookRead:
+	case cluster.LookRead:
 		e.facts.Targets.KeysAreOwn = true
 		if e.own.Partial {
 			e.own.Members, e.own.Partial, e.own.EventClock = look.Members, false, look.EventClock
 		}
+	default:
 	}
 }
