@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/judge"
 )
 
 // splitFix destroys data, so it is only for a split that is proved.
@@ -19,9 +18,6 @@ func (p *Pool) View() cluster.View {
 		Members: p.Members, Partial: p.Partial, EventClock: p.EventClock, Answers: p.Answers, Status: p.Status,
 	}
 }
-
-// sides is for callers that have yet to ask the judge themselves.
-func (p *Pool) sides([]view) []cluster.Raft { return judge.Rafts(p.View()) }
 
 // splitBrain takes the Raft clusters that the pool is proved to hold.
 func (p *Pool) splitBrain(sides []cluster.Raft) cluster.Finding {

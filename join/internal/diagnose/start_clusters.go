@@ -88,10 +88,10 @@ func (s *Start) clusters(ways []Way) (r Result, chosen, doubtful []*Surveyed) {
 			findings = append(findings, s.allowed(f))
 		}
 		// One more member does no harm to a pool that is fused already, and it may be needed there.
-		if p := c.whole[0]; len(p.sides(nil)) > 1 {
-			fused := p.splitBrain(p.sides(nil))
+		if rafts := judge.Rafts(c.whole[0].View()); len(rafts) > 1 {
+			fused := c.whole[0].splitBrain(rafts)
 			fused.Severity = cluster.SeverityWarning
-			findings, doubtful = append(findings, fused), append(doubtful, p)
+			findings, doubtful = append(findings, fused), append(doubtful, c.whole[0])
 		}
 	}
 	switch {

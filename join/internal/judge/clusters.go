@@ -61,7 +61,13 @@ func settle(closest, farthest Kinship) Kinship {
 func WouldFound[P Pool](self cluster.Member, pools []P) bool {
 	servers := runningServers(cluster.View{Members: []cluster.Member{self}})
 	for _, pool := range pools {
-		servers = append(servers, runningServers(pool.View())...)
+		v := pool.View()
+		for _, server := range runningServers(v) {
+			// Consul founds nothing with a server that it can't ask, as one that has just died.
+			if a := answerOf(v, server); server.Name != self.Name && (a == nil || a.Outcome != cluster.RPCUnreachable) {
+				servers = append(servers, server)
+			}
+		}
 	}
 	return CanElect(servers) && (self.IsServer() || len(pools) > 1)
 }
@@ -129,7 +135,12 @@ func Choose[P Pool](clusters []Cluster[P], votes func(P) int) (tied int) {
 // Rafts gives one word for each Raft cluster that a single pool is proved to hold.
 // A server with bootstrap set has elected itself, unless another has it as a peer.
 func Rafts(v cluster.View) (rafts []cluster.Raft) {
-	logs := logsOf(v)
+	logs, listed := logsOf(v), rpcAddrs(where(v, (*cluster.Member).IsServer))
+	// A stranger at the IP of a server that has just died answers with peers that the pool has never had.
+	isForeign := func(l log) bool { return 2*shared(l.Peers, listed) < len(l.Peers) }
+	if !v.Partial && !all(logs, isForeign) {
+		logs = slices.DeleteFunc(logs, isForeign)
+	}
 	selfElected := slices.DeleteFunc(runningServers(v), func(m cluster.Member) bool { return !m.Bootstrap })
 	for i, addr := range rpcAddrs(selfElected) {
 		if len(selfElected) > 1 && !slices.Contains(peerAddrs(v), addr) {

@@ -147,14 +147,19 @@ func lacksTheHolderOf(a, b cluster.View) bool {
 	})
 }
 
-// haveEqualPeers takes no single address for evidence, since a dead server's IP can be a stranger's.
-func haveEqualPeers(a, b cluster.View) bool {
-	return slices.ContainsFunc(logsOf(a), func(one log) bool {
-		return slices.ContainsFunc(logsOf(b), func(other log) bool {
-			equal := len(one.Peers) == len(other.Peers) && shared(one.Peers, other.Peers) == len(one.Peers)
-			return equal && (len(one.Peers) > 1 || a.Vouched || b.Vouched)
-		})
-	})
+// haveEqualPeers takes no single address for evidence, since a dead server's IP can be a
+// stranger's. Nor does it take one answer against another of the same pool, for the same reason.
+func haveEqualPeers(a, b cluster.View) (equal bool) {
+	for _, one := range logsOf(a) {
+		for _, other := range logsOf(b) {
+			common := shared(one.Peers, other.Peers)
+			if 2*common <= min(len(one.Peers), len(other.Peers)) {
+				return false
+			}
+			equal = equal || common == max(len(one.Peers), len(other.Peers)) && (common > 1 || a.Vouched || b.Vouched)
+		}
+	}
+	return equal
 }
 
 // isLeftOutOf reports whether a holds a log, and b's leader has all its peers
