@@ -64,7 +64,9 @@ func WouldFound[P Pool](self cluster.Member, pools []P) bool {
 		v := pool.View()
 		for _, server := range runningServers(v) {
 			// Consul founds nothing with a server that it can't ask, as one that has just died.
-			if a := answerOf(v, server); server.Name != self.Name && (a == nil || a.Outcome != cluster.RPCUnreachable) {
+			a := answerOf(v, server)
+			silent := a != nil && (a.Outcome == cluster.RPCUnreachable || a.Outcome == cluster.RPCUntried)
+			if !silent && server.Name != self.Name {
 				servers = append(servers, server)
 			}
 		}

@@ -176,7 +176,7 @@ func (p *process) judgeStart(dials []netip.AddrPort) {
 	case fuses(now) && fuses(then):
 		p.fail(clearStartIsSafe, "%s will dial %v", p.Agent, dials)
 	case fuses(now):
-		p.count(changedSinceLook)
+		p.count(changedSinceVetting)
 	}
 }
 

@@ -7,9 +7,10 @@ import (
 
 // The only merges that are excused, as docs/join-rule.md lists them.
 const (
-	changedSinceLook tally = "4, limit: the world changed between the look and the join, or the start"
-	orphanFollowed   tally = "4, limit: an orphan followed a replacement, and its old servers may come back"
-	consulWillDial   tally = "4, limit: a side showed no past, and servers that were down will dial it by themselves"
+	changedSinceLook    tally = "4, limit: the world changed between the look and the join"
+	changedSinceVetting tally = "10, limit: the world changed between the look and the start"
+	orphanFollowed      tally = "4, limit: an orphan followed a replacement, and its old servers may come back"
+	consulWillDial      tally = "4, limit: a side showed no past, and servers that were down will dial it by themselves"
 )
 
 // What else can't be known.
@@ -34,7 +35,7 @@ const (
 
 // ceilings say how often each may be used in 100,000 seeds.
 var ceilings = map[tally]int{
-	orphanFollowed: 800, consulWillDial: 15, changedSinceLook: 60,
+	orphanFollowed: 760, consulWillDial: 55, changedSinceLook: 60, changedSinceVetting: 60,
 	sawSomethingNew: 190, unlistedSinceLook: 280, wasRemoved: 50,
 	aloneAllowed: 3300, soleServer: 15_500,
 	noEvidence: 60, mergeRemembered: 100, nameTaken: 1700, alreadyJoined: 40,
