@@ -32,6 +32,8 @@ func TestTwoClustersAreNotBroughtTogether(t *testing.T) {
 	other.Kill()
 	preflight(t, other, both...).refuses("would_merge").says(one.Name(), "data directory")
 	must(t, os.RemoveAll(filepath.Join(other.DataDir(), "raft")))
+	preflight(t, other, both...).refuses("would_merge").says("elect itself")
+	unset(t, other, "bootstrap_expect")
 	preflight(t, other, both...).clears().gives(one)
 }
 
