@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path"
 	"slices"
 	"strconv"
@@ -68,6 +69,10 @@ func (p *parser) pathEnd(text string) int {
 
 // readList returns the text of a file= list.
 func readList(ctx context.Context, t Target) (string, error) {
+	if t.author != 0 && os.Geteuid() == 0 {
+		// Its lines go to DNS and into messages, so it must be a file that whoever named it may read.
+		return program{target: t, path: "cat", args: []string{"--", t.source.Value()}}.run(ctx)
+	}
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
 	file, err := textfile.Read(ctx, t.source.Value(), maxListBytes)

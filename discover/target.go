@@ -69,12 +69,13 @@ func (t Target) Optional() bool { return t.optional }
 // WrittenBy returns the target as one from a file of the Unix user uid, or with
 // -1, from a file that others may write. A program that it names then runs as that
 // user, or not at all. So does a provider that has a key which is not known to be harmless.
+// Root reads a list that it names as that user too.
 func (t Target) WrittenBy(uid int) Target {
 	namesProgram := t.kind == KindExec
 	if t.kind == KindProvider {
 		_, namesProgram = unsafeKey(providerValues(t))
 	}
-	if namesProgram {
+	if namesProgram || t.kind == KindFile {
 		t.author = uid
 	}
 	return t

@@ -138,6 +138,8 @@ func (c *replyConn) fetch() error {
 	return c.explain(err)
 }
 
+var errTooLarge = fmt.Errorf("its answer is past the limit of %d MiB", maxReplyBytes>>20)
+
 func (c *replyConn) fetchLarge() error {
 	if !c.await(largeReplyTurn) {
 		return c.ctx.Err()
@@ -146,7 +148,7 @@ func (c *replyConn) fetchLarge() error {
 		return err
 	}
 	c.reply = &bytes.Buffer{}
-	return fmt.Errorf("its answer is past the limit of %d MiB", maxReplyBytes>>20)
+	return errTooLarge
 }
 
 func (c *replyConn) explain(err error) error {
@@ -155,7 +157,7 @@ func (c *replyConn) explain(err error) error {
 		return c.ctx.Err()
 	case errors.Is(err, io.EOF):
 		return cluster.Fail(cluster.ReasonDialFailed, "it closed the connection without an answer")
-	case c.reply.Len() == 0: // as a proxy does that has nothing behind it
+	case c.reply.Len() == 0 && !errors.Is(err, errTooLarge): // as a proxy does that has nothing behind it
 		return cluster.Fail(cluster.ReasonDialFailed, "%v", cluster.RootCause(err))
 	}
 	return cluster.RootCause(err)

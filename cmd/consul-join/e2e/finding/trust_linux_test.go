@@ -181,3 +181,14 @@ func TestAProgramHasNoMoreRightsThanItsFilesOwner(t *testing.T) {
 		t.Errorf("a program on the agent's command line ran as %q", got)
 	}
 }
+
+func TestRootReadsNoListThatItsNamerCouldNot(t *testing.T) {
+	t.Parallel()
+	h := newHost(t)
+	h.write("/run/list", "127.0.0.99\n")
+	h.write("/etc/consul.d/join.hcl", `retry_join = ["file=/run/list"]`)
+	h.sh(root, "chown 901 /etc/consul.d/join.hcl")
+	h.run(root, "resolve").WantCode(0).WantOutput("127.0.0.99")
+	h.sh(root, "chmod 600 /run/list")
+	h.run(root, "resolve").WantCode(68).WantOutput("Permission denied").WantNoOutput("127.0.0.99")
+}

@@ -139,7 +139,7 @@ func TestTheAgentsRetryJoinCannotBeUsed(t *testing.T) {
 		want      string
 	}{
 		"it has none":    {nil, "retry_join"},
-		"part is hidden": {[]string{offlineProvider(t)}, "--config-dir"},
+		"part is hidden": {[]string{offlineProvider(t)}, "can read the agent's files"},
 		// The agent takes this for an unknown provider, so it sends no query for it.
 		"it names a program": {[]string{"exec=touch " + ran + " provider=none"}, "exec="},
 	} {
