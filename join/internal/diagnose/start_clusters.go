@@ -92,6 +92,8 @@ func (s *Start) clusters(ways []Way) (r Result, chosen, doubtful []*Surveyed) {
 			fused := c.whole[0].splitBrain(rafts)
 			fused.Severity = cluster.SeverityWarning
 			findings, doubtful = append(findings, fused), append(doubtful, c.whole[0])
+		} else if judge.Disagrees(c.whole[0].View()) {
+			doubtful = append(doubtful, c.whole[0])
 		}
 	}
 	switch {
@@ -103,7 +105,7 @@ func (s *Start) clusters(ways []Way) (r Result, chosen, doubtful []*Surveyed) {
 	case !all[0].judged().MayHoldLog():
 		return passed(checkClusters, "the targets lead to no cluster yet"), chosen, nil
 	}
-	return passed(checkClusters, "the targets lead to one cluster: %s", all[0].united().serverNames()), chosen, nil
+	return passed(checkClusters, "the targets lead to one cluster: %s", all[0].united().serverNames()), chosen, doubtful
 }
 
 // beside judges a cluster against the agent's log if it has one, and otherwise against the first cluster.

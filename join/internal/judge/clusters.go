@@ -134,6 +134,14 @@ func Choose[P Pool](clusters []Cluster[P], votes func(P) int) (tied int) {
 	return 0
 }
 
+// Disagrees reports whether two servers of one pool have lists of peers that are mostly different.
+func Disagrees(v cluster.View) bool {
+	logs := logsOf(v)
+	return slices.ContainsFunc(logs, func(l log) bool {
+		return 2*shared(l.Peers, logs[0].Peers) <= min(len(l.Peers), len(logs[0].Peers))
+	})
+}
+
 // Rafts gives one word for each Raft cluster that a single pool is proved to hold.
 // A server with bootstrap set has elected itself, unless another has it as a peer.
 func Rafts(v cluster.View) (rafts []cluster.Raft) {

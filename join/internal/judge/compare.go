@@ -25,7 +25,7 @@ func Compare(a, b cluster.View) Kinship {
 	switch {
 	case haveTwoLeaders(a, b):
 		return Proved
-	case shareANode(a, b):
+	case shareAPeer(a, b), either(func(a, b cluster.View) bool { return liesWithin(a, b) && !lacksTheHolderOf(a, b) }):
 		return Same
 	case haveEqualPeers(a, b) && (haveOneLeader(a, b) || !either(lacksTheHolderOf) && !knowBothIDs(a, b)):
 		return Same
@@ -37,7 +37,7 @@ func Compare(a, b cluster.View) Kinship {
 		return Same
 	case either(isLeftOutOf):
 		return Another
-	case mourns(a, b) && mourns(b, a) && (len(logsOf(a)) == 0 || len(logsOf(b)) == 0 || shareMostPeers(a, b)):
+	case wasOnePool(a, b):
 		return Same
 	case isWhole(a) && isWhole(b) && !shareAServer(a, b) && !either(namesAServerOf):
 		return Another
@@ -45,10 +45,9 @@ func Compare(a, b cluster.View) Kinship {
 	return CantTell
 }
 
-// shareANode is the evidence of node IDs, which only two leaders outweigh.
-func shareANode(a, b cluster.View) bool {
-	return hasAPeerIn(a, b) || hasAPeerIn(b, a) || liesWithin(a, b) || liesWithin(b, a) ||
-		shared(peerIDs(a), peerIDs(b)) > 0
+// shareAPeer is the evidence of node IDs, which only two leaders outweigh.
+func shareAPeer(a, b cluster.View) bool {
+	return hasAPeerIn(a, b) || hasAPeerIn(b, a) || shared(peerIDs(a), peerIDs(b)) > 0
 }
 
 // unheard drops what a view has heard from an address at which the other has a
@@ -109,7 +108,7 @@ func peerAddrs(v cluster.View) (addrs []netip.AddrPort) {
 // ID. Where a's Raft gives only addresses, a's own member list says whose they are.
 func hasAPeerIn(a, b cluster.View) bool {
 	ids, addrs := peerIDs(a), peerAddrs(a)
-	byAddress := len(ids) == 0
+	byAddress := len(ids) == 0 && namesAServerOf(a, a) // or its servers have moved, and the addresses may be anyone's
 	for _, m := range where(a, (*cluster.Member).IsServer) {
 		if byAddress && slices.Contains(addrs, cluster.RPCAddr(&m)) && !saysItHasNoLog(a, m) {
 			ids = append(ids, m.ID)
@@ -120,7 +119,14 @@ func hasAPeerIn(a, b cluster.View) bool {
 			ids = append(ids, l.holder.ID)
 		}
 	}
-	return shared(idsOf(runningServers(b)), ids) > 0
+	// Gossip lists a server for a while after it has gone, so one does not count if b's own Raft
+	// lacks it, or b has another at its address.
+	logs, theirs, doubled := logsOf(b), peerAddrs(b), displaced(b, b)
+	present := slices.DeleteFunc(runningServers(b), func(m cluster.Member) bool {
+		answered := slices.ContainsFunc(logs, func(l log) bool { return l.holder != nil && l.holder.ID == m.ID })
+		return len(logs) > 0 && !answered && !slices.Contains(theirs, cluster.RPCAddr(&m)) || slices.Contains(doubled, m)
+	})
+	return shared(idsOf(present), ids) > 0
 }
 
 // liesWithin reports whether a has running servers, and each of them runs in b too.
@@ -175,6 +181,18 @@ func isLeftOutOf(a, b cluster.View) bool {
 	return !wasRemoved && shared(leader.Peers, rpcAddrs(runningServers(b))) == len(leader.Peers)
 }
 
+// wasOnePool reports whether each side has lost the other. Where their Raft peers can't
+// bear that out, each must know all of the other's servers: one may have gone over to strangers.
+func wasOnePool(a, b cluster.View) bool {
+	if len(logsOf(a)) > 0 && len(logsOf(b)) > 0 {
+		return mourns(a, b) && mourns(b, a) && shareMostPeers(a, b)
+	}
+	knowsAll := func(a, b cluster.View) bool {
+		return all(runningServers(b), func(m cluster.Member) bool { return knowsOneOf(a, []cluster.Member{m}) })
+	}
+	return mourns(a, b) && mourns(b, a) && knowsAll(a, b) && knowsAll(b, a)
+}
+
 // mourns reports whether a lists as gone a server that runs in b. Clients count
 // only where b has no server, as they move between clusters.
 func mourns(a, b cluster.View) bool {
@@ -196,7 +214,7 @@ func mourns(a, b cluster.View) bool {
 // shareMostPeers is no evidence by itself, but keeps a name or a wiped server's ID from tying two clusters.
 func shareMostPeers(a, b cluster.View) bool {
 	one, other := peerAddrs(a), peerAddrs(b)
-	return 2*shared(one, other) > min(len(one), len(other))
+	return shared(one, other) > 1 && 2*shared(one, other) > min(len(one), len(other))
 }
 
 func namesAServerOf(a, b cluster.View) bool {

@@ -33,10 +33,12 @@ func Enter(self *cluster.Member, own, pool cluster.View, follow cluster.Follow) 
 	}
 	kinship, mine, theirs := Compare(own, pool), LogOf(own), LogOf(pool)
 	switch {
-	case kinship == Same && leaderOf(own) != nil && !liesWithin(pool, own):
-		return OwnCluster, Unasked(pool) // a peer that was recovered alone leads a Raft of its own
-	case kinship == Same && (mine.NothingToLose() || shareANode(own, pool)):
+	case kinship == Same && (mine.NothingToLose() || liesWithin(pool, own)):
 		return OwnCluster, nil
+	case kinship == Same && shareAPeer(own, pool) && leaderOf(own) == nil && len(runningServers(pool)) < 2:
+		return OwnCluster, nil
+	case kinship == Same && shareAPeer(own, pool):
+		return OwnCluster, Unasked(pool) // that peer may lead a Raft of its own by now, or be among strangers
 	case kinship == Same:
 		return OwnCluster, append(Unasked(own), Unasked(pool)...)
 	case mine == LogUnknown && len(Unasked(own)) > 0:

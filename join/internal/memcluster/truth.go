@@ -25,6 +25,7 @@ type State struct {
 	// Cluster numbers the Raft log that a server holds, from 1. It is zero on a
 	// client, and on a server that has none yet.
 	Cluster int
+	Data    int      // the same, wherever it has moved since
 	Removed bool     // it holds a log whose leader has dropped it
 	Peers   []*Agent // as a server last heard them
 }
@@ -38,6 +39,9 @@ func (a *Agent) State(pool cluster.Pool) State {
 	}
 	state := State{Running: a.gossiping(), Paused: a.process == paused, LooksNew: !a.clock.raised, Token: a.token, Leader: a.leader(), Peers: a.peers}
 	state.Stopped = a.process == stopped || a.process == poweredOff
+	if held := a.current().cluster; held != nil {
+		state.Data = held.number
+	}
 	if a.cluster != nil {
 		state.Cluster = a.cluster.number
 		state.Removed = !slices.ContainsFunc(a.cluster.peers, func(peer *Agent) bool { return peer.current() == a })

@@ -67,12 +67,20 @@ func (f *Facts) catalogListing() Listing {
 	case !c.Alive:
 		entry.Status = cluster.StatusFailed
 		return Listing{Standing: NotListed, Entry: entry}
+	case c.ID == f.Self.ID && c.IP != f.Self.Addr.Addr() && f.isPeerAtOwnAddress():
+		return Listing{} // Raft has followed this server to its new address, and the catalog has yet to
 	case c.ID != f.Self.ID || c.IP != f.Self.Addr.Addr():
 		return Listing{Standing: NameTaken, Entry: entry}
 	case c.Muted:
 		return Listing{} // a clone with the same ID puts its own address beside the original's serfHealth
 	}
 	return Listing{Standing: Listed, Entry: entry}
+}
+
+func (f *Facts) isPeerAtOwnAddress() bool {
+	return slices.ContainsFunc(f.Self.RaftPeers, func(peer cluster.RaftPeer) bool {
+		return peer.ID == f.Self.ID && peer.Addr == cluster.RPCAddr(&f.Self.Member)
+	})
 }
 
 // poolListing is the word of a pool that was read. It comes before the

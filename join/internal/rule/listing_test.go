@@ -35,7 +35,7 @@ func TestTheClusterMustListTheAgent(t *testing.T) {
 		{"a clone has written its own address", member().catalog(CatalogRead, client(7)).and(func(s *scene) { s.Catalog.Muted = true }), "look 1"},
 		{"a twin in the pool", member().catalog(CatalogDenied).shows(1, server(1), twin), "name_conflict"},
 		{"at its old address, it joins again", member().catalog(CatalogRead, old).shows(1, server(1), old), "join 1"},
-		{"also without the key", member().catalog(CatalogRead, old).sees(1, locked).says(1, 1, 2), "join 1"},
+		{"also without the key", member().catalog(CatalogRead, old).sees(1, locked).says(1, 1, 2).says(2, 1, 2), "join 1"},
 		{"but not past a stall", member().catalog(CatalogRead, old).sees(1, stalled), "not_listed"},
 		{"nor into another cluster", member().catalog(CatalogRead).shows(1, strangerAt(1)).says(1, 1).says(2, 1, 2),
 			"not_listed"},

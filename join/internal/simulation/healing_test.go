@@ -162,7 +162,7 @@ func (h *host) lacksEvidence(addr netip.AddrPort, state memcluster.State) bool {
 	servers := serversInPool(h.agent)
 	config := h.agent.Config()
 	if len(logsInPool(h.agent)) > 0 {
-		blind := h.keyless && (!config.Server || addr == balancer || config.RPC == memcluster.MutualTLSHidden && len(state.Alive) > 0)
+		blind := h.keyless && (!config.Server || addr == balancer || config.RPC == memcluster.MutualTLSHidden)
 		peersChanged := slices.ContainsFunc(h.agent.Behind(addr), func(there *memcluster.Agent) bool {
 			return !slices.Equal(there.State(cluster.LAN).Peers, state.Peers)
 		})

@@ -152,12 +152,14 @@ func (f *fleet) vet(h *host) (mayStart bool) {
 // judgeStart leaves out the addresses that preflight tried and could not read.
 func (p *process) judgeStart(dials []netip.AddrPort) {
 	var now, then []side
+	var answering []*memcluster.Agent
 	if own := p.State(cluster.LAN).Cluster; own != 0 {
 		now, then = []side{{held: []int{own}}}, []side{{held: []int{own}}}
 	}
 	for _, addr := range dials {
 		for _, there := range p.Behind(addr) {
 			seen := p.looks[addr]
+			answering = append(answering, there)
 			switch held := (side{held: logsInPool(there)}); {
 			case !p.host.canPairWith(there):
 			case seen.read:
@@ -173,6 +175,7 @@ func (p *process) judgeStart(dials []netip.AddrPort) {
 		})
 	}
 	switch p.count(startVetted); {
+	case p.fleet.areMerging(answering): // whether or not this agent starts
 	case fuses(now) && fuses(then):
 		p.fail(clearStartIsSafe, "%s will dial %v", p.Agent, dials)
 	case fuses(now):
@@ -198,5 +201,15 @@ func (p *process) wouldFoundARaft() bool {
 	})
 	return !holdsOwnLog(p.Agent) && slices.ContainsFunc(fresh, func(a *memcluster.Agent) bool {
 		return a.Config().BootstrapExpect > 0 && a.Config().BootstrapExpect <= len(fresh)
+	})
+}
+
+// areMerging reports whether two of the agents are in pools with different logs that have a member in common.
+func (f *fleet) areMerging(agents []*memcluster.Agent) bool {
+	return slices.ContainsFunc(agents, func(one *memcluster.Agent) bool {
+		return slices.ContainsFunc(agents, func(other *memcluster.Agent) bool {
+			return f.apart(side{held: logsInPool(one)}, side{held: logsInPool(other)}) &&
+				overlap(poolOf(one, cluster.LAN), poolOf(other, cluster.LAN))
+		})
 	})
 }

@@ -17,6 +17,7 @@ const defaultSeeds = 1000
 
 var (
 	seedCount    = flag.Uint64("seeds", defaultSeeds, "simulate seeds 1 to `N`")
+	firstSeed    = flag.Uint64("from", 1, "start at seed `S`")
 	oneSeed      = flag.Uint64("seed", 0, "simulate only seed `S`, and print its transcript")
 	onlyProperty = flag.Int("property", 0, "judge only property `N`")
 	maxFailures  = flag.Int("failures", 1, "stop after `N` seeds have failed")
@@ -39,6 +40,7 @@ func TestSimulation(t *testing.T) {
 	defer debug.SetGCPercent(debug.SetGCPercent(1000))
 	var total totals
 	var next atomic.Uint64
+	next.Store(*firstSeed - 1)
 	t.Run("seeds", func(t *testing.T) {
 		for range runtime.GOMAXPROCS(0) {
 			t.Run("worker", func(t *testing.T) {

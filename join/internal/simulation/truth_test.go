@@ -141,7 +141,7 @@ func inOnePool(agents []*memcluster.Agent) bool {
 // logsListed is logsInPool with the servers that are listed as alive and are not, and the agent's own log.
 func logsListed(agent *memcluster.Agent) (logs []int) {
 	for _, server := range serversInPool(agent) {
-		if number := server.State(cluster.LAN).Cluster; number != 0 {
+		if number := server.State(cluster.LAN).Data; number != 0 {
 			logs = union(logs, []int{number})
 		}
 	}

@@ -69,7 +69,7 @@ func TestWhatIsDownOrBrokenHoldsUpNoBoot(t *testing.T) {
 	}})
 
 	f := preflight(t, node, "--dns-server", dns.Addr().String(), "exec=sleep 60")
-	f.clears("connection_refused", "dial_failed", "no_answer", "unconfirmed", "unresolved").
+	f.clears("connection_refused", "no_answer", "unconfirmed", "unresolved").
 		says("silent.example.test", "exec=sleep")
 	if len(f.Addresses) != 4 || f.result.Elapsed > clitest.Soon {
 		t.Errorf("want the four addresses, in time: %s", f.result)
