@@ -54,9 +54,12 @@ func shareAPeer(a, b cluster.View) bool {
 // different server. One of the two is dead, and the other answers in its place.
 func unheard(v, other cluster.View) cluster.View {
 	for _, server := range displaced(v, other) {
-		v.Status, v.Answers = nil, slices.DeleteFunc(slices.Clone(v.Answers), func(a cluster.ServerAnswer) bool {
-			return a.Server.Addr == server.Addr && len(a.Raft.PeerIDs) == 0
-		})
+		v.Status, v.Answers = nil, slices.Clone(v.Answers)
+		for i, a := range v.Answers {
+			if a.Server.Addr == server.Addr && len(a.Raft.PeerIDs) == 0 {
+				v.Answers[i] = cluster.ServerAnswer{Server: a.Server} // asked, so that it is not asked again
+			}
+		}
 	}
 	return v
 }
@@ -211,10 +214,16 @@ func mourns(a, b cluster.View) bool {
 	})
 }
 
-// shareMostPeers is no evidence by itself, but keeps a name or a wiped server's ID from tying two clusters.
+// shareMostPeers is no evidence by itself, but keeps a name or a wiped server's ID from tying two
+// clusters. An address does not count where the two lists have different servers at it.
 func shareMostPeers(a, b cluster.View) bool {
 	one, other := peerAddrs(a), peerAddrs(b)
-	return shared(one, other) > 1 && 2*shared(one, other) > min(len(one), len(other))
+	common := shared(other, slices.DeleteFunc(slices.Clone(one), func(addr netip.AddrPort) bool {
+		isThere := func(m *cluster.Member) bool { return m.IsServer() && cluster.RPCAddr(m) == addr }
+		these, those := idsOf(where(a, isThere)), idsOf(where(b, isThere))
+		return len(these) > 0 && len(those) > 0 && shared(these, those) < max(len(these), len(those))
+	}))
+	return common > 1 && 2*common > min(len(one), len(other))
 }
 
 func namesAServerOf(a, b cluster.View) bool {

@@ -32,6 +32,10 @@ func (f *Facts) relate(a cluster.Address, s *Seen) Judgement {
 		pool = f.unreadView(a.AddrPort, s, own)
 	}
 	entry, ask := judge.Enter(&f.Self.Member, own, pool, f.Follow)
+	ask = slices.DeleteFunc(ask, func(server cluster.Member) bool { // a round asks each once, whatever comes of it
+		_, asked := f.AnswerOf(cluster.RPCAddr(&server))
+		return asked
+	})
 	j := Judgement{State: cluster.StateRefused, Entry: entry}
 	switch {
 	case entry != judge.OwnCluster && f.isAboutToShow(own):
