@@ -170,6 +170,10 @@ func (h *host) lacksEvidence(addr netip.AddrPort, state memcluster.State) bool {
 		dropped := !slices.ContainsFunc(servers, func(own *memcluster.Agent) bool {
 			return overlap(own.State(cluster.LAN).Peers, h.agent.Behind(addr))
 		})
+		// Without an answer on RPC, only the leader's own peers are known to hold its log.
+		if config.RPC == memcluster.MutualTLSHidden && !config.Server && state.Leader != nil {
+			blind = blind || !overlap(state.Leader.State(cluster.LAN).Peers, h.agent.Behind(addr))
+		}
 		return blind || peersChanged && (h.keyless || dropped) || !h.keyless && !h.hasHeardOf(addr)
 	}
 	// A pool that has its servers and never elects may do so at any moment.
