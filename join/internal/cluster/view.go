@@ -13,6 +13,8 @@ type View struct {
 	Members []Member
 	// Partial is set where the list may lack alive members, so that it proves nobody's absence.
 	Partial bool
+	// Stitched is set where the list was put together from several, and none of them had all its servers.
+	Stitched bool
 	// EventClock is as in [Gossip].
 	EventClock uint64
 	// Answers are the servers' own words. A server that has none is yet to be asked.

@@ -34,6 +34,7 @@ type Surveyed struct {
 	NoPaths string
 
 	onWAN  bool
+	met    int            // the most alive servers that one list had
 	byName map[string]int // into Members
 }
 
@@ -69,6 +70,7 @@ func (s *Survey) place(look cluster.Look) {
 			return false
 		}
 		home.merge(p.Members, p.EventClock, p.ReadAt...)
+		home.met = max(home.met, p.met)
 		return true
 	})
 	if home == nil {
@@ -76,6 +78,7 @@ func (s *Survey) place(look cluster.Look) {
 		s.Pools = append(s.Pools, home)
 	}
 	home.merge(look.Members, look.EventClock, look.Addr)
+	home.met = max(home.met, len(cluster.AliveServers(look.Members)))
 }
 
 func (p *Surveyed) named(name string) *cluster.Member {

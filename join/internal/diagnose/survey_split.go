@@ -22,7 +22,9 @@ func (p *Surveyed) View() cluster.View {
 	if p.onWAN {
 		return cluster.View{Members: p.Members}
 	}
-	return p.Pool.View()
+	v := p.Pool.View()
+	v.Stitched = p.met < len(p.servers())
+	return v
 }
 
 func (s *Survey) wholes() (wholes []whole) {

@@ -101,6 +101,20 @@ func TestSharedNamesAreNoPartition(t *testing.T) {
 	}
 }
 
+func TestServersThatSayNothingAreAClusterOnlyIfTheyRunAndHaveMet(t *testing.T) {
+	other, orphan := listAt(4, server(4), server(5), server(6)), server(9, client)
+	together := []cluster.Look{other, listAt(1, server(1), server(2), server(3), orphan)}
+	want(t, surveyOf(cluster.LAN, together).Findings(time.Time{}), "split_brain:error")
+
+	apart := []cluster.Look{
+		other, listAt(1, server(1), orphan), listAt(2, server(2), orphan), listAt(3, server(3), orphan),
+	}
+	want(t, surveyOf(cluster.LAN, apart).Findings(time.Time{}), "unconfirmed:warning")
+
+	gone := cluster.ServerAnswer{Server: server(3), Outcome: cluster.RPCUnreachable}
+	want(t, surveyOf(cluster.LAN, together, gone).Findings(time.Time{}), "unconfirmed:warning rpc_unreachable:error")
+}
+
 func TestAServerProbesOnlyItsOwnPool(t *testing.T) {
 	for _, c := range []struct {
 		name   string

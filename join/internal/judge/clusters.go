@@ -61,12 +61,9 @@ func settle(closest, farthest Kinship) Kinship {
 func WouldFound[P Pool](self cluster.Member, pools []P) bool {
 	servers := runningServers(cluster.View{Members: []cluster.Member{self}})
 	for _, pool := range pools {
-		v := pool.View()
-		for _, server := range runningServers(v) {
-			// Consul founds nothing with a server that it can't ask, as one that has just died.
-			a := answerOf(v, server)
-			silent := a != nil && (a.Outcome == cluster.RPCUnreachable || a.Outcome == cluster.RPCUntried)
-			if !silent && server.Name != self.Name {
+		// Consul founds nothing with a server that it can't ask.
+		for _, server := range reachableServers(pool.View()) {
+			if server.Name != self.Name {
 				servers = append(servers, server)
 			}
 		}

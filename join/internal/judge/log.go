@@ -71,10 +71,18 @@ func CanElect(servers []cluster.Member) bool {
 }
 
 // isWhole reports whether a pool is a cluster by itself: it has a leader or,
-// where no server answers, it has had one and has all the servers that it expects.
+// where no server will say, it has had one and has all the servers that it expects.
 func isWhole(v cluster.View) bool {
 	return !v.Partial && (leaderOf(v) != nil ||
-		LogOf(v) == LogUnknown && v.EventClock > 1 && CanElect(runningServers(v)))
+		LogOf(v) == LogUnknown && v.EventClock > 1 && !v.Stitched && CanElect(reachableServers(v)))
+}
+
+// reachableServers leaves out those whose RPC port is silent: gossip lists a dead server for a while.
+func reachableServers(v cluster.View) []cluster.Member {
+	return slices.DeleteFunc(runningServers(v), func(server cluster.Member) bool {
+		a := answerOf(v, server)
+		return a != nil && (a.Outcome == cluster.RPCUnreachable || a.Outcome == cluster.RPCUntried)
+	})
 }
 
 // log is one server's word on the Raft log that it holds.
