@@ -93,7 +93,7 @@ type Agent struct {
 	lists      [2][]entry // by pool, then by the member's index
 	busyUntil  [2]time.Time
 	gossipEnds time.Time // set once it has lost a name conflict
-	queried    bool      // its pool has voted on a name conflict
+	queries    uint64    // how often its pool has voted on a name conflict
 	clock      eventClock
 	snapshot   snapshot
 	movedTo    *Agent // that has taken its data to another IP

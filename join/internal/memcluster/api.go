@@ -112,9 +112,7 @@ func (a *Agent) Self(ctx context.Context) (cluster.Self, error) {
 	self := cluster.Self{Member: a.own[cluster.LAN], Version: "1.7.3", LAN: gossip(cluster.LAN)}
 	self.ACLs = a.config.ACLs || a.token != RecoveryToken
 	self.LAN.RetryJoin, self.LAN.EventClock = a.config.RetryJoin, a.clock.reading()
-	if a.queried {
-		self.LAN.QueryClock++
-	}
+	self.LAN.QueryClock += a.queries
 	for _, peer := range a.peers {
 		self.RaftPeers = append(self.RaftPeers, cluster.RaftPeer{ID: peer.config.NodeID, Addr: peer.RPCAddr(), Voter: true})
 	}

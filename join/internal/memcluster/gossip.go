@@ -116,14 +116,17 @@ func (a *Agent) exchange(other *Agent, pool cluster.Pool) {
 	if pool == cluster.LAN {
 		raised := a.clock.raised || other.clock.raised
 		a.clock.raised, other.clock.raised = raised, raised
-		queried := a.queried || other.queried
-		a.queried, other.queried = queried, queried
+		queries := max(a.queries, other.queries)
+		a.queries, other.queries = queries, queries
 	}
 	if twin := other.namesake(a, pool); twin != nil && other.lists[pool][twin.index].alive() && twin.gossiping() && a.gossipEnds.IsZero() {
 		w.log("%s loses its name to %s", a, twin)
 		a.gossipEnds = w.now.Add(nameConflictDelay)
+		vote := a.queries + 1
 		for i, member := range w.agents {
-			member.queried = member.queried || a.lists[pool][i].alive() || member == twin
+			if a.lists[pool][i].alive() || member == twin {
+				member.queries = max(member.queries, vote)
+			}
 		}
 	}
 	w.announce()

@@ -58,7 +58,7 @@ func (r Round) unconfirmed() []string {
 		return []string{start + `the agent does not say who it is; a token with agent "NODE" read would confirm it`}
 	case s == nil:
 		return []string{start + "no other member could be asked"}
-	case s.Outcome == cluster.LookKeyless && r.HasLeader():
+	case s.Outcome == cluster.LookKeyless && r.HasLeader() && (r.Catalog == nil || !r.Catalog.Alive):
 		return []string{start + "--gossip-key-file would confirm it, and so would " + token}
 	case s.Outcome == cluster.LookKeyless:
 		return []string{start + "--gossip-key-file would confirm it"}
