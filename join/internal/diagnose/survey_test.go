@@ -112,7 +112,7 @@ func TestServersThatSayNothingAreAClusterOnlyIfTheyRunAndHaveMet(t *testing.T) {
 	want(t, surveyOf(cluster.LAN, apart).Findings(time.Time{}), "unconfirmed:warning")
 
 	gone := cluster.ServerAnswer{Server: server(3), Outcome: cluster.RPCUnreachable}
-	want(t, surveyOf(cluster.LAN, together, gone).Findings(time.Time{}), "unconfirmed:warning rpc_unreachable:error")
+	want(t, surveyOf(cluster.LAN, together, gone).Findings(time.Time{}), "rpc_unreachable:error unconfirmed:warning")
 }
 
 func TestAServerProbesOnlyItsOwnPool(t *testing.T) {
