@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -136,6 +137,12 @@ func (in *invocation) printDiagnosis(d join.Diagnosis, s *setup) {
 		out = in.stderr
 	} else {
 		printFound(out, s.agent)
+		// No finding, since it is often meant; but doctor finds the API where other programs don't.
+		usual := &url.URL{Scheme: "http", Host: "127.0.0.1:8500"}
+		if a := s.agent; in.client.Address == "" && a.API != "" && !a.Serves(context.Background(), usual) {
+			out.linef("its API is at %s and not at %s, so other programs need that address, as in CONSUL_HTTP_ADDR",
+				a.API, usual.Host)
+		}
 		if in.verbose {
 			printSettings(out, s.settings)
 		}

@@ -83,9 +83,10 @@ var codes = []CodeInfo{{
 	Code: CodeAdvertiseUnreachable, Severity: SeverityError,
 	HiddenBy: []Code{Code(ReasonNameConflict)},
 	Causes: "Members can't reach the address or port that this agent advertises, so it flaps. Or a target leads to " +
-		"servers whose advertised addresses this host can't reach.",
-	Fix: "Set `advertise_addr` to an address that the others reach. A container must publish its gossip port under " +
-		"the same number.",
+		"servers whose advertised addresses this host can't reach. It is a warning for a lone agent that is bound to " +
+		"loopback, as under `-dev`, and advertises another address.",
+	Fix: "Set `advertise_addr` to an address that the others reach, and take `bind_addr` off loopback. A container " +
+		"must publish its gossip port under the same number.",
 }, {
 	Code: CodeRPCUnreachable, Severity: SeverityError, Passes: restart,
 	HiddenBy: []Code{CodeAdvertiseUnreachable},
@@ -202,6 +203,11 @@ var codes = []CodeInfo{{
 	Causes:   "The agent has a leader, and its DNS port gives no answer, or an error.",
 	Fix:      "Check `ports.dns`, `addresses.dns`, `domain` and this host's firewall.",
 }, {
+	Code: CodeDNSBypassed, Severity: SeverityWarning,
+	Causes: "`/etc/resolv.conf` has a local name server that knows Consul's names, but programs ask another that " +
+		"denies them: it comes first, or `options rotate` is set.",
+	Fix: "Put the local name server first, and take `rotate` out.",
+}, {
 	Code: CodeRestartNeeded, Severity: SeverityWarning,
 	Causes: "The agent runs with other settings than its files now have, and a reload does not apply those.",
 	Fix:    "Restart it, or undo the change.",
@@ -224,7 +230,7 @@ var codes = []CodeInfo{{
 	Code: CodeCannotStart, Severity: SeverityWarning,
 	HiddenBy: []Code{CodeAgentNotRunning},
 	Causes: "The agent's next start will fail: a damaged file, a directory that it can't write, a full disk, a taken " +
-		"port, an address, a certificate, or files that `consul validate` rejects.",
+		"port, an address, a certificate, a unit that waits for a join, or files that `consul validate` rejects.",
 	Fix: "Mend what the message names.",
 }, {
 	Code: CodeServerTooOld, Severity: SeverityError,
@@ -320,7 +326,7 @@ var codes = []CodeInfo{{
 }, {
 	Code: Code(ReasonConnectionRefused), Severity: SeverityWarning, Passes: restart,
 	Causes: "The host is up, and nothing listens on that port.",
-	Fix:    "Start Consul there, or correct the port.",
+	Fix:    "Start Consul there, or correct the port. If it runs, its `bind_addr` may be another address.",
 }, {
 	Code: Code(ReasonNoAnswer), Severity: SeverityWarning,
 	Causes: "The dial timed out.",

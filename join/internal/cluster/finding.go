@@ -33,6 +33,7 @@ const (
 	CodeInMaintenance     Code = "in_maintenance"
 	CodeDNSDenied         Code = "dns_denied"
 	CodeDNSFailed         Code = "dns_failed"
+	CodeDNSBypassed       Code = "dns_bypassed"
 	CodeRestartNeeded     Code = "restart_needed"
 	CodeStaleEncrypt      Code = "stale_encrypt"
 

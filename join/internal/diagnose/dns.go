@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 )
@@ -16,6 +17,9 @@ type Lookup struct {
 	WhyNot  string // it proves nothing
 	// Denied is set where the agent's default token shows no service, and Unknown where the servers do not know it.
 	Denied, Unknown bool
+	// Forwarder is a name server of this host's that knows Name, and Deniers those that programs ask in its place.
+	Forwarder string
+	Deniers   []string
 }
 
 func (a *Agent) dns() Result {
@@ -24,6 +28,11 @@ func (a *Agent) dns() Result {
 	switch {
 	case !at.IsValid():
 		return Result{}
+	case len(l.Deniers) > 0:
+		return failed(checkDNS, newFinding(cluster.CodeDNSBypassed, a.name(),
+			fmt.Sprintf("the name server %s knows %s, but /etc/resolv.conf also sends programs to %s, where there is "+
+				"no such name; they take that for the answer", l.Forwarder, l.Name, strings.Join(l.Deniers, " and ")),
+			"in /etc/resolv.conf, put "+l.Forwarder+" first, and take rotate out of the options"))
 	case l.Answers > 0:
 		return passed(checkDNS, "%s answers for %s", at, l.Name)
 	case l.Unknown:

@@ -90,9 +90,17 @@ func (a *Agent) inbound(unlisted bool) Result {
 		evidence = append(evidence, fmt.Sprintf("a connection from this host fails too (%s)", s.OwnPortCause))
 	}
 
-	switch {
+	switch bind := a.Self.In(a.Kind).Bind.Addr(); {
 	case s.Inbound == cluster.EchoHeard:
 		return passed(checkInbound, "%s reaches this agent at %s", s.Witness.Name, own)
+	case s.OwnPortCause != "" && bind.IsLoopback() && !own.Addr().IsLoopback():
+		f := newFinding(cluster.CodeAdvertiseUnreachable, a.name(),
+			fmt.Sprintf("no other host can reach %s at %s, which it advertises: it listens only on %s", a.name(), own, bind),
+			"set bind_addr to an address of this host's network, or to 0.0.0.0; under -dev it is 127.0.0.1 unless set")
+		if a.Alone {
+			f.Severity = cluster.SeverityWarning // it may be meant to serve only this host
+		}
+		return failed(checkInbound, f)
 	// Each sign alone has a harmless cause: blocked UDP, a restart, or a NAT that does not turn packets back.
 	case len(evidence) > 1:
 		setting, port := "advertise_addr", "ports.serf_lan"

@@ -176,7 +176,8 @@ func (a *Agent) deadTargets(severity cluster.Severity) (findings []cluster.Findi
 	for _, group := range byReason(problems) {
 		subject, reason := listed(group, subjectOf), group[0].Reason
 		f := newError(cluster.Code(reason), subject, fmt.Sprintf("there is nothing to join at %s, among the targets: %s", subject, group[0].Detail),
-			cmp.Or(cluster.UsualHint(reason), fmt.Sprintf("check that Consul runs there and that %[1]d/tcp and %[1]d/udp are open, or take it out of the targets", port)))
+			cmp.Or(cluster.UsualHint(reason), fmt.Sprintf("check that Consul runs there, with that address as bind_addr, "+
+				"and that %[1]d/tcp and %[1]d/udp are open; or take it out of the targets", port)))
 		f.Severity = severity
 		findings = append(findings, f)
 	}

@@ -1,14 +1,17 @@
 package inspect
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
 	"net"
 	"net/netip"
+	"regexp"
 
 	"github.com/miekg/dns"
 
+	"github.com/consul-join/consul-join/internal/textfile"
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/probe"
 )
@@ -55,6 +58,46 @@ func (e *examination) lookUpService(ctx context.Context) {
 	default: // a token for some services only
 		e.askDNS(briefly, at, visible)
 		l.WhyNot = "it has no answer for " + l.Name + ", which ACLs do not hide: its instances may all be failing"
+	}
+}
+
+// askHostsServers follows resolv.conf, where "no such name" from one server is final. A server elsewhere is asked
+// only once a local one has shown that this host is meant to resolve Consul's names.
+func (e *examination) askHostsServers(ctx context.Context) {
+	const mostServers = 3 // the C library reads no more
+	l := &e.facts.Lookup
+	if l.Answers == 0 || e.node == nil || !e.node.Running {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, probe.Limit/4)
+	defer cancel()
+	file, _ := textfile.Read(ctx, "/etc/resolv.conf", maxStateFileBytes)
+	var servers []string
+	for _, line := range regexp.MustCompile(`(?m)^nameserver[ \t]+(\S+)`).FindAllStringSubmatch(file.Text, mostServers) {
+		servers = append(servers, line[1])
+	}
+	if len(servers) < 2 {
+		return
+	}
+	asked, spare := servers[:1], servers[1:]
+	if regexp.MustCompile(`(?m)^options[^#;\n]*[ \t]rotate\b`).MatchString(file.Text) {
+		asked, spare = servers, servers
+	}
+	ask := func(ctx context.Context, server string) *dns.Msg {
+		reply, _ := dns.ExchangeContext(ctx, new(dns.Msg).SetQuestion(l.Name, dns.TypeSRV), net.JoinHostPort(server, "53"))
+		return cmp.Or(reply, new(dns.Msg))
+	}
+	for _, server := range spare {
+		ip, _ := netip.ParseAddr(server)
+		if !ip.IsLoopback() && !e.prober.HostHas(ip) || len(ask(ctx, server).Answer) == 0 {
+			continue
+		}
+		for i, reply := range cluster.Each(ctx, asked, ask) {
+			if reply != nil && reply.Rcode == dns.RcodeNameError {
+				l.Forwarder, l.Deniers = server, append(l.Deniers, asked[i])
+			}
+		}
+		return
 	}
 }
 

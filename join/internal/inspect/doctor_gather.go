@@ -84,7 +84,7 @@ func (e *examination) gather(ctx context.Context) {
 		func() { e.probeOtherDatacenters(ctx) },
 		func() { e.readStanding(ctx) },
 		func() { e.readCatalog(ctx) },
-		func() { e.lookUpService(ctx) },
+		func() { e.lookUpService(ctx); e.askHostsServers(ctx) },
 		func() { e.examineHost(ctx) },
 	)
 	e.dropWhatProvesNothing()

@@ -24,14 +24,19 @@ func (e *examination) readStanding(ctx context.Context) {
 		return
 	case len(company) == 0 && !e.own.Partial:
 		s.WhyNot = e.whyNoCompany()
+		if own := e.facts.Self.In(e.config.Pool); own.Bind.Addr().IsLoopback() && !own.Advertise.Addr().IsLoopback() {
+			e.tryOwnPort(ctx)
+		}
 		return
 	}
 	s.WhyNot = cmp.Or(e.prober.Keyless, "no other member's list could be read")
-	cluster.Together(func() { e.askWitness(ctx, cluster.First(witnessesAsked, company)) }, func() {
-		if !e.elsewhere {
-			_, s.OwnPortCause, _ = e.prober.Connect(ctx, e.facts.Self.In(e.config.Pool).Advertise)
-		}
-	})
+	cluster.Together(func() { e.askWitness(ctx, cluster.First(witnessesAsked, company)) }, func() { e.tryOwnPort(ctx) })
+}
+
+func (e *examination) tryOwnPort(ctx context.Context) {
+	if !e.elsewhere {
+		_, e.facts.Standing.OwnPortCause, _ = e.prober.Connect(ctx, e.facts.Self.In(e.config.Pool).Advertise)
+	}
 }
 
 func (e *examination) askWitness(ctx context.Context, witnesses []cluster.Member) {

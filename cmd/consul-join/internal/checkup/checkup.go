@@ -3,11 +3,14 @@
 package checkup
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"os"
+	"os/exec"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/consul-join/consul-join/cmd/consul-join/internal/consulconfig"
 	"github.com/consul-join/consul-join/cmd/consul-join/internal/findagent"
@@ -41,7 +44,7 @@ func (h *Host) Obstacles(ctx context.Context, running bool) []join.Finding {
 	}
 	// A disk can hang.
 	found, _ := uninterruptible.Do(ctx, fmt.Sprintf("obstacles %p", h), func() ([]join.Finding, error) {
-		found := slices.Concat(h.unreadFiles(), h.dataDirectory(ctx, hasProcess), h.addresses())
+		found := slices.Concat(h.unreadFiles(), h.dataDirectory(ctx, hasProcess), h.addresses(), h.unitAwaitsJoin(ctx))
 		if !hasProcess {
 			found = slices.Concat(found, h.takenPorts(), h.certificates(ctx))
 		}
@@ -51,6 +54,30 @@ func (h *Host) Obstacles(ctx context.Context, running bool) []join.Finding {
 		return h.validate(ctx)
 	}
 	return found
+}
+
+// unitAwaitsJoin is for a start that hangs or has timed out. Consul tells systemd that it is ready only after a
+// join of its own.
+func (h *Host) unitAwaitsJoin(ctx context.Context) []join.Finding {
+	a := h.agent
+	if a.Unit == "" || a.Wrapped || !a.Complete() || len(a.Config.RetryJoinLAN)+len(a.Config.Written) > 0 {
+		return nil
+	}
+	env, err := os.ReadFile(fmt.Sprintf("/proc/%d/environ", a.PID))
+	if err == nil && !bytes.Contains(env, []byte("NOTIFY_SOCKET=")) {
+		return nil // which spares most healthy nodes the question
+	}
+	//nolint:gosec // a unit's name
+	show := exec.CommandContext(ctx, "systemctl", "show", "--property=Type,SubState,Result,MainPID", "--", a.Unit)
+	state := strings.Fields(output(show))
+	is := func(property string) bool { return slices.Contains(state, property) }
+	hangs := is("SubState=start") && is(fmt.Sprint("MainPID=", a.PID))
+	if !is("Type=notify") || !hangs && !is("Result=timeout") {
+		return nil
+	}
+	return obstacle("set Type=exec in a drop-in for the unit; or set retry_join, on a lone server to its own address",
+		"%s has Type=notify and the agent has no retry_join, so systemd waits for a join that is never made, "+
+			"and stops the agent when the start times out", a.Unit)
 }
 
 // user is the agent's. Where nothing names one, it is whoever owns the agent's data.
