@@ -60,6 +60,7 @@ func TestWatcher(t *testing.T) {
 	h.step("the set-up", func() {
 		h.want(agent, "Type", "notify")
 		h.run("systemctl start server@dc1")
+		h.await("sees 127.0.1.2 server-dc1") // or preflight has nothing to vet
 		h.run(h.example("enable --now consul-join-watch"))
 		h.run("sees 127.0.0.1 server-dc1")
 		h.run(h.journal(agent) + " | grep '^clear: '")
