@@ -46,6 +46,11 @@ func (f *Facts) nameMayBeContested() bool {
 	return f.Pool == cluster.LAN && f.Self.LAN.QueryClock > max(1, f.Memory.queriesSettled)
 }
 
+// hasJustVoted is the same since this process's last round. Its first can't tell how old a vote is.
+func (f *Facts) hasJustVoted() bool {
+	return f.Memory.queriesSeen > 0 && f.Self.LAN.QueryClock > f.Memory.queriesSeen
+}
+
 // aclsClose reports whether ACLs deny the catalog, or may be hiding the node in it.
 func (f *Facts) aclsClose(c CatalogAnswer) bool {
 	return c.Outcome == CatalogDenied || c.Outcome == CatalogRead && !c.Found && f.Self.ACLs

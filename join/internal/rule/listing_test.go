@@ -22,6 +22,8 @@ func TestTheClusterMustListTheAgent(t *testing.T) {
 	selfRegistered := func(s *scene) { s.Catalog.Admitted = false }
 	voted := func(s *scene) { s.Self.LAN.QueryClock = 2 }
 	member := func() *scene { return working().targets(2) }
+	listed := func() *scene { return member().catalog(CatalogRead, client(7)) }
+	hadARound := func(s *scene) { s.Memory.queriesSeen = 1 }
 	old, reimaged := failed(movedTo(8, client(7))), with(client(7), func(m *cluster.Member) { m.ID = "old" })
 	twin := movedTo(8, reimaged)
 	checkRule(t, []ruleCase{
@@ -34,8 +36,9 @@ func TestTheClusterMustListTheAgent(t *testing.T) {
 		{"a look overrules the catalog", member().catalog(CatalogRead, reimaged).shows(1, server(1), client(7)), "joined, confirmed"},
 		{"a twin in the catalog", member().catalog(CatalogRead, twin).sees(1, locked), "name_conflict"},
 		{"a clone has written its own address", member().catalog(CatalogRead, client(7)).and(func(s *scene) { s.Catalog.Muted = true }), "look 1"},
-		{"after a vote on a name, the catalog is not enough", member().catalog(CatalogRead, client(7)).and(voted), "look 1"},
-		{"also without the key", member().catalog(CatalogRead, client(7)).and(voted).sees(1, locked), "joined"},
+		{"after a vote on a name, the catalog is not enough", listed().and(voted), "look 1"},
+		{"without the key it has to do", listed().and(voted).sees(1, locked), "joined, confirmed"},
+		{"unless the vote is since the last round", listed().and(voted).and(hadARound).sees(1, locked), "joined"},
 		{"a twin in the pool", member().catalog(CatalogDenied).shows(1, server(1), twin), "name_conflict"},
 		{"at its old address, it joins again", member().catalog(CatalogRead, old).shows(1, server(1), old), "join 1"},
 		{"also without the key", member().catalog(CatalogRead, old).sees(1, locked).says(1, 1, 2).says(2, 1, 2), "join 1"},

@@ -43,6 +43,7 @@ type Memory struct {
 	lookTimes      map[netip.AddrPort]time.Duration // for addresses where a look has stalled
 	confirmation   confirmation
 	queriesSettled uint64 // the query clock at the last look at the cluster's view
+	queriesSeen    uint64 // and in the last round
 }
 
 // confirmation is what the last look at the cluster's view gave, be it nothing.
@@ -130,6 +131,9 @@ func (m *Memory) learnOfLooks(f *Facts, now time.Time) {
 }
 
 func (m *Memory) learnOfListing(f *Facts, d Decision, now time.Time) {
+	if f.Self != nil && d.Step == Conclude {
+		m.queriesSeen = f.Self.LAN.QueryClock
+	}
 	if d.Verdict.Joined() && f.Seen[d.Listing.Witness] != nil {
 		m.queriesSettled = f.Self.LAN.QueryClock
 	}

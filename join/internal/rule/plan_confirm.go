@@ -57,8 +57,8 @@ func (p planner) confirm(v Verdict, judged []Judgement) Decision {
 		return Decision{Step: Observe, Look: []netip.AddrPort{l.Witness}}
 	case s != nil && s.Readable():
 		l = p.poolListing(l.Witness)
-	case l.Standing == Listed:
-		l.Standing = StandingUnknown // only a look could have settled a contested name
+	case l.Standing == Listed && p.hasJustVoted():
+		l.Standing = StandingUnknown // only a look could tell the winner from the loser
 	}
 	mayChange := l.ByLook || p.Catalog != nil && p.Catalog.Outcome == CatalogRead
 	if l.Standing != Listed && mayChange && !p.OutOfTime && (settling || l.denies() && p.Waited < newsLag && p.SinceJoin > time.Minute) {
