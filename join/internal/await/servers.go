@@ -124,7 +124,8 @@ func (w *waiter) checkVotersWithToken(
 			// This may be the word of a new server with no log. A client keeps to it until a call there fails.
 			_ = api.ReachLeader(briefly)
 		}
-		tally{leaderless: true}.checkVoters(w.Voters, parts)
+		// The server that a client keeps to may be the one that is gone.
+		parts.add(false, explained(cluster.Count(w.Voters, "voter", "voters"), "no leader answers through this agent"))
 		return nil
 	}
 	health, err := api.ServerHealth(briefly)

@@ -56,7 +56,9 @@ func TestServersThatLookWellAndDoNotCount(t *testing.T) {
 	})
 
 	step("without power", func(t *testing.T, leader, asker, other *agent) {
-		netns.Drop(t, netns.OnTheWay, "ip daddr %s tcp dport %d", other.IP(), other.RPCAddr().Port())
+		// The client agent's own calls pass, since it may keep to that server, and would then name no leader.
+		netns.Drop(t, netns.OnTheWay, "ip saddr != %s ip daddr %s tcp dport %d",
+			client.IP(), other.IP(), other.RPCAddr().Port())
 		refused(t, leader, "--safe-to-stop", other.Name()+" does not answer")
 		refused(t, asker, "--voters=3", other.Name()+" does not answer")
 		wait(t, client, "--voters=3", operator, "--timeout=4s").WantCode(1).WantOutput("2 of 3 voters")
