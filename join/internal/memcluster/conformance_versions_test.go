@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/round"
 )
 
 // The agents in memory are like Consul 1.7. These are the steps at which 1.16
@@ -38,6 +39,20 @@ func (s *stage) joinRPCPort(label, target string) {
 		string(cluster.ReasonNotGossipPort), func() string {
 			return s.tryJoin(label, cluster.LAN, target, time.Minute)
 		})
+}
+
+// explainRPCPort: for the same cause, a look at an older server is reset. A newer one
+// passes for an unreadable pool, so only the join of a new agent shows what it is.
+func (s *stage) explainRPCPort(label, target string) {
+	const older, newer = "unreachable dial_failed", "joinable "
+	s.byVersion(label, "explain on "+label+" of "+target, true, older, newer, func() string {
+		joiner, err := round.New(s.t.Context(), s.joinConfig(label, []string{s.target(target).String()}))
+		if err != nil {
+			return outcome(err)
+		}
+		a := joiner.Explain(s.t.Context()).Targets[0].Addresses[0]
+		return fmt.Sprint(a.State, " ", a.Reason)
+	})
 }
 
 // catalogByRecoveryToken: a newer server honours its own recovery token from any

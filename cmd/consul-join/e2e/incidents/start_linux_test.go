@@ -30,11 +30,12 @@ func withConsul(t *testing.T, a *agent, command string) clitest.Diagnosis {
 // cannotStart requires that Consul itself fails, and that both commands say why.
 func cannotStart(t *testing.T, a *agent, says ...string) {
 	t.Helper()
+	// Preflight comes first, as in a unit: a start that fails can leave damage of its own.
+	withConsul(t, a, "preflight").Finds(0, "warning cannot_start").Says(says...)
 	if a.Agent.Start(t.Context()) == nil {
 		t.Fatal("the agent started")
 	}
 	withConsul(t, a, "doctor").Finds(69, "error agent_not_running").Says(says...)
-	withConsul(t, a, "preflight").Finds(0, "warning cannot_start").Says(says...)
 }
 
 func TestAnAgentThatCannotStart(t *testing.T) {
