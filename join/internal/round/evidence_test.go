@@ -3,6 +3,7 @@ package round_test
 import (
 	"context"
 	"net/netip"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -94,3 +95,32 @@ func TestAnyServerWillDoWithoutTargetsOrDNS(t *testing.T) {
 		b.wantTook(0, 0)
 	})
 }
+
+// overtaken is an agent that marks a member as failed just after it has given its list.
+type overtaken struct{ *memcluster.Agent }
+
+func (a overtaken) Members(ctx context.Context, pool cluster.Pool) ([]cluster.Member, error) {
+	members, err := a.Agent.Members(ctx, pool)
+	for len(a.State(cluster.LAN).Failed) == 0 {
+		time.Sleep(10 * time.Millisecond)
+	}
+	return members, err
+}
+
+func TestTheFindingsTellOfTheSameMomentAsTheVerdict(t *testing.T) {
+	onFakeClock(t, func(b *bench) {
+		server := b.world.AddCluster(1, memcluster.Config{})[0]
+		b.world.Connect(cluster.LAN, server, b.client)
+		config := b.client.JoinConfig(server.IP().String())
+		config.Agent = overtaken{b.client}
+		server.Crash()
+		for _, wantJoined := range []bool{true, false} {
+			report := b.joiner(config).Check(b.Context())
+			if report.Joined != wantJoined || report.Joined && slices.ContainsFunc(report.Findings, isNoServers) {
+				b.Errorf("got %s (%s) with %+v", report.Reason, report.Message, report.Findings)
+			}
+		}
+	})
+}
+
+func isNoServers(f cluster.Finding) bool { return f.Code == cluster.CodeNoServers }

@@ -85,18 +85,22 @@ func (r *round) lostDatacenters(ctx context.Context) []cluster.Finding {
 	return diagnose.LostDatacenters(members).Findings
 }
 
-// addServers gives a pool what the round knows of the servers. It makes a request, for
-// the members that are no longer alive, only without a leader or for a watcher.
+// addServers gives a pool what the round knows of the servers. It keeps to the list that the verdict rests on,
+// which a later one could contradict. Where there is none, it asks only without a leader or for a watcher.
 func (r *round) addServers(ctx context.Context, pool *diagnose.Pool, ready bool) {
-	self := r.facts.Self
+	self, listed := r.facts.Self, r.facts.Members != nil && r.config.Pool == cluster.LAN
 	switch {
 	case self == nil:
 		return
 	case !ready || r.run.watching:
+		if listed {
+			pool.Members = r.facts.Members.All()
+		} else {
+			pool.Members, _ = probe.ReadMembers(ctx, r.config.Agent, cluster.LAN) // without a list, the pool is partial
+		}
 		pool.Config = self.RaftPeers
-		pool.Members, _ = probe.ReadMembers(ctx, r.config.Agent, cluster.LAN) // without a list, the pool is partial
 		pool.Partial, pool.EventClock = len(pool.Members) < max(self.LAN.Members, 1), self.LAN.EventClock
-	case r.facts.Members != nil && r.config.Pool == cluster.LAN:
+	case listed:
 		pool.Members = []cluster.Member{self.Member}
 		for _, server := range r.facts.Members.Servers {
 			pool.Members = append(pool.Members, *server)

@@ -51,6 +51,9 @@ func NewMemberList(members []cluster.Member, self *cluster.Self, pool cluster.Po
 	return l
 }
 
+// All gives the list as the agent did.
+func (l *MemberList) All() []cluster.Member { return l.members }
+
 // at finds the member that an address matches, other than the agent. It
 // prefers an alive one, and then one on the same port.
 func (l *MemberList) at(addr netip.AddrPort, portMatters bool) *cluster.Member {
