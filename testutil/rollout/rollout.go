@@ -55,6 +55,12 @@ func Run(ctx context.Context, plan Plan) (Cost, error) {
 	time.Sleep(time.Second) // so that there are writes to lose, even if the leader is the first to stop
 	began := time.Now()
 	err := r.restartAll(ctx)
+	if r.Gate == nil {
+		// All were down at once. Consul tries its snapshot only at its start, so the first back may stay alone.
+		for _, server := range r.Servers[1:] {
+			err = cmp.Or(err, server.Join(r.Servers[0]))
+		}
+	}
 	for _, server := range r.Servers {
 		err = cmp.Or(err, consultest.Poll(ctx, func() error { return put(ctx, server, "done") }))
 	}
