@@ -44,6 +44,8 @@ func TestServersThatLookWellAndDoNotCount(t *testing.T) {
 		refused(t, leader, "--safe-to-stop", other.Name())
 		wait(t, asker, "--caught-up", "--voters=2").WantCode(0)
 		wait(t, client, "--safe-to-stop").WantCode(0)
+		// This also moves the client off that server, through which the next step would find no leader.
+		wait(t, client, "--voters=2", operator).WantCode(0)
 
 		second := command(asker.Agent, "wait", "--safe-to-stop").Start(t)
 		consultest.PutData(t, leader, "missed")
@@ -56,9 +58,7 @@ func TestServersThatLookWellAndDoNotCount(t *testing.T) {
 	})
 
 	step("without power", func(t *testing.T, leader, asker, other *agent) {
-		// The client agent's own calls pass, since it may keep to that server, and would then name no leader.
-		netns.Drop(t, netns.OnTheWay, "ip saddr != %s ip daddr %s tcp dport %d",
-			client.IP(), other.IP(), other.RPCAddr().Port())
+		netns.Drop(t, netns.OnTheWay, "ip daddr %s tcp dport %d", other.IP(), other.RPCAddr().Port())
 		refused(t, leader, "--safe-to-stop", other.Name()+" does not answer")
 		refused(t, asker, "--voters=3", other.Name()+" does not answer")
 		wait(t, client, "--voters=3", operator, "--timeout=4s").WantCode(1).WantOutput("2 of 3 voters")
