@@ -71,9 +71,17 @@ func TestTheOnlyServerIsRebuiltAtItsAddress(t *testing.T) {
 			got.Exits(1, "not_listed")
 			return nil
 		})
+		if s.hiddenKey { // nothing tells the rebuilt server from a stranger at its address
+			s.try(client, server.Target()).Exits(1, "not_listed").Says("gossip key")
+			consultest.WantJoins(t, client, 0)
+			return
+		}
 		s.ensure(client, server.Target()).Exits(0, "joined").Confirmed(true)
 		if !lists(server, client) {
 			t.Errorf("the server has %v", server.Members())
+		}
+		if client.Joins() == 0 {
+			t.Error(errMended)
 		}
 	})
 }
