@@ -56,7 +56,7 @@ func Run(ctx context.Context, plan Plan) (Cost, error) {
 	began := time.Now()
 	err := r.restartAll(ctx)
 	if r.Gate == nil {
-		// All were down at once. Consul tries its snapshot only at its start, so the first back may stay alone.
+		// Consul tries its snapshot only at its start, so if all were down at once, the first back may stay alone.
 		for _, server := range r.Servers[1:] {
 			err = cmp.Or(err, server.Join(r.Servers[0]))
 		}

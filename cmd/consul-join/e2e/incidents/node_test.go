@@ -179,12 +179,9 @@ func TestServicesThatTheAgentMayNotRegister(t *testing.T) {
 	// These can't read the catalog either, and must not take it for empty.
 	for hint, acls := range map[string]bool{"give it no token": true, "acl.enabled off": false} {
 		// It outlives the subtest, or the other one's doctor would meet a member that has just died.
-		client := consultest.New(t, config{ACL: acls, DefaultGossip: true, Extra: `
+		client := newClient(t, server, config{ACL: acls, DefaultGossip: true, Extra: `
 			acl { tokens { agent = "" } }
 			service { name = "web" }`})
-		client.Join(server)
-		client.WaitLeader()
-		client.WaitRegistered()
 		t.Run(hint, func(t *testing.T) {
 			t.Parallel()
 			if got := doctor(t, client); acls { // the agent itself hides the service from the token that registers it
