@@ -75,6 +75,11 @@ func (c *Client) SetGuard(guard func(ctx context.Context, peer net.Addr) error) 
 // Close releases the client's idle connections.
 func (c *Client) Close() { c.api.Close() }
 
+// Shutdown is Close, and waits until the agent has finished with every request,
+// cancelled ones too, or ctx ends. Call it before a program exits beside an agent
+// that may be leaving: a broken connection can cut that leave short.
+func (c *Client) Shutdown(ctx context.Context) { c.api.Shutdown(ctx) }
+
 // agent keeps a nil Client nil.
 func (c *Client) agent() cluster.Agent {
 	if c == nil {

@@ -3,10 +3,13 @@ package main
 import (
 	"context"
 	"log/slog"
+	"time"
 
 	"github.com/consul-join/consul-join/cmd/consul-join/internal/consulconfig"
 	"github.com/consul-join/consul-join/join"
 )
+
+const lastAnswerLimit = 3 * time.Second
 
 // reloader makes a new set-up when the agent restarts, or its configuration, its stored tokens or a TLS file changes.
 // Token and key files need none: they are read each time they are used.
@@ -28,7 +31,9 @@ func (r *reloader) load(ctx context.Context) (*join.Config, error) {
 }
 
 func (r *reloader) use(s *setup) *join.Config {
-	r.close()
+	if r.current != nil {
+		r.current.client.Close()
+	}
 	r.current, r.tlsPrint = s, fingerprintFiles(s.tlsFiles)
 	for _, warning := range append(s.agent.Lost(), s.warnings...) {
 		r.log.Warn(warning)
@@ -66,10 +71,11 @@ func (r *reloader) reload(ctx context.Context) (*join.Config, error) {
 	return r.use(s), nil
 }
 
+// close waits a little for the agent's last answers, since it may be leaving.
 func (r *reloader) close() {
-	if r.current != nil {
-		r.current.client.Close()
-	}
+	ctx, cancel := context.WithTimeout(context.Background(), lastAnswerLimit)
+	defer cancel()
+	r.current.client.Shutdown(ctx)
 }
 
 func fingerprintFiles(names []string) string {

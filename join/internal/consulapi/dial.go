@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/consul-join/consul-join/internal/pemfile"
@@ -23,6 +24,7 @@ type dialer struct {
 	tryIPv6 bool
 	tls     *tls.Config
 	guard   Guard // may be nil
+	open    atomic.Int64
 }
 
 func newDialer(ctx context.Context, address *url.URL, config Config) (*dialer, error) {
@@ -83,6 +85,9 @@ func (d *dialer) dial(ctx context.Context, _, hostPort string) (net.Conn, error)
 			_ = conn.Close()
 			return nil, &net.OpError{Op: "dial", Net: conn.RemoteAddr().Network(), Addr: conn.RemoteAddr(), Err: err}
 		}
+	}
+	if raw, is := conn.(socket); is {
+		conn = linger(raw, &d.open)
 	}
 	if d.address.Scheme == "https" {
 		ctx, cancel := context.WithTimeout(ctx, handshakeLimit)
