@@ -148,7 +148,8 @@ func (s securedSite) rotateKey() {
 
 	// encrypt still has the old key, with which preflight would refuse the start.
 	s.dns.SetAddrs("consul.example.com", s.server.IP())
-	s.run("systemctl stop consul; rm /opt/consul/serf/local.snapshot; systemctl start " + watcher)
+	s.run("systemctl stop consul; rm /opt/consul/serf/local.snapshot; systemctl start consul")
+	s.await("systemctl is-active " + watcher)
 	s.wantShop()
 }
 
@@ -204,6 +205,26 @@ func TestParametersOfTheClass(t *testing.T) {
 		n.apply(class("targets => ['"+server.Target()+"']")).Want(n.t, changed)
 		server.WaitStatus(n.consul.Name(), consultest.Alive)
 		n.run("test ! -e /etc/consul/consul-join-preflight.hcl")
+	})
+
+	n.step("a crash that systemd mends does not end the wait", func() {
+		const dropIn = "/etc/systemd/system/consul.service.d/crash.conf"
+		n.write(dropIn, `[Service]
+			ExecStart=
+			ExecStart=sh -c 'mkdir /opt/consul/crashed && { sleep 1; exit 2; }; exec consul agent -config-dir=/etc/consul/'`)
+		n.run("systemctl stop consul; systemctl daemon-reload")
+		n.apply(class("targets => ['"+server.Target()+"']")).Want(n.t, changed)
+		n.want(watcher, "ActiveState", "active")
+		n.run("test -d /opt/consul/crashed; rm " + dropIn + "; systemctl daemon-reload")
+	})
+
+	n.step("a watcher that fails ends the wait", func() {
+		n.run("systemctl stop " + watcher)
+		bad := class("targets => ['" + server.Target() + "'], settings => { interval => soon }")
+		n.apply(bad).Want(n.t, changed|failed, "soon")
+		if log := n.run("journalctl --sync; journalctl -u " + watcher); strings.Count(log, "status=64") != 1 {
+			n.t.Fatalf("want one failed start:\n%s", log)
+		}
 	})
 
 	n.step("new settings reach the watcher as they are, and spare the agent", func() {

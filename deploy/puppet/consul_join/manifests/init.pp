@@ -151,6 +151,14 @@ class consul_join (
   # Not systemctl status, which shows command lines, and so perhaps a secret.
   $show_logs = "journalctl --sync; journalctl -o cat -n 20 -u consul.service; journalctl -o cat -n 20 -u ${watcher}"
 
+  # An agent that crashes takes the watcher's start with it. Wait again only if systemd brings the agent
+  # back and the watcher has not failed: a new start would undo a refusal by preflight.
+  $start = @("SHELL"/L$)
+    until systemctl start ${watcher}; do sleep 1; \
+    systemctl is-active consul.service | grep -Eqx "active|activating" && \
+    systemctl show -p Result ${watcher} | grep -qx Result=success || exit 1; done
+    |- SHELL
+
   # An agent that is down (69), or sees no second server (1), has no quorum to keep, and could never pass.
   $wait = 'consul-join wait --wan=false'
   $gate = @("SHELL"/L$)
@@ -208,7 +216,7 @@ class consul_join (
   }
 
   -> exec { 'consul-join: start the watcher, and wait for the join':
-    command => "timeout ${timeout} systemctl start ${watcher} || { ${show_logs}; exit 1; }",
+    command => "timeout ${timeout} sh -c '${start}' || { ${show_logs}; exit 1; }",
     unless  => [['systemctl', 'is-active', $watcher]],
     path    => $path,
     timeout => $timeout + 30,
