@@ -18,6 +18,12 @@ func startWarnings(ctx context.Context, node *cluster.NodeSettings, hasTargets b
 	if node == nil || node.Host == nil {
 		return diagnose.Result{}
 	}
+	// On a busy host these take seconds, and a verdict that waits for them past the deadline is lost.
+	if deadline, has := ctx.Deadline(); has {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, time.Until(deadline)/2)
+		defer cancel()
+	}
 	obstacles := node.Host.Obstacles(ctx, false)
 	if node.NoServerNamed && !hasTargets {
 		obstacles = append(obstacles, diagnose.NoServerNamed())

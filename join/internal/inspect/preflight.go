@@ -94,12 +94,14 @@ func Preflight(ctx context.Context, config PreflightConfig, network probe.Networ
 	bug := cluster.Catch(func() {
 		var own diagnose.Result
 		cluster.Together(
-			func() { p.gather(ctx) },
+			func() {
+				p.gather(ctx)
+				verdict = p.judge()
+			},
 			func() {
 				own = startWarnings(ctx, config.Node, len(config.Targets)+len(config.Offered)+len(config.Written) > 0)
 			},
 		)
-		verdict = p.judge()
 		verdict.Add(own)
 	})
 	if bug != nil {
