@@ -14,7 +14,9 @@ func TestTheClassGatesTheRestartOfAServer(t *testing.T) {
 		Extra: `autopilot { cleanup_dead_servers = false }`,
 	})
 	n := newPuppetNode(t, config)
-	n.run("systemctl enable --now --no-block consul")
+	// Or else systemd restarts it after 90 s, which a Puppet run on a busy machine can take.
+	n.write("/etc/systemd/system/consul.service.d/start.conf", "[Service]\nTimeoutStartSec=infinity\n")
+	n.run("systemctl daemon-reload; systemctl enable --now --no-block consul")
 	n.await(n.journal(agent) + " | grep 'Consul agent running'")
 	steady, other := consultest.New(t, config), consultest.New(t, config)
 	steady.Join(n.consul)
