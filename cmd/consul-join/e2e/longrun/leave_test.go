@@ -41,7 +41,10 @@ func TestAStopInMidRequestLetsTheAgentLeave(t *testing.T) {
 
 			if command == "watch" {
 				parent.Signal(syscall.SIGTERM)
+				// Consul 1.7 can swallow its first SIGTERM, and no run is there to repeat it.
+				again := time.AfterFunc(20*time.Second, func() { _ = syscall.Kill(pid, syscall.SIGTERM) })
 				parent.WaitOutput("Gracefully shutting down")
+				again.Stop()
 			}
 			// Suspended, the agent leaves the watcher's next request open.
 			must(t, syscall.Kill(pid, syscall.SIGSTOP))

@@ -15,12 +15,13 @@ import (
 	"github.com/consul-join/consul-join/internal/ownchild"
 )
 
-// Consul swallows a signal that arrives while it starts, so one sent that early
-// is repeated. A second signal also cuts a graceful leave short, so the repeat
-// waits longer than a leave takes, and a child past its start never gets one.
+// Consul swallows a signal that arrives while it starts, and 1.7 can swallow its
+// first one at any age, so a stop is repeated. A second signal cuts a graceful
+// leave short, so the repeat waits for one to end.
 const (
-	startUpTime = 10 * time.Second
-	repeatAfter = 5 * time.Second
+	startUpTime  = 10 * time.Second
+	usualLeave   = 5 * time.Second
+	longestLeave = 16 * time.Second // Consul gives up after 15
 )
 
 // Process is a running program. Its methods are safe for concurrent use.
@@ -135,9 +136,9 @@ func (p *Process) supervise(signals chan os.Signal) {
 			close(p.stopping)
 		}
 		forward(p.process, sig)
-		repeat = nil
+		repeat = time.After(longestLeave)
 		if time.Since(p.started) < startUpTime && p.grace > 0 {
-			repeat = time.After(min(repeatAfter, p.grace/2))
+			repeat = time.After(min(usualLeave, p.grace/2))
 		}
 	}
 	for {

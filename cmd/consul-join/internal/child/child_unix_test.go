@@ -233,22 +233,29 @@ func TestEarlySIGTERMIsRepeated(t *testing.T) {
 	a.finishWith(5, "swallowed\ntold to stop\n")
 }
 
-// A second signal would cut Consul's graceful leave short.
-func TestLaterSIGTERMIsNotRepeated(t *testing.T) {
+// A second signal would cut Consul's graceful leave short, which may take 15 s.
+func TestLaterSIGTERMIsRepeatedOnlyAfterALeave(t *testing.T) {
 	t.Parallel()
 	cmd := exec.CommandContext(t.Context(), os.Args[0], "listener")
 	cmd.SysProcAttr = detached()
 	a := (&actor{Cmd: cmd, t: t}).start()
 	a.expect("listening")
 	p := &Process{
-		process: a.Process, started: time.Now().Add(-startUpTime), grace: 2 * time.Second,
+		process: a.Process, started: time.Now().Add(-startUpTime), grace: time.Minute,
 		stopping: make(chan struct{}), exited: make(chan struct{}),
 	}
 	defer close(p.exited)
 	signals := make(chan os.Signal, 1)
 	signals <- syscall.SIGTERM
+	asked := time.Now()
 	go p.supervise(signals)
-	a.finishWith(-1, "terminated\n")
+	a.expect("terminated")
+	a.expect("terminated")
+	if took := time.Since(asked); took < 15*time.Second {
+		t.Errorf("repeated after %v", took)
+	}
+	a.signal(syscall.SIGUSR2)
+	a.finishWith(7, "")
 }
 
 func TestStopKillsTheWholeGroupAfterTheGrace(t *testing.T) {
