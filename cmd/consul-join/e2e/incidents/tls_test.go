@@ -80,7 +80,6 @@ func cutSettings(t *testing.T, a *agent, names string) {
 func TestTheTLSSettingThatIsMissing(t *testing.T) {
 	t.Parallel()
 	cfg := config{CA: consultest.NewCA(), DefaultGossip: true}
-	server := newServer(t, cfg)
 	for missing, says := range map[string]string{
 		"verify_outgoing|verify_server_hostname": "set verify_outgoing",
 		"cert_file|key_file|verify_incoming":     "give it cert_file",
@@ -89,7 +88,8 @@ func TestTheTLSSettingThatIsMissing(t *testing.T) {
 			if strings.HasPrefix(missing, "cert_file") {
 				consultest.NeedVersion(t, 1, 8) // 1.7 crashes
 			}
-			client := consultest.NewUnstarted(t, cfg)
+			// In a shared pool, doctor would find the other case's dead client.
+			server, client := newServer(t, cfg), consultest.NewUnstarted(t, cfg)
 			cutSettings(t, client, missing)
 			client.Start()
 			client.Join(server)
