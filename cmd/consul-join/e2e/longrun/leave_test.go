@@ -50,7 +50,7 @@ func TestAStopInMidRequestLetsTheAgentLeave(t *testing.T) {
 			must(t, syscall.Kill(pid, syscall.SIGSTOP))
 			time.Sleep(time.Second)
 			w.Signal(syscall.SIGTERM)
-			consultest.Eventually(t, func() error { n, _ := systemd.heard("STOPPING=1"); return positive("STOPPING", n) })
+			systemd.waitFor(w, "STOPPING=1", 1)
 			time.Sleep(100 * time.Millisecond) // for a watcher that would exit at once
 			must(t, syscall.Kill(pid, syscall.SIGCONT))
 
