@@ -6,7 +6,7 @@ import (
 	"net/url"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/consulapi"
+	"github.com/consul-join/consul-join/join/internal/wire/consulapi"
 )
 
 // ClientConfig says how to reach an agent's HTTP API. No environment variable

@@ -35,7 +35,7 @@ var importRules = []struct{ why, files, except, imports string }{
 	{"consul/api takes settings from the environment", `^(discover|join|cmd)/`, `/e2e/`, `hashicorp/consul/api`},
 	{"the Prometheus client slows the start of every command", `^(discover|join|cmd|internal)/`, "",
 		`^github.com/prometheus/c`},
-	{"one adapter knows memberlist", `^(discover|join|cmd)/`, `^join/internal/gossip/|/e2e/`, `hashicorp/memberlist`},
+	{"one adapter knows memberlist", `^(discover|join|cmd)/`, `^join/internal/wire/gossip/|/e2e/`, `hashicorp/memberlist`},
 	{"the libraries neither log nor take signals", `^(discover|join)/`, `^join/internal/simulation/`, `^(log|log/slog|os/signal)$`},
 	{"the cloud SDKs stay in their own binary", `.`, `^cmd/consul-join-cloud/`, `go-discover`},
 }

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/consulapi"
 	"github.com/consul-join/consul-join/join/internal/probe"
-	"github.com/consul-join/consul-join/join/internal/serverrpc"
+	"github.com/consul-join/consul-join/join/internal/wire/consulapi"
+	"github.com/consul-join/consul-join/join/internal/wire/serverrpc"
 )
 
 const (

@@ -5,8 +5,8 @@ import (
 	"context"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/consulapi"
 	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/wire/consulapi"
 )
 
 func (e *examination) readCatalog(ctx context.Context) {

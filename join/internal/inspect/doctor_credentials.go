@@ -5,7 +5,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/diagnose"
-	"github.com/consul-join/consul-join/join/internal/serverrpc"
+	"github.com/consul-join/consul-join/join/internal/wire/serverrpc"
 )
 
 // classifyToken finds out whether the token is the recovery token, which no

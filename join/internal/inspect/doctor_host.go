@@ -10,7 +10,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/diagnose"
-	"github.com/consul-join/consul-join/join/internal/gossip"
+	"github.com/consul-join/consul-join/join/internal/wire/gossip"
 )
 
 // startWarnings says, for preflight, what would stop the agent's start. node may be nil.

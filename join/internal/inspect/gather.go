@@ -8,10 +8,10 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/diagnose"
-	"github.com/consul-join/consul-join/join/internal/gossip"
 	"github.com/consul-join/consul-join/join/internal/probe"
 	"github.com/consul-join/consul-join/join/internal/round"
 	"github.com/consul-join/consul-join/join/internal/targets"
+	"github.com/consul-join/consul-join/join/internal/wire/gossip"
 )
 
 // gatherer turns addresses into pools, with their servers' own words, for doctor, survey and preflight.

@@ -8,7 +8,7 @@ import (
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/diagnose"
 	"github.com/consul-join/consul-join/join/internal/probe"
-	"github.com/consul-join/consul-join/join/internal/serverrpc"
+	"github.com/consul-join/consul-join/join/internal/wire/serverrpc"
 )
 
 func (s *surveyor) adviseRecovery(ctx context.Context, findings []cluster.Finding) {

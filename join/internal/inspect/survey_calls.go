@@ -7,7 +7,7 @@ import (
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/diagnose"
 	"github.com/consul-join/consul-join/join/internal/probe"
-	"github.com/consul-join/consul-join/join/internal/serverrpc"
+	"github.com/consul-join/consul-join/join/internal/wire/serverrpc"
 )
 
 // callAcross has one server of each datacenter call each other datacenter, as a request with ?dc= does.

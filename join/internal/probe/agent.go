@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/consulapi"
+	"github.com/consul-join/consul-join/join/internal/wire/consulapi"
 )
 
 // The time for each read from the agent. None may stall a round.

@@ -9,7 +9,7 @@ import (
 	"github.com/consul-join/consul-join/discover"
 	"github.com/consul-join/consul-join/internal/hostnet"
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/gossip"
+	"github.com/consul-join/consul-join/join/internal/wire/gossip"
 )
 
 // Network is how the probes reach an address, and a stopped agent's data. [Host] is the real one.

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/gossip"
+	"github.com/consul-join/consul-join/join/internal/wire/gossip"
 )
 
 // Limit is the time for one probe. Two in a row fit into doctor's five seconds.

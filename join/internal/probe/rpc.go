@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/serverrpc"
+	"github.com/consul-join/consul-join/join/internal/wire/serverrpc"
 )
 
 // Request says how to call a server as the agent does, and whether it may be

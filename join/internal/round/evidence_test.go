@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/gossip"
 	"github.com/consul-join/consul-join/join/internal/memcluster"
+	"github.com/consul-join/consul-join/join/internal/wire/gossip"
 )
 
 func TestANodeAtANewIPIsListedSoonAfterItsNameIsFree(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/consul-join/consul-join/discover"
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/gossip"
+	"github.com/consul-join/consul-join/join/internal/wire/gossip"
 )
 
 var runMutants = flag.Bool("mutants", false, "mislead the rule in several ways, and expect the simulation to "+
