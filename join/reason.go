@@ -7,50 +7,50 @@ import "github.com/consul-join/consul-join/join/internal/cluster"
 // method ExitCode gives the code that the consul-join command exits with: 0
 // success, 1 not joined, 64 bad input, 68 unresolved, 69 no agent, 70 a bug, 77
 // denied and 78 refused.
-type Reason = cluster.Reason
+type Reason = cluster.Code
 
 // The reasons.
 const (
-	ReasonJoined       = cluster.ReasonJoined
-	ReasonAloneAllowed = cluster.ReasonAloneAllowed
-	ReasonResolved     = cluster.ReasonResolved
-	ReasonConditionMet = cluster.ReasonConditionMet
+	ReasonJoined       = cluster.CodeJoined
+	ReasonAloneAllowed = cluster.CodeAloneAllowed
+	ReasonResolved     = cluster.CodeResolved
+	ReasonConditionMet = cluster.CodeConditionMet
 
-	ReasonJoinNeeded     = cluster.ReasonJoinNeeded
-	ReasonNotJoined      = cluster.ReasonNotJoined
-	ReasonNotListed      = cluster.ReasonNotListed
-	ReasonNotReady       = cluster.ReasonNotReady
-	ReasonRequireUnmet   = cluster.ReasonRequireUnmet
-	ReasonUnsure         = cluster.ReasonUnsure
-	ReasonConditionUnmet = cluster.ReasonConditionUnmet
-	ReasonInterrupted    = cluster.ReasonInterrupted
+	ReasonJoinNeeded     = cluster.CodeJoinNeeded
+	ReasonNotJoined      = cluster.CodeNotJoined
+	ReasonNotListed      = cluster.CodeNotListed
+	ReasonNotReady       = cluster.CodeNotReady
+	ReasonRequireUnmet   = cluster.CodeRequireUnmet
+	ReasonUnsure         = cluster.CodeUnsure
+	ReasonConditionUnmet = cluster.CodeConditionUnmet
+	ReasonInterrupted    = cluster.CodeInterrupted
 
-	ReasonConnectionRefused = cluster.ReasonConnectionRefused
-	ReasonNoAnswer          = cluster.ReasonNoAnswer
-	ReasonDialFailed        = cluster.ReasonDialFailed
-	ReasonJoinFailed        = cluster.ReasonJoinFailed
-	ReasonStale             = cluster.ReasonStale
-	ReasonNotAllowed        = cluster.ReasonNotAllowed
+	ReasonConnectionRefused = cluster.CodeConnectionRefused
+	ReasonNoAnswer          = cluster.CodeNoAnswer
+	ReasonDialFailed        = cluster.CodeDialFailed
+	ReasonJoinFailed        = cluster.CodeJoinFailed
+	ReasonStale             = cluster.CodeStale
+	ReasonNotAllowed        = cluster.CodeNotAllowed
 
-	ReasonUsage            = cluster.ReasonUsage
-	ReasonUnresolved       = cluster.ReasonUnresolved
-	ReasonAgentUnreachable = cluster.ReasonAgentUnreachable
-	ReasonAgentLeft        = cluster.ReasonAgentLeft
-	ReasonBug              = cluster.ReasonBug
+	ReasonUsage            = cluster.CodeUsage
+	ReasonUnresolved       = cluster.CodeUnresolved
+	ReasonAgentUnreachable = cluster.CodeAgentUnreachable
+	ReasonAgentLeft        = cluster.CodeAgentLeft
+	ReasonBug              = cluster.CodeBug
 
-	ReasonAccessDenied    = cluster.ReasonAccessDenied
-	ReasonTLSFailed       = cluster.ReasonTLSFailed
-	ReasonMembersFiltered = cluster.ReasonMembersFiltered
+	ReasonAccessDenied    = cluster.CodeAccessDenied
+	ReasonTLSFailed       = cluster.CodeTLSFailed
+	ReasonMembersFiltered = cluster.CodeMembersFiltered
 
-	ReasonWrongPool       = cluster.ReasonWrongPool
-	ReasonWrongDatacenter = cluster.ReasonWrongDatacenter
-	ReasonWrongGossipKey  = cluster.ReasonWrongGossipKey
-	ReasonNotGossipPort   = cluster.ReasonNotGossipPort
-	ReasonNameConflict    = cluster.ReasonNameConflict
-	ReasonNodeIDConflict  = cluster.ReasonNodeIDConflict
-	ReasonWouldMerge      = cluster.ReasonWouldMerge
-	ReasonSplitBrain      = cluster.ReasonSplitBrain
-	ReasonServersPaused   = cluster.ReasonServersPaused
-	ReasonUnconfirmed     = cluster.ReasonUnconfirmed
-	ReasonWANUnavailable  = cluster.ReasonWANUnavailable
+	ReasonWrongPool       = cluster.CodeWrongPool
+	ReasonWrongDatacenter = cluster.CodeWrongDatacenter
+	ReasonWrongGossipKey  = cluster.CodeWrongGossipKey
+	ReasonNotGossipPort   = cluster.CodeNotGossipPort
+	ReasonNameConflict    = cluster.CodeNameConflict
+	ReasonNodeIDConflict  = cluster.CodeNodeIDConflict
+	ReasonWouldMerge      = cluster.CodeWouldMerge
+	ReasonSplitBrain      = cluster.CodeSplitBrain
+	ReasonServersPaused   = cluster.CodeServersPaused
+	ReasonUnconfirmed     = cluster.CodeUnconfirmed
+	ReasonWANUnavailable  = cluster.CodeWANUnavailable
 )

@@ -67,10 +67,10 @@ func TestSurveyNeedsNoAgentAndLeavesNothingBehind(t *testing.T) {
 
 func TestSurveyThatReadsNothing(t *testing.T) {
 	t.Parallel()
-	wantOnlyFinding(t, join.Survey(t.Context(), join.SurveyConfig{}), 64, join.Code(join.ReasonUsage))
-	wantOnlyFinding(t, surveyAt(t.Context(), t, netfault.HugeLength(t, netip.AddrPort{}).Addr()), 1, join.Code(join.ReasonUnconfirmed))
+	wantOnlyFinding(t, join.Survey(t.Context(), join.SurveyConfig{}), 64, join.ReasonUsage)
+	wantOnlyFinding(t, surveyAt(t.Context(), t, netfault.HugeLength(t, netip.AddrPort{}).Addr()), 1, join.ReasonUnconfirmed)
 
 	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 	defer cancel()
-	wantOnlyFinding(t, surveyAt(ctx, t, netfault.Stall(t, netip.AddrPort{}).Addr()), 1, join.Code(join.ReasonNoAnswer))
+	wantOnlyFinding(t, surveyAt(ctx, t, netfault.Stall(t, netip.AddrPort{}).Addr()), 1, join.ReasonNoAnswer)
 }

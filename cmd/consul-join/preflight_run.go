@@ -69,7 +69,7 @@ func (f *flight) programWithServers(in *invocation) []string {
 
 // lacksServers reports whether the agent would start in vain, where a later try may find an address.
 func (f *flight) lacksServers() bool {
-	unresolved := slices.ContainsFunc(f.Findings, func(finding join.Finding) bool { return finding.Code == join.Code(join.ReasonUnresolved) })
+	unresolved := slices.ContainsFunc(f.Findings, func(finding join.Finding) bool { return finding.Code == join.ReasonUnresolved })
 	return f.Clear && unresolved && len(f.Addresses) == 0 && f.files.AutoEncrypt && len(f.files.RetryJoinLAN) == 0 && f.files.JoinFile == ""
 }
 

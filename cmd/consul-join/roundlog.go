@@ -80,7 +80,7 @@ func (c *roundLog) record(report join.Report) {
 		attributes = append(attributes, slog.String("next", report.Hint))
 	}
 	// A finding under the round's own reason only repeats it.
-	repeats := func(f join.Finding) bool { return f.Code == join.Code(report.Reason) }
+	repeats := func(f join.Finding) bool { return f.Code == report.Reason }
 	findings := slices.DeleteFunc(slices.Clone(report.Findings), repeats)
 	due := c.due(findings, report.Ready)
 	if report.Ready {

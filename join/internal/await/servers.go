@@ -24,7 +24,7 @@ func (w *waiter) checkServers(
 	ctx context.Context, self *cluster.Self, denial *cluster.Error, raft *cluster.Raft, parts *conditionParts,
 ) *cluster.Error {
 	if w.own.api, _ = w.agent.(*consulapi.Client); w.own.api == nil {
-		return cluster.Fail(cluster.ReasonUsage, "servers can be counted only through a Client")
+		return cluster.Fail(cluster.CodeUsage, "servers can be counted only through a Client")
 	}
 	if self != nil && self.IsServer() {
 		*raft, _ = probe.ReadRaft(ctx, w.agent)
@@ -38,7 +38,7 @@ func (w *waiter) checkServers(
 	case !isClient && (w.CaughtUp || w.SafeToStop):
 		return w.denied(denial)
 	case w.CaughtUp:
-		return cluster.Fail(cluster.ReasonUsage, "only a server can catch up, and this agent is a client").
+		return cluster.Fail(cluster.CodeUsage, "only a server can catch up, and this agent is a client").
 			WithHint("wait for a leader instead, with --leader")
 	case w.SafeToStop:
 		parts.add(true, "no need of this agent for its quorum (it is a client)")
@@ -58,7 +58,7 @@ func (w *waiter) checkOnServer(
 	switch {
 	case w.lockedOut != "" && (w.CaughtUp || w.SafeToStop):
 		w.hopeless = true
-		return cluster.Fail(cluster.ReasonConditionUnmet, "no server can be counted: %s", w.lockedOut).WithHint(needTLSFiles)
+		return cluster.Fail(cluster.CodeConditionUnmet, "no server can be counted: %s", w.lockedOut).WithHint(needTLSFiles)
 	case w.lockedOut != "":
 		return w.checkVotersWithToken(ctx, self, raft, parts)
 	}
@@ -129,8 +129,8 @@ func (w *waiter) checkVotersWithToken(
 		return nil
 	}
 	health, err := api.ServerHealth(briefly)
-	if err != nil && cluster.AsFailure(err, cluster.ReasonAgentUnreachable).Reason == cluster.ReasonAccessDenied {
-		return w.denied(cluster.Fail(cluster.ReasonAccessDenied, "the token may not read which servers are voters").
+	if err != nil && cluster.AsFailure(err, cluster.CodeAgentUnreachable).Reason == cluster.CodeAccessDenied {
+		return w.denied(cluster.Fail(cluster.CodeAccessDenied, "the token may not read which servers are voters").
 			WithHint(needOperatorRead))
 	} else if err != nil {
 		parts.add(false, explained(cluster.Count(w.Voters, "voter", "voters"),

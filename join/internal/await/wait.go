@@ -98,7 +98,7 @@ func Wait(ctx context.Context, agent cluster.Agent, condition Condition, progres
 		if cluster.KindOf(report.Reason) != cluster.Denied {
 			w.deniedSince = time.Time{}
 		}
-		hopeless := w.hopeless || cluster.RefusedForGood(last.Reason) || last.Reason == cluster.ReasonUsage
+		hopeless := w.hopeless || cluster.RefusedForGood(last.Reason) || last.Reason == cluster.CodeUsage
 		if last.Joined || hopeless || !cluster.Sleep(ctx, pause) {
 			last.ElapsedSeconds = cluster.SecondsSince(began)
 			return last
@@ -115,7 +115,7 @@ func (w *waiter) poll(ctx context.Context) cluster.Report {
 	// A denial still shows that the API is up, and the leader needs no token.
 	self, denial := probe.ReadSelf(ctx, readSelf)
 	switch {
-	case denial != nil && denial.Reason != cluster.ReasonAccessDenied:
+	case denial != nil && denial.Reason != cluster.CodeAccessDenied:
 		return cluster.ReportOf(denial)
 	case self != nil && !self.Alive():
 		return cluster.ReportOf(wording.AgentLeft(self))
@@ -124,7 +124,7 @@ func (w *waiter) poll(ctx context.Context) cluster.Report {
 	}
 
 	var parts conditionParts
-	result := &cluster.Error{Reason: cluster.ReasonConditionUnmet}
+	result := &cluster.Error{Reason: cluster.CodeConditionUnmet}
 	if c.needsMembers() {
 		members, err := probe.ReadMembers(ctx, agent, c.Pool)
 		if err != nil {
@@ -132,7 +132,7 @@ func (w *waiter) poll(ctx context.Context) cluster.Report {
 		}
 		c.checkMembers(members, &parts)
 		if len(parts.missing) > 0 && filtered(members, self, c.Pool) {
-			result = cluster.Fail(cluster.ReasonMembersFiltered, ", as far as the token shows").WithHint(needNodeRead)
+			result = cluster.Fail(cluster.CodeMembersFiltered, ", as far as the token shows").WithHint(needNodeRead)
 		}
 	}
 	var raft cluster.Raft
@@ -158,9 +158,9 @@ func (w *waiter) poll(ctx context.Context) cluster.Report {
 		result.Message = "waiting for " + strings.Join(parts.missing, ", ") + result.Message
 		result.Hint = cmp.Or(result.Hint, parts.hint)
 	case len(parts.met) > 0:
-		result = cluster.Fail(cluster.ReasonConditionMet, "the pool has %s", strings.Join(parts.met, ", "))
+		result = cluster.Fail(cluster.CodeConditionMet, "the pool has %s", strings.Join(parts.met, ", "))
 	default:
-		result = cluster.Fail(cluster.ReasonConditionMet, "the agent answers")
+		result = cluster.Fail(cluster.CodeConditionMet, "the agent answers")
 	}
 	report := cluster.ReportOf(result)
 	report.Joined, report.Agent = len(parts.missing) == 0, cluster.NewAgentReport(self, c.Pool, raft)

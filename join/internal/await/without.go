@@ -24,7 +24,7 @@ func (w *waiter) checkWithout(
 		return err
 	}
 	if filtered(members, self, cluster.LAN) {
-		return w.denied(cluster.Fail(cluster.ReasonMembersFiltered, "the token does not show who has gone").
+		return w.denied(cluster.Fail(cluster.CodeMembersFiltered, "the token does not show who has gone").
 			WithHint(needNodeRead))
 	}
 	peers := make([]cluster.RaftPeer, len(raft.Peers))

@@ -40,16 +40,16 @@ func (f Finding) Hides(symptom Finding) bool {
 // keptOut has the causes that leave an agent alone, and leftOut those for which the cluster does not count it.
 var (
 	keptOut = []Code{
-		CodeSplitBrain, CodeAdvertiseUnreachable, CodeNotMet, Code(ReasonJoinNeeded), Code(ReasonWrongPool),
-		Code(ReasonWrongDatacenter), Code(ReasonWrongGossipKey), Code(ReasonNotGossipPort), Code(ReasonNameConflict),
-		Code(ReasonNodeIDConflict), Code(ReasonWouldMerge), Code(ReasonServersPaused), Code(ReasonUnconfirmed),
-		Code(ReasonWANUnavailable),
+		CodeSplitBrain, CodeAdvertiseUnreachable, CodeNotMet, CodeJoinNeeded, CodeWrongPool,
+		CodeWrongDatacenter, CodeWrongGossipKey, CodeNotGossipPort, CodeNameConflict,
+		CodeNodeIDConflict, CodeWouldMerge, CodeServersPaused, CodeUnconfirmed,
+		CodeWANUnavailable,
 	}
 	deadTargets = []Code{
-		Code(ReasonUnresolved), Code(ReasonNotAllowed), Code(ReasonConnectionRefused), Code(ReasonNoAnswer),
-		Code(ReasonDialFailed),
+		CodeUnresolved, CodeNotAllowed, CodeConnectionRefused, CodeNoAnswer,
+		CodeDialFailed,
 	}
-	leftOut = []Code{CodeSplitBrain, CodeAdvertiseUnreachable, Code(ReasonWrongGossipKey), Code(ReasonNameConflict)}
+	leftOut = []Code{CodeSplitBrain, CodeAdvertiseUnreachable, CodeWrongGossipKey, CodeNameConflict}
 )
 
 // A restart takes a moment, and an agent writes its services up to 3 s later. Consul holds a request for 7 s
@@ -75,13 +75,13 @@ var codes = []CodeInfo{{
 	Fix:    "Raise the path's MTU, or let fragments through.",
 }, {
 	Code: CodeMemberUnreachable, Severity: SeverityWarning, Passes: restart,
-	HiddenBy:     []Code{Code(ReasonWrongGossipKey), CodeAdvertiseUnreachable},
+	HiddenBy:     []Code{CodeWrongGossipKey, CodeAdvertiseUnreachable},
 	HiddenBySame: []Code{CodeRPCUnreachable},
 	Causes:       "A member that is listed alive answers nothing, or one server can't reach another.",
 	Fix:          "If it lasts, open the gossip port to it for TCP and UDP.",
 }, {
 	Code: CodeAdvertiseUnreachable, Severity: SeverityError,
-	HiddenBy: []Code{Code(ReasonNameConflict)},
+	HiddenBy: []Code{CodeNameConflict},
 	Causes: "Members can't reach the address or port that this agent advertises, so it flaps. Or a target leads to " +
 		"servers whose advertised addresses this host can't reach. It is a warning for a lone agent that is bound to " +
 		"loopback, as under `-dev`, and advertises another address.",
@@ -119,7 +119,7 @@ var codes = []CodeInfo{{
 	Fix:      "Start and join the rest, or lower `bootstrap_expect`.",
 }, {
 	Code: CodeBootstrapConflict, Severity: SeverityError,
-	HiddenBy: []Code{Code(ReasonJoinNeeded)},
+	HiddenBy: []Code{CodeJoinNeeded},
 	Causes:   "The servers' `bootstrap_expect` differ, or none is set to bootstrap.",
 	Fix:      "Give every server the same `bootstrap_expect`.",
 }, {
@@ -128,7 +128,7 @@ var codes = []CodeInfo{{
 	Fix:    "Run `ensure` on each server. Leave the data alone.",
 }, {
 	Code: CodeQuorumLost, Severity: SeverityError,
-	HiddenBy: []Code{Code(ReasonWrongGossipKey), Code(ReasonJoinNeeded), CodeNotMet},
+	HiddenBy: []Code{CodeWrongGossipKey, CodeJoinNeeded, CodeNotMet},
 	Causes:   "Half of the voters or more are gone. New servers can't take their place without a leader.",
 	Fix:      "Start the missing servers with their data. If they are gone for good, recover with `raft/peers.json`.",
 }, {
@@ -153,7 +153,7 @@ var codes = []CodeInfo{{
 	Fix:    "Mend the network, and leave the data alone.",
 }, {
 	Code: CodeServerNotInRaft, Severity: SeverityWarning, Passes: restart,
-	HiddenBy: []Code{CodeAdvertiseUnreachable, Code(ReasonNotListed), CodePoolPartitioned, CodeStaleRaftAddress},
+	HiddenBy: []Code{CodeAdvertiseUnreachable, CodeNotListed, CodePoolPartitioned, CodeStaleRaftAddress},
 	Causes:   "The leader has not made an alive server a Raft peer. It is an error on that server.",
 	Fix:      "If it lasts, read the leader's log, and check that it reaches that server's RPC port.",
 }, {
@@ -163,19 +163,19 @@ var codes = []CodeInfo{{
 		"come and go.",
 	Fix: "Give each server its old address, or one that no other has had.",
 }, {
-	Code: Code(ReasonNotListed), Severity: SeverityError, Passes: moment,
+	Code: CodeNotListed, Severity: SeverityError, Passes: moment,
 	HiddenBy: leftOut,
 	Causes: "The agent lists the cluster, but the cluster lacks the agent, or has it failed, left, or at an old " +
 		"address.",
 	Fix: "Run `ensure`. After a change of IP it takes up to 30 s. If it lasts, check `serf_lan_allowed_cidrs` on " +
 		"the servers.",
 }, {
-	Code: Code(ReasonNameConflict), Severity: SeverityError,
+	Code: CodeNameConflict, Severity: SeverityError,
 	Causes: "This agent's name is alive at another address, as after cloning, or two other members share one. A join " +
 		"would shut its gossip down.",
 	Fix: "Change `node_name`, or stop the other agent.",
 }, {
-	Code: Code(ReasonNodeIDConflict), Severity: SeverityError,
+	Code: CodeNodeIDConflict, Severity: SeverityError,
 	Causes: "Two names share a node ID, as after cloning or renaming a host.",
 	Fix:    "Delete `node-id` from the clone's data directory. After a rename, wait about 40 s.",
 }, {
@@ -185,7 +185,7 @@ var codes = []CodeInfo{{
 	Fix:      "Put the old ID back, or stop the agent and run `consul force-leave -prune`.",
 }, {
 	Code: CodeNotRegistered, Severity: SeverityError, Passes: restart,
-	HiddenBy: slices.Concat(leftOut, []Code{Code(ReasonNotListed), CodeNodeIDMismatch, CodeRateLimited}),
+	HiddenBy: slices.Concat(leftOut, []Code{CodeNotListed, CodeNodeIDMismatch, CodeRateLimited}),
 	Causes:   "The catalog lacks this node, or a service or check that the agent holds or has in its files.",
 	Fix:      "Mend the token that the message names. After a change to the files, run `consul reload`.",
 }, {
@@ -213,7 +213,7 @@ var codes = []CodeInfo{{
 	Fix:    "Restart it, or undo the change.",
 }, {
 	Code: CodeStaleEncrypt, Severity: SeverityWarning,
-	HiddenBy: []Code{Code(ReasonWrongGossipKey)},
+	HiddenBy: []Code{CodeWrongGossipKey},
 	Causes: "`encrypt` is not in the stored keyring, as after a rotation. The agent is locked out on the day that its " +
 		"data directory is emptied.",
 	Fix: "Set `encrypt` to the key in use.",
@@ -242,141 +242,141 @@ var codes = []CodeInfo{{
 		"certificate.",
 	Fix: "Name a server, or mend the finding that comes with this one.",
 }, {
-	Code: Code(ReasonAgentUnreachable), Severity: SeverityError,
+	Code: CodeAgentUnreachable, Severity: SeverityError,
 	Causes: "The local agent is down or frozen, or something else has its port.",
 	Fix:    "Start it, or correct `--http-addr`.",
 }, {
-	Code: Code(ReasonAgentLeft), Severity: SeverityError,
-	HiddenBy: []Code{Code(ReasonNameConflict)},
+	Code: CodeAgentLeft, Severity: SeverityError,
+	HiddenBy: []Code{CodeNameConflict},
 	Causes:   "The agent has left, or its gossip has shut down.",
 	Fix:      "Restart it.",
 }, {
-	Code: Code(ReasonAccessDenied), Severity: SeverityError,
+	Code: CodeAccessDenied, Severity: SeverityError,
 	Causes: "The agent refused the token, or its socket's permissions refuse this user.",
 	Fix:    "Use the recovery token, or a user that may open the socket.",
 }, {
-	Code: Code(ReasonTLSFailed), Severity: SeverityError,
+	Code: CodeTLSFailed, Severity: SeverityError,
 	Causes: "The API's certificate or ours was not accepted, or HTTP met HTTPS.",
 	Fix:    "Correct the scheme or the TLS flags.",
 }, {
-	Code: Code(ReasonMembersFiltered), Severity: SeverityError,
+	Code: CodeMembersFiltered, Severity: SeverityError,
 	Causes: "The token hides members, and no target is a Raft peer.",
 	Fix:    "Grant `node_prefix \"\"` read, or make a server a target.",
 }, {
-	Code: Code(ReasonJoinNeeded), Severity: SeverityError,
-	HiddenBy: []Code{CodeSplitBrain, Code(ReasonWrongGossipKey), CodeAdvertiseUnreachable, CodeNotMet},
+	Code: CodeJoinNeeded, Severity: SeverityError,
+	HiddenBy: []Code{CodeSplitBrain, CodeWrongGossipKey, CodeAdvertiseUnreachable, CodeNotMet},
 	Causes:   "A target is joinable, and this command does not join. It is a warning if the agent has servers.",
 	Fix:      "Run `ensure`, and `watch` to keep it so.",
 }, {
-	Code: Code(ReasonNotJoined), Severity: SeverityError,
+	Code: CodeNotJoined, Severity: SeverityError,
 	HiddenBy: slices.Concat(keptOut, deadTargets),
 	Causes: "No target could be joined, or with `--wan` no other datacenter is known. With a leader, the list is " +
 		"probably stale.",
 	Fix: "See each address's code in `explain`.",
 }, {
-	Code: Code(ReasonNotReady), Severity: SeverityError,
+	Code: CodeNotReady, Severity: SeverityError,
 	Causes: "With `--ready`: the agent is joined, but no leader answers through it.",
 	Fix:    "Run `doctor`.",
 }, {
-	Code: Code(ReasonRequireUnmet), Severity: SeverityError,
+	Code: CodeRequireUnmet, Severity: SeverityError,
 	Causes: "Fewer addresses match than `--require` asks for.",
 	Fix:    "Start the missing agents, or correct the targets.",
 }, {
-	Code: Code(ReasonUnsure), Severity: SeverityError,
+	Code: CodeUnsure, Severity: SeverityError,
 	Causes: "The agent's cluster may be working without showing it yet.",
 	Fix:    "Wait a few seconds. If it lasts, run `doctor`.",
 }, {
-	Code: Code(ReasonWrongPool), Severity: SeverityError,
+	Code: CodeWrongPool, Severity: SeverityError,
 	Causes: "A LAN target is on the WAN port, or the reverse.",
 	Fix:    "Correct the port, or add or drop `--wan`.",
 }, {
-	Code: Code(ReasonWrongDatacenter), Severity: SeverityError,
+	Code: CodeWrongDatacenter, Severity: SeverityError,
 	Causes: "The target is in another datacenter.",
 	Fix:    "Correct the targets. To federate, use `--wan` on a server.",
 }, {
-	Code: Code(ReasonWrongGossipKey), Severity: SeverityError,
+	Code: CodeWrongGossipKey, Severity: SeverityError,
 	Causes: "The keys differ, as after a missed rotation, or only one side has one.",
 	Fix:    "Correct `encrypt`, and remove the stored keyrings in `serf/`, which override it.",
 }, {
-	Code: Code(ReasonNotGossipPort), Severity: SeverityError,
+	Code: CodeNotGossipPort, Severity: SeverityError,
 	Causes: "Something other than Consul's gossip answers, often its HTTP API.",
 	Fix:    "Give the gossip port, or none.",
 }, {
-	Code: Code(ReasonWouldMerge), Severity: SeverityError,
+	Code: CodeWouldMerge, Severity: SeverityError,
 	HiddenBy: []Code{CodeSplitBrain},
 	Causes: "The agent is in a working cluster, and the target is another, or is a server that has left it and must " +
 		"rejoin from its own side.",
 	Fix: "Correct the targets. `--allow-merge` overrides it, and can corrupt both.",
 }, {
-	Code: Code(ReasonServersPaused), Severity: SeverityError,
+	Code: CodeServersPaused, Severity: SeverityError,
 	Causes: "The target is another cluster, and the agent's failed servers may return.",
 	Fix:    "Resume them, or stop them for good and send `watch` SIGHUP; `run` needs a restart.",
 }, {
-	Code: Code(ReasonUnconfirmed), Severity: SeverityWarning,
+	Code: CodeUnconfirmed, Severity: SeverityWarning,
 	Causes: "It can't be told whether two pools are one cluster, so no join is made.",
 	Fix:    "Give what the message says would settle it, such as the gossip key or the agent's certificate.",
 }, {
-	Code: Code(ReasonWANUnavailable), Severity: SeverityError,
+	Code: CodeWANUnavailable, Severity: SeverityError,
 	Causes: "`--wan` on a client, or on a server without a WAN port.",
 	Fix:    "Run it beside a server.",
 }, {
-	Code: Code(ReasonUnresolved), Severity: SeverityWarning,
+	Code: CodeUnresolved, Severity: SeverityWarning,
 	Causes: "A target gave no address. This and the next four are errors where the agent has nowhere else to turn.",
 	Fix:    "Try `resolve --verbose`. A name under `.consul` may only work once joined.",
 }, {
-	Code: Code(ReasonConnectionRefused), Severity: SeverityWarning, Passes: restart,
+	Code: CodeConnectionRefused, Severity: SeverityWarning, Passes: restart,
 	Causes: "The host is up, and nothing listens on that port.",
 	Fix:    "Start Consul there, or correct the port. If it runs, its `bind_addr` may be another address.",
 }, {
-	Code: Code(ReasonNoAnswer), Severity: SeverityWarning,
+	Code: CodeNoAnswer, Severity: SeverityWarning,
 	Causes: "The dial timed out.",
 	Fix:    "Check the host, and open the gossip port for TCP and UDP.",
 }, {
-	Code: Code(ReasonDialFailed), Severity: SeverityWarning,
+	Code: CodeDialFailed, Severity: SeverityWarning,
 	Causes: "The dial failed another way, such as with no route.",
 	Fix:    "Check the network.",
 }, {
-	Code: Code(ReasonNotAllowed), Severity: SeverityWarning,
+	Code: CodeNotAllowed, Severity: SeverityWarning,
 	Causes: "The address is outside `--allow-cidr`.",
 	Fix:    "Correct the target, or widen the networks.",
 }, {
-	Code:   Code(ReasonJoinFailed),
+	Code:   CodeJoinFailed,
 	Causes: "It accepts connections, but the agent's join failed.",
 	Fix:    "A reset means the RPC port, or a proxy with nothing behind it.",
 }, {
-	Code:   Code(ReasonStale),
+	Code:   CodeStale,
 	Causes: "The address is from an earlier answer, so it is not joined.",
 	Fix:    "Mend the target's DNS, file or program.",
 }, {
-	Code:   Code(ReasonJoined),
+	Code:   CodeJoined,
 	Causes: "The agent is in the targets' pool.",
 	Fix:    "None.",
 }, {
-	Code:   Code(ReasonAloneAllowed),
+	Code:   CodeAloneAllowed,
 	Causes: "It is alone and a target itself, with `--allow-alone`.",
 	Fix:    "Start the other servers.",
 }, {
-	Code:   Code(ReasonResolved),
+	Code:   CodeResolved,
 	Causes: "`resolve` found addresses.",
 	Fix:    "None.",
 }, {
-	Code:   Code(ReasonConditionMet),
+	Code:   CodeConditionMet,
 	Causes: "What `wait` waited for holds.",
 	Fix:    "None.",
 }, {
-	Code:   Code(ReasonConditionUnmet),
+	Code:   CodeConditionUnmet,
 	Causes: "`wait` ran out of time.",
 	Fix:    "Start what the message names.",
 }, {
-	Code:   Code(ReasonInterrupted),
+	Code:   CodeInterrupted,
 	Causes: "A signal stopped the command, which exits 128 plus the signal.",
 	Fix:    "Run it again.",
 }, {
-	Code:   Code(ReasonUsage),
+	Code:   CodeUsage,
 	Causes: "A bad command, flag, target or file, or no targets at all.",
 	Fix:    "The message names the text at fault.",
 }, {
-	Code:   Code(ReasonBug),
+	Code:   CodeBug,
 	Causes: "consul-join recovered from a panic.",
 	Fix:    "Report it, with the output.",
 }}

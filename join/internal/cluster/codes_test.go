@@ -15,7 +15,7 @@ var update = flag.Bool("update", false, "write the table of codes into docs/trou
 func TestEveryCodeAndReasonHasOneRow(t *testing.T) {
 	var declared, rows []Code
 	for _, file := range []string{"finding.go", "reason.go"} {
-		for _, match := range allMatches(t, file, `(?:Code|Reason) = "(\w+)"`) {
+		for _, match := range allMatches(t, file, `Code = "(\w+)"`) {
 			declared = append(declared, Code(match[1]))
 		}
 	}
@@ -51,8 +51,8 @@ func TestTheManualHasTheTable(t *testing.T) {
 	table.WriteString(head + "|---|---|---|---|---|\n")
 	for _, row := range codes {
 		var exit string
-		if _, isReason := reasons[Reason(row.Code)]; isReason {
-			exit = fmt.Sprint(Reason(row.Code).ExitCode())
+		if _, isReason := reasons[row.Code]; isReason {
+			exit = fmt.Sprint(row.Code.ExitCode())
 		}
 		fmt.Fprintf(&table, "| `%s` | %s | %s | %s | %s |\n", row.Code, exit, row.Severity, row.Causes, row.Fix)
 	}

@@ -11,7 +11,7 @@ import (
 
 // Error is a cause, in words, with the next step.
 type Error struct {
-	Reason  Reason
+	Reason  Code
 	Message string
 	Hint    string // empty for the reason's usual next step
 	Cause   error  // what it was made from, where that is known
@@ -23,7 +23,7 @@ func (f *Error) Unwrap() error { return f.Cause }
 func (f *Error) Error() string { return f.Message }
 
 // Fail makes a failure with the reason's usual next step.
-func Fail(reason Reason, format string, args ...any) *Error {
+func Fail(reason Code, format string, args ...any) *Error {
 	return &Error{Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
 
@@ -34,7 +34,7 @@ func (f *Error) WithHint(hint string) *Error {
 }
 
 // AsFailure gives an error whose cause is not known the fallback reason.
-func AsFailure(err error, fallback Reason) *Error {
+func AsFailure(err error, fallback Code) *Error {
 	if known, ok := errors.AsType[*Error](err); ok {
 		return known
 	}
@@ -46,7 +46,7 @@ func AsFailure(err error, fallback Reason) *Error {
 func Catch(work func()) (bug *Error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			bug = Fail(ReasonBug, "internal error: %v", cause)
+			bug = Fail(CodeBug, "internal error: %v", cause)
 		}
 	}()
 	work()

@@ -20,7 +20,6 @@ const (
 	CodeBootstrapConflict Code = "bootstrap_conflict"
 	CodeQuorumLost        Code = "quorum_lost"
 	CodeNoLeader          Code = "no_leader"
-	CodeSplitBrain        Code = "split_brain"
 	CodeServerNotInRaft   Code = "server_not_in_raft"
 	CodeStaleRaftAddress  Code = "stale_raft_address"
 	CodeNoRedundancy      Code = "no_redundancy"

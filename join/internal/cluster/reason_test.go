@@ -17,14 +17,14 @@ func allMatches(t *testing.T, file, pattern string) [][]string {
 }
 
 func TestEveryReasonIsInTheTableAndInTheDocs(t *testing.T) {
-	declared := allMatches(t, "reason.go", `Reason = "(\w+)"`)
+	declared := allMatches(t, "reason.go", `Code = "(\w+)"`)
 	if len(declared) != len(reasons) {
 		t.Errorf("%d reasons are declared, and %d are in the table", len(declared), len(reasons))
 	}
 
-	documented := map[Reason]string{}
+	documented := map[Code]string{}
 	for _, row := range allMatches(t, "../../../docs/troubleshooting.md", "(?m)^\\| `(\\w+)` \\| (\\d+) \\| .+ \\| .+ \\|$") {
-		documented[Reason(row[1])] = row[2]
+		documented[Code(row[1])] = row[2]
 	}
 	for reason := range reasons {
 		if documented[reason] != fmt.Sprint(reason.ExitCode()) {

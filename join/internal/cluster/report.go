@@ -12,7 +12,7 @@ type Report struct {
 	// Changed is set when this run's joins added an alive member to the
 	// agent's view, or got the cluster to list the agent. For Watch it speaks of one round.
 	Changed  bool     `json:"changed"`
-	Reason   Reason   `json:"reason"`
+	Reason   Code     `json:"reason"`
 	Message  string   `json:"message"`
 	Hint     string   `json:"hint"`
 	Warnings []string `json:"warnings"`
@@ -20,7 +20,7 @@ type Report struct {
 	// it. Without it, Joined rests on the agent's own view.
 	Confirmed bool `json:"confirmed"`
 	// Ready is set when the agent is joined and has a leader. Under Config.Ready
-	// that leader has also answered a request, and otherwise Reason is [ReasonNotReady].
+	// that leader has also answered a request, and otherwise Reason is [CodeNotReady].
 	Ready bool `json:"ready"`
 	// FailureTolerance is how many more voters the cluster can lose and keep a leader.
 	// Only Watch sets it, where it is known.
@@ -74,7 +74,7 @@ type AddressReport struct {
 	Address netip.AddrPort `json:"address"`
 	State   State          `json:"state"`
 	Member  string         `json:"member"` // the node at this address, where known
-	Reason  Reason         `json:"reason"` // empty unless something is wrong
+	Reason  Code           `json:"reason"` // empty unless something is wrong
 	Detail  string         `json:"detail"` // state and reason in words
 	// Seen says what the address's own pool showed, where it was read.
 	Seen string `json:"seen,omitempty"`
@@ -85,7 +85,7 @@ type AddressReport struct {
 // Attempt is one join that the agent was asked to make.
 type Attempt struct {
 	Address netip.AddrPort `json:"address"`
-	Reason  Reason         `json:"reason"` // ReasonJoined, ReasonJoinFailed, or a refusal
+	Reason  Code           `json:"reason"` // CodeJoined, CodeJoinFailed, or a refusal
 }
 
 // ReportOf gives the report of a run that ended with a failure.

@@ -80,12 +80,12 @@ type Gossip struct {
 
 // HeldBack is the verdict where a [Self] that is Partial does not say enough.
 func HeldBack() *Error {
-	return Fail(ReasonUnsure, "the agent reaches no leader, and holds back its account of itself while it waits for one").
+	return Fail(CodeUnsure, "the agent reaches no leader, and holds back its account of itself while it waits for one").
 		WithHint("try again, with a --timeout of 30s or more: the agent waits 7 s for each health check that has changed")
 }
 
 // MeshGatewaysOnly is the refusal of a join in a pool that is ViaMeshGateways.
 func MeshGatewaysOnly() *Error {
-	return Fail(ReasonWANUnavailable, "WAN joins are off, because this server federates through mesh gateways").
+	return Fail(CodeWANUnavailable, "WAN joins are off, because this server federates through mesh gateways").
 		WithHint("leave --wan out: a secondary datacenter finds the primary through primary_gateways")
 }

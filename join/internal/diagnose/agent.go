@@ -52,16 +52,6 @@ type Agent struct {
 
 const checkAgent = "agent"
 
-// The reasons that this package treats as codes.
-const (
-	codeJoinNeeded     = cluster.Code(cluster.ReasonJoinNeeded)
-	codeNotJoined      = cluster.Code(cluster.ReasonNotJoined)
-	codeNotListed      = cluster.Code(cluster.ReasonNotListed)
-	codeNameConflict   = cluster.Code(cluster.ReasonNameConflict)
-	codeWrongGossipKey = cluster.Code(cluster.ReasonWrongGossipKey)
-	codeWouldMerge     = cluster.Code(cluster.ReasonWouldMerge)
-)
-
 // Examine says whether an agent works, and if not, why.
 func Examine(a *Agent) Result {
 	r := a.agent()
@@ -110,7 +100,7 @@ func (a *Agent) agent() Result {
 
 // Failure is a failure as a finding, under its reason.
 func Failure(f *cluster.Error, subject string) cluster.Finding {
-	return newError(cluster.Code(f.Reason), subject, f.Message, cmp.Or(f.Hint, cluster.UsualHint(f.Reason), "consul-join explain shows each address"))
+	return newError(f.Reason, subject, f.Message, cmp.Or(f.Hint, cluster.UsualHint(f.Reason), "consul-join explain shows each address"))
 }
 
 func (a *Agent) pool() Result {

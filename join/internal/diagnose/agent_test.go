@@ -26,7 +26,7 @@ func working() *Agent {
 func TestExamine(t *testing.T) {
 	wrongKey := []cluster.Look{{
 		Addr: server(1).Addr, Outcome: cluster.LookOtherKey,
-		Failure: cluster.Fail(cluster.ReasonWrongGossipKey, "another key"),
+		Failure: cluster.Fail(cluster.CodeWrongGossipKey, "another key"),
 	}}
 	for name, c := range map[string]struct {
 		change         func(*Agent)

@@ -145,5 +145,5 @@ func (a *Agent) notFederated() cluster.Finding {
 	if a.Self.WAN.ViaMeshGateways {
 		fix = "a secondary datacenter joins the primary through its primary_gateways: check those addresses, and " + gatewaysFix
 	}
-	return newFinding(codeNotJoined, a.name(), a.name()+" has no other datacenter on the WAN", fix)
+	return newFinding(cluster.CodeNotJoined, a.name(), a.name()+" has no other datacenter on the WAN", fix)
 }

@@ -119,10 +119,10 @@ func (p *Pool) names() Result {
 		}
 		name := strings.ToLower(m.Name)
 		if twin := byName[name]; twin != nil {
-			findings = append(findings, newError(codeNameConflict, m.Name,
+			findings = append(findings, newError(cluster.CodeNameConflict, m.Name,
 				clash(twin, m)+" have the same name to the catalog, which ignores case", "give one of them another node_name"))
 		} else if twin := byID[m.ID]; twin != nil && m.ID != "" {
-			findings = append(findings, refusal(cluster.ReasonNodeIDConflict, max(twin.Name, m.Name),
+			findings = append(findings, refusal(cluster.CodeNodeIDConflict, max(twin.Name, m.Name),
 				fmt.Sprintf("%s share the node ID %s, so no new agent can join", clash(twin, m), m.ID)))
 		}
 		byID[m.ID], byName[name] = m, m

@@ -109,8 +109,8 @@ func newWarning(code cluster.Code, subject, message, fix string) cluster.Finding
 }
 
 // refusal is a finding under the code of a reason, with that reason's usual next step.
-func refusal(reason cluster.Reason, subject, message string) cluster.Finding {
-	return newError(cluster.Code(reason), subject, message, cluster.UsualHint(reason))
+func refusal(reason cluster.Code, subject, message string) cluster.Finding {
+	return newError(reason, subject, message, cluster.UsualHint(reason))
 }
 
 // listed names the first few of a list.

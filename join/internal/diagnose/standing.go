@@ -30,7 +30,7 @@ type Standing struct {
 
 func (a *Agent) standing() Result {
 	r := a.listed()
-	r.Add(a.inbound(r.Has(codeNotListed)))
+	r.Add(a.inbound(r.Has(cluster.CodeNotListed)))
 	return r
 }
 
@@ -63,7 +63,7 @@ func (a *Agent) listed() Result {
 		if entry.ID == a.Self.ID {
 			message += "; the node ID is the same too, so one is a clone of the other, unless this agent has just moved"
 		}
-		return failed(checkListed, refusal(cluster.ReasonNameConflict, a.name(), message))
+		return failed(checkListed, refusal(cluster.CodeNameConflict, a.name(), message))
 	case entry == nil:
 		evidence = "does not list it"
 	case entry.Addr != own:
@@ -73,7 +73,7 @@ func (a *Agent) listed() Result {
 	default:
 		evidence = "has it as " + entry.Status.String()
 	}
-	return failed(checkListed, refusal(cluster.ReasonNotListed, a.name(),
+	return failed(checkListed, refusal(cluster.CodeNotListed, a.name(),
 		fmt.Sprintf("%s lists the cluster, but %s %s", a.name(), witness, evidence)))
 }
 

@@ -153,8 +153,8 @@ func (s *Start) aliveAt(addr netip.AddrPort) []cluster.Member {
 // obstacle says why an address is for certain no way into the agent's cluster.
 func (s *Start) obstacle(addr netip.AddrPort) *cluster.Error {
 	f := s.Looks[addr].Failure
-	if f == nil || cluster.KindOf(f.Reason) != cluster.Refused || f.Reason == cluster.ReasonUnconfirmed ||
-		f.Reason == cluster.ReasonWrongGossipKey && s.KeyDoubt != "" {
+	if f == nil || cluster.KindOf(f.Reason) != cluster.Refused || f.Reason == cluster.CodeUnconfirmed ||
+		f.Reason == cluster.CodeWrongGossipKey && s.KeyDoubt != "" {
 		return nil
 	}
 	return f

@@ -81,7 +81,7 @@ func (s *Start) clusters(ways []Way) (r Result, chosen, doubtful []*Surveyed) {
 		if mayEnter && !found || s.AllowMerge {
 			chosen = append(chosen, c.whole...)
 		}
-		if f.Code == cluster.Code(cluster.ReasonUnconfirmed) {
+		if f.Code == cluster.CodeUnconfirmed {
 			doubtful = append(doubtful, c.whole...)
 		}
 		if found {
@@ -132,13 +132,13 @@ func (s *Start) beside(first, c reached, isFirst bool) (f cluster.Finding, found
 	case kinship == judge.Same, !slices.ContainsFunc(c.whole, mayBringLog):
 		return f, false
 	case kinship == judge.CantTell:
-		return newFinding(cluster.Code(cluster.ReasonUnconfirmed), subject,
+		return newFinding(cluster.CodeUnconfirmed, subject,
 			fmt.Sprintf("%s, and it can't be told whether the pool at %s, with %s, is the same cluster", side, subject, servers),
 			"nothing, if the servers are coming back from an outage; else correct the targets"), true
 	case len(c.remembered()) > 0 && (s.hasLog() || c.only(InSnapshot)):
 		return s.rememberedElsewhere(c, side), true
 	case s.hasLog():
-		f = newError(codeWouldMerge, subject,
+		f = newError(cluster.CodeWouldMerge, subject,
 			fmt.Sprintf("%s, and %s leads to servers that are not in it: %s", side, subject, servers),
 			"correct the targets, and keep this server's data: to move it to that cluster, give it a new data directory")
 	default:
@@ -164,12 +164,12 @@ func (s *Start) secondFounding(all []reached) []cluster.Finding {
 		return nil
 	}
 	if s.Self.Bootstrap {
-		return []cluster.Finding{s.allowed(newError(codeWouldMerge, s.name(),
+		return []cluster.Finding{s.allowed(newError(cluster.CodeWouldMerge, s.name(),
 			fmt.Sprintf("%s would elect itself, and found a second cluster beside %s", s.name(), all[0].united().serverNames()),
 			"take bootstrap, or bootstrap_expect = 1, out of its configuration"))}
 	}
 	subject := listed(addrsOf(fresh.ways), netip.AddrPort.String)
-	return []cluster.Finding{s.allowed(newError(codeWouldMerge, subject,
+	return []cluster.Finding{s.allowed(newError(cluster.CodeWouldMerge, subject,
 		fmt.Sprintf("%s would complete the new servers at %s, and found a second cluster beside %s",
 			s.name(), subject, all[0].united().serverNames()),
 		"have those servers join the cluster first, with consul-join ensure, or take them out of retry_join"))}
@@ -178,7 +178,7 @@ func (s *Start) secondFounding(all []reached) []cluster.Finding {
 // rememberedElsewhere is for members that will dial the agent, so that editing its snapshot is not enough.
 func (s *Start) rememberedElsewhere(c reached, side string) cluster.Finding {
 	names := listed(c.remembered(), func(name string) string { return name })
-	return newError(codeWouldMerge, names,
+	return newError(cluster.CodeWouldMerge, names,
 		fmt.Sprintf("%s, but its snapshot has %s, in another cluster, which remembers it and would merge the two", side,
 			names),
 		fmt.Sprintf("if the agent is to stay out of that cluster, run consul force-leave %s there, and then delete "+
@@ -195,7 +195,7 @@ func (s *Start) asOrphan(c reached) (f cluster.Finding, found bool) {
 		return f, false
 	}
 	subject := listed(addrsOf(c.ways), netip.AddrPort.String)
-	return newFinding(cluster.Code(cluster.ReasonUnconfirmed), subject,
+	return newFinding(cluster.CodeUnconfirmed, subject,
 		fmt.Sprintf("%s has been in a cluster, and %s may be another: it has clients, and the snapshot has none of them",
 			s.name(), subject), wording.FollowHint), true
 }

@@ -90,14 +90,14 @@ func (s *Start) runsAs(rival cluster.Member) bool {
 
 func (s *Start) conflict(rival cluster.Member) cluster.Finding {
 	const newID = "its own node ID: delete node-id from its data directory, and node_id from its files"
-	code, message, fix := cluster.ReasonNameConflict, fmt.Sprintf("an agent named %s already runs at %s", rival.Name, rival.Addr), "its own node_name"
+	code, message, fix := cluster.CodeNameConflict, fmt.Sprintf("an agent named %s already runs at %s", rival.Name, rival.Addr), "its own node_name"
 	switch {
 	case !s.hasName(&rival):
-		code, message, fix = cluster.ReasonNodeIDConflict, fmt.Sprintf("%s, which runs at %s, has this agent's node ID", rival.Name, rival.Addr), newID
+		code, message, fix = cluster.CodeNodeIDConflict, fmt.Sprintf("%s, which runs at %s, has this agent's node ID", rival.Name, rival.Addr), newID
 	case s.hasID(&rival):
 		message, fix = message+", with the same node ID: this host is its clone, and would displace it from the catalog", fix+", and "+newID
 	case s.NameIsHosts:
 		message += "; no file sets node_name, so this agent takes the host's name"
 	}
-	return newError(cluster.Code(code), rival.Name, message, "stop the other agent, or give this one "+fix)
+	return newError(code, rival.Name, message, "stop the other agent, or give this one "+fix)
 }

@@ -60,11 +60,11 @@ func (s *Start) snapshot(reused []Way) Result {
 	for _, way := range reused {
 		message := fmt.Sprintf("%s's snapshot has %s at %s, where a pool with %s answers now",
 			s.name(), way.Name, way.Addr, s.poolOf(way).serverNames())
-		f := newError(codeWouldMerge, way.Addr.String(), message+", and Consul would join it at its start",
+		f := newError(cluster.CodeWouldMerge, way.Addr.String(), message+", and Consul would join it at its start",
 			fmt.Sprintf("start the agent through consul-join (run, preflight -- PROGRAM, or the systemd drop-in), which "+
 				"takes %s out; or delete its lines from serf/local.snapshot in the data directory", way.Name))
 		if s.Starting {
-			f = newWarning(codeWouldMerge, f.Subject, fmt.Sprintf("%s, so %s is taken out of the snapshot", message, way.Name),
+			f = newWarning(cluster.CodeWouldMerge, f.Subject, fmt.Sprintf("%s, so %s is taken out of the snapshot", message, way.Name),
 				"nothing: if "+way.Name+" still runs, it is found again through the other members or the targets")
 		}
 		there := cluster.AliveServers(s.aliveAt(way.Addr))

@@ -17,12 +17,12 @@ func (s *Start) targets() Result {
 		case s.obstacle(addr) != nil:
 			refused = append(refused, Problem{addr.String(), look.Failure.Reason, look.Failure.Message})
 		case !looked:
-			unread = append(unread, Problem{addr.String(), cluster.ReasonUnconfirmed, "no member list in time"})
+			unread = append(unread, Problem{addr.String(), cluster.CodeUnconfirmed, "no member list in time"})
 		case look.Outcome == cluster.LookRead:
 			read++
 		case look.Outcome == cluster.LookOtherKey:
 			cause := "the key at hand does not fit, and " + s.KeyDoubt
-			unread = append(unread, Problem{addr.String(), cluster.ReasonUnconfirmed, cause})
+			unread = append(unread, Problem{addr.String(), cluster.CodeUnconfirmed, cause})
 		default:
 			unread = append(unread, Problem{addr.String(), look.Failure.Reason, look.Failure.Message})
 		}
@@ -35,7 +35,7 @@ func (s *Start) targets() Result {
 	for _, group := range byReason(refused) {
 		reason, subject := group[0].Reason, listed(group, subjectOf)
 		f := refusal(reason, subject, fmt.Sprintf("%s can't join %s: %s", s.name(), subject, group[0].Detail))
-		if reason != cluster.ReasonWrongPool && (!stranded || reason == cluster.ReasonNotGossipPort) {
+		if reason != cluster.CodeWrongPool && (!stranded || reason == cluster.CodeNotGossipPort) {
 			f.Severity = cluster.SeverityWarning
 		}
 		findings = append(findings, f)
@@ -55,7 +55,7 @@ func (s *Start) unnamedDatacenter(pools []*Surveyed) []cluster.Finding {
 	if s.Self.Name == "" || s.Self.Datacenter != "" || i < 0 {
 		return nil
 	}
-	return []cluster.Finding{newWarning(cluster.Code(cluster.ReasonWrongDatacenter), pools[i].Datacenters(),
+	return []cluster.Finding{newWarning(cluster.CodeWrongDatacenter, pools[i].Datacenters(),
 		fmt.Sprintf("the targets are in %s, and %s will be in %s unless its command line says otherwise",
 			pools[i].Datacenters(), s.name(), DefaultDatacenter),
 		"set datacenter in the agent's files")}
@@ -65,11 +65,11 @@ func (s *Start) unvetted(problems []Problem) (findings []cluster.Finding) {
 	for _, group := range byReason(problems) {
 		reason, subject := group[0].Reason, listed(group, subjectOf)
 		fix := "nothing, if it is only down for now; else correct the targets"
-		if reason == cluster.ReasonUnconfirmed && s.KeyDoubt != "" {
+		if reason == cluster.CodeUnconfirmed && s.KeyDoubt != "" {
 			fix = "run as a user that can read the agent's files and data directory, or pass --gossip-key-file"
 		}
 		message := fmt.Sprintf("%s could not be vetted: %s", subject, group[0].Detail)
-		findings = append(findings, newWarning(cluster.Code(reason), subject, message, fix))
+		findings = append(findings, newWarning(reason, subject, message, fix))
 	}
 	return findings
 }

@@ -138,7 +138,7 @@ func several(datacenter string, sides []whole, kinship judge.Kinship) cluster.Fi
 			"correct the targets, and don't join them. Keep the data of each: only two leaders would prove that "+
 				"one side is not servers which the other has removed")
 	default:
-		return newFinding(cluster.Code(cluster.ReasonUnconfirmed), datacenter,
+		return newFinding(cluster.CodeUnconfirmed, datacenter,
 			"it can't be told whether these are one cluster: "+found,
 			"run consul-join check beside one of the servers, which knows its peers' node IDs; or run this as a "+
 				"user who can read an agent's TLS files, so that every server can be asked")

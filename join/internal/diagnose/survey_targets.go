@@ -16,15 +16,15 @@ func (s *Survey) targets(broken []*Surveyed) Result {
 	for _, addr := range s.Targets {
 		switch look, looked := s.Looks[addr]; {
 		case !looked:
-			problems = append(problems, Problem{addr.String(), cluster.ReasonNoAnswer, "time ran out"})
+			problems = append(problems, Problem{addr.String(), cluster.CodeNoAnswer, "time ran out"})
 		case look.Outcome == cluster.LookRead:
 			read++
 		case look.Outcome == cluster.LookKeyless:
-			problems = append(problems, Problem{addr.String(), cluster.ReasonUnconfirmed, "gossip is encrypted, and no key was found"})
+			problems = append(problems, Problem{addr.String(), cluster.CodeUnconfirmed, "gossip is encrypted, and no key was found"})
 		case look.Outcome == cluster.LookOtherKey && !s.HasKeys:
-			problems = append(problems, Problem{addr.String(), cluster.ReasonWrongGossipKey, "gossip is encrypted, and no key was given, or its file is blank or broken"})
+			problems = append(problems, Problem{addr.String(), cluster.CodeWrongGossipKey, "gossip is encrypted, and no key was given, or its file is blank or broken"})
 		case look.Outcome == cluster.LookOtherKey:
-			problems = append(problems, Problem{addr.String(), cluster.ReasonWrongGossipKey, "it has another gossip key than the one given, or none"})
+			problems = append(problems, Problem{addr.String(), cluster.CodeWrongGossipKey, "it has another gossip key than the one given, or none"})
 		case !s.accountedFor(addr, broken):
 			problems = append(problems, Problem{addr.String(), look.Failure.Reason, look.Failure.Message})
 		}
@@ -60,18 +60,18 @@ func (s *Survey) unread(group []Problem) cluster.Finding {
 	if slices.ContainsFunc(group, func(p Problem) bool { return p.Detail != group[0].Detail }) {
 		message = "no pool could be read at " + listed(group, func(p Problem) string { return fmt.Sprintf("%s (%s)", p.Subject, p.Detail) })
 	}
-	f := newError(cluster.Code(reason), subject, message, cmp.Or(cluster.UsualHint(reason),
+	f := newError(reason, subject, message, cmp.Or(cluster.UsualHint(reason),
 		"check that Consul runs there and that its gossip port is open to this host, or take it out of the targets"))
 	switch {
-	case reason == cluster.ReasonWrongGossipKey:
+	case reason == cluster.CodeWrongGossipKey:
 		f.Fix = giveKey + "; if only some targets refuse it, they have missed a key rotation, or are of another cluster"
-	case reason == cluster.ReasonUnconfirmed && s.Looks[s.Targets[0]].Outcome == cluster.LookKeyless:
+	case reason == cluster.CodeUnconfirmed && s.Looks[s.Targets[0]].Outcome == cluster.LookKeyless:
 		f.Fix = giveKey
-	case reason == cluster.ReasonUnconfirmed:
+	case reason == cluster.CodeUnconfirmed:
 		f.Fix = "check that it is a Consul agent's gossip port, and that the agent is not paused or overloaded"
 	}
 	// A dead target beside live ones is no fault of the cluster.
-	if len(s.Pools) > 0 && (reason == cluster.ReasonUnconfirmed || slices.Contains(silences, reason)) {
+	if len(s.Pools) > 0 && (reason == cluster.CodeUnconfirmed || slices.Contains(silences, reason)) {
 		f.Severity = cluster.SeverityWarning
 	}
 	return f

@@ -32,13 +32,13 @@ type Targets struct {
 // Problem is what is wrong with one target or address.
 type Problem struct {
 	Subject string
-	Reason  cluster.Reason
+	Reason  cluster.Code
 	Detail  string
 }
 
 // silences are the reasons for which a target gives nothing to join.
-var silences = []cluster.Reason{
-	cluster.ReasonUnresolved, cluster.ReasonNotAllowed, cluster.ReasonConnectionRefused, cluster.ReasonNoAnswer, cluster.ReasonDialFailed,
+var silences = []cluster.Code{
+	cluster.CodeUnresolved, cluster.CodeNotAllowed, cluster.CodeConnectionRefused, cluster.CodeNoAnswer, cluster.CodeDialFailed,
 }
 
 func (a *Agent) targets(standing, pool Result) Result {
@@ -46,16 +46,16 @@ func (a *Agent) targets(standing, pool Result) Result {
 	findings := t.splits()
 	found := Result{Findings: slices.Concat(findings, standing.Findings)}
 	findings = slices.Concat(findings, a.refusals(found), a.behindNAT())
-	if v := t.Verdict; v != nil && !slices.ContainsFunc(findings, isError) && !standing.Has(cluster.Code(v.Reason)) {
+	if v := t.Verdict; v != nil && !slices.ContainsFunc(findings, isError) && !standing.Has(v.Reason) {
 		switch f := Failure(v, a.name()); v.Reason {
-		case cluster.ReasonJoinNeeded:
+		case cluster.CodeJoinNeeded:
 			if !a.stranded() {
 				f.Severity = cluster.SeverityWarning
 			}
 			findings = append(findings, f)
-		case cluster.ReasonRequireUnmet:
+		case cluster.CodeRequireUnmet:
 			findings = append(findings, f)
-		case cluster.ReasonUnconfirmed:
+		case cluster.CodeUnconfirmed:
 			if f.Severity = cluster.SeverityWarning; a.stranded() { // nothing is known to be wrong, but it keeps the agent out
 				findings = append(findings, f)
 				if !pool.Broken() { // what was examined is the pool that the agent may not join
@@ -124,7 +124,7 @@ func (a *Agent) refusals(found Result) (findings []cluster.Finding) {
 			problem = Admission(&a.Self, a.Kind, look)
 		case look.Failure == nil:
 		case a.gossipsWith(look.Addr): // as while a pool is part-way into encryption
-		case look.Failure.Reason == cluster.ReasonNotGossipPort, look.Failure.Reason == cluster.ReasonWrongGossipKey && a.Targets.KeysAreOwn:
+		case look.Failure.Reason == cluster.CodeNotGossipPort, look.Failure.Reason == cluster.CodeWrongGossipKey && a.Targets.KeysAreOwn:
 			problem = look.Failure
 		}
 		if subject := look.Addr.String(); problem != nil && !slices.ContainsFunc(problems, func(p Problem) bool { return p.Subject == subject && p.Reason == problem.Reason }) {
@@ -134,7 +134,7 @@ func (a *Agent) refusals(found Result) (findings []cluster.Finding) {
 	for _, group := range byReason(problems) {
 		// Where a join is only unconfirmed, nothing is known to be wrong.
 		reason := group[0].Reason
-		if reason != cluster.ReasonUnconfirmed && !found.Has(cluster.Code(reason)) {
+		if reason != cluster.CodeUnconfirmed && !found.Has(reason) {
 			subject := listed(group, subjectOf)
 			findings = append(findings, refusal(reason, subject, fmt.Sprintf("%s can't join %s: %s", a.name(), subject, group[0].Detail)))
 		}
@@ -175,7 +175,7 @@ func (a *Agent) deadTargets(severity cluster.Severity) (findings []cluster.Findi
 	}
 	for _, group := range byReason(problems) {
 		subject, reason := listed(group, subjectOf), group[0].Reason
-		f := newError(cluster.Code(reason), subject, fmt.Sprintf("there is nothing to join at %s, among the targets: %s", subject, group[0].Detail),
+		f := newError(reason, subject, fmt.Sprintf("there is nothing to join at %s, among the targets: %s", subject, group[0].Detail),
 			cmp.Or(cluster.UsualHint(reason), fmt.Sprintf("check that Consul runs there, with that address as bind_addr, "+
 				"and that %[1]d/tcp and %[1]d/udp are open; or take it out of the targets", port)))
 		f.Severity = severity

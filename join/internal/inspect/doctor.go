@@ -21,7 +21,7 @@ type Diagnosis struct {
 	// Healthy is set when no finding is an error, muted ones aside.
 	Healthy bool `json:"healthy"`
 	// Reason is empty unless the agent's API was closed or denied everything, or the run itself failed.
-	Reason         cluster.Reason       `json:"reason,omitempty"`
+	Reason         cluster.Code         `json:"reason,omitempty"`
 	Message        string               `json:"message"`
 	Pool           cluster.Pool         `json:"pool"`
 	ElapsedSeconds float64              `json:"elapsed_seconds"`
@@ -41,7 +41,7 @@ func (d Diagnosis) ExitCode() int {
 	case d.Reason != "":
 		return d.Reason.ExitCode()
 	case !d.Healthy:
-		return cluster.ReasonNotJoined.ExitCode()
+		return cluster.CodeNotJoined.ExitCode()
 	}
 	return 0
 }
@@ -79,7 +79,7 @@ func Doctor(ctx context.Context, j *round.Joiner, node *cluster.NodeSettings) Di
 	switch {
 	case e.abort != nil:
 		d.Reason, result = e.abort.Reason, aborted(e.abort)
-	case e.facts.Busy && !result.Has(cluster.Code(cluster.ReasonAgentUnreachable)):
+	case e.facts.Busy && !result.Has(cluster.CodeAgentUnreachable):
 	case e.facts.API != nil:
 		d.Reason = e.facts.API.Reason
 	default:

@@ -43,7 +43,7 @@ func (e *examination) compareWithCatalog(ctx context.Context, api *consulapi.Cli
 	switch node, err := api.CatalogNode(ctx, self.Name); {
 	case err == nil:
 		c.Node, c.Guarded = &node, self.ACLs || !node.Found && e.hidesTheServers(ctx, api)
-	case cluster.AsFailure(err, cluster.ReasonAgentUnreachable).Reason == cluster.ReasonAccessDenied:
+	case cluster.AsFailure(err, cluster.CodeAgentUnreachable).Reason == cluster.CodeAccessDenied:
 		c.Denied, c.Guarded = true, true
 	default:
 		c.WhyNot = err.Error()

@@ -102,7 +102,7 @@ func (e *examination) heardNoServer() bool {
 
 // apiAnswers counts a denial, as the status API and the gossip port need no token.
 func (e *examination) apiAnswers() bool {
-	return e.facts.API == nil || e.facts.API.Reason == cluster.ReasonAccessDenied
+	return e.facts.API == nil || e.facts.API.Reason == cluster.CodeAccessDenied
 }
 
 // statusAnswer is what the agent's status API said.

@@ -92,7 +92,7 @@ func (e *examination) readSelf(ctx context.Context) (*cluster.Self, *cluster.Err
 		e.api, e.config.Agent, asAgent = asAgent, asAgent, nil
 	}
 	self, failure := probe.ReadSelf(ctx, e.config.Agent.Self)
-	if failure != nil && failure.Reason == cluster.ReasonAccessDenied && asAgent != nil {
+	if failure != nil && failure.Reason == cluster.CodeAccessDenied && asAgent != nil {
 		if self, _ = probe.ReadSelf(ctx, asAgent.Self); self != nil {
 			e.api, e.config.Agent, e.facts.Token = asAgent, asAgent, diagnose.TokenDenied
 			return self, nil

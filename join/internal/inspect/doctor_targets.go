@@ -115,7 +115,7 @@ func (e *examination) applyRule(ctx context.Context, config round.Config) {
 	}
 	report, t := joiner.Explain(ctx), &e.facts.Targets
 	if !report.Joined {
-		t.Verdict = cluster.AsFailure(report.Err(), cluster.ReasonBug)
+		t.Verdict = cluster.AsFailure(report.Err(), cluster.CodeBug)
 	}
 	for _, target := range report.Targets {
 		for _, address := range target.Addresses {

@@ -77,7 +77,7 @@ func (g *gatherer) await(ctx context.Context, patience time.Duration) (looks []c
 // unresolved lists the targets that gave no address.
 func (g *gatherer) unresolved() (problems []diagnose.Problem) {
 	for _, answer := range g.list.Answers {
-		p := diagnose.Problem{Subject: answer.Target.String(), Reason: cluster.ReasonUnresolved}
+		p := diagnose.Problem{Subject: answer.Target.String(), Reason: cluster.CodeUnresolved}
 		if p.Detail = g.list.Problem(answer, true); p.Detail != "" && len(answer.Endpoints)+len(answer.Dropped) == 0 {
 			problems = append(problems, p)
 		}
@@ -91,7 +91,7 @@ func (g *gatherer) dropped() (problems []diagnose.Problem) {
 		for _, endpoint := range answer.Dropped {
 			if len(g.list.Addresses) == 0 {
 				problems = append(problems, diagnose.Problem{
-					Subject: g.list.AddrPort(endpoint).String(), Reason: cluster.ReasonNotAllowed,
+					Subject: g.list.AddrPort(endpoint).String(), Reason: cluster.CodeNotAllowed,
 					Detail: "it is outside --allow-cidr",
 				})
 			}

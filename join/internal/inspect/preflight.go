@@ -77,7 +77,7 @@ func (c Clearance) ExitCode() int {
 	if c.Clear {
 		return 0
 	}
-	return cluster.ReasonWouldMerge.ExitCode()
+	return cluster.CodeWouldMerge.ExitCode()
 }
 
 // Preflight vets a start, as join.Preflight describes.

@@ -72,7 +72,7 @@ func (r *poolReader) takeTargets() *cluster.Error {
 		return err
 	}
 	if n := len(r.list.Addresses); n > maxSurveyTargets {
-		return cluster.Fail(cluster.ReasonUsage,
+		return cluster.Fail(cluster.CodeUsage,
 			"the targets give %d addresses, and a survey starts from %d at most", n, maxSurveyTargets).
 			WithHint("name only the servers: a pool lists the rest, and --reach pings them all")
 	}

@@ -12,7 +12,7 @@ type SurveyReport struct {
 	// Healthy is set when a pool was read and no finding is an error.
 	Healthy bool `json:"healthy"`
 	// Reason is empty unless there was nowhere to start from, or the run itself failed.
-	Reason         cluster.Reason    `json:"reason,omitempty"`
+	Reason         cluster.Code      `json:"reason,omitempty"`
 	Message        string            `json:"message"`
 	Warnings       []string          `json:"warnings"` // about the targets as they were given
 	Pool           cluster.Pool      `json:"pool"`

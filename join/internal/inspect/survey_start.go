@@ -20,9 +20,9 @@ func (s *surveyor) start(ctx context.Context) (port uint16, err *cluster.Error) 
 	c := &s.config
 	switch {
 	case len(c.Targets) == 0 && c.Agent == nil:
-		return 0, cluster.Fail(cluster.ReasonUsage, "no target and no agent was given").WithHint(nameATarget)
+		return 0, cluster.Fail(cluster.CodeUsage, "no target and no agent was given").WithHint(nameATarget)
 	case len(c.Targets) > discover.MaxTargets:
-		return 0, cluster.Fail(cluster.ReasonUsage,
+		return 0, cluster.Fail(cluster.CodeUsage,
 			"%d targets are past the limit of %d", len(c.Targets), discover.MaxTargets)
 	}
 	keys, err := gossip.NewKeySource(ctx, c.GossipKeyFile, c.Configured.DataDir, c.Configured.Encrypt)
@@ -68,7 +68,7 @@ func (s *surveyor) agentsTargets(
 		if addr := self.In(s.config.Pool).Advertise; addr.IsValid() {
 			addrs = []string{addr.String()}
 		}
-	case silence.Reason == cluster.ReasonAccessDenied:
+	case silence.Reason == cluster.CodeAccessDenied:
 		briefly, cancel := context.WithTimeout(ctx, probe.Limit)
 		defer cancel()
 		raft, _ := s.config.Agent.Raft(briefly) // without peers, the denial stands
@@ -83,6 +83,6 @@ func (s *surveyor) agentsTargets(
 	case silence != nil:
 		return nil, silence.WithHint(nameATarget + "; or " + cmp.Or(silence.Hint, cluster.UsualHint(silence.Reason)))
 	}
-	return nil, cluster.Fail(cluster.ReasonUsage, "no targets were given, and %s is not on the WAN", self.Name).
+	return nil, cluster.Fail(cluster.CodeUsage, "no targets were given, and %s is not on the WAN", self.Name).
 		WithHint("name a server, as in: consul-join survey --wan consul.example.com")
 }

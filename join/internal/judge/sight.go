@@ -71,18 +71,18 @@ func isLANAfterAll(port uint16, eventClock uint64, self *cluster.Self) bool {
 }
 
 // Obstacle finds what bars a pool to the agent, and the member behind it. The reason is empty if nothing does.
-func (s *Sight) Obstacle(self *cluster.Self, pool cluster.Pool) (cluster.Reason, *cluster.Member) {
+func (s *Sight) Obstacle(self *cluster.Self, pool cluster.Pool) (cluster.Code, *cluster.Member) {
 	switch {
 	case s.NotConsul:
-		return cluster.ReasonNotGossipPort, nil
+		return cluster.CodeNotGossipPort, nil
 	case s.WAN != (pool == cluster.WAN):
-		return cluster.ReasonWrongPool, nil
+		return cluster.CodeWrongPool, nil
 	case pool == cluster.LAN && s.OtherDatacenter != "":
-		return cluster.ReasonWrongDatacenter, nil
+		return cluster.CodeWrongDatacenter, nil
 	case StandingOf(s.OwnEntry, self.ID, self.In(pool).Advertise) == NameTaken:
-		return cluster.ReasonNameConflict, s.OwnEntry
+		return cluster.CodeNameConflict, s.OwnEntry
 	case s.idTwin != nil:
-		return cluster.ReasonNodeIDConflict, s.idTwin
+		return cluster.CodeNodeIDConflict, s.idTwin
 	}
 	return "", nil
 }

@@ -106,7 +106,7 @@ func (w *world) ask(t *testing.T, command, label string, arguments []string) str
 	switch command {
 	case "check":
 		report := joiner.Check(ctx)
-		if report.Reason == cluster.ReasonJoinNeeded {
+		if report.Reason == cluster.CodeJoinNeeded {
 			return "join " + w.joinable(joiner.Explain(ctx))
 		}
 		return string(report.Reason)

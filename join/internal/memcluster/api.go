@@ -8,10 +8,10 @@ import (
 )
 
 var (
-	errAgentDown   = refusal(cluster.ReasonAgentUnreachable, "the local agent is unreachable: connection refused")
-	errAgentSilent = refusal(cluster.ReasonAgentUnreachable, "the local agent did not answer in time")
-	errRPC         = refusal(cluster.ReasonAgentUnreachable, "the local agent answered 500: rpc error")
-	errDenied      = refusal(cluster.ReasonAccessDenied, "the agent denied access")
+	errAgentDown   = refusal(cluster.CodeAgentUnreachable, "the local agent is unreachable: connection refused")
+	errAgentSilent = refusal(cluster.CodeAgentUnreachable, "the local agent did not answer in time")
+	errRPC         = refusal(cluster.CodeAgentUnreachable, "the local agent answered 500: rpc error")
+	errDenied      = refusal(cluster.CodeAccessDenied, "the agent denied access")
 )
 
 // Counts are the calls made on an agent's host so far, failed ones included.

@@ -35,8 +35,8 @@ func (s *stage) byVersion(label, step string, repeatable bool, older, newer stri
 // joinRPCPort: an older server resets the connection, as a proxy with nothing
 // behind it does. To a newer one, gossip's first byte opens a gRPC stream.
 func (s *stage) joinRPCPort(label, target string) {
-	s.byVersion(label, label+" joins "+target, false, string(cluster.ReasonJoinFailed),
-		string(cluster.ReasonNotGossipPort), func() string {
+	s.byVersion(label, label+" joins "+target, false, string(cluster.CodeJoinFailed),
+		string(cluster.CodeNotGossipPort), func() string {
 			return s.tryJoin(label, cluster.LAN, target, time.Minute)
 		})
 }
@@ -58,7 +58,7 @@ func (s *stage) explainRPCPort(label, target string) {
 // catalogByRecoveryToken: a newer server honours its own recovery token from any
 // agent, and here they all have the same.
 func (s *stage) catalogByRecoveryToken(label string) {
-	s.byVersion(label, "the catalog, by the recovery token", true, string(cluster.ReasonAccessDenied), "alive",
+	s.byVersion(label, "the catalog, by the recovery token", true, string(cluster.CodeAccessDenied), "alive",
 		func() string {
 			node, err := s.agent(label).CatalogNode(s.t.Context(), s.names[label])
 			if node.Alive {

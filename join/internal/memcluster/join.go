@@ -23,11 +23,11 @@ type pendingJoin struct {
 	err   *cluster.Error
 }
 
-func refusal(reason cluster.Reason, message string) *cluster.Error {
+func refusal(reason cluster.Code, message string) *cluster.Error {
 	return &cluster.Error{Reason: reason, Message: message}
 }
 
-var errJoinTimeout = refusal(cluster.ReasonJoinFailed, "the join failed: i/o timeout")
+var errJoinTimeout = refusal(cluster.CodeJoinFailed, "the join failed: i/o timeout")
 
 // Join implements [cluster.Agent].
 func (a *Agent) Join(ctx context.Context, pool cluster.Pool, addr netip.AddrPort) error {
@@ -55,9 +55,9 @@ func (a *Agent) queueJoin(pool cluster.Pool, addr netip.AddrPort) *pendingJoin {
 	case a.denies():
 		pending.err = errDenied
 	case pool == cluster.WAN && !a.config.Server:
-		pending.err = refusal(cluster.ReasonWANUnavailable, "Must be a server to join WAN cluster")
+		pending.err = refusal(cluster.CodeWANUnavailable, "Must be a server to join WAN cluster")
 	case !a.gossiping():
-		pending.err = refusal(cluster.ReasonAgentLeft, "the agent's gossip has shut down")
+		pending.err = refusal(cluster.CodeAgentLeft, "the agent's gossip has shut down")
 	}
 	if pending.err != nil {
 		return pending
@@ -94,13 +94,13 @@ func (a *Agent) join(pool cluster.Pool, addr netip.AddrPort) *cluster.Error {
 func (a *Agent) meet(to destination, pool cluster.Pool) *cluster.Error {
 	switch {
 	case to.answer == refuses:
-		return refusal(cluster.ReasonJoinFailed, "the join failed: connection refused")
+		return refusal(cluster.CodeJoinFailed, "the join failed: connection refused")
 	case to.answer == resets:
-		return refusal(cluster.ReasonJoinFailed, "the join failed: connection reset by peer")
+		return refusal(cluster.CodeJoinFailed, "the join failed: connection reset by peer")
 	case to.answer != gossips || !a.gossiping():
 		return errJoinTimeout
 	case !bytes.Equal(a.key, to.agent.key):
-		return refusal(cluster.ReasonWrongGossipKey, "the gossip keys differ")
+		return refusal(cluster.CodeWrongGossipKey, "the gossip keys differ")
 	}
 	for i, member := range a.world.agents {
 		if !to.agent.lists[to.pool][i].alive() {
@@ -128,13 +128,13 @@ func (a *Agent) meet(to destination, pool cluster.Pool) *cluster.Error {
 func (a *Agent) objection(member *Agent, pool cluster.Pool) *cluster.Error {
 	switch {
 	case pool == cluster.WAN && !member.config.Server:
-		return refusal(cluster.ReasonWrongPool, "it is a LAN pool, not a WAN one")
+		return refusal(cluster.CodeWrongPool, "it is a LAN pool, not a WAN one")
 	case pool == cluster.WAN:
 		return nil
 	case member.config.NodeID == a.config.NodeID && member.Name() != a.Name():
-		return refusal(cluster.ReasonNodeIDConflict, "Member '"+member.Name()+"' has conflicting node ID")
+		return refusal(cluster.CodeNodeIDConflict, "Member '"+member.Name()+"' has conflicting node ID")
 	case member.config.Datacenter != a.config.Datacenter:
-		return refusal(cluster.ReasonWrongDatacenter,
+		return refusal(cluster.CodeWrongDatacenter,
 			"Member '"+member.Name()+"' part of wrong datacenter '"+member.config.Datacenter+"'")
 	}
 	return nil

@@ -128,7 +128,7 @@ func (a *Agent) Dial(ctx context.Context, _ netip.Addr, addr netip.AddrPort) (go
 	w.unlock()
 	switch to.answer {
 	case refuses:
-		return nil, refusal(cluster.ReasonConnectionRefused, "connection refused")
+		return nil, refusal(cluster.CodeConnectionRefused, "connection refused")
 	case silent:
 		return nil, hang(ctx)
 	default:
@@ -144,8 +144,8 @@ type link struct {
 }
 
 var (
-	errReset    = refusal(cluster.ReasonDialFailed, "connection reset by peer")
-	errWrongKey = refusal(cluster.ReasonWrongGossipKey, "its gossip key is not this agent's")
+	errReset    = refusal(cluster.CodeDialFailed, "connection reset by peer")
+	errWrongKey = refusal(cluster.CodeWrongGossipKey, "its gossip key is not this agent's")
 	errStalled  = errors.New("stalled")
 )
 

@@ -22,7 +22,7 @@ func ReadSelf(ctx context.Context, read func(context.Context) (cluster.Self, err
 	defer cancel()
 	self, err := read(ctx)
 	if err != nil {
-		return nil, cluster.AsFailure(err, cluster.ReasonAgentUnreachable)
+		return nil, cluster.AsFailure(err, cluster.CodeAgentUnreachable)
 	}
 	return &self, nil
 }
@@ -33,7 +33,7 @@ func ReadMembers(ctx context.Context, agent cluster.Agent, pool cluster.Pool) ([
 	defer cancel()
 	members, err := agent.Members(ctx, pool)
 	if err != nil {
-		return nil, cluster.AsFailure(err, cluster.ReasonAgentUnreachable)
+		return nil, cluster.AsFailure(err, cluster.CodeAgentUnreachable)
 	}
 	return members, nil
 }

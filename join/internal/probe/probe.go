@@ -49,7 +49,7 @@ func (p *Prober) Look(outer context.Context, addr netip.AddrPort) cluster.Look {
 	ctx, cancel := context.WithTimeout(outer, Limit)
 	defer cancel()
 	stalled := func(cause string) cluster.Look {
-		failure := cluster.Fail(cluster.ReasonUnconfirmed, "%s", cause)
+		failure := cluster.Fail(cluster.CodeUnconfirmed, "%s", cause)
 		return cluster.Look{Addr: addr, Outcome: cluster.LookStalled, Failure: failure}
 	}
 	link, err := p.Network.Dial(ctx, p.From, addr)
@@ -84,5 +84,5 @@ func (p *Prober) Connect(outer context.Context, addr netip.AddrPort) (echo clust
 		return cluster.EchoUntried, "", false
 	}
 	failure := gossip.DialFailure(ctx, err, Limit)
-	return cluster.EchoLost, failure.Message, failure.Reason == cluster.ReasonConnectionRefused
+	return cluster.EchoLost, failure.Message, failure.Reason == cluster.CodeConnectionRefused
 }

@@ -25,7 +25,7 @@ func readAccount(ctx context.Context, config *Config) (rule.Account, *cluster.Er
 	}()
 
 	self, err := probe.ReadSelf(ctx, config.Agent.SelfOrPartial)
-	if err != nil && err.Reason != cluster.ReasonAccessDenied {
+	if err != nil && err.Reason != cluster.CodeAccessDenied {
 		cancel()
 		<-status
 		return rule.Account{}, err

@@ -29,7 +29,7 @@ func (j *Joiner) Explain(ctx context.Context) cluster.Report {
 	}
 	d.Verdict = verdictOf(d, failure)
 	report.Plan = wording.Plan(d, denialPatience)
-	if report.Reason == cluster.ReasonNotReady {
+	if report.Reason == cluster.CodeNotReady {
 		report.Plan = "wait for a leader, and exit 1 if none answers before its deadline"
 	}
 	return run.stamp(report)

@@ -60,7 +60,7 @@ func (b *bench) within(limit time.Duration) context.Context {
 	return ctx
 }
 
-func (b *bench) ensure(limit time.Duration, config round.Config, want cluster.Reason) cluster.Report {
+func (b *bench) ensure(limit time.Duration, config round.Config, want cluster.Code) cluster.Report {
 	b.Helper()
 	report := b.joiner(config).Ensure(b.within(limit))
 	if report.Reason != want {
@@ -100,7 +100,7 @@ func (b *bench) crowd(name string, n int) []netip.AddrPort {
 
 func TestWaitsGrowToTheirCapWithJitter(t *testing.T) {
 	onFakeClock(t, func(b *bench) {
-		b.ensure(10*time.Minute, b.client.JoinConfig(dead), cluster.ReasonNotJoined)
+		b.ensure(10*time.Minute, b.client.JoinConfig(dead), cluster.CodeNotJoined)
 		b.wantTook(10*time.Minute, 10*time.Minute)
 
 		var capped []time.Duration
@@ -125,7 +125,7 @@ func TestRetryMaxMakesOneRoundMore(t *testing.T) {
 	onFakeClock(t, func(b *bench) {
 		config := b.client.JoinConfig(dead)
 		config.RetryMax = 3
-		if report := b.ensure(time.Hour, config, cluster.ReasonNotJoined); report.Rounds != 4 {
+		if report := b.ensure(time.Hour, config, cluster.CodeNotJoined); report.Rounds != 4 {
 			b.Errorf("made %d rounds", report.Rounds)
 		}
 		b.wantTook(b.rounds[3], b.rounds[3]) // and no wait after the last
@@ -138,13 +138,13 @@ func TestAPermanentFailureIsNotRetried(t *testing.T) {
 		b.name("consul.test", b.world.AddCluster(1, memcluster.Config{GossipKey: otherKey})...)
 		b.client = b.world.Add(memcluster.Config{GossipKey: "AgICAgICAgICAgICAgICAg=="}) // known only from its configuration, so the agent is asked
 		if report := b.ensure(time.Hour, b.client.JoinConfig("consul.test"),
-			cluster.ReasonWrongGossipKey); report.Rounds != 1 {
+			cluster.CodeWrongGossipKey); report.Rounds != 1 {
 			b.Errorf("made %d rounds", report.Rounds)
 		}
 		b.wantJoins(1)
 
 		// Beside a dead address the rounds go on, but the refused join is not repeated.
-		b.ensure(10*time.Second, b.client.JoinConfig("consul.test", dead), cluster.ReasonWrongGossipKey)
+		b.ensure(10*time.Second, b.client.JoinConfig("consul.test", dead), cluster.CodeWrongGossipKey)
 		b.wantTook(10*time.Second, 10*time.Second)
 		b.wantJoins(2)
 	})
@@ -153,7 +153,7 @@ func TestAPermanentFailureIsNotRetried(t *testing.T) {
 func TestADenialIsRetriedForFiveSeconds(t *testing.T) {
 	onFakeClock(t, func(b *bench) {
 		b.client.SetToken(memcluster.NoToken)
-		b.ensure(time.Hour, b.client.JoinConfig(dead), cluster.ReasonAccessDenied)
+		b.ensure(time.Hour, b.client.JoinConfig(dead), cluster.CodeAccessDenied)
 		b.wantTook(5*time.Second, 5*time.Second)
 	})
 }
@@ -161,8 +161,8 @@ func TestADenialIsRetriedForFiveSeconds(t *testing.T) {
 func TestTheDeadlineGivesTheLastFinishedRound(t *testing.T) {
 	onFakeClock(t, func(b *bench) {
 		time.AfterFunc(time.Second, b.client.Pause)
-		b.ensure(5*time.Second, b.client.JoinConfig(dead), cluster.ReasonNotJoined)
-		b.ensure(5*time.Second, b.client.JoinConfig(dead), cluster.ReasonAgentUnreachable)
+		b.ensure(5*time.Second, b.client.JoinConfig(dead), cluster.CodeNotJoined)
+		b.ensure(5*time.Second, b.client.JoinConfig(dead), cluster.CodeAgentUnreachable)
 		b.wantTook(10*time.Second, 10*time.Second)
 	})
 }
@@ -172,7 +172,7 @@ func TestASlowTargetHoldsUpNoOther(t *testing.T) {
 		late := b.world.Add(memcluster.Config{BootstrapExpect: 1, Unstarted: true})
 		time.AfterFunc(2*time.Second, late.Start)
 		b.world.SetName("slow.test", memcluster.Record{Delay: time.Hour})
-		b.ensure(time.Minute, b.client.JoinConfig("slow.test", late.IP().String()), cluster.ReasonJoined)
+		b.ensure(time.Minute, b.client.JoinConfig("slow.test", late.IP().String()), cluster.CodeJoined)
 		b.wantTook(2*time.Second, 5*time.Second)
 	})
 }
@@ -180,7 +180,7 @@ func TestASlowTargetHoldsUpNoOther(t *testing.T) {
 func TestASlowTargetIsStillHeard(t *testing.T) {
 	onFakeClock(t, func(b *bench) {
 		b.world.SetName("slow.test", memcluster.Record{IPs: memcluster.IPs(b.world.AddCluster(1, memcluster.Config{})...), Delay: 4 * time.Second})
-		b.ensure(time.Minute, b.client.JoinConfig("slow.test", dead), cluster.ReasonJoined)
+		b.ensure(time.Minute, b.client.JoinConfig("slow.test", dead), cluster.CodeJoined)
 		b.wantTook(4*time.Second, 5*time.Second)
 	})
 }
@@ -189,7 +189,7 @@ func TestTheAgentTriesAnAddressAfterFifteenSilentSeconds(t *testing.T) {
 	onFakeClock(t, func(b *bench) {
 		config := b.client.JoinConfig(b.world.AddCluster(1, memcluster.Config{})[0].IP().String())
 		config.Network = noRoute{config.Network}
-		b.ensure(time.Minute, config, cluster.ReasonJoined)
+		b.ensure(time.Minute, config, cluster.CodeJoined)
 		b.wantTook(15*time.Second, 25*time.Second)
 		b.wantJoins(1)
 	})
@@ -219,7 +219,7 @@ func TestOneLiveAddressIsFoundAmongBadOnes(t *testing.T) {
 					for _, addr := range addrs[1:] {
 						c.fault(b.world, addr)
 					}
-					b.ensure(c.limit, b.client.JoinConfig("consul.test"), cluster.ReasonJoined)
+					b.ensure(c.limit, b.client.JoinConfig("consul.test"), cluster.CodeJoined)
 					b.wantJoins(1)
 				})
 			}
@@ -233,7 +233,7 @@ func TestAClientReadsAHandfulOfManyAddresses(t *testing.T) {
 		for i, addr := range b.crowd("consul.test", 500) {
 			b.world.Balance(addr, servers[i%3].LANAddr())
 		}
-		b.ensure(time.Minute, b.client.JoinConfig("consul.test"), cluster.ReasonJoined)
+		b.ensure(time.Minute, b.client.JoinConfig("consul.test"), cluster.CodeJoined)
 		b.wantJoins(1)
 		if counts := b.client.Counts(); counts.Reads > 5 || counts.Dials > 100 || counts.OpenLinks > 0 {
 			b.Errorf("got %+v", counts)
@@ -244,7 +244,7 @@ func TestAClientReadsAHandfulOfManyAddresses(t *testing.T) {
 func TestTooManyAddressesAreRefused(t *testing.T) {
 	onFakeClock(t, func(b *bench) {
 		b.crowd("consul.test", 10_000)
-		b.ensure(time.Minute, b.client.JoinConfig("consul.test", dead), cluster.ReasonUsage)
+		b.ensure(time.Minute, b.client.JoinConfig("consul.test", dead), cluster.CodeUsage)
 		b.wantJoins(0)
 	})
 }
@@ -258,7 +258,7 @@ func TestAPanicOnAnotherGoroutineIsReported(t *testing.T) {
 	onFakeClock(t, func(b *bench) {
 		config := b.client.JoinConfig(dead)
 		config.Agent = panicky{config.Agent}
-		b.ensure(time.Minute, config, cluster.ReasonBug)
+		b.ensure(time.Minute, config, cluster.CodeBug)
 	})
 }
 
@@ -267,7 +267,7 @@ func TestALateServerIsJoinedAtOnceWithoutMoreRounds(t *testing.T) {
 		onFakeClock(t, func(b *bench) {
 			server := b.world.Add(memcluster.Config{BootstrapExpect: 1, Unstarted: true})
 			time.AfterFunc(late, server.Start)
-			b.ensure(time.Minute, b.client.JoinConfig(server.IP().String()), cluster.ReasonJoined)
+			b.ensure(time.Minute, b.client.JoinConfig(server.IP().String()), cluster.CodeJoined)
 			b.wantTook(late, late+300*time.Millisecond)
 			for i := 2; i < len(b.rounds)-1; i++ {
 				if b.rounds[i]-b.rounds[i-1] < b.rounds[i-1]-b.rounds[i-2] {
@@ -287,7 +287,7 @@ func TestAReportComesBackFromItsJSON(t *testing.T) {
 		config := b.world.AddCluster(1, memcluster.Config{})[0].JoinConfig(abroad.IP().String(), dead)
 		config.Pool = cluster.WAN
 		for _, report := range []cluster.Report{b.joiner(config).Explain(b.Context()),
-			b.ensure(time.Minute, config, cluster.ReasonJoined)} {
+			b.ensure(time.Minute, config, cluster.CodeJoined)} {
 			var back cluster.Report
 			text, err := json.Marshal(report)
 			if err = cmp.Or(err, json.Unmarshal(text, &back)); err != nil || !reflect.DeepEqual(back, report) {

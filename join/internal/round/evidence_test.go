@@ -25,11 +25,11 @@ func TestANodeAtANewIPIsListedSoonAfterItsNameIsFree(t *testing.T) {
 
 			pod := b.world.Add(memcluster.Config{Name: b.client.Name()})
 			config := pod.JoinConfig(servers[1].IP().String())
-			if report := b.ensure(3*time.Second, config, cluster.ReasonNotListed); report.Joined ||
+			if report := b.ensure(3*time.Second, config, cluster.CodeNotListed); report.Joined ||
 				!strings.Contains(report.Message, "30 s") {
 				b.Errorf("got %+v", report)
 			}
-			if report := b.ensure(time.Minute, config, cluster.ReasonJoined); !report.Confirmed || !report.Changed {
+			if report := b.ensure(time.Minute, config, cluster.CodeJoined); !report.Confirmed || !report.Changed {
 				b.Errorf("got %+v", report)
 			}
 			b.wantTook(free, free+2*time.Second)
@@ -50,7 +50,7 @@ func TestANewAgentTakesTheClusterOfMostAddressesAndWarns(t *testing.T) {
 			config := b.client.JoinConfig(small[0].IP().String(), large[0].IP().String(), large[1].IP().String(), dead)
 			config.Network = slowReads{b.client}
 
-			report := b.ensure(time.Minute, config, cluster.ReasonJoined)
+			report := b.ensure(time.Minute, config, cluster.CodeJoined)
 			b.wantTook(0, 100*time.Millisecond) // the dead address would take a second
 			if b.client.State(cluster.LAN).Leader != large[0] || len(report.Warnings) != 1 ||
 				!strings.Contains(report.Warnings[0], "several clusters") {
@@ -78,7 +78,7 @@ func (l slowLink) Read(ctx context.Context, keys [][]byte, sendClear bool) (clus
 func TestAnyServerWillDoWithoutTargetsOrDNS(t *testing.T) {
 	onFakeClock(t, func(b *bench) {
 		b.world.SetName("slow.test", memcluster.Record{Delay: time.Hour})
-		check := func(want cluster.Reason, targets ...string) {
+		check := func(want cluster.Code, targets ...string) {
 			t.Helper()
 			config := b.client.JoinConfig(targets...)
 			config.Require = cluster.RequireServer
@@ -86,12 +86,12 @@ func TestAnyServerWillDoWithoutTargetsOrDNS(t *testing.T) {
 				t.Errorf("with %q: got %s (%s), want %s", targets, report.Reason, report.Message, want)
 			}
 		}
-		check(cluster.ReasonUsage)
-		check(cluster.ReasonUnresolved, "missing.test")
+		check(cluster.CodeUsage)
+		check(cluster.CodeUnresolved, "missing.test")
 		b.world.Connect(cluster.LAN, b.world.AddCluster(1, memcluster.Config{})[0], b.client)
-		check(cluster.ReasonJoined)
-		check(cluster.ReasonJoined, "missing.test")
-		check(cluster.ReasonJoined, "slow.test")
+		check(cluster.CodeJoined)
+		check(cluster.CodeJoined, "missing.test")
+		check(cluster.CodeJoined, "slow.test")
 		b.wantTook(0, 0)
 	})
 }

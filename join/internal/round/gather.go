@@ -130,7 +130,7 @@ func (r *round) readCatalog(ctx context.Context) {
 	case err == nil:
 		answer.CatalogNode, answer.Outcome = node, rule.CatalogRead
 		answer.Muted = node.Alive && r.gossipHasShutDown(ctx)
-	case cluster.AsFailure(err, cluster.ReasonAgentUnreachable).Reason != cluster.ReasonAccessDenied:
+	case cluster.AsFailure(err, cluster.CodeAgentUnreachable).Reason != cluster.CodeAccessDenied:
 		answer.Outcome = rule.CatalogFailed
 	}
 }
@@ -153,7 +153,7 @@ func (r *round) gossipHasShutDown(ctx context.Context) bool {
 		_ = link.Close()
 		return false
 	}
-	return cluster.AsFailure(err, cluster.ReasonNoAnswer).Reason == cluster.ReasonConnectionRefused
+	return cluster.AsFailure(err, cluster.CodeNoAnswer).Reason == cluster.CodeConnectionRefused
 }
 
 // recheckLeader asks for the leader again where it is in doubt. The catalog may

@@ -22,7 +22,7 @@ const (
 
 // localState is what an agent says without asking a server. A change in it is news.
 type localState struct {
-	failure         cluster.Reason // why the agent did not say
+	failure         cluster.Code // why the agent did not say
 	id              string
 	addr, leader    netip.AddrPort
 	alive, aliveWAN int
@@ -38,7 +38,7 @@ func (j *Joiner) glance(ctx context.Context) (state localState, members int) {
 	self, err := probe.ReadSelf(ctx, j.config.Agent.Self)
 	switch {
 	case err != nil && cluster.Expired(ctx):
-		return localState{failure: cluster.ReasonNoAnswer}, 0
+		return localState{failure: cluster.CodeNoAnswer}, 0
 	case err != nil:
 		return localState{failure: err.Reason}, 0
 	}
@@ -69,7 +69,7 @@ func (w *watcher) awaitNews(ctx context.Context, share float64) bool {
 		}
 		switch {
 		case cluster.Expired(ctx):
-		case now.failure == cluster.ReasonNoAnswer && !w.last.Ready: // an agent without a leader is often slow to say
+		case now.failure == cluster.CodeNoAnswer && !w.last.Ready: // an agent without a leader is often slow to say
 		case now != w.state:
 			if hasServers := now.knownServers+now.peers > 0; hasServers {
 				cluster.Sleep(ctx, time.Duration(share*float64(min(time.Duration(w.members)*spreadPerMember, DefaultBackoffMax))))

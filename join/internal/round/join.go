@@ -31,18 +31,18 @@ func (r *round) join(ctx context.Context, d rule.Decision) *cluster.Error {
 
 	switch {
 	case cause == nil:
-		r.attempts = append(r.attempts, cluster.Attempt{Address: d.Target, Reason: cluster.ReasonJoined})
+		r.attempts = append(r.attempts, cluster.Attempt{Address: d.Target, Reason: cluster.CodeJoined})
 		r.run.joiner.lastJoin = time.Now()
 		r.run.mayBeAdmitted = r.run.mayBeAdmitted || d.Listing.Standing == rule.NotListed
 		if !result.Unread {
 			delete(f.Seen, d.Target) // a second look tells whether it is an alias now
 		}
 		return r.verify(ctx)
-	case cause.Reason == cluster.ReasonNodeIDConflict && !f.HasLeader():
+	case cause.Reason == cluster.CodeNodeIDConflict && !f.HasLeader():
 		r.run.mayBeAdmitted = true
 	}
 	r.attempts = append(r.attempts, cluster.Attempt{Address: d.Target, Reason: cause.Reason})
-	if cause.Reason == cluster.ReasonJoinFailed || cluster.KindOf(cause.Reason) == cluster.Refused {
+	if cause.Reason == cluster.CodeJoinFailed || cluster.KindOf(cause.Reason) == cluster.Refused {
 		return nil // it is about that address, and others may do better
 	}
 	return cause
@@ -56,13 +56,13 @@ func (r *round) askToJoin(ctx context.Context, target netip.AddrPort) *cluster.E
 	case err == nil:
 		return nil
 	case cluster.Expired(ctx):
-		return cluster.Fail(cluster.ReasonJoinFailed, "time ran out during the join")
+		return cluster.Fail(cluster.CodeJoinFailed, "time ran out during the join")
 	case cluster.Expired(joinCtx):
 		// The agent is still at it, so no other join may start in this round.
-		return cluster.Fail(cluster.ReasonAgentUnreachable, "the agent did not finish joining %s in %s", target, limit).
+		return cluster.Fail(cluster.CodeAgentUnreachable, "the agent did not finish joining %s in %s", target, limit).
 			WithHint("the agent makes one join at a time: check whether its own retry_join is waiting on dead addresses")
 	default:
-		return cluster.AsFailure(err, cluster.ReasonJoinFailed)
+		return cluster.AsFailure(err, cluster.CodeJoinFailed)
 	}
 }
 

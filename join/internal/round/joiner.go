@@ -69,15 +69,15 @@ func (j *Joiner) configure(ctx context.Context, c Config) *cluster.Error {
 	c.Interval = cmp.Or(c.Interval, DefaultInterval)
 	switch {
 	case c.Agent == nil:
-		return cluster.Fail(cluster.ReasonUsage, "no agent was given")
+		return cluster.Fail(cluster.CodeUsage, "no agent was given")
 	case c.BackoffMin < 0 || c.Interval < 0 || c.RetryMax < 0 || c.Require < cluster.RequireServer:
-		return cluster.Fail(cluster.ReasonUsage, "waits and counts can't be negative")
+		return cluster.Fail(cluster.CodeUsage, "waits and counts can't be negative")
 	case c.BackoffMin > c.BackoffMax:
-		return cluster.Fail(cluster.ReasonUsage, "the first backoff (%s) is longer than the longest (%s)", c.BackoffMin,
+		return cluster.Fail(cluster.CodeUsage, "the first backoff (%s) is longer than the longest (%s)", c.BackoffMin,
 			c.BackoffMax).
 			WithHint("lower --backoff-min, or raise --backoff-max")
 	case len(c.Targets) > discover.MaxTargets:
-		return cluster.Fail(cluster.ReasonUsage, "%d targets are past the limit of %d", len(c.Targets), discover.MaxTargets)
+		return cluster.Fail(cluster.CodeUsage, "%d targets are past the limit of %d", len(c.Targets), discover.MaxTargets)
 	}
 	keys, err := gossip.NewKeySource(ctx, c.GossipKeyFile, c.Configured.DataDir, c.Configured.Encrypt)
 	if err != nil {

@@ -24,7 +24,7 @@ func closedPorts(report cluster.Report) []netip.AddrPort {
 	var closed []netip.AddrPort
 	for _, target := range report.Targets {
 		for _, a := range target.Addresses {
-			unanswered := a.Reason == cluster.ReasonConnectionRefused || a.Reason == cluster.ReasonNoAnswer
+			unanswered := a.Reason == cluster.CodeConnectionRefused || a.Reason == cluster.CodeNoAnswer
 			if a.State == cluster.StateUnreachable && unanswered {
 				closed = append(closed, a.Address)
 			}

@@ -13,7 +13,7 @@ import (
 // that the round shows. It comes after the verdict, so it never holds up a join.
 func (r *round) assess(ctx context.Context, report cluster.Report) cluster.Report {
 	if !report.Joined {
-		failure := cluster.AsFailure(report.Err(), cluster.ReasonBug)
+		failure := cluster.AsFailure(report.Err(), cluster.CodeBug)
 		report.Findings = []cluster.Finding{diagnose.Failure(failure, subject(report))}
 		return r.addOutage(ctx, report)
 	}
@@ -45,7 +45,7 @@ func (r *round) assess(ctx context.Context, report cluster.Report) cluster.Repor
 		report.Findings = append(report.Findings, r.lostDatacenters(ctx)...)
 	}
 	if r.config.Ready && !report.Ready {
-		report.Reason, report.Hint = cluster.ReasonNotReady, cluster.UsualHint(cluster.ReasonNotReady)
+		report.Reason, report.Hint = cluster.CodeNotReady, cluster.UsualHint(cluster.CodeNotReady)
 		why := "no leader answers through it"
 		if result.Broken() {
 			why, report.Hint = report.Findings[0].Message, report.Findings[0].Fix

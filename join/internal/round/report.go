@@ -13,7 +13,7 @@ import (
 func (r *round) words(d rule.Decision) wording.Round {
 	words := wording.Round{Facts: &r.facts, Decision: d, OutOfTime: r.pace.OutOfTime,
 		OwnPort: r.config.Configured.OwnPort(r.facts.Self, r.config.Pool)}
-	if d.Verdict.Reason == cluster.ReasonUnresolved {
+	if d.Verdict.Reason == cluster.CodeUnresolved {
 		words.Unresolved = r.targets.Unresolved()
 	}
 	return words
@@ -38,7 +38,7 @@ func (r *round) report(d rule.Decision, failure *cluster.Error) cluster.Report {
 		report.Warn(r.keys.problem.Message)
 	}
 	switch d.Verdict.Reason {
-	case cluster.ReasonAccessDenied, cluster.ReasonAgentLeft, cluster.ReasonWANUnavailable:
+	case cluster.CodeAccessDenied, cluster.CodeAgentLeft, cluster.CodeWANUnavailable:
 	default:
 		report.Targets = r.targetReports(words)
 	}
@@ -75,7 +75,7 @@ func (r *round) targetReports(words wording.Round) []cluster.TargetReport {
 		}
 		for _, endpoint := range a.Dropped {
 			report.Addresses = append(report.Addresses, cluster.AddressReport{
-				Address: r.targets.AddrPort(endpoint), State: cluster.StateDropped, Reason: cluster.ReasonNotAllowed,
+				Address: r.targets.AddrPort(endpoint), State: cluster.StateDropped, Reason: cluster.CodeNotAllowed,
 				Detail: "dropped: outside --allow-cidr", Via: endpoint.Via,
 			})
 		}

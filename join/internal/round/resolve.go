@@ -23,7 +23,7 @@ func (j *Joiner) Resolve(ctx context.Context) cluster.Report {
 	}
 
 	found := len(r.facts.Addresses)
-	result := cluster.Fail(cluster.ReasonResolved, "%s", cluster.Count(found, "address", "addresses"))
+	result := cluster.Fail(cluster.CodeResolved, "%s", cluster.Count(found, "address", "addresses"))
 	if found == 0 {
 		result = r.targets.Unresolved()
 	}
@@ -36,7 +36,7 @@ func (j *Joiner) Resolve(ctx context.Context) cluster.Report {
 func (r *round) resolve(ctx context.Context) *cluster.Error {
 	if len(r.config.Targets) > 0 {
 		r.targets = r.run.lookUp(r.config.Targets)
-	} else if err := r.open(ctx); err != nil && err.Reason == cluster.ReasonAgentUnreachable {
+	} else if err := r.open(ctx); err != nil && err.Reason == cluster.CodeAgentUnreachable {
 		return cluster.Fail(err.Reason, "no target was given, and %s", err.Message).
 			WithHint(cmp.Or(err.Hint, "give a target; or, to use the agent's retry_join, start the agent or correct --http-addr"))
 	} else if err != nil || r.noTargets != nil {

@@ -134,7 +134,7 @@ func (r *round) readAccount(ctx context.Context) *cluster.Error {
 func (r *round) readMembers(ctx context.Context) *cluster.Error {
 	members, err := probe.ReadMembers(ctx, r.config.Agent, r.config.Pool)
 	// A denial hides every member, but leaves the Raft peers to match.
-	if err != nil && (err.Reason != cluster.ReasonAccessDenied || !r.facts.HasLeader()) {
+	if err != nil && (err.Reason != cluster.CodeAccessDenied || !r.facts.HasLeader()) {
 		return err
 	}
 	r.facts.Members, r.accountRead = rule.NewMemberList(members, r.facts.Self, r.config.Pool), time.Now()

@@ -74,7 +74,7 @@ func (r *run) joinIfNeeded(ctx context.Context, willRetry bool) outcome {
 		r.changed, r.mayBeAdmitted = r.changed || r.mayBeAdmitted, false
 		r.lastHeard, r.lastJoined = time.Now(), time.Now()
 	}
-	if d.Verdict.Reason != cluster.ReasonNotListed {
+	if d.Verdict.Reason != cluster.CodeNotListed {
 		r.unlistedSince = time.Time{}
 	} else if r.unlistedSince.IsZero() {
 		r.unlistedSince = time.Now()
@@ -88,9 +88,9 @@ const reservation = 45 * time.Second
 
 // pause gives the wait after a round that failed. While the agent's name may be
 // reserved, it joins as often as it may, since only a join finds the name free.
-func (r *run) pause(reason cluster.Reason, waits *backoff) time.Duration {
+func (r *run) pause(reason cluster.Code, waits *backoff) time.Duration {
 	wait := jitter(waits.next(), r.joiner.random)
-	if reason != cluster.ReasonNotListed || time.Since(r.unlistedSince) > reservation {
+	if reason != cluster.CodeNotListed || time.Since(r.unlistedSince) > reservation {
 		return wait
 	}
 	untilRejoin := rule.RejoinSpacing - time.Since(r.joiner.lastJoin)
@@ -105,7 +105,7 @@ func verdictOf(d rule.Decision, failure *cluster.Error) rule.Verdict {
 	if failure == nil {
 		return d.Verdict
 	}
-	lasting := []cluster.Reason{cluster.ReasonUsage, cluster.ReasonBug, cluster.ReasonAgentLeft}
+	lasting := []cluster.Code{cluster.CodeUsage, cluster.CodeBug, cluster.CodeAgentLeft}
 	return rule.Verdict{Reason: failure.Reason, ForGood: slices.Contains(lasting, failure.Reason)}
 }
 

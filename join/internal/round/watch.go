@@ -43,7 +43,7 @@ func (j *Joiner) Watch(ctx context.Context, reload func() (*Config, error)) clus
 		if reloadErr != nil {
 			report.Warnings = append(report.Warnings, "the settings in use are the last good ones: "+reloadErr.Error())
 		}
-		if report.Reason == cluster.ReasonWouldMerge || report.Reason == cluster.ReasonServersPaused {
+		if report.Reason == cluster.CodeWouldMerge || report.Reason == cluster.CodeServersPaused {
 			remedy := "SIGHUP"
 			if j.config.KeepRefusals {
 				remedy = "a restart"
@@ -94,7 +94,7 @@ func (w *watcher) nextRound(ctx context.Context) outcome {
 
 // denied reports whether ACLs hide the agent's local state. It would log each glance as an error.
 func (w *watcher) denied() bool {
-	return w.state.failure == cluster.ReasonAccessDenied && w.last.Agent == nil
+	return w.state.failure == cluster.CodeAccessDenied && w.last.Agent == nil
 }
 
 // wait gives the time to the next round, should there be no news.
@@ -102,7 +102,7 @@ func (w *watcher) wait(result outcome) time.Duration {
 	j, last := w.joiner, result.report
 	isServer := last.Agent != nil && last.Agent.Role == cluster.RoleServer
 	switch {
-	case last.Reason == cluster.ReasonNotReady, last.Joined && !last.Ready && isServer: // a server asks only itself
+	case last.Reason == cluster.CodeNotReady, last.Joined && !last.Ready && isServer: // a server asks only itself
 		return jitter(min(w.waits.next(), j.config.Interval), j.random)
 	case !last.Joined && result.forGood:
 		return jitter(j.config.BackoffMax, j.random)

@@ -46,7 +46,7 @@ func (b *bench) watchWith(config round.Config) watching {
 	return w
 }
 
-func (w watching) after(wait time.Duration, want cluster.Reason) cluster.Report {
+func (w watching) after(wait time.Duration, want cluster.Code) cluster.Report {
 	w.Helper()
 	time.Sleep(wait)
 	synctest.Wait()
@@ -66,11 +66,11 @@ func TestAQuietHour(t *testing.T) {
 				b.client = b.world.Add(config)
 				b.name("consul.test", b.world.AddCluster(3, memcluster.Config{})...)
 				w := b.watch("consul.test")
-				w.after(5*time.Second, cluster.ReasonJoined)
+				w.after(5*time.Second, cluster.CodeJoined)
 				start, lookups := b.client.Counts(), b.world.Lookups("consul.test")
 				for range 60 {
 					before := b.client.Counts()
-					report, after := w.after(time.Minute, cluster.ReasonJoined), b.client.Counts()
+					report, after := w.after(time.Minute, cluster.CodeJoined), b.client.Counts()
 					asked := after.Reads > before.Reads || !config.ACLs && after.Catalog > before.Catalog
 					if !report.Confirmed || !asked {
 						b.Fatalf("in a minute the counts went from %+v to %+v; confirmed: %t", before, after, report.Confirmed)
@@ -99,12 +99,12 @@ func TestAWatcherThatWasDroppedNoticesWithinAMinute(t *testing.T) {
 			b := &bench{T: t, world: world, client: world.Add(memcluster.Config{ACLs: i%2 == 0}), start: time.Now()}
 			old := world.AddCluster(1, memcluster.Config{Name: "server"})[0]
 			w := b.watch(old.IP().String())
-			w.after(time.Minute+time.Duration(i)*3*time.Second, cluster.ReasonJoined)
+			w.after(time.Minute+time.Duration(i)*3*time.Second, cluster.CodeJoined)
 			b.wantJoins(1)
 
 			old.Crash()
 			world.Add(memcluster.Config{Name: old.Name(), BootstrapExpect: 1, IP: old.IP()})
-			w.after(time.Minute, cluster.ReasonJoined)
+			w.after(time.Minute, cluster.CodeJoined)
 			b.wantJoins(2)
 		})
 	}
@@ -116,15 +116,15 @@ func TestNewsFromTheAgentStartsARoundWithinASecond(t *testing.T) {
 		config := b.client.JoinConfig(dead)
 		config.Require = cluster.RequireServer
 		w := b.watchWith(config)
-		w.after(5*time.Minute, cluster.ReasonNotJoined)
+		w.after(5*time.Minute, cluster.CodeNotJoined)
 		b.world.Connect(cluster.LAN, server, b.client)
-		w.after(time.Second, cluster.ReasonJoined)
+		w.after(time.Second, cluster.CodeJoined)
 
-		w.after(time.Minute, cluster.ReasonJoined)
+		w.after(time.Minute, cluster.CodeJoined)
 		for server.Crash(); len(b.client.State(cluster.LAN).Failed) == 0; {
 			time.Sleep(10 * time.Millisecond)
 		}
-		if report := w.after(time.Second, cluster.ReasonNotJoined); report.Findings[1].Code != cluster.CodeNoServers {
+		if report := w.after(time.Second, cluster.CodeNotJoined); report.Findings[1].Code != cluster.CodeNoServers {
 			b.Errorf("got %+v", report.Findings)
 		}
 	})
@@ -134,9 +134,9 @@ func TestALoadBalancerIsReadOnlyNowAndThen(t *testing.T) {
 	onFakeClock(t, func(b *bench) {
 		b.world.Balance(netip.MustParseAddrPort(dead+":8301"), b.world.AddCluster(1, memcluster.Config{})[0].LANAddr())
 		w := b.watch(dead)
-		w.after(time.Minute, cluster.ReasonJoined)
+		w.after(time.Minute, cluster.CodeJoined)
 		before := b.client.Counts().Reads
-		w.after(time.Hour, cluster.ReasonJoined)
+		w.after(time.Hour, cluster.CodeJoined)
 		if reads := b.client.Counts().Reads - before; reads < 11 || reads > 12 {
 			b.Errorf("read the pool %d times in an hour", reads)
 		}
@@ -154,19 +154,19 @@ func TestLastGoodAddressesJudgeButAreNeverJoined(t *testing.T) {
 				old := b.world.AddCluster(1, memcluster.Config{})[0]
 				b.name("consul.test", old)
 				w := b.watch("consul.test")
-				w.after(5*time.Second, cluster.ReasonJoined)
+				w.after(5*time.Second, cluster.CodeJoined)
 
 				b.world.SetName("consul.test", outage)
 				for range 120 { // two rounds
-					w.after(time.Second, cluster.ReasonJoined)
+					w.after(time.Second, cluster.CodeJoined)
 				}
-				if report := w.after(0, cluster.ReasonJoined); len(report.Warnings) != 1 {
+				if report := w.after(0, cluster.CodeJoined); len(report.Warnings) != 1 {
 					b.Errorf("got the warnings %q", report.Warnings)
 				}
 
 				old.Crash()
 				b.world.Add(memcluster.Config{BootstrapExpect: 1, IP: old.IP()})
-				w.after(2*time.Minute, cluster.ReasonUnresolved)
+				w.after(2*time.Minute, cluster.CodeUnresolved)
 				b.wantJoins(1)
 			})
 		})
@@ -179,15 +179,15 @@ func TestAMergeStaysRefusedUntilWake(t *testing.T) {
 		b.world.Connect(cluster.LAN, own, b.client)
 		b.name("consul.test", b.world.AddCluster(1, memcluster.Config{})...)
 		w := b.watch("consul.test")
-		w.after(time.Second, cluster.ReasonWouldMerge)
+		w.after(time.Second, cluster.CodeWouldMerge)
 
 		own.PowerOff()
-		if report := w.after(10*time.Minute, cluster.ReasonWouldMerge); report.Rounds > 80 {
+		if report := w.after(10*time.Minute, cluster.CodeWouldMerge); report.Rounds > 80 {
 			b.Errorf("made %d rounds, which is not the slowest pace", report.Rounds)
 		}
 		b.wantJoins(0)
 		w.joiner.Wake()
-		w.after(3*time.Second, cluster.ReasonJoined)
+		w.after(3*time.Second, cluster.CodeJoined)
 	})
 }
 
@@ -197,15 +197,15 @@ func TestAProviderIsCalledSparingly(t *testing.T) {
 		server := b.world.Add(memcluster.Config{BootstrapExpect: 1, Unstarted: true})
 		b.name(provider, server)
 		w := b.watch(provider)
-		w.after(29*time.Second, cluster.ReasonNotJoined)
+		w.after(29*time.Second, cluster.CodeNotJoined)
 		if calls := b.world.Lookups(provider); calls < 2 || calls > 3 {
 			b.Errorf("%d calls in 29 s while not joined", calls)
 		}
 
 		server.Start()
-		w.after(time.Minute, cluster.ReasonJoined)
+		w.after(time.Minute, cluster.CodeJoined)
 		before := b.world.Lookups(provider)
-		w.after(time.Hour, cluster.ReasonJoined)
+		w.after(time.Hour, cluster.CodeJoined)
 		if calls := b.world.Lookups(provider) - before; calls < 11 || calls > 12 {
 			b.Errorf("%d calls in an hour while joined", calls)
 		}

@@ -13,7 +13,7 @@ import (
 // Judgement is what the rule makes of one address.
 type Judgement struct {
 	State      cluster.State
-	Reason     cluster.Reason
+	Reason     cluster.Code
 	Member     *cluster.Member // the entry of the agent's own list that the address matches
 	Peer       bool            // it matches a Raft peer
 	Culprit    *cluster.Member // the node behind a refusal
@@ -46,7 +46,7 @@ func (f *Facts) judgeAddresses() []Judgement {
 	conflict := false
 	for i, a := range f.Addresses {
 		judged[i] = f.judgeAddress(a)
-		conflict = conflict || judged[i].Reason == cluster.ReasonNameConflict || judged[i].Reason == cluster.ReasonNodeIDConflict
+		conflict = conflict || judged[i].Reason == cluster.CodeNameConflict || judged[i].Reason == cluster.CodeNodeIDConflict
 	}
 	for i, a := range f.Addresses {
 		if conflict && judged[i].State == cluster.StateJoinable && !f.Seen[a.AddrPort].Readable() {
@@ -79,7 +79,7 @@ func (f *Facts) judgeAddress(a cluster.Address) Judgement {
 		j.State = cluster.StatePeer
 	}
 	if a.Stale && (j.State == cluster.StateJoinable || j.State == cluster.StateRefused || j.needsEvidence()) {
-		j = Judgement{State: cluster.StateWaiting, Reason: cluster.ReasonStale, Member: j.Member, Peer: j.Peer}
+		j = Judgement{State: cluster.StateWaiting, Reason: cluster.CodeStale, Member: j.Member, Peer: j.Peer}
 	}
 	return j
 }
@@ -109,7 +109,7 @@ func (f *Facts) sort(a cluster.Address) Judgement {
 
 // afterJoins holds back an address that this process has refused or tried before.
 func (f *Facts) afterJoins(a cluster.Address, j Judgement) Judgement {
-	stalled := j.Reason == cluster.ReasonNoAnswer
+	stalled := j.Reason == cluster.CodeNoAnswer
 	if j.State != cluster.StateJoinable && j.State != cluster.StateUnreachable && !j.needsEvidence() && !stalled {
 		return j
 	}
@@ -120,15 +120,15 @@ func (f *Facts) afterJoins(a cluster.Address, j Judgement) Judgement {
 	}
 	switch {
 	case f.Memory.merges[a.AddrPort] && !f.AllowMerge && !j.ownCluster() && (len(j.ask) == 0 || !f.HasLeader()):
-		return Judgement{State: cluster.StateRefused, Reason: cluster.ReasonWouldMerge, Remembered: true}
+		return Judgement{State: cluster.StateRefused, Reason: cluster.CodeWouldMerge, Remembered: true}
 	case cause != nil && cluster.KindOf(cause.Reason) == cluster.Refused:
 		return Judgement{State: cluster.StateRefused, Reason: cause.Reason, Cause: cause}
 	case cause != nil:
-		return Judgement{State: cluster.StateUnreachable, Reason: cluster.ReasonJoinFailed, Cause: cause}
+		return Judgement{State: cluster.StateUnreachable, Reason: cluster.CodeJoinFailed, Cause: cause}
 	case tried:
 		return Judgement{State: cluster.StateWaiting}
 	case j.State == cluster.StateJoinable && f.Pool == cluster.LAN && f.awaitsPeerage():
-		return Judgement{State: cluster.StateWaiting, Reason: cluster.ReasonUnsure}
+		return Judgement{State: cluster.StateWaiting, Reason: cluster.CodeUnsure}
 	}
 	return j
 }
@@ -172,13 +172,13 @@ func (f *Facts) sortUnread(a cluster.Address, s *Seen) Judgement {
 		return Judgement{State: cluster.StateAlias}
 	case s.Outcome == cluster.LookUnreached:
 		return Judgement{State: cluster.StateUnreachable, Reason: s.Failure.Reason, Cause: s.Failure}
-	case s.Failure != nil && s.Failure.Reason == cluster.ReasonNotGossipPort:
-		return Judgement{State: cluster.StateRefused, Reason: cluster.ReasonNotGossipPort, Cause: s.Failure}
+	case s.Failure != nil && s.Failure.Reason == cluster.CodeNotGossipPort:
+		return Judgement{State: cluster.StateRefused, Reason: cluster.CodeNotGossipPort, Cause: s.Failure}
 	case s.Outcome == cluster.LookOtherKey && f.HasAgentsKeys:
-		return Judgement{State: cluster.StateRefused, Reason: cluster.ReasonWrongGossipKey, Cause: s.Failure}
+		return Judgement{State: cluster.StateRefused, Reason: cluster.CodeWrongGossipKey, Cause: s.Failure}
 	case f.onOtherPoolsPort(a):
-		return Judgement{State: cluster.StateRefused, Reason: cluster.ReasonWrongPool}
-	case s.Failure != nil && s.Failure.Reason == cluster.ReasonDialFailed: // it hung up, and would on the agent too
+		return Judgement{State: cluster.StateRefused, Reason: cluster.CodeWrongPool}
+	case s.Failure != nil && s.Failure.Reason == cluster.CodeDialFailed: // it hung up, and would on the agent too
 		return Judgement{State: cluster.StateUnreachable, Reason: s.Failure.Reason, Cause: s.Failure}
 	case f.Pool == cluster.WAN && f.anyServerCounts():
 		return Judgement{State: cluster.StateWaiting} // or every run would join it again
@@ -186,8 +186,8 @@ func (f *Facts) sortUnread(a cluster.Address, s *Seen) Judgement {
 	j := f.relate(a, s)
 	switch {
 	case (j.State == cluster.StateJoinable || j.Entry == judge.Stranger) && s.Outcome == cluster.LookStalled:
-		return Judgement{State: cluster.StateWaiting, Reason: cluster.ReasonNoAnswer} // a stall is no answer
-	case j.Reason == cluster.ReasonUnconfirmed && f.HasLeader() && f.isRaftPeerIP(a.Addr()) && f.matchingMember(a) != nil:
+		return Judgement{State: cluster.StateWaiting, Reason: cluster.CodeNoAnswer} // a stall is no answer
+	case j.Reason == cluster.CodeUnconfirmed && f.HasLeader() && f.isRaftPeerIP(a.Addr()) && f.matchingMember(a) != nil:
 		return Judgement{State: cluster.StateWaiting} // a dead peer, without which the cluster works
 	}
 	return j

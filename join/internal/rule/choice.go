@@ -67,7 +67,7 @@ func (f *Facts) choose(judged []Judgement) (c choice) {
 		switch j := &judged[i]; {
 		case j.State != cluster.StateJoinable:
 		case tied > 0:
-			j.State, j.Reason, j.Rival = cluster.StateRefused, cluster.ReasonSplitBrain, chosen
+			j.State, j.Reason, j.Rival = cluster.StateRefused, cluster.CodeSplitBrain, chosen
 			if j.rank == len(clusters) {
 				j.Rival = c.rival
 			}

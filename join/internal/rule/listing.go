@@ -118,7 +118,7 @@ func (f *Facts) rejoin(witness netip.AddrPort) Judgement {
 	}
 	// An address alone is no reason to join while the targets vouch for none.
 	if !j.ownCluster() && !slices.ContainsFunc(f.Addresses, func(a cluster.Address) bool { return !a.Stale }) {
-		return Judgement{State: cluster.StateWaiting, Reason: cluster.ReasonStale}
+		return Judgement{State: cluster.StateWaiting, Reason: cluster.CodeStale}
 	}
 	return f.afterJoins(a, j)
 }

@@ -99,9 +99,9 @@ func (m *Memory) Learn(f *Facts, d Decision, now time.Time) {
 		case j.State == cluster.StateMember || j.State == cluster.StatePeer && f.HasLeader():
 			m.forget(addr)
 			delete(m.enteredUnread, addr)
-		case j.Reason == cluster.ReasonWouldMerge && f.HasLeader() && (len(f.Seen[addr].Servers) > 0 || !f.Seen[addr].Readable()):
+		case j.Reason == cluster.CodeWouldMerge && f.HasLeader() && (len(f.Seen[addr].Servers) > 0 || !f.Seen[addr].Readable()):
 			m.merges[addr] = true
-		case (j.State == cluster.StateUnchecked || j.Reason == cluster.ReasonUnconfirmed) && listedWithCluster:
+		case (j.State == cluster.StateUnchecked || j.Reason == cluster.CodeUnconfirmed) && listedWithCluster:
 			m.listedBeside[addr] = true
 		}
 	}
@@ -125,7 +125,7 @@ func (m *Memory) learnOfLooks(f *Facts, now time.Time) {
 	}
 	for addr, answer := range f.Asked {
 		if answer.Outcome == cluster.RPCFailedTLS {
-			m.closedServers[addr] = refusal{cause: cluster.Fail(cluster.ReasonTLSFailed, "%s", answer.Cause), at: now}
+			m.closedServers[addr] = refusal{cause: cluster.Fail(cluster.CodeTLSFailed, "%s", answer.Cause), at: now}
 		}
 	}
 }

@@ -89,7 +89,7 @@ func Decide(f *Facts, pace Pace) Decision {
 		d = p.beforeJoining(d)
 	}
 	// A refusal beside a leader is remembered, so that leader must not be from before a slow look-up.
-	if d.Step == Conclude && counts.Refusal == cluster.ReasonWouldMerge && f.HasLeader() &&
+	if d.Step == Conclude && counts.Refusal == cluster.CodeWouldMerge && f.HasLeader() &&
 		pace.AccountAge > lookShelfLife && !pace.OutOfTime {
 		d = Decision{Step: ReadAgain}
 	}
@@ -103,7 +103,7 @@ func Decide(f *Facts, pace Pace) Decision {
 // DecideThoroughly puts off the verdict until every target is resolved and every address seen.
 func DecideThoroughly(f *Facts, pace Pace) Decision {
 	d := Decide(f, pace)
-	if d.Step == ReadMembers || pace.OutOfTime || f.Self == nil || d.Verdict.Reason == cluster.ReasonWANUnavailable {
+	if d.Step == ReadMembers || pace.OutOfTime || f.Self == nil || d.Verdict.Reason == cluster.CodeWANUnavailable {
 		return d
 	}
 	if f.Members == nil {
@@ -131,11 +131,11 @@ func DecideThoroughly(f *Facts, pace Pace) Decision {
 func (p planner) beforeJoining(d Decision) Decision {
 	switch lookedAt, looked := p.LookedAt[d.Target]; {
 	case p.Self.In(p.Pool).ViaMeshGateways:
-		d.Step, d.Verdict = Conclude, Verdict{Reason: cluster.ReasonWANUnavailable, ForGood: true}
+		d.Step, d.Verdict = Conclude, Verdict{Reason: cluster.CodeWANUnavailable, ForGood: true}
 	case !p.MayJoin:
-		d.Step, d.Verdict.Reason = Conclude, cmp.Or(d.Verdict.Reason, cluster.ReasonJoinNeeded)
+		d.Step, d.Verdict.Reason = Conclude, cmp.Or(d.Verdict.Reason, cluster.CodeJoinNeeded)
 	case p.OutOfTime:
-		d.Step, d.Verdict.Reason = Conclude, cluster.ReasonNotJoined
+		d.Step, d.Verdict.Reason = Conclude, cluster.CodeNotJoined
 	case looked && p.Waited-lookedAt > lookShelfLife && !p.Renewed[d.Target]:
 		d.Step = LookAgain
 	case p.AccountAge > accountLifetime:
@@ -161,11 +161,11 @@ func (p planner) next(judged []Judgement, t Counts) Decision {
 
 	// A leader and a match.
 	if p.HasLeader() && p.hasMatch(t) && p.meetsRequirement(t) {
-		return p.confirm(Verdict{Reason: cluster.ReasonJoined, Basis: ByMatch}, judged)
+		return p.confirm(Verdict{Reason: cluster.CodeJoined, Basis: ByMatch}, judged)
 	}
 
 	if len(p.Addresses) == 0 && p.Require != cluster.RequireServer {
-		return p.onceResolved(Verdict{Reason: cluster.ReasonUnresolved})
+		return p.onceResolved(Verdict{Reason: cluster.CodeUnresolved})
 	}
 	if p.Members == nil {
 		if p.HasLeader() && p.Resolving > 0 && p.Waited < lookupHeadStart && !p.OutOfTime {
@@ -174,10 +174,10 @@ func (p planner) next(judged []Judgement, t Counts) Decision {
 		return Decision{Step: ReadMembers}
 	}
 	if p.Self == nil {
-		return p.onceResolved(Verdict{Reason: cluster.ReasonAccessDenied})
+		return p.onceResolved(Verdict{Reason: cluster.CodeAccessDenied})
 	}
 	if p.Members.Filtered && t.Outside > 0 && (p.HasLeader() || p.Pool == cluster.WAN) {
-		return p.onceResolved(Verdict{Reason: cluster.ReasonMembersFiltered})
+		return p.onceResolved(Verdict{Reason: cluster.CodeMembersFiltered})
 	}
 
 	// Look at the outside addresses, and join one that is joinable.
@@ -188,7 +188,7 @@ func (p planner) next(judged []Judgement, t Counts) Decision {
 	// Nothing is left to join.
 	v := p.judge(t, p.AllowAlone && !p.OutOfTime)
 	if v.Joined() && !p.WillRetry && !p.Unsure() && (len(p.unseen(judged)) > 0 || slices.ContainsFunc(judged, Judgement.needsEvidence)) {
-		v = Verdict{Reason: cluster.ReasonNotJoined} // time ran out, and a join may yet be needed
+		v = Verdict{Reason: cluster.CodeNotJoined} // time ran out, and a join may yet be needed
 	}
 	if !v.Joined() {
 		if d, due := p.blindJoin(judged); due {
@@ -210,7 +210,7 @@ func (p planner) onceResolved(v Verdict) Decision {
 	if p.Resolving == 0 || p.OutOfTime {
 		return concluded(v)
 	}
-	worthRetrying := v.Reason == cluster.ReasonNotJoined || v.Reason == cluster.ReasonUnsure || v.Reason == cluster.ReasonUnresolved && p.Incomplete > p.Resolving
+	worthRetrying := v.Reason == cluster.CodeNotJoined || v.Reason == cluster.CodeUnsure || v.Reason == cluster.CodeUnresolved && p.Incomplete > p.Resolving
 	if p.Waited >= LookupPatience && (v.Basis == ByMatch || p.WillRetry && worthRetrying) {
 		return concluded(v)
 	}

@@ -69,7 +69,7 @@ func (p planner) confirm(v Verdict, judged []Judgement) Decision {
 	}
 	if l.Standing == StandingUnknown && p.OutOfTime && !p.WillRetry && p.Seen[l.Witness] == nil {
 		// Given the time, ensure might hear a no and join.
-		return Decision{Verdict: Verdict{Reason: cluster.ReasonNotJoined}, Listing: Listing{CutShort: true}}
+		return Decision{Verdict: Verdict{Reason: cluster.CodeNotJoined}, Listing: Listing{CutShort: true}}
 	}
 	return p.afterListing(v, l)
 }
@@ -85,13 +85,13 @@ func (p planner) askAgain(l Listing) Decision {
 func (p planner) afterListing(v Verdict, l Listing) Decision {
 	switch l.Standing {
 	case NameTaken:
-		return Decision{Verdict: Verdict{Reason: cluster.ReasonNameConflict}, Listing: l}
+		return Decision{Verdict: Verdict{Reason: cluster.CodeNameConflict}, Listing: l}
 	case NotListed:
 	default:
 		return Decision{Verdict: v, Listing: l}
 	}
 	l.Rejoin = p.rejoin(l.Witness)
-	d := Decision{Verdict: Verdict{Reason: cluster.ReasonNotListed}, Listing: l}
+	d := Decision{Verdict: Verdict{Reason: cluster.CodeNotListed}, Listing: l}
 	switch {
 	case p.OutOfTime:
 	case l.Rejoin.needsEvidence():

@@ -175,7 +175,7 @@ func (p planner) blindJoin(judged []Judgement) (Decision, bool) {
 		}
 	}
 	for i, a := range p.Addresses {
-		silent := judged[i].State == cluster.StateUnreachable && judged[i].Reason != cluster.ReasonConnectionRefused
+		silent := judged[i].State == cluster.StateUnreachable && judged[i].Reason != cluster.CodeConnectionRefused
 		if silent && !a.Stale && !p.onOtherPoolsPort(a) && !p.Memory.listedBeside[a.AddrPort] {
 			return Decision{Step: Join, Target: a.AddrPort}, true
 		}

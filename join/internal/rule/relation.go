@@ -39,7 +39,7 @@ func (f *Facts) relate(a cluster.Address, s *Seen) Judgement {
 	j := Judgement{State: cluster.StateRefused, Entry: entry}
 	switch {
 	case entry != judge.OwnCluster && f.isAboutToShow(own):
-		return Judgement{State: cluster.StateWaiting, Reason: cluster.ReasonUnsure}
+		return Judgement{State: cluster.StateWaiting, Reason: cluster.CodeUnsure}
 	case len(ask) > 0:
 		return Judgement{State: cluster.StateWaiting, ask: ask}
 	case entry == judge.Replacement, entry == judge.Stranger:
@@ -52,10 +52,10 @@ func (f *Facts) relate(a cluster.Address, s *Seen) Judgement {
 		j.State = cluster.StateJoinable
 		j.isOption = s.Readable() && (entry == judge.Replacement || judge.LogOf(own).NothingToLose())
 	case judge.TwoClusters:
-		j.Reason = cluster.ReasonWouldMerge
+		j.Reason = cluster.CodeWouldMerge
 	case judge.NoCluster:
 		// Without a leader, ensure waits for new servers and lost clients to come by themselves.
-		j.Reason, j.mayPass = cluster.ReasonWouldMerge, !f.HasLeader()
+		j.Reason, j.mayPass = cluster.CodeWouldMerge, !f.HasLeader()
 	default:
 		return f.unconfirmed(entry)
 	}
@@ -96,9 +96,9 @@ func (f *Facts) awaitsFormerServers(a cluster.Address, s *Seen) (j Judgement, aw
 			continue
 		}
 		back := there.Host != nil && there.Host.Name == server.Name && there.Host.ID == server.ID
-		silent := there.Outcome == cluster.LookUnreached && there.Failure.Reason != cluster.ReasonConnectionRefused
+		silent := there.Outcome == cluster.LookUnreached && there.Failure.Reason != cluster.CodeConnectionRefused
 		if there.Outcome == cluster.LookStalled || back || silent && f.Memory.listedBeside[a.AddrPort] {
-			return Judgement{State: cluster.StateRefused, Reason: cluster.ReasonServersPaused, Culprit: &server}, true
+			return Judgement{State: cluster.StateRefused, Reason: cluster.CodeServersPaused, Culprit: &server}, true
 		}
 	}
 	return j, len(j.look) > 0
@@ -108,5 +108,5 @@ func (f *Facts) awaitsFormerServers(a cluster.Address, s *Seen) (j Judgement, aw
 // come, and a leader that is alone in gossip is joined by its followers.
 func (f *Facts) unconfirmed(why judge.Entry) Judgement {
 	mayPass := !f.HasLeader() || f.Isolated()
-	return Judgement{State: cluster.StateRefused, Reason: cluster.ReasonUnconfirmed, Entry: why, mayPass: mayPass}
+	return Judgement{State: cluster.StateRefused, Reason: cluster.CodeUnconfirmed, Entry: why, mayPass: mayPass}
 }

@@ -108,10 +108,10 @@ func (s *scene) and(change func(*scene)) *scene {
 }
 
 var (
-	closed   = &Seen{Outcome: cluster.LookUnreached, Failure: &cluster.Error{Reason: cluster.ReasonConnectionRefused}}
-	silent   = &Seen{Outcome: cluster.LookUnreached, Failure: &cluster.Error{Reason: cluster.ReasonNoAnswer}}
-	stalled  = &Seen{Outcome: cluster.LookStalled, Failure: &cluster.Error{Reason: cluster.ReasonUnconfirmed}}
-	otherKey = &Seen{Outcome: cluster.LookOtherKey, Failure: &cluster.Error{Reason: cluster.ReasonWrongGossipKey}}
+	closed   = &Seen{Outcome: cluster.LookUnreached, Failure: &cluster.Error{Reason: cluster.CodeConnectionRefused}}
+	silent   = &Seen{Outcome: cluster.LookUnreached, Failure: &cluster.Error{Reason: cluster.CodeNoAnswer}}
+	stalled  = &Seen{Outcome: cluster.LookStalled, Failure: &cluster.Error{Reason: cluster.CodeUnconfirmed}}
+	otherKey = &Seen{Outcome: cluster.LookOtherKey, Failure: &cluster.Error{Reason: cluster.CodeWrongGossipKey}}
 	locked   = &Seen{Outcome: cluster.LookKeyless}
 )
 

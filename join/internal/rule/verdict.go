@@ -10,7 +10,7 @@ import (
 
 // Verdict is how a round ends.
 type Verdict struct {
-	Reason cluster.Reason
+	Reason cluster.Code
 	Basis  Basis
 	// ForGood is set when another round would give the same answer.
 	ForGood bool
@@ -42,7 +42,7 @@ type Counts struct {
 	unsure   int // held back until this side shows what it is
 	fresh    int // not stale
 
-	Refusal        cluster.Reason // the one to report, if any address was refused
+	Refusal        cluster.Code // the one to report, if any address was refused
 	refusedForGood int
 }
 
@@ -67,7 +67,7 @@ func (f *Facts) count(judged []Judgement) Counts {
 			continue
 		}
 		t.Outside++
-		if j.Reason == cluster.ReasonUnsure {
+		if j.Reason == cluster.CodeUnsure {
 			t.unsure++
 		}
 		if j.Peer {
@@ -81,11 +81,11 @@ func (f *Facts) count(judged []Judgement) Counts {
 }
 
 // gravity orders refusals, from those that guard data to those that are a slip in the targets.
-var gravity = []cluster.Reason{
-	cluster.ReasonWouldMerge, cluster.ReasonSplitBrain, cluster.ReasonServersPaused,
-	cluster.ReasonNameConflict, cluster.ReasonNodeIDConflict,
-	cluster.ReasonWrongGossipKey, cluster.ReasonWrongDatacenter, cluster.ReasonWANUnavailable, cluster.ReasonWrongPool,
-	cluster.ReasonUnconfirmed, cluster.ReasonNotGossipPort,
+var gravity = []cluster.Code{
+	cluster.CodeWouldMerge, cluster.CodeSplitBrain, cluster.CodeServersPaused,
+	cluster.CodeNameConflict, cluster.CodeNodeIDConflict,
+	cluster.CodeWrongGossipKey, cluster.CodeWrongDatacenter, cluster.CodeWANUnavailable, cluster.CodeWrongPool,
+	cluster.CodeUnconfirmed, cluster.CodeNotGossipPort,
 }
 
 // addRefusal keeps the gravest reason.
@@ -122,14 +122,14 @@ func (f *Facts) meetsRequirement(t Counts) bool {
 }
 
 // beforeAnyDial finds what rules a join out, whatever the targets are.
-func (f *Facts) beforeAnyDial() (cluster.Reason, bool) {
+func (f *Facts) beforeAnyDial() (cluster.Code, bool) {
 	switch {
 	case f.Self == nil:
-		return cluster.ReasonAccessDenied, !f.HasLeader()
+		return cluster.CodeAccessDenied, !f.HasLeader()
 	case f.Self.Status == cluster.StatusLeaving || f.Self.Status == cluster.StatusLeft:
-		return cluster.ReasonAgentLeft, true
+		return cluster.CodeAgentLeft, true
 	}
-	return cluster.ReasonWANUnavailable, f.Pool == cluster.WAN && !f.Self.WAN.Advertise.IsValid()
+	return cluster.CodeWANUnavailable, f.Pool == cluster.WAN && !f.Self.WAN.Advertise.IsValid()
 }
 
 // judge gives the verdict when nothing is left to join. The first line that fits decides.
@@ -152,19 +152,19 @@ func (f *Facts) judge(t Counts, allowAlone bool) Verdict {
 
 	switch {
 	case joined == ByAllowAlone && f.meetsRequirement(t):
-		return Verdict{Reason: cluster.ReasonAloneAllowed, Basis: joined}
+		return Verdict{Reason: cluster.CodeAloneAllowed, Basis: joined}
 	case joined != NotJoined && f.meetsRequirement(t):
-		return Verdict{Reason: cluster.ReasonJoined, Basis: joined}
+		return Verdict{Reason: cluster.CodeJoined, Basis: joined}
 	case t.Refusal != "":
 		return Verdict{Reason: t.Refusal, ForGood: t.refusedForGood == t.Outside}
 	case joined != NotJoined:
-		return Verdict{Reason: cluster.ReasonRequireUnmet}
+		return Verdict{Reason: cluster.CodeRequireUnmet}
 	case f.Members.Filtered && !f.Unsure():
-		return Verdict{Reason: cluster.ReasonMembersFiltered}
+		return Verdict{Reason: cluster.CodeMembersFiltered}
 	case t.fresh == 0:
-		return Verdict{Reason: cluster.ReasonUnresolved}
+		return Verdict{Reason: cluster.CodeUnresolved}
 	case f.Unsure() || t.unsure > 0:
-		return Verdict{Reason: cluster.ReasonUnsure}
+		return Verdict{Reason: cluster.CodeUnsure}
 	}
-	return Verdict{Reason: cluster.ReasonNotJoined}
+	return Verdict{Reason: cluster.CodeNotJoined}
 }

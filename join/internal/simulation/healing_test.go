@@ -54,12 +54,12 @@ func (f *fleet) owed(h *host, since time.Time) (debt string, excuse tally) {
 	report, at := h.watcher.latest()
 	addresses := f.addresses(h)
 	owes := func(debt string) (string, tally) {
-		if slices.Contains([]cluster.Reason{cluster.ReasonNameConflict, cluster.ReasonNodeIDConflict,
-			cluster.ReasonNotListed}, report.Reason) && (f.hasTwin(h) || h.keyless && state.NameInUse ||
+		if slices.Contains([]cluster.Code{cluster.CodeNameConflict, cluster.CodeNodeIDConflict,
+			cluster.CodeNotListed}, report.Reason) && (f.hasTwin(h) || h.keyless && state.NameInUse ||
 			state.Leader != nil && !state.Leader.State(cluster.LAN).Running) {
 			return "", nameTaken
 		}
-		if report.Reason == cluster.ReasonNotListed && h.lacksFiles() && state.Leader != nil &&
+		if report.Reason == cluster.CodeNotListed && h.lacksFiles() && state.Leader != nil &&
 			!slices.Contains(state.Leader.State(cluster.LAN).Alive, h.agent) {
 			return "", filesHidden // the report is right, and only the leader's address speaks for a join
 		}

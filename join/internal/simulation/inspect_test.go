@@ -16,8 +16,8 @@ func has(findings []cluster.Finding, code cluster.Code) bool {
 }
 
 const (
-	wouldMerge  = cluster.Code(cluster.ReasonWouldMerge)
-	cannotTell  = cluster.Code(cluster.ReasonUnconfirmed)
+	wouldMerge  = cluster.CodeWouldMerge
+	cannotTell  = cluster.CodeUnconfirmed
 	inspectTime = 5 * time.Second
 )
 
@@ -32,7 +32,7 @@ func (p *process) judgeFindings(findings []cluster.Finding) {
 	for _, f := range findings {
 		p.log("%s: %s finds %s (%s): %s", p.Agent, p.command, f.Code, f.Severity, f.Message)
 		switch keepsDown := p.start.Starting && f.Code == wouldMerge && f.Severity == cluster.SeverityError; {
-		case f.Code == cluster.Code(cluster.ReasonBug):
+		case f.Code == cluster.CodeBug:
 			p.fail(endsByDeadline, "%s on %s panicked: %s", p.command, p.Agent, f.Message)
 		case p.config.Pool == cluster.WAN:
 		case f.Code == cluster.CodeSplitBrain:
@@ -86,8 +86,8 @@ func disagreement(h *host, said map[command]cluster.Report) string {
 	for _, target := range said[explain].Targets {
 		for _, a := range target.Addresses {
 			outside = outside || a.State != cluster.StateMember && a.State != cluster.StateSelf
-			tie = tie || a.Reason == cluster.ReasonSplitBrain
-			merge = merge || a.Reason == cluster.ReasonWouldMerge &&
+			tie = tie || a.Reason == cluster.CodeSplitBrain
+			merge = merge || a.Reason == cluster.CodeWouldMerge &&
 				slices.ContainsFunc(h.agent.Behind(a.Address), h.isAnotherLog)
 		}
 	}

@@ -158,15 +158,15 @@ func (p *process) onRound(report cluster.Report) {
 	}
 	for _, target := range report.Targets {
 		for _, a := range target.Addresses {
-			remembered := a.Reason == cluster.ReasonWouldMerge && report.Agent.Leader.IsValid() ||
-				a.Reason == cluster.ReasonServersPaused
+			remembered := a.Reason == cluster.CodeWouldMerge && report.Agent.Leader.IsValid() ||
+				a.Reason == cluster.CodeServersPaused
 			if remembered && !p.sawOwnLog(a.Address) {
 				p.refused[a.Address] = true
 			}
 		}
 	}
 	p.judgeRound(report)
-	if report.Reason == cluster.ReasonSplitBrain {
+	if report.Reason == cluster.CodeSplitBrain {
 		p.judgeAccusation(report.Message)
 	}
 	p.last, p.lastAt, p.company, p.leading, p.listed, p.sides = report, time.Now(), false, false, listing{}, nil

@@ -96,7 +96,7 @@ func (p *process) judgeJoin(pool cluster.Pool, addr netip.AddrPort) {
 
 // judgeListing holds property 7 against a round's report.
 func (p *process) judgeListing(report cluster.Report) {
-	if report.Reason == cluster.ReasonNotListed {
+	if report.Reason == cluster.CodeNotListed {
 		p.count(wasNotListed)
 	}
 	if !report.Confirmed {
@@ -160,7 +160,7 @@ func (p *process) judgeEnd(ctx context.Context, report cluster.Report) {
 	if p.checkedAt == p.world.Version() {
 		p.count(ensureAfterCheck)
 	}
-	if report.Reason == cluster.ReasonBug {
+	if report.Reason == cluster.CodeBug {
 		p.fail(endsByDeadline, "%s on %s panicked: %s", p.command, p.Agent, report.Message)
 	}
 

@@ -96,7 +96,7 @@ func (l *List) Check(lenient bool) *cluster.Error {
 			continue
 		}
 		outlived := lenient && (len(l.Answers) > 1 || len(a.Endpoints) > 0)
-		if a.Target.Optional() && err.Reason != cluster.ReasonBug {
+		if a.Target.Optional() && err.Reason != cluster.CodeBug {
 			outlived = anyUsable
 		}
 		if !outlived {
@@ -104,7 +104,7 @@ func (l *List) Check(lenient bool) *cluster.Error {
 		}
 	}
 	if len(l.Addresses) > discover.MaxAddresses {
-		return cluster.Fail(cluster.ReasonUsage, "the targets give more than the limit of %d addresses", discover.MaxAddresses).
+		return cluster.Fail(cluster.CodeUsage, "the targets give more than the limit of %d addresses", discover.MaxAddresses).
 			WithHint("name only the servers")
 	}
 	return nil
@@ -115,17 +115,17 @@ func badTarget(a Answer) *cluster.Error {
 	if a.Err == nil || a.resolving {
 		return nil
 	}
-	if bug, ok := errors.AsType[*cluster.Error](a.Err); ok && bug.Reason == cluster.ReasonBug {
+	if bug, ok := errors.AsType[*cluster.Error](a.Err); ok && bug.Reason == cluster.CodeBug {
 		return bug
 	}
 	if malformed, ok := errors.AsType[*discover.ParseError](a.Err); ok {
-		return cluster.Fail(cluster.ReasonUsage, "%s: %s", a.Target, strings.TrimSuffix(a.Err.Error(), "; "+malformed.Hint)).WithHint(malformed.Hint)
+		return cluster.Fail(cluster.CodeUsage, "%s: %s", a.Target, strings.TrimSuffix(a.Err.Error(), "; "+malformed.Hint)).WithHint(malformed.Hint)
 	}
 	switch {
 	case errors.Is(a.Err, discover.ErrLimit):
-		return cluster.Fail(cluster.ReasonUsage, "%s: %v", a.Target, a.Err).WithHint("name only the servers")
+		return cluster.Fail(cluster.CodeUsage, "%s: %v", a.Target, a.Err).WithHint("name only the servers")
 	case errors.Is(a.Err, discover.ErrNoCloudHelper):
-		return cluster.Fail(cluster.ReasonUsage, "%s: %v", a.Target, a.Err).WithHint("install consul-join-cloud beside consul-join, or on PATH")
+		return cluster.Fail(cluster.CodeUsage, "%s: %v", a.Target, a.Err).WithHint("install consul-join-cloud beside consul-join, or on PATH")
 	}
 	return nil
 }

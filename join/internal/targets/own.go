@@ -19,13 +19,13 @@ func AgentsOwn(self *cluster.Self, pool cluster.Pool) ([]discover.Target, *clust
 	targets, err := discover.ParseEach(discover.ParseUntrusted, self.In(pool).RetryJoin...)
 	switch {
 	case errors.Is(err, discover.ErrHidden):
-		return nil, cluster.Fail(cluster.ReasonUsage, "no targets were given, and the agent hides part of its own %s", setting).
+		return nil, cluster.Fail(cluster.CodeUsage, "no targets were given, and the agent hides part of its own %s", setting).
 			WithHint("name the targets, or run as a user that can read the agent's files")
 	case err != nil:
-		return nil, cluster.Fail(cluster.ReasonUsage, "no targets were given, and the agent's own %s can't be used: %v", setting, err).
+		return nil, cluster.Fail(cluster.CodeUsage, "no targets were given, and the agent's own %s can't be used: %v", setting, err).
 			WithHint("name the targets, or run as a user that can read the agent's files")
 	case len(targets) == 0:
-		return nil, cluster.Fail(cluster.ReasonUsage, "no targets were given, and the agent has no %s of its own", setting).
+		return nil, cluster.Fail(cluster.CodeUsage, "no targets were given, and the agent has no %s of its own", setting).
 			WithHint("name the servers to join, as in: consul-join ensure consul.example.com")
 	}
 	return targets, nil

@@ -54,7 +54,7 @@ var unresolvedHints = map[discover.Kind]string{
 
 // Unresolved says why the targets gave no address.
 func (l *List) Unresolved() *cluster.Error {
-	problem := cluster.Fail(cluster.ReasonUnresolved, "no target resolved")
+	problem := cluster.Fail(cluster.CodeUnresolved, "no target resolved")
 	if len(l.Answers) == 1 {
 		a := l.Answers[0]
 		problem.Message, problem.Hint = fmt.Sprintf("%s gave no address", a.Target), unresolvedHints[a.Target.Kind()]

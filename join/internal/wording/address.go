@@ -59,13 +59,13 @@ func (r Round) describeRefusal(addr netip.AddrPort, j rule.Judgement) string {
 	}
 	s := r.Seen[addr]
 	switch j.Reason {
-	case cluster.ReasonWouldMerge:
+	case cluster.CodeWouldMerge:
 		return describeMerge(s, j)
-	case cluster.ReasonSplitBrain:
+	case cluster.CodeSplitBrain:
 		return fmt.Sprintf("as many of the targets lead to another cluster, at %s, as to this one", j.Rival)
-	case cluster.ReasonServersPaused:
+	case cluster.CodeServersPaused:
 		return fmt.Sprintf("it is another cluster, and this agent's own server %s at %s may only be paused", j.Culprit.Name, j.Culprit.Addr)
-	case cluster.ReasonUnconfirmed:
+	case cluster.CodeUnconfirmed:
 		return "it may be another cluster: " + r.missingEvidence(s, j.Entry)
 	default:
 	}
@@ -76,15 +76,15 @@ func (r Round) describeRefusal(addr netip.AddrPort, j rule.Judgement) string {
 }
 
 // Obstacle words what [judge.Sight.Obstacle] has found.
-func Obstacle(why cluster.Reason, s *judge.Sight, culprit *cluster.Member, self *cluster.Self, in cluster.Pool) string {
+func Obstacle(why cluster.Code, s *judge.Sight, culprit *cluster.Member, self *cluster.Self, in cluster.Pool) string {
 	switch why {
-	case cluster.ReasonWrongPool:
+	case cluster.CodeWrongPool:
 		return fmt.Sprintf("it is a %s pool, not a %s one", poolName(cluster.OtherPool(in)), poolName(in))
-	case cluster.ReasonWrongDatacenter:
+	case cluster.CodeWrongDatacenter:
 		return fmt.Sprintf("it is in datacenter %s, and this agent in %s", s.OtherDatacenter, self.Datacenter)
-	case cluster.ReasonNameConflict:
+	case cluster.CodeNameConflict:
 		return fmt.Sprintf("the name %s is already alive there, at %s", culprit.Name, culprit.Addr)
-	case cluster.ReasonNodeIDConflict:
+	case cluster.CodeNodeIDConflict:
 		return fmt.Sprintf("this agent's node ID is already alive there, as %s at %s", culprit.Name, culprit.Addr)
 	default:
 		return "it gossips, but not as Consul does"
@@ -140,11 +140,11 @@ func (r Round) missingEvidence(s *rule.Seen, why judge.Entry) string {
 func (r Round) describeWaiting(addr netip.AddrPort, j rule.Judgement) string {
 	_, tried := r.Joins[addr]
 	switch s := r.Seen[addr]; {
-	case j.Reason == cluster.ReasonStale:
+	case j.Reason == cluster.CodeStale:
 		return "from an earlier answer, so it is not joined"
 	case j.Rival.IsValid():
 		return fmt.Sprintf("passed over for the cluster at %s", j.Rival)
-	case j.Reason == cluster.ReasonUnsure:
+	case j.Reason == cluster.CodeUnsure:
 		return "held back until it is clear whether this agent's cluster works"
 	case !tried && s.Readable() && r.OutOfTime:
 		return "held back: time ran out before it was clear that a join is safe"

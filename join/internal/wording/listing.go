@@ -21,13 +21,13 @@ func (r Round) denial() *cluster.Error {
 	start := fmt.Sprintf("%s lists the cluster, but %s", own.NameIn(r.Pool), source)
 	moved := l.Entry != nil && l.Entry.Addr.Addr() != own.In(r.Pool).Advertise.Addr()
 
-	problem := &cluster.Error{Reason: cluster.ReasonNotListed}
+	problem := &cluster.Error{Reason: cluster.CodeNotListed}
 	switch {
 	case l.Standing == rule.NameTaken && (moved || l.ByLook):
-		return cluster.Fail(cluster.ReasonNameConflict, "%s has that name alive at %s", start, l.Entry.Addr).
+		return cluster.Fail(cluster.CodeNameConflict, "%s has that name alive at %s", start, l.Entry.Addr).
 			WithHint("give this agent its own node_name, or stop the other one; then restart this agent, whose gossip may have shut down; if the other one is gone, remove it from the catalog")
 	case l.Standing == rule.NameTaken:
-		return cluster.Fail(cluster.ReasonNameConflict, "%s has that name under another node ID, %s", start, l.Entry.ID).
+		return cluster.Fail(cluster.CodeNameConflict, "%s has that name under another node ID, %s", start, l.Entry.ID).
 			WithHint("if this host was re-imaged, give it its old node_id, or remove the old node from the catalog")
 	case l.Entry == nil:
 		problem.Message = start + " does not list it; after a change of IP that can last 30 s, for which Consul reserves the name"

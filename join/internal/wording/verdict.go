@@ -19,15 +19,15 @@ func (r Round) Result() *cluster.Error {
 		return denial
 	}
 	switch reason {
-	case cluster.ReasonJoined:
+	case cluster.CodeJoined:
 		return cluster.Fail(reason, "%s", r.describeMembership())
-	case cluster.ReasonAloneAllowed:
+	case cluster.CodeAloneAllowed:
 		return cluster.Fail(reason, "%s, which --allow-alone accepts", r.describeStanding())
-	case cluster.ReasonJoinNeeded:
+	case cluster.CodeJoinNeeded:
 		return cluster.Fail(reason, "%s, and a join is needed", r.describeStanding())
-	case cluster.ReasonRequireUnmet:
+	case cluster.CodeRequireUnmet:
 		return r.diagnoseRequirement()
-	case cluster.ReasonUnsure:
+	case cluster.CodeUnsure:
 		if r.RaftErr != nil {
 			return cluster.Fail(reason, "%s can't tell whether its cluster works: the status API gave no answer%s", r.Self.Name, r.statusWords())
 		}
@@ -35,21 +35,21 @@ func (r Round) Result() *cluster.Error {
 			return cluster.Fail(reason, "%s is waiting for the servers in its pool to elect their first leader", r.Self.Name)
 		}
 		return cluster.Fail(reason, "%s is waiting for the servers in its pool to make it a Raft peer", r.Self.Name)
-	case cluster.ReasonUnresolved:
+	case cluster.CodeUnresolved:
 		return r.Unresolved
-	case cluster.ReasonAccessDenied:
+	case cluster.CodeAccessDenied:
 		if r.HasLeader() {
 			return cluster.Fail(reason, "%s, and no target is a Raft peer", r.Denial.Message).
 				WithHint(`pass a token with agent "NODE" write and node_prefix "" read, or the recovery token, or make a server one of the targets`)
 		}
 		return r.Denial
-	case cluster.ReasonMembersFiltered:
+	case cluster.CodeMembersFiltered:
 		return cluster.Fail(reason, "the token hides part of %s's member list, so it can't be told whether the targets are members", r.Self.Name)
-	case cluster.ReasonAgentLeft:
+	case cluster.CodeAgentLeft:
 		return AgentLeft(r.Self)
-	case cluster.ReasonWANUnavailable:
+	case cluster.CodeWANUnavailable:
 		return WANUnavailable(r.Self)
-	case cluster.ReasonNotJoined:
+	case cluster.CodeNotJoined:
 		return r.diagnoseNotJoined()
 	default:
 		return r.diagnoseRefusal(reason)
@@ -66,7 +66,7 @@ func (r Round) statusWords() string {
 
 // AgentLeft says that the agent is out of gossip.
 func AgentLeft(self *cluster.Self) *cluster.Error {
-	return cluster.Fail(cluster.ReasonAgentLeft, "the agent %s has left its pool, or is leaving it", self.Name)
+	return cluster.Fail(cluster.CodeAgentLeft, "the agent %s has left its pool, or is leaving it", self.Name)
 }
 
 // WANUnavailable says why the agent has no part in the WAN pool.
@@ -75,9 +75,9 @@ func WANUnavailable(self *cluster.Self) *cluster.Error {
 		return cluster.MeshGatewaysOnly()
 	}
 	if self.IsServer() {
-		return cluster.Fail(cluster.ReasonWANUnavailable, "%s has its WAN port turned off", self.Name)
+		return cluster.Fail(cluster.CodeWANUnavailable, "%s has its WAN port turned off", self.Name)
 	}
-	return cluster.Fail(cluster.ReasonWANUnavailable, "%s is a client, and only servers are in the WAN pool", self.Name)
+	return cluster.Fail(cluster.CodeWANUnavailable, "%s is a client, and only servers are in the WAN pool", self.Name)
 }
 
 func (r Round) describeMembership() string {
@@ -110,35 +110,35 @@ func (r Round) describeStanding() string {
 func (r Round) diagnoseRequirement() *cluster.Error {
 	have := r.Counts.Self + r.Counts.Members
 	if r.Require == cluster.RequireAll && r.Counts.Outside == 0 {
-		return cluster.Fail(cluster.ReasonRequireUnmet, "--require all needs every target to resolve").WithHint(cluster.UsualHint(cluster.ReasonUnresolved))
+		return cluster.Fail(cluster.CodeRequireUnmet, "--require all needs every target to resolve").WithHint(cluster.UsualHint(cluster.CodeUnresolved))
 	}
-	return cluster.Fail(cluster.ReasonRequireUnmet, "only %d of %s are in %s's pool, short of --require %s",
+	return cluster.Fail(cluster.CodeRequireUnmet, "only %d of %s are in %s's pool, short of --require %s",
 		have, cluster.Count(len(r.Addresses), "address", "addresses"), r.Self.Name, r.Require)
 }
 
 func (r Round) diagnoseNotJoined() *cluster.Error {
 	if r.Listing.CutShort {
-		return cluster.Fail(cluster.ReasonNotJoined, "%s lists the cluster, but time ran out before the cluster said "+
+		return cluster.Fail(cluster.CodeNotJoined, "%s lists the cluster, but time ran out before the cluster said "+
 			"whether it lists %[1]s", r.Self.Name).WithHint("raise --timeout")
 	}
 	if r.Target.IsValid() {
-		return cluster.Fail(cluster.ReasonNotJoined, "%s, and time ran out before it could join", r.describeStanding()).WithHint("raise --timeout")
+		return cluster.Fail(cluster.CodeNotJoined, "%s, and time ran out before it could join", r.describeStanding()).WithHint("raise --timeout")
 	}
 	if r.Isolated() {
-		return cluster.Fail(cluster.ReasonNotJoined, "%s has a leader through Raft, but is alone in gossip", r.Self.Name).
+		return cluster.Fail(cluster.CodeNotJoined, "%s has a leader through Raft, but is alone in gossip", r.Self.Name).
 			WithHint(fmt.Sprintf("make the other servers targets, and check that %[1]d/tcp and %[1]d/udp are open between them", r.Self.Addr.Port()))
 	}
 	if r.HasLeader() {
-		return cluster.Fail(cluster.ReasonNotJoined, "%s has a leader in %s, but no target is in its pool: the target list looks stale", r.Self.Name, r.Self.Datacenter).
+		return cluster.Fail(cluster.CodeNotJoined, "%s has a leader in %s, but no target is in its pool: the target list looks stale", r.Self.Name, r.Self.Datacenter).
 			WithHint("bring the targets up to date with the cluster's servers")
 	}
-	problem := cluster.Fail(cluster.ReasonNotJoined, "%s", r.describeStanding())
+	problem := cluster.Fail(cluster.CodeNotJoined, "%s", r.describeStanding())
 	var ports []uint16
 	for i, j := range r.Judged {
 		if j.Cause != nil && j.Cause.Hint != "" {
 			return problem.WithHint(j.Cause.Hint)
 		}
-		if j.State == cluster.StateWaiting && j.Reason == cluster.ReasonNoAnswer {
+		if j.State == cluster.StateWaiting && j.Reason == cluster.CodeNoAnswer {
 			return problem.WithHint("a target accepts connections and then stalls: check that it is a Consul gossip port, and that its agent is not frozen or overloaded")
 		}
 		if j.State == cluster.StateUnreachable {
@@ -147,7 +147,7 @@ func (r Round) diagnoseNotJoined() *cluster.Error {
 	}
 	switch {
 	case len(ports) > 0 && r.usualUse(slices.Min(ports)) != "":
-		return problem.WithHint(cluster.UsualHint(cluster.ReasonNotGossipPort))
+		return problem.WithHint(cluster.UsualHint(cluster.CodeNotGossipPort))
 	case len(ports) > 0:
 		return problem.WithHint(fmt.Sprintf("check that Consul runs on those hosts, that its bind_addr is the address tried, and that %[1]d/tcp and %[1]d/udp are open", slices.Min(ports)))
 	case r.Counts.Outside == 0:
@@ -158,7 +158,7 @@ func (r Round) diagnoseNotJoined() *cluster.Error {
 	return problem
 }
 
-func (r Round) diagnoseRefusal(reason cluster.Reason) *cluster.Error {
+func (r Round) diagnoseRefusal(reason cluster.Code) *cluster.Error {
 	// The least address, so that the message does not depend on the shuffle.
 	var addr netip.AddrPort
 	var found rule.Judgement
@@ -171,20 +171,20 @@ func (r Round) diagnoseRefusal(reason cluster.Reason) *cluster.Error {
 	switch {
 	case found.Cause != nil && found.Cause.Hint != "":
 		problem.Hint = found.Cause.Hint
-	case reason == cluster.ReasonWouldMerge && r.bothElectedThemselves(r.Seen[addr]):
+	case reason == cluster.CodeWouldMerge && r.bothElectedThemselves(r.Seen[addr]):
 		problem.Hint = "correct the targets; or, if these are meant to be one cluster, remove bootstrap (or bootstrap_expect = 1) from one side's server and empty its data directory, since each has elected itself and --allow-merge would leave two leaders"
 	case found.Entry == judge.Stranger && r.Seen[addr].Readable():
 		problem.Hint = FollowHint
 	case found.Entry == judge.Stranger:
 		problem.Hint = "run as a user who can read the agent's gossip key, or pass --gossip-key-file; or, " + FollowHint
-	case reason == cluster.ReasonUnconfirmed && r.Members.Filtered:
+	case reason == cluster.CodeUnconfirmed && r.Members.Filtered:
 		problem.Hint = `use the agent's recovery token, or one with node_prefix "" { policy = "read" }, so that its servers can be seen`
-	case reason == cluster.ReasonUnconfirmed && r.Seen[addr].Readable():
+	case reason == cluster.CodeUnconfirmed && r.Seen[addr].Readable():
 		problem.Hint = "run as a user who can read the agent's TLS files, and check that the servers' RPC port " +
 			"(8300/tcp) is open, so that they can be asked; or let the other side make the join"
 	case found.Entry == judge.NoCluster:
 		problem.Hint = "if it belongs to this cluster, run consul-join there, so that it joins from its own side; else correct the targets. --allow-merge joins regardless, and can corrupt the data of both"
-	case reason == cluster.ReasonUnconfirmed && !r.Self.In(r.Pool).Encrypted:
+	case reason == cluster.CodeUnconfirmed && !r.Self.In(r.Pool).Encrypted:
 		problem.Hint = "check that the address is a Consul gossip port, or pass --require server to accept any alive server as a match"
 	}
 	return problem

@@ -85,7 +85,7 @@ func (s *Server) serveStatus(w http.ResponseWriter, _ *http.Request) {
 // CauseFirst gives a report's message, after the error in the cluster that it does not tell of.
 func CauseFirst(report join.Report) string {
 	for _, f := range report.Findings {
-		told := f.Code == join.Code(report.Reason) || report.Reason == join.ReasonNotReady
+		told := f.Code == report.Reason || report.Reason == join.ReasonNotReady
 		if f.Severity == join.SeverityError && !told {
 			return f.Message + "; " + report.Message
 		}

@@ -68,23 +68,23 @@ func TestAgentAddressesAsPeopleTypeThem(t *testing.T) {
 
 // Those of these answers that Consul 1.7.3 gives are also provoked for real, in the end-to-end tests.
 func TestTheAgentsAnswersToAJoin(t *testing.T) {
-	for body, want := range map[string]cluster.Reason{
-		"dial tcp 192.0.2.1:8301: connect: connection refused":                    cluster.ReasonJoinFailed,
-		"read tcp 192.0.2.7:4711->192.0.2.1:8300: read: connection reset by peer": cluster.ReasonJoinFailed,
-		"EOF":                           cluster.ReasonJoinFailed,
-		"received invalid msgType (72)": cluster.ReasonNotGossipPort,
-		"No installed keys could decrypt the message":                cluster.ReasonWrongGossipKey,
-		"no installed keys could decrypt the message":                cluster.ReasonWrongGossipKey,
-		"Remote state is encrypted and encryption is not configured": cluster.ReasonWrongGossipKey,
-		"Encryption is configured but remote state is not encrypted": cluster.ReasonWrongGossipKey,
-		"Member 's1' part of wrong datacenter 'dc2'":                 cluster.ReasonWrongDatacenter,
-		"Member 's1' has conflicting node ID 'x' with member 's2'":   cluster.ReasonNodeIDConflict,
-		"Member 'c1' is not a server":                                cluster.ReasonWrongPool,
-		"received invalid msgType (0)":                               cluster.ReasonNotGossipPort,
-		"Member 'c1' part of segment 'alpha'; not in this edition":   cluster.ReasonWrongPool,
-		"Member 'c1' part of wrong partition 'web'":                  cluster.ReasonWrongPool,
-		"WAN Federation is disabled":                                 cluster.ReasonWANUnavailable,
-		"Serf can't Join after Leave or Shutdown":                    cluster.ReasonAgentLeft,
+	for body, want := range map[string]cluster.Code{
+		"dial tcp 192.0.2.1:8301: connect: connection refused":                    cluster.CodeJoinFailed,
+		"read tcp 192.0.2.7:4711->192.0.2.1:8300: read: connection reset by peer": cluster.CodeJoinFailed,
+		"EOF":                           cluster.CodeJoinFailed,
+		"received invalid msgType (72)": cluster.CodeNotGossipPort,
+		"No installed keys could decrypt the message":                cluster.CodeWrongGossipKey,
+		"no installed keys could decrypt the message":                cluster.CodeWrongGossipKey,
+		"Remote state is encrypted and encryption is not configured": cluster.CodeWrongGossipKey,
+		"Encryption is configured but remote state is not encrypted": cluster.CodeWrongGossipKey,
+		"Member 's1' part of wrong datacenter 'dc2'":                 cluster.CodeWrongDatacenter,
+		"Member 's1' has conflicting node ID 'x' with member 's2'":   cluster.CodeNodeIDConflict,
+		"Member 'c1' is not a server":                                cluster.CodeWrongPool,
+		"received invalid msgType (0)":                               cluster.CodeNotGossipPort,
+		"Member 'c1' part of segment 'alpha'; not in this edition":   cluster.CodeWrongPool,
+		"Member 'c1' part of wrong partition 'web'":                  cluster.CodeWrongPool,
+		"WAN Federation is disabled":                                 cluster.CodeWANUnavailable,
+		"Serf can't Join after Leave or Shutdown":                    cluster.CodeAgentLeft,
 	} {
 		c := clientOf(t, Config{}, func(w http.ResponseWriter, _ *http.Request) {
 			http.Error(w, "1 error occurred:\n\t* Failed to join 192.0.2.1: "+body+"\n\n", http.StatusInternalServerError)
@@ -96,7 +96,7 @@ func TestTheAgentsAnswersToAJoin(t *testing.T) {
 	}
 	for _, code := range []int{http.StatusTooManyRequests, http.StatusServiceUnavailable} {
 		c := clientOf(t, Config{}, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(code) })
-		if got, _ := errors.AsType[*cluster.Error](c.Join(t.Context(), cluster.LAN, gossipAt(1))); got == nil || got.Reason != cluster.ReasonJoinFailed {
+		if got, _ := errors.AsType[*cluster.Error](c.Join(t.Context(), cluster.LAN, gossipAt(1))); got == nil || got.Reason != cluster.CodeJoinFailed {
 			t.Errorf("%d: got %#v, want a failure that is retried", code, got)
 		}
 	}

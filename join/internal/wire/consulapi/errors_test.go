@@ -14,13 +14,13 @@ func TestTheCauseIsFoundInALongError(t *testing.T) {
 	const failed = "\n\t* Failed to join 192.0.2.1: "
 	for _, c := range []struct {
 		body, says string
-		want       cluster.Reason
+		want       cluster.Code
 	}{
-		{others + failed + "No installed keys could decrypt the message", "keys differ", cluster.ReasonWrongGossipKey},
-		{others + failed + "Member 's1' part of wrong datacenter 'dc2'" + others, "dc2", cluster.ReasonWrongDatacenter},
-		{failed + strings.Repeat("wrapped: ", 2000) + "no route to host", "no route to host", cluster.ReasonJoinFailed},
-		{strings.Repeat("wrapped: ", 2000) + "ACL not found", "ACL not found", cluster.ReasonAccessDenied},
-		{strings.Repeat(others, 30), "limit of 1 MiB", cluster.ReasonAgentUnreachable},
+		{others + failed + "No installed keys could decrypt the message", "keys differ", cluster.CodeWrongGossipKey},
+		{others + failed + "Member 's1' part of wrong datacenter 'dc2'" + others, "dc2", cluster.CodeWrongDatacenter},
+		{failed + strings.Repeat("wrapped: ", 2000) + "no route to host", "no route to host", cluster.CodeJoinFailed},
+		{strings.Repeat("wrapped: ", 2000) + "ACL not found", "ACL not found", cluster.CodeAccessDenied},
+		{strings.Repeat(others, 30), "limit of 1 MiB", cluster.CodeAgentUnreachable},
 	} {
 		client := clientOf(t, Config{}, func(w http.ResponseWriter, _ *http.Request) {
 			http.Error(w, c.body, http.StatusInternalServerError)

@@ -20,14 +20,14 @@ type tokenSource struct {
 func newTokenSource(ctx context.Context, path, token string) (*tokenSource, *cluster.Error) {
 	source := &tokenSource{fallback: strings.TrimSpace(token)}
 	if err := checkToken(source.fallback); err != nil {
-		return nil, cluster.Fail(cluster.ReasonUsage, "the token can't be used: %v", err).WithHint("give the token's SecretID alone")
+		return nil, cluster.Fail(cluster.CodeUsage, "the token can't be used: %v", err).WithHint("give the token's SecretID alone")
 	}
 	if path == "" {
 		return source, nil
 	}
 	source.file = secretfile.New(path)
 	if err := source.reread(ctx); err != nil {
-		return nil, cluster.Fail(cluster.ReasonUsage, "the token file %s can't be used: %v", secretfile.Shown(path), err).
+		return nil, cluster.Fail(cluster.CodeUsage, "the token file %s can't be used: %v", secretfile.Shown(path), err).
 			WithHint("name a readable file that holds the token's SecretID alone")
 	}
 	return source, nil

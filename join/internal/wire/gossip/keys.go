@@ -76,7 +76,7 @@ func (s *KeySource) Find(ctx context.Context, pool cluster.Pool, dataDir string)
 func (s *KeySource) fromFile(ctx context.Context) ([][]byte, *cluster.Error) {
 	keys, err := readKeys(ctx, s.file)
 	if err != nil {
-		return nil, cluster.Fail(cluster.ReasonUsage, "the gossip key file %s can't be used: %v", secretfile.Shown(s.file.Path), err).
+		return nil, cluster.Fail(cluster.CodeUsage, "the gossip key file %s can't be used: %v", secretfile.Shown(s.file.Path), err).
 			WithHint("name a readable file that holds the key as consul keygen prints it, or a Consul keyring file")
 	}
 	return keys, nil

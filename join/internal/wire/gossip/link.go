@@ -35,9 +35,9 @@ func Dial(ctx context.Context, from netip.Addr, to netip.AddrPort) (*Link, error
 	}
 	// By its words, because Windows has its own error numbers.
 	if cause := cluster.RootCause(err).Error(); !strings.Contains(cause, "refused") {
-		return nil, cluster.Fail(cluster.ReasonDialFailed, "%s", cause)
+		return nil, cluster.Fail(cluster.CodeDialFailed, "%s", cause)
 	}
-	return nil, cluster.Fail(cluster.ReasonConnectionRefused, "connection refused")
+	return nil, cluster.Fail(cluster.CodeConnectionRefused, "connection refused")
 }
 
 // Close ends the connection.
@@ -100,7 +100,7 @@ var (
 )
 
 func wrongKey() error {
-	return cluster.Fail(cluster.ReasonWrongGossipKey, "its gossip key is not this agent's")
+	return cluster.Fail(cluster.CodeWrongGossipKey, "its gossip key is not this agent's")
 }
 
 // guest is a memberlist transport that never listens, and delegates that let

@@ -206,7 +206,7 @@ func (l *Looker) read(conn Conn, limit time.Duration) Event {
 	look := Read(ctx, conn, l.access.Keys, l.access.SendsClear)
 	switch {
 	case look.Outcome == cluster.LookStalled:
-		look.Failure, look.Limit = cluster.Fail(cluster.ReasonUnconfirmed, "no member list in %s", limit), limit
+		look.Failure, look.Limit = cluster.Fail(cluster.CodeUnconfirmed, "no member list in %s", limit), limit
 	case look.Outcome == cluster.LookOtherKey && l.access.Encrypted && len(l.access.Keys) == 0:
 		return ended(cluster.LookKeyless, nil) // the agent may have the key to that answer
 	}
@@ -216,9 +216,9 @@ func (l *Looker) read(conn Conn, limit time.Duration) Event {
 // DialFailure says why a dial failed, which ctx gave that limit.
 func DialFailure(ctx context.Context, err error, limit time.Duration) *cluster.Error {
 	if cluster.Expired(ctx) {
-		return cluster.Fail(cluster.ReasonNoAnswer, "no answer in %s", limit)
+		return cluster.Fail(cluster.CodeNoAnswer, "no answer in %s", limit)
 	}
-	return cluster.AsFailure(err, cluster.ReasonDialFailed)
+	return cluster.AsFailure(err, cluster.CodeDialFailed)
 }
 
 // Read reads the pool on a connection, and gives a failure its outcome.
@@ -227,10 +227,10 @@ func Read(ctx context.Context, conn Conn, keys [][]byte, sendClear bool) cluster
 	if err == nil {
 		return look
 	}
-	look = cluster.Look{Outcome: cluster.LookUnreadable, Failure: cluster.AsFailure(err, cluster.ReasonUnconfirmed)}
+	look = cluster.Look{Outcome: cluster.LookUnreadable, Failure: cluster.AsFailure(err, cluster.CodeUnconfirmed)}
 	if errors.Is(err, context.DeadlineExceeded) {
 		look.Outcome = cluster.LookStalled
-	} else if look.Failure.Reason == cluster.ReasonWrongGossipKey {
+	} else if look.Failure.Reason == cluster.CodeWrongGossipKey {
 		look.Outcome = cluster.LookOtherKey
 	}
 	return look

@@ -118,7 +118,7 @@ func (c *replyConn) fetch() error {
 	const httpMark = "HTTP/"
 	_, err := io.CopyN(c.reply, c.TCPConn, int64(len(httpMark)))
 	if c.reply.String() == httpMark {
-		return cluster.Fail(cluster.ReasonNotGossipPort, "it speaks HTTP, not gossip")
+		return cluster.Fail(cluster.CodeNotGossipPort, "it speaks HTTP, not gossip")
 	}
 	if err == nil {
 		_, err = io.CopyN(c.reply, c.TCPConn, smallReplyBytes)
@@ -156,9 +156,9 @@ func (c *replyConn) explain(err error) error {
 	case c.ctx.Err() != nil:
 		return c.ctx.Err()
 	case errors.Is(err, io.EOF):
-		return cluster.Fail(cluster.ReasonDialFailed, "it closed the connection without an answer")
+		return cluster.Fail(cluster.CodeDialFailed, "it closed the connection without an answer")
 	case c.reply.Len() == 0 && !errors.Is(err, errTooLarge): // as a proxy does that has nothing behind it
-		return cluster.Fail(cluster.ReasonDialFailed, "%v", cluster.RootCause(err))
+		return cluster.Fail(cluster.CodeDialFailed, "%v", cluster.RootCause(err))
 	}
 	return cluster.RootCause(err)
 }
