@@ -1,56 +1,56 @@
 package join
 
-import "github.com/consul-join/consul-join/join/internal/cluster"
+import "github.com/consul-join/consul-join/join/report"
 
 // Reason is a stable code for how a run ended, or for what is wrong with one
 // address. It is a string, and docs/troubleshooting.md explains each. Its
 // method ExitCode gives the code that the consul-join command exits with: 0
 // success, 1 not joined, 64 bad input, 68 unresolved, 69 no agent, 70 a bug, 77
 // denied and 78 refused.
-type Reason = cluster.Code
+type Reason = report.Code
 
 // The reasons.
 const (
-	ReasonJoined       = cluster.CodeJoined
-	ReasonAloneAllowed = cluster.CodeAloneAllowed
-	ReasonResolved     = cluster.CodeResolved
-	ReasonConditionMet = cluster.CodeConditionMet
+	ReasonJoined       = report.CodeJoined
+	ReasonAloneAllowed = report.CodeAloneAllowed
+	ReasonResolved     = report.CodeResolved
+	ReasonConditionMet = report.CodeConditionMet
 
-	ReasonJoinNeeded     = cluster.CodeJoinNeeded
-	ReasonNotJoined      = cluster.CodeNotJoined
-	ReasonNotListed      = cluster.CodeNotListed
-	ReasonNotReady       = cluster.CodeNotReady
-	ReasonRequireUnmet   = cluster.CodeRequireUnmet
-	ReasonUnsure         = cluster.CodeUnsure
-	ReasonConditionUnmet = cluster.CodeConditionUnmet
-	ReasonInterrupted    = cluster.CodeInterrupted
+	ReasonJoinNeeded     = report.CodeJoinNeeded
+	ReasonNotJoined      = report.CodeNotJoined
+	ReasonNotListed      = report.CodeNotListed
+	ReasonNotReady       = report.CodeNotReady
+	ReasonRequireUnmet   = report.CodeRequireUnmet
+	ReasonUnsure         = report.CodeUnsure
+	ReasonConditionUnmet = report.CodeConditionUnmet
+	ReasonInterrupted    = report.CodeInterrupted
 
-	ReasonConnectionRefused = cluster.CodeConnectionRefused
-	ReasonNoAnswer          = cluster.CodeNoAnswer
-	ReasonDialFailed        = cluster.CodeDialFailed
-	ReasonJoinFailed        = cluster.CodeJoinFailed
-	ReasonStale             = cluster.CodeStale
-	ReasonNotAllowed        = cluster.CodeNotAllowed
+	ReasonConnectionRefused = report.CodeConnectionRefused
+	ReasonNoAnswer          = report.CodeNoAnswer
+	ReasonDialFailed        = report.CodeDialFailed
+	ReasonJoinFailed        = report.CodeJoinFailed
+	ReasonStale             = report.CodeStale
+	ReasonNotAllowed        = report.CodeNotAllowed
 
-	ReasonUsage            = cluster.CodeUsage
-	ReasonUnresolved       = cluster.CodeUnresolved
-	ReasonAgentUnreachable = cluster.CodeAgentUnreachable
-	ReasonAgentLeft        = cluster.CodeAgentLeft
-	ReasonBug              = cluster.CodeBug
+	ReasonUsage            = report.CodeUsage
+	ReasonUnresolved       = report.CodeUnresolved
+	ReasonAgentUnreachable = report.CodeAgentUnreachable
+	ReasonAgentLeft        = report.CodeAgentLeft
+	ReasonBug              = report.CodeBug
 
-	ReasonAccessDenied    = cluster.CodeAccessDenied
-	ReasonTLSFailed       = cluster.CodeTLSFailed
-	ReasonMembersFiltered = cluster.CodeMembersFiltered
+	ReasonAccessDenied    = report.CodeAccessDenied
+	ReasonTLSFailed       = report.CodeTLSFailed
+	ReasonMembersFiltered = report.CodeMembersFiltered
 
-	ReasonWrongPool       = cluster.CodeWrongPool
-	ReasonWrongDatacenter = cluster.CodeWrongDatacenter
-	ReasonWrongGossipKey  = cluster.CodeWrongGossipKey
-	ReasonNotGossipPort   = cluster.CodeNotGossipPort
-	ReasonNameConflict    = cluster.CodeNameConflict
-	ReasonNodeIDConflict  = cluster.CodeNodeIDConflict
-	ReasonWouldMerge      = cluster.CodeWouldMerge
-	ReasonSplitBrain      = cluster.CodeSplitBrain
-	ReasonServersPaused   = cluster.CodeServersPaused
-	ReasonUnconfirmed     = cluster.CodeUnconfirmed
-	ReasonWANUnavailable  = cluster.CodeWANUnavailable
+	ReasonWrongPool       = report.CodeWrongPool
+	ReasonWrongDatacenter = report.CodeWrongDatacenter
+	ReasonWrongGossipKey  = report.CodeWrongGossipKey
+	ReasonNotGossipPort   = report.CodeNotGossipPort
+	ReasonNameConflict    = report.CodeNameConflict
+	ReasonNodeIDConflict  = report.CodeNodeIDConflict
+	ReasonWouldMerge      = report.CodeWouldMerge
+	ReasonSplitBrain      = report.CodeSplitBrain
+	ReasonServersPaused   = report.CodeServersPaused
+	ReasonUnconfirmed     = report.CodeUnconfirmed
+	ReasonWANUnavailable  = report.CodeWANUnavailable
 )

@@ -11,6 +11,7 @@ import (
 	"github.com/consul-join/consul-join/join/internal/probe"
 	"github.com/consul-join/consul-join/join/internal/wire/consulapi"
 	"github.com/consul-join/consul-join/join/internal/wire/serverrpc"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 const (
@@ -72,7 +73,7 @@ func newRoll(peers []cluster.RaftPeer, members []cluster.Member) *roll {
 			others = slices.DeleteFunc(others, func(m cluster.Member) bool { return m.Name == s.Name })
 		} else {
 			s.Member = cluster.Member{
-				Name: peer.Addr.String(), ID: peer.ID, Addr: peer.Addr, RPCPort: peer.Addr.Port(), Role: cluster.RoleServer,
+				Name: peer.Addr.String(), ID: peer.ID, Addr: peer.Addr, RPCPort: peer.Addr.Port(), Role: report.RoleServer,
 			}
 			if heir := memberOf(cluster.RaftPeer{Addr: peer.Addr}, members); heir != nil && heir.Alive() {
 				s.fault = "is gone, and " + heir.Name + " has its address"

@@ -11,6 +11,7 @@ import (
 	"github.com/consul-join/consul-join/join/internal/probe"
 	"github.com/consul-join/consul-join/join/internal/wire/consulapi"
 	"github.com/consul-join/consul-join/join/internal/wire/serverrpc"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 const (
@@ -21,10 +22,10 @@ const (
 
 // checkServers checks the parts of a condition that rest on the servers' own word. It leaves the agent's in raft.
 func (w *waiter) checkServers(
-	ctx context.Context, self *cluster.Self, denial *cluster.Error, raft *cluster.Raft, parts *conditionParts,
-) *cluster.Error {
+	ctx context.Context, self *cluster.Self, denial *report.Error, raft *cluster.Raft, parts *conditionParts,
+) *report.Error {
 	if w.own.api, _ = w.agent.(*consulapi.Client); w.own.api == nil {
-		return cluster.Fail(cluster.CodeUsage, "servers can be counted only through a Client")
+		return report.Fail(report.CodeUsage, "servers can be counted only through a Client")
 	}
 	if self != nil && self.IsServer() {
 		*raft, _ = probe.ReadRaft(ctx, w.agent)
@@ -38,7 +39,7 @@ func (w *waiter) checkServers(
 	case !isClient && (w.CaughtUp || w.SafeToStop):
 		return w.denied(denial)
 	case w.CaughtUp:
-		return cluster.Fail(cluster.CodeUsage, "only a server can catch up, and this agent is a client").
+		return report.Fail(report.CodeUsage, "only a server can catch up, and this agent is a client").
 			WithHint("wait for a leader instead, with --leader")
 	case w.SafeToStop:
 		parts.add(true, "no need of this agent for its quorum (it is a client)")
@@ -52,13 +53,13 @@ func (w *waiter) checkServers(
 // checkOnServer needs no operator token, since a server's own log says who votes.
 func (w *waiter) checkOnServer(
 	ctx context.Context, self *cluster.Self, raft cluster.Raft, parts *conditionParts,
-) *cluster.Error {
+) *report.Error {
 	w.own.peers = self.RaftPeers
 	r := w.callRoll(ctx, self, self.RaftPeers, raft.Leader)
 	switch {
 	case w.lockedOut != "" && (w.CaughtUp || w.SafeToStop):
 		w.hopeless = true
-		return cluster.Fail(cluster.CodeConditionUnmet, "no server can be counted: %s", w.lockedOut).WithHint(needTLSFiles)
+		return report.Fail(report.CodeConditionUnmet, "no server can be counted: %s", w.lockedOut).WithHint(needTLSFiles)
 	case w.lockedOut != "":
 		return w.checkVotersWithToken(ctx, self, raft, parts)
 	}
@@ -115,7 +116,7 @@ func (w *waiter) callRoll(
 // checkVotersWithToken is for where only the leader can say who votes.
 func (w *waiter) checkVotersWithToken(
 	ctx context.Context, self *cluster.Self, raft cluster.Raft, parts *conditionParts,
-) *cluster.Error {
+) *report.Error {
 	api := w.own.api
 	briefly, cancel := context.WithTimeout(ctx, probe.Limit)
 	defer cancel()
@@ -129,8 +130,8 @@ func (w *waiter) checkVotersWithToken(
 		return nil
 	}
 	health, err := api.ServerHealth(briefly)
-	if err != nil && cluster.AsFailure(err, cluster.CodeAgentUnreachable).Reason == cluster.CodeAccessDenied {
-		return w.denied(cluster.Fail(cluster.CodeAccessDenied, "the token may not read which servers are voters").
+	if err != nil && report.AsFailure(err, report.CodeAgentUnreachable).Reason == report.CodeAccessDenied {
+		return w.denied(report.Fail(report.CodeAccessDenied, "the token may not read which servers are voters").
 			WithHint(needOperatorRead))
 	} else if err != nil {
 		parts.add(false, explained(cluster.Count(w.Voters, "voter", "voters"),

@@ -12,6 +12,7 @@ import (
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/probe"
 	"github.com/consul-join/consul-join/join/internal/wording"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 const (
@@ -61,7 +62,7 @@ type waiter struct {
 }
 
 // denied ends the wait, unless the token starts to work soon.
-func (w *waiter) denied(denial *cluster.Error) *cluster.Error {
+func (w *waiter) denied(denial *report.Error) *report.Error {
 	if w.deniedSince.IsZero() {
 		w.deniedSince = time.Now()
 	}
@@ -76,29 +77,29 @@ func (c Condition) needsMembers() bool {
 // Wait blocks until a condition holds or ctx ends, and never joins. The
 // report's Joined says whether it held. progress, if not nil, is called after
 // each poll.
-func Wait(ctx context.Context, agent cluster.Agent, condition Condition, progress func(cluster.Report)) cluster.Report {
+func Wait(ctx context.Context, agent cluster.Agent, condition Condition, progress func(report.Report)) report.Report {
 	began := time.Now()
 	pause := waitPollMin
-	var last cluster.Report
+	var last report.Report
 	w := &waiter{Condition: condition, agent: agent, patience: probe.Limit}
 	if deadline, has := ctx.Deadline(); has {
 		// A silent server must leave time to count the others.
 		w.patience = min(w.patience, time.Until(deadline)/2)
 	}
 	for polls := 1; ; polls++ {
-		report := w.poll(ctx)
-		if polls == 1 || report.Joined || !cluster.Expired(ctx) {
-			last = report
+		result := w.poll(ctx)
+		if polls == 1 || result.Joined || !cluster.Expired(ctx) {
+			last = result
 			last.Pool, last.Rounds = condition.Pool, polls
 		}
 		last.ElapsedSeconds = cluster.SecondsSince(began)
 		if progress != nil {
 			progress(last)
 		}
-		if cluster.KindOf(report.Reason) != cluster.Denied {
+		if report.KindOf(result.Reason) != report.Denied {
 			w.deniedSince = time.Time{}
 		}
-		hopeless := w.hopeless || cluster.RefusedForGood(last.Reason) || last.Reason == cluster.CodeUsage
+		hopeless := w.hopeless || report.RefusedForGood(last.Reason) || last.Reason == report.CodeUsage
 		if last.Joined || hopeless || !cluster.Sleep(ctx, pause) {
 			last.ElapsedSeconds = cluster.SecondsSince(began)
 			return last
@@ -107,7 +108,7 @@ func Wait(ctx context.Context, agent cluster.Agent, condition Condition, progres
 	}
 }
 
-func (w *waiter) poll(ctx context.Context) cluster.Report {
+func (w *waiter) poll(ctx context.Context) report.Report {
 	c, agent, readSelf := w.Condition, w.agent, w.agent.Self
 	if c.asksServers() {
 		readSelf = agent.SelfOrPartial // without a leader, the whole account can be held back
@@ -115,24 +116,24 @@ func (w *waiter) poll(ctx context.Context) cluster.Report {
 	// A denial still shows that the API is up, and the leader needs no token.
 	self, denial := probe.ReadSelf(ctx, readSelf)
 	switch {
-	case denial != nil && denial.Reason != cluster.CodeAccessDenied:
-		return cluster.ReportOf(denial)
+	case denial != nil && denial.Reason != report.CodeAccessDenied:
+		return report.Of(denial)
 	case self != nil && !self.Alive():
-		return cluster.ReportOf(wording.AgentLeft(self))
+		return report.Of(wording.AgentLeft(self))
 	case self != nil && c.Pool == cluster.WAN && !self.WAN.Advertise.IsValid():
-		return cluster.ReportOf(wording.WANUnavailable(self))
+		return report.Of(wording.WANUnavailable(self))
 	}
 
 	var parts conditionParts
-	result := &cluster.Error{Reason: cluster.CodeConditionUnmet}
+	result := &report.Error{Reason: report.CodeConditionUnmet}
 	if c.needsMembers() {
 		members, err := probe.ReadMembers(ctx, agent, c.Pool)
 		if err != nil {
-			return cluster.ReportOf(err)
+			return report.Of(err)
 		}
 		c.checkMembers(members, &parts)
 		if len(parts.missing) > 0 && filtered(members, self, c.Pool) {
-			result = cluster.Fail(cluster.CodeMembersFiltered, ", as far as the token shows").WithHint(needNodeRead)
+			result = report.Fail(report.CodeMembersFiltered, ", as far as the token shows").WithHint(needNodeRead)
 		}
 	}
 	var raft cluster.Raft
@@ -144,12 +145,12 @@ func (w *waiter) poll(ctx context.Context) cluster.Report {
 	}
 	if len(c.Without) > 0 {
 		if err := w.checkWithout(ctx, self, denial, raft, &parts); err != nil {
-			return cluster.ReportOf(err)
+			return report.Of(err)
 		}
 	}
 	if c.asksServers() {
 		if err := w.checkServers(ctx, self, denial, &raft, &parts); err != nil {
-			return cluster.ReportOf(err)
+			return report.Of(err)
 		}
 	}
 
@@ -158,14 +159,14 @@ func (w *waiter) poll(ctx context.Context) cluster.Report {
 		result.Message = "waiting for " + strings.Join(parts.missing, ", ") + result.Message
 		result.Hint = cmp.Or(result.Hint, parts.hint)
 	case len(parts.met) > 0:
-		result = cluster.Fail(cluster.CodeConditionMet, "the pool has %s", strings.Join(parts.met, ", "))
+		result = report.Fail(report.CodeConditionMet, "the pool has %s", strings.Join(parts.met, ", "))
 	default:
-		result = cluster.Fail(cluster.CodeConditionMet, "the agent answers")
+		result = report.Fail(report.CodeConditionMet, "the agent answers")
 	}
-	report := cluster.ReportOf(result)
-	report.Joined, report.Agent = len(parts.missing) == 0, cluster.NewAgentReport(self, c.Pool, raft)
-	report.Ready = report.Joined
-	return report
+	outcome := report.Of(result)
+	outcome.Joined, outcome.Agent = len(parts.missing) == 0, cluster.NewAgentReport(self, c.Pool, raft)
+	outcome.Ready = outcome.Joined
+	return outcome
 }
 
 // filtered reports whether ACLs may have hidden some members. self is nil where they hid that.

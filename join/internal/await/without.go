@@ -8,14 +8,15 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 const hintWithout = "run consul leave on that server; if it is dead, run consul force-leave NODE on another"
 
 // checkWithout checks that the named servers are gone.
 func (w *waiter) checkWithout(
-	ctx context.Context, self *cluster.Self, denial *cluster.Error, raft cluster.Raft, parts *conditionParts,
-) *cluster.Error {
+	ctx context.Context, self *cluster.Self, denial *report.Error, raft cluster.Raft, parts *conditionParts,
+) *report.Error {
 	if denial != nil {
 		return w.denied(denial)
 	}
@@ -24,7 +25,7 @@ func (w *waiter) checkWithout(
 		return err
 	}
 	if filtered(members, self, cluster.LAN) {
-		return w.denied(cluster.Fail(cluster.CodeMembersFiltered, "the token does not show who has gone").
+		return w.denied(report.Fail(report.CodeMembersFiltered, "the token does not show who has gone").
 			WithHint(needNodeRead))
 	}
 	peers := make([]cluster.RaftPeer, len(raft.Peers))

@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"net/netip"
 	"slices"
+
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // Status is a member's state, numbered as in Consul's API.
@@ -34,36 +36,6 @@ func (s Status) String() string {
 	return "unknown"
 }
 
-// Role says what a member is.
-type Role int
-
-// The roles. A member of some other product's gossip pool has RoleUnknown.
-const (
-	RoleUnknown Role = iota
-	RoleClient
-	RoleServer
-)
-
-// String returns "client", "server" or "unknown".
-func (r Role) String() string {
-	switch r {
-	case RoleClient:
-		return "client"
-	case RoleServer:
-		return "server"
-	default:
-		return "unknown"
-	}
-}
-
-// MarshalText implements [encoding.TextMarshaler].
-func (r Role) MarshalText() ([]byte, error) { return []byte(r.String()), nil }
-
-// UnmarshalText implements [encoding.TextUnmarshaler].
-func (r *Role) UnmarshalText(text []byte) error {
-	return unmarshalName(text, r, RoleUnknown, RoleClient, RoleServer)
-}
-
 // Member is one entry of a pool's member list.
 type Member struct {
 	Name       string
@@ -71,7 +43,7 @@ type Member struct {
 	Datacenter string
 	Addr       netip.AddrPort
 	Status     Status
-	Role       Role
+	Role       report.Role
 	Build      string // Consul's version, and after a colon its commit
 	// Subpool names the network segment or admin partition, in Consul Enterprise. It is empty for the default one.
 	Subpool string
@@ -93,7 +65,7 @@ type Member struct {
 func (m *Member) Alive() bool { return m.Status == StatusAlive }
 
 // IsServer reports whether the member is a server.
-func (m *Member) IsServer() bool { return m.Role == RoleServer }
+func (m *Member) IsServer() bool { return m.Role == report.RoleServer }
 
 // RPCAddr gives the address that a server has as a Raft peer.
 func RPCAddr(server *Member) netip.AddrPort {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"net/netip"
 	"time"
+
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // NodeSettings is what an agent's files say of the node, beside [Configured].
@@ -57,7 +59,7 @@ type Definition struct {
 // Host is the machine that an agent runs on.
 type Host interface {
 	// Obstacles gives the Message and the Fix of each thing that would stop the agent's start.
-	Obstacles(ctx context.Context, running bool) []Finding
+	Obstacles(ctx context.Context, running bool) []report.Finding
 	// LastErrors gives nil where no log can be read.
 	LastErrors(ctx context.Context) *AgentLog
 }

@@ -1,43 +1,20 @@
 package cluster
 
 import (
-	"fmt"
 	"net/netip"
 	"time"
+
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // Pool is one of an agent's two gossip pools.
-type Pool int
+type Pool = report.Pool
 
 // The pools.
 const (
-	LAN Pool = iota
-	WAN
+	LAN = report.LAN
+	WAN = report.WAN
 )
-
-// String returns "lan" or "wan".
-func (p Pool) String() string {
-	if p == WAN {
-		return "wan"
-	}
-	return "lan"
-}
-
-// MarshalText implements [encoding.TextMarshaler].
-func (p Pool) MarshalText() ([]byte, error) { return []byte(p.String()), nil }
-
-// UnmarshalText implements [encoding.TextUnmarshaler].
-func (p *Pool) UnmarshalText(text []byte) error { return unmarshalName(text, p, LAN, WAN) }
-
-func unmarshalName[T fmt.Stringer](text []byte, into *T, values ...T) error {
-	for _, value := range values {
-		if value.String() == string(text) {
-			*into = value
-			return nil
-		}
-	}
-	return fmt.Errorf("%q is none of %v", text, values)
-}
 
 // OtherPool gives the pool that p is not.
 func OtherPool(p Pool) Pool {
@@ -59,7 +36,7 @@ func UsualPort(p Pool) uint16 {
 type Look struct {
 	Addr    netip.AddrPort
 	Outcome LookOutcome
-	Failure *Error        // unless the pool was read, or there was no key to read it with
+	Failure *report.Error // unless the pool was read, or there was no key to read it with
 	Limit   time.Duration // the time that a stalled read had
 	Members []Member
 	// Departed are the members that are long gone. Half a minute after one fails

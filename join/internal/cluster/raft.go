@@ -25,13 +25,6 @@ type RaftPeer struct {
 	Voter bool
 }
 
-// RecoveryPeer is one entry of the file raft/peers.json.
-type RecoveryPeer struct {
-	ID       string         `json:"id"`
-	Address  netip.AddrPort `json:"address"`
-	NonVoter bool           `json:"non_voter"`
-}
-
 // LogEnd is the last entry of a server's Raft log. It is zero for a log without entries.
 type LogEnd struct{ Term, Index uint64 }
 

@@ -1,6 +1,10 @@
 package cluster
 
-import "net/netip"
+import (
+	"net/netip"
+
+	"github.com/consul-join/consul-join/join/report"
+)
 
 // Self is an agent's account of itself.
 type Self struct {
@@ -79,13 +83,28 @@ type Gossip struct {
 }
 
 // HeldBack is the verdict where a [Self] that is Partial does not say enough.
-func HeldBack() *Error {
-	return Fail(CodeUnsure, "the agent reaches no leader, and holds back its account of itself while it waits for one").
+func HeldBack() *report.Error {
+	return report.Fail(report.CodeUnsure, "the agent reaches no leader, and holds back its account of itself while it waits for one").
 		WithHint("try again, with a --timeout of 30s or more: the agent waits 7 s for each health check that has changed")
 }
 
 // MeshGatewaysOnly is the refusal of a join in a pool that is ViaMeshGateways.
-func MeshGatewaysOnly() *Error {
-	return Fail(CodeWANUnavailable, "WAN joins are off, because this server federates through mesh gateways").
+func MeshGatewaysOnly() *report.Error {
+	return report.Fail(report.CodeWANUnavailable, "WAN joins are off, because this server federates through mesh gateways").
 		WithHint("leave --wan out: a secondary datacenter finds the primary through primary_gateways")
+}
+
+// NewAgentReport gives nil for an agent that did not say who it is.
+func NewAgentReport(self *Self, pool Pool, raft Raft) *report.AgentReport {
+	if self == nil {
+		return nil
+	}
+	own := self.In(pool)
+	if !own.Advertise.IsValid() {
+		own = &self.LAN
+	}
+	return &report.AgentReport{
+		Name: self.Name, Address: own.Advertise, Role: self.Role, Datacenter: self.Datacenter,
+		Version: self.Version, Leader: raft.Leader, Encrypted: own.Encrypted,
+	}
 }

@@ -3,6 +3,8 @@ package cluster
 import (
 	"net/netip"
 	"strconv"
+
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // Tags are the tags that the rule needs, as both the agent's API and a
@@ -34,9 +36,9 @@ func (t Tags) Member(name string, addr netip.AddrPort, status Status) Member {
 	}
 	switch t.Role {
 	case "node":
-		m.Role = RoleClient
+		m.Role = report.RoleClient
 	case "consul":
-		m.Role = RoleServer
+		m.Role = report.RoleServer
 		m.Expect, m.Bootstrap = int(tagNumber(t.Expect)), t.Bootstrap != ""
 		m.RPCPort, m.WANPort = tagNumber(t.RPCPort), tagNumber(t.WANPort)
 		m.ReadReplica, m.UseTLS = t.ReadReplica != "" || t.NonVoter != "", t.UseTLS != ""

@@ -7,12 +7,14 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // Together runs jobs side by side. A panic in one is raised again in the caller.
 func Together(jobs ...func()) {
 	var running sync.WaitGroup
-	bugs := make([]*Error, len(jobs))
+	bugs := make([]*report.Error, len(jobs))
 	for i, job := range jobs {
 		running.Go(func() { bugs[i] = Catch(job) })
 	}

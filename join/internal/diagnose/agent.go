@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // Agent is all that was learnt of one agent and its surroundings.
@@ -14,15 +15,15 @@ type Agent struct {
 	Kind cluster.Pool
 	// Self comes from the agent's files where API is set, and may then be all but empty.
 	Self cluster.Self
-	API  *cluster.Error // why the agent did not say who it is
+	API  *report.Error // why the agent did not say who it is
 	// Busy is set where the agent was too slow to say who it is, but answers otherwise.
 	Busy bool
 	// Unfit is set where the agent answers, but has no part in the pool.
-	Unfit *cluster.Error
+	Unfit *report.Error
 	// Limited is set where the API turns requests down as too many.
 	Limited bool
 	// Obstacles would stop its start.
-	Obstacles []cluster.Finding
+	Obstacles []report.Finding
 	Log       *cluster.AgentLog
 	// StaleEncrypt names the stored keyring, if the key in its files is not in it.
 	StaleEncrypt string
@@ -90,7 +91,7 @@ func (a *Agent) agent() Result {
 		return failed(checkAgent, f)
 	case a.Limited:
 		f := Failure(problem, a.name())
-		f.Code, f.Fix = cluster.CodeRateLimited,
+		f.Code, f.Fix = report.CodeRateLimited,
 			cmp.Or(problem.Hint, "raise the setting under limits that the agent's log names")
 		return failed(checkAgent, f)
 	default:
@@ -99,8 +100,8 @@ func (a *Agent) agent() Result {
 }
 
 // Failure is a failure as a finding, under its reason.
-func Failure(f *cluster.Error, subject string) cluster.Finding {
-	return newError(f.Reason, subject, f.Message, cmp.Or(f.Hint, cluster.UsualHint(f.Reason), "consul-join explain shows each address"))
+func Failure(f *report.Error, subject string) report.Finding {
+	return newError(f.Reason, subject, f.Message, cmp.Or(f.Hint, report.UsualHint(f.Reason), "consul-join explain shows each address"))
 }
 
 func (a *Agent) pool() Result {

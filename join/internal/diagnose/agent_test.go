@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // working is a client of one server, with nothing wrong.
@@ -26,7 +27,7 @@ func working() *Agent {
 func TestExamine(t *testing.T) {
 	wrongKey := []cluster.Look{{
 		Addr: server(1).Addr, Outcome: cluster.LookOtherKey,
-		Failure: cluster.Fail(cluster.CodeWrongGossipKey, "another key"),
+		Failure: report.Fail(report.CodeWrongGossipKey, "another key"),
 	}}
 	for name, c := range map[string]struct {
 		change         func(*Agent)

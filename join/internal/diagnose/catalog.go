@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 const (
@@ -55,10 +56,10 @@ func (a *Agent) catalogNode() Result {
 	case !node.Found && a.Catalog.Guarded:
 		return skipped(checkCatalog, "it lacks this node, or ACLs hide it; %s", a.needCatalogToken())
 	case !node.Found:
-		return failed(checkCatalog, newFinding(cluster.CodeNotRegistered, a.name(), "the catalog has no node "+a.Self.Name,
+		return failed(checkCatalog, newFinding(report.CodeNotRegistered, a.name(), "the catalog has no node "+a.Self.Name,
 			`the leader adds each alive member; its log says why it can't, under "failed to reconcile member"`))
 	case node.ID != "" && node.ID != a.Self.ID:
-		return failed(checkCatalog, newFinding(cluster.CodeNodeIDMismatch, a.name(),
+		return failed(checkCatalog, newFinding(report.CodeNodeIDMismatch, a.name(),
 			fmt.Sprintf("the catalog has %s under the node ID %s, and this agent's is %s, so the servers refuse its services", a.Self.Name, node.ID, a.Self.ID),
 			"put the old ID back into node-id in the data directory (or into node_id) and restart; or stop the agent, run consul force-leave -prune "+a.Self.Name+", and start it again"))
 	}
@@ -69,7 +70,7 @@ func (a *Agent) catalogServices() Result {
 	s := a.Catalog.Services
 	switch {
 	case a.Catalog.UnknownToken != "":
-		return failed(checkServices, newFinding(cluster.CodeNotRegistered, a.name(),
+		return failed(checkServices, newFinding(report.CodeNotRegistered, a.name(),
 			fmt.Sprintf("the servers do not know the token in %s (ACL not found), so the agent can register nothing",
 				a.Catalog.UnknownToken),
 			fmt.Sprintf("set %s to the SecretID, not the AccessorID, of a token of this cluster with node:write on %s, "+
@@ -82,7 +83,7 @@ func (a *Agent) catalogServices() Result {
 	}
 	findings := a.unregistered(s.Missing)
 	if len(s.InMaintenance) > 0 {
-		findings = append(findings, newFinding(cluster.CodeInMaintenance, a.name(),
+		findings = append(findings, newFinding(report.CodeInMaintenance, a.name(),
 			"maintenance mode, which outlasts a restart, keeps services out of DNS: "+listed(s.InMaintenance, asIs),
 			"when the work is done, run consul maint -disable, with -service ID for one service"))
 	}
@@ -103,7 +104,7 @@ func (a *Agent) catalogServices() Result {
 }
 
 // unregistered makes one finding for each cause, however many entries it hits.
-func (a *Agent) unregistered(missing []cluster.Unregistered) (findings []cluster.Finding) {
+func (a *Agent) unregistered(missing []cluster.Unregistered) (findings []report.Finding) {
 	// A check that is in no file mostly comes with its service, and shares its fate.
 	if slices.ContainsFunc(missing, func(u cluster.Unregistered) bool { return !u.Check }) {
 		missing = slices.DeleteFunc(slices.Clone(missing), func(u cluster.Unregistered) bool {
@@ -140,7 +141,7 @@ func (a *Agent) unregistered(missing []cluster.Unregistered) (findings []cluster
 		case !a.Self.ACLs:
 			fix = `the agent's log says why, under "sync"; if it says nothing, something else deregisters them from the catalog`
 		}
-		findings = append(findings, newFinding(cluster.CodeNotRegistered, a.name(), message, fix))
+		findings = append(findings, newFinding(report.CodeNotRegistered, a.name(), message, fix))
 	}
 	return findings
 }
@@ -172,12 +173,12 @@ func (a *Agent) token() Result {
 	case TokenUnknown:
 		return moot(checkToken, "no server could be asked whether it is the recovery token")
 	case TokenDenied:
-		return failed(checkToken, newFinding(cluster.CodeTokenCannotRejoin, a.name(),
+		return failed(checkToken, newFinding(report.CodeTokenCannotRejoin, a.name(),
 			"the agent denies the token given to consul-join, so ensure and watch can't join with it; the agent's own was used here", recoveryFix))
 	case TokenRecovery:
 		return passed(checkToken, "it is the recovery token, which works without a server")
 	case TokenOrdinary:
-		return failed(checkToken, newFinding(cluster.CodeTokenCannotRejoin, a.name(),
+		return failed(checkToken, newFinding(report.CodeTokenCannotRejoin, a.name(),
 			"the token given to consul-join is one that only a server can check, so it will be denied on the day that the agent has no server and must be joined", recoveryFix))
 	default:
 		return Result{}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 const (
@@ -40,7 +41,7 @@ func Certificates(answers []cluster.ServerAnswer, now time.Time, others ...Holde
 	}
 
 	slices.SortStableFunc(holders, func(a, b Holder) int { return a.NotAfter.Compare(b.NotAfter) })
-	var findings []cluster.Finding
+	var findings []report.Finding
 	for _, h := range holders {
 		if h.NotAfter.Sub(now) >= expiryNotice {
 			break
@@ -49,7 +50,7 @@ func Certificates(answers []cluster.ServerAnswer, now time.Time, others ...Holde
 		if h.Authority {
 			fix = "add a new CA to every agent's ca_file, and then replace the certificates that this one signed"
 		}
-		findings = append(findings, newFinding(cluster.CodeCertificateExpiring, h.Name,
+		findings = append(findings, newFinding(report.CodeCertificateExpiring, h.Name,
 			fmt.Sprintf("the certificate of %s %s", h.Name, ends(h.NotAfter, now)), fix))
 	}
 	if len(findings) > 0 {

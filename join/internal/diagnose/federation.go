@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 const (
@@ -30,7 +31,7 @@ type Datacenter struct {
 
 // Federation says whether the servers of other datacenters can be called. hidden is set where ACLs may hide some.
 func Federation(others []Datacenter, hidden bool) Result {
-	var findings []cluster.Finding
+	var findings []report.Finding
 	var reached, unknown []string
 	for _, dc := range others {
 		switch found := dc.findings(); {
@@ -96,16 +97,16 @@ func CutDatacenters(calls []Call, paths []cluster.Path) Result {
 		l := link{call.From, call.To}
 		causes[l], works[l] = call.Failure, call.Failure == ""
 	}
-	var findings []cluster.Finding
+	var findings []report.Finding
 	for l, cause := range causes {
 		if !works[l] {
-			findings = append(findings, newFinding(cluster.CodeRPCUnreachable, l.to,
+			findings = append(findings, newFinding(report.CodeRPCUnreachable, l.to,
 				fmt.Sprintf("no request from %s can reach %s: %s", l.from, l.to, cause),
 				"open the RPC port (8300/tcp) and the WAN's (8302/tcp and 8302/udp) between their servers; "+
 					"consul-join doctor --wan on one of them tests each"))
 		}
 	}
-	switch slices.SortFunc(findings, func(a, b cluster.Finding) int { return cmp.Compare(a.Message, b.Message) }); {
+	switch slices.SortFunc(findings, func(a, b report.Finding) int { return cmp.Compare(a.Message, b.Message) }); {
 	case len(findings) > 0:
 		return failed(checkWANRPC, findings...)
 	case len(calls) > 0:
@@ -118,32 +119,32 @@ func (dc *Datacenter) open() bool {
 	return len(with(dc.Answers, cluster.RPCAnswered, cluster.RPCOpen)) > 0
 }
 
-func (dc *Datacenter) findings() []cluster.Finding {
+func (dc *Datacenter) findings() []report.Finding {
 	switch {
 	case len(dc.Failed) > 0:
 		fix := "start them, or open the WAN's gossip port for TCP and UDP, both ways"
 		if dc.ViaGateways {
 			fix = "start them, or " + gatewaysFix
 		}
-		return []cluster.Finding{newFinding(cluster.CodeRPCUnreachable, dc.Name,
+		return []report.Finding{newFinding(report.CodeRPCUnreachable, dc.Name,
 			fmt.Sprintf("no request can reach %s, since the WAN has all its servers as failed: %s", dc.Name, listed(dc.Failed, atGossipPort)),
 			fix+". If the datacenter is gone for good, run consul force-leave on each of those names")}
 	case dc.ViaGateways && dc.StatusError != "":
-		return []cluster.Finding{newFinding(cluster.CodeRPCUnreachable, dc.Name,
+		return []report.Finding{newFinding(report.CodeRPCUnreachable, dc.Name,
 			fmt.Sprintf("calls to %s through the mesh gateways fail: %s", dc.Name, dc.StatusError), gatewaysFix)}
 	case dc.open():
-		return rpcFindings(dc.Answers, cluster.SeverityWarning)
+		return rpcFindings(dc.Answers, report.SeverityWarning)
 	case dc.Served:
 		return nil
 	}
-	return rpcFindings(dc.Answers, cluster.SeverityError)
+	return rpcFindings(dc.Answers, report.SeverityError)
 }
 
 // notFederated is for a server that was asked about the WAN, and knows no other datacenter.
-func (a *Agent) notFederated() cluster.Finding {
+func (a *Agent) notFederated() report.Finding {
 	fix := "join one: consul-join ensure --wan SERVER"
 	if a.Self.WAN.ViaMeshGateways {
 		fix = "a secondary datacenter joins the primary through its primary_gateways: check those addresses, and " + gatewaysFix
 	}
-	return newFinding(cluster.CodeNotJoined, a.name(), a.name()+" has no other datacenter on the WAN", fix)
+	return newFinding(report.CodeNotJoined, a.name(), a.name()+" has no other datacenter on the WAN", fix)
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 const (
@@ -25,15 +26,15 @@ func Gossip(reaches []cluster.Reach, whyNot string) Result {
 }
 
 func gossipTCP(reaches []cluster.Reach, whyNot string) Result {
-	var findings []cluster.Finding
+	var findings []report.Finding
 	if silent := cluster.Where(reaches, Silent); len(silent) > 0 {
-		findings = append(findings, newFinding(cluster.CodeMemberUnreachable, listed(silent, reachName),
+		findings = append(findings, newFinding(report.CodeMemberUnreachable, listed(silent, reachName),
 			"listed as alive, but not reached from this host: "+listed(silent, withTCPCause),
 			"a member that has just stopped is marked failed within seconds; if this lasts, open "+bothProtocols(silent[0].Member)+" to it"))
 	}
 	blocked := cluster.Where(reaches, func(r cluster.Reach) bool { return lost(r.TCP) && r.Small == cluster.EchoHeard })
 	if len(blocked) > 0 {
-		findings = append(findings, newFinding(cluster.CodeTCPBlocked, listed(blocked, reachName),
+		findings = append(findings, newFinding(report.CodeTCPBlocked, listed(blocked, reachName),
 			"gossip's UDP works and its TCP, which joins need, does not: "+listed(blocked, withTCPCause),
 			fmt.Sprintf("open %d/tcp from this host to the members", blocked[0].Member.Addr.Port())))
 	}
@@ -42,14 +43,14 @@ func gossipTCP(reaches []cluster.Reach, whyNot string) Result {
 }
 
 func gossipUDP(reaches []cluster.Reach, whyNot string) Result {
-	var findings []cluster.Finding
+	var findings []report.Finding
 	blocked := cluster.Where(reaches, func(r cluster.Reach) bool { return r.TCP == cluster.EchoHeard && lost(r.Small) })
 	if len(blocked) > 0 {
 		evidence := "pings get no answer, though TCP works"
 		if blocked[0].Small == cluster.EchoUnsent {
 			evidence = "this host's own firewall refuses to send it, though TCP works"
 		}
-		findings = append(findings, newFinding(cluster.CodeUDPBlocked, listed(blocked, reachName),
+		findings = append(findings, newFinding(report.CodeUDPBlocked, listed(blocked, reachName),
 			fmt.Sprintf("outbound UDP, from this host to %s, is blocked: %s. Members stay alive while TCP stands in, but news spreads slowly", listed(blocked, reachAddress), evidence),
 			fmt.Sprintf("open %d/udp from this host to the members, and let the replies in", blocked[0].Member.Addr.Port())))
 	}
@@ -61,10 +62,10 @@ func gossipUDP(reaches []cluster.Reach, whyNot string) Result {
 }
 
 func gossipFullSize(reaches []cluster.Reach, whyNot string) Result {
-	var findings []cluster.Finding
+	var findings []report.Finding
 	narrow := cluster.Where(reaches, func(r cluster.Reach) bool { return r.Small == cluster.EchoHeard && lost(r.Full) })
 	if len(narrow) > 0 {
-		findings = append(findings, newFinding(cluster.CodeLargePacketsLost, listed(narrow, reachName),
+		findings = append(findings, newFinding(report.CodeLargePacketsLost, listed(narrow, reachName),
 			fmt.Sprintf("small pings to %s return, and those of %d bytes don't: gossip is lost whenever it is busy", listed(narrow, reachAddress), cluster.FullPacket),
 			fmt.Sprintf("raise the path's MTU to %d or more, or set this host's to the path's and let fragments through; a tunnel or an overlay network is the usual cause", cluster.FullPacket+ipv6AndUDPHeaders)))
 	}
@@ -77,7 +78,7 @@ func gossipFullSize(reaches []cluster.Reach, whyNot string) Result {
 
 const ipv6AndUDPHeaders = 48
 
-func outcome(check string, findings []cluster.Finding, good []cluster.Reach, format, whyNot string) Result {
+func outcome(check string, findings []report.Finding, good []cluster.Reach, format, whyNot string) Result {
 	switch {
 	case len(findings) > 0:
 		return failed(check, findings...)

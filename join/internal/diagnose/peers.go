@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // peer is an entry of a Raft configuration, with the member that it stands for.
@@ -88,7 +89,7 @@ func (p *Pool) Tolerance() (failures int, known bool) {
 		!slices.ContainsFunc(alive, func(v peer) bool { return v.server == nil })
 }
 
-func (p *Pool) noRedundancy(best view) []cluster.Finding {
+func (p *Pool) noRedundancy(best view) []report.Finding {
 	const fewestThatBearALoss = 3
 	alive, missing := p.voters(best)
 	voters, expect := len(alive)+len(missing), 0
@@ -105,7 +106,7 @@ func (p *Pool) noRedundancy(best view) []cluster.Finding {
 	if len(missing) > 0 {
 		message += "; missing: " + listed(missing, peer.String)
 	}
-	return []cluster.Finding{newFinding(cluster.CodeNoRedundancy, p.datacenter(), message,
+	return []report.Finding{newFinding(report.CodeNoRedundancy, p.datacenter(), message,
 		"bring the missing server back, or add a new one, and restart no other until it votes; "+
 			"if there are meant to be fewer now, lower bootstrap_expect")}
 }
@@ -117,13 +118,13 @@ func (p *Pool) moved(v view) []peer {
 }
 
 // swapped finds old addresses that do harm: a leader whose peer has its own address talks to itself, and steps down.
-func (p *Pool) swapped(v view) []cluster.Finding {
+func (p *Pool) swapped(v view) []report.Finding {
 	heir := func(addr netip.AddrPort) bool { return p.serverAt(addr) != nil && p.serverAt(addr).Alive() }
 	taken := slices.DeleteFunc(p.moved(v), func(peer peer) bool { return !heir(peer.Addr) })
 	if len(taken) == 0 {
 		return nil
 	}
-	return []cluster.Finding{newFinding(cluster.CodeStaleRaftAddress, p.datacenter(),
+	return []report.Finding{newFinding(report.CodeStaleRaftAddress, p.datacenter(),
 		"Raft has "+listed(taken, func(peer peer) string {
 			return peer.atOldAddress() + ", where " + p.serverAt(peer.Addr).Name + " is now"
 		})+

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // Pool is one datacenter's LAN pool, and what its servers say of themselves.
@@ -92,7 +93,7 @@ func (p *Pool) datacenter() string {
 	return p.Members[0].Datacenter
 }
 
-func (p *Pool) noServers() cluster.Finding {
+func (p *Pool) noServers() report.Finding {
 	alive := p.where((*cluster.Member).Alive)
 	message := "no server is alive among the pool's " + cluster.Count(len(alive), "alive member", "alive members")
 	if p.Partial {
@@ -105,12 +106,12 @@ func (p *Pool) noServers() cluster.Finding {
 		message += ": " + listed(gone, func(m cluster.Member) string { return atGossipPort(m) + " has " + m.Status.String() })
 		fix = "start the servers, or open the gossip port to them; if they were replaced, join the new ones with consul-join ensure"
 	}
-	return newFinding(cluster.CodeNoServers, p.datacenter(), message, fix)
+	return newFinding(report.CodeNoServers, p.datacenter(), message, fix)
 }
 
 // names finds alive members that share a node ID, or a name but for its case.
 func (p *Pool) names() Result {
-	var findings []cluster.Finding
+	var findings []report.Finding
 	byID, byName := map[string]*cluster.Member{}, map[string]*cluster.Member{}
 	for i := range p.Members {
 		m := &p.Members[i]
@@ -119,17 +120,17 @@ func (p *Pool) names() Result {
 		}
 		name := strings.ToLower(m.Name)
 		if twin := byName[name]; twin != nil {
-			findings = append(findings, newError(cluster.CodeNameConflict, m.Name,
+			findings = append(findings, newError(report.CodeNameConflict, m.Name,
 				clash(twin, m)+" have the same name to the catalog, which ignores case", "give one of them another node_name"))
 		} else if twin := byID[m.ID]; twin != nil && m.ID != "" {
-			findings = append(findings, refusal(cluster.CodeNodeIDConflict, max(twin.Name, m.Name),
+			findings = append(findings, refusal(report.CodeNodeIDConflict, max(twin.Name, m.Name),
 				fmt.Sprintf("%s share the node ID %s, so no new agent can join", clash(twin, m), m.ID)))
 		}
 		byID[m.ID], byName[name] = m, m
 	}
 	switch {
 	case len(findings) > 0:
-		slices.SortFunc(findings, func(a, b cluster.Finding) int { return cmp.Compare(a.Message, b.Message) })
+		slices.SortFunc(findings, func(a, b report.Finding) int { return cmp.Compare(a.Message, b.Message) })
 		return failed(checkNames, cluster.First(clashesShown, findings)...)
 	case p.Partial:
 		return skipped(checkNames, "%s", needMembers)

@@ -7,12 +7,13 @@ import (
 	"testing"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // server makes the alive server sN at 10.0.0.N, changed by each edit.
 func server(n int, edits ...func(*cluster.Member)) cluster.Member {
 	m := cluster.Member{
-		Name: fmt.Sprint("s", n), ID: fmt.Sprint("id", n), Datacenter: "dc1", Status: cluster.StatusAlive, Role: cluster.RoleServer, Expect: 3,
+		Name: fmt.Sprint("s", n), ID: fmt.Sprint("id", n), Datacenter: "dc1", Status: cluster.StatusAlive, Role: report.RoleServer, Expect: 3,
 		Addr: netip.AddrPortFrom(netip.AddrFrom4([4]byte{10, 0, 0, byte(n)}), 8301),
 	}
 	for _, edit := range edits {
@@ -22,7 +23,7 @@ func server(n int, edits ...func(*cluster.Member)) cluster.Member {
 }
 
 func dead(m *cluster.Member)      { m.Status = cluster.StatusFailed }
-func client(m *cluster.Member)    { m.Role, m.Expect = cluster.RoleClient, 0 }
+func client(m *cluster.Member)    { m.Role, m.Expect = report.RoleClient, 0 }
 func replica(m *cluster.Member)   { m.ReadReplica = true }
 func bootstrap(m *cluster.Member) { m.Bootstrap, m.Expect = true, 0 }
 

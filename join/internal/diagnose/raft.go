@@ -7,6 +7,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/judge"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // view is one server's word on Raft.
@@ -76,7 +77,7 @@ func (p *Pool) raft(rpc Result) Result {
 	best := views[0]
 	if !best.Leader.IsValid() {
 		cause := p.whyNoLeader(best)
-		if cause.Code == cluster.CodeNoLeader && rpc.Broken() {
+		if cause.Code == report.CodeNoLeader && rpc.Broken() {
 			return skipped(checkRaft, "there is no leader, and not every server answered")
 		}
 		return failed(checkRaft, cause)
@@ -98,32 +99,32 @@ func (p *Pool) raft(rpc Result) Result {
 }
 
 // outsiders finds the alive servers that a cluster with a leader does without.
-func (p *Pool) outsiders(best view) (findings []cluster.Finding) {
+func (p *Pool) outsiders(best view) (findings []report.Finding) {
 	peers := p.peers(best)
 	for _, server := range p.servers() {
-		var f cluster.Finding
+		var f report.Finding
 		switch addr := cluster.RPCAddr(&server); {
 		case !slices.ContainsFunc(peers, func(peer peer) bool { return peer.is(&server) }):
-			f = newFinding(cluster.CodeServerNotInRaft, server.Name,
+			f = newFinding(report.CodeServerNotInRaft, server.Name,
 				fmt.Sprintf("%s is an alive server, but not a Raft peer of the leader %s", atRPCPort(server), p.peerName(best.Leader)),
 				fmt.Sprintf("a new server is added within seconds; if this lasts, read the leader's log, and check that it can reach %s, and that only one server has bootstrap set", addr))
 		case server.Name == p.Agent && p.Status != nil && (!p.Status.Leader.IsValid() || p.toldNoLeader()):
-			f = newFinding(cluster.CodeNoLeader, server.Name,
+			f = newFinding(report.CodeNoLeader, server.Name,
 				fmt.Sprintf("%s is a Raft peer, but does not hear from the leader %s", atRPCPort(server), p.peerName(best.Leader)),
 				fmt.Sprintf("open %d/tcp from the other servers to this one; the leader's log says why it fails to replicate", addr.Port()))
 		default:
 			continue
 		}
 		if server.Name == p.Agent {
-			f.Severity = cluster.SeverityError
+			f.Severity = report.SeverityError
 		}
 		findings = append(findings, f)
 	}
 	return findings
 }
 
-func (p *Pool) whyNoLeader(best view) cluster.Finding {
-	var cause *cluster.Finding
+func (p *Pool) whyNoLeader(best view) report.Finding {
+	var cause *report.Finding
 	switch swapped := p.swapped(best); {
 	case p.Partial:
 	case len(swapped) > 0:
@@ -147,10 +148,10 @@ func (p *Pool) whyNoLeader(best view) cluster.Finding {
 			fix += ". Or some of the alive have no vote yet: then start the missing ones"
 		}
 	}
-	return newFinding(cluster.CodeNoLeader, p.datacenter(), message, fix)
+	return newFinding(report.CodeNoLeader, p.datacenter(), message, fix)
 }
 
-func (p *Pool) quorumLost(best view) *cluster.Finding {
+func (p *Pool) quorumLost(best view) *report.Finding {
 	alive, missing := p.voters(best)
 	voters := len(alive) + len(missing)
 	if len(alive) >= quorum(voters) {
@@ -163,7 +164,7 @@ func (p *Pool) quorumLost(best view) *cluster.Finding {
 	}); len(others) > 0 {
 		message += "; alive, but without a vote under its node ID or address: " + listed(others, atRPCPort)
 	}
-	return new(newFinding(cluster.CodeQuorumLost, p.datacenter(), message,
+	return new(newFinding(report.CodeQuorumLost, p.datacenter(), message,
 		"start the missing servers with their data; new ones can't be added without a leader. "+
 			"If they are gone for good, recover with raft/peers.json, which can lose or revive writes: copy the data directories first"))
 }
@@ -174,7 +175,7 @@ func (p *Pool) hasNoLog() bool {
 	return p.EventClock == 1 || servers == 1 || len(with(p.Answers, cluster.RPCAnswered)) == servers
 }
 
-func (p *Pool) notBootstrapped() *cluster.Finding {
+func (p *Pool) notBootstrapped() *report.Finding {
 	voters := slices.DeleteFunc(p.servers(), func(m cluster.Member) bool { return m.ReadReplica })
 	var expects []int
 	for _, server := range voters {
@@ -187,16 +188,16 @@ func (p *Pool) notBootstrapped() *cluster.Finding {
 	}
 	switch {
 	case len(expects) == 0:
-		return new(newFinding(cluster.CodeBootstrapConflict, p.datacenter(),
+		return new(newFinding(report.CodeBootstrapConflict, p.datacenter(),
 			fmt.Sprintf("no server is set to bootstrap (%s), so none will call the first election", listed(p.servers(), nameOf)),
 			"to add to a cluster that exists, join its servers; for a new one, set bootstrap_expect to the number of servers on each, and restart them"))
 	case len(expects) > 1:
-		return new(newFinding(cluster.CodeBootstrapConflict, p.datacenter(),
+		return new(newFinding(report.CodeBootstrapConflict, p.datacenter(),
 			"the servers' bootstrap_expect differ, so none will call the first election: "+
 				listed(voters, func(m cluster.Member) string { return fmt.Sprintf("%s has %d", m.Name, m.Expect) }),
 			"set the same bootstrap_expect on every server, and restart those that change"))
 	case len(voters) < expects[0]:
-		return new(newFinding(cluster.CodeAwaitingServers, p.datacenter(),
+		return new(newFinding(report.CodeAwaitingServers, p.datacenter(),
 			fmt.Sprintf("%d of %d servers are here (%s), and bootstrap_expect holds back the first election until all are", len(voters), expects[0], listed(voters, nameOf)),
 			"start the other servers and join them to this pool, or lower bootstrap_expect if there are no more"))
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/judge"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // LogReading is what came of asking one server for the end of its log.
@@ -66,7 +67,7 @@ func (r *Recovery) Unaccounted(servers []cluster.Member, own []cluster.RaftPeer)
 		for _, peer := range alive.Peers {
 			add(cluster.Member{
 				Name: peer.String(), Addr: peer, RPCPort: peer.Port(),
-				Role: cluster.RoleServer, Datacenter: alive.Server.Datacenter, UseTLS: alive.Server.UseTLS,
+				Role: report.RoleServer, Datacenter: alive.Server.Datacenter, UseTLS: alive.Server.UseTLS,
 			})
 		}
 	}
@@ -77,19 +78,19 @@ const startTheMissing = "start the missing servers with their data: that loses n
 	"and new ones can't be added without a leader. "
 
 // Advise gives a quorum_lost finding its way back, or says why there is none to offer.
-func (r *Recovery) Advise(f *cluster.Finding) {
+func (r *Recovery) Advise(f *report.Finding) {
 	survivors, doubtful := r.logs()
 	if why := cmp.Or(r.whyNoSurvivors(survivors, doubtful), r.whyNotGone()); why != "" {
 		f.Fix = startTheMissing + "No raft/peers.json is offered, because " + why
 		return
 	}
-	var peers []cluster.RecoveryPeer
+	var peers []report.RecoveryPeer
 	for _, s := range survivors {
-		peers = append(peers, cluster.RecoveryPeer{
+		peers = append(peers, report.RecoveryPeer{
 			ID: s.Server.ID, Address: cluster.RPCAddr(&s.Server), NonVoter: s.Server.ReadReplica,
 		})
 	}
-	slices.SortFunc(peers, func(a, b cluster.RecoveryPeer) int { return a.Address.Compare(b.Address) })
+	slices.SortFunc(peers, func(a, b report.RecoveryPeer) int { return a.Address.Compare(b.Address) })
 
 	// Only the operator can tell a host that is off from one that is cut off. The IDs are the hard part.
 	silent := cluster.Where(r.Missing, func(m LogReading) bool { return m.Problem != "" && !m.Refused })

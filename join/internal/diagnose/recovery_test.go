@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 func TestWhenRecoveryIsOffered(t *testing.T) {
@@ -15,7 +16,7 @@ func TestWhenRecoveryIsOffered(t *testing.T) {
 	server := func(n int, log cluster.LogEnd, peers ...int) LogReading {
 		r := LogReading{Server: cluster.Member{
 			Name: fmt.Sprint("s", n), ID: fmt.Sprint("id", n), Addr: at(n),
-			Status: cluster.StatusAlive, Role: cluster.RoleServer,
+			Status: cluster.StatusAlive, Role: report.RoleServer,
 		}}
 		for _, peer := range peers {
 			r.Peers = append(r.Peers, at(peer))
@@ -65,7 +66,7 @@ func TestWhenRecoveryIsOffered(t *testing.T) {
 				r.Missing = append(r.Missing, LogReading{Server: missing, Problem: "connection refused", Refused: true})
 			}
 			tc.change(r)
-			var f cluster.Finding
+			var f report.Finding
 			r.Advise(&f)
 			var got []string
 			for _, peer := range f.PeersJSON {

@@ -15,12 +15,13 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // Result is what was checked, in order, and what was found.
 type Result struct {
-	Findings []cluster.Finding
-	Checks   []cluster.Check
+	Findings []report.Finding
+	Checks   []report.Check
 }
 
 // Add appends other results.
@@ -31,8 +32,8 @@ func (r *Result) Add(others ...Result) {
 }
 
 // Has reports whether there is a finding with one of the codes.
-func (r Result) Has(codes ...cluster.Code) bool {
-	return slices.ContainsFunc(r.Findings, func(f cluster.Finding) bool { return slices.Contains(codes, f.Code) })
+func (r Result) Has(codes ...report.Code) bool {
+	return slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return slices.Contains(codes, f.Code) })
 }
 
 // Broken reports whether a finding is an error.
@@ -41,26 +42,26 @@ func (r Result) Broken() bool { return slices.ContainsFunc(r.Findings, isError) 
 // MayPass gives the longest time for which a routine event could cause one of the findings.
 func (r Result) MayPass() (longest time.Duration) {
 	for _, f := range r.Findings {
-		longest = max(longest, cluster.Describe(f.Code).Passes)
+		longest = max(longest, report.Describe(f.Code).Passes)
 	}
 	return longest
 }
 
 // GravestFirst gives the errors and then the warnings, each in the order found,
 // which runs from causes to their effects.
-func (r Result) GravestFirst() []cluster.Finding {
+func (r Result) GravestFirst() []report.Finding {
 	errors := cluster.Where(r.Findings, isError)
 	return append(errors, slices.DeleteFunc(slices.Clone(r.Findings), isError)...)
 }
 
-func isError(f cluster.Finding) bool { return f.Severity == cluster.SeverityError }
+func isError(f report.Finding) bool { return f.Severity == report.SeverityError }
 
 func passed(check, format string, args ...any) Result {
-	return Result{Checks: []cluster.Check{{Name: check, Result: cluster.Passed, Detail: fmt.Sprintf(format, args...)}}}
+	return Result{Checks: []report.Check{{Name: check, Result: report.Passed, Detail: fmt.Sprintf(format, args...)}}}
 }
 
 func skipped(check, format string, args ...any) Result {
-	return Result{Checks: []cluster.Check{{Name: check, Result: cluster.Skipped, Detail: fmt.Sprintf(format, args...)}}}
+	return Result{Checks: []report.Check{{Name: check, Result: report.Skipped, Detail: fmt.Sprintf(format, args...)}}}
 }
 
 // moot is skipped, for a check whose outcome could not change the verdict.
@@ -73,7 +74,7 @@ func moot(check, format string, args ...any) Result {
 // Unchecked names the skipped checks that could have changed the verdict.
 func (r Result) Unchecked() (names []string) {
 	for _, check := range r.Checks {
-		if check.Result == cluster.Skipped && !check.Moot {
+		if check.Result == report.Skipped && !check.Moot {
 			names = append(names, check.Name)
 		}
 	}
@@ -81,7 +82,7 @@ func (r Result) Unchecked() (names []string) {
 }
 
 // failed leaves the evidence to the findings, and names only their codes. Without findings there is no check.
-func failed(check string, findings ...cluster.Finding) Result {
+func failed(check string, findings ...report.Finding) Result {
 	if len(findings) == 0 {
 		return Result{}
 	}
@@ -91,26 +92,26 @@ func failed(check string, findings ...cluster.Finding) Result {
 			codes = append(codes, string(f.Code))
 		}
 	}
-	return Result{Findings: findings, Checks: []cluster.Check{{Name: check, Result: cluster.Failed, Detail: strings.Join(codes, ", ")}}}
+	return Result{Findings: findings, Checks: []report.Check{{Name: check, Result: report.Failed, Detail: strings.Join(codes, ", ")}}}
 }
 
 // newFinding has the table's severity. newError and newWarning are for the exceptions that the table names.
-func newFinding(code cluster.Code, subject, message, fix string) cluster.Finding {
-	severity := cluster.Describe(code).Severity
-	return cluster.Finding{Code: code, Severity: severity, Subject: subject, Message: message, Fix: fix}
+func newFinding(code report.Code, subject, message, fix string) report.Finding {
+	severity := report.Describe(code).Severity
+	return report.Finding{Code: code, Severity: severity, Subject: subject, Message: message, Fix: fix}
 }
 
-func newError(code cluster.Code, subject, message, fix string) cluster.Finding {
-	return cluster.Finding{Code: code, Severity: cluster.SeverityError, Subject: subject, Message: message, Fix: fix}
+func newError(code report.Code, subject, message, fix string) report.Finding {
+	return report.Finding{Code: code, Severity: report.SeverityError, Subject: subject, Message: message, Fix: fix}
 }
 
-func newWarning(code cluster.Code, subject, message, fix string) cluster.Finding {
-	return cluster.Finding{Code: code, Severity: cluster.SeverityWarning, Subject: subject, Message: message, Fix: fix}
+func newWarning(code report.Code, subject, message, fix string) report.Finding {
+	return report.Finding{Code: code, Severity: report.SeverityWarning, Subject: subject, Message: message, Fix: fix}
 }
 
 // refusal is a finding under the code of a reason, with that reason's usual next step.
-func refusal(reason cluster.Code, subject, message string) cluster.Finding {
-	return newError(reason, subject, message, cluster.UsualHint(reason))
+func refusal(reason report.Code, subject, message string) report.Finding {
+	return newError(reason, subject, message, report.UsualHint(reason))
 }
 
 // listed names the first few of a list.
@@ -152,10 +153,10 @@ func countServers(n int) string { return cluster.Count(n, "server", "servers") }
 
 // hideSymptoms drops the findings that another one explains, by the table, and
 // says so in their checks. A cause that is itself hidden hides nothing.
-func (r *Result) hideSymptoms(foundElsewhere ...cluster.Finding) {
+func (r *Result) hideSymptoms(foundElsewhere ...report.Finding) {
 	all := slices.Concat(foundElsewhere, r.Findings)
-	var causeOf func(symptom cluster.Finding) cluster.Code
-	causeOf = func(symptom cluster.Finding) cluster.Code {
+	var causeOf func(symptom report.Finding) report.Code
+	causeOf = func(symptom report.Finding) report.Code {
 		for _, f := range all {
 			if f.Hides(symptom) && causeOf(f) == "" {
 				return f.Code
@@ -163,16 +164,16 @@ func (r *Result) hideSymptoms(foundElsewhere ...cluster.Finding) {
 		}
 		return ""
 	}
-	hidden := map[string]cluster.Code{}
-	r.Findings = slices.DeleteFunc(r.Findings, func(f cluster.Finding) bool {
+	hidden := map[string]report.Code{}
+	r.Findings = slices.DeleteFunc(r.Findings, func(f report.Finding) bool {
 		hidden[string(f.Code)] = causeOf(f)
 		return hidden[string(f.Code)] != ""
 	})
 	for i := range r.Checks {
-		if check := &r.Checks[i]; check.Result == cluster.Failed {
+		if check := &r.Checks[i]; check.Result == report.Failed {
 			codes := strings.Split(check.Detail, ", ")
 			cause := hidden[codes[0]]
-			codes = slices.DeleteFunc(codes, func(code string) bool { return hidden[code] != "" && !r.Has(cluster.Code(code)) })
+			codes = slices.DeleteFunc(codes, func(code string) bool { return hidden[code] != "" && !r.Has(report.Code(code)) })
 			check.Detail = cmp.Or(strings.Join(codes, ", "), "a result of "+string(cause))
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 func (p *Pool) rpc() Result {
@@ -22,7 +23,7 @@ func (p *Pool) rpc() Result {
 	default:
 		findings = append(findings, p.agentsOwnFailure())
 	}
-	if p.CutOff && len(findings) > 0 && findings[0].Code == cluster.CodeRPCUnreachable &&
+	if p.CutOff && len(findings) > 0 && findings[0].Code == report.CodeRPCUnreachable &&
 		len(with(p.Answers, cluster.RPCUnreachable)) > 0 &&
 		!slices.ContainsFunc(p.Answers, func(a cluster.ServerAnswer) bool { return a.Stalled }) {
 		findings[0].Message += "; no member answers on its gossip port either, so this host is cut off, " +
@@ -39,19 +40,19 @@ func (p *Pool) rpc() Result {
 }
 
 // rpcSeverity is a warning where the cluster serves without the unreachable servers.
-func (p *Pool) rpcSeverity() cluster.Severity {
+func (p *Pool) rpcSeverity() report.Severity {
 	leader := p.leader()
 	// A server's calls must reach the leader. A client's go to any server, which is no help if the leader is frozen.
 	isServer := p.agentIsServer()
 	if slices.ContainsFunc(with(p.Answers, cluster.RPCUnreachable), func(a cluster.ServerAnswer) bool {
 		return cluster.RPCAddr(&a.Server) == leader && (isServer || p.StatusError != "" && a.Stalled)
 	}) {
-		return cluster.SeverityError
+		return report.SeverityError
 	}
 	if leader.IsValid() || len(p.views()) == 0 && len(with(p.Answers, cluster.RPCOpen)) > 0 {
-		return cluster.SeverityWarning
+		return report.SeverityWarning
 	}
-	return cluster.SeverityError
+	return report.SeverityError
 }
 
 func (p *Pool) whyNotAsked() string {
@@ -73,7 +74,7 @@ func (p *Pool) isLimited() bool {
 		strings.HasPrefix(p.StatusError, "503")
 }
 
-func (p *Pool) rateLimited() cluster.Finding {
+func (p *Pool) rateLimited() report.Finding {
 	fix := "raise limits.request_limits on the servers, or limits.rpc_rate and limits.rpc_max_burst on this agent"
 	switch {
 	case mentions(p.StatusError, "concurrent connections"):
@@ -81,13 +82,13 @@ func (p *Pool) rateLimited() cluster.Finding {
 	case p.Own.LimitsRPC || mentions(p.StatusError, "rpc rate limit"):
 		fix = "raise limits.rpc_rate and limits.rpc_max_burst on this agent"
 	}
-	return newFinding(cluster.CodeRateLimited, cmp.Or(p.Agent, "the agent"),
+	return newFinding(report.CodeRateLimited, cmp.Or(p.Agent, "the agent"),
 		"requests through the agent are turned down as too many: "+p.StatusError,
 		fix+", and reload; or find what makes so many")
 }
 
 // cannotCallThisServer is the other direction: what this server demands, against what the others have to show.
-func (p *Pool) cannotCallThisServer() []cluster.Finding {
+func (p *Pool) cannotCallThisServer() []report.Finding {
 	var callers []cluster.Member
 	for _, a := range p.Answers {
 		if a.Server.Name != p.Agent && len(a.Chain) > 0 && a.Chain[0].NoClientAuth {
@@ -97,7 +98,7 @@ func (p *Pool) cannotCallThisServer() []cluster.Finding {
 	if len(callers) == 0 || !p.agentIsServer() || p.Own.TLS == nil || !p.Own.TLS.VerifyIncoming {
 		return nil
 	}
-	return []cluster.Finding{newFinding(cluster.CodeRPCTLS, listed(callers, nameOf),
+	return []report.Finding{newFinding(report.CodeRPCTLS, listed(callers, nameOf),
 		fmt.Sprintf("%s can't call this server, which has verify_incoming: "+
 			"the extended key usage of its certificate lacks clientAuth", listed(callers, atRPCPort)),
 		"give every server a cert_file with both serverAuth and clientAuth, and reload")}
@@ -108,7 +109,7 @@ func (p *Pool) agentIsServer() bool {
 }
 
 // agentsOwnFailure is for where the agent fails, and no probe did or could.
-func (p *Pool) agentsOwnFailure() cluster.Finding {
+func (p *Pool) agentsOwnFailure() report.Finding {
 	servers, own := p.servers(), p.Own.TLS
 	subject := cmp.Or(listed(servers, nameOf), "the servers")
 	probesWork := len(with(p.Answers, cluster.RPCAnswered)) > 0
@@ -125,7 +126,7 @@ func (p *Pool) agentsOwnFailure() cluster.Finding {
 			fix = "the servers answer this host, so read the agent's log and the leader's, " +
 				"and check that the servers reach one another"
 		}
-		return newFinding(cluster.CodeRPCUnreachable, subject, "the agent's calls to the servers fail: "+p.StatusError, fix)
+		return newFinding(report.CodeRPCUnreachable, subject, "the agent's calls to the servers fail: "+p.StatusError, fix)
 	}
 	fix := tlsFix(p.StatusError)
 	switch {
@@ -136,12 +137,12 @@ func (p *Pool) agentsOwnFailure() cluster.Finding {
 	case own != nil && !own.HasCertificate && !own.Auto && !mentions(p.StatusError, "x509"):
 		fix = tlsFaultFixes[cluster.TLSNoCertificate]
 	}
-	return newFinding(cluster.CodeRPCTLS, subject, "the agent's calls to the servers fail in TLS: "+p.StatusError, fix)
+	return newFinding(report.CodeRPCTLS, subject, "the agent's calls to the servers fail in TLS: "+p.StatusError, fix)
 }
 
 // rpcFindings makes one finding for each cause, however many servers it hits.
-func rpcFindings(answers []cluster.ServerAnswer, unreachable cluster.Severity) []cluster.Finding {
-	var findings []cluster.Finding
+func rpcFindings(answers []cluster.ServerAnswer, unreachable report.Severity) []report.Finding {
+	var findings []report.Finding
 	for failures := with(answers, cluster.RPCUnreachable, cluster.RPCFailedTLS); len(failures) > 0; {
 		first := failures[0]
 		var servers []cluster.Member
@@ -152,11 +153,11 @@ func rpcFindings(answers []cluster.ServerAnswer, unreachable cluster.Severity) [
 			}
 			return same
 		})
-		f := newFinding(cluster.CodeRPCTLS, listed(servers, nameOf),
+		f := newFinding(report.CodeRPCTLS, listed(servers, nameOf),
 			fmt.Sprintf("RPC to %s fails in TLS: %s", listed(servers, atRPCPort), first.Cause),
 			cmp.Or(tlsFaultFixes[first.TLS], tlsFix(first.Cause)))
 		if first.Outcome == cluster.RPCUnreachable {
-			f.Code, f.Severity = cluster.CodeRPCUnreachable, unreachable
+			f.Code, f.Severity = report.CodeRPCUnreachable, unreachable
 			f.Message = fmt.Sprintf("the RPC port of %s can't be reached: %s", listed(servers, atRPCPort), first.Cause)
 			f.Fix = unreachableFix(first)
 		}

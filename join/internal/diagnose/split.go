@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // splitFix destroys data, so it is only for a split that is proved.
@@ -20,7 +21,7 @@ func (p *Pool) View() cluster.View {
 }
 
 // splitBrain takes the Raft clusters that the pool is proved to hold.
-func (p *Pool) splitBrain(sides []cluster.Raft) cluster.Finding {
+func (p *Pool) splitBrain(sides []cluster.Raft) report.Finding {
 	words := make([]string, len(sides))
 	for i, side := range sides {
 		words[i] = listed(side.Peers, p.peerName)
@@ -34,5 +35,5 @@ func (p *Pool) splitBrain(sides []cluster.Raft) cluster.Finding {
 		message += "; bootstrap (or bootstrap_expect = 1) lets a server elect itself, and is set on " + listed(elected, nameOf)
 		fix = "take bootstrap off all servers but one; " + fix
 	}
-	return newError(cluster.CodeSplitBrain, p.datacenter(), message, fix)
+	return newError(report.CodeSplitBrain, p.datacenter(), message, fix)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/judge"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 const (
@@ -30,7 +31,7 @@ type Standing struct {
 
 func (a *Agent) standing() Result {
 	r := a.listed()
-	r.Add(a.inbound(r.Has(cluster.CodeNotListed)))
+	r.Add(a.inbound(r.Has(report.CodeNotListed)))
 	return r
 }
 
@@ -63,7 +64,7 @@ func (a *Agent) listed() Result {
 		if entry.ID == a.Self.ID {
 			message += "; the node ID is the same too, so one is a clone of the other, unless this agent has just moved"
 		}
-		return failed(checkListed, refusal(cluster.CodeNameConflict, a.name(), message))
+		return failed(checkListed, refusal(report.CodeNameConflict, a.name(), message))
 	case entry == nil:
 		evidence = "does not list it"
 	case entry.Addr != own:
@@ -73,7 +74,7 @@ func (a *Agent) listed() Result {
 	default:
 		evidence = "has it as " + entry.Status.String()
 	}
-	return failed(checkListed, refusal(cluster.CodeNotListed, a.name(),
+	return failed(checkListed, refusal(report.CodeNotListed, a.name(),
 		fmt.Sprintf("%s lists the cluster, but %s %s", a.name(), witness, evidence)))
 }
 
@@ -94,11 +95,11 @@ func (a *Agent) inbound(unlisted bool) Result {
 	case s.Inbound == cluster.EchoHeard:
 		return passed(checkInbound, "%s reaches this agent at %s", s.Witness.Name, own)
 	case s.OwnPortCause != "" && bind.IsLoopback() && !own.Addr().IsLoopback():
-		f := newFinding(cluster.CodeAdvertiseUnreachable, a.name(),
+		f := newFinding(report.CodeAdvertiseUnreachable, a.name(),
 			fmt.Sprintf("no other host can reach %s at %s, which it advertises: it listens only on %s", a.name(), own, bind),
 			"set bind_addr to an address of this host's network, or to 0.0.0.0; under -dev it is 127.0.0.1 unless set")
 		if a.Alone {
-			f.Severity = cluster.SeverityWarning // it may be meant to serve only this host
+			f.Severity = report.SeverityWarning // it may be meant to serve only this host
 		}
 		return failed(checkInbound, f)
 	// Each sign alone has a harmless cause: blocked UDP, a restart, or a NAT that does not turn packets back.
@@ -107,14 +108,14 @@ func (a *Agent) inbound(unlisted bool) Result {
 		if a.Kind == cluster.WAN {
 			setting, port = "advertise_addr_wan", "ports.serf_wan"
 		}
-		return failed(checkInbound, newFinding(cluster.CodeAdvertiseUnreachable, a.name(),
+		return failed(checkInbound, newFinding(report.CodeAdvertiseUnreachable, a.name(),
 			fmt.Sprintf("members can't reach %s at %s, which it advertises: %s", a.name(), own, strings.Join(evidence, "; ")),
 			fmt.Sprintf("set %s to an address that the other members can reach (in a container, the host's), "+
 				"and open %s to it. "+
 				"The port is advertised too: a container must publish it as %d, or have %s set to the port that it publishes",
 				setting, bothProtocols(cluster.Member{Addr: own}), own.Port(), port)))
 	case s.Inbound == cluster.EchoLost:
-		return failed(checkInbound, newFinding(cluster.CodeUDPBlocked, a.name(),
+		return failed(checkInbound, newFinding(report.CodeUDPBlocked, a.name(),
 			fmt.Sprintf("inbound UDP, from %s to %s at %s, is blocked: its pings get no answer. The agent stays alive only while TCP stands in, and hears news late", s.Witness.Name, a.name(), own),
 			fmt.Sprintf("open %d/udp towards this host; a container's port must be published for UDP as well as TCP", own.Port())))
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // DefaultDatacenter is Consul's.
@@ -151,10 +152,10 @@ func (s *Start) aliveAt(addr netip.AddrPort) []cluster.Member {
 }
 
 // obstacle says why an address is for certain no way into the agent's cluster.
-func (s *Start) obstacle(addr netip.AddrPort) *cluster.Error {
+func (s *Start) obstacle(addr netip.AddrPort) *report.Error {
 	f := s.Looks[addr].Failure
-	if f == nil || cluster.KindOf(f.Reason) != cluster.Refused || f.Reason == cluster.CodeUnconfirmed ||
-		f.Reason == cluster.CodeWrongGossipKey && s.KeyDoubt != "" {
+	if f == nil || report.KindOf(f.Reason) != report.Refused || f.Reason == report.CodeUnconfirmed ||
+		f.Reason == report.CodeWrongGossipKey && s.KeyDoubt != "" {
 		return nil
 	}
 	return f

@@ -5,9 +5,9 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/judge"
 	"github.com/consul-join/consul-join/join/internal/wording"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 const checkClusters = "clusters"
@@ -81,7 +81,7 @@ func (s *Start) clusters(ways []Way) (r Result, chosen, doubtful []*Surveyed) {
 		if mayEnter && !found || s.AllowMerge {
 			chosen = append(chosen, c.whole...)
 		}
-		if f.Code == cluster.CodeUnconfirmed {
+		if f.Code == report.CodeUnconfirmed {
 			doubtful = append(doubtful, c.whole...)
 		}
 		if found {
@@ -90,7 +90,7 @@ func (s *Start) clusters(ways []Way) (r Result, chosen, doubtful []*Surveyed) {
 		// One more member does no harm to a pool that is fused already, and it may be needed there.
 		if rafts := judge.Rafts(c.whole[0].View()); len(rafts) > 1 {
 			fused := c.whole[0].splitBrain(rafts)
-			fused.Severity = cluster.SeverityWarning
+			fused.Severity = report.SeverityWarning
 			findings, doubtful = append(findings, fused), append(doubtful, c.whole[0])
 		} else if judge.Disagrees(c.whole[0].View()) {
 			doubtful = append(doubtful, c.whole[0])
@@ -109,7 +109,7 @@ func (s *Start) clusters(ways []Way) (r Result, chosen, doubtful []*Surveyed) {
 }
 
 // beside judges a cluster against the agent's log if it has one, and otherwise against the first cluster.
-func (s *Start) beside(first, c reached, isFirst bool) (f cluster.Finding, found bool) {
+func (s *Start) beside(first, c reached, isFirst bool) (f report.Finding, found bool) {
 	var kinship judge.Kinship
 	side := s.name() + " has a Raft log"
 	switch {
@@ -132,13 +132,13 @@ func (s *Start) beside(first, c reached, isFirst bool) (f cluster.Finding, found
 	case kinship == judge.Same, !slices.ContainsFunc(c.whole, mayBringLog):
 		return f, false
 	case kinship == judge.CantTell:
-		return newFinding(cluster.CodeUnconfirmed, subject,
+		return newFinding(report.CodeUnconfirmed, subject,
 			fmt.Sprintf("%s, and it can't be told whether the pool at %s, with %s, is the same cluster", side, subject, servers),
 			"nothing, if the servers are coming back from an outage; else correct the targets"), true
 	case len(c.remembered()) > 0 && (s.hasLog() || c.only(InSnapshot)):
 		return s.rememberedElsewhere(c, side), true
 	case s.hasLog():
-		f = newError(cluster.CodeWouldMerge, subject,
+		f = newError(report.CodeWouldMerge, subject,
 			fmt.Sprintf("%s, and %s leads to servers that are not in it: %s", side, subject, servers),
 			"correct the targets, and keep this server's data: to move it to that cluster, give it a new data directory")
 	default:
@@ -147,13 +147,13 @@ func (s *Start) beside(first, c reached, isFirst bool) (f cluster.Finding, found
 	// Consul dials none of them, and the agent has a cluster of its own to return to.
 	hasOtherWays := len(s.from(Offered, RetryJoin, Written)) > len(c.ways)
 	if s.Starting && c.only(Offered) && hasOtherWays && (s.hasLog() || len(first.remembered()) > 0) {
-		f.Severity = cluster.SeverityWarning
+		f.Severity = report.SeverityWarning
 	}
 	return f, true
 }
 
 // secondFounding finds that Consul's own joins would found a second cluster.
-func (s *Start) secondFounding(all []reached) []cluster.Finding {
+func (s *Start) secondFounding(all []reached) []report.Finding {
 	var fresh reached
 	for _, c := range all {
 		if !c.judged().MayHoldLog() && !c.only(Offered) {
@@ -164,21 +164,21 @@ func (s *Start) secondFounding(all []reached) []cluster.Finding {
 		return nil
 	}
 	if s.Self.Bootstrap {
-		return []cluster.Finding{s.allowed(newError(cluster.CodeWouldMerge, s.name(),
+		return []report.Finding{s.allowed(newError(report.CodeWouldMerge, s.name(),
 			fmt.Sprintf("%s would elect itself, and found a second cluster beside %s", s.name(), all[0].united().serverNames()),
 			"take bootstrap, or bootstrap_expect = 1, out of its configuration"))}
 	}
 	subject := listed(addrsOf(fresh.ways), netip.AddrPort.String)
-	return []cluster.Finding{s.allowed(newError(cluster.CodeWouldMerge, subject,
+	return []report.Finding{s.allowed(newError(report.CodeWouldMerge, subject,
 		fmt.Sprintf("%s would complete the new servers at %s, and found a second cluster beside %s",
 			s.name(), subject, all[0].united().serverNames()),
 		"have those servers join the cluster first, with consul-join ensure, or take them out of retry_join"))}
 }
 
 // rememberedElsewhere is for members that will dial the agent, so that editing its snapshot is not enough.
-func (s *Start) rememberedElsewhere(c reached, side string) cluster.Finding {
+func (s *Start) rememberedElsewhere(c reached, side string) report.Finding {
 	names := listed(c.remembered(), func(name string) string { return name })
-	return newError(cluster.CodeWouldMerge, names,
+	return newError(report.CodeWouldMerge, names,
 		fmt.Sprintf("%s, but its snapshot has %s, in another cluster, which remembers it and would merge the two", side,
 			names),
 		fmt.Sprintf("if the agent is to stay out of that cluster, run consul force-leave %s there, and then delete "+
@@ -186,7 +186,7 @@ func (s *Start) rememberedElsewhere(c reached, side string) cluster.Finding {
 }
 
 // asOrphan holds the targets of an agent without a log to the join rule. Its start is not stopped for that.
-func (s *Start) asOrphan(c reached) (f cluster.Finding, found bool) {
+func (s *Start) asOrphan(c reached) (f report.Finding, found bool) {
 	permits := func(p *Surveyed) bool {
 		entry, _ := judge.Enter(&s.Self, s.ownView(), p.View(), s.Follow)
 		return entry.Permits()
@@ -195,7 +195,7 @@ func (s *Start) asOrphan(c reached) (f cluster.Finding, found bool) {
 		return f, false
 	}
 	subject := listed(addrsOf(c.ways), netip.AddrPort.String)
-	return newFinding(cluster.CodeUnconfirmed, subject,
+	return newFinding(report.CodeUnconfirmed, subject,
 		fmt.Sprintf("%s has been in a cluster, and %s may be another: it has clients, and the snapshot has none of them",
 			s.name(), subject), wording.FollowHint), true
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 const checkIdentity = "identity"
@@ -59,7 +60,7 @@ func (s *Start) identity(pools []*Surveyed) Result {
 	case inDoubt(pools):
 		return skipped(checkIdentity, noDatacenter)
 	}
-	var findings []cluster.Finding
+	var findings []report.Finding
 	var silent []cluster.Member
 	for _, rival := range s.rivals(pools) {
 		i := slices.IndexFunc(s.Visits, func(l cluster.Look) bool { return l.Addr == rival.Addr })
@@ -88,12 +89,12 @@ func (s *Start) runsAs(rival cluster.Member) bool {
 	return s.hasName(&rival) && s.hasID(&rival) && answersAs(s.OwnPort, rival)
 }
 
-func (s *Start) conflict(rival cluster.Member) cluster.Finding {
+func (s *Start) conflict(rival cluster.Member) report.Finding {
 	const newID = "its own node ID: delete node-id from its data directory, and node_id from its files"
-	code, message, fix := cluster.CodeNameConflict, fmt.Sprintf("an agent named %s already runs at %s", rival.Name, rival.Addr), "its own node_name"
+	code, message, fix := report.CodeNameConflict, fmt.Sprintf("an agent named %s already runs at %s", rival.Name, rival.Addr), "its own node_name"
 	switch {
 	case !s.hasName(&rival):
-		code, message, fix = cluster.CodeNodeIDConflict, fmt.Sprintf("%s, which runs at %s, has this agent's node ID", rival.Name, rival.Addr), newID
+		code, message, fix = report.CodeNodeIDConflict, fmt.Sprintf("%s, which runs at %s, has this agent's node ID", rival.Name, rival.Addr), newID
 	case s.hasID(&rival):
 		message, fix = message+", with the same node ID: this host is its clone, and would displace it from the catalog", fix+", and "+newID
 	case s.NameIsHosts:

@@ -7,6 +7,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/judge"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 const checkSnapshot = "snapshot"
@@ -56,15 +57,15 @@ func (s *Start) isStranger(way Way, trusted []*Surveyed) bool {
 }
 
 func (s *Start) snapshot(reused []Way) Result {
-	var findings []cluster.Finding
+	var findings []report.Finding
 	for _, way := range reused {
 		message := fmt.Sprintf("%s's snapshot has %s at %s, where a pool with %s answers now",
 			s.name(), way.Name, way.Addr, s.poolOf(way).serverNames())
-		f := newError(cluster.CodeWouldMerge, way.Addr.String(), message+", and Consul would join it at its start",
+		f := newError(report.CodeWouldMerge, way.Addr.String(), message+", and Consul would join it at its start",
 			fmt.Sprintf("start the agent through consul-join (run, preflight -- PROGRAM, or the systemd drop-in), which "+
 				"takes %s out; or delete its lines from serf/local.snapshot in the data directory", way.Name))
 		if s.Starting {
-			f = newWarning(cluster.CodeWouldMerge, f.Subject, fmt.Sprintf("%s, so %s is taken out of the snapshot", message, way.Name),
+			f = newWarning(report.CodeWouldMerge, f.Subject, fmt.Sprintf("%s, so %s is taken out of the snapshot", message, way.Name),
 				"nothing: if "+way.Name+" still runs, it is found again through the other members or the targets")
 		}
 		there := cluster.AliveServers(s.aliveAt(way.Addr))
@@ -90,9 +91,9 @@ func (s *Start) snapshot(reused []Way) Result {
 }
 
 // allowed lowers a merge to a warning under --allow-merge.
-func (s *Start) allowed(f cluster.Finding) cluster.Finding {
+func (s *Start) allowed(f report.Finding) report.Finding {
 	if s.AllowMerge {
-		f.Severity = cluster.SeverityWarning
+		f.Severity = report.SeverityWarning
 	}
 	return f
 }

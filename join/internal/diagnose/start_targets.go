@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // targets reports the addresses that Consul would turn down, and those that could not be read.
@@ -17,12 +18,12 @@ func (s *Start) targets() Result {
 		case s.obstacle(addr) != nil:
 			refused = append(refused, Problem{addr.String(), look.Failure.Reason, look.Failure.Message})
 		case !looked:
-			unread = append(unread, Problem{addr.String(), cluster.CodeUnconfirmed, "no member list in time"})
+			unread = append(unread, Problem{addr.String(), report.CodeUnconfirmed, "no member list in time"})
 		case look.Outcome == cluster.LookRead:
 			read++
 		case look.Outcome == cluster.LookOtherKey:
 			cause := "the key at hand does not fit, and " + s.KeyDoubt
-			unread = append(unread, Problem{addr.String(), cluster.CodeUnconfirmed, cause})
+			unread = append(unread, Problem{addr.String(), report.CodeUnconfirmed, cause})
 		default:
 			unread = append(unread, Problem{addr.String(), look.Failure.Reason, look.Failure.Message})
 		}
@@ -31,12 +32,12 @@ func (s *Start) targets() Result {
 	// Consul turns down another key or datacenter by itself, so that is harm only
 	// where it leaves the agent nowhere to go. A server's log is needed even then.
 	stranded := len(s.poolsOf(s.Ways)) == 0 && len(refused) >= len(unread) && !s.hasLog() && s.LogUnread == ""
-	var findings []cluster.Finding
+	var findings []report.Finding
 	for _, group := range byReason(refused) {
 		reason, subject := group[0].Reason, listed(group, subjectOf)
 		f := refusal(reason, subject, fmt.Sprintf("%s can't join %s: %s", s.name(), subject, group[0].Detail))
-		if reason != cluster.CodeWrongPool && (!stranded || reason == cluster.CodeNotGossipPort) {
-			f.Severity = cluster.SeverityWarning
+		if reason != report.CodeWrongPool && (!stranded || reason == report.CodeNotGossipPort) {
+			f.Severity = report.SeverityWarning
 		}
 		findings = append(findings, f)
 	}
@@ -50,22 +51,22 @@ func (s *Start) targets() Result {
 	return passed(checkTargets, "read the pool at %s", cluster.Count(read, "address", "addresses"))
 }
 
-func (s *Start) unnamedDatacenter(pools []*Surveyed) []cluster.Finding {
+func (s *Start) unnamedDatacenter(pools []*Surveyed) []report.Finding {
 	i := slices.IndexFunc(pools, func(p *Surveyed) bool { return p.Datacenters() != DefaultDatacenter })
 	if s.Self.Name == "" || s.Self.Datacenter != "" || i < 0 {
 		return nil
 	}
-	return []cluster.Finding{newWarning(cluster.CodeWrongDatacenter, pools[i].Datacenters(),
+	return []report.Finding{newWarning(report.CodeWrongDatacenter, pools[i].Datacenters(),
 		fmt.Sprintf("the targets are in %s, and %s will be in %s unless its command line says otherwise",
 			pools[i].Datacenters(), s.name(), DefaultDatacenter),
 		"set datacenter in the agent's files")}
 }
 
-func (s *Start) unvetted(problems []Problem) (findings []cluster.Finding) {
+func (s *Start) unvetted(problems []Problem) (findings []report.Finding) {
 	for _, group := range byReason(problems) {
 		reason, subject := group[0].Reason, listed(group, subjectOf)
 		fix := "nothing, if it is only down for now; else correct the targets"
-		if reason == cluster.CodeUnconfirmed && s.KeyDoubt != "" {
+		if reason == report.CodeUnconfirmed && s.KeyDoubt != "" {
 			fix = "run as a user that can read the agent's files and data directory, or pass --gossip-key-file"
 		}
 		message := fmt.Sprintf("%s could not be vetted: %s", subject, group[0].Detail)

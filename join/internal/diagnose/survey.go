@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 const checkPaths = "server paths"
@@ -26,8 +27,8 @@ func (s *Survey) Findings(now time.Time) Result {
 		if own.Broken() {
 			explained = append(explained, p)
 		}
-		own.hideSymptoms(slices.DeleteFunc(slices.Clone(r.Findings), func(f cluster.Finding) bool {
-			return f.Subject != p.Datacenters() || f.Code != cluster.CodeSplitBrain && f.Code != cluster.CodePoolPartitioned
+		own.hideSymptoms(slices.DeleteFunc(slices.Clone(r.Findings), func(f report.Finding) bool {
+			return f.Subject != p.Datacenters() || f.Code != report.CodeSplitBrain && f.Code != report.CodePoolPartitioned
 		})...)
 		if len(wholes) > 1 {
 			own.about(fmt.Sprintf("%s at %s", p.Datacenters(), p.ReadAt[0]))
@@ -120,7 +121,7 @@ func (s *Survey) paths(p *Surveyed) Result {
 	}
 	switch {
 	case len(pairs) > 0:
-		return failed(checkPaths, newFinding(cluster.CodeMemberUnreachable,
+		return failed(checkPaths, newFinding(report.CodeMemberUnreachable,
 			listed(pairs, func(pair [2]cluster.Member) string { return pair[0].Name + " and " + pair[1].Name }),
 			"gossip's UDP is lost, in one direction or both, between "+
 				listed(pairs, func(pair [2]cluster.Member) string { return atGossipPort(pair[0]) + " and " + atGossipPort(pair[1]) }),

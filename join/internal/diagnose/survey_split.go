@@ -8,6 +8,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/judge"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 const checkSplit = "split"
@@ -62,7 +63,7 @@ func (w whole) united() *Surveyed {
 
 // splits finds clusters that are in several pools, and several clusters that the targets take for one.
 func (s *Survey) splits(wholes []whole) Result {
-	var findings []cluster.Finding
+	var findings []report.Finding
 	for _, w := range wholes {
 		if len(w) > 1 {
 			findings = append(findings, w.scattered())
@@ -71,7 +72,7 @@ func (s *Survey) splits(wholes []whole) Result {
 	if s.Kind == cluster.LAN {
 		findings = append(findings, apart(wholes)...)
 	} else if len(wholes) > 1 {
-		findings = append(findings, newFinding(cluster.CodeSplitBrain, "the WAN",
+		findings = append(findings, newFinding(report.CodeSplitBrain, "the WAN",
 			fmt.Sprintf("the targets lead to %d separate WAN pools: %s", len(wholes), inWords(wholes)),
 			"if they are meant to be apart, correct the targets; if not, federate them with consul-join ensure --wan"))
 	}
@@ -85,27 +86,27 @@ func (s *Survey) splits(wholes []whole) Result {
 }
 
 // scattered is the finding for a cluster that is in several pools.
-func (w whole) scattered() cluster.Finding {
+func (w whole) scattered() report.Finding {
 	parts := make([]whole, len(w))
 	for i := range w {
 		parts[i] = w[i : i+1]
 	}
 	if p := w.united(); w.judged().WasCut() || p.leader().IsValid() {
-		return newFinding(cluster.CodePoolPartitioned, p.Datacenters(),
+		return newFinding(report.CodePoolPartitioned, p.Datacenters(),
 			fmt.Sprintf("one pool is cut into %d parts that do not hear each other: %s", len(w), inWords(parts)),
 			fmt.Sprintf("open %s between the parts, and the RPC port between their servers; gossip then heals by itself, "+
 				"or with consul-join ensure where a part has restarted. "+
 				"Don't recover a part with raft/peers.json: that makes two clusters of them",
 				bothProtocols(cluster.Member{Addr: p.ReadAt[0]})))
 	}
-	return newFinding(cluster.CodeNotMet, w[0].Datacenters(),
+	return newFinding(report.CodeNotMet, w[0].Datacenters(),
 		fmt.Sprintf("one cluster is in %d pools that have yet to meet: %s", len(w), inWords(parts)),
 		"run consul-join ensure beside each server, with the others as its targets, and leave the data alone")
 }
 
 // apart says, for each datacenter, whether the clusters that may hold a log are several. New servers
 // that have yet to meet are no split.
-func apart(wholes []whole) (findings []cluster.Finding) {
+func apart(wholes []whole) (findings []report.Finding) {
 	byDatacenter := map[string][]whole{}
 	for _, w := range wholes {
 		if name := w[0].Datacenters(); w.judged().MayHoldLog() {
@@ -126,19 +127,19 @@ func apart(wholes []whole) (findings []cluster.Finding) {
 	return findings
 }
 
-func several(datacenter string, sides []whole, kinship judge.Kinship) cluster.Finding {
+func several(datacenter string, sides []whole, kinship judge.Kinship) report.Finding {
 	found := inWords(sides) + ", at " + listed(sides, func(w whole) string { return w[0].ReadAt[0].String() })
 	message := fmt.Sprintf("the targets lead to %d separate clusters named %s: %s", len(sides), datacenter, found)
 	switch kinship {
 	case judge.Proved:
-		return newFinding(cluster.CodeSplitBrain, datacenter, message,
+		return newFinding(report.CodeSplitBrain, datacenter, message,
 			"if they are meant to be apart, correct the targets; if not, "+splitFix)
 	case judge.Another:
-		return newFinding(cluster.CodeSplitBrain, datacenter, message,
+		return newFinding(report.CodeSplitBrain, datacenter, message,
 			"correct the targets, and don't join them. Keep the data of each: only two leaders would prove that "+
 				"one side is not servers which the other has removed")
 	default:
-		return newFinding(cluster.CodeUnconfirmed, datacenter,
+		return newFinding(report.CodeUnconfirmed, datacenter,
 			"it can't be told whether these are one cluster: "+found,
 			"run consul-join check beside one of the servers, which knows its peers' node IDs; or run this as a "+
 				"user who can read an agent's TLS files, so that every server can be asked")

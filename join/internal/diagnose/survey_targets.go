@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // targets reports those that led to no pool. broken has the pools whose own
@@ -16,21 +17,21 @@ func (s *Survey) targets(broken []*Surveyed) Result {
 	for _, addr := range s.Targets {
 		switch look, looked := s.Looks[addr]; {
 		case !looked:
-			problems = append(problems, Problem{addr.String(), cluster.CodeNoAnswer, "time ran out"})
+			problems = append(problems, Problem{addr.String(), report.CodeNoAnswer, "time ran out"})
 		case look.Outcome == cluster.LookRead:
 			read++
 		case look.Outcome == cluster.LookKeyless:
-			problems = append(problems, Problem{addr.String(), cluster.CodeUnconfirmed, "gossip is encrypted, and no key was found"})
+			problems = append(problems, Problem{addr.String(), report.CodeUnconfirmed, "gossip is encrypted, and no key was found"})
 		case look.Outcome == cluster.LookOtherKey && !s.HasKeys:
-			problems = append(problems, Problem{addr.String(), cluster.CodeWrongGossipKey, "gossip is encrypted, and no key was given, or its file is blank or broken"})
+			problems = append(problems, Problem{addr.String(), report.CodeWrongGossipKey, "gossip is encrypted, and no key was given, or its file is blank or broken"})
 		case look.Outcome == cluster.LookOtherKey:
-			problems = append(problems, Problem{addr.String(), cluster.CodeWrongGossipKey, "it has another gossip key than the one given, or none"})
+			problems = append(problems, Problem{addr.String(), report.CodeWrongGossipKey, "it has another gossip key than the one given, or none"})
 		case !s.accountedFor(addr, broken):
 			problems = append(problems, Problem{addr.String(), look.Failure.Reason, look.Failure.Message})
 		}
 	}
 
-	var findings []cluster.Finding
+	var findings []report.Finding
 	for _, group := range byReason(problems) {
 		findings = append(findings, s.unread(group))
 	}
@@ -53,26 +54,26 @@ func (s *Survey) accountedFor(addr netip.AddrPort, broken []*Surveyed) bool {
 	return slices.ContainsFunc(s.Pools, listedAlive) || s.Looks[addr].Outcome == cluster.LookUnreached && slices.ContainsFunc(broken, isPeer)
 }
 
-func (s *Survey) unread(group []Problem) cluster.Finding {
+func (s *Survey) unread(group []Problem) report.Finding {
 	const giveKey = "run as a user who can read an agent's key, or pass the pool's key with --gossip-key-file"
 	subject, reason := listed(group, subjectOf), group[0].Reason
 	message := fmt.Sprintf("no pool could be read at %s: %s", subject, group[0].Detail)
 	if slices.ContainsFunc(group, func(p Problem) bool { return p.Detail != group[0].Detail }) {
 		message = "no pool could be read at " + listed(group, func(p Problem) string { return fmt.Sprintf("%s (%s)", p.Subject, p.Detail) })
 	}
-	f := newError(reason, subject, message, cmp.Or(cluster.UsualHint(reason),
+	f := newError(reason, subject, message, cmp.Or(report.UsualHint(reason),
 		"check that Consul runs there and that its gossip port is open to this host, or take it out of the targets"))
 	switch {
-	case reason == cluster.CodeWrongGossipKey:
+	case reason == report.CodeWrongGossipKey:
 		f.Fix = giveKey + "; if only some targets refuse it, they have missed a key rotation, or are of another cluster"
-	case reason == cluster.CodeUnconfirmed && s.Looks[s.Targets[0]].Outcome == cluster.LookKeyless:
+	case reason == report.CodeUnconfirmed && s.Looks[s.Targets[0]].Outcome == cluster.LookKeyless:
 		f.Fix = giveKey
-	case reason == cluster.CodeUnconfirmed:
+	case reason == report.CodeUnconfirmed:
 		f.Fix = "check that it is a Consul agent's gossip port, and that the agent is not paused or overloaded"
 	}
 	// A dead target beside live ones is no fault of the cluster.
-	if len(s.Pools) > 0 && (reason == cluster.CodeUnconfirmed || slices.Contains(silences, reason)) {
-		f.Severity = cluster.SeverityWarning
+	if len(s.Pools) > 0 && (reason == report.CodeUnconfirmed || slices.Contains(silences, reason)) {
+		f.Severity = report.SeverityWarning
 	}
 	return f
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 const checkTargets = "targets"
@@ -25,20 +26,20 @@ type Targets struct {
 	KeysAreOwn bool
 
 	// The join rule gives these, so they need the agent's API.
-	Verdict  *cluster.Error // nil if it is joined
+	Verdict  *report.Error // nil if it is joined
 	Refusals []Problem
 }
 
 // Problem is what is wrong with one target or address.
 type Problem struct {
 	Subject string
-	Reason  cluster.Code
+	Reason  report.Code
 	Detail  string
 }
 
 // silences are the reasons for which a target gives nothing to join.
-var silences = []cluster.Code{
-	cluster.CodeUnresolved, cluster.CodeNotAllowed, cluster.CodeConnectionRefused, cluster.CodeNoAnswer, cluster.CodeDialFailed,
+var silences = []report.Code{
+	report.CodeUnresolved, report.CodeNotAllowed, report.CodeConnectionRefused, report.CodeNoAnswer, report.CodeDialFailed,
 }
 
 func (a *Agent) targets(standing, pool Result) Result {
@@ -48,18 +49,18 @@ func (a *Agent) targets(standing, pool Result) Result {
 	findings = slices.Concat(findings, a.refusals(found), a.behindNAT())
 	if v := t.Verdict; v != nil && !slices.ContainsFunc(findings, isError) && !standing.Has(v.Reason) {
 		switch f := Failure(v, a.name()); v.Reason {
-		case cluster.CodeJoinNeeded:
+		case report.CodeJoinNeeded:
 			if !a.stranded() {
-				f.Severity = cluster.SeverityWarning
+				f.Severity = report.SeverityWarning
 			}
 			findings = append(findings, f)
-		case cluster.CodeRequireUnmet:
+		case report.CodeRequireUnmet:
 			findings = append(findings, f)
-		case cluster.CodeUnconfirmed:
-			if f.Severity = cluster.SeverityWarning; a.stranded() { // nothing is known to be wrong, but it keeps the agent out
+		case report.CodeUnconfirmed:
+			if f.Severity = report.SeverityWarning; a.stranded() { // nothing is known to be wrong, but it keeps the agent out
 				findings = append(findings, f)
 				if !pool.Broken() { // what was examined is the pool that the agent may not join
-					findings = append(findings, newError(cluster.CodeNoServers, a.name(), a.name()+" knows no alive server", f.Fix))
+					findings = append(findings, newError(report.CodeNoServers, a.name(), a.name()+" knows no alive server", f.Fix))
 				}
 			}
 		default: // the other checks say more
@@ -67,10 +68,10 @@ func (a *Agent) targets(standing, pool Result) Result {
 	}
 
 	// A dead target is the cause only where nothing else is, and the agent has nowhere to turn.
-	severity := cluster.SeverityWarning
+	severity := report.SeverityWarning
 	answered := slices.ContainsFunc(t.Looks, func(l cluster.Look) bool { return l.Outcome != cluster.LookUnreached })
-	if a.stranded() && !answered && (!pool.Broken() || pool.Has(cluster.CodeNoServers)) {
-		severity = cluster.SeverityError
+	if a.stranded() && !answered && (!pool.Broken() || pool.Has(report.CodeNoServers)) {
+		severity = report.SeverityError
 	}
 	if t.Given {
 		findings = append(findings, a.deadTargets(severity)...)
@@ -93,12 +94,12 @@ func (a *Agent) targets(standing, pool Result) Result {
 }
 
 // splits says what a survey of the targets would. A part that is cut off is for the other checks to explain.
-func (t *Targets) splits() []cluster.Finding {
+func (t *Targets) splits() []report.Finding {
 	if t.Pools.Kind == cluster.WAN {
 		return nil
 	}
-	return slices.DeleteFunc(t.Pools.splits(t.Pools.wholes()).Findings, func(f cluster.Finding) bool {
-		return f.Code == cluster.CodePoolPartitioned
+	return slices.DeleteFunc(t.Pools.splits(t.Pools.wholes()).Findings, func(f report.Finding) bool {
+		return f.Code == report.CodePoolPartitioned
 	})
 }
 
@@ -115,16 +116,16 @@ func (a *Agent) stranded() bool {
 	return !a.Pool.leader().IsValid() && !slices.ContainsFunc(a.Pool.servers(), func(m cluster.Member) bool { return m.Name != a.Self.Name })
 }
 
-func (a *Agent) refusals(found Result) (findings []cluster.Finding) {
+func (a *Agent) refusals(found Result) (findings []report.Finding) {
 	problems := slices.Clone(a.Targets.Refusals)
 	for _, look := range a.Targets.Looks {
-		var problem *cluster.Error
+		var problem *report.Error
 		switch {
 		case look.Outcome == cluster.LookRead && a.API != nil:
 			problem = Admission(&a.Self, a.Kind, look)
 		case look.Failure == nil:
 		case a.gossipsWith(look.Addr): // as while a pool is part-way into encryption
-		case look.Failure.Reason == cluster.CodeNotGossipPort, look.Failure.Reason == cluster.CodeWrongGossipKey && a.Targets.KeysAreOwn:
+		case look.Failure.Reason == report.CodeNotGossipPort, look.Failure.Reason == report.CodeWrongGossipKey && a.Targets.KeysAreOwn:
 			problem = look.Failure
 		}
 		if subject := look.Addr.String(); problem != nil && !slices.ContainsFunc(problems, func(p Problem) bool { return p.Subject == subject && p.Reason == problem.Reason }) {
@@ -134,7 +135,7 @@ func (a *Agent) refusals(found Result) (findings []cluster.Finding) {
 	for _, group := range byReason(problems) {
 		// Where a join is only unconfirmed, nothing is known to be wrong.
 		reason := group[0].Reason
-		if reason != cluster.CodeUnconfirmed && !found.Has(reason) {
+		if reason != report.CodeUnconfirmed && !found.Has(reason) {
 			subject := listed(group, subjectOf)
 			findings = append(findings, refusal(reason, subject, fmt.Sprintf("%s can't join %s: %s", a.name(), subject, group[0].Detail)))
 		}
@@ -147,7 +148,7 @@ func (a *Agent) gossipsWith(addr netip.AddrPort) bool {
 }
 
 // behindNAT finds a target that answers for servers, none of which answers at the address that it advertises.
-func (a *Agent) behindNAT() []cluster.Finding {
+func (a *Agent) behindNAT() []report.Finding {
 	silent := func(addr netip.AddrPort) bool {
 		return slices.ContainsFunc(a.Reach, func(r cluster.Reach) bool { return r.Member.Addr == addr && Silent(r) })
 	}
@@ -157,14 +158,14 @@ func (a *Agent) behindNAT() []cluster.Finding {
 			slices.ContainsFunc(servers, func(m cluster.Member) bool { return !silent(m.Addr) }) {
 			continue
 		}
-		return []cluster.Finding{newError(cluster.CodeAdvertiseUnreachable, listed(servers, nameOf),
+		return []report.Finding{newError(report.CodeAdvertiseUnreachable, listed(servers, nameOf),
 			fmt.Sprintf("%s answers for %s, but nothing answers at what is advertised there, which is where the agent goes after a join", look.Addr, listed(servers, atGossipPort)),
 			"set advertise_addr on the servers to addresses that this host can reach, or give this host a route to them")}
 	}
 	return nil
 }
 
-func (a *Agent) deadTargets(severity cluster.Severity) (findings []cluster.Finding) {
+func (a *Agent) deadTargets(severity report.Severity) (findings []report.Finding) {
 	problems := slices.Clone(a.Targets.Unresolved)
 	port := cluster.UsualPort(a.Kind)
 	for _, look := range a.Targets.Looks {
@@ -176,7 +177,7 @@ func (a *Agent) deadTargets(severity cluster.Severity) (findings []cluster.Findi
 	for _, group := range byReason(problems) {
 		subject, reason := listed(group, subjectOf), group[0].Reason
 		f := newError(reason, subject, fmt.Sprintf("there is nothing to join at %s, among the targets: %s", subject, group[0].Detail),
-			cmp.Or(cluster.UsualHint(reason), fmt.Sprintf("check that Consul runs there, with that address as bind_addr, "+
+			cmp.Or(report.UsualHint(reason), fmt.Sprintf("check that Consul runs there, with that address as bind_addr, "+
 				"and that %[1]d/tcp and %[1]d/udp are open; or take it out of the targets", port)))
 		f.Severity = severity
 		findings = append(findings, f)

@@ -11,6 +11,7 @@ import (
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/diagnose"
 	"github.com/consul-join/consul-join/join/internal/round"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // wrapUp is kept back from a deadline, so that the whole command ends by it.
@@ -21,13 +22,13 @@ type Diagnosis struct {
 	// Healthy is set when no finding is an error, muted ones aside.
 	Healthy bool `json:"healthy"`
 	// Reason is empty unless the agent's API was closed or denied everything, or the run itself failed.
-	Reason         cluster.Code         `json:"reason,omitempty"`
-	Message        string               `json:"message"`
-	Pool           cluster.Pool         `json:"pool"`
-	ElapsedSeconds float64              `json:"elapsed_seconds"`
-	Agent          *cluster.AgentReport `json:"agent"`    // nil when the agent did not say who it is
-	Findings       []cluster.Finding    `json:"findings"` // gravest first
-	Checks         []cluster.Check      `json:"checks"`
+	Reason         report.Code         `json:"reason,omitempty"`
+	Message        string              `json:"message"`
+	Pool           cluster.Pool        `json:"pool"`
+	ElapsedSeconds float64             `json:"elapsed_seconds"`
+	Agent          *report.AgentReport `json:"agent"`    // nil when the agent did not say who it is
+	Findings       []report.Finding    `json:"findings"` // gravest first
+	Checks         []report.Check      `json:"checks"`
 	// Unchecked names the skipped checks that could have changed the verdict.
 	Unchecked []string `json:"unchecked"`
 	// Log has the last errors of an agent that is down or failing, where they can be read.
@@ -41,7 +42,7 @@ func (d Diagnosis) ExitCode() int {
 	case d.Reason != "":
 		return d.Reason.ExitCode()
 	case !d.Healthy:
-		return cluster.CodeNotJoined.ExitCode()
+		return report.CodeNotJoined.ExitCode()
 	}
 	return 0
 }
@@ -79,7 +80,7 @@ func Doctor(ctx context.Context, j *round.Joiner, node *cluster.NodeSettings) Di
 	switch {
 	case e.abort != nil:
 		d.Reason, result = e.abort.Reason, aborted(e.abort)
-	case e.facts.Busy && !result.Has(cluster.CodeAgentUnreachable):
+	case e.facts.Busy && !result.Has(report.CodeAgentUnreachable):
 	case e.facts.API != nil:
 		d.Reason = e.facts.API.Reason
 	default:
@@ -109,11 +110,11 @@ func lookAgain[T any](
 }
 
 // Muting keeps the findings with these codes out of the verdict and the exit code, and marks them.
-func (d Diagnosis) Muting(codes ...cluster.Code) Diagnosis {
+func (d Diagnosis) Muting(codes ...report.Code) Diagnosis {
 	d.Findings, d.Healthy = orEmpty(d.Findings), true
 	for i := range d.Findings {
 		f := &d.Findings[i]
-		if f.Muted = f.Muted || slices.Contains(codes, f.Code); !f.Muted && f.Severity == cluster.SeverityError {
+		if f.Muted = f.Muted || slices.Contains(codes, f.Code); !f.Muted && f.Severity == report.SeverityError {
 			d.Healthy = false
 		}
 	}
@@ -125,13 +126,13 @@ func (d Diagnosis) Muting(codes ...cluster.Code) Diagnosis {
 }
 
 // aborted is the result of a run that had nothing to diagnose.
-func aborted(cause *cluster.Error) diagnose.Result {
-	return diagnose.Result{Findings: []cluster.Finding{diagnose.Failure(cause, "consul-join")}}
+func aborted(cause *report.Error) diagnose.Result {
+	return diagnose.Result{Findings: []report.Finding{diagnose.Failure(cause, "consul-join")}}
 }
 
 // tally sums up a command's findings and checks.
-func tally(findings []cluster.Finding, checks []cluster.Check) string {
-	severities, results := map[cluster.Severity]int{}, map[cluster.CheckResult]int{}
+func tally(findings []report.Finding, checks []report.Check) string {
+	severities, results := map[report.Severity]int{}, map[report.CheckResult]int{}
 	var muted int
 	for _, f := range findings {
 		if f.Muted {
@@ -144,7 +145,7 @@ func tally(findings []cluster.Finding, checks []cluster.Check) string {
 		results[c.Result]++
 	}
 	var found []string
-	for _, severity := range []cluster.Severity{cluster.SeverityError, cluster.SeverityWarning} {
+	for _, severity := range []report.Severity{report.SeverityError, report.SeverityWarning} {
 		if n := severities[severity]; n > 0 {
 			found = append(found, cluster.Count(n, string(severity), string(severity)+"s"))
 		}
@@ -156,7 +157,7 @@ func tally(findings []cluster.Finding, checks []cluster.Check) string {
 		found = []string{"no finding"}
 	}
 	return fmt.Sprintf("%s; %d of %d checks passed, %d skipped",
-		strings.Join(found, " and "), results[cluster.Passed], len(checks), results[cluster.Skipped])
+		strings.Join(found, " and "), results[report.Passed], len(checks), results[report.Skipped])
 }
 
 // orEmpty keeps a list from being null in JSON.

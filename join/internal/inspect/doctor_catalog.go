@@ -7,6 +7,7 @@ import (
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/probe"
 	"github.com/consul-join/consul-join/join/internal/wire/consulapi"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 func (e *examination) readCatalog(ctx context.Context) {
@@ -43,7 +44,7 @@ func (e *examination) compareWithCatalog(ctx context.Context, api *consulapi.Cli
 	switch node, err := api.CatalogNode(ctx, self.Name); {
 	case err == nil:
 		c.Node, c.Guarded = &node, self.ACLs || !node.Found && e.hidesTheServers(ctx, api)
-	case cluster.AsFailure(err, cluster.CodeAgentUnreachable).Reason == cluster.CodeAccessDenied:
+	case report.AsFailure(err, report.CodeAgentUnreachable).Reason == report.CodeAccessDenied:
 		c.Denied, c.Guarded = true, true
 	default:
 		c.WhyNot = err.Error()

@@ -11,6 +11,7 @@ import (
 	"github.com/consul-join/consul-join/join/internal/round"
 	"github.com/consul-join/consul-join/join/internal/wire/consulapi"
 	"github.com/consul-join/consul-join/join/internal/wire/gossip"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // examination gathers what diagnose.Examine needs. Jobs that run side by side
@@ -33,7 +34,7 @@ type examination struct {
 	targets func() *targetLooks
 
 	facts diagnose.Agent
-	abort *cluster.Error // bad input or a bug, which leaves nothing to diagnose
+	abort *report.Error // bad input or a bug, which leaves nothing to diagnose
 }
 
 func newExamination(j *round.Joiner, node *cluster.NodeSettings) *examination {
@@ -102,7 +103,7 @@ func (e *examination) heardNoServer() bool {
 
 // apiAnswers counts a denial, as the status API and the gossip port need no token.
 func (e *examination) apiAnswers() bool {
-	return e.facts.API == nil || e.facts.API.Reason == cluster.CodeAccessDenied
+	return e.facts.API == nil || e.facts.API.Reason == report.CodeAccessDenied
 }
 
 // statusAnswer is what the agent's status API said.
@@ -131,14 +132,14 @@ func (e *examination) readStatus(outer context.Context) (answer statusAnswer) {
 	return answer
 }
 
-func (e *examination) agentReport() *cluster.AgentReport {
+func (e *examination) agentReport() *report.AgentReport {
 	var raft cluster.Raft
 	if e.facts.Pool.Status != nil {
 		raft = *e.facts.Pool.Status
 	}
-	report := cluster.NewAgentReport(&e.facts.Self, e.config.Pool, raft)
-	report.GossipKey = e.keySource
-	return report
+	result := cluster.NewAgentReport(&e.facts.Self, e.config.Pool, raft)
+	result.GossipKey = e.keySource
+	return result
 }
 
 // settle repeats a read until its news is good, or has had time to arrive.

@@ -17,6 +17,7 @@ import (
 	"github.com/consul-join/consul-join/join/internal/rule"
 	"github.com/consul-join/consul-join/join/internal/wire/consulapi"
 	"github.com/consul-join/consul-join/join/internal/wording"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 const (
@@ -78,7 +79,7 @@ func (e *examination) readPoolOfBusyAgent(ctx context.Context) {
 }
 
 // readSelf falls back on the agent's own token, since it only reads.
-func (e *examination) readSelf(ctx context.Context) (*cluster.Self, *cluster.Error) {
+func (e *examination) readSelf(ctx context.Context) (*cluster.Self, *report.Error) {
 	ctx, cancel := context.WithTimeout(ctx, probe.Limit)
 	defer cancel()
 	var token string
@@ -92,7 +93,7 @@ func (e *examination) readSelf(ctx context.Context) (*cluster.Self, *cluster.Err
 		e.api, e.config.Agent, asAgent = asAgent, asAgent, nil
 	}
 	self, failure := probe.ReadSelf(ctx, e.config.Agent.Self)
-	if failure != nil && failure.Reason == cluster.CodeAccessDenied && asAgent != nil {
+	if failure != nil && failure.Reason == report.CodeAccessDenied && asAgent != nil {
 		if self, _ = probe.ReadSelf(ctx, asAgent.Self); self != nil {
 			e.api, e.config.Agent, e.facts.Token = asAgent, asAgent, diagnose.TokenDenied
 			return self, nil

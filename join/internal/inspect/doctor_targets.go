@@ -11,6 +11,7 @@ import (
 	"github.com/consul-join/consul-join/join/internal/diagnose"
 	"github.com/consul-join/consul-join/join/internal/round"
 	"github.com/consul-join/consul-join/join/internal/targets"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 const targetsLookedAt = 16
@@ -33,7 +34,7 @@ func (e *examination) targetConfig(ctx context.Context) round.Config {
 		return config
 	}
 	if len(config.Targets) == 0 {
-		var problem *cluster.Error
+		var problem *report.Error
 		config.Targets, problem = targets.AgentsOwn(&e.facts.Self, config.Pool)
 		if len(e.facts.Self.In(config.Pool).RetryJoin) == 0 {
 			t.WhyNot = "none was given, and no retry_join is known"
@@ -113,13 +114,13 @@ func (e *examination) applyRule(ctx context.Context, config round.Config) {
 	if err != nil {
 		return // the joiner that doctor was given has passed the same checks
 	}
-	report, t := joiner.Explain(ctx), &e.facts.Targets
-	if !report.Joined {
-		t.Verdict = cluster.AsFailure(report.Err(), cluster.CodeBug)
+	result, t := joiner.Explain(ctx), &e.facts.Targets
+	if !result.Joined {
+		t.Verdict = report.AsFailure(result.Err(), report.CodeBug)
 	}
-	for _, target := range report.Targets {
+	for _, target := range result.Targets {
 		for _, address := range target.Addresses {
-			if address.State == cluster.StateRefused {
+			if address.State == report.StateRefused {
 				t.Refusals = append(t.Refusals, diagnose.Problem{Subject: address.Address.String(), Reason: address.Reason, Detail: address.Detail})
 			}
 		}

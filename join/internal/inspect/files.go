@@ -9,6 +9,7 @@ import (
 
 	"github.com/consul-join/consul-join/internal/textfile"
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 const maxStateFileBytes = 1 << 20
@@ -19,9 +20,9 @@ func selfFromFiles(ctx context.Context, files cluster.Configured, node *cluster.
 	if node == nil {
 		return self
 	}
-	self.Member = cluster.Member{Name: node.Name, Datacenter: node.Datacenter, Role: cluster.RoleClient}
+	self.Member = cluster.Member{Name: node.Name, Datacenter: node.Datacenter, Role: report.RoleClient}
 	if node.Server {
-		self.Role = cluster.RoleServer
+		self.Role = report.RoleServer
 	}
 	id := cmp.Or(node.ID, readStateFile(ctx, files.DataDir, "node-id"))
 	self.ID = strings.ToLower(strings.TrimSpace(id)) // as Consul reads it

@@ -12,6 +12,7 @@ import (
 	"github.com/consul-join/consul-join/join/internal/round"
 	"github.com/consul-join/consul-join/join/internal/targets"
 	"github.com/consul-join/consul-join/join/internal/wire/gossip"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // gatherer turns addresses into pools, with their servers' own words, for doctor, survey and preflight.
@@ -77,7 +78,7 @@ func (g *gatherer) await(ctx context.Context, patience time.Duration) (looks []c
 // unresolved lists the targets that gave no address.
 func (g *gatherer) unresolved() (problems []diagnose.Problem) {
 	for _, answer := range g.list.Answers {
-		p := diagnose.Problem{Subject: answer.Target.String(), Reason: cluster.CodeUnresolved}
+		p := diagnose.Problem{Subject: answer.Target.String(), Reason: report.CodeUnresolved}
 		if p.Detail = g.list.Problem(answer, true); p.Detail != "" && len(answer.Endpoints)+len(answer.Dropped) == 0 {
 			problems = append(problems, p)
 		}
@@ -91,7 +92,7 @@ func (g *gatherer) dropped() (problems []diagnose.Problem) {
 		for _, endpoint := range answer.Dropped {
 			if len(g.list.Addresses) == 0 {
 				problems = append(problems, diagnose.Problem{
-					Subject: g.list.AddrPort(endpoint).String(), Reason: cluster.CodeNotAllowed,
+					Subject: g.list.AddrPort(endpoint).String(), Reason: report.CodeNotAllowed,
 					Detail: "it is outside --allow-cidr",
 				})
 			}

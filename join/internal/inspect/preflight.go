@@ -10,6 +10,7 @@ import (
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/diagnose"
 	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // PreflightConfig describes an agent that has yet to start, and where it will join.
@@ -67,9 +68,9 @@ type Clearance struct {
 	// are sorted, and there are none unless it is clear.
 	Addresses []netip.AddrPort `json:"addresses"`
 	// RPCAddresses are the same hosts at their RPC ports, as auto_config takes them.
-	RPCAddresses []netip.AddrPort  `json:"rpc_addresses"`
-	Findings     []cluster.Finding `json:"findings"` // gravest first
-	Checks       []cluster.Check   `json:"checks"`
+	RPCAddresses []netip.AddrPort `json:"rpc_addresses"`
+	Findings     []report.Finding `json:"findings"` // gravest first
+	Checks       []report.Check   `json:"checks"`
 }
 
 // ExitCode returns the code that consul-join preflight exits with: 0 or 78.
@@ -77,7 +78,7 @@ func (c Clearance) ExitCode() int {
 	if c.Clear {
 		return 0
 	}
-	return cluster.CodeWouldMerge.ExitCode()
+	return report.CodeWouldMerge.ExitCode()
 }
 
 // Preflight vets a start, as join.Preflight describes.
@@ -109,7 +110,7 @@ func Preflight(ctx context.Context, config PreflightConfig, network probe.Networ
 	}
 	if config.WarnOnly {
 		for i := range verdict.Findings {
-			verdict.Findings[i].Severity = cluster.SeverityWarning
+			verdict.Findings[i].Severity = report.SeverityWarning
 		}
 	}
 

@@ -9,12 +9,13 @@ import (
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/inspect"
 	"github.com/consul-join/consul-join/join/internal/memcluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // busyHost takes all the time that it is given, and a second more to stop.
 type busyHost struct{ cluster.Host }
 
-func (busyHost) Obstacles(ctx context.Context, _ bool) []cluster.Finding {
+func (busyHost) Obstacles(ctx context.Context, _ bool) []report.Finding {
 	<-ctx.Done()
 	time.Sleep(time.Second)
 	return nil

@@ -9,9 +9,10 @@ import (
 	"github.com/consul-join/consul-join/join/internal/diagnose"
 	"github.com/consul-join/consul-join/join/internal/probe"
 	"github.com/consul-join/consul-join/join/internal/wire/serverrpc"
+	"github.com/consul-join/consul-join/join/report"
 )
 
-func (s *surveyor) adviseRecovery(ctx context.Context, findings []cluster.Finding) {
+func (s *surveyor) adviseRecovery(ctx context.Context, findings []report.Finding) {
 	var pools [][]cluster.Member
 	for _, pool := range s.facts.Pools {
 		pools = append(pools, pool.Members)
@@ -22,13 +23,13 @@ func (s *surveyor) adviseRecovery(ctx context.Context, findings []cluster.Findin
 // adviseRecovery gives each quorum_lost finding its way back. pools are the
 // member lists that the findings came from. self is zero without an agent.
 func adviseRecovery(
-	ctx context.Context, prober *probe.Prober, findings []cluster.Finding, self *cluster.Self, pools ...[]cluster.Member,
+	ctx context.Context, prober *probe.Prober, findings []report.Finding, self *cluster.Self, pools ...[]cluster.Member,
 ) {
 	if _, isReal := prober.Network.(probe.Host); !isReal {
 		return
 	}
 	for i := range findings {
-		if f := &findings[i]; f.Code == cluster.CodeQuorumLost {
+		if f := &findings[i]; f.Code == report.CodeQuorumLost {
 			gatherRecovery(ctx, prober, f.Subject, self, pools).Advise(f)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/consul-join/consul-join/join/internal/diagnose"
 	"github.com/consul-join/consul-join/join/internal/probe"
 	"github.com/consul-join/consul-join/join/internal/round"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // SurveyConfig is join.SurveyConfig, which explains its fields.
@@ -40,18 +41,18 @@ func Survey(ctx context.Context, config SurveyConfig) SurveyReport {
 		s.abort = cmp.Or(bug, s.abort)
 		return s, result, s.abort == nil && len(s.facts.Pools) > 0
 	})
-	report, abort := SurveyReport{Pool: config.Pool, Pools: orEmpty(s.pools)}, s.abort
+	outcome, abort := SurveyReport{Pool: config.Pool, Pools: orEmpty(s.pools)}, s.abort
 	if abort != nil {
-		report.Reason, result = abort.Reason, aborted(abort)
+		outcome.Reason, result = abort.Reason, aborted(abort)
 	}
-	report.Healthy, report.Warnings = !result.Broken(), orEmpty(s.warnings)
-	report.Findings, report.Checks = orEmpty(result.GravestFirst()), orEmpty(result.Checks)
-	report.Message = cluster.Count(len(report.Pools), "pool", "pools") + "; " + tally(report.Findings, report.Checks)
+	outcome.Healthy, outcome.Warnings = !result.Broken(), orEmpty(s.warnings)
+	outcome.Findings, outcome.Checks = orEmpty(result.GravestFirst()), orEmpty(result.Checks)
+	outcome.Message = cluster.Count(len(outcome.Pools), "pool", "pools") + "; " + tally(outcome.Findings, outcome.Checks)
 	if abort != nil {
-		report.Message = abort.Message
+		outcome.Message = abort.Message
 	}
-	report.ElapsedSeconds = cluster.SecondsSince(began)
-	return report
+	outcome.ElapsedSeconds = cluster.SecondsSince(began)
+	return outcome
 }
 
 // surveyor gathers the facts of a survey.
@@ -64,7 +65,7 @@ type surveyor struct {
 	facts    diagnose.Survey
 	warnings []string
 	pools    []PoolReport
-	abort    *cluster.Error // there was nowhere to start from, or a bug
+	abort    *report.Error // there was nowhere to start from, or a bug
 }
 
 func newSurveyor(config SurveyConfig) *surveyor {
@@ -79,7 +80,7 @@ func newSurveyor(config SurveyConfig) *surveyor {
 	return s
 }
 
-func (s *surveyor) gather(ctx context.Context) *cluster.Error {
+func (s *surveyor) gather(ctx context.Context) *report.Error {
 	port, err := s.start(ctx)
 	if err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // SurveyPingRate is the most probes that a [Survey] starts in a second. A member
@@ -50,7 +51,7 @@ func (p *pace) count(done, more int) {
 func (p *pace) run(ctx context.Context, n int, probe func(i int)) {
 	p.count(0, n)
 	var running sync.WaitGroup
-	var bug atomic.Pointer[cluster.Error]
+	var bug atomic.Pointer[report.Error]
 	for i := range n {
 		p.slots <- struct{}{} // every probe ends with ctx
 		if p.limiter.Wait(ctx) != nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/targets"
 	"github.com/consul-join/consul-join/join/internal/wire/gossip"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 const (
@@ -41,7 +42,7 @@ func (s *surveyor) newPoolReader(ctx context.Context) *poolReader {
 	return r
 }
 
-func (r *poolReader) readTargets(ctx context.Context, port uint16) *cluster.Error {
+func (r *poolReader) readTargets(ctx context.Context, port uint16) *report.Error {
 	for began := time.Now(); ; r.takeLooks(ctx) {
 		if r.list.Update(port, false) {
 			if err := r.takeTargets(); err != nil {
@@ -67,12 +68,12 @@ func (r *poolReader) readTargets(ctx context.Context, port uint16) *cluster.Erro
 	return failure
 }
 
-func (r *poolReader) takeTargets() *cluster.Error {
+func (r *poolReader) takeTargets() *report.Error {
 	if err := r.list.Check(false); err != nil {
 		return err
 	}
 	if n := len(r.list.Addresses); n > maxSurveyTargets {
-		return cluster.Fail(cluster.CodeUsage,
+		return report.Fail(report.CodeUsage,
 			"the targets give %d addresses, and a survey starts from %d at most", n, maxSurveyTargets).
 			WithHint("name only the servers: a pool lists the rest, and --reach pings them all")
 	}

@@ -4,6 +4,7 @@ import (
 	"net/netip"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // SurveyReport is the result of [Survey]. Names pass through as the pools have
@@ -12,14 +13,14 @@ type SurveyReport struct {
 	// Healthy is set when a pool was read and no finding is an error.
 	Healthy bool `json:"healthy"`
 	// Reason is empty unless there was nowhere to start from, or the run itself failed.
-	Reason         cluster.Code      `json:"reason,omitempty"`
-	Message        string            `json:"message"`
-	Warnings       []string          `json:"warnings"` // about the targets as they were given
-	Pool           cluster.Pool      `json:"pool"`
-	ElapsedSeconds float64           `json:"elapsed_seconds"`
-	Pools          []PoolReport      `json:"pools"`    // by datacenter, and then the largest first
-	Findings       []cluster.Finding `json:"findings"` // gravest first
-	Checks         []cluster.Check   `json:"checks"`
+	Reason         report.Code      `json:"reason,omitempty"`
+	Message        string           `json:"message"`
+	Warnings       []string         `json:"warnings"` // about the targets as they were given
+	Pool           cluster.Pool     `json:"pool"`
+	ElapsedSeconds float64          `json:"elapsed_seconds"`
+	Pools          []PoolReport     `json:"pools"`    // by datacenter, and then the largest first
+	Findings       []report.Finding `json:"findings"` // gravest first
+	Checks         []report.Check   `json:"checks"`
 }
 
 // ExitCode returns the code that consul-join survey exits with: that of the

@@ -11,18 +11,19 @@ import (
 	"github.com/consul-join/consul-join/join/internal/probe"
 	"github.com/consul-join/consul-join/join/internal/targets"
 	"github.com/consul-join/consul-join/join/internal/wire/gossip"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 const nameATarget = "name any member of the pool, as in: consul-join survey consul.example.com"
 
 // start finds the keys and the targets, and gives the port for those without one.
-func (s *surveyor) start(ctx context.Context) (port uint16, err *cluster.Error) {
+func (s *surveyor) start(ctx context.Context) (port uint16, err *report.Error) {
 	c := &s.config
 	switch {
 	case len(c.Targets) == 0 && c.Agent == nil:
-		return 0, cluster.Fail(cluster.CodeUsage, "no target and no agent was given").WithHint(nameATarget)
+		return 0, report.Fail(report.CodeUsage, "no target and no agent was given").WithHint(nameATarget)
 	case len(c.Targets) > discover.MaxTargets:
-		return 0, cluster.Fail(cluster.CodeUsage,
+		return 0, report.Fail(report.CodeUsage,
 			"%d targets are past the limit of %d", len(c.Targets), discover.MaxTargets)
 	}
 	keys, err := gossip.NewKeySource(ctx, c.GossipKeyFile, c.Configured.DataDir, c.Configured.Encrypt)
@@ -31,7 +32,7 @@ func (s *surveyor) start(ctx context.Context) (port uint16, err *cluster.Error) 
 	}
 
 	var self *cluster.Self
-	var silence *cluster.Error
+	var silence *report.Error
 	if c.Agent != nil {
 		briefly, cancel := context.WithTimeout(ctx, probe.Limit)
 		defer cancel()
@@ -58,8 +59,8 @@ func (s *surveyor) start(ctx context.Context) (port uint16, err *cluster.Error) 
 // agentsTargets are the agent itself and its retry_join. An agent whose ACLs
 // hide those still names the Raft peers to anyone.
 func (s *surveyor) agentsTargets(
-	ctx context.Context, self *cluster.Self, silence *cluster.Error, port uint16,
-) ([]discover.Target, *cluster.Error) {
+	ctx context.Context, self *cluster.Self, silence *report.Error, port uint16,
+) ([]discover.Target, *report.Error) {
 	var addrs []string
 	var own []discover.Target
 	switch {
@@ -68,7 +69,7 @@ func (s *surveyor) agentsTargets(
 		if addr := self.In(s.config.Pool).Advertise; addr.IsValid() {
 			addrs = []string{addr.String()}
 		}
-	case silence.Reason == cluster.CodeAccessDenied:
+	case silence.Reason == report.CodeAccessDenied:
 		briefly, cancel := context.WithTimeout(ctx, probe.Limit)
 		defer cancel()
 		raft, _ := s.config.Agent.Raft(briefly) // without peers, the denial stands
@@ -81,8 +82,8 @@ func (s *surveyor) agentsTargets(
 	case len(found) > 0:
 		return found, nil
 	case silence != nil:
-		return nil, silence.WithHint(nameATarget + "; or " + cmp.Or(silence.Hint, cluster.UsualHint(silence.Reason)))
+		return nil, silence.WithHint(nameATarget + "; or " + cmp.Or(silence.Hint, report.UsualHint(silence.Reason)))
 	}
-	return nil, cluster.Fail(cluster.CodeUsage, "no targets were given, and %s is not on the WAN", self.Name).
+	return nil, report.Fail(report.CodeUsage, "no targets were given, and %s is not on the WAN", self.Name).
 		WithHint("name a server, as in: consul-join survey --wan consul.example.com")
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // Sight is what a pool that was read means to one agent, whatever their logs are.
@@ -35,7 +36,7 @@ func See(look cluster.Look, self *cluster.Self, pool cluster.Pool) Sight {
 		if !m.Alive() {
 			continue
 		}
-		if s.Alive++; m.Role != cluster.RoleUnknown {
+		if s.Alive++; m.Role != report.RoleUnknown {
 			consul++
 		}
 		if m.IsServer() && m.WANPort == 0 && strings.HasSuffix(m.Name, "."+m.Datacenter) {
@@ -71,18 +72,18 @@ func isLANAfterAll(port uint16, eventClock uint64, self *cluster.Self) bool {
 }
 
 // Obstacle finds what bars a pool to the agent, and the member behind it. The reason is empty if nothing does.
-func (s *Sight) Obstacle(self *cluster.Self, pool cluster.Pool) (cluster.Code, *cluster.Member) {
+func (s *Sight) Obstacle(self *cluster.Self, pool cluster.Pool) (report.Code, *cluster.Member) {
 	switch {
 	case s.NotConsul:
-		return cluster.CodeNotGossipPort, nil
+		return report.CodeNotGossipPort, nil
 	case s.WAN != (pool == cluster.WAN):
-		return cluster.CodeWrongPool, nil
+		return report.CodeWrongPool, nil
 	case pool == cluster.LAN && s.OtherDatacenter != "":
-		return cluster.CodeWrongDatacenter, nil
+		return report.CodeWrongDatacenter, nil
 	case StandingOf(s.OwnEntry, self.ID, self.In(pool).Advertise) == NameTaken:
-		return cluster.CodeNameConflict, s.OwnEntry
+		return report.CodeNameConflict, s.OwnEntry
 	case s.idTwin != nil:
-		return cluster.CodeNodeIDConflict, s.idTwin
+		return report.CodeNodeIDConflict, s.idTwin
 	}
 	return "", nil
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/inspect"
 	"github.com/consul-join/consul-join/join/internal/round"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 var update = flag.Bool("update", false, "write the commands' answers into testdata")
@@ -105,14 +106,14 @@ func (w *world) ask(t *testing.T, command, label string, arguments []string) str
 
 	switch command {
 	case "check":
-		report := joiner.Check(ctx)
-		if report.Reason == cluster.CodeJoinNeeded {
+		result := joiner.Check(ctx)
+		if result.Reason == report.CodeJoinNeeded {
 			return "join " + w.joinable(joiner.Explain(ctx))
 		}
-		return string(report.Reason)
+		return string(result.Reason)
 	case "ensure":
 		var joined []netip.AddrPort
-		config.RetryMax, config.OnRound = 1, func(r cluster.Report) {
+		config.RetryMax, config.OnRound = 1, func(r report.Report) {
 			for _, attempt := range r.Joins {
 				joined = append(joined, attempt.Address)
 			}
@@ -125,8 +126,8 @@ func (w *world) ask(t *testing.T, command, label string, arguments []string) str
 	case "doctor":
 		return codes(inspect.Doctor(ctx, joiner, nil).Findings)
 	case "survey":
-		report := inspect.Survey(ctx, inspect.SurveyConfig{Config: config})
-		return cluster.Count(len(report.Pools), "pool", "pools") + ", " + codes(report.Findings)
+		result := inspect.Survey(ctx, inspect.SurveyConfig{Config: config})
+		return cluster.Count(len(result.Pools), "pool", "pools") + ", " + codes(result.Findings)
 	case "run":
 		start.Targets, start.Offered, start.Starting = nil, start.Targets, true
 	case "preflight":
@@ -136,11 +137,11 @@ func (w *world) ask(t *testing.T, command, label string, arguments []string) str
 	return w.describe(inspect.Preflight(ctx, start, n.agent))
 }
 
-func (w *world) joinable(report cluster.Report) string {
+func (w *world) joinable(result report.Report) string {
 	var addrs []netip.AddrPort
-	for _, target := range report.Targets {
+	for _, target := range result.Targets {
 		for _, a := range target.Addresses {
-			if a.State == cluster.StateJoinable {
+			if a.State == report.StateJoinable {
 				addrs = append(addrs, a.Address)
 			}
 		}
@@ -160,14 +161,14 @@ func (w *world) describe(c inspect.Clearance) string {
 }
 
 // codes puts a warning in brackets, and marks advice that would destroy data.
-func codes(findings []cluster.Finding) string {
+func codes(findings []report.Finding) string {
 	var words []string
 	for _, f := range findings {
 		word := string(f.Code)
 		if strings.Contains(f.Fix, "empty their data") {
 			word += "+wipe"
 		}
-		if f.Severity != cluster.SeverityError {
+		if f.Severity != report.SeverityError {
 			word = "(" + word + ")"
 		}
 		words = append(words, word)

@@ -11,6 +11,7 @@ import (
 	"github.com/consul-join/consul-join/discover"
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/round"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // Every agent has Consul's usual ports.
@@ -136,10 +137,10 @@ func (a *Agent) configure(c Config) {
 
 	lan := cluster.Member{
 		Name: c.Name, ID: c.NodeID, Datacenter: c.Datacenter, Addr: a.LANAddr(),
-		Status: cluster.StatusAlive, Role: cluster.RoleClient,
+		Status: cluster.StatusAlive, Role: report.RoleClient,
 	}
 	if c.Server {
-		lan.Role, lan.RPCPort, lan.UseTLS = cluster.RoleServer, RPCPort, c.RPC != PlainRPC
+		lan.Role, lan.RPCPort, lan.UseTLS = report.RoleServer, RPCPort, c.RPC != PlainRPC
 		if lan.Bootstrap = c.BootstrapExpect == 1; !lan.Bootstrap {
 			lan.Expect = c.BootstrapExpect
 		}

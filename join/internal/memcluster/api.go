@@ -5,13 +5,14 @@ import (
 	"net/netip"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 var (
-	errAgentDown   = refusal(cluster.CodeAgentUnreachable, "the local agent is unreachable: connection refused")
-	errAgentSilent = refusal(cluster.CodeAgentUnreachable, "the local agent did not answer in time")
-	errRPC         = refusal(cluster.CodeAgentUnreachable, "the local agent answered 500: rpc error")
-	errDenied      = refusal(cluster.CodeAccessDenied, "the agent denied access")
+	errAgentDown   = refusal(report.CodeAgentUnreachable, "the local agent is unreachable: connection refused")
+	errAgentSilent = refusal(report.CodeAgentUnreachable, "the local agent did not answer in time")
+	errRPC         = refusal(report.CodeAgentUnreachable, "the local agent answered 500: rpc error")
+	errDenied      = refusal(report.CodeAccessDenied, "the agent denied access")
 )
 
 // Counts are the calls made on an agent's host so far, failed ones included.

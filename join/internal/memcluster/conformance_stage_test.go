@@ -15,6 +15,7 @@ import (
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/memcluster"
 	"github.com/consul-join/consul-join/join/internal/round"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // world is where a scenario plays. It knows each host by a label.
@@ -113,7 +114,7 @@ func (s *stage) member(m cluster.Member) string {
 }
 
 func outcome(err error) string {
-	if known, ok := errors.AsType[*cluster.Error](err); ok {
+	if known, ok := errors.AsType[*report.Error](err); ok {
 		return string(known.Reason)
 	}
 	return fmt.Sprint(err)
@@ -169,7 +170,7 @@ func (s *stage) members(ctx context.Context, agent cluster.Agent, pool cluster.P
 	lines := []string{fmt.Sprint(pool, " list: ", outcome(err))}
 	for _, m := range members {
 		// A leader soon turns a failed server into one that left, if it can.
-		if m.Role == cluster.RoleServer && m.Status == cluster.StatusLeft {
+		if m.Role == report.RoleServer && m.Status == cluster.StatusLeft {
 			m.Status = cluster.StatusFailed
 		}
 		lines = append(lines, fmt.Sprint(pool, " member: ", s.member(m)))
@@ -205,9 +206,9 @@ func (s *stage) explain(label string, targets ...string) {
 		if err != nil {
 			s.t.Fatal(err)
 		}
-		report := joiner.Explain(s.t.Context())
-		lines := []string{fmt.Sprint(report.Reason, ", confirmed: ", report.Confirmed)}
-		for _, target := range report.Targets {
+		result := joiner.Explain(s.t.Context())
+		lines := []string{fmt.Sprint(result.Reason, ", confirmed: ", result.Confirmed)}
+		for _, target := range result.Targets {
 			for _, a := range target.Addresses {
 				lines = append(lines, s.words("%s: %s %s, member %q, seen %q", a.Address, a.State, a.Reason, a.Member, a.Seen))
 			}

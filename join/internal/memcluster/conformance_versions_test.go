@@ -6,6 +6,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/round"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // The agents in memory are like Consul 1.7. These are the steps at which 1.16
@@ -35,8 +36,8 @@ func (s *stage) byVersion(label, step string, repeatable bool, older, newer stri
 // joinRPCPort: an older server resets the connection, as a proxy with nothing
 // behind it does. To a newer one, gossip's first byte opens a gRPC stream.
 func (s *stage) joinRPCPort(label, target string) {
-	s.byVersion(label, label+" joins "+target, false, string(cluster.CodeJoinFailed),
-		string(cluster.CodeNotGossipPort), func() string {
+	s.byVersion(label, label+" joins "+target, false, string(report.CodeJoinFailed),
+		string(report.CodeNotGossipPort), func() string {
 			return s.tryJoin(label, cluster.LAN, target, time.Minute)
 		})
 }
@@ -58,7 +59,7 @@ func (s *stage) explainRPCPort(label, target string) {
 // catalogByRecoveryToken: a newer server honours its own recovery token from any
 // agent, and here they all have the same.
 func (s *stage) catalogByRecoveryToken(label string) {
-	s.byVersion(label, "the catalog, by the recovery token", true, string(cluster.CodeAccessDenied), "alive",
+	s.byVersion(label, "the catalog, by the recovery token", true, string(report.CodeAccessDenied), "alive",
 		func() string {
 			node, err := s.agent(label).CatalogNode(s.t.Context(), s.names[label])
 			if node.Alive {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // deadAddressHold is how long an address that does not answer ties up the
@@ -20,14 +21,14 @@ type pendingJoin struct {
 	pool  cluster.Pool
 	addr  netip.AddrPort
 	ends  time.Time
-	err   *cluster.Error
+	err   *report.Error
 }
 
-func refusal(reason cluster.Code, message string) *cluster.Error {
-	return &cluster.Error{Reason: reason, Message: message}
+func refusal(reason report.Code, message string) *report.Error {
+	return &report.Error{Reason: reason, Message: message}
 }
 
-var errJoinTimeout = refusal(cluster.CodeJoinFailed, "the join failed: i/o timeout")
+var errJoinTimeout = refusal(report.CodeJoinFailed, "the join failed: i/o timeout")
 
 // Join implements [cluster.Agent].
 func (a *Agent) Join(ctx context.Context, pool cluster.Pool, addr netip.AddrPort) error {
@@ -55,9 +56,9 @@ func (a *Agent) queueJoin(pool cluster.Pool, addr netip.AddrPort) *pendingJoin {
 	case a.denies():
 		pending.err = errDenied
 	case pool == cluster.WAN && !a.config.Server:
-		pending.err = refusal(cluster.CodeWANUnavailable, "Must be a server to join WAN cluster")
+		pending.err = refusal(report.CodeWANUnavailable, "Must be a server to join WAN cluster")
 	case !a.gossiping():
-		pending.err = refusal(cluster.CodeAgentLeft, "the agent's gossip has shut down")
+		pending.err = refusal(report.CodeAgentLeft, "the agent's gossip has shut down")
 	}
 	if pending.err != nil {
 		return pending
@@ -87,20 +88,20 @@ func (w *World) finishJoins() {
 	})
 }
 
-func (a *Agent) join(pool cluster.Pool, addr netip.AddrPort) *cluster.Error {
+func (a *Agent) join(pool cluster.Pool, addr netip.AddrPort) *report.Error {
 	return a.meet(a.route(addr), pool)
 }
 
-func (a *Agent) meet(to destination, pool cluster.Pool) *cluster.Error {
+func (a *Agent) meet(to destination, pool cluster.Pool) *report.Error {
 	switch {
 	case to.answer == refuses:
-		return refusal(cluster.CodeJoinFailed, "the join failed: connection refused")
+		return refusal(report.CodeJoinFailed, "the join failed: connection refused")
 	case to.answer == resets:
-		return refusal(cluster.CodeJoinFailed, "the join failed: connection reset by peer")
+		return refusal(report.CodeJoinFailed, "the join failed: connection reset by peer")
 	case to.answer != gossips || !a.gossiping():
 		return errJoinTimeout
 	case !bytes.Equal(a.key, to.agent.key):
-		return refusal(cluster.CodeWrongGossipKey, "the gossip keys differ")
+		return refusal(report.CodeWrongGossipKey, "the gossip keys differ")
 	}
 	for i, member := range a.world.agents {
 		if !to.agent.lists[to.pool][i].alive() {
@@ -125,16 +126,16 @@ func (a *Agent) meet(to destination, pool cluster.Pool) *cluster.Error {
 }
 
 // objection is the check that Consul makes of each member before a merge.
-func (a *Agent) objection(member *Agent, pool cluster.Pool) *cluster.Error {
+func (a *Agent) objection(member *Agent, pool cluster.Pool) *report.Error {
 	switch {
 	case pool == cluster.WAN && !member.config.Server:
-		return refusal(cluster.CodeWrongPool, "it is a LAN pool, not a WAN one")
+		return refusal(report.CodeWrongPool, "it is a LAN pool, not a WAN one")
 	case pool == cluster.WAN:
 		return nil
 	case member.config.NodeID == a.config.NodeID && member.Name() != a.Name():
-		return refusal(cluster.CodeNodeIDConflict, "Member '"+member.Name()+"' has conflicting node ID")
+		return refusal(report.CodeNodeIDConflict, "Member '"+member.Name()+"' has conflicting node ID")
 	case member.config.Datacenter != a.config.Datacenter:
-		return refusal(cluster.CodeWrongDatacenter,
+		return refusal(report.CodeWrongDatacenter,
 			"Member '"+member.Name()+"' part of wrong datacenter '"+member.config.Datacenter+"'")
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/wire/gossip"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // answer is how an address treats a connection.
@@ -128,7 +129,7 @@ func (a *Agent) Dial(ctx context.Context, _ netip.Addr, addr netip.AddrPort) (go
 	w.unlock()
 	switch to.answer {
 	case refuses:
-		return nil, refusal(cluster.CodeConnectionRefused, "connection refused")
+		return nil, refusal(report.CodeConnectionRefused, "connection refused")
 	case silent:
 		return nil, hang(ctx)
 	default:
@@ -144,8 +145,8 @@ type link struct {
 }
 
 var (
-	errReset    = refusal(cluster.CodeDialFailed, "connection reset by peer")
-	errWrongKey = refusal(cluster.CodeWrongGossipKey, "its gossip key is not this agent's")
+	errReset    = refusal(report.CodeDialFailed, "connection reset by peer")
+	errWrongKey = refusal(report.CodeWrongGossipKey, "its gossip key is not this agent's")
 	errStalled  = errors.New("stalled")
 )
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/wire/consulapi"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // The time for each read from the agent. None may stall a round.
@@ -17,23 +18,23 @@ const (
 )
 
 // ReadSelf reads an account through one of the two methods of [cluster.Agent].
-func ReadSelf(ctx context.Context, read func(context.Context) (cluster.Self, error)) (*cluster.Self, *cluster.Error) {
+func ReadSelf(ctx context.Context, read func(context.Context) (cluster.Self, error)) (*cluster.Self, *report.Error) {
 	ctx, cancel := context.WithTimeout(ctx, readLimit)
 	defer cancel()
 	self, err := read(ctx)
 	if err != nil {
-		return nil, cluster.AsFailure(err, cluster.CodeAgentUnreachable)
+		return nil, report.AsFailure(err, report.CodeAgentUnreachable)
 	}
 	return &self, nil
 }
 
 // ReadMembers reads the agent's member list.
-func ReadMembers(ctx context.Context, agent cluster.Agent, pool cluster.Pool) ([]cluster.Member, *cluster.Error) {
+func ReadMembers(ctx context.Context, agent cluster.Agent, pool cluster.Pool) ([]cluster.Member, *report.Error) {
 	ctx, cancel := context.WithTimeout(ctx, readLimit)
 	defer cancel()
 	members, err := agent.Members(ctx, pool)
 	if err != nil {
-		return nil, cluster.AsFailure(err, cluster.CodeAgentUnreachable)
+		return nil, report.AsFailure(err, report.CodeAgentUnreachable)
 	}
 	return members, nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/wire/gossip"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // Limit is the time for one probe. Two in a row fit into doctor's five seconds.
@@ -49,7 +50,7 @@ func (p *Prober) Look(outer context.Context, addr netip.AddrPort) cluster.Look {
 	ctx, cancel := context.WithTimeout(outer, Limit)
 	defer cancel()
 	stalled := func(cause string) cluster.Look {
-		failure := cluster.Fail(cluster.CodeUnconfirmed, "%s", cause)
+		failure := report.Fail(report.CodeUnconfirmed, "%s", cause)
 		return cluster.Look{Addr: addr, Outcome: cluster.LookStalled, Failure: failure}
 	}
 	link, err := p.Network.Dial(ctx, p.From, addr)
@@ -84,5 +85,5 @@ func (p *Prober) Connect(outer context.Context, addr netip.AddrPort) (echo clust
 		return cluster.EchoUntried, "", false
 	}
 	failure := gossip.DialFailure(ctx, err, Limit)
-	return cluster.EchoLost, failure.Message, failure.Reason == cluster.CodeConnectionRefused
+	return cluster.EchoLost, failure.Message, failure.Reason == report.CodeConnectionRefused
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/wire/serverrpc"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // Request says how to call a server as the agent does, and whether it may be
@@ -40,7 +41,7 @@ func requestFor(q cluster.ServerQuery) (request serverrpc.Request, whyNotAsk str
 	case access.AutoTLS:
 		return request, "the agent's certificate comes from auto_encrypt or auto_config, and is in no file"
 	case request.TLS != nil:
-	case server.Role != cluster.RoleServer && !access.Known:
+	case server.Role != report.RoleServer && !access.Known:
 		return request, "it is not known whether the servers demand TLS; run as a user that can read the agent's files"
 	case server.UseTLS && !access.Known:
 		return request, "the servers use TLS; run as a user that can read the agent's files, or pass --config-dir"

@@ -7,15 +7,16 @@ import (
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/probe"
 	"github.com/consul-join/consul-join/join/internal/rule"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // readAccount asks the agent who it is and, side by side, who leads. A denial
 // is a part of the account, since the status API needs no token.
-func readAccount(ctx context.Context, config *Config) (rule.Account, *cluster.Error) {
+func readAccount(ctx context.Context, config *Config) (rule.Account, *report.Error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var account rule.Account
-	status := make(chan *cluster.Error, 1)
+	status := make(chan *report.Error, 1)
 	go func() {
 		status <- cluster.Catch(func() {
 			if config.Pool == cluster.LAN {
@@ -25,7 +26,7 @@ func readAccount(ctx context.Context, config *Config) (rule.Account, *cluster.Er
 	}()
 
 	self, err := probe.ReadSelf(ctx, config.Agent.SelfOrPartial)
-	if err != nil && err.Reason != cluster.CodeAccessDenied {
+	if err != nil && err.Reason != report.CodeAccessDenied {
 		cancel()
 		<-status
 		return rule.Account{}, err

@@ -3,13 +3,13 @@ package round
 import (
 	"context"
 
-	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/rule"
 	"github.com/consul-join/consul-join/join/internal/wording"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // Check says whether the agent is joined. It makes one round, and never joins.
-func (j *Joiner) Check(ctx context.Context) cluster.Report {
+func (j *Joiner) Check(ctx context.Context) report.Report {
 	run := j.newRun(ctx)
 	defer run.close()
 	r := run.newRound(rule.Pace{})
@@ -17,20 +17,20 @@ func (j *Joiner) Check(ctx context.Context) cluster.Report {
 }
 
 // Explain is Check, but it looks at every address and fills in [Report.Plan].
-func (j *Joiner) Explain(ctx context.Context) cluster.Report {
+func (j *Joiner) Explain(ctx context.Context) report.Report {
 	run := j.newRun(ctx)
 	defer run.close()
 	r := run.newRound(rule.Pace{})
 	d, failure := r.play(ctx, rule.DecideThoroughly)
 	r.findKeys(ctx) // the report names their source, even if no look needed them
-	report := r.assess(ctx, r.report(d, failure))
+	result := r.assess(ctx, r.report(d, failure))
 	if failure == nil {
-		report.Warn(r.words(d).Details()...)
+		result.Warn(r.words(d).Details()...)
 	}
 	d.Verdict = verdictOf(d, failure)
-	report.Plan = wording.Plan(d, denialPatience)
-	if report.Reason == cluster.CodeNotReady {
-		report.Plan = "wait for a leader, and exit 1 if none answers before its deadline"
+	result.Plan = wording.Plan(d, denialPatience)
+	if result.Reason == report.CodeNotReady {
+		result.Plan = "wait for a leader, and exit 1 if none answers before its deadline"
 	}
-	return run.stamp(report)
+	return run.stamp(result)
 }

@@ -5,20 +5,20 @@ import (
 	"math"
 	"time"
 
-	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // denialPatience covers the moment after a join, before tokens start to work.
 const denialPatience = 5 * time.Second
 
 // Ensure makes rounds until the agent is joined, as join.Joiner.Ensure describes.
-func (j *Joiner) Ensure(ctx context.Context) cluster.Report {
+func (j *Joiner) Ensure(ctx context.Context) report.Report {
 	r := j.newRun(ctx)
 	defer r.close()
 	j.memory.Expire(time.Now(), 0)
 	waits := j.newBackoff()
 
-	var last cluster.Report
+	var last report.Report
 	var deniedSince time.Time
 	for {
 		willRetry := j.config.RetryMax == 0 || r.rounds < j.config.RetryMax
@@ -38,7 +38,7 @@ func (j *Joiner) Ensure(ctx context.Context) cluster.Report {
 		}
 
 		wait := r.pause(last.Reason, &waits)
-		if cluster.KindOf(last.Reason) == cluster.Denied {
+		if report.KindOf(last.Reason) == report.Denied {
 			if deniedSince.IsZero() {
 				deniedSince = time.Now()
 			}

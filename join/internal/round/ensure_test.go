@@ -17,6 +17,7 @@ import (
 	"github.com/consul-join/consul-join/join/internal/probe"
 	"github.com/consul-join/consul-join/join/internal/round"
 	"github.com/consul-join/consul-join/join/internal/wire/gossip"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 const dead = "10.9.9.9"
@@ -41,10 +42,10 @@ func onFakeClock(t *testing.T, test func(b *bench)) {
 func (b *bench) joiner(config round.Config) *round.Joiner {
 	b.Helper()
 	onRound := config.OnRound
-	config.OnRound = func(report cluster.Report) {
+	config.OnRound = func(result report.Report) {
 		b.rounds = append(b.rounds, time.Since(b.start))
 		if onRound != nil {
-			onRound(report)
+			onRound(result)
 		}
 	}
 	joiner, err := round.New(context.Background(), config)
@@ -60,13 +61,13 @@ func (b *bench) within(limit time.Duration) context.Context {
 	return ctx
 }
 
-func (b *bench) ensure(limit time.Duration, config round.Config, want cluster.Code) cluster.Report {
+func (b *bench) ensure(limit time.Duration, config round.Config, want report.Code) report.Report {
 	b.Helper()
-	report := b.joiner(config).Ensure(b.within(limit))
-	if report.Reason != want {
-		b.Fatalf("got %s (%s), want %s", report.Reason, report.Message, want)
+	result := b.joiner(config).Ensure(b.within(limit))
+	if result.Reason != want {
+		b.Fatalf("got %s (%s), want %s", result.Reason, result.Message, want)
 	}
-	return report
+	return result
 }
 
 func (b *bench) wantTook(least, most time.Duration) {
@@ -100,7 +101,7 @@ func (b *bench) crowd(name string, n int) []netip.AddrPort {
 
 func TestWaitsGrowToTheirCapWithJitter(t *testing.T) {
 	onFakeClock(t, func(b *bench) {
-		b.ensure(10*time.Minute, b.client.JoinConfig(dead), cluster.CodeNotJoined)
+		b.ensure(10*time.Minute, b.client.JoinConfig(dead), report.CodeNotJoined)
 		b.wantTook(10*time.Minute, 10*time.Minute)
 
 		var capped []time.Duration
@@ -125,8 +126,8 @@ func TestRetryMaxMakesOneRoundMore(t *testing.T) {
 	onFakeClock(t, func(b *bench) {
 		config := b.client.JoinConfig(dead)
 		config.RetryMax = 3
-		if report := b.ensure(time.Hour, config, cluster.CodeNotJoined); report.Rounds != 4 {
-			b.Errorf("made %d rounds", report.Rounds)
+		if result := b.ensure(time.Hour, config, report.CodeNotJoined); result.Rounds != 4 {
+			b.Errorf("made %d rounds", result.Rounds)
 		}
 		b.wantTook(b.rounds[3], b.rounds[3]) // and no wait after the last
 	})
@@ -137,14 +138,14 @@ func TestAPermanentFailureIsNotRetried(t *testing.T) {
 	onFakeClock(t, func(b *bench) {
 		b.name("consul.test", b.world.AddCluster(1, memcluster.Config{GossipKey: otherKey})...)
 		b.client = b.world.Add(memcluster.Config{GossipKey: "AgICAgICAgICAgICAgICAg=="}) // known only from its configuration, so the agent is asked
-		if report := b.ensure(time.Hour, b.client.JoinConfig("consul.test"),
-			cluster.CodeWrongGossipKey); report.Rounds != 1 {
-			b.Errorf("made %d rounds", report.Rounds)
+		if result := b.ensure(time.Hour, b.client.JoinConfig("consul.test"),
+			report.CodeWrongGossipKey); result.Rounds != 1 {
+			b.Errorf("made %d rounds", result.Rounds)
 		}
 		b.wantJoins(1)
 
 		// Beside a dead address the rounds go on, but the refused join is not repeated.
-		b.ensure(10*time.Second, b.client.JoinConfig("consul.test", dead), cluster.CodeWrongGossipKey)
+		b.ensure(10*time.Second, b.client.JoinConfig("consul.test", dead), report.CodeWrongGossipKey)
 		b.wantTook(10*time.Second, 10*time.Second)
 		b.wantJoins(2)
 	})
@@ -153,7 +154,7 @@ func TestAPermanentFailureIsNotRetried(t *testing.T) {
 func TestADenialIsRetriedForFiveSeconds(t *testing.T) {
 	onFakeClock(t, func(b *bench) {
 		b.client.SetToken(memcluster.NoToken)
-		b.ensure(time.Hour, b.client.JoinConfig(dead), cluster.CodeAccessDenied)
+		b.ensure(time.Hour, b.client.JoinConfig(dead), report.CodeAccessDenied)
 		b.wantTook(5*time.Second, 5*time.Second)
 	})
 }
@@ -161,8 +162,8 @@ func TestADenialIsRetriedForFiveSeconds(t *testing.T) {
 func TestTheDeadlineGivesTheLastFinishedRound(t *testing.T) {
 	onFakeClock(t, func(b *bench) {
 		time.AfterFunc(time.Second, b.client.Pause)
-		b.ensure(5*time.Second, b.client.JoinConfig(dead), cluster.CodeNotJoined)
-		b.ensure(5*time.Second, b.client.JoinConfig(dead), cluster.CodeAgentUnreachable)
+		b.ensure(5*time.Second, b.client.JoinConfig(dead), report.CodeNotJoined)
+		b.ensure(5*time.Second, b.client.JoinConfig(dead), report.CodeAgentUnreachable)
 		b.wantTook(10*time.Second, 10*time.Second)
 	})
 }
@@ -172,7 +173,7 @@ func TestASlowTargetHoldsUpNoOther(t *testing.T) {
 		late := b.world.Add(memcluster.Config{BootstrapExpect: 1, Unstarted: true})
 		time.AfterFunc(2*time.Second, late.Start)
 		b.world.SetName("slow.test", memcluster.Record{Delay: time.Hour})
-		b.ensure(time.Minute, b.client.JoinConfig("slow.test", late.IP().String()), cluster.CodeJoined)
+		b.ensure(time.Minute, b.client.JoinConfig("slow.test", late.IP().String()), report.CodeJoined)
 		b.wantTook(2*time.Second, 5*time.Second)
 	})
 }
@@ -180,7 +181,7 @@ func TestASlowTargetHoldsUpNoOther(t *testing.T) {
 func TestASlowTargetIsStillHeard(t *testing.T) {
 	onFakeClock(t, func(b *bench) {
 		b.world.SetName("slow.test", memcluster.Record{IPs: memcluster.IPs(b.world.AddCluster(1, memcluster.Config{})...), Delay: 4 * time.Second})
-		b.ensure(time.Minute, b.client.JoinConfig("slow.test", dead), cluster.CodeJoined)
+		b.ensure(time.Minute, b.client.JoinConfig("slow.test", dead), report.CodeJoined)
 		b.wantTook(4*time.Second, 5*time.Second)
 	})
 }
@@ -189,7 +190,7 @@ func TestTheAgentTriesAnAddressAfterFifteenSilentSeconds(t *testing.T) {
 	onFakeClock(t, func(b *bench) {
 		config := b.client.JoinConfig(b.world.AddCluster(1, memcluster.Config{})[0].IP().String())
 		config.Network = noRoute{config.Network}
-		b.ensure(time.Minute, config, cluster.CodeJoined)
+		b.ensure(time.Minute, config, report.CodeJoined)
 		b.wantTook(15*time.Second, 25*time.Second)
 		b.wantJoins(1)
 	})
@@ -219,7 +220,7 @@ func TestOneLiveAddressIsFoundAmongBadOnes(t *testing.T) {
 					for _, addr := range addrs[1:] {
 						c.fault(b.world, addr)
 					}
-					b.ensure(c.limit, b.client.JoinConfig("consul.test"), cluster.CodeJoined)
+					b.ensure(c.limit, b.client.JoinConfig("consul.test"), report.CodeJoined)
 					b.wantJoins(1)
 				})
 			}
@@ -233,7 +234,7 @@ func TestAClientReadsAHandfulOfManyAddresses(t *testing.T) {
 		for i, addr := range b.crowd("consul.test", 500) {
 			b.world.Balance(addr, servers[i%3].LANAddr())
 		}
-		b.ensure(time.Minute, b.client.JoinConfig("consul.test"), cluster.CodeJoined)
+		b.ensure(time.Minute, b.client.JoinConfig("consul.test"), report.CodeJoined)
 		b.wantJoins(1)
 		if counts := b.client.Counts(); counts.Reads > 5 || counts.Dials > 100 || counts.OpenLinks > 0 {
 			b.Errorf("got %+v", counts)
@@ -244,7 +245,7 @@ func TestAClientReadsAHandfulOfManyAddresses(t *testing.T) {
 func TestTooManyAddressesAreRefused(t *testing.T) {
 	onFakeClock(t, func(b *bench) {
 		b.crowd("consul.test", 10_000)
-		b.ensure(time.Minute, b.client.JoinConfig("consul.test", dead), cluster.CodeUsage)
+		b.ensure(time.Minute, b.client.JoinConfig("consul.test", dead), report.CodeUsage)
 		b.wantJoins(0)
 	})
 }
@@ -258,7 +259,7 @@ func TestAPanicOnAnotherGoroutineIsReported(t *testing.T) {
 	onFakeClock(t, func(b *bench) {
 		config := b.client.JoinConfig(dead)
 		config.Agent = panicky{config.Agent}
-		b.ensure(time.Minute, config, cluster.CodeBug)
+		b.ensure(time.Minute, config, report.CodeBug)
 	})
 }
 
@@ -267,7 +268,7 @@ func TestALateServerIsJoinedAtOnceWithoutMoreRounds(t *testing.T) {
 		onFakeClock(t, func(b *bench) {
 			server := b.world.Add(memcluster.Config{BootstrapExpect: 1, Unstarted: true})
 			time.AfterFunc(late, server.Start)
-			b.ensure(time.Minute, b.client.JoinConfig(server.IP().String()), cluster.CodeJoined)
+			b.ensure(time.Minute, b.client.JoinConfig(server.IP().String()), report.CodeJoined)
 			b.wantTook(late, late+300*time.Millisecond)
 			for i := 2; i < len(b.rounds)-1; i++ {
 				if b.rounds[i]-b.rounds[i-1] < b.rounds[i-1]-b.rounds[i-2] {
@@ -286,12 +287,12 @@ func TestAReportComesBackFromItsJSON(t *testing.T) {
 		abroad := b.world.AddCluster(1, memcluster.Config{Datacenter: "dc2"})[0]
 		config := b.world.AddCluster(1, memcluster.Config{})[0].JoinConfig(abroad.IP().String(), dead)
 		config.Pool = cluster.WAN
-		for _, report := range []cluster.Report{b.joiner(config).Explain(b.Context()),
-			b.ensure(time.Minute, config, cluster.CodeJoined)} {
-			var back cluster.Report
-			text, err := json.Marshal(report)
-			if err = cmp.Or(err, json.Unmarshal(text, &back)); err != nil || !reflect.DeepEqual(back, report) {
-				b.Errorf("%+v came back as %+v, with error %v", report, back, err)
+		for _, result := range []report.Report{b.joiner(config).Explain(b.Context()),
+			b.ensure(time.Minute, config, report.CodeJoined)} {
+			var back report.Report
+			text, err := json.Marshal(result)
+			if err = cmp.Or(err, json.Unmarshal(text, &back)); err != nil || !reflect.DeepEqual(back, result) {
+				b.Errorf("%+v came back as %+v, with error %v", result, back, err)
 			}
 		}
 	})

@@ -12,6 +12,7 @@ import (
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/memcluster"
 	"github.com/consul-join/consul-join/join/internal/wire/gossip"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 func TestANodeAtANewIPIsListedSoonAfterItsNameIsFree(t *testing.T) {
@@ -25,12 +26,12 @@ func TestANodeAtANewIPIsListedSoonAfterItsNameIsFree(t *testing.T) {
 
 			pod := b.world.Add(memcluster.Config{Name: b.client.Name()})
 			config := pod.JoinConfig(servers[1].IP().String())
-			if report := b.ensure(3*time.Second, config, cluster.CodeNotListed); report.Joined ||
-				!strings.Contains(report.Message, "30 s") {
-				b.Errorf("got %+v", report)
+			if result := b.ensure(3*time.Second, config, report.CodeNotListed); result.Joined ||
+				!strings.Contains(result.Message, "30 s") {
+				b.Errorf("got %+v", result)
 			}
-			if report := b.ensure(time.Minute, config, cluster.CodeJoined); !report.Confirmed || !report.Changed {
-				b.Errorf("got %+v", report)
+			if result := b.ensure(time.Minute, config, report.CodeJoined); !result.Confirmed || !result.Changed {
+				b.Errorf("got %+v", result)
 			}
 			b.wantTook(free, free+2*time.Second)
 			if joins, most := pod.Counts().Joins, int((free-down)/(2*time.Second))+3; joins > most {
@@ -50,11 +51,11 @@ func TestANewAgentTakesTheClusterOfMostAddressesAndWarns(t *testing.T) {
 			config := b.client.JoinConfig(small[0].IP().String(), large[0].IP().String(), large[1].IP().String(), dead)
 			config.Network = slowReads{b.client}
 
-			report := b.ensure(time.Minute, config, cluster.CodeJoined)
+			result := b.ensure(time.Minute, config, report.CodeJoined)
 			b.wantTook(0, 100*time.Millisecond) // the dead address would take a second
-			if b.client.State(cluster.LAN).Leader != large[0] || len(report.Warnings) != 1 ||
-				!strings.Contains(report.Warnings[0], "several clusters") {
-				t.Errorf("got %+v", report)
+			if b.client.State(cluster.LAN).Leader != large[0] || len(result.Warnings) != 1 ||
+				!strings.Contains(result.Warnings[0], "several clusters") {
+				t.Errorf("got %+v", result)
 			}
 		})
 	}
@@ -78,20 +79,20 @@ func (l slowLink) Read(ctx context.Context, keys [][]byte, sendClear bool) (clus
 func TestAnyServerWillDoWithoutTargetsOrDNS(t *testing.T) {
 	onFakeClock(t, func(b *bench) {
 		b.world.SetName("slow.test", memcluster.Record{Delay: time.Hour})
-		check := func(want cluster.Code, targets ...string) {
+		check := func(want report.Code, targets ...string) {
 			t.Helper()
 			config := b.client.JoinConfig(targets...)
 			config.Require = cluster.RequireServer
-			if report := b.joiner(config).Check(b.within(5 * time.Second)); report.Reason != want {
-				t.Errorf("with %q: got %s (%s), want %s", targets, report.Reason, report.Message, want)
+			if result := b.joiner(config).Check(b.within(5 * time.Second)); result.Reason != want {
+				t.Errorf("with %q: got %s (%s), want %s", targets, result.Reason, result.Message, want)
 			}
 		}
-		check(cluster.CodeUsage)
-		check(cluster.CodeUnresolved, "missing.test")
+		check(report.CodeUsage)
+		check(report.CodeUnresolved, "missing.test")
 		b.world.Connect(cluster.LAN, b.world.AddCluster(1, memcluster.Config{})[0], b.client)
-		check(cluster.CodeJoined)
-		check(cluster.CodeJoined, "missing.test")
-		check(cluster.CodeJoined, "slow.test")
+		check(report.CodeJoined)
+		check(report.CodeJoined, "missing.test")
+		check(report.CodeJoined, "slow.test")
 		b.wantTook(0, 0)
 	})
 }
@@ -115,12 +116,12 @@ func TestTheFindingsTellOfTheSameMomentAsTheVerdict(t *testing.T) {
 		config.Agent = overtaken{b.client}
 		server.Crash()
 		for _, wantJoined := range []bool{true, false} {
-			report := b.joiner(config).Check(b.Context())
-			if report.Joined != wantJoined || report.Joined && slices.ContainsFunc(report.Findings, isNoServers) {
-				b.Errorf("got %s (%s) with %+v", report.Reason, report.Message, report.Findings)
+			result := b.joiner(config).Check(b.Context())
+			if result.Joined != wantJoined || result.Joined && slices.ContainsFunc(result.Findings, isNoServers) {
+				b.Errorf("got %s (%s) with %+v", result.Reason, result.Message, result.Findings)
 			}
 		}
 	})
 }
 
-func isNoServers(f cluster.Finding) bool { return f.Code == cluster.CodeNoServers }
+func isNoServers(f report.Finding) bool { return f.Code == report.CodeNoServers }

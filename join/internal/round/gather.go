@@ -13,6 +13,7 @@ import (
 	"github.com/consul-join/consul-join/join/internal/rule"
 	"github.com/consul-join/consul-join/join/internal/targets"
 	"github.com/consul-join/consul-join/join/internal/wire/gossip"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // observe sets looks going, and returns when there is something new to decide on.
@@ -77,7 +78,7 @@ func (r *round) access(ctx context.Context) gossip.Access {
 type gossipKeys struct {
 	keys    [][]byte
 	source  string
-	problem *cluster.Error // with the file that the user named
+	problem *report.Error // with the file that the user named
 }
 
 func (r *round) findKeys(ctx context.Context) {
@@ -100,7 +101,7 @@ func (r *round) stopLooking() {
 }
 
 // askServers asks each server on its RPC port, side by side.
-func (r *round) askServers(ctx context.Context, servers []cluster.Member) *cluster.Error {
+func (r *round) askServers(ctx context.Context, servers []cluster.Member) *report.Error {
 	return cluster.Catch(func() {
 		answers := cluster.Each(ctx, servers, r.askServer)
 		if cluster.Expired(ctx) {
@@ -130,7 +131,7 @@ func (r *round) readCatalog(ctx context.Context) {
 	case err == nil:
 		answer.CatalogNode, answer.Outcome = node, rule.CatalogRead
 		answer.Muted = node.Alive && r.gossipHasShutDown(ctx)
-	case cluster.AsFailure(err, cluster.CodeAgentUnreachable).Reason != cluster.CodeAccessDenied:
+	case report.AsFailure(err, report.CodeAgentUnreachable).Reason != report.CodeAccessDenied:
 		answer.Outcome = rule.CatalogFailed
 	}
 }
@@ -153,12 +154,12 @@ func (r *round) gossipHasShutDown(ctx context.Context) bool {
 		_ = link.Close()
 		return false
 	}
-	return cluster.AsFailure(err, cluster.CodeNoAnswer).Reason == cluster.CodeConnectionRefused
+	return report.AsFailure(err, report.CodeNoAnswer).Reason == report.CodeConnectionRefused
 }
 
 // recheckLeader asks for the leader again where it is in doubt. The catalog may
 // have come from this cluster, and the leader from a stranger at a dead server's IP.
-func (r *round) recheckLeader(ctx context.Context) *cluster.Error {
+func (r *round) recheckLeader(ctx context.Context) *report.Error {
 	wasUnlisted := !r.run.unlistedSince.IsZero()
 	if !r.facts.Catalog.Alive || !wasUnlisted && !r.facts.LeaderInDoubt() {
 		return nil

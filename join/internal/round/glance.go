@@ -7,6 +7,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 const (
@@ -22,7 +23,7 @@ const (
 
 // localState is what an agent says without asking a server. A change in it is news.
 type localState struct {
-	failure         cluster.Code // why the agent did not say
+	failure         report.Code // why the agent did not say
 	id              string
 	addr, leader    netip.AddrPort
 	alive, aliveWAN int
@@ -38,7 +39,7 @@ func (j *Joiner) glance(ctx context.Context) (state localState, members int) {
 	self, err := probe.ReadSelf(ctx, j.config.Agent.Self)
 	switch {
 	case err != nil && cluster.Expired(ctx):
-		return localState{failure: cluster.CodeNoAnswer}, 0
+		return localState{failure: report.CodeNoAnswer}, 0
 	case err != nil:
 		return localState{failure: err.Reason}, 0
 	}
@@ -69,7 +70,7 @@ func (w *watcher) awaitNews(ctx context.Context, share float64) bool {
 		}
 		switch {
 		case cluster.Expired(ctx):
-		case now.failure == cluster.CodeNoAnswer && !w.last.Ready: // an agent without a leader is often slow to say
+		case now.failure == report.CodeNoAnswer && !w.last.Ready: // an agent without a leader is often slow to say
 		case now != w.state:
 			if hasServers := now.knownServers+now.peers > 0; hasServers {
 				cluster.Sleep(ctx, time.Duration(share*float64(min(time.Duration(w.members)*spreadPerMember, DefaultBackoffMax))))

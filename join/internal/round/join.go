@@ -8,6 +8,7 @@ import (
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/probe"
 	"github.com/consul-join/consul-join/join/internal/rule"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 func joinLimit(pool cluster.Pool) time.Duration {
@@ -18,7 +19,7 @@ func joinLimit(pool cluster.Pool) time.Duration {
 }
 
 // join has the agent join the decision's target, and reads what came of it.
-func (r *round) join(ctx context.Context, d rule.Decision) *cluster.Error {
+func (r *round) join(ctx context.Context, d rule.Decision) *report.Error {
 	f := &r.facts
 	r.stopLooking()
 	r.run.warnings = append(r.run.warnings, r.words(d).Choice()...)
@@ -31,24 +32,24 @@ func (r *round) join(ctx context.Context, d rule.Decision) *cluster.Error {
 
 	switch {
 	case cause == nil:
-		r.attempts = append(r.attempts, cluster.Attempt{Address: d.Target, Reason: cluster.CodeJoined})
+		r.attempts = append(r.attempts, report.Attempt{Address: d.Target, Reason: report.CodeJoined})
 		r.run.joiner.lastJoin = time.Now()
 		r.run.mayBeAdmitted = r.run.mayBeAdmitted || d.Listing.Standing == rule.NotListed
 		if !result.Unread {
 			delete(f.Seen, d.Target) // a second look tells whether it is an alias now
 		}
 		return r.verify(ctx)
-	case cause.Reason == cluster.CodeNodeIDConflict && !f.HasLeader():
+	case cause.Reason == report.CodeNodeIDConflict && !f.HasLeader():
 		r.run.mayBeAdmitted = true
 	}
-	r.attempts = append(r.attempts, cluster.Attempt{Address: d.Target, Reason: cause.Reason})
-	if cause.Reason == cluster.CodeJoinFailed || cluster.KindOf(cause.Reason) == cluster.Refused {
+	r.attempts = append(r.attempts, report.Attempt{Address: d.Target, Reason: cause.Reason})
+	if cause.Reason == report.CodeJoinFailed || report.KindOf(cause.Reason) == report.Refused {
 		return nil // it is about that address, and others may do better
 	}
 	return cause
 }
 
-func (r *round) askToJoin(ctx context.Context, target netip.AddrPort) *cluster.Error {
+func (r *round) askToJoin(ctx context.Context, target netip.AddrPort) *report.Error {
 	limit := joinLimit(r.config.Pool)
 	joinCtx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
@@ -56,13 +57,13 @@ func (r *round) askToJoin(ctx context.Context, target netip.AddrPort) *cluster.E
 	case err == nil:
 		return nil
 	case cluster.Expired(ctx):
-		return cluster.Fail(cluster.CodeJoinFailed, "time ran out during the join")
+		return report.Fail(report.CodeJoinFailed, "time ran out during the join")
 	case cluster.Expired(joinCtx):
 		// The agent is still at it, so no other join may start in this round.
-		return cluster.Fail(cluster.CodeAgentUnreachable, "the agent did not finish joining %s in %s", target, limit).
+		return report.Fail(report.CodeAgentUnreachable, "the agent did not finish joining %s in %s", target, limit).
 			WithHint("the agent makes one join at a time: check whether its own retry_join is waiting on dead addresses")
 	default:
-		return cluster.AsFailure(err, cluster.CodeJoinFailed)
+		return report.AsFailure(err, report.CodeJoinFailed)
 	}
 }
 
@@ -73,7 +74,7 @@ const (
 )
 
 // verify reads the agent's account again after a join, whose own answer proves nothing.
-func (r *round) verify(ctx context.Context) *cluster.Error {
+func (r *round) verify(ctx context.Context) *report.Error {
 	f, before := &r.facts, r.facts.Account
 	f.Catalog = nil
 	r.forgetAnswers()

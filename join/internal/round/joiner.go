@@ -13,6 +13,7 @@ import (
 	"github.com/consul-join/consul-join/join/internal/probe"
 	"github.com/consul-join/consul-join/join/internal/rule"
 	"github.com/consul-join/consul-join/join/internal/wire/gossip"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // The defaults for [Config]'s timing.
@@ -34,7 +35,7 @@ type Config struct {
 
 	BackoffMin, BackoffMax, Interval time.Duration
 	RetryMax                         int
-	OnRound                          func(cluster.Report)
+	OnRound                          func(report.Report)
 
 	Resolver probe.Resolver // nil means a zero discover.Resolver
 	Network  probe.Network  // nil means this host's
@@ -63,21 +64,21 @@ func New(ctx context.Context, config Config) (*Joiner, error) {
 	return j, nil
 }
 
-func (j *Joiner) configure(ctx context.Context, c Config) *cluster.Error {
+func (j *Joiner) configure(ctx context.Context, c Config) *report.Error {
 	c.BackoffMax = cmp.Or(c.BackoffMax, max(DefaultBackoffMax, c.BackoffMin))
 	c.BackoffMin = cmp.Or(c.BackoffMin, min(DefaultBackoffMin, c.BackoffMax))
 	c.Interval = cmp.Or(c.Interval, DefaultInterval)
 	switch {
 	case c.Agent == nil:
-		return cluster.Fail(cluster.CodeUsage, "no agent was given")
+		return report.Fail(report.CodeUsage, "no agent was given")
 	case c.BackoffMin < 0 || c.Interval < 0 || c.RetryMax < 0 || c.Require < cluster.RequireServer:
-		return cluster.Fail(cluster.CodeUsage, "waits and counts can't be negative")
+		return report.Fail(report.CodeUsage, "waits and counts can't be negative")
 	case c.BackoffMin > c.BackoffMax:
-		return cluster.Fail(cluster.CodeUsage, "the first backoff (%s) is longer than the longest (%s)", c.BackoffMin,
+		return report.Fail(report.CodeUsage, "the first backoff (%s) is longer than the longest (%s)", c.BackoffMin,
 			c.BackoffMax).
 			WithHint("lower --backoff-min, or raise --backoff-max")
 	case len(c.Targets) > discover.MaxTargets:
-		return cluster.Fail(cluster.CodeUsage, "%d targets are past the limit of %d", len(c.Targets), discover.MaxTargets)
+		return report.Fail(report.CodeUsage, "%d targets are past the limit of %d", len(c.Targets), discover.MaxTargets)
 	}
 	keys, err := gossip.NewKeySource(ctx, c.GossipKeyFile, c.Configured.DataDir, c.Configured.Encrypt)
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // Between rounds, closed gossip ports are dialled, so that a server which comes
@@ -20,12 +21,12 @@ const (
 )
 
 // closedPorts gives the addresses of a failed round at which nothing listened.
-func closedPorts(report cluster.Report) []netip.AddrPort {
+func closedPorts(result report.Report) []netip.AddrPort {
 	var closed []netip.AddrPort
-	for _, target := range report.Targets {
+	for _, target := range result.Targets {
 		for _, a := range target.Addresses {
-			unanswered := a.Reason == cluster.CodeConnectionRefused || a.Reason == cluster.CodeNoAnswer
-			if a.State == cluster.StateUnreachable && unanswered {
+			unanswered := a.Reason == report.CodeConnectionRefused || a.Reason == report.CodeNoAnswer
+			if a.State == report.StateUnreachable && unanswered {
 				closed = append(closed, a.Address)
 			}
 		}
@@ -35,7 +36,7 @@ func closedPorts(report cluster.Report) []netip.AddrPort {
 
 // knock returns a channel that closes when an address that was closed in the
 // last round accepts a connection. The caller must stop it.
-func (r *run) knock(ctx context.Context, last cluster.Report) (opened <-chan struct{}, stop func()) {
+func (r *run) knock(ctx context.Context, last report.Report) (opened <-chan struct{}, stop func()) {
 	closed := closedPorts(last)
 	if last.Joined || len(closed) == 0 || time.Since(r.lastJoined) > knockPatience {
 		return nil, func() {}
@@ -74,11 +75,11 @@ func accepts(ctx context.Context, network probe.Network, addr netip.AddrPort) bo
 }
 
 // rest waits between rounds, and reports whether wake cut that short.
-func (r *run) rest(ctx context.Context, wait time.Duration, last cluster.Report, wake <-chan struct{}) (woken bool) {
+func (r *run) rest(ctx context.Context, wait time.Duration, last report.Report, wake <-chan struct{}) (woken bool) {
 	opened, stop := r.knock(ctx, last)
 	defer stop()
 	var answered <-chan struct{}
-	if !last.Ready && slices.ContainsFunc(last.Targets, func(t cluster.TargetReport) bool { return t.Error != "" }) {
+	if !last.Ready && slices.ContainsFunc(last.Targets, func(t report.TargetReport) bool { return t.Error != "" }) {
 		answered = r.lookups.Ended() // a slow one, which the round did not wait for
 	}
 	timer := time.NewTimer(wait)

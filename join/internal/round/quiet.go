@@ -5,6 +5,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/rule"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // maxQuietRounds is how many may follow each full one.
@@ -13,19 +14,19 @@ const maxQuietRounds = 20
 // quietRound repeats a round that went well, for a client whose local state is as it was then. The
 // leader and the peers are taken as known, which halves the requests to the servers. It never joins,
 // and gives false for anything but the same result: a full round must then be made.
-func (w *watcher) quietRound(ctx context.Context) (cluster.Report, bool) {
+func (w *watcher) quietRound(ctx context.Context) (report.Report, bool) {
 	agent := &knownRaft{Agent: w.joiner.config.Agent, raft: w.raft}
 	round, config := w.newRound(rule.Pace{WillRetry: true}), w.joiner.config
 	config.Agent, round.config, round.facts.RaftAssumed = agent, &config, true
 
-	report := round.report(round.play(ctx, rule.Decide))
-	same := report.Joined && report.Confirmed == w.last.Confirmed
+	result := round.report(round.play(ctx, rule.Decide))
+	same := result.Joined && result.Confirmed == w.last.Confirmed
 	if !same || (config.Ready || !agent.sawLeader) && !reachesLeader(ctx, agent) {
 		w.rounds--
-		return report, false
+		return result, false
 	}
-	report.Ready, report.Findings, report.FailureTolerance = true, w.last.Findings, w.last.FailureTolerance
-	return report, true
+	result.Ready, result.Findings, result.FailureTolerance = true, w.last.Findings, w.last.FailureTolerance
+	return result, true
 }
 
 // knownRaft is an agent whose status API is not asked.

@@ -7,22 +7,23 @@ import (
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/diagnose"
 	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // assess adds to a round's report whether the agent is ready, and the findings
 // that the round shows. It comes after the verdict, so it never holds up a join.
-func (r *round) assess(ctx context.Context, report cluster.Report) cluster.Report {
-	if !report.Joined {
-		failure := cluster.AsFailure(report.Err(), cluster.CodeBug)
-		report.Findings = []cluster.Finding{diagnose.Failure(failure, subject(report))}
-		return r.addOutage(ctx, report)
+func (r *round) assess(ctx context.Context, outcome report.Report) report.Report {
+	if !outcome.Joined {
+		failure := report.AsFailure(outcome.Err(), report.CodeBug)
+		outcome.Findings = []report.Finding{diagnose.Failure(failure, subject(outcome))}
+		return r.addOutage(ctx, outcome)
 	}
 
 	raft, err := r.facts.Raft, r.facts.RaftErr
 	if r.config.Pool == cluster.WAN {
 		raft, err = probe.ReadRaft(ctx, r.config.Agent)
 	}
-	pool := diagnose.Pool{Agent: subject(report), Partial: true}
+	pool := diagnose.Pool{Agent: subject(outcome), Partial: true}
 	if err == nil {
 		pool.Status = &raft
 		// The status API is one server's memory of a leader, which may be gone or out of reach.
@@ -32,49 +33,49 @@ func (r *round) assess(ctx context.Context, report cluster.Report) cluster.Repor
 			err = r.config.Agent.ReachLeader(briefly)
 		}
 	}
-	report.Ready = err == nil && raft.Leader.IsValid()
+	outcome.Ready = err == nil && raft.Leader.IsValid()
 	pool.StatusError = probe.StatusError(probe.Clarified(ctx, r.config.Agent, err))
-	r.addServers(ctx, &pool, report.Ready)
+	r.addServers(ctx, &pool, outcome.Ready)
 
 	result := diagnose.Cluster(&pool)
-	report.Findings = append([]cluster.Finding{}, result.GravestFirst()...)
+	outcome.Findings = append([]report.Finding{}, result.GravestFirst()...)
 	if r.run.watching {
-		if failures, known := pool.Tolerance(); known || !report.Ready {
-			report.FailureTolerance = &failures
+		if failures, known := pool.Tolerance(); known || !outcome.Ready {
+			outcome.FailureTolerance = &failures
 		}
-		report.Findings = append(report.Findings, r.lostDatacenters(ctx)...)
+		outcome.Findings = append(outcome.Findings, r.lostDatacenters(ctx)...)
 	}
-	if r.config.Ready && !report.Ready {
-		report.Reason, report.Hint = cluster.CodeNotReady, cluster.UsualHint(cluster.CodeNotReady)
+	if r.config.Ready && !outcome.Ready {
+		outcome.Reason, outcome.Hint = report.CodeNotReady, report.UsualHint(report.CodeNotReady)
 		why := "no leader answers through it"
 		if result.Broken() {
-			why, report.Hint = report.Findings[0].Message, report.Findings[0].Fix
+			why, outcome.Hint = outcome.Findings[0].Message, outcome.Findings[0].Fix
 		}
-		report.Message = fmt.Sprintf("%s is joined, but %s", subject(report), why)
+		outcome.Message = fmt.Sprintf("%s is joined, but %s", subject(outcome), why)
 	}
-	return report
+	return outcome
 }
 
 // addOutage tells a watcher that is not joined what has become of the cluster that it had.
-func (r *round) addOutage(ctx context.Context, report cluster.Report) cluster.Report {
+func (r *round) addOutage(ctx context.Context, result report.Report) report.Report {
 	self := r.facts.Self
 	if !r.run.watching || self == nil {
-		return report
+		return result
 	}
-	report.Findings = append(report.Findings, r.lostDatacenters(ctx)...)
+	result.Findings = append(result.Findings, r.lostDatacenters(ctx)...)
 	if r.config.Pool == cluster.LAN && !r.facts.Raft.Leader.IsValid() && self.LAN.EventClock > 1 {
 		pool := diagnose.Pool{Agent: self.Name, StatusError: probe.StatusError(r.facts.RaftErr)}
 		if r.facts.RaftErr == nil {
 			pool.Status = &r.facts.Raft
 		}
 		r.addServers(ctx, &pool, false)
-		report.Findings, report.FailureTolerance = append(report.Findings, diagnose.Cluster(&pool).GravestFirst()...), new(0)
+		result.Findings, result.FailureTolerance = append(result.Findings, diagnose.Cluster(&pool).GravestFirst()...), new(0)
 	}
-	return report
+	return result
 }
 
 // lostDatacenters finds those of which a server's WAN pool has only failed servers.
-func (r *round) lostDatacenters(ctx context.Context) []cluster.Finding {
+func (r *round) lostDatacenters(ctx context.Context) []report.Finding {
 	if r.facts.Self == nil || r.facts.Self.WAN.Failed == 0 {
 		return nil
 	}
@@ -113,7 +114,7 @@ func (r *round) addServers(ctx context.Context, pool *diagnose.Pool, ready bool)
 	}
 }
 
-func subject(r cluster.Report) string {
+func subject(r report.Report) string {
 	if r.Agent == nil {
 		return "the agent"
 	}

@@ -9,12 +9,13 @@ import (
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/probe"
 	"github.com/consul-join/consul-join/join/internal/rule"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // Resolve gives the targets' addresses, and contacts none of them. It asks the
 // agent only for its gossip port, which it can do without, and for its
 // retry_join when there are no targets.
-func (j *Joiner) Resolve(ctx context.Context) cluster.Report {
+func (j *Joiner) Resolve(ctx context.Context) report.Report {
 	run := j.newRun(ctx)
 	defer run.close()
 	r := run.newRound(rule.Pace{})
@@ -23,21 +24,21 @@ func (j *Joiner) Resolve(ctx context.Context) cluster.Report {
 	}
 
 	found := len(r.facts.Addresses)
-	result := cluster.Fail(cluster.CodeResolved, "%s", cluster.Count(found, "address", "addresses"))
+	result := report.Fail(report.CodeResolved, "%s", cluster.Count(found, "address", "addresses"))
 	if found == 0 {
 		result = r.targets.Unresolved()
 	}
-	report := r.report(rule.Decision{}, result)
-	report.Warn(r.targets.Warnings(found > 0, r.pace.OutOfTime)...)
-	report.Targets = r.targetReports(r.words(rule.Decision{}))
-	return run.stamp(report)
+	outcome := r.report(rule.Decision{}, result)
+	outcome.Warn(r.targets.Warnings(found > 0, r.pace.OutOfTime)...)
+	outcome.Targets = r.targetReports(r.words(rule.Decision{}))
+	return run.stamp(outcome)
 }
 
-func (r *round) resolve(ctx context.Context) *cluster.Error {
+func (r *round) resolve(ctx context.Context) *report.Error {
 	if len(r.config.Targets) > 0 {
 		r.targets = r.run.lookUp(r.config.Targets)
-	} else if err := r.open(ctx); err != nil && err.Reason == cluster.CodeAgentUnreachable {
-		return cluster.Fail(err.Reason, "no target was given, and %s", err.Message).
+	} else if err := r.open(ctx); err != nil && err.Reason == report.CodeAgentUnreachable {
+		return report.Fail(err.Reason, "no target was given, and %s", err.Message).
 			WithHint(cmp.Or(err.Hint, "give a target; or, to use the agent's retry_join, start the agent or correct --http-addr"))
 	} else if err != nil || r.noTargets != nil {
 		return cmp.Or(err, r.noTargets)

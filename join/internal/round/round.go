@@ -10,6 +10,7 @@ import (
 	"github.com/consul-join/consul-join/join/internal/rule"
 	"github.com/consul-join/consul-join/join/internal/targets"
 	"github.com/consul-join/consul-join/join/internal/wire/gossip"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // joinAfterglow is how long the news of a join may take to cross a pool.
@@ -25,16 +26,16 @@ type round struct {
 	began, accountRead time.Time
 	firstPoolRead      time.Time
 	targets            *targets.List
-	noTargets          *cluster.Error // why there are none
+	noTargets          *report.Error  // why there are none
 	looker             *gossip.Looker // nil while no look is under way
 	keys               gossipKeys
-	attempts           []cluster.Attempt
+	attempts           []report.Attempt
 }
 
 // decider is [rule.Decide], or its thorough twin.
 type decider func(*rule.Facts, rule.Pace) rule.Decision
 
-func (r *round) play(ctx context.Context, decide decider) (rule.Decision, *cluster.Error) {
+func (r *round) play(ctx context.Context, decide decider) (rule.Decision, *report.Error) {
 	defer r.stopLooking()
 	err := r.open(ctx)
 	for err == nil {
@@ -81,11 +82,11 @@ func (r *round) restsOnPartial(d rule.Decision) bool {
 	if r.facts.Self == nil || !r.facts.Self.Partial {
 		return false
 	}
-	return d.Step == rule.Join || d.Step == rule.Conclude && !d.Verdict.Joined() && cluster.KindOf(d.Verdict.Reason) != cluster.NotJoined
+	return d.Step == rule.Join || d.Step == rule.Conclude && !d.Verdict.Joined() && report.KindOf(d.Verdict.Reason) != report.NotJoined
 }
 
 // open starts the look-ups, and reads the agent's account while they run.
-func (r *round) open(ctx context.Context) *cluster.Error {
+func (r *round) open(ctx context.Context) *report.Error {
 	if len(r.config.Targets) > 0 {
 		r.targets = r.run.lookUp(r.config.Targets)
 		return r.readAccount(ctx)
@@ -105,7 +106,7 @@ func (r *round) open(ctx context.Context) *cluster.Error {
 }
 
 // update brings the clock and the look-ups into the facts.
-func (r *round) update(ctx context.Context) *cluster.Error {
+func (r *round) update(ctx context.Context) *report.Error {
 	f, p := &r.facts, &r.pace
 	p.Waited, p.AccountAge, p.Silence = time.Since(r.began), time.Since(r.accountRead), time.Since(r.run.lastHeard)
 	p.OutOfTime = cluster.Expired(ctx)
@@ -123,7 +124,7 @@ func (r *round) update(ctx context.Context) *cluster.Error {
 	return r.targets.Check(r.run.outlivesBadTargets)
 }
 
-func (r *round) readAccount(ctx context.Context) *cluster.Error {
+func (r *round) readAccount(ctx context.Context) *report.Error {
 	account, err := readAccount(ctx, r.config)
 	if err == nil {
 		r.facts.Account, r.accountRead = account, time.Now()
@@ -131,10 +132,10 @@ func (r *round) readAccount(ctx context.Context) *cluster.Error {
 	return err
 }
 
-func (r *round) readMembers(ctx context.Context) *cluster.Error {
+func (r *round) readMembers(ctx context.Context) *report.Error {
 	members, err := probe.ReadMembers(ctx, r.config.Agent, r.config.Pool)
 	// A denial hides every member, but leaves the Raft peers to match.
-	if err != nil && (err.Reason != cluster.CodeAccessDenied || !r.facts.HasLeader()) {
+	if err != nil && (err.Reason != report.CodeAccessDenied || !r.facts.HasLeader()) {
 		return err
 	}
 	r.facts.Members, r.accountRead = rule.NewMemberList(members, r.facts.Self, r.config.Pool), time.Now()
@@ -142,7 +143,7 @@ func (r *round) readMembers(ctx context.Context) *cluster.Error {
 	return nil
 }
 
-func (r *round) readAgain(ctx context.Context) *cluster.Error {
+func (r *round) readAgain(ctx context.Context) *report.Error {
 	if err := r.readAccount(ctx); err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/rule"
 	"github.com/consul-join/consul-join/join/internal/targets"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // run is one call of a Joiner's method, across its rounds.
@@ -60,7 +61,7 @@ func (r *run) newRound(pace rule.Pace) *round {
 
 // outcome is how a round that may join ended.
 type outcome struct {
-	report   cluster.Report
+	report   report.Report
 	raft     cluster.Raft
 	forGood  bool // another round would end the same way
 	cutShort bool // by the end of the context
@@ -74,13 +75,13 @@ func (r *run) joinIfNeeded(ctx context.Context, willRetry bool) outcome {
 		r.changed, r.mayBeAdmitted = r.changed || r.mayBeAdmitted, false
 		r.lastHeard, r.lastJoined = time.Now(), time.Now()
 	}
-	if d.Verdict.Reason != cluster.CodeNotListed {
+	if d.Verdict.Reason != report.CodeNotListed {
 		r.unlistedSince = time.Time{}
 	} else if r.unlistedSince.IsZero() {
 		r.unlistedSince = time.Now()
 	}
-	report := round.assess(ctx, round.report(d, failure))
-	return outcome{report, round.facts.Raft, verdictOf(d, failure).ForGood, cluster.Expired(ctx)}
+	result := round.assess(ctx, round.report(d, failure))
+	return outcome{result, round.facts.Raft, verdictOf(d, failure).ForGood, cluster.Expired(ctx)}
 }
 
 // reservation outlasts the 30 s for which Consul keeps a failed node's name for its old IP.
@@ -88,9 +89,9 @@ const reservation = 45 * time.Second
 
 // pause gives the wait after a round that failed. While the agent's name may be
 // reserved, it joins as often as it may, since only a join finds the name free.
-func (r *run) pause(reason cluster.Code, waits *backoff) time.Duration {
+func (r *run) pause(reason report.Code, waits *backoff) time.Duration {
 	wait := jitter(waits.next(), r.joiner.random)
-	if reason != cluster.CodeNotListed || time.Since(r.unlistedSince) > reservation {
+	if reason != report.CodeNotListed || time.Since(r.unlistedSince) > reservation {
 		return wait
 	}
 	untilRejoin := rule.RejoinSpacing - time.Since(r.joiner.lastJoin)
@@ -101,23 +102,23 @@ func (r *run) pause(reason cluster.Code, waits *backoff) time.Duration {
 }
 
 // verdictOf gives a failure the form of a verdict.
-func verdictOf(d rule.Decision, failure *cluster.Error) rule.Verdict {
+func verdictOf(d rule.Decision, failure *report.Error) rule.Verdict {
 	if failure == nil {
 		return d.Verdict
 	}
-	lasting := []cluster.Code{cluster.CodeUsage, cluster.CodeBug, cluster.CodeAgentLeft}
+	lasting := []report.Code{report.CodeUsage, report.CodeBug, report.CodeAgentLeft}
 	return rule.Verdict{Reason: failure.Reason, ForGood: slices.Contains(lasting, failure.Reason)}
 }
 
 // stamp completes a round's report with the figures of the whole run.
-func (r *run) stamp(report cluster.Report) cluster.Report {
-	report.Pool, report.Rounds, report.Changed = r.joiner.config.Pool, r.rounds, r.changed
-	report.ElapsedSeconds = cluster.SecondsSince(r.began)
-	return report
+func (r *run) stamp(result report.Report) report.Report {
+	result.Pool, result.Rounds, result.Changed = r.joiner.config.Pool, r.rounds, r.changed
+	result.ElapsedSeconds = cluster.SecondsSince(r.began)
+	return result
 }
 
-func (r *run) announce(report cluster.Report) {
+func (r *run) announce(result report.Report) {
 	if onRound := r.joiner.config.OnRound; onRound != nil {
-		onRound(r.stamp(report))
+		onRound(r.stamp(result))
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // settlingTime is how long after news a finding is followed closely, since it may well pass.
@@ -13,7 +14,7 @@ const settlingTime = 30 * time.Second
 // watcher is one call of Watch.
 type watcher struct {
 	*run
-	last  cluster.Report
+	last  report.Report
 	waits backoff
 
 	state    localState // as the last round began
@@ -25,7 +26,7 @@ type watcher struct {
 }
 
 // Watch makes rounds until ctx ends, as join.Joiner.Watch describes.
-func (j *Joiner) Watch(ctx context.Context, reload func() (*Config, error)) cluster.Report {
+func (j *Joiner) Watch(ctx context.Context, reload func() (*Config, error)) report.Report {
 	w := &watcher{run: j.newRun(ctx), waits: j.newBackoff(), lastNews: time.Now()}
 	defer w.close()
 	w.outlivesBadTargets, w.watching = true, true
@@ -39,18 +40,18 @@ func (j *Joiner) Watch(ctx context.Context, reload func() (*Config, error)) clus
 		if result.cutShort && w.rounds > 1 {
 			return w.last
 		}
-		report := &result.report
+		outcome := &result.report
 		if reloadErr != nil {
-			report.Warnings = append(report.Warnings, "the settings in use are the last good ones: "+reloadErr.Error())
+			outcome.Warnings = append(outcome.Warnings, "the settings in use are the last good ones: "+reloadErr.Error())
 		}
-		if report.Reason == cluster.CodeWouldMerge || report.Reason == cluster.CodeServersPaused {
+		if outcome.Reason == report.CodeWouldMerge || outcome.Reason == report.CodeServersPaused {
 			remedy := "SIGHUP"
 			if j.config.KeepRefusals {
 				remedy = "a restart"
 			}
-			report.Hint += "; once the old cluster is gone for good, " + remedy + " makes this process forget the refusal"
+			outcome.Hint += "; once the old cluster is gone for good, " + remedy + " makes this process forget the refusal"
 		}
-		if w.last = w.stamp(*report); result.cutShort {
+		if w.last = w.stamp(*outcome); result.cutShort {
 			return w.last
 		}
 		w.announce(w.last)
@@ -76,8 +77,8 @@ func (w *watcher) nextRound(ctx context.Context) outcome {
 	}
 	if w.quietLeft > 0 && w.state == before {
 		w.quietLeft--
-		if report, same := w.quietRound(ctx); same {
-			return outcome{report: report, cutShort: cluster.Expired(ctx)}
+		if reported, same := w.quietRound(ctx); same {
+			return outcome{report: reported, cutShort: cluster.Expired(ctx)}
 		}
 		w.lastNews = time.Now()
 		w.lookups.IgnoreTTLs()
@@ -94,15 +95,15 @@ func (w *watcher) nextRound(ctx context.Context) outcome {
 
 // denied reports whether ACLs hide the agent's local state. It would log each glance as an error.
 func (w *watcher) denied() bool {
-	return w.state.failure == cluster.CodeAccessDenied && w.last.Agent == nil
+	return w.state.failure == report.CodeAccessDenied && w.last.Agent == nil
 }
 
 // wait gives the time to the next round, should there be no news.
 func (w *watcher) wait(result outcome) time.Duration {
 	j, last := w.joiner, result.report
-	isServer := last.Agent != nil && last.Agent.Role == cluster.RoleServer
+	isServer := last.Agent != nil && last.Agent.Role == report.RoleServer
 	switch {
-	case last.Reason == cluster.CodeNotReady, last.Joined && !last.Ready && isServer: // a server asks only itself
+	case last.Reason == report.CodeNotReady, last.Joined && !last.Ready && isServer: // a server asks only itself
 		return jitter(min(w.waits.next(), j.config.Interval), j.random)
 	case !last.Joined && result.forGood:
 		return jitter(j.config.BackoffMax, j.random)

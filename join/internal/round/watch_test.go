@@ -12,13 +12,14 @@ import (
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/memcluster"
 	"github.com/consul-join/consul-join/join/internal/round"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // watching is a Watch in the background.
 type watching struct {
 	*bench
 	joiner *round.Joiner
-	latest chan cluster.Report // holds the last round
+	latest chan report.Report // holds the last round
 }
 
 func (b *bench) watch(targets ...string) watching {
@@ -26,11 +27,11 @@ func (b *bench) watch(targets ...string) watching {
 }
 
 func (b *bench) watchWith(config round.Config) watching {
-	w := watching{bench: b, latest: make(chan cluster.Report, 1)}
-	w.latest <- cluster.Report{}
-	config.OnRound = func(report cluster.Report) {
+	w := watching{bench: b, latest: make(chan report.Report, 1)}
+	w.latest <- report.Report{}
+	config.OnRound = func(result report.Report) {
 		<-w.latest
-		w.latest <- report
+		w.latest <- result
 	}
 	w.joiner = b.joiner(config)
 	ctx, cancel := context.WithCancel(b.Context())
@@ -46,16 +47,16 @@ func (b *bench) watchWith(config round.Config) watching {
 	return w
 }
 
-func (w watching) after(wait time.Duration, want cluster.Code) cluster.Report {
+func (w watching) after(wait time.Duration, want report.Code) report.Report {
 	w.Helper()
 	time.Sleep(wait)
 	synctest.Wait()
-	report := <-w.latest
-	w.latest <- report
-	if report.Reason != want {
-		w.Fatalf("at %s: got %s (%s), want %s", time.Since(w.start), report.Reason, report.Message, want)
+	result := <-w.latest
+	w.latest <- result
+	if result.Reason != want {
+		w.Fatalf("at %s: got %s (%s), want %s", time.Since(w.start), result.Reason, result.Message, want)
 	}
-	return report
+	return result
 }
 
 // 5,000 watchers must stay under 250 requests a second, and each be confirmed in every minute.
@@ -66,14 +67,14 @@ func TestAQuietHour(t *testing.T) {
 				b.client = b.world.Add(config)
 				b.name("consul.test", b.world.AddCluster(3, memcluster.Config{})...)
 				w := b.watch("consul.test")
-				w.after(5*time.Second, cluster.CodeJoined)
+				w.after(5*time.Second, report.CodeJoined)
 				start, lookups := b.client.Counts(), b.world.Lookups("consul.test")
 				for range 60 {
 					before := b.client.Counts()
-					report, after := w.after(time.Minute, cluster.CodeJoined), b.client.Counts()
+					result, after := w.after(time.Minute, report.CodeJoined), b.client.Counts()
 					asked := after.Reads > before.Reads || !config.ACLs && after.Catalog > before.Catalog
-					if !report.Confirmed || !asked {
-						b.Fatalf("in a minute the counts went from %+v to %+v; confirmed: %t", before, after, report.Confirmed)
+					if !result.Confirmed || !asked {
+						b.Fatalf("in a minute the counts went from %+v to %+v; confirmed: %t", before, after, result.Confirmed)
 					}
 				}
 				end, perSecond := b.client.Counts(), 5000.0/3600
@@ -99,12 +100,12 @@ func TestAWatcherThatWasDroppedNoticesWithinAMinute(t *testing.T) {
 			b := &bench{T: t, world: world, client: world.Add(memcluster.Config{ACLs: i%2 == 0}), start: time.Now()}
 			old := world.AddCluster(1, memcluster.Config{Name: "server"})[0]
 			w := b.watch(old.IP().String())
-			w.after(time.Minute+time.Duration(i)*3*time.Second, cluster.CodeJoined)
+			w.after(time.Minute+time.Duration(i)*3*time.Second, report.CodeJoined)
 			b.wantJoins(1)
 
 			old.Crash()
 			world.Add(memcluster.Config{Name: old.Name(), BootstrapExpect: 1, IP: old.IP()})
-			w.after(time.Minute, cluster.CodeJoined)
+			w.after(time.Minute, report.CodeJoined)
 			b.wantJoins(2)
 		})
 	}
@@ -116,16 +117,16 @@ func TestNewsFromTheAgentStartsARoundWithinASecond(t *testing.T) {
 		config := b.client.JoinConfig(dead)
 		config.Require = cluster.RequireServer
 		w := b.watchWith(config)
-		w.after(5*time.Minute, cluster.CodeNotJoined)
+		w.after(5*time.Minute, report.CodeNotJoined)
 		b.world.Connect(cluster.LAN, server, b.client)
-		w.after(time.Second, cluster.CodeJoined)
+		w.after(time.Second, report.CodeJoined)
 
-		w.after(time.Minute, cluster.CodeJoined)
+		w.after(time.Minute, report.CodeJoined)
 		for server.Crash(); len(b.client.State(cluster.LAN).Failed) == 0; {
 			time.Sleep(10 * time.Millisecond)
 		}
-		if report := w.after(time.Second, cluster.CodeNotJoined); report.Findings[1].Code != cluster.CodeNoServers {
-			b.Errorf("got %+v", report.Findings)
+		if result := w.after(time.Second, report.CodeNotJoined); result.Findings[1].Code != report.CodeNoServers {
+			b.Errorf("got %+v", result.Findings)
 		}
 	})
 }
@@ -134,9 +135,9 @@ func TestALoadBalancerIsReadOnlyNowAndThen(t *testing.T) {
 	onFakeClock(t, func(b *bench) {
 		b.world.Balance(netip.MustParseAddrPort(dead+":8301"), b.world.AddCluster(1, memcluster.Config{})[0].LANAddr())
 		w := b.watch(dead)
-		w.after(time.Minute, cluster.CodeJoined)
+		w.after(time.Minute, report.CodeJoined)
 		before := b.client.Counts().Reads
-		w.after(time.Hour, cluster.CodeJoined)
+		w.after(time.Hour, report.CodeJoined)
 		if reads := b.client.Counts().Reads - before; reads < 11 || reads > 12 {
 			b.Errorf("read the pool %d times in an hour", reads)
 		}
@@ -154,19 +155,19 @@ func TestLastGoodAddressesJudgeButAreNeverJoined(t *testing.T) {
 				old := b.world.AddCluster(1, memcluster.Config{})[0]
 				b.name("consul.test", old)
 				w := b.watch("consul.test")
-				w.after(5*time.Second, cluster.CodeJoined)
+				w.after(5*time.Second, report.CodeJoined)
 
 				b.world.SetName("consul.test", outage)
 				for range 120 { // two rounds
-					w.after(time.Second, cluster.CodeJoined)
+					w.after(time.Second, report.CodeJoined)
 				}
-				if report := w.after(0, cluster.CodeJoined); len(report.Warnings) != 1 {
-					b.Errorf("got the warnings %q", report.Warnings)
+				if result := w.after(0, report.CodeJoined); len(result.Warnings) != 1 {
+					b.Errorf("got the warnings %q", result.Warnings)
 				}
 
 				old.Crash()
 				b.world.Add(memcluster.Config{BootstrapExpect: 1, IP: old.IP()})
-				w.after(2*time.Minute, cluster.CodeUnresolved)
+				w.after(2*time.Minute, report.CodeUnresolved)
 				b.wantJoins(1)
 			})
 		})
@@ -179,15 +180,15 @@ func TestAMergeStaysRefusedUntilWake(t *testing.T) {
 		b.world.Connect(cluster.LAN, own, b.client)
 		b.name("consul.test", b.world.AddCluster(1, memcluster.Config{})...)
 		w := b.watch("consul.test")
-		w.after(time.Second, cluster.CodeWouldMerge)
+		w.after(time.Second, report.CodeWouldMerge)
 
 		own.PowerOff()
-		if report := w.after(10*time.Minute, cluster.CodeWouldMerge); report.Rounds > 80 {
-			b.Errorf("made %d rounds, which is not the slowest pace", report.Rounds)
+		if result := w.after(10*time.Minute, report.CodeWouldMerge); result.Rounds > 80 {
+			b.Errorf("made %d rounds, which is not the slowest pace", result.Rounds)
 		}
 		b.wantJoins(0)
 		w.joiner.Wake()
-		w.after(3*time.Second, cluster.CodeJoined)
+		w.after(3*time.Second, report.CodeJoined)
 	})
 }
 
@@ -197,15 +198,15 @@ func TestAProviderIsCalledSparingly(t *testing.T) {
 		server := b.world.Add(memcluster.Config{BootstrapExpect: 1, Unstarted: true})
 		b.name(provider, server)
 		w := b.watch(provider)
-		w.after(29*time.Second, cluster.CodeNotJoined)
+		w.after(29*time.Second, report.CodeNotJoined)
 		if calls := b.world.Lookups(provider); calls < 2 || calls > 3 {
 			b.Errorf("%d calls in 29 s while not joined", calls)
 		}
 
 		server.Start()
-		w.after(time.Minute, cluster.CodeJoined)
+		w.after(time.Minute, report.CodeJoined)
 		before := b.world.Lookups(provider)
-		w.after(time.Hour, cluster.CodeJoined)
+		w.after(time.Hour, report.CodeJoined)
 		if calls := b.world.Lookups(provider) - before; calls < 11 || calls > 12 {
 			b.Errorf("%d calls in an hour while joined", calls)
 		}
@@ -217,16 +218,16 @@ func TestWaitReturnsWithinASecondOfTheState(t *testing.T) {
 		servers := b.world.AddCluster(2, memcluster.Config{})
 		b.world.Connect(cluster.LAN, servers[0], b.client)
 		condition := await.Condition{Servers: 3, Leader: true}
-		if report := await.Wait(b.within(time.Minute), b.client, condition,
-			nil); report.Message != "waiting for more servers (2 of 3 servers)" {
-			b.Errorf("got %+v", report)
+		if result := await.Wait(b.within(time.Minute), b.client, condition,
+			nil); result.Message != "waiting for more servers (2 of 3 servers)" {
+			b.Errorf("got %+v", result)
 		}
 
 		time.AfterFunc(time.Minute, func() {
 			b.world.Connect(cluster.LAN, servers[0], b.world.Add(memcluster.Config{Server: true}))
 		})
-		if report := await.Wait(b.within(time.Hour), b.client, condition, nil); report.Err() != nil {
-			b.Errorf("got %+v", report)
+		if result := await.Wait(b.within(time.Hour), b.client, condition, nil); result.Err() != nil {
+			b.Errorf("got %+v", result)
 		}
 		b.wantTook(2*time.Minute, 2*time.Minute+time.Second)
 		b.wantJoins(0)

@@ -6,18 +6,19 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/judge"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // Step 3: what each address is.
 
 // Judgement is what the rule makes of one address.
 type Judgement struct {
-	State      cluster.State
-	Reason     cluster.Code
+	State      report.State
+	Reason     report.Code
 	Member     *cluster.Member // the entry of the agent's own list that the address matches
 	Peer       bool            // it matches a Raft peer
 	Culprit    *cluster.Member // the node behind a refusal
-	Cause      *cluster.Error  // where the words came from a dial, a read or the agent
+	Cause      *report.Error   // where the words came from a dial, a read or the agent
 	Remembered bool            // the refusal is from an earlier round
 
 	Entry judge.Entry    // where the judge was asked
@@ -37,7 +38,7 @@ func (j Judgement) needsEvidence() bool { return len(j.ask)+len(j.look) > 0 }
 
 // Outside reports whether the address is neither the agent nor a way to another alive member.
 func (j Judgement) Outside() bool {
-	return j.State != cluster.StateSelf && j.State != cluster.StateMember && j.State != cluster.StateAlias
+	return j.State != report.StateSelf && j.State != report.StateMember && j.State != report.StateAlias
 }
 
 func (f *Facts) judgeAddresses() []Judgement {
@@ -46,11 +47,11 @@ func (f *Facts) judgeAddresses() []Judgement {
 	conflict := false
 	for i, a := range f.Addresses {
 		judged[i] = f.judgeAddress(a)
-		conflict = conflict || judged[i].Reason == cluster.CodeNameConflict || judged[i].Reason == cluster.CodeNodeIDConflict
+		conflict = conflict || judged[i].Reason == report.CodeNameConflict || judged[i].Reason == report.CodeNodeIDConflict
 	}
 	for i, a := range f.Addresses {
-		if conflict && judged[i].State == cluster.StateJoinable && !f.Seen[a.AddrPort].Readable() {
-			judged[i].State = cluster.StateWaiting
+		if conflict && judged[i].State == report.StateJoinable && !f.Seen[a.AddrPort].Readable() {
+			judged[i].State = report.StateWaiting
 		}
 	}
 	return judged
@@ -58,28 +59,28 @@ func (f *Facts) judgeAddresses() []Judgement {
 
 func (f *Facts) judgeAddress(a cluster.Address) Judgement {
 	if f.isSelf(a.AddrPort) {
-		return Judgement{State: cluster.StateSelf}
+		return Judgement{State: report.StateSelf}
 	}
 	member := f.matchingMember(a)
 	if member != nil && member.Alive() {
 		if f.Pool == cluster.WAN && member.Datacenter == f.Self.Datacenter {
-			return Judgement{State: cluster.StateSelf, Member: member}
+			return Judgement{State: report.StateSelf, Member: member}
 		}
-		return Judgement{State: cluster.StateMember, Member: member}
+		return Judgement{State: report.StateMember, Member: member}
 	}
 
 	// Serf can show a running member as leaving for good. Without the key, its open port has to do.
 	if s := f.Seen[a.AddrPort]; member != nil && member.Status == cluster.StatusLeaving && s != nil && (f.listsAgent(s) || s.Outcome == cluster.LookKeyless) {
-		return Judgement{State: cluster.StateMember, Member: member}
+		return Judgement{State: report.StateMember, Member: member}
 	}
 
 	j := f.sort(a)
 	j.Member, j.Peer = member, f.matchesPeer(a)
-	if j.Peer && j.State == cluster.StateUnchecked {
-		j.State = cluster.StatePeer
+	if j.Peer && j.State == report.StateUnchecked {
+		j.State = report.StatePeer
 	}
-	if a.Stale && (j.State == cluster.StateJoinable || j.State == cluster.StateRefused || j.needsEvidence()) {
-		j = Judgement{State: cluster.StateWaiting, Reason: cluster.CodeStale, Member: j.Member, Peer: j.Peer}
+	if a.Stale && (j.State == report.StateJoinable || j.State == report.StateRefused || j.needsEvidence()) {
+		j = Judgement{State: report.StateWaiting, Reason: report.CodeStale, Member: j.Member, Peer: j.Peer}
 	}
 	return j
 }
@@ -90,9 +91,9 @@ func (f *Facts) sort(a cluster.Address) Judgement {
 	// The agent may have begun to deny the token since the look was made.
 	if s == nil || f.Members == nil || f.Self == nil {
 		if _, known := f.Memory.aliases[a.AddrPort]; known && f.HasLeader() {
-			return Judgement{State: cluster.StateAlias}
+			return Judgement{State: report.StateAlias}
 		}
-		return Judgement{State: cluster.StateUnchecked}
+		return Judgement{State: report.StateUnchecked}
 	}
 
 	if !s.Readable() {
@@ -103,14 +104,14 @@ func (f *Facts) sort(a cluster.Address) Judgement {
 	if first.ownCluster() {
 		j.Entry = first.Entry
 	}
-	j.isOption = first.isOption && j.State != cluster.StateRefused // a failed join does not make the next cluster the best
+	j.isOption = first.isOption && j.State != report.StateRefused // a failed join does not make the next cluster the best
 	return j
 }
 
 // afterJoins holds back an address that this process has refused or tried before.
 func (f *Facts) afterJoins(a cluster.Address, j Judgement) Judgement {
-	stalled := j.Reason == cluster.CodeNoAnswer
-	if j.State != cluster.StateJoinable && j.State != cluster.StateUnreachable && !j.needsEvidence() && !stalled {
+	stalled := j.Reason == report.CodeNoAnswer
+	if j.State != report.StateJoinable && j.State != report.StateUnreachable && !j.needsEvidence() && !stalled {
 		return j
 	}
 	result, tried := f.Joins[a.AddrPort]
@@ -120,15 +121,15 @@ func (f *Facts) afterJoins(a cluster.Address, j Judgement) Judgement {
 	}
 	switch {
 	case f.Memory.merges[a.AddrPort] && !f.AllowMerge && !j.ownCluster() && (len(j.ask) == 0 || !f.HasLeader()):
-		return Judgement{State: cluster.StateRefused, Reason: cluster.CodeWouldMerge, Remembered: true}
-	case cause != nil && cluster.KindOf(cause.Reason) == cluster.Refused:
-		return Judgement{State: cluster.StateRefused, Reason: cause.Reason, Cause: cause}
+		return Judgement{State: report.StateRefused, Reason: report.CodeWouldMerge, Remembered: true}
+	case cause != nil && report.KindOf(cause.Reason) == report.Refused:
+		return Judgement{State: report.StateRefused, Reason: cause.Reason, Cause: cause}
 	case cause != nil:
-		return Judgement{State: cluster.StateUnreachable, Reason: cluster.CodeJoinFailed, Cause: cause}
+		return Judgement{State: report.StateUnreachable, Reason: report.CodeJoinFailed, Cause: cause}
 	case tried:
-		return Judgement{State: cluster.StateWaiting}
-	case j.State == cluster.StateJoinable && f.Pool == cluster.LAN && f.awaitsPeerage():
-		return Judgement{State: cluster.StateWaiting, Reason: cluster.CodeUnsure}
+		return Judgement{State: report.StateWaiting}
+	case j.State == report.StateJoinable && f.Pool == cluster.LAN && f.awaitsPeerage():
+		return Judgement{State: report.StateWaiting, Reason: report.CodeUnsure}
 	}
 	return j
 }
@@ -144,17 +145,17 @@ func (f *Facts) sortByPool(a cluster.Address, s *Seen) Judgement {
 	refusal, refused := f.obstacle(s)
 	switch {
 	case f.listsAgent(s) && s.Alive == 1:
-		return Judgement{State: cluster.StateWayBack}
+		return Judgement{State: report.StateWayBack}
 	case f.listsAgent(s) && f.knowsPool(s):
-		return Judgement{State: cluster.StateAlias}
+		return Judgement{State: report.StateAlias}
 	case refused:
 		return refusal
 	case f.Pool == cluster.WAN && s.OtherDatacenter == "":
-		return Judgement{State: cluster.StateWayBack} // Consul adds its own datacenter by itself
+		return Judgement{State: report.StateWayBack} // Consul adds its own datacenter by itself
 	case f.HasLeader() && f.knowsPool(s):
-		return Judgement{State: cluster.StateAlias} // whether the cluster lists the agent is for step 4
+		return Judgement{State: report.StateAlias} // whether the cluster lists the agent is for step 4
 	case f.NewsSpreading && f.knowsPool(s):
-		return Judgement{State: cluster.StateWaiting} // the news of that join is still spreading
+		return Judgement{State: report.StateWaiting} // the news of that join is still spreading
 	}
 	return f.relate(a, s)
 }
@@ -162,33 +163,33 @@ func (f *Facts) sortByPool(a cluster.Address, s *Seen) Judgement {
 // obstacle finds what bars a pool to the agent, whatever their logs are.
 func (f *Facts) obstacle(s *Seen) (refusal Judgement, refused bool) {
 	reason, culprit := s.Obstacle(f.Self, f.Pool)
-	return Judgement{State: cluster.StateRefused, Reason: reason, Culprit: culprit}, reason != ""
+	return Judgement{State: report.StateRefused, Reason: reason, Culprit: culprit}, reason != ""
 }
 
 // sortUnread places an address whose pool could not be read.
 func (f *Facts) sortUnread(a cluster.Address, s *Seen) Judgement {
 	switch {
 	case f.Memory.enteredUnread[a.AddrPort] && len(f.Members.Servers) > 0:
-		return Judgement{State: cluster.StateAlias}
+		return Judgement{State: report.StateAlias}
 	case s.Outcome == cluster.LookUnreached:
-		return Judgement{State: cluster.StateUnreachable, Reason: s.Failure.Reason, Cause: s.Failure}
-	case s.Failure != nil && s.Failure.Reason == cluster.CodeNotGossipPort:
-		return Judgement{State: cluster.StateRefused, Reason: cluster.CodeNotGossipPort, Cause: s.Failure}
+		return Judgement{State: report.StateUnreachable, Reason: s.Failure.Reason, Cause: s.Failure}
+	case s.Failure != nil && s.Failure.Reason == report.CodeNotGossipPort:
+		return Judgement{State: report.StateRefused, Reason: report.CodeNotGossipPort, Cause: s.Failure}
 	case s.Outcome == cluster.LookOtherKey && f.HasAgentsKeys:
-		return Judgement{State: cluster.StateRefused, Reason: cluster.CodeWrongGossipKey, Cause: s.Failure}
+		return Judgement{State: report.StateRefused, Reason: report.CodeWrongGossipKey, Cause: s.Failure}
 	case f.onOtherPoolsPort(a):
-		return Judgement{State: cluster.StateRefused, Reason: cluster.CodeWrongPool}
-	case s.Failure != nil && s.Failure.Reason == cluster.CodeDialFailed: // it hung up, and would on the agent too
-		return Judgement{State: cluster.StateUnreachable, Reason: s.Failure.Reason, Cause: s.Failure}
+		return Judgement{State: report.StateRefused, Reason: report.CodeWrongPool}
+	case s.Failure != nil && s.Failure.Reason == report.CodeDialFailed: // it hung up, and would on the agent too
+		return Judgement{State: report.StateUnreachable, Reason: s.Failure.Reason, Cause: s.Failure}
 	case f.Pool == cluster.WAN && f.anyServerCounts():
-		return Judgement{State: cluster.StateWaiting} // or every run would join it again
+		return Judgement{State: report.StateWaiting} // or every run would join it again
 	}
 	j := f.relate(a, s)
 	switch {
-	case (j.State == cluster.StateJoinable || j.Entry == judge.Stranger) && s.Outcome == cluster.LookStalled:
-		return Judgement{State: cluster.StateWaiting, Reason: cluster.CodeNoAnswer} // a stall is no answer
-	case j.Reason == cluster.CodeUnconfirmed && f.HasLeader() && f.isRaftPeerIP(a.Addr()) && f.matchingMember(a) != nil:
-		return Judgement{State: cluster.StateWaiting} // a dead peer, without which the cluster works
+	case (j.State == report.StateJoinable || j.Entry == judge.Stranger) && s.Outcome == cluster.LookStalled:
+		return Judgement{State: report.StateWaiting, Reason: report.CodeNoAnswer} // a stall is no answer
+	case j.Reason == report.CodeUnconfirmed && f.HasLeader() && f.isRaftPeerIP(a.Addr()) && f.matchingMember(a) != nil:
+		return Judgement{State: report.StateWaiting} // a dead peer, without which the cluster works
 	}
 	return j
 }

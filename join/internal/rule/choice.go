@@ -7,6 +7,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/judge"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // Step 2, for a side with nothing to lose that may join several pools.
@@ -40,7 +41,7 @@ func (f *Facts) choose(judged []Judgement) (c choice) {
 		ask = append(ask, judge.Unasked(o.view)...)
 	}
 	if len(options) > 1 && len(ask) > 0 {
-		judged[options[0].addresses[0]] = Judgement{State: cluster.StateWaiting, ask: ask}
+		judged[options[0].addresses[0]] = Judgement{State: report.StateWaiting, ask: ask}
 		return c
 	}
 	clusters := judge.Clusters(options)
@@ -65,14 +66,14 @@ func (f *Facts) choose(judged []Judgement) (c choice) {
 	c.lead = votes[0] - slices.Max(votes[1:])
 	for i := range judged {
 		switch j := &judged[i]; {
-		case j.State != cluster.StateJoinable:
+		case j.State != report.StateJoinable:
 		case tied > 0:
-			j.State, j.Reason, j.Rival = cluster.StateRefused, cluster.CodeSplitBrain, chosen
+			j.State, j.Reason, j.Rival = report.StateRefused, report.CodeSplitBrain, chosen
 			if j.rank == len(clusters) {
 				j.Rival = c.rival
 			}
 		case j.rank != len(clusters):
-			j.State, j.Rival = cluster.StateWaiting, chosen
+			j.State, j.Rival = report.StateWaiting, chosen
 		}
 	}
 	return c
@@ -87,8 +88,8 @@ func (f *Facts) holdForOwnServers(judged []Judgement) bool {
 			continue
 		}
 		for n := range judged {
-			if j := &judged[n]; j.State == cluster.StateJoinable && !j.ownCluster() && j.isOption {
-				j.State, j.Rival = cluster.StateWaiting, addr
+			if j := &judged[n]; j.State == report.StateJoinable && !j.ownCluster() && j.isOption {
+				j.State, j.Rival = report.StateWaiting, addr
 			}
 		}
 		return true

@@ -16,6 +16,7 @@ import (
 	"net/netip"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // Facts are all that a round knows so far.
@@ -46,9 +47,9 @@ type Facts struct {
 
 // Account is what the agent says of itself and its side.
 type Account struct {
-	Self     *cluster.Self  // nil when the agent denied it
-	Denial   *cluster.Error // why Self is nil
-	Raft     cluster.Raft   // zero on the WAN, where leader and peers play no part
+	Self     *cluster.Self // nil when the agent denied it
+	Denial   *report.Error // why Self is nil
+	Raft     cluster.Raft  // zero on the WAN, where leader and peers play no part
 	RaftErr  error
 	Members  *MemberList  // nil until the plan asks for it
 	LocalIPs []netip.Addr // of this host's interfaces
@@ -76,6 +77,6 @@ const (
 
 // JoinResult is the agent's answer to one join.
 type JoinResult struct {
-	Failure *cluster.Error // nil for a success
-	Unread  bool           // the pool there could not be read first
+	Failure *report.Error // nil for a success
+	Unread  bool          // the pool there could not be read first
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/judge"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // Step 4, second half: whether the cluster lists the agent.
@@ -105,11 +106,11 @@ func (f *Facts) rejoin(witness netip.AddrPort) Judgement {
 	var j Judgement
 	switch {
 	case s == nil:
-		return Judgement{State: cluster.StateUnchecked}
+		return Judgement{State: report.StateUnchecked}
 	case s.wantsKey():
 		j = f.relate(a, s)
 	case !s.Readable():
-		return Judgement{State: cluster.StateUnreachable, Reason: s.Failure.Reason, Cause: s.Failure}
+		return Judgement{State: report.StateUnreachable, Reason: s.Failure.Reason, Cause: s.Failure}
 	default:
 		var refused bool
 		if j, refused = f.obstacle(s); !refused {
@@ -118,7 +119,7 @@ func (f *Facts) rejoin(witness netip.AddrPort) Judgement {
 	}
 	// An address alone is no reason to join while the targets vouch for none.
 	if !j.ownCluster() && !slices.ContainsFunc(f.Addresses, func(a cluster.Address) bool { return !a.Stale }) {
-		return Judgement{State: cluster.StateWaiting, Reason: cluster.CodeStale}
+		return Judgement{State: report.StateWaiting, Reason: report.CodeStale}
 	}
 	return f.afterJoins(a, j)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/judge"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 const (
@@ -56,7 +57,7 @@ type confirmation struct {
 }
 
 type refusal struct {
-	cause *cluster.Error
+	cause *report.Error
 	at    time.Time
 }
 
@@ -83,7 +84,7 @@ func (m *Memory) Learn(f *Facts, d Decision, now time.Time) {
 		switch cause := result.Failure; {
 		case cause == nil && result.Unread:
 			m.enteredUnread[addr] = true
-		case cause != nil && cluster.RefusedForGood(cause.Reason):
+		case cause != nil && report.RefusedForGood(cause.Reason):
 			m.refusals[addr] = refusal{cause: cause, at: now}
 		}
 	}
@@ -91,17 +92,17 @@ func (m *Memory) Learn(f *Facts, d Decision, now time.Time) {
 	for i, j := range d.Judged {
 		addr := f.Addresses[i].AddrPort
 		switch {
-		case j.State == cluster.StateAlias:
+		case j.State == report.StateAlias:
 			m.forget(addr)
 			if s := f.Seen[addr]; s != nil && s.Readable() {
 				m.aliases[addr] = now
 			}
-		case j.State == cluster.StateMember || j.State == cluster.StatePeer && f.HasLeader():
+		case j.State == report.StateMember || j.State == report.StatePeer && f.HasLeader():
 			m.forget(addr)
 			delete(m.enteredUnread, addr)
-		case j.Reason == cluster.CodeWouldMerge && f.HasLeader() && (len(f.Seen[addr].Servers) > 0 || !f.Seen[addr].Readable()):
+		case j.Reason == report.CodeWouldMerge && f.HasLeader() && (len(f.Seen[addr].Servers) > 0 || !f.Seen[addr].Readable()):
 			m.merges[addr] = true
-		case (j.State == cluster.StateUnchecked || j.Reason == cluster.CodeUnconfirmed) && listedWithCluster:
+		case (j.State == report.StateUnchecked || j.Reason == report.CodeUnconfirmed) && listedWithCluster:
 			m.listedBeside[addr] = true
 		}
 	}
@@ -125,7 +126,7 @@ func (m *Memory) learnOfLooks(f *Facts, now time.Time) {
 	}
 	for addr, answer := range f.Asked {
 		if answer.Outcome == cluster.RPCFailedTLS {
-			m.closedServers[addr] = refusal{cause: cluster.Fail(cluster.CodeTLSFailed, "%s", answer.Cause), at: now}
+			m.closedServers[addr] = refusal{cause: report.Fail(report.CodeTLSFailed, "%s", answer.Cause), at: now}
 		}
 	}
 }

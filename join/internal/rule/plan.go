@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // Step 5: what to do next.
@@ -89,7 +90,7 @@ func Decide(f *Facts, pace Pace) Decision {
 		d = p.beforeJoining(d)
 	}
 	// A refusal beside a leader is remembered, so that leader must not be from before a slow look-up.
-	if d.Step == Conclude && counts.Refusal == cluster.CodeWouldMerge && f.HasLeader() &&
+	if d.Step == Conclude && counts.Refusal == report.CodeWouldMerge && f.HasLeader() &&
 		pace.AccountAge > lookShelfLife && !pace.OutOfTime {
 		d = Decision{Step: ReadAgain}
 	}
@@ -103,7 +104,7 @@ func Decide(f *Facts, pace Pace) Decision {
 // DecideThoroughly puts off the verdict until every target is resolved and every address seen.
 func DecideThoroughly(f *Facts, pace Pace) Decision {
 	d := Decide(f, pace)
-	if d.Step == ReadMembers || pace.OutOfTime || f.Self == nil || d.Verdict.Reason == cluster.CodeWANUnavailable {
+	if d.Step == ReadMembers || pace.OutOfTime || f.Self == nil || d.Verdict.Reason == report.CodeWANUnavailable {
 		return d
 	}
 	if f.Members == nil {
@@ -131,11 +132,11 @@ func DecideThoroughly(f *Facts, pace Pace) Decision {
 func (p planner) beforeJoining(d Decision) Decision {
 	switch lookedAt, looked := p.LookedAt[d.Target]; {
 	case p.Self.In(p.Pool).ViaMeshGateways:
-		d.Step, d.Verdict = Conclude, Verdict{Reason: cluster.CodeWANUnavailable, ForGood: true}
+		d.Step, d.Verdict = Conclude, Verdict{Reason: report.CodeWANUnavailable, ForGood: true}
 	case !p.MayJoin:
-		d.Step, d.Verdict.Reason = Conclude, cmp.Or(d.Verdict.Reason, cluster.CodeJoinNeeded)
+		d.Step, d.Verdict.Reason = Conclude, cmp.Or(d.Verdict.Reason, report.CodeJoinNeeded)
 	case p.OutOfTime:
-		d.Step, d.Verdict.Reason = Conclude, cluster.CodeNotJoined
+		d.Step, d.Verdict.Reason = Conclude, report.CodeNotJoined
 	case looked && p.Waited-lookedAt > lookShelfLife && !p.Renewed[d.Target]:
 		d.Step = LookAgain
 	case p.AccountAge > accountLifetime:
@@ -156,16 +157,16 @@ func (p planner) patience() time.Duration {
 
 func (p planner) next(judged []Judgement, t Counts) Decision {
 	if refusal, refused := p.beforeAnyDial(); refused {
-		return concluded(Verdict{Reason: refusal, ForGood: cluster.RefusedForGood(refusal)})
+		return concluded(Verdict{Reason: refusal, ForGood: report.RefusedForGood(refusal)})
 	}
 
 	// A leader and a match.
 	if p.HasLeader() && p.hasMatch(t) && p.meetsRequirement(t) {
-		return p.confirm(Verdict{Reason: cluster.CodeJoined, Basis: ByMatch}, judged)
+		return p.confirm(Verdict{Reason: report.CodeJoined, Basis: ByMatch}, judged)
 	}
 
 	if len(p.Addresses) == 0 && p.Require != cluster.RequireServer {
-		return p.onceResolved(Verdict{Reason: cluster.CodeUnresolved})
+		return p.onceResolved(Verdict{Reason: report.CodeUnresolved})
 	}
 	if p.Members == nil {
 		if p.HasLeader() && p.Resolving > 0 && p.Waited < lookupHeadStart && !p.OutOfTime {
@@ -174,10 +175,10 @@ func (p planner) next(judged []Judgement, t Counts) Decision {
 		return Decision{Step: ReadMembers}
 	}
 	if p.Self == nil {
-		return p.onceResolved(Verdict{Reason: cluster.CodeAccessDenied})
+		return p.onceResolved(Verdict{Reason: report.CodeAccessDenied})
 	}
 	if p.Members.Filtered && t.Outside > 0 && (p.HasLeader() || p.Pool == cluster.WAN) {
-		return p.onceResolved(Verdict{Reason: cluster.CodeMembersFiltered})
+		return p.onceResolved(Verdict{Reason: report.CodeMembersFiltered})
 	}
 
 	// Look at the outside addresses, and join one that is joinable.
@@ -188,7 +189,7 @@ func (p planner) next(judged []Judgement, t Counts) Decision {
 	// Nothing is left to join.
 	v := p.judge(t, p.AllowAlone && !p.OutOfTime)
 	if v.Joined() && !p.WillRetry && !p.Unsure() && (len(p.unseen(judged)) > 0 || slices.ContainsFunc(judged, Judgement.needsEvidence)) {
-		v = Verdict{Reason: cluster.CodeNotJoined} // time ran out, and a join may yet be needed
+		v = Verdict{Reason: report.CodeNotJoined} // time ran out, and a join may yet be needed
 	}
 	if !v.Joined() {
 		if d, due := p.blindJoin(judged); due {
@@ -210,7 +211,7 @@ func (p planner) onceResolved(v Verdict) Decision {
 	if p.Resolving == 0 || p.OutOfTime {
 		return concluded(v)
 	}
-	worthRetrying := v.Reason == cluster.CodeNotJoined || v.Reason == cluster.CodeUnsure || v.Reason == cluster.CodeUnresolved && p.Incomplete > p.Resolving
+	worthRetrying := v.Reason == report.CodeNotJoined || v.Reason == report.CodeUnsure || v.Reason == report.CodeUnresolved && p.Incomplete > p.Resolving
 	if p.Waited >= LookupPatience && (v.Basis == ByMatch || p.WillRetry && worthRetrying) {
 		return concluded(v)
 	}

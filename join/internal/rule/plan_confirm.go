@@ -4,7 +4,7 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // Step 5, for an agent that is joined in its own view.
@@ -69,7 +69,7 @@ func (p planner) confirm(v Verdict, judged []Judgement) Decision {
 	}
 	if l.Standing == StandingUnknown && p.OutOfTime && !p.WillRetry && p.Seen[l.Witness] == nil {
 		// Given the time, ensure might hear a no and join.
-		return Decision{Verdict: Verdict{Reason: cluster.CodeNotJoined}, Listing: Listing{CutShort: true}}
+		return Decision{Verdict: Verdict{Reason: report.CodeNotJoined}, Listing: Listing{CutShort: true}}
 	}
 	return p.afterListing(v, l)
 }
@@ -85,18 +85,18 @@ func (p planner) askAgain(l Listing) Decision {
 func (p planner) afterListing(v Verdict, l Listing) Decision {
 	switch l.Standing {
 	case NameTaken:
-		return Decision{Verdict: Verdict{Reason: cluster.CodeNameConflict}, Listing: l}
+		return Decision{Verdict: Verdict{Reason: report.CodeNameConflict}, Listing: l}
 	case NotListed:
 	default:
 		return Decision{Verdict: v, Listing: l}
 	}
 	l.Rejoin = p.rejoin(l.Witness)
-	d := Decision{Verdict: Verdict{Reason: cluster.CodeNotListed}, Listing: l}
+	d := Decision{Verdict: Verdict{Reason: report.CodeNotListed}, Listing: l}
 	switch {
 	case p.OutOfTime:
 	case l.Rejoin.needsEvidence():
 		return gathering(l.Rejoin)
-	case l.Rejoin.State == cluster.StateJoinable && p.SinceJoin >= RejoinSpacing:
+	case l.Rejoin.State == report.StateJoinable && p.SinceJoin >= RejoinSpacing:
 		d.Step, d.Target = Join, l.Witness
 	}
 	return d

@@ -8,6 +8,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/judge"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // Step 5, for the addresses outside the agent's pool.
@@ -127,7 +128,7 @@ func (p planner) unseen(judged []Judgement) []netip.AddrPort {
 func (p planner) bestCandidate(judged []Judgement) int {
 	best, bestWorth := -1, []int(nil)
 	for i, j := range judged {
-		if j.State != cluster.StateJoinable && !j.needsEvidence() {
+		if j.State != report.StateJoinable && !j.needsEvidence() {
 			continue
 		}
 		addr := p.Addresses[i].AddrPort
@@ -175,7 +176,7 @@ func (p planner) blindJoin(judged []Judgement) (Decision, bool) {
 		}
 	}
 	for i, a := range p.Addresses {
-		silent := judged[i].State == cluster.StateUnreachable && judged[i].Reason != cluster.CodeConnectionRefused
+		silent := judged[i].State == report.StateUnreachable && judged[i].Reason != report.CodeConnectionRefused
 		if silent && !a.Stale && !p.onOtherPoolsPort(a) && !p.Memory.listedBeside[a.AddrPort] {
 			return Decision{Step: Join, Target: a.AddrPort}, true
 		}

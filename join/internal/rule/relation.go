@@ -5,6 +5,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/judge"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // Step 2: what the judge makes of a pool, and so whether it may be joined.
@@ -25,7 +26,7 @@ func (f *Facts) knowsPool(s *Seen) bool {
 // relate says whether a pool may be joined, be it read or not.
 func (f *Facts) relate(a cluster.Address, s *Seen) Judgement {
 	if f.Pool == cluster.WAN || f.AllowMerge {
-		return Judgement{State: cluster.StateJoinable}
+		return Judgement{State: report.StateJoinable}
 	}
 	own, pool := f.ownView(s.members), f.poolView(s)
 	if !s.Readable() {
@@ -36,12 +37,12 @@ func (f *Facts) relate(a cluster.Address, s *Seen) Judgement {
 		_, asked := f.AnswerOf(cluster.RPCAddr(&server))
 		return asked
 	})
-	j := Judgement{State: cluster.StateRefused, Entry: entry}
+	j := Judgement{State: report.StateRefused, Entry: entry}
 	switch {
 	case entry != judge.OwnCluster && f.isAboutToShow(own):
-		return Judgement{State: cluster.StateWaiting, Reason: cluster.CodeUnsure}
+		return Judgement{State: report.StateWaiting, Reason: report.CodeUnsure}
 	case len(ask) > 0:
-		return Judgement{State: cluster.StateWaiting, ask: ask}
+		return Judgement{State: report.StateWaiting, ask: ask}
 	case entry == judge.Replacement, entry == judge.Stranger:
 		if held, isHeld := f.awaitsFormerServers(a, s); isHeld {
 			return held
@@ -49,13 +50,13 @@ func (f *Facts) relate(a cluster.Address, s *Seen) Judgement {
 	}
 	switch entry {
 	case judge.OwnCluster, judge.Harmless, judge.Replacement:
-		j.State = cluster.StateJoinable
+		j.State = report.StateJoinable
 		j.isOption = s.Readable() && (entry == judge.Replacement || judge.LogOf(own).NothingToLose())
 	case judge.TwoClusters:
-		j.Reason = cluster.CodeWouldMerge
+		j.Reason = report.CodeWouldMerge
 	case judge.NoCluster:
 		// Without a leader, ensure waits for new servers and lost clients to come by themselves.
-		j.Reason, j.mayPass = cluster.CodeWouldMerge, !f.HasLeader()
+		j.Reason, j.mayPass = report.CodeWouldMerge, !f.HasLeader()
 	default:
 		return f.unconfirmed(entry)
 	}
@@ -85,7 +86,7 @@ func (f *Facts) awaitsFormerServers(a cluster.Address, s *Seen) (j Judgement, aw
 	case !s.Readable():
 		return j, false
 	}
-	j.State = cluster.StateWaiting
+	j.State = report.StateWaiting
 	failed := cluster.MembersWhere(f.Members.allServers, func(m *cluster.Member) bool {
 		return m.Status == cluster.StatusFailed
 	})
@@ -96,9 +97,9 @@ func (f *Facts) awaitsFormerServers(a cluster.Address, s *Seen) (j Judgement, aw
 			continue
 		}
 		back := there.Host != nil && there.Host.Name == server.Name && there.Host.ID == server.ID
-		silent := there.Outcome == cluster.LookUnreached && there.Failure.Reason != cluster.CodeConnectionRefused
+		silent := there.Outcome == cluster.LookUnreached && there.Failure.Reason != report.CodeConnectionRefused
 		if there.Outcome == cluster.LookStalled || back || silent && f.Memory.listedBeside[a.AddrPort] {
-			return Judgement{State: cluster.StateRefused, Reason: cluster.CodeServersPaused, Culprit: &server}, true
+			return Judgement{State: report.StateRefused, Reason: report.CodeServersPaused, Culprit: &server}, true
 		}
 	}
 	return j, len(j.look) > 0
@@ -108,5 +109,5 @@ func (f *Facts) awaitsFormerServers(a cluster.Address, s *Seen) (j Judgement, aw
 // come, and a leader that is alone in gossip is joined by its followers.
 func (f *Facts) unconfirmed(why judge.Entry) Judgement {
 	mayPass := !f.HasLeader() || f.Isolated()
-	return Judgement{State: cluster.StateRefused, Reason: cluster.CodeUnconfirmed, Entry: why, mayPass: mayPass}
+	return Judgement{State: report.StateRefused, Reason: report.CodeUnconfirmed, Entry: why, mayPass: mayPass}
 }

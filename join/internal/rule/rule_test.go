@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 func TestALeaderAndAMatchEndTheRound(t *testing.T) {
@@ -96,7 +97,7 @@ func TestWhichAddressIsJoinedFirst(t *testing.T) {
 		{"a client does not bring new servers together early", agent(client(7), server(2)).targets(1, 2, 3).shows(3, server(3)), "look 1"},
 		{"each address once a round", lone().targets(1).shows(1, server(1)).
 			and(func(s *scene) {
-				s.Joins[s.at(1)] = JoinResult{Failure: &cluster.Error{Reason: cluster.CodeJoinFailed}}
+				s.Joins[s.at(1)] = JoinResult{Failure: &report.Error{Reason: report.CodeJoinFailed}}
 			}), "not_joined"},
 		{"a stale address never", lone().targets(1).shows(1, server(1)).and(func(s *scene) { s.Addresses[0].Stale = true }), "unresolved"},
 		{"a silent one after 15 s", lone().targets(1).sees(1, silent).and(quiet), "join 1"},

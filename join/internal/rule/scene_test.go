@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // A scene is an observation written as a few lines. Nodes are named by the
@@ -24,11 +25,11 @@ func ip(n int) netip.Addr           { return netip.AddrFrom4([4]byte{192, 0, 2, 
 func gossipAt(n int) netip.AddrPort { return netip.AddrPortFrom(ip(n), 8301) }
 
 func client(n int) cluster.Member {
-	return cluster.Member{Name: fmt.Sprint("n", n), ID: fmt.Sprint("id", n), Datacenter: "dc1", Addr: gossipAt(n), Status: cluster.StatusAlive, Role: cluster.RoleClient}
+	return cluster.Member{Name: fmt.Sprint("n", n), ID: fmt.Sprint("id", n), Datacenter: "dc1", Addr: gossipAt(n), Status: cluster.StatusAlive, Role: report.RoleClient}
 }
 
 func server(n int) cluster.Member {
-	return with(client(n), func(m *cluster.Member) { m.Role, m.Expect, m.RPCPort, m.WANPort = cluster.RoleServer, 3, 8300, 8302 })
+	return with(client(n), func(m *cluster.Member) { m.Role, m.Expect, m.RPCPort, m.WANPort = report.RoleServer, 3, 8300, 8302 })
 }
 
 func wanServer(n int, datacenter string) cluster.Member {
@@ -108,10 +109,10 @@ func (s *scene) and(change func(*scene)) *scene {
 }
 
 var (
-	closed   = &Seen{Outcome: cluster.LookUnreached, Failure: &cluster.Error{Reason: cluster.CodeConnectionRefused}}
-	silent   = &Seen{Outcome: cluster.LookUnreached, Failure: &cluster.Error{Reason: cluster.CodeNoAnswer}}
-	stalled  = &Seen{Outcome: cluster.LookStalled, Failure: &cluster.Error{Reason: cluster.CodeUnconfirmed}}
-	otherKey = &Seen{Outcome: cluster.LookOtherKey, Failure: &cluster.Error{Reason: cluster.CodeWrongGossipKey}}
+	closed   = &Seen{Outcome: cluster.LookUnreached, Failure: &report.Error{Reason: report.CodeConnectionRefused}}
+	silent   = &Seen{Outcome: cluster.LookUnreached, Failure: &report.Error{Reason: report.CodeNoAnswer}}
+	stalled  = &Seen{Outcome: cluster.LookStalled, Failure: &report.Error{Reason: report.CodeUnconfirmed}}
+	otherKey = &Seen{Outcome: cluster.LookOtherKey, Failure: &report.Error{Reason: report.CodeWrongGossipKey}}
 	locked   = &Seen{Outcome: cluster.LookKeyless}
 )
 

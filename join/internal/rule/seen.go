@@ -7,13 +7,14 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/judge"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // Seen is what a look at one address showed. It is a digest, so that many
 // looks at a large pool stay small.
 type Seen struct {
 	Outcome cluster.LookOutcome
-	Failure *cluster.Error
+	Failure *report.Error
 	limit   time.Duration // that the read had
 
 	judge.Sight

@@ -8,6 +8,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/judge"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // Step 1: this side and each pool, as the judge takes them.
@@ -69,7 +70,7 @@ func (f *Facts) poolView(s *Seen) cluster.View {
 // knows its own Raft can still ask whoever is at the address on the RPC port.
 func (f *Facts) unreadView(addr netip.AddrPort, s *Seen, own cluster.View) cluster.View {
 	v, there := cluster.View{Partial: true}, f.Self.Member
-	there.Name, there.ID, there.Addr, there.Role = "", "", addr, cluster.RoleServer
+	there.Name, there.ID, there.Addr, there.Role = "", "", addr, report.RoleServer
 	there.RPCPort = cmp.Or(there.RPCPort, f.Raft.Leader.Port())
 	if s.wantsKey() && judge.LogOf(own) == judge.LogHeld && (f.Self.IsServer() || own.Vouched) {
 		v.Members = []cluster.Member{there}

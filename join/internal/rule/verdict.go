@@ -4,13 +4,14 @@ import (
 	"slices"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // Step 4: whether the agent is joined.
 
 // Verdict is how a round ends.
 type Verdict struct {
-	Reason cluster.Code
+	Reason report.Code
 	Basis  Basis
 	// ForGood is set when another round would give the same answer.
 	ForGood bool
@@ -42,7 +43,7 @@ type Counts struct {
 	unsure   int // held back until this side shows what it is
 	fresh    int // not stale
 
-	Refusal        cluster.Code // the one to report, if any address was refused
+	Refusal        report.Code // the one to report, if any address was refused
 	refusedForGood int
 }
 
@@ -53,13 +54,13 @@ func (f *Facts) count(judged []Judgement) Counts {
 			t.fresh++
 		}
 		switch j.State {
-		case cluster.StateSelf:
+		case report.StateSelf:
 			t.Self++
-		case cluster.StateMember, cluster.StateAlias:
+		case report.StateMember, report.StateAlias:
 			t.Members++
-		case cluster.StateWayBack:
+		case report.StateWayBack:
 			t.waysBack++
-		case cluster.StateRefused:
+		case report.StateRefused:
 			t.addRefusal(j)
 		default:
 		}
@@ -67,7 +68,7 @@ func (f *Facts) count(judged []Judgement) Counts {
 			continue
 		}
 		t.Outside++
-		if j.Reason == cluster.CodeUnsure {
+		if j.Reason == report.CodeUnsure {
 			t.unsure++
 		}
 		if j.Peer {
@@ -81,11 +82,11 @@ func (f *Facts) count(judged []Judgement) Counts {
 }
 
 // gravity orders refusals, from those that guard data to those that are a slip in the targets.
-var gravity = []cluster.Code{
-	cluster.CodeWouldMerge, cluster.CodeSplitBrain, cluster.CodeServersPaused,
-	cluster.CodeNameConflict, cluster.CodeNodeIDConflict,
-	cluster.CodeWrongGossipKey, cluster.CodeWrongDatacenter, cluster.CodeWANUnavailable, cluster.CodeWrongPool,
-	cluster.CodeUnconfirmed, cluster.CodeNotGossipPort,
+var gravity = []report.Code{
+	report.CodeWouldMerge, report.CodeSplitBrain, report.CodeServersPaused,
+	report.CodeNameConflict, report.CodeNodeIDConflict,
+	report.CodeWrongGossipKey, report.CodeWrongDatacenter, report.CodeWANUnavailable, report.CodeWrongPool,
+	report.CodeUnconfirmed, report.CodeNotGossipPort,
 }
 
 // addRefusal keeps the gravest reason.
@@ -93,7 +94,7 @@ func (t *Counts) addRefusal(j Judgement) {
 	if t.Refusal == "" || slices.Index(gravity, j.Reason) < slices.Index(gravity, t.Refusal) {
 		t.Refusal = j.Reason
 	}
-	if cluster.RefusedForGood(j.Reason) && !j.mayPass {
+	if report.RefusedForGood(j.Reason) && !j.mayPass {
 		t.refusedForGood++
 	}
 }
@@ -122,14 +123,14 @@ func (f *Facts) meetsRequirement(t Counts) bool {
 }
 
 // beforeAnyDial finds what rules a join out, whatever the targets are.
-func (f *Facts) beforeAnyDial() (cluster.Code, bool) {
+func (f *Facts) beforeAnyDial() (report.Code, bool) {
 	switch {
 	case f.Self == nil:
-		return cluster.CodeAccessDenied, !f.HasLeader()
+		return report.CodeAccessDenied, !f.HasLeader()
 	case f.Self.Status == cluster.StatusLeaving || f.Self.Status == cluster.StatusLeft:
-		return cluster.CodeAgentLeft, true
+		return report.CodeAgentLeft, true
 	}
-	return cluster.CodeWANUnavailable, f.Pool == cluster.WAN && !f.Self.WAN.Advertise.IsValid()
+	return report.CodeWANUnavailable, f.Pool == cluster.WAN && !f.Self.WAN.Advertise.IsValid()
 }
 
 // judge gives the verdict when nothing is left to join. The first line that fits decides.
@@ -152,19 +153,19 @@ func (f *Facts) judge(t Counts, allowAlone bool) Verdict {
 
 	switch {
 	case joined == ByAllowAlone && f.meetsRequirement(t):
-		return Verdict{Reason: cluster.CodeAloneAllowed, Basis: joined}
+		return Verdict{Reason: report.CodeAloneAllowed, Basis: joined}
 	case joined != NotJoined && f.meetsRequirement(t):
-		return Verdict{Reason: cluster.CodeJoined, Basis: joined}
+		return Verdict{Reason: report.CodeJoined, Basis: joined}
 	case t.Refusal != "":
 		return Verdict{Reason: t.Refusal, ForGood: t.refusedForGood == t.Outside}
 	case joined != NotJoined:
-		return Verdict{Reason: cluster.CodeRequireUnmet}
+		return Verdict{Reason: report.CodeRequireUnmet}
 	case f.Members.Filtered && !f.Unsure():
-		return Verdict{Reason: cluster.CodeMembersFiltered}
+		return Verdict{Reason: report.CodeMembersFiltered}
 	case t.fresh == 0:
-		return Verdict{Reason: cluster.CodeUnresolved}
+		return Verdict{Reason: report.CodeUnresolved}
 	case f.Unsure() || t.unsure > 0:
-		return Verdict{Reason: cluster.CodeUnsure}
+		return Verdict{Reason: report.CodeUnsure}
 	}
-	return Verdict{Reason: cluster.CodeNotJoined}
+	return Verdict{Reason: report.CodeNotJoined}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // witness picks the one member to look at: the leader; without one, the member
@@ -71,7 +72,7 @@ func (f *Facts) fellowMembers(judged []Judgement) []netip.AddrPort {
 	}
 	for i, j := range judged {
 		switch {
-		case j.State != cluster.StateMember:
+		case j.State != report.StateMember:
 		case f.hasJoined(f.Addresses[i].AddrPort):
 			entered = append(entered, j.Member.Addr)
 		case !j.Member.IsServer() || !j.Member.Alive():

@@ -8,6 +8,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/memcluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // awaitHealing holds property 5. It ends as soon as the world is at rest and
@@ -31,14 +32,14 @@ func (f *fleet) awaitHealing() {
 	}
 
 	for _, h := range watchers {
-		report, _ := h.watcher.latest()
+		result, _ := h.watcher.latest()
 		debt, excuse := f.owed(h, calm)
 		switch {
 		case debt != "":
 			f.fail(watchersHeal, "%s after the faults, %s %s", healingLimit, h.agent, debt)
 		case excuse != "":
 			f.count(excuse)
-		case report.Joined && slices.Contains(healing, h):
+		case result.Joined && slices.Contains(healing, h):
 			f.count(watcherHealed)
 		}
 	}
@@ -51,19 +52,19 @@ func (f *fleet) owed(h *host, since time.Time) (debt string, excuse tally) {
 	if !state.Running {
 		return "", nameTaken
 	}
-	report, at := h.watcher.latest()
+	result, at := h.watcher.latest()
 	addresses := f.addresses(h)
 	owes := func(debt string) (string, tally) {
-		if slices.Contains([]cluster.Code{cluster.CodeNameConflict, cluster.CodeNodeIDConflict,
-			cluster.CodeNotListed}, report.Reason) && (f.hasTwin(h) || h.keyless && state.NameInUse ||
+		if slices.Contains([]report.Code{report.CodeNameConflict, report.CodeNodeIDConflict,
+			report.CodeNotListed}, result.Reason) && (f.hasTwin(h) || h.keyless && state.NameInUse ||
 			state.Leader != nil && !state.Leader.State(cluster.LAN).Running) {
 			return "", nameTaken
 		}
-		if report.Reason == cluster.CodeNotListed && h.lacksFiles() && state.Leader != nil &&
+		if result.Reason == report.CodeNotListed && h.lacksFiles() && state.Leader != nil &&
 			!slices.Contains(state.Leader.State(cluster.LAN).Alive, h.agent) {
 			return "", filesHidden // the report is right, and only the leader's address speaks for a join
 		}
-		return debt + report.Message, ""
+		return debt + result.Message, ""
 	}
 	members, own := h.matches(addresses, state)
 
@@ -75,7 +76,7 @@ func (f *fleet) owed(h *host, since time.Time) (debt string, excuse tally) {
 		}
 	}
 	if members > 0 && members+own >= need || h.policy.Require == cluster.RequireServer && h.knowsAServer(state) {
-		if at.Before(since) || !report.Joined {
+		if at.Before(since) || !result.Joined {
 			return owes("is in its targets' pool, but its watcher says: ")
 		}
 		return "", ""
@@ -111,7 +112,7 @@ func (h *host) matches(addresses []netip.AddrPort, state memcluster.State) (memb
 
 // excuse says why an address may stay unjoined, although a join would do no harm.
 func (h *host) excuse(addr netip.AddrPort, addresses []netip.AddrPort, state memcluster.State) tally {
-	report, _ := h.watcher.latest()
+	result, _ := h.watcher.latest()
 	isPeer := func(a netip.AddrPort) bool {
 		return state.Leader != nil && slices.Contains(memcluster.IPs(state.Leader.State(cluster.LAN).Peers...), a.Addr())
 	}
@@ -120,7 +121,7 @@ func (h *host) excuse(addr netip.AddrPort, addresses []netip.AddrPort, state mem
 		return ""
 	case h.watcher.hasRefused(addr):
 		return mergeRemembered
-	case report.Joined && len(state.Alive) > 0 && (slices.ContainsFunc(addresses, isPeer) || addr == balancer && h.keyless && h.watcher.hasJoined(addr)):
+	case result.Joined && len(state.Alive) > 0 && (slices.ContainsFunc(addresses, isPeer) || addr == balancer && h.keyless && h.watcher.hasJoined(addr)):
 		return alreadyJoined
 	case h.policy.AllowMerge:
 	case len(logsInPool(h.agent)) == 0 && h.namesSeveralClusters(addresses):
@@ -254,7 +255,7 @@ func clash(these, those []*memcluster.Agent) bool {
 	})
 }
 
-func (p *process) latest() (cluster.Report, time.Time) {
+func (p *process) latest() (report.Report, time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.last, p.lastAt

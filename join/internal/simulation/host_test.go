@@ -8,6 +8,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/memcluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // host is an agent, and the way that consul-join is used beside it: as a
@@ -99,7 +100,7 @@ func (f *fleet) startWatcher(h *host) {
 
 // script runs commands until the faults stop. Each is a new process.
 func (f *fleet) script(ctx context.Context, h *host, d dice) {
-	run := func(p *process, timeout time.Duration) cluster.Report {
+	run := func(p *process, timeout time.Duration) report.Report {
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
 		return p.run(ctx)
@@ -116,14 +117,14 @@ func (f *fleet) script(ctx context.Context, h *host, d dice) {
 		}
 		version := f.world.Version()
 		first := f.newProcess(h, name, d)
-		report := run(first, timeout)
+		result := run(first, timeout)
 		if name != check || ctx.Err() != nil {
 			continue
 		}
 
 		// Puppet would run ensure only after a failed check. Property 2 is that it may anyway.
 		p := f.newProcess(h, ensure, d)
-		if report.Reason.ExitCode() == 0 {
+		if result.Reason.ExitCode() == 0 {
 			p.checkedAt, p.checked = version, first.named
 		}
 		run(p, pick(d, timeout, time.Minute))

@@ -9,20 +9,21 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/memcluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
-func has(findings []cluster.Finding, code cluster.Code) bool {
-	return slices.ContainsFunc(findings, func(f cluster.Finding) bool { return f.Code == code })
+func has(findings []report.Finding, code report.Code) bool {
+	return slices.ContainsFunc(findings, func(f report.Finding) bool { return f.Code == code })
 }
 
 const (
-	wouldMerge  = cluster.CodeWouldMerge
-	cannotTell  = cluster.CodeUnconfirmed
+	wouldMerge  = report.CodeWouldMerge
+	cannotTell  = report.CodeUnconfirmed
 	inspectTime = 5 * time.Second
 )
 
 // judgeFindings holds property 9 against doctor, survey and preflight.
-func (p *process) judgeFindings(findings []cluster.Finding) {
+func (p *process) judgeFindings(findings []report.Finding) {
 	if p.command != doctor && p.command != survey && p.command != preflight {
 		return
 	}
@@ -31,11 +32,11 @@ func (p *process) judgeFindings(findings []cluster.Finding) {
 	defer p.mu.Unlock()
 	for _, f := range findings {
 		p.log("%s: %s finds %s (%s): %s", p.Agent, p.command, f.Code, f.Severity, f.Message)
-		switch keepsDown := p.start.Starting && f.Code == wouldMerge && f.Severity == cluster.SeverityError; {
-		case f.Code == cluster.CodeBug:
+		switch keepsDown := p.start.Starting && f.Code == wouldMerge && f.Severity == report.SeverityError; {
+		case f.Code == report.CodeBug:
 			p.fail(endsByDeadline, "%s on %s panicked: %s", p.command, p.Agent, f.Message)
 		case p.config.Pool == cluster.WAN:
-		case f.Code == cluster.CodeSplitBrain:
+		case f.Code == report.CodeSplitBrain:
 			p.judgeAccusation(f.Message)
 		case keepsDown && !p.wouldFoundARaft():
 			p.judgeAccusation(f.Message)
@@ -56,7 +57,7 @@ func (p *process) judgeAccusation(message string) {
 
 // inspect runs every command that only looks, and holds property 8 if the world stood still meanwhile.
 func (f *fleet) inspect(ctx context.Context, h *host, d dice) {
-	version, said := f.world.Version(), map[command]cluster.Report{}
+	version, said := f.world.Version(), map[command]report.Report{}
 	var vetting *process
 	for _, name := range []command{explain, doctor, survey, preflight} {
 		briefly, cancel := context.WithTimeout(ctx, inspectTime)
@@ -79,15 +80,15 @@ func (f *fleet) inspect(ctx context.Context, h *host, d dice) {
 }
 
 // disagreement allows a command that reads more addresses to find more.
-func disagreement(h *host, said map[command]cluster.Report) string {
-	splits := func(name command) bool { return has(said[name].Findings, cluster.CodeSplitBrain) }
+func disagreement(h *host, said map[command]report.Report) string {
+	splits := func(name command) bool { return has(said[name].Findings, report.CodeSplitBrain) }
 	stops := splits(preflight) || has(said[preflight].Findings, wouldMerge)
 	var outside, tie, merge bool
 	for _, target := range said[explain].Targets {
 		for _, a := range target.Addresses {
-			outside = outside || a.State != cluster.StateMember && a.State != cluster.StateSelf
-			tie = tie || a.Reason == cluster.CodeSplitBrain
-			merge = merge || a.Reason == cluster.CodeWouldMerge &&
+			outside = outside || a.State != report.StateMember && a.State != report.StateSelf
+			tie = tie || a.Reason == report.CodeSplitBrain
+			merge = merge || a.Reason == report.CodeWouldMerge &&
 				slices.ContainsFunc(h.agent.Behind(a.Address), h.isAnotherLog)
 		}
 	}
@@ -98,12 +99,12 @@ func disagreement(h *host, said map[command]cluster.Report) string {
 		return "check refuses a merge, and doctor says nothing of it"
 	case merge && holdsOwnLog(h.agent) && !stops && !has(said[preflight].Findings, cannotTell):
 		return "check refuses a merge, and preflight is clear"
-	case splits(preflight) && said[preflight].Findings[0].Code == cluster.CodeSplitBrain &&
-		said[preflight].Findings[0].Severity == cluster.SeverityError && !splits(survey):
+	case splits(preflight) && said[preflight].Findings[0].Code == report.CodeSplitBrain &&
+		said[preflight].Findings[0].Severity == report.SeverityError && !splits(survey):
 		return "preflight finds two clusters, and survey does not"
 	case splits(doctor) && outside && len(logsListed(h.agent)) < 2 && !splits(survey):
 		return "doctor finds two clusters, and survey does not"
-	case has(said[doctor].Findings, cluster.CodeNotMet) && !splits(doctor) && tie:
+	case has(said[doctor].Findings, report.CodeNotMet) && !splits(doctor) && tie:
 		return "doctor finds one cluster, and check two"
 	}
 	return ""

@@ -16,6 +16,7 @@ import (
 	"github.com/consul-join/consul-join/join/internal/memcluster"
 	"github.com/consul-join/consul-join/join/internal/round"
 	"github.com/consul-join/consul-join/join/internal/wire/gossip"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 type command string
@@ -63,7 +64,7 @@ type process struct {
 	lookedListed time.Time // when a look last found it so
 	company      bool      // the agent was not alone, at some moment of this round
 	leading      bool      // it was the leader, at some moment of this round
-	last         cluster.Report
+	last         report.Report
 	lastAt       time.Time
 }
 
@@ -101,7 +102,7 @@ func (f *fleet) newProcess(h *host, name command, d dice) *process {
 	return p
 }
 
-func (p *process) run(ctx context.Context) cluster.Report {
+func (p *process) run(ctx context.Context) report.Report {
 	joiner, err := round.New(context.Background(), p.config)
 	if err != nil {
 		panic(err)
@@ -113,34 +114,34 @@ func (p *process) run(ctx context.Context) cluster.Report {
 			p.fail(endsByDeadline, "%s on %s panicked: %v\n%s", p.command, p.Agent, bug, debug.Stack())
 		}
 	}()
-	var report cluster.Report
+	var result report.Report
 	switch cmp.Or(p.fleet.mutant.runs[p.command], p.command) {
 	case check:
-		report = joiner.Check(ctx)
-		p.onRound(report)
+		result = joiner.Check(ctx)
+		p.onRound(result)
 	case explain:
-		report = joiner.Explain(ctx)
-		p.onRound(report)
+		result = joiner.Explain(ctx)
+		p.onRound(result)
 	case resolve:
-		report = joiner.Resolve(ctx)
+		result = joiner.Resolve(ctx)
 	case wait:
-		report = await.Wait(ctx, p, p.condition, nil)
+		result = await.Wait(ctx, p, p.condition, nil)
 	case ensure:
-		report = joiner.Ensure(ctx)
+		result = joiner.Ensure(ctx)
 	case watch:
-		report = joiner.Watch(ctx, nil)
+		result = joiner.Watch(ctx, nil)
 	case doctor:
-		report.Findings = inspect.Doctor(ctx, joiner, nil).Findings
+		result.Findings = inspect.Doctor(ctx, joiner, nil).Findings
 	case survey:
-		report.Findings = inspect.Survey(ctx, inspect.SurveyConfig{Config: p.config}).Findings
+		result.Findings = inspect.Survey(ctx, inspect.SurveyConfig{Config: p.config}).Findings
 	case preflight:
 		p.clearance = inspect.Preflight(ctx, p.start, p.config.Network)
-		report.Findings = p.clearance.Findings
+		result.Findings = p.clearance.Findings
 	}
-	p.judgeFindings(report.Findings)
-	p.log("%s: %s ends with %s", p.Agent, p.command, report.Reason)
-	p.judgeEnd(ctx, report)
-	return report
+	p.judgeFindings(result.Findings)
+	p.log("%s: %s ends with %s", p.Agent, p.command, result.Reason)
+	p.judgeEnd(ctx, result)
+	return result
 }
 
 func (p *process) signal() {
@@ -149,27 +150,27 @@ func (p *process) signal() {
 	p.signalled = time.Now()
 }
 
-func (p *process) onRound(report cluster.Report) {
+func (p *process) onRound(result report.Report) {
 	p.noteCompany()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if report.Message != p.last.Message {
-		p.log("%s: %s says %s: %s%s", p.Agent, p.command, report.Reason, report.Message, addressLines(report.Targets))
+	if result.Message != p.last.Message {
+		p.log("%s: %s says %s: %s%s", p.Agent, p.command, result.Reason, result.Message, addressLines(result.Targets))
 	}
-	for _, target := range report.Targets {
+	for _, target := range result.Targets {
 		for _, a := range target.Addresses {
-			remembered := a.Reason == cluster.CodeWouldMerge && report.Agent.Leader.IsValid() ||
-				a.Reason == cluster.CodeServersPaused
+			remembered := a.Reason == report.CodeWouldMerge && result.Agent.Leader.IsValid() ||
+				a.Reason == report.CodeServersPaused
 			if remembered && !p.sawOwnLog(a.Address) {
 				p.refused[a.Address] = true
 			}
 		}
 	}
-	p.judgeRound(report)
-	if report.Reason == cluster.CodeSplitBrain {
-		p.judgeAccusation(report.Message)
+	p.judgeRound(result)
+	if result.Reason == report.CodeSplitBrain {
+		p.judgeAccusation(result.Message)
 	}
-	p.last, p.lastAt, p.company, p.leading, p.listed, p.sides = report, time.Now(), false, false, listing{}, nil
+	p.last, p.lastAt, p.company, p.leading, p.listed, p.sides = result, time.Now(), false, false, listing{}, nil
 }
 
 // sawOwnLog reports whether the latest look at an address met a log that this side holds, on a server that the agent has heard of.
@@ -178,7 +179,7 @@ func (p *process) sawOwnLog(addr netip.AddrPort) bool {
 	return slices.ContainsFunc(p.looks[addr].sides, func(s side) bool { return overlap(own, s.held) }) && p.host.hasHeardOf(addr) && !p.host.keyless
 }
 
-type addressLines []cluster.TargetReport
+type addressLines []report.TargetReport
 
 func (targets addressLines) String() (text string) {
 	for _, target := range targets {
@@ -186,7 +187,7 @@ func (targets addressLines) String() (text string) {
 			text += "\n               " + target.Target + "  " + target.Error
 		}
 		for _, a := range target.Addresses {
-			if a.State != cluster.StateUnchecked {
+			if a.State != report.StateUnchecked {
 				text += "\n               " + a.Address.String() + "  " + a.Detail
 			}
 		}

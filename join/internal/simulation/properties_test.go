@@ -8,6 +8,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/memcluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 type property int
@@ -95,34 +96,34 @@ func (p *process) judgeJoin(pool cluster.Pool, addr netip.AddrPort) {
 }
 
 // judgeListing holds property 7 against a round's report.
-func (p *process) judgeListing(report cluster.Report) {
-	if report.Reason == cluster.CodeNotListed {
+func (p *process) judgeListing(result report.Report) {
+	if result.Reason == report.CodeNotListed {
 		p.count(wasNotListed)
 	}
-	if !report.Confirmed {
+	if !result.Confirmed {
 		return
 	}
 	p.count(wasConfirmed)
 	switch {
-	case !report.Joined:
+	case !result.Joined:
 		p.fail(confirmedIsListed, "%s on %s is confirmed, but not joined", p.command, p.Agent)
-	case p.listed.byCluster(p.Agent, report.Agent.Leader):
+	case p.listed.byCluster(p.Agent, result.Agent.Leader):
 	case p.command == watch && time.Since(p.lookedListed) < confirmationShelfLife:
 		p.count(unlistedSinceLook)
 	default:
-		p.fail(confirmedIsListed, "%s on %s says: %s", p.command, p.Agent, report.Message)
+		p.fail(confirmedIsListed, "%s on %s says: %s", p.command, p.Agent, result.Message)
 	}
 }
 
 // judgeRound holds properties 3 and 7 against a round's report.
-func (p *process) judgeRound(report cluster.Report) {
-	p.judgeListing(report)
+func (p *process) judgeRound(result report.Report) {
+	p.judgeListing(result)
 	p.noteStrangers()
 	if p.company {
 		return
 	}
 	p.count(roundEndedAlone)
-	if !report.Joined && report.Reason.ExitCode() != 0 {
+	if !result.Joined && result.Reason.ExitCode() != 0 {
 		return
 	}
 
@@ -138,7 +139,7 @@ func (p *process) judgeRound(report cluster.Report) {
 		p.names(slices.Concat(ownSide, state.Failed, state.Left, state.Peers))):
 		p.countOnce(soleServer)
 	default:
-		p.fail(aloneIsNoSuccess, "%s on %s says: %s", p.command, p.Agent, report.Message)
+		p.fail(aloneIsNoSuccess, "%s on %s says: %s", p.command, p.Agent, result.Message)
 	}
 }
 
@@ -154,14 +155,14 @@ func (p *process) names(agents []*memcluster.Agent) bool {
 }
 
 // judgeEnd holds property 6 against a command that has just returned.
-func (p *process) judgeEnd(ctx context.Context, report cluster.Report) {
+func (p *process) judgeEnd(ctx context.Context, result report.Report) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.checkedAt == p.world.Version() {
 		p.count(ensureAfterCheck)
 	}
-	if report.Reason == cluster.CodeBug {
-		p.fail(endsByDeadline, "%s on %s panicked: %s", p.command, p.Agent, report.Message)
+	if result.Reason == report.CodeBug {
+		p.fail(endsByDeadline, "%s on %s panicked: %s", p.command, p.Agent, result.Message)
 	}
 
 	deadline, _ := ctx.Deadline()

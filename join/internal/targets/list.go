@@ -11,6 +11,7 @@ import (
 
 	"github.com/consul-join/consul-join/discover"
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // List is a round's targets, and what they have resolved to so far.
@@ -88,7 +89,7 @@ func (l *List) AddrPort(endpoint discover.Endpoint) netip.AddrPort {
 // Check finds what no retry would mend. A lenient caller outlives a bad file
 // as long as it has other targets, or that one's last good addresses. Any caller
 // outlives a bad element of Consul's own list, as long as one is not bad.
-func (l *List) Check(lenient bool) *cluster.Error {
+func (l *List) Check(lenient bool) *report.Error {
 	anyUsable := slices.ContainsFunc(l.Answers, func(a Answer) bool { return badTarget(a) == nil || lenient && len(a.Endpoints) > 0 })
 	for _, a := range l.Answers {
 		err := badTarget(a)
@@ -96,7 +97,7 @@ func (l *List) Check(lenient bool) *cluster.Error {
 			continue
 		}
 		outlived := lenient && (len(l.Answers) > 1 || len(a.Endpoints) > 0)
-		if a.Target.Optional() && err.Reason != cluster.CodeBug {
+		if a.Target.Optional() && err.Reason != report.CodeBug {
 			outlived = anyUsable
 		}
 		if !outlived {
@@ -104,28 +105,28 @@ func (l *List) Check(lenient bool) *cluster.Error {
 		}
 	}
 	if len(l.Addresses) > discover.MaxAddresses {
-		return cluster.Fail(cluster.CodeUsage, "the targets give more than the limit of %d addresses", discover.MaxAddresses).
+		return report.Fail(report.CodeUsage, "the targets give more than the limit of %d addresses", discover.MaxAddresses).
 			WithHint("name only the servers")
 	}
 	return nil
 }
 
 // badTarget picks out the failures of a look-up that no retry would mend.
-func badTarget(a Answer) *cluster.Error {
+func badTarget(a Answer) *report.Error {
 	if a.Err == nil || a.resolving {
 		return nil
 	}
-	if bug, ok := errors.AsType[*cluster.Error](a.Err); ok && bug.Reason == cluster.CodeBug {
+	if bug, ok := errors.AsType[*report.Error](a.Err); ok && bug.Reason == report.CodeBug {
 		return bug
 	}
 	if malformed, ok := errors.AsType[*discover.ParseError](a.Err); ok {
-		return cluster.Fail(cluster.CodeUsage, "%s: %s", a.Target, strings.TrimSuffix(a.Err.Error(), "; "+malformed.Hint)).WithHint(malformed.Hint)
+		return report.Fail(report.CodeUsage, "%s: %s", a.Target, strings.TrimSuffix(a.Err.Error(), "; "+malformed.Hint)).WithHint(malformed.Hint)
 	}
 	switch {
 	case errors.Is(a.Err, discover.ErrLimit):
-		return cluster.Fail(cluster.CodeUsage, "%s: %v", a.Target, a.Err).WithHint("name only the servers")
+		return report.Fail(report.CodeUsage, "%s: %v", a.Target, a.Err).WithHint("name only the servers")
 	case errors.Is(a.Err, discover.ErrNoCloudHelper):
-		return cluster.Fail(cluster.CodeUsage, "%s: %v", a.Target, a.Err).WithHint("install consul-join-cloud beside consul-join, or on PATH")
+		return report.Fail(report.CodeUsage, "%s: %v", a.Target, a.Err).WithHint("install consul-join-cloud beside consul-join, or on PATH")
 	}
 	return nil
 }

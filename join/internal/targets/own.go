@@ -5,10 +5,11 @@ import (
 
 	"github.com/consul-join/consul-join/discover"
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // AgentsOwn gives the running agent's retry_join, for a run without targets.
-func AgentsOwn(self *cluster.Self, pool cluster.Pool) ([]discover.Target, *cluster.Error) {
+func AgentsOwn(self *cluster.Self, pool cluster.Pool) ([]discover.Target, *report.Error) {
 	if self.Partial {
 		return nil, cluster.HeldBack()
 	}
@@ -19,13 +20,13 @@ func AgentsOwn(self *cluster.Self, pool cluster.Pool) ([]discover.Target, *clust
 	targets, err := discover.ParseEach(discover.ParseUntrusted, self.In(pool).RetryJoin...)
 	switch {
 	case errors.Is(err, discover.ErrHidden):
-		return nil, cluster.Fail(cluster.CodeUsage, "no targets were given, and the agent hides part of its own %s", setting).
+		return nil, report.Fail(report.CodeUsage, "no targets were given, and the agent hides part of its own %s", setting).
 			WithHint("name the targets, or run as a user that can read the agent's files")
 	case err != nil:
-		return nil, cluster.Fail(cluster.CodeUsage, "no targets were given, and the agent's own %s can't be used: %v", setting, err).
+		return nil, report.Fail(report.CodeUsage, "no targets were given, and the agent's own %s can't be used: %v", setting, err).
 			WithHint("name the targets, or run as a user that can read the agent's files")
 	case len(targets) == 0:
-		return nil, cluster.Fail(cluster.CodeUsage, "no targets were given, and the agent has no %s of its own", setting).
+		return nil, report.Fail(report.CodeUsage, "no targets were given, and the agent has no %s of its own", setting).
 			WithHint("name the servers to join, as in: consul-join ensure consul.example.com")
 	}
 	return targets, nil

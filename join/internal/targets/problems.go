@@ -6,6 +6,7 @@ import (
 
 	"github.com/consul-join/consul-join/discover"
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // Problem says why a target has no fresh addresses, if that is so.
@@ -53,8 +54,8 @@ var unresolvedHints = map[discover.Kind]string{
 }
 
 // Unresolved says why the targets gave no address.
-func (l *List) Unresolved() *cluster.Error {
-	problem := cluster.Fail(cluster.CodeUnresolved, "no target resolved")
+func (l *List) Unresolved() *report.Error {
+	problem := report.Fail(report.CodeUnresolved, "no target resolved")
 	if len(l.Answers) == 1 {
 		a := l.Answers[0]
 		problem.Message, problem.Hint = fmt.Sprintf("%s gave no address", a.Target), unresolvedHints[a.Target.Kind()]

@@ -7,38 +7,39 @@ import (
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/judge"
 	"github.com/consul-join/consul-join/join/internal/rule"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // Address says what the rule made of an address.
 func (r Round) Address(addr netip.AddrPort, j rule.Judgement) string {
 	var words string
 	switch j.State {
-	case cluster.StateSelf:
+	case report.StateSelf:
 		if j.Member != nil {
 			return j.Member.Name + ", of this agent's own datacenter"
 		}
 		return "this agent"
-	case cluster.StateMember:
+	case report.StateMember:
 		return fmt.Sprintf("member %s, an alive %s", j.Member.Name, j.Member.Role) + shownAsLeaving(j.Member)
-	case cluster.StatePeer:
+	case report.StatePeer:
 		return "a Raft peer"
-	case cluster.StateAlias:
+	case report.StateAlias:
 		return "an alias: another way into this agent's pool"
-	case cluster.StateWayBack:
+	case report.StateWayBack:
 		if r.Pool == cluster.WAN {
 			return "leads back to this agent's own datacenter"
 		}
 		return "leads back to this agent"
-	case cluster.StateJoinable:
+	case report.StateJoinable:
 		words = "joinable"
 		if s := r.Seen[addr]; !s.Readable() {
 			words += ", though " + Seen(s)
 		}
-	case cluster.StateRefused:
+	case report.StateRefused:
 		words = r.describeRefusal(addr, j)
-	case cluster.StateUnreachable:
+	case report.StateUnreachable:
 		words = j.Cause.Message
-	case cluster.StateWaiting:
+	case report.StateWaiting:
 		words = r.describeWaiting(addr, j)
 	default:
 		return "not looked at"
@@ -47,7 +48,7 @@ func (r Round) Address(addr netip.AddrPort, j rule.Judgement) string {
 	if j.Member != nil {
 		words += fmt.Sprintf(" (member %s, %s)", j.Member.Name, j.Member.Status)
 	}
-	if use := r.usualUse(addr.Port()); use != "" && j.State != cluster.StateJoinable {
+	if use := r.usualUse(addr.Port()); use != "" && j.State != report.StateJoinable {
 		words += fmt.Sprintf("; port %d is usually %s", addr.Port(), use)
 	}
 	return words
@@ -59,13 +60,13 @@ func (r Round) describeRefusal(addr netip.AddrPort, j rule.Judgement) string {
 	}
 	s := r.Seen[addr]
 	switch j.Reason {
-	case cluster.CodeWouldMerge:
+	case report.CodeWouldMerge:
 		return describeMerge(s, j)
-	case cluster.CodeSplitBrain:
+	case report.CodeSplitBrain:
 		return fmt.Sprintf("as many of the targets lead to another cluster, at %s, as to this one", j.Rival)
-	case cluster.CodeServersPaused:
+	case report.CodeServersPaused:
 		return fmt.Sprintf("it is another cluster, and this agent's own server %s at %s may only be paused", j.Culprit.Name, j.Culprit.Addr)
-	case cluster.CodeUnconfirmed:
+	case report.CodeUnconfirmed:
 		return "it may be another cluster: " + r.missingEvidence(s, j.Entry)
 	default:
 	}
@@ -76,15 +77,15 @@ func (r Round) describeRefusal(addr netip.AddrPort, j rule.Judgement) string {
 }
 
 // Obstacle words what [judge.Sight.Obstacle] has found.
-func Obstacle(why cluster.Code, s *judge.Sight, culprit *cluster.Member, self *cluster.Self, in cluster.Pool) string {
+func Obstacle(why report.Code, s *judge.Sight, culprit *cluster.Member, self *cluster.Self, in cluster.Pool) string {
 	switch why {
-	case cluster.CodeWrongPool:
+	case report.CodeWrongPool:
 		return fmt.Sprintf("it is a %s pool, not a %s one", poolName(cluster.OtherPool(in)), poolName(in))
-	case cluster.CodeWrongDatacenter:
+	case report.CodeWrongDatacenter:
 		return fmt.Sprintf("it is in datacenter %s, and this agent in %s", s.OtherDatacenter, self.Datacenter)
-	case cluster.CodeNameConflict:
+	case report.CodeNameConflict:
 		return fmt.Sprintf("the name %s is already alive there, at %s", culprit.Name, culprit.Addr)
-	case cluster.CodeNodeIDConflict:
+	case report.CodeNodeIDConflict:
 		return fmt.Sprintf("this agent's node ID is already alive there, as %s at %s", culprit.Name, culprit.Addr)
 	default:
 		return "it gossips, but not as Consul does"
@@ -140,11 +141,11 @@ func (r Round) missingEvidence(s *rule.Seen, why judge.Entry) string {
 func (r Round) describeWaiting(addr netip.AddrPort, j rule.Judgement) string {
 	_, tried := r.Joins[addr]
 	switch s := r.Seen[addr]; {
-	case j.Reason == cluster.CodeStale:
+	case j.Reason == report.CodeStale:
 		return "from an earlier answer, so it is not joined"
 	case j.Rival.IsValid():
 		return fmt.Sprintf("passed over for the cluster at %s", j.Rival)
-	case j.Reason == cluster.CodeUnsure:
+	case j.Reason == report.CodeUnsure:
 		return "held back until it is clear whether this agent's cluster works"
 	case !tried && s.Readable() && r.OutOfTime:
 		return "held back: time ran out before it was clear that a join is safe"

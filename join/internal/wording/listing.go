@@ -6,10 +6,11 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/rule"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // denial words the cluster's no, if it has said one.
-func (r Round) denial() *cluster.Error {
+func (r Round) denial() *report.Error {
 	l, own := r.Listing, r.Self
 	if l.Standing != rule.NotListed && l.Standing != rule.NameTaken {
 		return nil
@@ -21,13 +22,13 @@ func (r Round) denial() *cluster.Error {
 	start := fmt.Sprintf("%s lists the cluster, but %s", own.NameIn(r.Pool), source)
 	moved := l.Entry != nil && l.Entry.Addr.Addr() != own.In(r.Pool).Advertise.Addr()
 
-	problem := &cluster.Error{Reason: cluster.CodeNotListed}
+	problem := &report.Error{Reason: report.CodeNotListed}
 	switch {
 	case l.Standing == rule.NameTaken && (moved || l.ByLook):
-		return cluster.Fail(cluster.CodeNameConflict, "%s has that name alive at %s", start, l.Entry.Addr).
+		return report.Fail(report.CodeNameConflict, "%s has that name alive at %s", start, l.Entry.Addr).
 			WithHint("give this agent its own node_name, or stop the other one; then restart this agent, whose gossip may have shut down; if the other one is gone, remove it from the catalog")
 	case l.Standing == rule.NameTaken:
-		return cluster.Fail(cluster.CodeNameConflict, "%s has that name under another node ID, %s", start, l.Entry.ID).
+		return report.Fail(report.CodeNameConflict, "%s has that name under another node ID, %s", start, l.Entry.ID).
 			WithHint("if this host was re-imaged, give it its old node_id, or remove the old node from the catalog")
 	case l.Entry == nil:
 		problem.Message = start + " does not list it; after a change of IP that can last 30 s, for which Consul reserves the name"
@@ -38,7 +39,7 @@ func (r Round) denial() *cluster.Error {
 	default:
 		problem.Message = fmt.Sprintf("%s has it as %s", start, l.Entry.Status)
 	}
-	if j := l.Rejoin; j.State == cluster.StateRefused || j.State == cluster.StateUnreachable {
+	if j := l.Rejoin; j.State == report.StateRefused || j.State == report.StateUnreachable {
 		problem.Message += fmt.Sprintf("; it can't join %s again: %s", l.Witness, r.Address(l.Witness, j))
 		problem.Hint = "run consul-join survey to see whether the servers are still one cluster; if they are, see that " +
 			"this agent can reach them, and that this user can read its gossip key"

@@ -10,46 +10,47 @@ import (
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/judge"
 	"github.com/consul-join/consul-join/join/internal/rule"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // Result gives the verdict, with its next step.
-func (r Round) Result() *cluster.Error {
+func (r Round) Result() *report.Error {
 	reason := r.Verdict.Reason
 	if denial := r.denial(); denial != nil {
 		return denial
 	}
 	switch reason {
-	case cluster.CodeJoined:
-		return cluster.Fail(reason, "%s", r.describeMembership())
-	case cluster.CodeAloneAllowed:
-		return cluster.Fail(reason, "%s, which --allow-alone accepts", r.describeStanding())
-	case cluster.CodeJoinNeeded:
-		return cluster.Fail(reason, "%s, and a join is needed", r.describeStanding())
-	case cluster.CodeRequireUnmet:
+	case report.CodeJoined:
+		return report.Fail(reason, "%s", r.describeMembership())
+	case report.CodeAloneAllowed:
+		return report.Fail(reason, "%s, which --allow-alone accepts", r.describeStanding())
+	case report.CodeJoinNeeded:
+		return report.Fail(reason, "%s, and a join is needed", r.describeStanding())
+	case report.CodeRequireUnmet:
 		return r.diagnoseRequirement()
-	case cluster.CodeUnsure:
+	case report.CodeUnsure:
 		if r.RaftErr != nil {
-			return cluster.Fail(reason, "%s can't tell whether its cluster works: the status API gave no answer%s", r.Self.Name, r.statusWords())
+			return report.Fail(reason, "%s can't tell whether its cluster works: the status API gave no answer%s", r.Self.Name, r.statusWords())
 		}
 		if !r.Self.IsServer() {
-			return cluster.Fail(reason, "%s is waiting for the servers in its pool to elect their first leader", r.Self.Name)
+			return report.Fail(reason, "%s is waiting for the servers in its pool to elect their first leader", r.Self.Name)
 		}
-		return cluster.Fail(reason, "%s is waiting for the servers in its pool to make it a Raft peer", r.Self.Name)
-	case cluster.CodeUnresolved:
+		return report.Fail(reason, "%s is waiting for the servers in its pool to make it a Raft peer", r.Self.Name)
+	case report.CodeUnresolved:
 		return r.Unresolved
-	case cluster.CodeAccessDenied:
+	case report.CodeAccessDenied:
 		if r.HasLeader() {
-			return cluster.Fail(reason, "%s, and no target is a Raft peer", r.Denial.Message).
+			return report.Fail(reason, "%s, and no target is a Raft peer", r.Denial.Message).
 				WithHint(`pass a token with agent "NODE" write and node_prefix "" read, or the recovery token, or make a server one of the targets`)
 		}
 		return r.Denial
-	case cluster.CodeMembersFiltered:
-		return cluster.Fail(reason, "the token hides part of %s's member list, so it can't be told whether the targets are members", r.Self.Name)
-	case cluster.CodeAgentLeft:
+	case report.CodeMembersFiltered:
+		return report.Fail(reason, "the token hides part of %s's member list, so it can't be told whether the targets are members", r.Self.Name)
+	case report.CodeAgentLeft:
 		return AgentLeft(r.Self)
-	case cluster.CodeWANUnavailable:
+	case report.CodeWANUnavailable:
 		return WANUnavailable(r.Self)
-	case cluster.CodeNotJoined:
+	case report.CodeNotJoined:
 		return r.diagnoseNotJoined()
 	default:
 		return r.diagnoseRefusal(reason)
@@ -65,19 +66,19 @@ func (r Round) statusWords() string {
 }
 
 // AgentLeft says that the agent is out of gossip.
-func AgentLeft(self *cluster.Self) *cluster.Error {
-	return cluster.Fail(cluster.CodeAgentLeft, "the agent %s has left its pool, or is leaving it", self.Name)
+func AgentLeft(self *cluster.Self) *report.Error {
+	return report.Fail(report.CodeAgentLeft, "the agent %s has left its pool, or is leaving it", self.Name)
 }
 
 // WANUnavailable says why the agent has no part in the WAN pool.
-func WANUnavailable(self *cluster.Self) *cluster.Error {
+func WANUnavailable(self *cluster.Self) *report.Error {
 	if self.WAN.ViaMeshGateways {
 		return cluster.MeshGatewaysOnly()
 	}
 	if self.IsServer() {
-		return cluster.Fail(cluster.CodeWANUnavailable, "%s has its WAN port turned off", self.Name)
+		return report.Fail(report.CodeWANUnavailable, "%s has its WAN port turned off", self.Name)
 	}
-	return cluster.Fail(cluster.CodeWANUnavailable, "%s is a client, and only servers are in the WAN pool", self.Name)
+	return report.Fail(report.CodeWANUnavailable, "%s is a client, and only servers are in the WAN pool", self.Name)
 }
 
 func (r Round) describeMembership() string {
@@ -107,47 +108,47 @@ func (r Round) describeStanding() string {
 	return fmt.Sprintf("%s is in %s with %s", r.Self.Name, r.Self.Datacenter, cluster.Count(r.Members.Others, "other member", "other members"))
 }
 
-func (r Round) diagnoseRequirement() *cluster.Error {
+func (r Round) diagnoseRequirement() *report.Error {
 	have := r.Counts.Self + r.Counts.Members
 	if r.Require == cluster.RequireAll && r.Counts.Outside == 0 {
-		return cluster.Fail(cluster.CodeRequireUnmet, "--require all needs every target to resolve").WithHint(cluster.UsualHint(cluster.CodeUnresolved))
+		return report.Fail(report.CodeRequireUnmet, "--require all needs every target to resolve").WithHint(report.UsualHint(report.CodeUnresolved))
 	}
-	return cluster.Fail(cluster.CodeRequireUnmet, "only %d of %s are in %s's pool, short of --require %s",
+	return report.Fail(report.CodeRequireUnmet, "only %d of %s are in %s's pool, short of --require %s",
 		have, cluster.Count(len(r.Addresses), "address", "addresses"), r.Self.Name, r.Require)
 }
 
-func (r Round) diagnoseNotJoined() *cluster.Error {
+func (r Round) diagnoseNotJoined() *report.Error {
 	if r.Listing.CutShort {
-		return cluster.Fail(cluster.CodeNotJoined, "%s lists the cluster, but time ran out before the cluster said "+
+		return report.Fail(report.CodeNotJoined, "%s lists the cluster, but time ran out before the cluster said "+
 			"whether it lists %[1]s", r.Self.Name).WithHint("raise --timeout")
 	}
 	if r.Target.IsValid() {
-		return cluster.Fail(cluster.CodeNotJoined, "%s, and time ran out before it could join", r.describeStanding()).WithHint("raise --timeout")
+		return report.Fail(report.CodeNotJoined, "%s, and time ran out before it could join", r.describeStanding()).WithHint("raise --timeout")
 	}
 	if r.Isolated() {
-		return cluster.Fail(cluster.CodeNotJoined, "%s has a leader through Raft, but is alone in gossip", r.Self.Name).
+		return report.Fail(report.CodeNotJoined, "%s has a leader through Raft, but is alone in gossip", r.Self.Name).
 			WithHint(fmt.Sprintf("make the other servers targets, and check that %[1]d/tcp and %[1]d/udp are open between them", r.Self.Addr.Port()))
 	}
 	if r.HasLeader() {
-		return cluster.Fail(cluster.CodeNotJoined, "%s has a leader in %s, but no target is in its pool: the target list looks stale", r.Self.Name, r.Self.Datacenter).
+		return report.Fail(report.CodeNotJoined, "%s has a leader in %s, but no target is in its pool: the target list looks stale", r.Self.Name, r.Self.Datacenter).
 			WithHint("bring the targets up to date with the cluster's servers")
 	}
-	problem := cluster.Fail(cluster.CodeNotJoined, "%s", r.describeStanding())
+	problem := report.Fail(report.CodeNotJoined, "%s", r.describeStanding())
 	var ports []uint16
 	for i, j := range r.Judged {
 		if j.Cause != nil && j.Cause.Hint != "" {
 			return problem.WithHint(j.Cause.Hint)
 		}
-		if j.State == cluster.StateWaiting && j.Reason == cluster.CodeNoAnswer {
+		if j.State == report.StateWaiting && j.Reason == report.CodeNoAnswer {
 			return problem.WithHint("a target accepts connections and then stalls: check that it is a Consul gossip port, and that its agent is not frozen or overloaded")
 		}
-		if j.State == cluster.StateUnreachable {
+		if j.State == report.StateUnreachable {
 			ports = append(ports, r.Addresses[i].Port())
 		}
 	}
 	switch {
 	case len(ports) > 0 && r.usualUse(slices.Min(ports)) != "":
-		return problem.WithHint(cluster.UsualHint(cluster.CodeNotGossipPort))
+		return problem.WithHint(report.UsualHint(report.CodeNotGossipPort))
 	case len(ports) > 0:
 		return problem.WithHint(fmt.Sprintf("check that Consul runs on those hosts, that its bind_addr is the address tried, and that %[1]d/tcp and %[1]d/udp are open", slices.Min(ports)))
 	case r.Counts.Outside == 0:
@@ -158,33 +159,33 @@ func (r Round) diagnoseNotJoined() *cluster.Error {
 	return problem
 }
 
-func (r Round) diagnoseRefusal(reason cluster.Code) *cluster.Error {
+func (r Round) diagnoseRefusal(reason report.Code) *report.Error {
 	// The least address, so that the message does not depend on the shuffle.
 	var addr netip.AddrPort
 	var found rule.Judgement
 	for i, j := range r.Judged {
-		if j.State == cluster.StateRefused && j.Reason == reason && (!addr.IsValid() || r.Addresses[i].Compare(addr) < 0) {
+		if j.State == report.StateRefused && j.Reason == reason && (!addr.IsValid() || r.Addresses[i].Compare(addr) < 0) {
 			addr, found = r.Addresses[i].AddrPort, j
 		}
 	}
-	problem := cluster.Fail(reason, "%s can't join %s: %s", r.Self.Name, addr, r.Address(addr, found))
+	problem := report.Fail(reason, "%s can't join %s: %s", r.Self.Name, addr, r.Address(addr, found))
 	switch {
 	case found.Cause != nil && found.Cause.Hint != "":
 		problem.Hint = found.Cause.Hint
-	case reason == cluster.CodeWouldMerge && r.bothElectedThemselves(r.Seen[addr]):
+	case reason == report.CodeWouldMerge && r.bothElectedThemselves(r.Seen[addr]):
 		problem.Hint = "correct the targets; or, if these are meant to be one cluster, remove bootstrap (or bootstrap_expect = 1) from one side's server and empty its data directory, since each has elected itself and --allow-merge would leave two leaders"
 	case found.Entry == judge.Stranger && r.Seen[addr].Readable():
 		problem.Hint = FollowHint
 	case found.Entry == judge.Stranger:
 		problem.Hint = "run as a user who can read the agent's gossip key, or pass --gossip-key-file; or, " + FollowHint
-	case reason == cluster.CodeUnconfirmed && r.Members.Filtered:
+	case reason == report.CodeUnconfirmed && r.Members.Filtered:
 		problem.Hint = `use the agent's recovery token, or one with node_prefix "" { policy = "read" }, so that its servers can be seen`
-	case reason == cluster.CodeUnconfirmed && r.Seen[addr].Readable():
+	case reason == report.CodeUnconfirmed && r.Seen[addr].Readable():
 		problem.Hint = "run as a user who can read the agent's TLS files, and check that the servers' RPC port " +
 			"(8300/tcp) is open, so that they can be asked; or let the other side make the join"
 	case found.Entry == judge.NoCluster:
 		problem.Hint = "if it belongs to this cluster, run consul-join there, so that it joins from its own side; else correct the targets. --allow-merge joins regardless, and can corrupt the data of both"
-	case reason == cluster.CodeUnconfirmed && !r.Self.In(r.Pool).Encrypted:
+	case reason == report.CodeUnconfirmed && !r.Self.In(r.Pool).Encrypted:
 		problem.Hint = "check that the address is a Consul gossip port, or pass --require server to accept any alive server as a match"
 	}
 	return problem
@@ -209,7 +210,7 @@ func Plan(d rule.Decision, denialPatience time.Duration) string {
 		return "change nothing, and exit 0"
 	case d.Verdict.ForGood:
 		return fmt.Sprintf("stop at once, and exit %d", reason.ExitCode())
-	case cluster.KindOf(reason) == cluster.Denied:
+	case report.KindOf(reason) == report.Denied:
 		return fmt.Sprintf("try again for %s, then exit %d", denialPatience, reason.ExitCode())
 	}
 	return fmt.Sprintf("try again with backoff, and exit %d if nothing changes before its deadline", reason.ExitCode())

@@ -5,6 +5,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/rule"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // Warnings lists what is amiss with an agent that is joined.
@@ -56,7 +57,7 @@ func (r Round) Details() []string {
 		}
 		switch entry := s.OwnEntry; {
 		case entry == nil:
-			if !r.Judged[i].Outside() && r.Judged[i].State != cluster.StateSelf {
+			if !r.Judged[i].Outside() && r.Judged[i].State != report.StateSelf {
 				warnings = append(warnings, "the cluster does not list this agent, although this agent lists the cluster")
 			}
 		case entry.Addr != own:

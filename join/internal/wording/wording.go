@@ -7,6 +7,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/rule"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // Round is a decision and the facts that it rests on.
@@ -14,8 +15,8 @@ type Round struct {
 	*rule.Facts
 	rule.Decision
 	OutOfTime  bool
-	OwnPort    uint16         // the agent's, for this pool; zero if not known
-	Unresolved *cluster.Error // why the targets gave no address, if they gave none
+	OwnPort    uint16        // the agent's, for this pool; zero if not known
+	Unresolved *report.Error // why the targets gave no address, if they gave none
 }
 
 func poolName(pool cluster.Pool) string { return strings.ToUpper(pool.String()) }

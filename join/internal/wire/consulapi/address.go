@@ -9,7 +9,7 @@ import (
 
 	"github.com/consul-join/consul-join/internal/censor"
 	"github.com/consul-join/consul-join/internal/secretfile"
-	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 const defaultHost, defaultHTTPPort = "127.0.0.1", "8500"
@@ -22,13 +22,13 @@ func ParseAddress(text string) (*url.URL, error) {
 		if at := strings.LastIndex(shown, "@"); at >= 0 {
 			shown = "..." + shown[at:]
 		}
-		return cluster.Fail(cluster.CodeUsage, "the agent's address %q %s", shown, problem).
+		return report.Fail(report.CodeUsage, "the agent's address %q %s", shown, problem).
 			WithHint("give --http-addr as HOST:PORT, https://HOST:PORT or unix:///PATH")
 	}
 
 	host := strings.TrimPrefix(strings.TrimPrefix(strings.Trim(text, `"'`), "http://"), "https://")
 	if host, _, _ = strings.Cut(host, ":"); secretfile.IsToken(host) {
-		return nil, cluster.Fail(cluster.CodeUsage, "the agent's address looks like an ACL token").
+		return nil, report.Fail(report.CodeUsage, "the agent's address looks like an ACL token").
 			WithHint("give a token with --token-file; if it is a host's name, add its domain or a final dot")
 	}
 	if strings.ContainsAny(text, "=+\"\n") && !strings.Contains(text, "://") && secretfile.Misplaced(text) {

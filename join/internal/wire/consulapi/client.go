@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // Config is join.ClientConfig, which explains its fields.
@@ -117,7 +118,7 @@ func (c *Client) Raft(ctx context.Context) (cluster.Raft, error) {
 func (c *Client) Join(ctx context.Context, pool cluster.Pool, addr netip.AddrPort) error {
 	// A zone is free text, and the agent unescapes a path before it routes it.
 	if strings.ContainsAny(addr.Addr().Zone(), `/\`) {
-		return cluster.Fail(cluster.CodeJoinFailed, "the zone of %s is not an interface's name", addr)
+		return report.Fail(report.CodeJoinFailed, "the zone of %s is not an interface's name", addr)
 	}
 	response, err := c.request(ctx, http.MethodPut, "/v1/agent/join/"+url.PathEscape(addr.String())+poolQuery(pool))
 	if err != nil {

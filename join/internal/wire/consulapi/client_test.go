@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 const testToken = "0b9c3f52-6a1d-4e77-8d20-5f3a9c1e7b44"
@@ -68,35 +69,35 @@ func TestAgentAddressesAsPeopleTypeThem(t *testing.T) {
 
 // Those of these answers that Consul 1.7.3 gives are also provoked for real, in the end-to-end tests.
 func TestTheAgentsAnswersToAJoin(t *testing.T) {
-	for body, want := range map[string]cluster.Code{
-		"dial tcp 192.0.2.1:8301: connect: connection refused":                    cluster.CodeJoinFailed,
-		"read tcp 192.0.2.7:4711->192.0.2.1:8300: read: connection reset by peer": cluster.CodeJoinFailed,
-		"EOF":                           cluster.CodeJoinFailed,
-		"received invalid msgType (72)": cluster.CodeNotGossipPort,
-		"No installed keys could decrypt the message":                cluster.CodeWrongGossipKey,
-		"no installed keys could decrypt the message":                cluster.CodeWrongGossipKey,
-		"Remote state is encrypted and encryption is not configured": cluster.CodeWrongGossipKey,
-		"Encryption is configured but remote state is not encrypted": cluster.CodeWrongGossipKey,
-		"Member 's1' part of wrong datacenter 'dc2'":                 cluster.CodeWrongDatacenter,
-		"Member 's1' has conflicting node ID 'x' with member 's2'":   cluster.CodeNodeIDConflict,
-		"Member 'c1' is not a server":                                cluster.CodeWrongPool,
-		"received invalid msgType (0)":                               cluster.CodeNotGossipPort,
-		"Member 'c1' part of segment 'alpha'; not in this edition":   cluster.CodeWrongPool,
-		"Member 'c1' part of wrong partition 'web'":                  cluster.CodeWrongPool,
-		"WAN Federation is disabled":                                 cluster.CodeWANUnavailable,
-		"Serf can't Join after Leave or Shutdown":                    cluster.CodeAgentLeft,
+	for body, want := range map[string]report.Code{
+		"dial tcp 192.0.2.1:8301: connect: connection refused":                    report.CodeJoinFailed,
+		"read tcp 192.0.2.7:4711->192.0.2.1:8300: read: connection reset by peer": report.CodeJoinFailed,
+		"EOF":                           report.CodeJoinFailed,
+		"received invalid msgType (72)": report.CodeNotGossipPort,
+		"No installed keys could decrypt the message":                report.CodeWrongGossipKey,
+		"no installed keys could decrypt the message":                report.CodeWrongGossipKey,
+		"Remote state is encrypted and encryption is not configured": report.CodeWrongGossipKey,
+		"Encryption is configured but remote state is not encrypted": report.CodeWrongGossipKey,
+		"Member 's1' part of wrong datacenter 'dc2'":                 report.CodeWrongDatacenter,
+		"Member 's1' has conflicting node ID 'x' with member 's2'":   report.CodeNodeIDConflict,
+		"Member 'c1' is not a server":                                report.CodeWrongPool,
+		"received invalid msgType (0)":                               report.CodeNotGossipPort,
+		"Member 'c1' part of segment 'alpha'; not in this edition":   report.CodeWrongPool,
+		"Member 'c1' part of wrong partition 'web'":                  report.CodeWrongPool,
+		"WAN Federation is disabled":                                 report.CodeWANUnavailable,
+		"Serf can't Join after Leave or Shutdown":                    report.CodeAgentLeft,
 	} {
 		c := clientOf(t, Config{}, func(w http.ResponseWriter, _ *http.Request) {
 			http.Error(w, "1 error occurred:\n\t* Failed to join 192.0.2.1: "+body+"\n\n", http.StatusInternalServerError)
 		})
-		got, _ := errors.AsType[*cluster.Error](c.Join(t.Context(), cluster.LAN, gossipAt(1)))
+		got, _ := errors.AsType[*report.Error](c.Join(t.Context(), cluster.LAN, gossipAt(1)))
 		if got == nil || got.Reason != want || strings.Contains(got.Message, "4711") || strings.Contains(got.Message, "error occurred") {
 			t.Errorf("%q: got %#v, want %s", body, got, want)
 		}
 	}
 	for _, code := range []int{http.StatusTooManyRequests, http.StatusServiceUnavailable} {
 		c := clientOf(t, Config{}, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(code) })
-		if got, _ := errors.AsType[*cluster.Error](c.Join(t.Context(), cluster.LAN, gossipAt(1))); got == nil || got.Reason != cluster.CodeJoinFailed {
+		if got, _ := errors.AsType[*report.Error](c.Join(t.Context(), cluster.LAN, gossipAt(1))); got == nil || got.Reason != report.CodeJoinFailed {
 			t.Errorf("%d: got %#v, want a failure that is retried", code, got)
 		}
 	}

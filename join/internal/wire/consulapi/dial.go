@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/internal/pemfile"
-	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 const handshakeLimit = 10 * time.Second
@@ -31,7 +31,7 @@ func newDialer(ctx context.Context, address *url.URL, config Config) (*dialer, e
 	// Whatever the scheme, so that a bad file never goes unnoticed.
 	tlsConfig, err := loadTLS(ctx, config, address.Hostname())
 	if err != nil {
-		return nil, cluster.Fail(cluster.CodeUsage, "the TLS files can't be used: %v", err).
+		return nil, report.Fail(report.CodeUsage, "the TLS files can't be used: %v", err).
 			WithHint("check --ca-file or --ca-path, and give --client-cert and --client-key together, as PEM files")
 	}
 	return &dialer{address: address, tryIPv6: config.TryIPv6Loopback || config.Address == "", tls: tlsConfig}, nil

@@ -14,10 +14,11 @@ import (
 	"strings"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // explain names the cause of a failed request to the agent, and keeps it for errors.As.
-func (c *Client) explain(ctx context.Context, err error) *cluster.Error {
+func (c *Client) explain(ctx context.Context, err error) *report.Error {
 	failure := c.describe(ctx, err)
 	if _, answered := errors.AsType[*statusError](err); !answered && cluster.Expired(ctx) {
 		err = context.DeadlineExceeded
@@ -26,12 +27,12 @@ func (c *Client) explain(ctx context.Context, err error) *cluster.Error {
 	return failure
 }
 
-func (c *Client) describe(ctx context.Context, err error) *cluster.Error {
+func (c *Client) describe(ctx context.Context, err error) *report.Error {
 	if status, ok := errors.AsType[*statusError](err); ok {
 		return c.explainAnswer(status)
 	}
 	if cluster.Expired(ctx) {
-		return cluster.Fail(cluster.CodeAgentUnreachable, "the local agent at %s did not answer in time", c.address).
+		return report.Fail(report.CodeAgentUnreachable, "the local agent at %s did not answer in time", c.address).
 			WithHint("check whether the Consul agent is frozen or overloaded, and that --http-addr names its HTTP API")
 	}
 	if tooLong, ok := errors.AsType[*http.MaxBytesError](err); ok {
@@ -46,11 +47,11 @@ func (c *Client) describe(ctx context.Context, err error) *cluster.Error {
 	return c.notAnAgent("its reply is cut short, or is not the JSON that Consul sends")
 }
 
-func (c *Client) notAnAgent(why string) *cluster.Error {
-	return cluster.Fail(cluster.CodeAgentUnreachable, "%s does not answer as a Consul agent: %s", c.address, why)
+func (c *Client) notAnAgent(why string) *report.Error {
+	return report.Fail(report.CodeAgentUnreachable, "%s does not answer as a Consul agent: %s", c.address, why)
 }
 
-func (c *Client) explainAnswer(status *statusError) *cluster.Error {
+func (c *Client) explainAnswer(status *statusError) *report.Error {
 	body := strings.ToLower(status.body)
 	denied := status.code == http.StatusForbidden || status.code == http.StatusUnauthorized ||
 		strings.Contains(body, "acl not found") || strings.Contains(body, "permission denied") ||
@@ -59,31 +60,31 @@ func (c *Client) explainAnswer(status *statusError) *cluster.Error {
 	case status.code == http.StatusBadRequest && strings.Contains(body, "https"):
 		return c.wrongScheme("HTTPS", "https")
 	case denied && strings.Contains(body, "endpoint is blocked"):
-		return cluster.Fail(cluster.CodeAccessDenied, "the agent's http_config.block_endpoints blocks %s", status.path).
+		return report.Fail(report.CodeAccessDenied, "the agent's http_config.block_endpoints blocks %s", status.path).
 			WithHint("take that path's prefix out of http_config.block_endpoints, and restart the agent: no token gets past it")
 	case denied && strings.Contains(body, "access is restricted"):
-		return cluster.Fail(cluster.CodeAccessDenied, "the agent's http_config.allow_write_http_from allows no join from this address").
+		return report.Fail(report.CodeAccessDenied, "the agent's http_config.allow_write_http_from allows no join from this address").
 			WithHint("add the address that consul-join connects from (127.0.0.0/8 for loopback) to http_config.allow_write_http_from, and restart the agent")
 	case status.atConnectionLimit():
 		return c.tooManyConnections()
 	case denied && status.tokenSent:
-		return cluster.Fail(cluster.CodeAccessDenied, "the agent did not accept the token (%s)", clip(status.Error()))
+		return report.Fail(report.CodeAccessDenied, "the agent did not accept the token (%s)", clip(status.Error()))
 	case denied:
-		return cluster.Fail(cluster.CodeAccessDenied, "the agent denied access, and no token was given (%s)", clip(status.Error()))
+		return report.Fail(report.CodeAccessDenied, "the agent denied access, and no token was given (%s)", clip(status.Error()))
 	case status.code/100 == 3:
 		return c.notAnAgent("it redirects, which is never followed")
 	case status.code == http.StatusNotFound:
 		return c.notAnAgent("404 Not Found")
 	}
-	return cluster.Fail(cluster.CodeAgentUnreachable, "the local agent at %s answered %s", c.address, clip(status.Error()))
+	return report.Fail(report.CodeAgentUnreachable, "the local agent at %s answered %s", c.address, clip(status.Error()))
 }
 
 func (e *statusError) atConnectionLimit() bool {
 	return e.code == http.StatusTooManyRequests && strings.Contains(e.body, "concurrent connections")
 }
 
-func (c *Client) tooManyConnections() *cluster.Error {
-	return cluster.Fail(cluster.CodeAgentUnreachable, "the local agent at %s takes no more connections from this address", c.address).
+func (c *Client) tooManyConnections() *report.Error {
+	return report.Fail(report.CodeAgentUnreachable, "the local agent at %s takes no more connections from this address", c.address).
 		WithHint("raise limits.http_max_conns_per_client in the agent's configuration, or find what holds so many connections to it")
 }
 
@@ -94,7 +95,7 @@ func isMeshCertificate(failure *tls.CertificateVerificationError) bool {
 	})
 }
 
-func (c *Client) explainTransport(err *transportError) *cluster.Error {
+func (c *Client) explainTransport(err *transportError) *report.Error {
 	if header, ok := errors.AsType[tls.RecordHeaderError](err); ok && string(header.RecordHeader[:]) == "HTTP/" {
 		return c.wrongScheme("plain HTTP", "http")
 	}
@@ -104,34 +105,34 @@ func (c *Client) explainTransport(err *transportError) *cluster.Error {
 	case c.address.Scheme == "http" && strings.Contains(err.words, `malformed HTTP response "\x15\x03`):
 		return c.wrongScheme("HTTPS", "https")
 	case unverified && !outdated && isMeshCertificate(rejection):
-		return cluster.Fail(cluster.CodeTLSFailed, "the certificate of the agent at %s is from the mesh CA, as with auto_encrypt, and was not accepted: %s", c.address, clip(steady(err.words))).
+		return report.Fail(report.CodeTLSFailed, "the certificate of the agent at %s is from the mesh CA, as with auto_encrypt, and was not accepted: %s", c.address, clip(steady(err.words))).
 			WithHint("the agent's ca_file is another CA: save each RootCert from /v1/connect/ca/roots on a server to one file, and pass that with --ca-file; " +
 				"at an address other than 127.0.0.1, add --tls-server-name localhost")
 	case unverified:
-		return cluster.Fail(cluster.CodeTLSFailed, "the certificate of the agent at %s was not accepted: %s", c.address, clip(steady(err.words))).
+		return report.Fail(report.CodeTLSFailed, "the certificate of the agent at %s was not accepted: %s", c.address, clip(steady(err.words))).
 			WithHint("pass the agent's CA with --ca-file, and a name from its certificate with --tls-server-name")
 	case strings.Contains(err.words, "tls: "):
-		return cluster.Fail(cluster.CodeTLSFailed, "TLS with the agent at %s failed: %s", c.address, clip(steady(err.words))).
+		return report.Fail(report.CodeTLSFailed, "TLS with the agent at %s failed: %s", c.address, clip(steady(err.words))).
 			WithHint("if the agent verifies clients, pass a certificate from its CA with --client-cert and --client-key")
 	case c.address.Scheme == "unix" && errors.Is(err, fs.ErrNotExist):
-		return cluster.Fail(cluster.CodeAgentUnreachable, "the local agent's socket %s does not exist", c.address.Path)
+		return report.Fail(report.CodeAgentUnreachable, "the local agent's socket %s does not exist", c.address.Path)
 	case c.address.Scheme == "unix" && errors.Is(err, fs.ErrPermission):
-		return cluster.Fail(cluster.CodeAccessDenied, "this user may not open the local agent's socket %s: permission denied", c.address.Path).
+		return report.Fail(report.CodeAccessDenied, "this user may not open the local agent's socket %s: permission denied", c.address.Path).
 			WithHint("run as a user that may, or change unix_sockets in the agent's configuration")
 	case slices.ContainsFunc(hangUps, func(words string) bool { return strings.Contains(err.words, words) }):
-		return cluster.Fail(cluster.CodeAgentUnreachable, "the local agent at %s is unreachable: it closed the connection", c.address).
+		return report.Fail(report.CodeAgentUnreachable, "the local agent at %s is unreachable: it closed the connection", c.address).
 			WithHint("check that --http-addr names the agent's HTTP API, and that this address is within its limits.http_max_conns_per_client")
 	}
-	return cluster.Fail(cluster.CodeAgentUnreachable, "the local agent at %s is unreachable: %s", c.address, clip(steady(err.words)))
+	return report.Fail(report.CodeAgentUnreachable, "the local agent at %s is unreachable: %s", c.address, clip(steady(err.words)))
 }
 
 // hangUps are the ways in which one closed connection shows, by their timing.
 var hangUps = []string{"EOF", "connection reset", "broken pipe", "server closed idle connection"}
 
-func (c *Client) wrongScheme(spoken, scheme string) *cluster.Error {
+func (c *Client) wrongScheme(spoken, scheme string) *report.Error {
 	right := *c.address
 	right.Scheme = scheme
-	return cluster.Fail(cluster.CodeTLSFailed, "the agent at %s speaks %s, not %s", c.address.Host, spoken, strings.ToUpper(c.address.Scheme)).
+	return report.Fail(report.CodeTLSFailed, "the agent at %s speaks %s, not %s", c.address.Host, spoken, strings.ToUpper(c.address.Scheme)).
 		WithHint("pass --http-addr " + right.String())
 }
 
@@ -149,40 +150,40 @@ func (c *Client) explainStatus(ctx context.Context, err error) error {
 // first row whose words are in the answer decides.
 var joinFailures = []struct {
 	words   []string
-	problem cluster.Error
+	problem report.Error
 }{
-	{[]string{"after leave or shutdown"}, cluster.Error{Reason: cluster.CodeAgentLeft, Message: "the agent's gossip has shut down"}},
-	{[]string{"could decrypt", "encryption is not configured"}, cluster.Error{Reason: cluster.CodeWrongGossipKey, Message: "the gossip keys differ"}},
-	{[]string{"remote state is not encrypted"}, cluster.Error{
-		Reason: cluster.CodeWrongGossipKey, Message: "it has no gossip key, or is not a gossip port at all",
+	{[]string{"after leave or shutdown"}, report.Error{Reason: report.CodeAgentLeft, Message: "the agent's gossip has shut down"}},
+	{[]string{"could decrypt", "encryption is not configured"}, report.Error{Reason: report.CodeWrongGossipKey, Message: "the gossip keys differ"}},
+	{[]string{"remote state is not encrypted"}, report.Error{
+		Reason: report.CodeWrongGossipKey, Message: "it has no gossip key, or is not a gossip port at all",
 		Hint: "check the port, and give both sides the same gossip key",
 	}},
-	{[]string{"invalid msgtype (72)"}, cluster.Error{Reason: cluster.CodeNotGossipPort, Message: "it speaks HTTP, not gossip"}},
+	{[]string{"invalid msgtype (72)"}, report.Error{Reason: report.CodeNotGossipPort, Message: "it speaks HTTP, not gossip"}},
 	// To newer servers, gossip's first byte opens a gRPC stream. Older ones reset the connection.
-	{[]string{"invalid msgtype (0)"}, cluster.Error{Reason: cluster.CodeNotGossipPort, Message: "it is a server's RPC port or a gRPC port, not a gossip port"}},
-	{[]string{"invalid msgtype"}, cluster.Error{Reason: cluster.CodeNotGossipPort, Message: "it is not a gossip port"}},
-	{[]string{"wrong datacenter"}, cluster.Error{Reason: cluster.CodeWrongDatacenter}},
-	{[]string{"conflicting node id"}, cluster.Error{Reason: cluster.CodeNodeIDConflict}},
-	{[]string{"segment '", "partition '"}, cluster.Error{
-		Reason: cluster.CodeWrongPool,
+	{[]string{"invalid msgtype (0)"}, report.Error{Reason: report.CodeNotGossipPort, Message: "it is a server's RPC port or a gRPC port, not a gossip port"}},
+	{[]string{"invalid msgtype"}, report.Error{Reason: report.CodeNotGossipPort, Message: "it is not a gossip port"}},
+	{[]string{"wrong datacenter"}, report.Error{Reason: report.CodeWrongDatacenter}},
+	{[]string{"conflicting node id"}, report.Error{Reason: report.CodeNodeIDConflict}},
+	{[]string{"segment '", "partition '"}, report.Error{
+		Reason: report.CodeWrongPool,
 		Hint:   "name members of the agent's own network segment and admin partition; a server has a port for each segment",
 	}},
 	{[]string{"via mesh gateways"}, *cluster.MeshGatewaysOnly()},
-	{[]string{"is not a server"}, cluster.Error{Reason: cluster.CodeWrongPool, Message: "it is a LAN pool, not a WAN one"}},
-	{[]string{"must be a server", "wan federation is disabled", "wan join is disabled"}, cluster.Error{Reason: cluster.CodeWANUnavailable}},
-	{[]string{"connection reset by peer"}, cluster.Error{
-		Reason: cluster.CodeJoinFailed, Message: "the join failed: connection reset by peer",
+	{[]string{"is not a server"}, report.Error{Reason: report.CodeWrongPool, Message: "it is a LAN pool, not a WAN one"}},
+	{[]string{"must be a server", "wan federation is disabled", "wan join is disabled"}, report.Error{Reason: report.CodeWANUnavailable}},
+	{[]string{"connection reset by peer"}, report.Error{
+		Reason: report.CodeJoinFailed, Message: "the join failed: connection reset by peer",
 		Hint: "check that this is a gossip port: the RPC port (8300) resets connections, and so does a proxy with nothing behind it",
 	}},
 }
 
-func (c *Client) explainJoin(ctx context.Context, err error) *cluster.Error {
+func (c *Client) explainJoin(ctx context.Context, err error) *report.Error {
 	status, answered := errors.AsType[*statusError](err)
 	if !answered {
 		return c.explain(ctx, err)
 	}
 	if Limits(err) {
-		return cluster.Fail(cluster.CodeJoinFailed, "the agent is limiting requests (%d)", status.code)
+		return report.Fail(report.CodeJoinFailed, "the agent is limiting requests (%d)", status.code)
 	}
 	body := strings.ToLower(status.body)
 	if status.code != http.StatusInternalServerError || !strings.Contains(body, "failed to") && strings.Contains(body, "acl not found") {
@@ -200,7 +201,7 @@ func (c *Client) explainJoin(ctx context.Context, err error) *cluster.Error {
 			}
 		}
 	}
-	return cluster.Fail(cluster.CodeJoinFailed, "the join failed: %s", joinCause(status.body))
+	return report.Fail(report.CodeJoinFailed, "the join failed: %s", joinCause(status.body))
 }
 
 // failureWith picks, from the agent's list of failures, the first that holds words.

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // denialMemory is how long a token that ACLs denied a read is not used for it
@@ -60,7 +60,7 @@ func (r *readTokens) deny(what, token string) {
 // readWithEitherToken reads with the token in use and, if ACLs deny that or it
 // finds nothing, with the agent's own. ACLs often hide what they deny.
 func (c *Client) readWithEitherToken(ctx context.Context, what string, read func(context.Context) (found bool, err error)) error {
-	var outcome error = cluster.Fail(cluster.CodeAccessDenied, "ACLs deny reading %s", what)
+	var outcome error = report.Fail(report.CodeAccessDenied, "ACLs deny reading %s", what)
 	for _, token := range c.readers.candidates(what, c.tokens.tokenWithin(ctx)) {
 		found, err := read(withToken(ctx, token))
 		switch {

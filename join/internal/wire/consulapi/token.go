@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/consul-join/consul-join/internal/secretfile"
-	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // tokenSource gives the ACL token for a request.
@@ -17,17 +17,17 @@ type tokenSource struct {
 	lastGood atomic.Pointer[string]
 }
 
-func newTokenSource(ctx context.Context, path, token string) (*tokenSource, *cluster.Error) {
+func newTokenSource(ctx context.Context, path, token string) (*tokenSource, *report.Error) {
 	source := &tokenSource{fallback: strings.TrimSpace(token)}
 	if err := checkToken(source.fallback); err != nil {
-		return nil, cluster.Fail(cluster.CodeUsage, "the token can't be used: %v", err).WithHint("give the token's SecretID alone")
+		return nil, report.Fail(report.CodeUsage, "the token can't be used: %v", err).WithHint("give the token's SecretID alone")
 	}
 	if path == "" {
 		return source, nil
 	}
 	source.file = secretfile.New(path)
 	if err := source.reread(ctx); err != nil {
-		return nil, cluster.Fail(cluster.CodeUsage, "the token file %s can't be used: %v", secretfile.Shown(path), err).
+		return nil, report.Fail(report.CodeUsage, "the token file %s can't be used: %v", secretfile.Shown(path), err).
 			WithHint("name a readable file that holds the token's SecretID alone")
 	}
 	return source, nil

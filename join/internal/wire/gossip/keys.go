@@ -11,6 +11,7 @@ import (
 
 	"github.com/consul-join/consul-join/internal/secretfile"
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // KeySource finds the gossip keys that let a look read an encrypted pool.
@@ -21,7 +22,7 @@ type KeySource struct {
 
 // NewKeySource checks the key file, if a path is given. dataDir and encrypt
 // are the agent's settings of those names, where they are known.
-func NewKeySource(ctx context.Context, path, dataDir, encrypt string) (*KeySource, *cluster.Error) {
+func NewKeySource(ctx context.Context, path, dataDir, encrypt string) (*KeySource, *report.Error) {
 	source := &KeySource{dataDir: dataDir, encrypt: encrypt}
 	if path == "" {
 		return source, nil
@@ -34,7 +35,7 @@ func NewKeySource(ctx context.Context, path, dataDir, encrypt string) (*KeySourc
 }
 
 // Own is Find for a running agent, which may have no use for a keyring on disk.
-func (s *KeySource) Own(ctx context.Context, self *cluster.Self, pool cluster.Pool) (keys [][]byte, source string, err *cluster.Error) {
+func (s *KeySource) Own(ctx context.Context, self *cluster.Self, pool cluster.Pool) (keys [][]byte, source string, err *report.Error) {
 	if self.NoKeyringFile {
 		return (&KeySource{file: s.file, encrypt: s.encrypt}).Find(ctx, pool, "")
 	}
@@ -43,7 +44,7 @@ func (s *KeySource) Own(ctx context.Context, self *cluster.Self, pool cluster.Po
 
 // Find gives the keys, primary first, and says where they came from. An error
 // is about the named file; keys from elsewhere may come with it.
-func (s *KeySource) Find(ctx context.Context, pool cluster.Pool, dataDir string) (keys [][]byte, source string, err *cluster.Error) {
+func (s *KeySource) Find(ctx context.Context, pool cluster.Pool, dataDir string) (keys [][]byte, source string, err *report.Error) {
 	if s.file != nil {
 		if keys, err = s.fromFile(ctx); len(keys) > 0 {
 			return keys, s.file.Path, nil
@@ -73,10 +74,10 @@ func (s *KeySource) Find(ctx context.Context, pool cluster.Pool, dataDir string)
 	return nil, "", err
 }
 
-func (s *KeySource) fromFile(ctx context.Context) ([][]byte, *cluster.Error) {
+func (s *KeySource) fromFile(ctx context.Context) ([][]byte, *report.Error) {
 	keys, err := readKeys(ctx, s.file)
 	if err != nil {
-		return nil, cluster.Fail(cluster.CodeUsage, "the gossip key file %s can't be used: %v", secretfile.Shown(s.file.Path), err).
+		return nil, report.Fail(report.CodeUsage, "the gossip key file %s can't be used: %v", secretfile.Shown(s.file.Path), err).
 			WithHint("name a readable file that holds the key as consul keygen prints it, or a Consul keyring file")
 	}
 	return keys, nil

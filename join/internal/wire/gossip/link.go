@@ -17,6 +17,7 @@ import (
 
 	"github.com/consul-join/consul-join/internal/unpack"
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // Link reads a pool through memberlist's state exchange. The exchange
@@ -35,9 +36,9 @@ func Dial(ctx context.Context, from netip.Addr, to netip.AddrPort) (*Link, error
 	}
 	// By its words, because Windows has its own error numbers.
 	if cause := cluster.RootCause(err).Error(); !strings.Contains(cause, "refused") {
-		return nil, cluster.Fail(cluster.CodeDialFailed, "%s", cause)
+		return nil, report.Fail(report.CodeDialFailed, "%s", cause)
 	}
-	return nil, cluster.Fail(cluster.CodeConnectionRefused, "connection refused")
+	return nil, report.Fail(report.CodeConnectionRefused, "connection refused")
 }
 
 // Close ends the connection.
@@ -100,7 +101,7 @@ var (
 )
 
 func wrongKey() error {
-	return cluster.Fail(cluster.CodeWrongGossipKey, "its gossip key is not this agent's")
+	return report.Fail(report.CodeWrongGossipKey, "its gossip key is not this agent's")
 }
 
 // guest is a memberlist transport that never listens, and delegates that let

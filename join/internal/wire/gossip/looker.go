@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 const (
@@ -144,7 +145,7 @@ func (l *Looker) start(addr netip.AddrPort, work func() Event) {
 	})
 }
 
-func ended(outcome cluster.LookOutcome, cause *cluster.Error) Event {
+func ended(outcome cluster.LookOutcome, cause *report.Error) Event {
 	return Event{look: cluster.Look{Outcome: outcome, Failure: cause}}
 }
 
@@ -206,7 +207,7 @@ func (l *Looker) read(conn Conn, limit time.Duration) Event {
 	look := Read(ctx, conn, l.access.Keys, l.access.SendsClear)
 	switch {
 	case look.Outcome == cluster.LookStalled:
-		look.Failure, look.Limit = cluster.Fail(cluster.CodeUnconfirmed, "no member list in %s", limit), limit
+		look.Failure, look.Limit = report.Fail(report.CodeUnconfirmed, "no member list in %s", limit), limit
 	case look.Outcome == cluster.LookOtherKey && l.access.Encrypted && len(l.access.Keys) == 0:
 		return ended(cluster.LookKeyless, nil) // the agent may have the key to that answer
 	}
@@ -214,11 +215,11 @@ func (l *Looker) read(conn Conn, limit time.Duration) Event {
 }
 
 // DialFailure says why a dial failed, which ctx gave that limit.
-func DialFailure(ctx context.Context, err error, limit time.Duration) *cluster.Error {
+func DialFailure(ctx context.Context, err error, limit time.Duration) *report.Error {
 	if cluster.Expired(ctx) {
-		return cluster.Fail(cluster.CodeNoAnswer, "no answer in %s", limit)
+		return report.Fail(report.CodeNoAnswer, "no answer in %s", limit)
 	}
-	return cluster.AsFailure(err, cluster.CodeDialFailed)
+	return report.AsFailure(err, report.CodeDialFailed)
 }
 
 // Read reads the pool on a connection, and gives a failure its outcome.
@@ -227,10 +228,10 @@ func Read(ctx context.Context, conn Conn, keys [][]byte, sendClear bool) cluster
 	if err == nil {
 		return look
 	}
-	look = cluster.Look{Outcome: cluster.LookUnreadable, Failure: cluster.AsFailure(err, cluster.CodeUnconfirmed)}
+	look = cluster.Look{Outcome: cluster.LookUnreadable, Failure: report.AsFailure(err, report.CodeUnconfirmed)}
 	if errors.Is(err, context.DeadlineExceeded) {
 		look.Outcome = cluster.LookStalled
-	} else if look.Failure.Reason == cluster.CodeWrongGossipKey {
+	} else if look.Failure.Reason == report.CodeWrongGossipKey {
 		look.Outcome = cluster.LookOtherKey
 	}
 	return look

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 const (
@@ -118,7 +119,7 @@ func (c *replyConn) fetch() error {
 	const httpMark = "HTTP/"
 	_, err := io.CopyN(c.reply, c.TCPConn, int64(len(httpMark)))
 	if c.reply.String() == httpMark {
-		return cluster.Fail(cluster.CodeNotGossipPort, "it speaks HTTP, not gossip")
+		return report.Fail(report.CodeNotGossipPort, "it speaks HTTP, not gossip")
 	}
 	if err == nil {
 		_, err = io.CopyN(c.reply, c.TCPConn, smallReplyBytes)
@@ -156,9 +157,9 @@ func (c *replyConn) explain(err error) error {
 	case c.ctx.Err() != nil:
 		return c.ctx.Err()
 	case errors.Is(err, io.EOF):
-		return cluster.Fail(cluster.CodeDialFailed, "it closed the connection without an answer")
+		return report.Fail(report.CodeDialFailed, "it closed the connection without an answer")
 	case c.reply.Len() == 0 && !errors.Is(err, errTooLarge): // as a proxy does that has nothing behind it
-		return cluster.Fail(cluster.CodeDialFailed, "%v", cluster.RootCause(err))
+		return report.Fail(report.CodeDialFailed, "%v", cluster.RootCause(err))
 	}
 	return cluster.RootCause(err)
 }

@@ -1,4 +1,4 @@
-package cluster
+package report
 
 import (
 	"flag"
@@ -46,7 +46,7 @@ func TestNoCodeHidesItsOwnCause(t *testing.T) {
 }
 
 func TestTheManualHasTheTable(t *testing.T) {
-	const path, head = "../../../docs/troubleshooting.md", "| Code | Exit | As a finding | Causes | Fix |\n"
+	const path, head = "../../docs/troubleshooting.md", "| Code | Exit | As a finding | Causes | Fix |\n"
 	var table strings.Builder
 	table.WriteString(head + "|---|---|---|---|---|\n")
 	for _, row := range codes {

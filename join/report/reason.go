@@ -1,4 +1,4 @@
-package cluster
+package report
 
 // The reasons.
 const (

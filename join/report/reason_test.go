@@ -1,4 +1,4 @@
-package cluster
+package report
 
 import (
 	"fmt"
@@ -23,7 +23,7 @@ func TestEveryReasonIsInTheTableAndInTheDocs(t *testing.T) {
 	}
 
 	documented := map[Code]string{}
-	for _, row := range allMatches(t, "../../../docs/troubleshooting.md", "(?m)^\\| `(\\w+)` \\| (\\d+) \\| .+ \\| .+ \\|$") {
+	for _, row := range allMatches(t, "../../docs/troubleshooting.md", "(?m)^\\| `(\\w+)` \\| (\\d+) \\| .+ \\| .+ \\|$") {
 		documented[Code(row[1])] = row[2]
 	}
 	for reason := range reasons {

@@ -1,4 +1,6 @@
-package cluster
+package report
+
+import "net/netip"
 
 // Code is the stable name of a finding. Each [Reason] is a code too. [Codes] is their table.
 type Code string
@@ -83,4 +85,11 @@ type Check struct {
 	Detail string `json:"detail"`
 	// Moot is set for a skipped check that leaves no doubt: there was nothing to try, or nothing depends on it now.
 	Moot bool `json:"-"`
+}
+
+// RecoveryPeer is one entry of the file raft/peers.json.
+type RecoveryPeer struct {
+	ID       string         `json:"id"`
+	Address  netip.AddrPort `json:"address"`
+	NonVoter bool           `json:"non_voter"`
 }

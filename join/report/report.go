@@ -1,4 +1,4 @@
-package cluster
+package report
 
 import (
 	"cmp"
@@ -88,33 +88,18 @@ type Attempt struct {
 	Reason  Code           `json:"reason"` // CodeJoined, CodeJoinFailed, or a refusal
 }
 
-// ReportOf gives the report of a run that ended with a failure.
-func ReportOf(f *Error) Report {
+// Of gives the report of a run that ended with a failure.
+func Of(f *Error) Report {
 	hint := cmp.Or(f.Hint, UsualHint(f.Reason))
 	return Report{Reason: f.Reason, Message: f.Message, Hint: hint, Warnings: []string{}, Targets: []TargetReport{}}
 }
 
 // Report returns the report of a run that ended with this error.
-func (f *Error) Report() Report { return ReportOf(f) }
+func (f *Error) Report() Report { return Of(f) }
 
 // Warn adds warnings, and keeps each once.
 func (r *Report) Warn(warnings ...string) {
 	r.Warnings = append(r.Warnings, warnings...)
 	slices.Sort(r.Warnings)
 	r.Warnings = slices.Compact(r.Warnings)
-}
-
-// NewAgentReport gives nil for an agent that did not say who it is.
-func NewAgentReport(self *Self, pool Pool, raft Raft) *AgentReport {
-	if self == nil {
-		return nil
-	}
-	own := self.In(pool)
-	if !own.Advertise.IsValid() {
-		own = &self.LAN
-	}
-	return &AgentReport{
-		Name: self.Name, Address: own.Advertise, Role: self.Role, Datacenter: self.Datacenter,
-		Version: self.Version, Leader: raft.Leader, Encrypted: own.Encrypted,
-	}
 }
