@@ -97,9 +97,14 @@ func (s *search) unit(ctx context.Context, name string) (*Agent, []consulconfig.
 		return nil, nil
 	}
 	// Within the unit, systemd has already read the files, which may be closed to its user.
-	env, owner := os.Environ(), caller()
-	if unitOf(os.Getpid()) != name {
-		env, owner = s.environment(ctx, unit), ownerNamed(cmp.Or(unit.user, "0"))
+	env, inside := os.Environ(), unitOf(os.Getpid()) == name
+	if !inside {
+		env = s.environment(ctx, unit)
+	}
+	// Root in the unit need not be its user: PermissionsStartOnly= and the prefix + run a command as root.
+	owner := caller()
+	if !inside || owner.UID == 0 {
+		owner = ownerNamed(cmp.Or(unit.user, "0"))
 	}
 	argv := expand(unit.argv, getenvOf(env))
 	agent, paths := fromCommandLine(Unit, argv, unit.workingDirectory(), getenvOf(env))
