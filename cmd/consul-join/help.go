@@ -137,8 +137,10 @@ func codeHelp(row *join.CodeInfo) string {
 	}
 	p.addf("\nCauses:")
 	p.addWrapped("  ", row.Causes)
-	p.addf("\nFix:")
-	p.addWrapped("  ", row.Fix)
+	if row.Fix != "" {
+		p.addf("\nFix:")
+		p.addWrapped("  ", row.Fix)
+	}
 	if causes := slices.Concat(row.HiddenBy, row.HiddenBySame); len(causes) > 0 {
 		p.addf("\nNot shown where one of these explains it:")
 		p.addWrapped("  ", strings.Trim(fmt.Sprint(causes), "[]"))

@@ -1,9 +1,8 @@
 package report
 
-import "net/netip"
+import "slices"
 
-// Code is the stable name of a finding. Each [Reason] is a code too. [Codes] is their table.
-type Code string
+import "net/netip"
 
 // The codes that are no reasons.
 const (
@@ -65,6 +64,14 @@ type Finding struct {
 	PeersJSON []RecoveryPeer `json:"peers_json,omitempty"`
 	// Muted is set where the caller asked to keep this code out of the verdict.
 	Muted bool `json:"muted,omitempty"`
+}
+
+// Hides reports whether f is the cause of another finding, which then need not be shown.
+func (f Finding) Hides(symptom Finding) bool {
+	row := Describe(symptom.Code)
+	asGrave := f.Severity == SeverityError || symptom.Severity != SeverityError
+	explainsItsSubject := f.Subject == symptom.Subject && slices.Contains(row.HiddenBySame, f.Code)
+	return asGrave && (slices.Contains(row.HiddenBy, f.Code) || explainsItsSubject)
 }
 
 // CheckResult says how a check ended.

@@ -1,6 +1,11 @@
 package report
 
-// The reasons.
+import (
+	"slices"
+	"time"
+)
+
+// The reasons: the codes with which a run can end, or which one address can have.
 const (
 	CodeJoined       Code = "joined"
 	CodeAloneAllowed Code = "alone_allowed"
@@ -46,85 +51,195 @@ const (
 	CodeWANUnavailable  Code = "wan_unavailable"
 )
 
-// Kind sorts reasons by who has to do what.
-type Kind int
-
-// The kinds of reason.
-const (
-	Bug Kind = iota
-	Success
-	NotJoined
-	BadInput
-	Unresolved
-	NoAgent
-	Denied
-	Refused
+// keptOut has the causes that leave an agent alone, and leftOut those for which the cluster does not count it.
+var (
+	keptOut = []Code{
+		CodeSplitBrain, CodeAdvertiseUnreachable, CodeNotMet, CodeJoinNeeded, CodeWrongPool,
+		CodeWrongDatacenter, CodeWrongGossipKey, CodeNotGossipPort, CodeNameConflict,
+		CodeNodeIDConflict, CodeWouldMerge, CodeServersPaused, CodeUnconfirmed,
+		CodeWANUnavailable,
+	}
+	deadTargets = []Code{
+		CodeUnresolved, CodeNotAllowed, CodeConnectionRefused, CodeNoAnswer,
+		CodeDialFailed,
+	}
+	leftOut = []Code{CodeSplitBrain, CodeAdvertiseUnreachable, CodeWrongGossipKey, CodeNameConflict}
 )
 
-var exitCodes = [...]int{Success: 0, NotJoined: 1, BadInput: 64, Unresolved: 68, NoAgent: 69, Bug: 70, Denied: 77, Refused: 78}
+// A restart takes a moment, and an agent writes its services up to 3 s later. Consul holds a request for 7 s
+// of an election.
+const (
+	moment   = time.Second
+	restart  = 3500 * time.Millisecond
+	election = 7 * time.Second
+)
 
-// reasons gives each reason its kind and its usual next step.
-var reasons = map[Code]struct {
-	kind Kind
-	hint string
-}{
-	CodeJoined:       {Success, ""},
-	CodeAloneAllowed: {Success, ""},
-	CodeResolved:     {Success, ""},
-	CodeConditionMet: {Success, ""},
-
-	CodeJoinNeeded:     {NotJoined, "run consul-join ensure with the same arguments"},
-	CodeNotJoined:      {NotJoined, "check that the targets name running Consul agents"},
-	CodeNotListed:      {NotJoined, "ensure and watch join again until the agent is listed; if that takes over a minute, check serf_lan_allowed_cidrs on the servers, and that they can reach this agent's advertised address"},
-	CodeNotReady:       {NotJoined, "run consul-join doctor, which tests the way to each server"},
-	CodeRequireUnmet:   {NotJoined, "start the missing agents, take them out of the targets, or lower --require"},
-	CodeUnsure:         {NotJoined, "try again in a few seconds; if it lasts, check that the servers run and that their RPC port (8300/tcp) is open"},
-	CodeConditionUnmet: {NotJoined, "start what is missing, or ask consul-join explain why this agent does not see it"},
-	CodeInterrupted:    {NotJoined, "run it again"},
-
-	CodeConnectionRefused: {NotJoined, ""},
-	CodeNoAnswer:          {NotJoined, ""},
-	CodeDialFailed:        {NotJoined, ""},
-	CodeJoinFailed:        {NotJoined, ""},
-	CodeStale:             {NotJoined, ""},
-	CodeNotAllowed:        {NotJoined, ""},
-
-	CodeUsage:            {BadInput, "see consul-join help"},
-	CodeUnresolved:       {Unresolved, "check the spelling of the targets, and that their records exist; consul-join resolve --verbose shows each step"},
-	CodeAgentUnreachable: {NoAgent, "check that the local Consul agent runs, and that --http-addr names its HTTP API"},
-	CodeAgentLeft:        {NoAgent, "restart the Consul agent: once it has left, or its gossip has shut down, it can't join"},
-	CodeBug:              {Bug, "this is a fault in consul-join: please report it with this output"},
-
-	CodeAccessDenied:    {Denied, "pass the agent's recovery token (acl.tokens.agent_recovery, or agent_master before Consul 1.11) with --token-file: no other token works until the agent has joined"},
-	CodeTLSFailed:       {Denied, "check --ca-file, --client-cert, --client-key and --tls-server-name"},
-	CodeMembersFiltered: {Denied, `use the agent's recovery token, or one with node_prefix "" { policy = "read" }, or make a server one of the targets`},
-
-	CodeWrongPool:       {Refused, "give the port of the right pool: the LAN's (usually 8301), or the WAN's (usually 8302) with --wan"},
-	CodeWrongDatacenter: {Refused, "correct the targets or the agent's datacenter; to federate datacenters, run --wan on a server"},
-	CodeWrongGossipKey:  {Refused, "give both sides the same gossip key; a keyring stored in the data directory (serf/local.keyring) overrides encrypt"},
-	CodeNotGossipPort:   {Refused, "give the target's gossip port (usually 8301, or 8302 with --wan), or no port"},
-	CodeNameConflict:    {Refused, "give this agent its own node_name, or stop the other one; a dead one's entry clears once the pool marks it failed"},
-	CodeNodeIDConflict:  {Refused, "give each agent its own node ID (on a cloned host, delete node-id from the data directory and restart); after a rename the old entry clears in about a minute"},
-	CodeWouldMerge:      {Refused, "correct the targets; pass --allow-merge only if the two are meant to become one, which can corrupt the data of both"},
-	CodeSplitBrain:      {Refused, "correct the targets, so that they name one cluster"},
-	CodeServersPaused:   {Refused, "resume the old servers, or stop them for good; --allow-merge joins regardless, and fuses both clusters if they return"},
-	CodeUnconfirmed: {Refused, "run as a user who can read the agent's gossip key and TLS files, " +
-		"or pass --gossip-key-file; --require server accepts any alive server as a match"},
-	CodeWANUnavailable: {Refused, "run --wan beside a server whose WAN port is on, or leave --wan out"},
-}
-
-// ExitCode returns the code that the consul-join command exits with. It also
-// sorts reasons into their kinds: 0 is success, 1 not joined, 64 bad input, 68
-// unresolved, 69 no agent, 70 a bug, 77 denied and 78 refused.
-func (r Code) ExitCode() int { return exitCodes[KindOf(r)] }
-
-// KindOf gives a reason's kind. An unknown reason is a bug.
-func KindOf(r Code) Kind { return reasons[r].kind }
-
-// UsualHint gives the next step for a failure that has none of its own.
-func UsualHint(r Code) string { return reasons[r].hint }
-
-// RefusedForGood reports whether a reason is a refusal that can't pass by itself.
-func RefusedForGood(r Code) bool {
-	return KindOf(r) == Refused && r != CodeNameConflict && r != CodeNodeIDConflict && r != CodeServersPaused
-}
+// codes is the table. It starts with the reasons, and [Define] adds the codes that are only findings.
+var codes = []CodeInfo{{
+	Code: CodeSplitBrain, Kind: Refused, Severity: SeverityError,
+	Causes: "One pool holds several Raft clusters, or the targets lead to several clusters. It names the sides. A " +
+		"new agent is refused where its targets lead to two alike.",
+	Fix: "correct the targets, so that they name one cluster",
+}, {
+	Code: CodeNotListed, Kind: NotJoined, Severity: SeverityError, Passes: moment,
+	HiddenBy: leftOut,
+	Causes: "The agent lists the cluster, but the cluster lacks the agent, or has it failed, left, or at an old " +
+		"address.",
+	Fix: "ensure and watch join again until the agent is listed; if that takes over a minute, check " +
+		"`serf_lan_allowed_cidrs` on the servers, and that they can reach this agent's advertised address",
+}, {
+	Code: CodeNameConflict, Kind: Refused, Severity: SeverityError,
+	Causes: "This agent's name is alive at another address, as after cloning, or two other members share one. A " +
+		"join would shut its gossip down.",
+	Fix: "give this agent its own `node_name`, or stop the other one; a dead one's entry clears once the pool " +
+		"marks it failed",
+}, {
+	Code: CodeNodeIDConflict, Kind: Refused, Severity: SeverityError,
+	Causes: "Two names share a node ID, as after cloning or renaming a host.",
+	Fix: "give each agent its own node ID (on a cloned host, delete `node-id` from the data directory and " +
+		"restart); after a rename the old entry clears in about a minute",
+}, {
+	Code: CodeAgentUnreachable, Kind: NoAgent, Severity: SeverityError,
+	Causes: "The local agent is down or frozen, or something else has its port.",
+	Fix:    "check that the local Consul agent runs, and that `--http-addr` names its HTTP API",
+}, {
+	Code: CodeAgentLeft, Kind: NoAgent, Severity: SeverityError,
+	HiddenBy: []Code{CodeNameConflict},
+	Causes:   "The agent has left, or its gossip has shut down.",
+	Fix:      "restart the Consul agent: once it has left, or its gossip has shut down, it can't join",
+}, {
+	Code: CodeAccessDenied, Kind: Denied, Severity: SeverityError,
+	Causes: "The agent refused the token, or its socket's permissions refuse this user.",
+	Fix: "pass the agent's recovery token (`acl.tokens.agent_recovery`, or `agent_master` before Consul 1.11) " +
+		"with `--token-file`: no other token works until the agent has joined",
+}, {
+	Code: CodeTLSFailed, Kind: Denied, Severity: SeverityError,
+	Causes: "The API's certificate or ours was not accepted, or HTTP met HTTPS.",
+	Fix:    "check `--ca-file`, `--client-cert`, `--client-key` and `--tls-server-name`",
+}, {
+	Code: CodeMembersFiltered, Kind: Denied, Severity: SeverityError,
+	Causes: "The token hides members, and no target is a Raft peer.",
+	Fix: "use the agent's recovery token, or one with `node_prefix \"\" { policy = \"read\" }`, or make a server " +
+		"one of the targets",
+}, {
+	Code: CodeJoinNeeded, Kind: NotJoined, Severity: SeverityError,
+	HiddenBy: []Code{CodeSplitBrain, CodeWrongGossipKey, CodeAdvertiseUnreachable, CodeNotMet},
+	Causes:   "A target is joinable, and this command does not join. It is a warning if the agent has servers.",
+	Fix:      "run `consul-join ensure` with the same arguments",
+}, {
+	Code: CodeNotJoined, Kind: NotJoined, Severity: SeverityError,
+	HiddenBy: slices.Concat(keptOut, deadTargets),
+	Causes: "No target could be joined, or with `--wan` no other datacenter is known. With a leader, the list is " +
+		"probably stale.",
+	Fix: "check that the targets name running Consul agents",
+}, {
+	Code: CodeNotReady, Kind: NotJoined, Severity: SeverityError,
+	Causes: "With `--ready`: the agent is joined, but no leader answers through it.",
+	Fix:    "run `consul-join doctor`, which tests the way to each server",
+}, {
+	Code: CodeRequireUnmet, Kind: NotJoined, Severity: SeverityError,
+	Causes: "Fewer addresses match than `--require` asks for.",
+	Fix:    "start the missing agents, take them out of the targets, or lower `--require`",
+}, {
+	Code: CodeUnsure, Kind: NotJoined, Severity: SeverityError,
+	Causes: "The agent's cluster may be working without showing it yet.",
+	Fix: "try again in a few seconds; if it lasts, check that the servers run and that their RPC port (8300/tcp) " +
+		"is open",
+}, {
+	Code: CodeWrongPool, Kind: Refused, Severity: SeverityError,
+	Causes: "A LAN target is on the WAN port, or the reverse.",
+	Fix:    "give the port of the right pool: the LAN's (usually 8301), or the WAN's (usually 8302) with `--wan`",
+}, {
+	Code: CodeWrongDatacenter, Kind: Refused, Severity: SeverityError,
+	Causes: "The target is in another datacenter.",
+	Fix:    "correct the targets or the agent's datacenter; to federate datacenters, run `--wan` on a server",
+}, {
+	Code: CodeWrongGossipKey, Kind: Refused, Severity: SeverityError,
+	Causes: "The keys differ, as after a missed rotation, or only one side has one.",
+	Fix: "give both sides the same gossip key; a keyring stored in the data directory (`serf/local.keyring`) " +
+		"overrides encrypt",
+}, {
+	Code: CodeNotGossipPort, Kind: Refused, Severity: SeverityError,
+	Causes: "Something other than Consul's gossip answers, often its HTTP API.",
+	Fix:    "give the target's gossip port (usually 8301, or 8302 with `--wan`), or no port",
+}, {
+	Code: CodeWouldMerge, Kind: Refused, Severity: SeverityError,
+	HiddenBy: []Code{CodeSplitBrain},
+	Causes: "The agent is in a working cluster, and the target is another, or is a server that has left it and " +
+		"must rejoin from its own side.",
+	Fix: "correct the targets; pass `--allow-merge` only if the two are meant to become one, which can corrupt " +
+		"the data of both",
+}, {
+	Code: CodeServersPaused, Kind: Refused, Severity: SeverityError,
+	Causes: "The target is another cluster, and the agent's failed servers may return.",
+	Fix: "resume the old servers, or stop them for good; `--allow-merge` joins regardless, and fuses both " +
+		"clusters if they return",
+}, {
+	Code: CodeUnconfirmed, Kind: Refused, Severity: SeverityWarning,
+	Causes: "It can't be told whether two pools are one cluster, so no join is made.",
+	Fix: "run as a user who can read the agent's gossip key and TLS files, or pass `--gossip-key-file`; " +
+		"`--require server` accepts any alive server as a match",
+}, {
+	Code: CodeWANUnavailable, Kind: Refused, Severity: SeverityError,
+	Causes: "`--wan` on a client, or on a server without a WAN port.",
+	Fix:    "run `--wan` beside a server whose WAN port is on, or leave `--wan` out",
+}, {
+	Code: CodeUnresolved, Kind: Unresolved, Severity: SeverityWarning,
+	Causes: "A target gave no address. It is an error where the agent has nowhere else to turn.",
+	Fix: "check the spelling of the targets, and that their records exist; `consul-join resolve --verbose` shows " +
+		"each step",
+}, {
+	Code: CodeConnectionRefused, Kind: NotJoined, Severity: SeverityWarning, Passes: restart,
+	Causes: "The host is up, and nothing listens on that port. It is an error where the agent has nowhere else to " +
+		"turn.",
+	Fix: "start Consul there, or correct the port; if it runs, its `bind_addr` may be another address",
+}, {
+	Code: CodeNoAnswer, Kind: NotJoined, Severity: SeverityWarning,
+	Causes: "The dial timed out. It is an error where the agent has nowhere else to turn.",
+	Fix:    "check the host, and open the gossip port for TCP and UDP",
+}, {
+	Code: CodeDialFailed, Kind: NotJoined, Severity: SeverityWarning,
+	Causes: "The dial failed another way, such as with no route. It is an error where the agent has nowhere else " +
+		"to turn.",
+	Fix: "check the network",
+}, {
+	Code: CodeNotAllowed, Kind: NotJoined, Severity: SeverityWarning,
+	Causes: "The address is outside `--allow-cidr`. It is an error where the agent has nowhere else to turn.",
+	Fix:    "correct the target, or widen the networks",
+}, {
+	Code: CodeJoinFailed, Kind: NotJoined,
+	Causes: "It accepts connections, but the agent's join failed.",
+	Fix:    "a reset means the RPC port, or a proxy with nothing behind it",
+}, {
+	Code: CodeStale, Kind: NotJoined,
+	Causes: "The address is from an earlier answer, so it is not joined.",
+	Fix:    "mend the target's DNS, file or program",
+}, {
+	Code: CodeJoined, Kind: Success,
+	Causes: "The agent is in the targets' pool.",
+}, {
+	Code: CodeAloneAllowed, Kind: Success,
+	Causes: "It is alone and a target itself, with `--allow-alone`. The other servers have yet to start.",
+}, {
+	Code: CodeResolved, Kind: Success,
+	Causes: "`resolve` found addresses.",
+}, {
+	Code: CodeConditionMet, Kind: Success,
+	Causes: "What `wait` waited for holds.",
+}, {
+	Code: CodeConditionUnmet, Kind: NotJoined,
+	Causes: "`wait` ran out of time.",
+	Fix:    "start what is missing, or ask `consul-join explain` why this agent does not see it",
+}, {
+	Code: CodeInterrupted, Kind: NotJoined,
+	Causes: "A signal stopped the command, which exits 128 plus the signal.",
+	Fix:    "run it again",
+}, {
+	Code: CodeUsage, Kind: BadInput,
+	Causes: "A bad command, flag, target or file, or no targets at all.",
+	Fix:    "see `consul-join help`",
+}, {
+	Code: CodeBug, Kind: Bug,
+	Causes: "consul-join recovered from a panic.",
+	Fix:    "this is a fault in consul-join: please report it with this output",
+}}

@@ -101,7 +101,7 @@ func (a *Agent) agent() Result {
 
 // Failure is a failure as a finding, under its reason.
 func Failure(f *report.Error, subject string) report.Finding {
-	return newError(f.Reason, subject, f.Message, cmp.Or(f.Hint, report.UsualHint(f.Reason), "consul-join explain shows each address"))
+	return newError(f.Reason, subject, f.Message, cmp.Or(f.Hint, report.UsualHint(f.Reason)))
 }
 
 func (a *Agent) pool() Result {

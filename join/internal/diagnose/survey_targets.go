@@ -1,7 +1,6 @@
 package diagnose
 
 import (
-	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -61,9 +60,10 @@ func (s *Survey) unread(group []Problem) report.Finding {
 	if slices.ContainsFunc(group, func(p Problem) bool { return p.Detail != group[0].Detail }) {
 		message = "no pool could be read at " + listed(group, func(p Problem) string { return fmt.Sprintf("%s (%s)", p.Subject, p.Detail) })
 	}
-	f := newError(reason, subject, message, cmp.Or(report.UsualHint(reason),
-		"check that Consul runs there and that its gossip port is open to this host, or take it out of the targets"))
+	f := newError(reason, subject, message, report.UsualHint(reason))
 	switch {
+	case report.KindOf(reason) == report.NotJoined:
+		f.Fix = "check that Consul runs there and that its gossip port is open to this host, or take it out of the targets"
 	case reason == report.CodeWrongGossipKey:
 		f.Fix = giveKey + "; if only some targets refuse it, they have missed a key rotation, or are of another cluster"
 	case reason == report.CodeUnconfirmed && s.Looks[s.Targets[0]].Outcome == cluster.LookKeyless:

@@ -177,8 +177,11 @@ func (a *Agent) deadTargets(severity report.Severity) (findings []report.Finding
 	for _, group := range byReason(problems) {
 		subject, reason := listed(group, subjectOf), group[0].Reason
 		f := newError(reason, subject, fmt.Sprintf("there is nothing to join at %s, among the targets: %s", subject, group[0].Detail),
-			cmp.Or(report.UsualHint(reason), fmt.Sprintf("check that Consul runs there, with that address as bind_addr, "+
-				"and that %[1]d/tcp and %[1]d/udp are open; or take it out of the targets", port)))
+			fmt.Sprintf("check that Consul runs there, with that address as bind_addr, "+
+				"and that %[1]d/tcp and %[1]d/udp are open; or take it out of the targets", port))
+		if reason == report.CodeUnresolved {
+			f.Fix = report.UsualHint(reason)
+		}
 		f.Severity = severity
 		findings = append(findings, f)
 	}
