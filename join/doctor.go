@@ -5,15 +5,16 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/inspect"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // Diagnosis is the result of [Joiner.Doctor]. Its fields are those of doctor's
 // JSON, which docs/doctor.md explains, and its method ExitCode gives doctor's.
 // Its method Muting is --mute.
-type Diagnosis = inspect.Diagnosis
+type Diagnosis = report.Diagnosis
 
 // AgentLog is the end of what an agent has complained of: its Source and its Lines.
-type AgentLog = cluster.AgentLog
+type AgentLog = report.AgentLog
 
 // Definition is a service or a check in an agent's files, for [NodeSettings].
 type Definition = cluster.Definition

@@ -5,6 +5,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/inspect"
 	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // PreflightConfig describes an agent that has yet to start, by its Node and
@@ -13,7 +14,7 @@ type PreflightConfig = inspect.PreflightConfig
 
 // Clearance is the result of [Preflight]. Its fields are those of preflight's
 // JSON, which docs/preflight.md explains, and its method ExitCode gives 0 or 78.
-type Clearance = inspect.Clearance
+type Clearance = report.Clearance
 
 // Preflight looks at the LAN pools that an agent will join by itself, before it
 // starts: through its retry_join, a written file, and its Serf snapshot. Only harm

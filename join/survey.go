@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/consul-join/consul-join/discover"
-	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/inspect"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // SurveyConfig says where a [Survey] starts. It needs Targets or an Agent.
@@ -38,33 +38,33 @@ const SurveyPingRate = inspect.SurveyPingRate
 
 // SurveyReport is the result of [Survey]. Its fields are those of survey's JSON,
 // which docs/survey.md explains, and its method ExitCode gives survey's.
-type SurveyReport = inspect.SurveyReport
+type SurveyReport = report.SurveyReport
 
 type (
 	// PoolReport is a group of agents that gossip with each other, in a [SurveyReport].
-	PoolReport = inspect.PoolReport
+	PoolReport = report.PoolReport
 	// MemberCounts has the members of a pool by status.
-	MemberCounts = inspect.MemberCounts
+	MemberCounts = report.MemberCounts
 	// ServerReport is a server or a Raft peer of a pool.
-	ServerReport = inspect.ServerReport
+	ServerReport = report.ServerReport
 	// ReachReport is what came of a pool's pings.
-	ReachReport = inspect.ReachReport
+	ReachReport = report.ReachReport
 	// SilentMemberReport is a member that is listed as alive, and answered no ping.
-	SilentMemberReport = inspect.SilentMemberReport
+	SilentMemberReport = report.SilentMemberReport
 	// PathReport is what came of one server probing another.
-	PathReport = inspect.PathReport
+	PathReport = report.PathReport
 	// PathState says whether one server reaches another.
-	PathState = cluster.PathState
+	PathState = report.PathState
 	// SurveyProgress counts a survey's looks, calls and probes.
-	SurveyProgress = inspect.SurveyProgress
+	SurveyProgress = report.SurveyProgress
 )
 
 // The states of a path from one server to another.
 const (
-	PathOK      = cluster.PathOK
-	PathLost    = cluster.PathLost    // the probe got no answer
-	PathFailed  = cluster.PathFailed  // the server has marked the other as failed
-	PathUntried = cluster.PathUntried // the server did not answer this host, or does not list the other
+	PathOK      = report.PathOK
+	PathLost    = report.PathLost    // the probe got no answer
+	PathFailed  = report.PathFailed  // the server has marked the other as failed
+	PathUntried = report.PathUntried // the server did not answer this host, or does not list the other
 )
 
 // Survey shows the pools that the targets lead to, as they look from this host.

@@ -1,8 +1,11 @@
 package report
 
-import "slices"
-
-import "net/netip"
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+)
 
 // The codes that are no reasons.
 const (
@@ -99,4 +102,41 @@ type RecoveryPeer struct {
 	ID       string         `json:"id"`
 	Address  netip.AddrPort `json:"address"`
 	NonVoter bool           `json:"non_voter"`
+}
+
+// Tally sums up findings and checks in one line.
+func Tally(findings []Finding, checks []Check) string {
+	severities, results := map[Severity]int{}, map[CheckResult]int{}
+	var muted int
+	for _, f := range findings {
+		if f.Muted {
+			muted++
+		} else {
+			severities[f.Severity]++
+		}
+	}
+	for _, c := range checks {
+		results[c.Result]++
+	}
+	var found []string
+	for _, severity := range []Severity{SeverityError, SeverityWarning} {
+		if n := severities[severity]; n > 0 {
+			found = append(found, count(n, string(severity)))
+		}
+	}
+	if muted > 0 {
+		found = append(found, count(muted, "muted finding"))
+	}
+	if len(found) == 0 {
+		found = []string{"no finding"}
+	}
+	return fmt.Sprintf("%s; %d of %d checks passed, %d skipped",
+		strings.Join(found, " and "), results[Passed], len(checks), results[Skipped])
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
 }

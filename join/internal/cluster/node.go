@@ -61,13 +61,5 @@ type Host interface {
 	// Obstacles gives the Message and the Fix of each thing that would stop the agent's start.
 	Obstacles(ctx context.Context, running bool) []report.Finding
 	// LastErrors gives nil where no log can be read.
-	LastErrors(ctx context.Context) *AgentLog
-}
-
-// AgentLog is the end of what an agent has complained of, without its secrets.
-type AgentLog struct {
-	Source string   `json:"source"`
-	Lines  []string `json:"lines"` // oldest first
-	// LastError is the line that most likely says why it stopped.
-	LastError string `json:"-"`
+	LastErrors(ctx context.Context) *report.AgentLog
 }

@@ -24,7 +24,7 @@ type Agent struct {
 	Limited bool
 	// Obstacles would stop its start.
 	Obstacles []report.Finding
-	Log       *cluster.AgentLog
+	Log       *report.AgentLog
 	// StaleEncrypt names the stored keyring, if the key in its files is not in it.
 	StaleEncrypt string
 	// Unapplied are the settings in its files that it does not run with.

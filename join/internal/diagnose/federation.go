@@ -89,7 +89,7 @@ func CutDatacenters(calls []Call, paths []cluster.Path) Result {
 	for _, path := range paths {
 		if l := (link{path.From.Datacenter, path.To.Datacenter}); l.from != l.to && path.Broken() {
 			causes[l] = "none of its servers reaches one there"
-		} else if path.State == cluster.PathOK {
+		} else if path.State == report.PathOK {
 			works[l] = true
 		}
 	}

@@ -111,7 +111,7 @@ func (s *Survey) paths(p *Surveyed) Result {
 		}
 	}
 	var pairs [][2]cluster.Member
-	results := map[cluster.PathState]int{}
+	results := map[report.PathState]int{}
 	for _, path := range p.Paths {
 		results[path.State]++
 		pair := [2]cluster.Member{*path.From, *path.To}
@@ -130,8 +130,8 @@ func (s *Survey) paths(p *Surveyed) Result {
 		return skipped(checkPaths, "%s", cmp.Or(s.NoPings, p.NoPaths, "no two servers are on one side"))
 	case len(p.Paths) == 0:
 		return Result{}
-	case results[cluster.PathOK] < len(p.Paths):
-		return skipped(checkPaths, "%d of %d work; the rest are of servers that did not answer this host, or do not list each other", results[cluster.PathOK], len(p.Paths))
+	case results[report.PathOK] < len(p.Paths):
+		return skipped(checkPaths, "%d of %d work; the rest are of servers that did not answer this host, or do not list each other", results[report.PathOK], len(p.Paths))
 	}
 	return passed(checkPaths, "each of %s reaches each other", countServers(len(p.servers())))
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/diagnose"
 	"github.com/consul-join/consul-join/join/internal/wire/gossip"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // startWarnings says, for preflight, what would stop the agent's start. node may be nil.
@@ -85,7 +86,7 @@ func (e *examination) isFailing(result diagnose.Result) bool {
 	return e.host != nil && !e.elsewhere && result.Broken()
 }
 
-func (e *examination) readLog(ctx context.Context) *cluster.AgentLog {
+func (e *examination) readLog(ctx context.Context) *report.AgentLog {
 	if e.facts.Log != nil {
 		return e.facts.Log
 	}

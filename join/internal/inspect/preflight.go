@@ -53,36 +53,8 @@ type PreflightConfig struct {
 	Resolver probe.Resolver // nil means a zero discover.Resolver
 }
 
-// Clearance is the result of [Preflight].
-type Clearance struct {
-	// Clear is set when no finding is an error, so that the agent may start.
-	Clear          bool    `json:"clear"`
-	Message        string  `json:"message"`
-	ElapsedSeconds float64 `json:"elapsed_seconds"`
-	// Dials counts the addresses that the agent will dial at its start, and Vetted those of which
-	// it is known what the agent will find there.
-	Dials  int `json:"dials"`
-	Vetted int `json:"vetted"`
-	// Addresses are fit for the agent's retry_join: those that the join rule
-	// would join or, while none leads to a server, all that showed no fault. They
-	// are sorted, and there are none unless it is clear.
-	Addresses []netip.AddrPort `json:"addresses"`
-	// RPCAddresses are the same hosts at their RPC ports, as auto_config takes them.
-	RPCAddresses []netip.AddrPort `json:"rpc_addresses"`
-	Findings     []report.Finding `json:"findings"` // gravest first
-	Checks       []report.Check   `json:"checks"`
-}
-
-// ExitCode returns the code that consul-join preflight exits with: 0 or 78.
-func (c Clearance) ExitCode() int {
-	if c.Clear {
-		return 0
-	}
-	return report.CodeWouldMerge.ExitCode()
-}
-
 // Preflight vets a start, as join.Preflight describes.
-func Preflight(ctx context.Context, config PreflightConfig, network probe.Network) Clearance {
+func Preflight(ctx context.Context, config PreflightConfig, network probe.Network) report.Clearance {
 	began := time.Now()
 	ctx, cancel := withWrapUp(ctx)
 	defer cancel()
@@ -114,7 +86,7 @@ func Preflight(ctx context.Context, config PreflightConfig, network probe.Networ
 		}
 	}
 
-	c := Clearance{
+	c := report.Clearance{
 		Clear: !verdict.Broken(), Dials: verdict.Dials, Vetted: verdict.Vetted,
 		Addresses: []netip.AddrPort{}, RPCAddresses: []netip.AddrPort{},
 		Findings: orEmpty(verdict.GravestFirst()), Checks: orEmpty(verdict.Checks),
@@ -123,7 +95,7 @@ func Preflight(ctx context.Context, config PreflightConfig, network probe.Networ
 		c.Addresses, c.RPCAddresses = orEmpty(verdict.Addresses), orEmpty(verdict.RPCAddresses)
 	}
 	c.Message = fmt.Sprintf("vetted %d of %s; %s", c.Vetted, cluster.Count(c.Dials, "address", "addresses"),
-		tally(c.Findings, c.Checks))
+		report.Tally(c.Findings, c.Checks))
 	c.ElapsedSeconds = cluster.SecondsSince(began)
 	return c
 }

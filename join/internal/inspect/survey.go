@@ -18,14 +18,11 @@ type SurveyConfig struct {
 	round.Config
 	Node       *cluster.NodeSettings
 	Reach      bool
-	OnProgress func(SurveyProgress)
+	OnProgress func(report.SurveyProgress)
 }
 
-// SurveyProgress counts a survey's looks, calls and probes. Total grows as it finds members.
-type SurveyProgress struct{ Done, Total int }
-
 // Survey shows the pools that the targets lead to, as join.Survey describes.
-func Survey(ctx context.Context, config SurveyConfig) SurveyReport {
+func Survey(ctx context.Context, config SurveyConfig) report.SurveyReport {
 	began := time.Now()
 	ctx, cancel := withWrapUp(ctx)
 	defer cancel()
@@ -41,13 +38,13 @@ func Survey(ctx context.Context, config SurveyConfig) SurveyReport {
 		s.abort = cmp.Or(bug, s.abort)
 		return s, result, s.abort == nil && len(s.facts.Pools) > 0
 	})
-	outcome, abort := SurveyReport{Pool: config.Pool, Pools: orEmpty(s.pools)}, s.abort
+	outcome, abort := report.SurveyReport{Pool: config.Pool, Pools: orEmpty(s.pools)}, s.abort
 	if abort != nil {
 		outcome.Reason, result = abort.Reason, aborted(abort)
 	}
 	outcome.Healthy, outcome.Warnings = !result.Broken(), orEmpty(s.warnings)
 	outcome.Findings, outcome.Checks = orEmpty(result.GravestFirst()), orEmpty(result.Checks)
-	outcome.Message = cluster.Count(len(outcome.Pools), "pool", "pools") + "; " + tally(outcome.Findings, outcome.Checks)
+	outcome.Message = cluster.Count(len(outcome.Pools), "pool", "pools") + "; " + report.Tally(outcome.Findings, outcome.Checks)
 	if abort != nil {
 		outcome.Message = abort.Message
 	}
@@ -64,7 +61,7 @@ type surveyor struct {
 
 	facts    diagnose.Survey
 	warnings []string
-	pools    []PoolReport
+	pools    []report.PoolReport
 	abort    *report.Error // there was nowhere to start from, or a bug
 }
 

@@ -28,11 +28,11 @@ type pace struct {
 	slots   chan struct{}
 
 	mu         sync.Mutex
-	progress   SurveyProgress
-	onProgress func(SurveyProgress)
+	progress   report.SurveyProgress
+	onProgress func(report.SurveyProgress)
 }
 
-func newPace(onProgress func(SurveyProgress)) *pace {
+func newPace(onProgress func(report.SurveyProgress)) *pace {
 	// A burst comes on top of the rate.
 	return &pace{limiter: rate.NewLimiter(SurveyPingRate-pingBurst, pingBurst), slots: make(chan struct{}, probesAtOnce), onProgress: onProgress}
 }

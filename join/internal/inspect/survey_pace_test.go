@@ -9,14 +9,15 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 func TestAllOfASurveysProbesShareOneRate(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var mu sync.Mutex
 		var starts []time.Time
-		var last SurveyProgress
-		p := newPace(func(progress SurveyProgress) { last = progress })
+		var last report.SurveyProgress
+		p := newPace(func(progress report.SurveyProgress) { last = progress })
 		pool := func() {
 			p.run(t.Context(), 2*SurveyPingRate, func(int) {
 				mu.Lock()
@@ -30,7 +31,7 @@ func TestAllOfASurveysProbesShareOneRate(t *testing.T) {
 				t.Fatalf("%d probes started within %s", SurveyPingRate+1, took)
 			}
 		}
-		if want := (SurveyProgress{Done: 4 * SurveyPingRate, Total: 4 * SurveyPingRate}); last != want {
+		if want := (report.SurveyProgress{Done: 4 * SurveyPingRate, Total: 4 * SurveyPingRate}); last != want {
 			t.Errorf("the last progress is %+v, want %+v", last, want)
 		}
 	})

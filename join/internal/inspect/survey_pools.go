@@ -8,14 +8,15 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/diagnose"
+	"github.com/consul-join/consul-join/join/report"
 )
 
-func (s *surveyor) poolReports() []PoolReport {
-	reports := make([]PoolReport, len(s.facts.Pools))
+func (s *surveyor) poolReports() []report.PoolReport {
+	reports := make([]report.PoolReport, len(s.facts.Pools))
 	for i, pool := range s.facts.Pools {
 		r := &reports[i]
-		*r = PoolReport{Datacenter: pool.Datacenters(), Leaders: []string{}, Versions: map[string]int{}, Failed: []string{}, Via: s.facts.Via(pool)}
-		r.countMembers(pool.Members)
+		*r = report.PoolReport{Datacenter: pool.Datacenters(), Leaders: []string{}, Versions: map[string]int{}, Failed: []string{}, Via: s.facts.Via(pool)}
+		countMembers(r, pool.Members)
 		servers := cluster.MembersWhere(pool.Members, (*cluster.Member).IsServer)
 		r.Servers = s.serverReports(pool, servers)
 		for _, leader := range pool.Leaders() {
@@ -29,7 +30,7 @@ func (s *surveyor) poolReports() []PoolReport {
 	return reports
 }
 
-func (r *PoolReport) countMembers(members []cluster.Member) {
+func countMembers(r *report.PoolReport, members []cluster.Member) {
 	for i := range members {
 		switch m := &members[i]; m.Status {
 		case cluster.StatusAlive, cluster.StatusLeaving:
@@ -52,8 +53,8 @@ func versionOf(m *cluster.Member) string {
 	return version
 }
 
-func (s *surveyor) serverReports(pool *diagnose.Surveyed, servers []cluster.Member) []ServerReport {
-	reports, leaders := []ServerReport{}, pool.Leaders()
+func (s *surveyor) serverReports(pool *diagnose.Surveyed, servers []cluster.Member) []report.ServerReport {
+	reports, leaders := []report.ServerReport{}, pool.Leaders()
 	byDatacenter := map[string][]cluster.Member{}
 	for _, server := range servers {
 		byDatacenter[server.Datacenter] = append(byDatacenter[server.Datacenter], server)
@@ -62,7 +63,7 @@ func (s *surveyor) serverReports(pool *diagnose.Surveyed, servers []cluster.Memb
 		peers, known := pool.Peers(s.config.Pool, datacenter)
 		for i := range own {
 			server := &own[i]
-			r := ServerReport{
+			r := report.ServerReport{
 				Name: server.Name, Address: server.Addr, RPCAddress: cluster.RPCAddr(server),
 				Datacenter: datacenter, Status: server.Status.String(), Version: versionOf(server),
 			}
@@ -80,14 +81,14 @@ func (s *surveyor) serverReports(pool *diagnose.Surveyed, servers []cluster.Memb
 		}
 		for _, peer := range peers {
 			if cluster.ServerAt(servers, peer) == nil {
-				reports = append(reports, ServerReport{
+				reports = append(reports, report.ServerReport{
 					Name: peer.String(), RPCAddress: peer, Datacenter: datacenter, Status: cluster.Status(0).String(),
 					Leader: slices.Contains(leaders, peer), RaftPeer: new(true),
 				})
 			}
 		}
 	}
-	slices.SortFunc(reports, func(a, b ServerReport) int {
+	slices.SortFunc(reports, func(a, b report.ServerReport) int {
 		return cmp.Or(cmp.Compare(a.Datacenter, b.Datacenter), cmp.Compare(b.Address.Addr().BitLen(), a.Address.Addr().BitLen()),
 			cmp.Compare(a.Name, b.Name), a.Address.Compare(b.Address))
 	})
@@ -101,24 +102,24 @@ func nameAt(servers []cluster.Member, peer netip.AddrPort) string {
 	return peer.String()
 }
 
-func reachReport(pool *diagnose.Surveyed, alive int) *ReachReport {
-	report := &ReachReport{Silent: []SilentMemberReport{}, Paths: make([]PathReport, len(pool.Paths))}
+func reachReport(pool *diagnose.Surveyed, alive int) *report.ReachReport {
+	reach := &report.ReachReport{Silent: []report.SilentMemberReport{}, Paths: make([]report.PathReport, len(pool.Paths))}
 	for _, r := range pool.Reach {
 		switch r.Small {
 		case cluster.EchoHeard:
-			report.Answered++
+			reach.Answered++
 		case cluster.EchoLost, cluster.EchoUnsent:
 			detail := r.TCPCause
 			if r.TCP == cluster.EchoHeard {
 				detail = "its TCP works"
 			}
-			report.Silent = append(report.Silent, SilentMemberReport{Name: r.Member.Name, Address: r.Member.Addr, Detail: detail})
+			reach.Silent = append(reach.Silent, report.SilentMemberReport{Name: r.Member.Name, Address: r.Member.Addr, Detail: detail})
 		case cluster.EchoUntried:
 		}
 	}
-	report.Untried = alive - report.Answered - len(report.Silent)
+	reach.Untried = alive - reach.Answered - len(reach.Silent)
 	for i, path := range pool.Paths {
-		report.Paths[i] = PathReport{From: path.From.Name, To: path.To.Name, State: path.State}
+		reach.Paths[i] = report.PathReport{From: path.From.Name, To: path.To.Name, State: path.State}
 	}
-	return report
+	return reach
 }

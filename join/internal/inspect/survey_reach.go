@@ -9,6 +9,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/diagnose"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 const (
@@ -115,19 +116,19 @@ func (s *surveyor) probePaths(ctx context.Context, pool *diagnose.Surveyed, serv
 			if i == j {
 				continue
 			}
-			path := cluster.Path{From: &servers[i].Member, To: &servers[j].Member, State: cluster.PathUntried}
+			path := cluster.Path{From: &servers[i].Member, To: &servers[j].Member, State: report.PathUntried}
 			switch standing := s.facts.Standing(path.From, path.To); {
 			case standing == cluster.StatusFailed:
-				path.State = cluster.PathFailed
+				path.State = report.PathFailed
 			case standing == cluster.StatusAlive && servers[i].Small == cluster.EchoHeard:
 				probes = append(probes, len(pool.Paths))
 			}
 			pool.Paths = append(pool.Paths, path)
 		}
 	}
-	states := map[cluster.Echo]cluster.PathState{cluster.EchoHeard: cluster.PathOK, cluster.EchoLost: cluster.PathLost}
+	states := map[cluster.Echo]report.PathState{cluster.EchoHeard: report.PathOK, cluster.EchoLost: report.PathLost}
 	s.pace.run(ctx, len(probes), func(i int) {
 		path := &pool.Paths[probes[i]]
-		path.State = cmp.Or(states[s.prober.Pinger.PingThrough(ctx, path.From, path.To)], cluster.PathUntried)
+		path.State = cmp.Or(states[s.prober.Pinger.PingThrough(ctx, path.From, path.To)], report.PathUntried)
 	})
 }

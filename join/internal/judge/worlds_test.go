@@ -149,7 +149,7 @@ func (w *world) joinable(result report.Report) string {
 	return w.labelsAt(addrs)
 }
 
-func (w *world) describe(c inspect.Clearance) string {
+func (w *world) describe(c report.Clearance) string {
 	if !c.Clear {
 		return "refuses, " + codes(c.Findings)
 	}

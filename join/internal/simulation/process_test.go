@@ -46,7 +46,7 @@ type process struct {
 	config    round.Config
 	condition await.Condition
 	start     inspect.PreflightConfig
-	clearance inspect.Clearance
+	clearance report.Clearance
 	checkedAt int                     // the world's version as a check that passed began, just before
 	checked   map[netip.AddrPort]bool // the addresses that that check was given
 

@@ -1,26 +1,23 @@
-package inspect
+package report
 
 import (
 	"net/netip"
-
-	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/report"
 )
 
-// SurveyReport is the result of [Survey]. Names pass through as the pools have
-// them, so escape them for a terminal or a picture.
+// SurveyReport is the result of Survey in package join, and what survey --json prints.
+// Names pass through as the pools have them, so escape them for a terminal or a picture.
 type SurveyReport struct {
 	// Healthy is set when a pool was read and no finding is an error.
 	Healthy bool `json:"healthy"`
 	// Reason is empty unless there was nowhere to start from, or the run itself failed.
-	Reason         report.Code      `json:"reason,omitempty"`
-	Message        string           `json:"message"`
-	Warnings       []string         `json:"warnings"` // about the targets as they were given
-	Pool           cluster.Pool     `json:"pool"`
-	ElapsedSeconds float64          `json:"elapsed_seconds"`
-	Pools          []PoolReport     `json:"pools"`    // by datacenter, and then the largest first
-	Findings       []report.Finding `json:"findings"` // gravest first
-	Checks         []report.Check   `json:"checks"`
+	Reason         Code         `json:"reason,omitempty"`
+	Message        string       `json:"message"`
+	Warnings       []string     `json:"warnings"` // about the targets as they were given
+	Pool           Pool         `json:"pool"`
+	ElapsedSeconds float64      `json:"elapsed_seconds"`
+	Pools          []PoolReport `json:"pools"`    // by datacenter, and then the largest first
+	Findings       []Finding    `json:"findings"` // gravest first
+	Checks         []Check      `json:"checks"`
 }
 
 // ExitCode returns the code that consul-join survey exits with: that of the
@@ -89,7 +86,21 @@ type SilentMemberReport struct {
 // PathReport is what came of one server probing another. A probe needs its
 // answer, so loss in either direction breaks it.
 type PathReport struct {
-	From  string            `json:"from"`
-	To    string            `json:"to"`
-	State cluster.PathState `json:"state"`
+	From  string    `json:"from"`
+	To    string    `json:"to"`
+	State PathState `json:"state"`
 }
+
+// PathState says whether one server reaches another.
+type PathState string
+
+// The states of a path.
+const (
+	PathOK      PathState = "ok"
+	PathLost    PathState = "lost"    // the probe got no answer
+	PathFailed  PathState = "failed"  // the server has marked the other as failed, so it was not asked to probe
+	PathUntried PathState = "untried" // or cut short, which proves nothing
+)
+
+// SurveyProgress counts a survey's looks, calls and probes. Total grows as it finds members.
+type SurveyProgress struct{ Done, Total int }
