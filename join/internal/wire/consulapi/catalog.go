@@ -2,11 +2,10 @@ package consulapi
 
 import (
 	"context"
-	"net/http"
 	"net/netip"
-	"net/url"
-	"slices"
 	"sync"
+
+	"github.com/hashicorp/consul/api"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 )
@@ -22,47 +21,46 @@ func (c *Client) CatalogNode(ctx context.Context, name string) (node cluster.Cat
 }
 
 func (c *Client) readNode(ctx context.Context, name string) (cluster.CatalogNode, error) {
+	consul := c.consul(ctx)
+	readChecks := sync.OnceValues(func() (api.HealthChecks, error) {
+		checks, _, err := consul.Health().Node(name, fromAnyServer())
+		return checks, err
+	})
 	// With ACLs it is one after the other, so that a token which is denied is denied once.
-	readHealth := sync.OnceValues(func() (serfHealth, error) { return c.readSerfHealth(ctx, name) })
 	if c.aclsOff.Load() {
 		var early sync.WaitGroup
 		defer early.Wait()
-		early.Go(func() { _, _ = readHealth() })
+		early.Go(func() { _, _ = readChecks() })
 	}
-	var entry struct{ Node *struct{ ID, Address string } }
-	leaderless, err := c.readStale(ctx, "/v1/catalog/node/", name, &entry)
-	if err != nil || entry.Node == nil {
+	entry, meta, err := consul.Catalog().Node(name, fromAnyServer())
+	if err != nil || entry == nil || entry.Node == nil {
 		return cluster.CatalogNode{}, err
 	}
-	health, err := readHealth()
+	checks, err := readChecks()
 	if err != nil {
 		return cluster.CatalogNode{}, err
 	}
 	ip, _ := netip.ParseAddr(entry.Node.Address) // an invalid address matches nothing
-	return cluster.CatalogNode{
-		Found: true, ID: entry.Node.ID, IP: ip.Unmap(),
-		Admitted: health.CheckID != "", Alive: health.Status == "passing", Leaderless: leaderless,
-	}, nil
-}
-
-// serfHealth is the check that the leader keeps of a node.
-type serfHealth struct{ CheckID, Status string }
-
-func (c *Client) readSerfHealth(ctx context.Context, name string) (serfHealth, error) {
-	var checks []serfHealth
-	_, err := c.readStale(ctx, "/v1/health/node/", name, &checks)
-	if i := slices.IndexFunc(checks, func(check serfHealth) bool { return check.CheckID == "serfHealth" }); i >= 0 {
-		return checks[i], err
+	node := cluster.CatalogNode{Found: true, ID: entry.Node.ID, IP: ip.Unmap(), Leaderless: !meta.KnownLeader}
+	for _, check := range checks {
+		if check != nil && check.CheckID == serfHealth {
+			node.Admitted, node.Alive = true, check.Status == api.HealthPassing
+		}
 	}
-	return serfHealth{}, err
+	return node, nil
 }
 
-// readStale reads from any server, and reports whether the one that answered knows no leader.
-func (c *Client) readStale(ctx context.Context, path, name string, reply any) (leaderless bool, err error) {
-	response, err := c.request(ctx, http.MethodGet, path+url.PathEscape(name)+"?stale")
+// serfHealth is the ID of the check that the leader keeps of a node.
+const serfHealth = "serfHealth"
+
+func fromAnyServer() *api.QueryOptions { return &api.QueryOptions{AllowStale: true} }
+
+// ReadConsistently makes a read that the leader answers only once a quorum has
+// confirmed that it leads. It sends no token: ACLs then empty the answer, and log nothing.
+func (c *Client) ReadConsistently(ctx context.Context, nodeName string) error {
+	_, _, err := c.consul(withToken(ctx, "")).Catalog().Node(nodeName, &api.QueryOptions{RequireConsistent: true})
 	if err != nil {
-		return false, err
+		return c.explainStatus(ctx, err)
 	}
-	defer func() { _ = response.Body.Close() }()
-	return response.Header.Get("X-Consul-KnownLeader") == "false", decode(response.Body, reply)
+	return nil
 }

@@ -1,6 +1,6 @@
-// Package consulapi speaks to an agent's HTTP API, and knows how Consul's
-// versions differ there. It does without consul/api, which takes settings from
-// the environment, reads files without a limit, and escapes no path.
+// Package consulapi speaks to an agent's HTTP API through consul/api, and knows how
+// Consul's versions differ there. Its own transport lies beneath consul/api, to add
+// contexts and limits, and to keep out proxies, redirects and the environment.
 package consulapi
 
 import (
@@ -10,6 +10,7 @@ import (
 	"net/netip"
 	"net/url"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
@@ -35,8 +36,7 @@ type Client struct {
 	tokens    *tokenSource
 	readers   *readTokens
 	basicAuth string
-	lanSize   *atomic.Int64 // as the agent last gave it
-	aclsOff   *atomic.Bool  // the same
+	aclsOff   *atomic.Bool // as the agent last said
 }
 
 // New checks a configuration and its files, without contacting the
@@ -59,8 +59,8 @@ func New(ctx context.Context, config Config) (*Client, error) {
 	}
 	c := &Client{
 		address: address, base: *address, dialer: d, transport: d.transport(),
-		lanSize: new(atomic.Int64), aclsOff: new(atomic.Bool),
-		tokens: tokens, readers: newReadTokens(config), basicAuth: config.BasicAuth,
+		aclsOff: new(atomic.Bool),
+		tokens:  tokens, readers: newReadTokens(config), basicAuth: config.BasicAuth,
 	}
 	if address.Scheme == "unix" {
 		c.base = url.URL{Scheme: "http", Host: "localhost"}
@@ -71,39 +71,16 @@ func New(ctx context.Context, config Config) (*Client, error) {
 // Close releases the client's idle connections.
 func (c *Client) Close() { c.transport.CloseIdleConnections() }
 
-// Members reads a pool's member list.
-func (c *Client) Members(ctx context.Context, pool cluster.Pool) ([]cluster.Member, error) {
-	response, err := c.request(ctx, http.MethodGet, membersPath+poolQuery(pool))
-	if err != nil {
-		return nil, c.explain(ctx, err)
-	}
-	defer func() { _ = response.Body.Close() }()
-	var expected int
-	if pool == cluster.LAN {
-		expected = int(c.lanSize.Load())
-	}
-	members, err := decodeMembers(response.Body, expected)
-	if err != nil {
-		return nil, c.explain(ctx, err)
-	}
-	return members, nil
-}
-
-func poolQuery(pool cluster.Pool) string {
-	if pool == cluster.WAN {
-		return "?wan=1"
-	}
-	return "" // any value would mean the WAN
-}
-
 // Raft asks the status API for the leader and the peers.
 func (c *Client) Raft(ctx context.Context) (cluster.Raft, error) {
-	var leader string
+	status := c.consul(ctx).Status()
 	var peers []string
-	peersErr := make(chan error, 1)
-	go func() { peersErr <- c.readJSON(ctx, "/v1/status/peers", &peers) }()
-	err := c.readJSON(ctx, "/v1/status/leader", &leader)
-	if err = cmp.Or(err, <-peersErr); err != nil {
+	var peersErr error
+	var asking sync.WaitGroup
+	asking.Go(func() { peers, peersErr = status.Peers() })
+	leader, err := status.Leader()
+	asking.Wait()
+	if err := cmp.Or(err, peersErr); err != nil {
 		return cluster.Raft{}, c.explainStatus(ctx, err)
 	}
 
@@ -116,14 +93,12 @@ func (c *Client) Raft(ctx context.Context) (cluster.Raft, error) {
 
 // Join has the agent join an address.
 func (c *Client) Join(ctx context.Context, pool cluster.Pool, addr netip.AddrPort) error {
-	// A zone is free text, and the agent unescapes a path before it routes it.
+	// A zone is free text, and consul/api leaves a slash in a path as it is.
 	if strings.ContainsAny(addr.Addr().Zone(), `/\`) {
 		return report.Fail(report.CodeJoinFailed, "the zone of %s is not an interface's name", addr)
 	}
-	response, err := c.request(ctx, http.MethodPut, "/v1/agent/join/"+url.PathEscape(addr.String())+poolQuery(pool))
-	if err != nil {
+	if err := c.consul(ctx).Agent().Join(addr.String(), pool == cluster.WAN); err != nil {
 		return c.explainJoin(ctx, err)
 	}
-	_ = response.Body.Close()
 	return nil
 }

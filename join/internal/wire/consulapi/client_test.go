@@ -2,13 +2,17 @@ package consulapi
 
 import (
 	"cmp"
+	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -131,13 +135,65 @@ func TestTheTokenIsNeitherRedirectedNorEchoed(t *testing.T) {
 	}
 }
 
-func TestTheClientTakesNoTokenFromTheEnvironment(t *testing.T) {
-	t.Setenv("CONSUL_HTTP_TOKEN", testToken)
-	t.Setenv("CONSUL_HTTP_TOKEN_FILE", "/no/such/file")
-	var sent atomic.Value
-	c := clientOf(t, Config{}, func(_ http.ResponseWriter, r *http.Request) { sent.Store(r.Header.Get(tokenHeader)) })
-	if err := c.Join(t.Context(), cluster.LAN, gossipAt(1)); err != nil || sent.Load() != "" {
-		t.Errorf("sent %q, with error %v", sent.Load(), err)
+func TestTheClientTakesNothingFromTheEnvironment(t *testing.T) {
+	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		t.Error("an address from the environment was called")
+	}))
+	defer elsewhere.Close()
+	for name, value := range map[string]string{
+		"CONSUL_HTTP_ADDR": elsewhere.URL, "HTTP_PROXY": elsewhere.URL, "CONSUL_HTTP_SSL": "true",
+		"CONSUL_HTTP_TOKEN": testToken, "CONSUL_HTTP_TOKEN_FILE": "/no/such/file", "CONSUL_HTTP_AUTH": "me:sesame",
+		"CONSUL_CACERT": "/no/such/file", "CONSUL_CAPATH": "/no/such/dir", "CONSUL_CLIENT_CERT": "/no/such/file",
+		"CONSUL_NAMESPACE": "web", "CONSUL_PARTITION": "web", "CONSUL_HTTP_SSL_VERIFY": "false",
+	} {
+		t.Setenv(name, value)
+	}
+	for _, token := range []string{"", testToken, "another"} {
+		var sent atomic.Value
+		c := clientOf(t, Config{Token: token}, func(_ http.ResponseWriter, r *http.Request) {
+			sent.Store(r.RequestURI + " " + r.Header.Get(tokenHeader) + r.Header.Get("Authorization"))
+		})
+		err := c.Join(t.Context(), cluster.LAN, gossipAt(1))
+		if want := "/v1/agent/join/192.0.2.1:8301 " + token; err != nil || sent.Load() != want {
+			t.Errorf("sent %q, with error %v; want %q", sent.Load(), err, want)
+		}
+	}
+
+	untrusted := httptest.NewUnstartedServer(elsewhere.Config.Handler)
+	untrusted.Config.ErrorLog = log.New(io.Discard, "", 0)
+	untrusted.StartTLS()
+	defer untrusted.Close()
+	c, err := New(t.Context(), Config{Address: untrusted.URL})
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, err = c.Self(t.Context())
+	if _, rejected := errors.AsType[*tls.CertificateVerificationError](err); !rejected {
+		t.Errorf("with an unknown CA: got %v", err)
+	}
+}
+
+func TestEachReadAsksForItsConsistencyWithNoToken(t *testing.T) {
+	var asked []string
+	c := clientOf(t, Config{Token: testToken}, func(w http.ResponseWriter, r *http.Request) {
+		asked = append(asked, r.RequestURI+r.Header.Get(tokenHeader))
+		fmt.Fprint(w, "null")
+	})
+	err := cmp.Or(c.ReachLeader(t.Context()), c.ReadConsistently(t.Context(), "a?b#c"))
+	want := []string{"/v1/health/node/consul-join?leader=", "/v1/catalog/node/a%3Fb%23c?consistent="}
+	if err != nil || !slices.Equal(asked, want) {
+		t.Errorf("asked %q, with error %v", asked, err)
+	}
+}
+
+func TestAnUnhealthyServerIsNotARateLimit(t *testing.T) {
+	for body, isReport := range map[string]bool{`{"Servers": [{"Name": "s1"}]}`: true, "rate limit exceeded": false} {
+		c := clientOf(t, Config{}, func(w http.ResponseWriter, _ *http.Request) {
+			http.Error(w, body, http.StatusTooManyRequests)
+		})
+		if servers, err := c.ServerHealth(t.Context()); (len(servers) == 1) != isReport || Limits(err) == isReport {
+			t.Errorf("%s: got %v and %v", body, servers, err)
+		}
 	}
 }
 

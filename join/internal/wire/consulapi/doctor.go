@@ -5,8 +5,9 @@ import (
 	"errors"
 	"io/fs"
 	"net/http"
-	"net/url"
 	"strings"
+
+	"github.com/hashicorp/consul/api"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 )
@@ -38,7 +39,7 @@ func (c *Client) KeepingToken() *Client {
 // ReachLeader makes a read that only the leader answers. It sends no token:
 // ACLs then empty the answer, and log nothing.
 func (c *Client) ReachLeader(ctx context.Context) error {
-	err := c.readJSON(withToken(ctx, ""), "/v1/health/node/consul-join?leader=", new([]struct{}))
+	_, _, err := c.consul(withToken(ctx, "")).Health().Node("consul-join", nil)
 	if err == nil || isForbidden(err) {
 		return nil // a denial is about the agent's default token, and not about the leader
 	}
@@ -47,7 +48,7 @@ func (c *Client) ReachLeader(ctx context.Context) error {
 
 // ReachDatacenter has the agent get an answer from another datacenter.
 func (c *Client) ReachDatacenter(ctx context.Context, name string) error {
-	if err := c.readJSON(ctx, "/v1/status/leader?dc="+url.QueryEscape(name), new(string)); err != nil {
+	if _, err := c.consul(ctx).Status().LeaderWithQueryOptions(&api.QueryOptions{Datacenter: name}); err != nil {
 		return c.explainStatus(ctx, err)
 	}
 	return nil
@@ -56,24 +57,21 @@ func (c *Client) ReachDatacenter(ctx context.Context, name string) error {
 // SeesServices reports whether the token in use may read one of the agent's
 // services, which a recovery token never may.
 func (c *Client) SeesServices(ctx context.Context) bool {
-	var local map[string]struct{}
-	return c.readJSON(ctx, "/v1/agent/services", &local) == nil && len(local) > 0
+	local, err := c.consul(ctx).Agent().Services()
+	return err == nil && len(local) > 0
 }
 
 // RaftConfiguration reads one server's own. Where ACLs deny it the agent logs that, so it is not for a healthy cluster.
 func (c *Client) RaftConfiguration(ctx context.Context) (peers []cluster.RaftPeer) {
 	_ = c.readWithEitherToken(ctx, "Raft's configuration", func(ctx context.Context) (bool, error) {
-		var reply struct {
-			Servers []struct {
-				ID, Address string
-				Voter       bool
-			}
+		reply, err := c.consul(ctx).Operator().RaftGetConfiguration(fromAnyServer())
+		if err != nil {
+			return false, err
 		}
-		err := c.readJSON(ctx, "/v1/operator/raft/configuration?stale", &reply)
 		for _, s := range reply.Servers {
 			peers = append(peers, cluster.RaftPeer{ID: s.ID, Addr: parseAddrPort(s.Address), Voter: s.Voter})
 		}
-		return true, err
+		return true, nil
 	}) // without it, every peer is taken for a voter
 	return peers
 }
@@ -81,11 +79,12 @@ func (c *Client) RaftConfiguration(ctx context.Context) (peers []cluster.RaftPee
 // AgentsWords gives the agent's own text from the error of a call that it passed on to a server.
 // It starts with the status where that says to try later.
 func AgentsWords(err error) string {
-	switch status, answered := errors.AsType[*statusError](err); {
+	status, _ := answerIn(err)
+	switch {
 	case Limits(err):
 		return clip(status.Error())
-	case answered && status.code == http.StatusInternalServerError:
-		return clip(status.body)
+	case status.Code == http.StatusInternalServerError:
+		return clip(status.Body)
 	}
 	return err.Error()
 }

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hashicorp/consul/api"
+
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/report"
 )
@@ -20,7 +22,8 @@ import (
 // explain names the cause of a failed request to the agent, and keeps it for errors.As.
 func (c *Client) explain(ctx context.Context, err error) *report.Error {
 	failure := c.describe(ctx, err)
-	if _, answered := errors.AsType[*statusError](err); !answered && cluster.Expired(ctx) {
+	_, answered := errors.AsType[api.StatusError](err)
+	if !answered && cluster.Expired(ctx) {
 		err = context.DeadlineExceeded
 	}
 	failure.Cause = err
@@ -28,7 +31,7 @@ func (c *Client) explain(ctx context.Context, err error) *report.Error {
 }
 
 func (c *Client) describe(ctx context.Context, err error) *report.Error {
-	if status, ok := errors.AsType[*statusError](err); ok {
+	if status, ok := answerIn(err); ok {
 		return c.explainAnswer(status)
 	}
 	if cluster.Expired(ctx) {
@@ -39,7 +42,7 @@ func (c *Client) describe(ctx context.Context, err error) *report.Error {
 		return c.notAnAgent(fmt.Sprintf("its reply is past the limit of %d MiB", tooLong.Limit>>20))
 	}
 	if errors.Is(err, errTooManyMembers) {
-		return c.notAnAgent(err.Error())
+		return c.notAnAgent(errTooManyMembers.Error())
 	}
 	if unanswered, ok := errors.AsType[*transportError](err); ok {
 		return c.explainTransport(unanswered)
@@ -52,12 +55,12 @@ func (c *Client) notAnAgent(why string) *report.Error {
 }
 
 func (c *Client) explainAnswer(status *statusError) *report.Error {
-	body := strings.ToLower(status.body)
-	denied := status.code == http.StatusForbidden || status.code == http.StatusUnauthorized ||
+	body := strings.ToLower(status.Body)
+	denied := status.Code == http.StatusForbidden || status.Code == http.StatusUnauthorized ||
 		strings.Contains(body, "acl not found") || strings.Contains(body, "permission denied") ||
 		strings.Contains(body, "no known consul servers") // to check the token with
 	switch {
-	case status.code == http.StatusBadRequest && strings.Contains(body, "https"):
+	case status.Code == http.StatusBadRequest && strings.Contains(body, "https"):
 		return c.wrongScheme("HTTPS", "https")
 	case denied && strings.Contains(body, "endpoint is blocked"):
 		return report.Fail(report.CodeAccessDenied, "the agent's http_config.block_endpoints blocks %s", status.path).
@@ -71,16 +74,16 @@ func (c *Client) explainAnswer(status *statusError) *report.Error {
 		return report.Fail(report.CodeAccessDenied, "the agent did not accept the token (%s)", clip(status.Error()))
 	case denied:
 		return report.Fail(report.CodeAccessDenied, "the agent denied access, and no token was given (%s)", clip(status.Error()))
-	case status.code/100 == 3:
+	case status.Code/100 == 3:
 		return c.notAnAgent("it redirects, which is never followed")
-	case status.code == http.StatusNotFound:
+	case status.Code == http.StatusNotFound:
 		return c.notAnAgent("404 Not Found")
 	}
 	return report.Fail(report.CodeAgentUnreachable, "the local agent at %s answered %s", c.address, clip(status.Error()))
 }
 
 func (e *statusError) atConnectionLimit() bool {
-	return e.code == http.StatusTooManyRequests && strings.Contains(e.body, "concurrent connections")
+	return e.Code == http.StatusTooManyRequests && strings.Contains(e.Body, "concurrent connections")
 }
 
 func (c *Client) tooManyConnections() *report.Error {
@@ -137,11 +140,12 @@ func (c *Client) wrongScheme(spoken, scheme string) *report.Error {
 }
 
 func (c *Client) explainStatus(ctx context.Context, err error) error {
-	if status, ok := errors.AsType[*statusError](err); ok {
-		if strings.Contains(strings.ToLower(status.body), "no known consul servers") {
+	if status, ok := answerIn(err); ok {
+		if strings.Contains(strings.ToLower(status.Body), "no known consul servers") {
 			return cluster.ErrNoServers
 		}
-		status.body = steady(status.body)
+		status.Body = steady(status.Body)
+		err = status
 	}
 	return c.explain(ctx, err)
 }
@@ -178,15 +182,15 @@ var joinFailures = []struct {
 }
 
 func (c *Client) explainJoin(ctx context.Context, err error) *report.Error {
-	status, answered := errors.AsType[*statusError](err)
+	status, answered := answerIn(err)
 	if !answered {
 		return c.explain(ctx, err)
 	}
 	if Limits(err) {
-		return report.Fail(report.CodeJoinFailed, "the agent is limiting requests (%d)", status.code)
+		return report.Fail(report.CodeJoinFailed, "the agent is limiting requests (%d)", status.Code)
 	}
-	body := strings.ToLower(status.body)
-	if status.code != http.StatusInternalServerError || !strings.Contains(body, "failed to") && strings.Contains(body, "acl not found") {
+	body := strings.ToLower(status.Body)
+	if status.Code != http.StatusInternalServerError || !strings.Contains(body, "failed to") && strings.Contains(body, "acl not found") {
 		return c.explainAnswer(status)
 	}
 
@@ -195,13 +199,13 @@ func (c *Client) explainJoin(ctx context.Context, err error) *report.Error {
 			if strings.Contains(body, words) {
 				problem := row.problem
 				if problem.Message == "" {
-					problem.Message = joinCause(failureWith(words, status.body))
+					problem.Message = joinCause(failureWith(words, status.Body))
 				}
 				return &problem
 			}
 		}
 	}
-	return report.Fail(report.CodeJoinFailed, "the join failed: %s", joinCause(status.body))
+	return report.Fail(report.CodeJoinFailed, "the join failed: %s", joinCause(status.Body))
 }
 
 // failureWith picks, from the agent's list of failures, the first that holds words.

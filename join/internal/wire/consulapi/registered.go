@@ -3,10 +3,12 @@ package consulapi
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
-	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/hashicorp/consul/api"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 )
@@ -23,45 +25,52 @@ type sight struct {
 }
 
 func isUnknownToken(err error) bool {
-	return isForbidden(err) && strings.Contains(err.Error(), "ACL not found")
+	status, _ := errors.AsType[api.StatusError](err)
+	return isForbidden(err) && strings.Contains(status.Body, "ACL not found")
 }
 
 func (c *Client) sightOf(ctx context.Context, node, token string) (sight, error) {
-	ctx = withToken(ctx, token)
+	consul := c.consul(withToken(ctx, token))
 	s := sight{held: map[cluster.Entry]bool{}, listed: map[cluster.Entry]bool{}}
-	var services, checks map[string]struct{ Status string }
-	var entry *struct{ Services map[string]struct{} }
-	var health []struct{ CheckID string }
-	err := c.readJSON(ctx, "/v1/agent/services", &services)
+	var checks map[string]*api.AgentCheck
+	var entry *api.CatalogNode
+	var health api.HealthChecks
+	services, err := consul.Agent().Services()
 	if err == nil {
-		err = c.readJSON(ctx, "/v1/agent/checks", &checks)
+		checks, err = consul.Agent().Checks()
 	}
 	if err == nil && len(services)+len(checks) > 0 {
-		_, err = c.readStale(ctx, "/v1/catalog/node/", node, &entry)
+		entry, _, err = consul.Catalog().Node(node, fromAnyServer())
 	}
 	if err == nil && len(checks) > 0 {
-		_, err = c.readStale(ctx, "/v1/health/node/", node, &health)
+		health, _, err = consul.Health().Node(node, fromAnyServer())
 	}
-	if s.unknown = isUnknownToken(err); isForbidden(err) {
+	if isForbidden(err) {
+		s.unknown = isUnknownToken(err)
 		return s, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return s, c.explainStatus(ctx, err)
 	}
 	for id := range services {
 		s.held[cluster.Entry{ID: id}] = true
 	}
 	for id, check := range checks {
-		if s.held[cluster.Entry{Check: true, ID: id}] = true; check.Status == "critical" {
+		s.held[cluster.Entry{Check: true, ID: id}] = true
+		if check != nil && check.Status == api.HealthCritical {
 			s.failing = append(s.failing, id)
 		}
 	}
-	if s.seesNode = entry != nil; s.seesNode {
+	if entry != nil {
+		s.seesNode = true
 		for id := range entry.Services {
 			s.listed[cluster.Entry{ID: id}] = true
 		}
 	}
 	for _, check := range health {
-		s.listed[cluster.Entry{Check: true, ID: check.CheckID}] = true
+		if check != nil {
+			s.listed[cluster.Entry{Check: true, ID: check.CheckID}] = true
+		}
 	}
 	return s, nil
 }
@@ -157,19 +166,20 @@ func (c *Client) AgentTokenIsUnknown(ctx context.Context) bool {
 	if c.readers.agent == "" {
 		return false
 	}
-	return isUnknownToken(c.readJSON(withToken(ctx, c.readers.agent), "/v1/agent/services", new(struct{})))
+	_, err := c.consul(withToken(ctx, c.readers.agent)).Agent().Services()
+	return isUnknownToken(err)
 }
 
 // DefaultTokenSees gives a service of which the agent's default token may read
 // an instance, or "". unknown is set where the servers do not know that token.
 func (c *Client) DefaultTokenSees(ctx context.Context) (service string, unknown bool, err error) {
 	const servicesTried = 3
-	ctx = withToken(ctx, "")
-	var names map[string][]string
-	err = c.readJSON(ctx, "/v1/catalog/services?stale", &names)
+	catalog := c.consul(withToken(ctx, "")).Catalog()
+	names, _, err := catalog.Services(fromAnyServer())
 	for _, name := range cluster.First(servicesTried, slices.Sorted(maps.Keys(names))) {
-		var instances []struct{}
-		if err = c.readJSON(ctx, "/v1/catalog/service/"+url.PathEscape(name)+"?stale", &instances); len(instances) > 0 {
+		var instances []*api.CatalogService
+		instances, _, err = catalog.Service(name, "", fromAnyServer())
+		if len(instances) > 0 {
 			return name, false, nil
 		}
 	}
@@ -181,23 +191,25 @@ func (c *Client) DefaultTokenSees(ctx context.Context) (service string, unknown 
 
 // HiddenFromDefaultToken names the agent's services, if its default token may read none of them.
 func (c *Client) HiddenFromDefaultToken(ctx context.Context, node string) (names []string) {
-	var shown *struct{ Services map[string]struct{} }
-	if _, err := c.readStale(withToken(ctx, ""), "/v1/catalog/node/", node, &shown); err != nil {
+	shown, _, err := c.consul(withToken(ctx, "")).Catalog().Node(node, fromAnyServer())
+	if err != nil {
 		return nil
 	}
 	if shown != nil {
-		if delete(shown.Services, "consul"); len(shown.Services) > 0 {
+		delete(shown.Services, "consul")
+		if len(shown.Services) > 0 {
 			return nil
 		}
 	}
-	var services map[string]struct{ Service string }
 	_ = c.readWithEitherToken(ctx, "the catalog", func(ctx context.Context) (bool, error) {
-		err := c.readJSON(ctx, "/v1/agent/services", &services)
+		services, err := c.consul(ctx).Agent().Services()
+		for _, s := range services {
+			if s != nil {
+				names = append(names, s.Service)
+			}
+		}
 		return len(services) > 0, err
 	}) // without their names, they can't be looked up
-	for _, s := range services {
-		names = append(names, s.Service)
-	}
 	slices.Sort(names)
 	return names
 }

@@ -11,25 +11,14 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/hashicorp/consul/api"
+
 	"github.com/consul-join/consul-join/join/internal/cluster"
 )
 
-type memberReply struct {
-	Name   string
-	Addr   string
-	Port   uint16
-	Status cluster.Status
-	Tags   cluster.Tags
-}
-
-func (m *memberReply) member() cluster.Member {
-	ip, _ := netip.ParseAddr(m.Addr) // an invalid address matches nothing
-	return m.Tags.Member(m.Name, netip.AddrPortFrom(ip.Unmap(), m.Port), m.Status)
-}
-
 type selfReply struct {
 	Config struct{ Version string }
-	Member memberReply
+	Member api.AgentMember
 	Stats  struct {
 		LAN    serfStats `json:"serf_lan"`
 		WAN    serfStats `json:"serf_wan"`
@@ -121,7 +110,7 @@ func (d *debugConfig) UnmarshalJSON(text []byte) error {
 
 func (r *selfReply) self() cluster.Self {
 	debug := &r.DebugConfig
-	self := cluster.Self{Member: r.Member.member(), Version: r.Config.Version, DataDir: debug.DataDir}
+	self := cluster.Self{Member: memberOf(&r.Member), Version: r.Config.Version, DataDir: debug.DataDir}
 	self.LAN = r.Stats.LAN.gossip(self.Addr, debug.SerfBindAddrLAN, slices.Concat(debug.RetryJoinLAN, debug.StartJoinAddrsLAN))
 	if self.IsServer() && (r.Stats.WAN.Members != "" || self.WANPort != 0) {
 		advertise := parseAddrPort(debug.SerfAdvertiseAddrWAN)

@@ -15,16 +15,21 @@ import (
 // Self reads the agent's account of itself.
 func (c *Client) Self(ctx context.Context) (cluster.Self, error) {
 	var reply selfReply
-	if err := c.readJSON(ctx, "/v1/agent/self", &reply); err != nil {
+	if err := c.readSelf(ctx, &reply); err != nil {
 		return cluster.Self{}, c.explain(ctx, err)
 	}
 	self := reply.self()
 	if self.Name == "" || !self.Addr.IsValid() {
 		return cluster.Self{}, c.notAnAgent("its answer names no member")
 	}
-	c.lanSize.Store(int64(self.LAN.Members))
 	c.aclsOff.Store(!self.ACLs)
 	return self, nil
+}
+
+// readSelf decodes into a struct of ours, because consul/api has no type for this reply, only nested maps.
+func (c *Client) readSelf(ctx context.Context, reply any) error {
+	_, err := c.consul(ctx).Raw().Query("/v1/agent/self", reply, nil)
+	return err
 }
 
 // SelfOrPartial is Self for a caller that can do with a Partial account.

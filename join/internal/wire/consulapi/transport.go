@@ -1,6 +1,7 @@
 package consulapi
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hashicorp/consul/api"
+
 	"github.com/consul-join/consul-join/internal/censor"
 	"github.com/consul-join/consul-join/join/internal/cluster"
 )
@@ -17,85 +20,146 @@ import (
 const (
 	maxReplyBytes     = 32 << 20
 	maxListBytes      = 128 << 20
-	membersPath       = "/v1/agent/members"
 	maxErrorBodyBytes = 1 << 20
 	tokenHeader       = "X-Consul-Token" //nolint:gosec // a header's name
+
+	// placeholderToken keeps consul/api from opening $CONSUL_HTTP_TOKEN_FILE, which it does
+	// unless it is given a token that differs from $CONSUL_HTTP_TOKEN. No variable can hold a NUL.
+	placeholderToken = "\x00"
 )
 
-// statusError is any answer but 200, a redirect included.
-type statusError struct {
-	code       int
-	path, body string
-	tokenSent  bool
+// consul gives a consul/api client whose calls end with ctx. They send the token
+// that [withToken] put in ctx, or else the one in use, and never that of their options.
+// Pass their errors to explain, or to explainStatus if the call goes on to the servers.
+func (c *Client) consul(ctx context.Context) *api.Client {
+	return c.consulOver(boundTransport{client: c, ctx: ctx})
 }
 
-func (e *statusError) Error() string { return fmt.Sprintf("%d %s", e.code, e.body) }
-
-// answeredWith reports whether an error is an answer with one of these codes.
-func answeredWith(err error, codes ...int) bool {
-	status, answered := errors.AsType[*statusError](err)
-	return answered && slices.Contains(codes, status.code)
+func (c *Client) consulOver(transport boundTransport) *api.Client {
+	// NewClient fails only on a file or on a scheme in the address, and is given neither.
+	client, _ := api.NewClient(&api.Config{
+		Scheme: c.base.Scheme, Address: c.base.Host, PathPrefix: c.base.Path, Token: placeholderToken,
+		HttpClient: &http.Client{Transport: transport},
+	})
+	return client
 }
 
-func isForbidden(err error) bool { return answeredWith(err, http.StatusForbidden) }
-
-func (c *Client) readJSON(ctx context.Context, target string, reply any) error {
-	response, err := c.request(ctx, http.MethodGet, target)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = response.Body.Close() }()
-	return decode(response.Body, reply)
+// boundTransport lies beneath consul/api. It holds the context, since many of that package's calls take none.
+type boundTransport struct {
+	client *Client
+	ctx    context.Context
+	list   *memberStream // takes the reply, if that is a list of members
 }
 
-func decode(body io.Reader, reply any) error {
-	if err := json.NewDecoder(body).Decode(reply); err != nil {
-		return err
-	}
-	_, err := io.Copy(io.Discard, body) // so that the connection can be used again
-	return err
-}
-
-// request gives a 200 with a bounded body, which the caller must close. target is an escaped path and query.
-func (c *Client) request(ctx context.Context, method, target string) (*http.Response, error) {
-	request, err := http.NewRequestWithContext(ctx, method, c.base.String()+target, nil)
-	if err != nil {
-		return nil, err
-	}
-	token, chosen := ctx.Value(chosenToken{}).(string)
-	if !chosen {
-		token = c.tokens.tokenWithin(ctx)
-	}
-	if token != "" {
-		request.Header.Set(tokenHeader, token)
-	}
-	user, password, _ := strings.Cut(c.basicAuth, ":")
-	if c.basicAuth != "" {
-		request.SetBasicAuth(user, password)
-	}
-
-	response, err := c.transport.RoundTrip(request)
+// RoundTrip gives a reply of bounded size. Any status that is not a
+// result is an error, so that net/http never sees a redirect.
+func (t boundTransport) RoundTrip(original *http.Request) (*http.Response, error) {
+	request := t.prepare(original)
+	response, err := t.client.transport.RoundTrip(request)
 	if err != nil {
 		return nil, &transportError{cause: err, words: redact(cluster.RootCause(err).Error(), request)}
 	}
-	if response.StatusCode == http.StatusOK {
-		limit := int64(maxReplyBytes)
-		if strings.HasSuffix(request.URL.Path, membersPath) {
-			limit = maxListBytes
-		}
-		response.Body = http.MaxBytesReader(nil, response.Body, limit)
+	stream := response.Body
+	if t.list != nil && response.StatusCode == http.StatusOK {
+		t.list.ReadCloser = http.MaxBytesReader(nil, stream, maxListBytes)
+		response.Body = t.list
 		return response, nil
 	}
-	defer func() { _ = response.Body.Close() }()
-	body, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, maxErrorBodyBytes))
+	defer func() { _ = stream.Close() }()
+
+	var body []byte
+	if response.StatusCode == http.StatusOK {
+		body, err = readAtMost(maxReplyBytes, stream)
+	} else {
+		body, err = readFailure(request, response)
+	}
+	if err != nil {
+		return nil, err
+	}
+	response.Body = io.NopCloser(bytes.NewReader(body))
+	return response, nil
+}
+
+// prepare gives a request its context and credentials, and drops what consul/api took from the environment.
+func (t boundTransport) prepare(original *http.Request) *http.Request {
+	request := original.Clone(t.ctx)
+	query := request.URL.Query()
+	query.Del("ns")
+	query.Del("partition")
+	if strings.Contains(request.URL.Path, "/v1/health/") && len(query) == 0 {
+		query.Set("leader", "") // or else discovery_max_stale lets any server answer; consul/api has no such option
+	}
+	request.URL.RawQuery = query.Encode()
+
+	token, chosen := t.ctx.Value(chosenToken{}).(string)
+	if !chosen {
+		token = t.client.tokens.tokenWithin(t.ctx)
+	}
+	request.Header.Del(tokenHeader)
+	if token != "" {
+		request.Header.Set(tokenHeader, token)
+	}
+	if t.client.basicAuth != "" {
+		user, password, _ := strings.Cut(t.client.basicAuth, ":")
+		request.SetBasicAuth(user, password)
+	}
+	return request
+}
+
+func readAtMost(limit int64, stream io.ReadCloser) ([]byte, error) {
+	return io.ReadAll(http.MaxBytesReader(nil, stream, limit))
+}
+
+// readFailure reads an answer other than 200. It gives the body of one that
+// consul/api may take for a result, and a [*statusError] for any other.
+func readFailure(request *http.Request, response *http.Response) ([]byte, error) {
+	body, err := readAtMost(maxErrorBodyBytes, response.Body)
 	if tooLong, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return nil, tooLong
-	} else if err != nil {
+	}
+	if err != nil {
 		body = nil // the code says enough, and a part of it may end in a part of the token
 	}
 	words := strings.Join(strings.Fields(redact(string(body), request)), " ")
-	return nil, &statusError{code: response.StatusCode, path: request.URL.Path, body: words, tokenSent: token != ""}
+
+	maybeMissingEntry := response.StatusCode == http.StatusNotFound
+	reportsUnhealthyServers := response.StatusCode == http.StatusTooManyRequests && json.Valid(body)
+	if maybeMissingEntry || reportsUnhealthyServers {
+		return []byte(words), nil
+	}
+	return nil, &statusError{
+		StatusError: api.StatusError{Code: response.StatusCode, Body: words},
+		path:        request.URL.Path,
+		tokenSent:   request.Header.Get(tokenHeader) != "",
+	}
 }
+
+// statusError adds to consul/api's error what it takes to explain a denial.
+type statusError struct {
+	api.StatusError
+	path      string
+	tokenSent bool
+}
+
+func (e *statusError) Error() string { return fmt.Sprintf("%d %s", e.Code, e.Body) }
+func (e *statusError) Unwrap() error { return e.StatusError }
+
+// answerIn finds the agent's answer in an error, whether the transport or consul/api turned it down.
+func answerIn(err error) (*statusError, bool) {
+	if status, ok := errors.AsType[*statusError](err); ok {
+		return status, true
+	}
+	status, ok := errors.AsType[api.StatusError](err)
+	return &statusError{StatusError: status}, ok
+}
+
+// answeredWith reports whether an error is an answer with one of these codes.
+func answeredWith(err error, codes ...int) bool {
+	status, answered := errors.AsType[api.StatusError](err)
+	return answered && slices.Contains(codes, status.Code)
+}
+
+func isForbidden(err error) bool { return answeredWith(err, http.StatusForbidden) }
 
 // transportError is a request that got no answer, in words that are safe to show.
 type transportError struct {

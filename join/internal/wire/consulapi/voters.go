@@ -2,9 +2,6 @@ package consulapi
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
-	"net/http"
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
@@ -24,24 +21,17 @@ func (c *Client) ServerHealth(ctx context.Context) (servers []ServerHealth, err 
 	// A denial is not remembered: tokens start to work only a moment after the first election.
 	afresh := *c
 	afresh.readers = newReadTokens(Config{AgentToken: c.readers.agent, RecoveryToken: c.readers.recovery})
-	var reply struct {
-		Servers []struct {
-			ID, Name, Address string
-			Voter, Healthy    bool
-		}
-	}
 	err = afresh.readWithEitherToken(ctx, "the servers' health", func(ctx context.Context) (bool, error) {
-		err := c.readJSON(ctx, "/v1/operator/autopilot/health", &reply)
-		// This is how Consul says that some server is unhealthy. The body is the same.
-		if status, ok := errors.AsType[*statusError](err); ok && status.code == http.StatusTooManyRequests && json.Unmarshal([]byte(status.body), &reply) == nil {
-			return true, nil
+		reply, err := c.consul(ctx).Operator().AutopilotServerHealth(nil)
+		if err != nil {
+			return false, err
 		}
-		return true, err
+		for _, s := range reply.Servers {
+			peer := cluster.RaftPeer{ID: s.ID, Addr: parseAddrPort(s.Address), Voter: s.Voter}
+			servers = append(servers, ServerHealth{RaftPeer: peer, Name: s.Name, Healthy: s.Healthy})
+		}
+		return true, nil
 	})
-	for _, s := range reply.Servers {
-		peer := cluster.RaftPeer{ID: s.ID, Addr: parseAddrPort(s.Address), Voter: s.Voter}
-		servers = append(servers, ServerHealth{RaftPeer: peer, Name: s.Name, Healthy: s.Healthy})
-	}
 	return servers, err
 }
 
@@ -58,7 +48,7 @@ func (c *Client) Progress(ctx context.Context) (cluster.Progress, []cluster.Raft
 		}
 	}
 	asked := time.Now()
-	if err := c.readJSON(ctx, "/v1/agent/self", &reply); err != nil {
+	if err := c.readSelf(ctx, &reply); err != nil {
 		return cluster.Progress{}, nil, c.explain(ctx, err)
 	}
 	own := reply.Stats.Raft
