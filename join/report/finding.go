@@ -93,6 +93,8 @@ type Check struct {
 	Result CheckResult `json:"result"`
 	// Detail has what was seen, the codes that it found, or what would let it run.
 	Detail string `json:"detail"`
+	// Codes are those of its findings.
+	Codes []Code `json:"-"`
 	// Moot is set for a skipped check that leaves no doubt: there was nothing to try, or nothing depends on it now.
 	Moot bool `json:"-"`
 }

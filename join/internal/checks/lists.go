@@ -1,0 +1,54 @@
+package checks
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+)
+
+// Listed names the first few of a list, and counts the rest.
+func Listed[T any](items []T, name func(T) string) string {
+	const most = 7
+	if len(items) > most {
+		return fmt.Sprintf("%s, %d more", joined(items[:most], name), len(items)-most)
+	}
+	return joined(items, name)
+}
+
+// joined leaves out none, as a step that must be taken on each can't.
+func joined[T any](items []T, name func(T) string) string {
+	names := make([]string, len(items))
+	for i, item := range items {
+		names[i] = name(item)
+	}
+	return strings.Join(names, ", ")
+}
+
+func asText[T ~string](text T) string { return string(text) }
+
+func distinct(texts []string) []string { return slices.Compact(slices.Sorted(slices.Values(texts))) }
+
+func nameOf(m cluster.Member) string { return m.Name }
+
+func atGossipPort(m cluster.Member) string {
+	if !m.Addr.IsValid() {
+		return m.Name
+	}
+	return fmt.Sprintf("%s (%s)", m.Name, m.Addr)
+}
+
+// atRPCPort gives the address alone for a server that is known only as a Raft peer.
+func atRPCPort(m cluster.Member) string {
+	addr := cluster.RPCAddr(&m).String()
+	if addr == m.Name {
+		return addr
+	}
+	return fmt.Sprintf("%s (%s)", m.Name, addr)
+}
+
+func countServers(n int) string { return cluster.Count(n, "server", "servers") }
+
+// orEmpty keeps a list from being null in JSON.
+func orEmpty[T any](list []T) []T { return append([]T{}, list...) }
