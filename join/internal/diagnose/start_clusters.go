@@ -188,7 +188,7 @@ func (s *Start) rememberedElsewhere(c reached, side string) report.Finding {
 // asOrphan holds the targets of an agent without a log to the join rule. Its start is not stopped for that.
 func (s *Start) asOrphan(c reached) (f report.Finding, found bool) {
 	permits := func(p *Surveyed) bool {
-		entry, _ := judge.Enter(&s.Self, s.ownView(), p.View(), s.Follow)
+		entry, _ := judge.Admit(&s.Self, s.ownView(), p.View(), s.Follow)
 		return entry.Permits()
 	}
 	if len(c.remembered()) > 0 || slices.ContainsFunc(c.whole, permits) {

@@ -21,8 +21,8 @@ type Judgement struct {
 	Cause      *report.Error   // where the words came from a dial, a read or the agent
 	Remembered bool            // the refusal is from an earlier round
 
-	Entry judge.Entry    // where the judge was asked
-	Rival netip.AddrPort // leads to the cluster that was preferred, or that is level with this one
+	Admission judge.Admission // where the judge was asked
+	Rival     netip.AddrPort  // leads to the cluster that was preferred, or that is level with this one
 
 	isOption bool // the judge permits it to a side with nothing to lose
 	rank     int  // among those; higher is better
@@ -32,7 +32,7 @@ type Judgement struct {
 	look []netip.AddrPort
 }
 
-func (j Judgement) ownCluster() bool { return j.Entry == judge.OwnCluster }
+func (j Judgement) ownCluster() bool { return j.Admission == judge.OwnCluster }
 
 func (j Judgement) needsEvidence() bool { return len(j.ask)+len(j.look) > 0 }
 
@@ -102,7 +102,7 @@ func (f *Facts) sort(a cluster.Address) Judgement {
 	first := f.sortByPool(a, s)
 	j := f.afterJoins(a, first)
 	if first.ownCluster() {
-		j.Entry = first.Entry
+		j.Admission = first.Admission
 	}
 	j.isOption = first.isOption && j.State != report.StateRefused // a failed join does not make the next cluster the best
 	return j
@@ -186,7 +186,7 @@ func (f *Facts) sortUnread(a cluster.Address, s *Seen) Judgement {
 	}
 	j := f.relate(a, s)
 	switch {
-	case (j.State == report.StateJoinable || j.Entry == judge.Stranger) && s.Outcome == cluster.LookStalled:
+	case (j.State == report.StateJoinable || j.Admission == judge.NoReplacement) && s.Outcome == cluster.LookStalled:
 		return Judgement{State: report.StateWaiting, Reason: report.CodeNoAnswer} // a stall is no answer
 	case j.Reason == report.CodeUnconfirmed && f.HasLeader() && f.isRaftPeerIP(a.Addr()) && f.matchingMember(a) != nil:
 		return Judgement{State: report.StateWaiting} // a dead peer, without which the cluster works

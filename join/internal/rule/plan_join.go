@@ -170,8 +170,8 @@ func (p planner) blindJoin(judged []Judgement) (Decision, bool) {
 	}
 	if p.Pool == cluster.LAN {
 		own := p.ownView(nil)
-		entry, ask := judge.Enter(&p.Self.Member, own, cluster.View{Partial: true}, cluster.FollowReplacement)
-		if p.isAboutToShow(own) || entry != judge.Harmless {
+		admission, ask := judge.Admit(&p.Self.Member, own, cluster.View{Partial: true}, cluster.FollowReplacement)
+		if p.isAboutToShow(own) || admission != judge.Harmless {
 			return Decision{Step: AskServers, Ask: ask}, len(ask) > 0 && !p.Unsure()
 		}
 	}

@@ -32,33 +32,33 @@ func (f *Facts) relate(a cluster.Address, s *Seen) Judgement {
 	if !s.Readable() {
 		pool = f.unreadView(a.AddrPort, s, own)
 	}
-	entry, ask := judge.Enter(&f.Self.Member, own, pool, f.Follow)
+	admission, ask := judge.Admit(&f.Self.Member, own, pool, f.Follow)
 	ask = slices.DeleteFunc(ask, func(server cluster.Member) bool { // a round asks each once, whatever comes of it
 		_, asked := f.AnswerOf(cluster.RPCAddr(&server))
 		return asked
 	})
-	j := Judgement{State: report.StateRefused, Entry: entry}
+	j := Judgement{State: report.StateRefused, Admission: admission}
 	switch {
-	case entry != judge.OwnCluster && f.isAboutToShow(own):
+	case admission != judge.OwnCluster && f.isAboutToShow(own):
 		return Judgement{State: report.StateWaiting, Reason: report.CodeUnsure}
 	case len(ask) > 0:
 		return Judgement{State: report.StateWaiting, ask: ask}
-	case entry == judge.Replacement, entry == judge.Stranger:
+	case admission == judge.Replacement, admission == judge.NoReplacement:
 		if held, isHeld := f.awaitsFormerServers(a, s); isHeld {
 			return held
 		}
 	}
-	switch entry {
+	switch admission {
 	case judge.OwnCluster, judge.Harmless, judge.Replacement:
 		j.State = report.StateJoinable
-		j.isOption = s.Readable() && (entry == judge.Replacement || judge.LogOf(own).NothingToLose())
-	case judge.TwoClusters:
+		j.isOption = s.Readable() && (admission == judge.Replacement || judge.LogOf(own).NothingToLose())
+	case judge.AnotherCluster:
 		j.Reason = report.CodeWouldMerge
-	case judge.NoCluster:
+	case judge.JoinsFromItsSide:
 		// Without a leader, ensure waits for new servers and lost clients to come by themselves.
 		j.Reason, j.mayPass = report.CodeWouldMerge, !f.HasLeader()
 	default:
-		return f.unconfirmed(entry)
+		return f.unconfirmed(admission)
 	}
 	return j
 }
@@ -82,7 +82,7 @@ func (f *Facts) awaitsFormerServers(a cluster.Address, s *Seen) (j Judgement, aw
 	case s.Readable() && len(s.Servers) == 0, f.Members.Filtered && f.listsAgent(s):
 		return j, false
 	case f.formerServersHidden():
-		return f.unconfirmed(judge.OwnUnknown), true
+		return f.unconfirmed(judge.OwnLogUnknown), true
 	case !s.Readable():
 		return j, false
 	}
@@ -107,7 +107,7 @@ func (f *Facts) awaitsFormerServers(a cluster.Address, s *Seen) (j Judgement, aw
 
 // unconfirmed is the refusal for want of evidence. Without a leader more may yet
 // come, and a leader that is alone in gossip is joined by its followers.
-func (f *Facts) unconfirmed(why judge.Entry) Judgement {
+func (f *Facts) unconfirmed(why judge.Admission) Judgement {
 	mayPass := !f.HasLeader() || f.Isolated()
-	return Judgement{State: report.StateRefused, Reason: report.CodeUnconfirmed, Entry: why, mayPass: mayPass}
+	return Judgement{State: report.StateRefused, Reason: report.CodeUnconfirmed, Admission: why, mayPass: mayPass}
 }

@@ -67,7 +67,7 @@ func (r Round) describeRefusal(addr netip.AddrPort, j rule.Judgement) string {
 	case report.CodeServersPaused:
 		return fmt.Sprintf("it is another cluster, and this agent's own server %s at %s may only be paused", j.Culprit.Name, j.Culprit.Addr)
 	case report.CodeUnconfirmed:
-		return "it may be another cluster: " + r.missingEvidence(s, j.Entry)
+		return "it may be another cluster: " + r.missingEvidence(s, j.Admission)
 	default:
 	}
 	if !s.Readable() {
@@ -107,23 +107,23 @@ func describeMerge(s *rule.Seen, j rule.Judgement) string {
 		return "it is a server of another Raft, and a join would merge the two"
 	case len(s.Servers) == 0:
 		return "it is a client of servers that are down and may be another cluster's, and a join could merge the two"
-	case j.Entry == judge.NoCluster:
+	case j.Admission == judge.JoinsFromItsSide:
 		return fmt.Sprintf("its pool has %s that this cluster does not know, and a join could merge two clusters", cluster.Count(len(s.Servers), "server", "servers"))
 	}
 	return fmt.Sprintf("it is another cluster, with %s, and a join would merge the two", cluster.Count(len(s.Servers), "server", "servers"))
 }
 
-func (r Round) missingEvidence(s *rule.Seen, why judge.Entry) string {
+func (r Round) missingEvidence(s *rule.Seen, why judge.Admission) string {
 	var servers []cluster.Member
 	words := "not every server of this agent's pool could be asked whether it holds a Raft log"
 	switch {
-	case r.Members.Filtered && why != judge.Stranger:
+	case r.Members.Filtered && why != judge.NoReplacement:
 		return "the token hides this agent's own servers"
 	case !s.Readable():
 		return Seen(s)
-	case why == judge.Stranger:
+	case why == judge.NoReplacement:
 		return "this agent's own servers are gone, and that pool has clients of its own, none of which this agent knows"
-	case why == judge.TheyUnknown:
+	case why == judge.TheirLogUnknown:
 		words, servers = "nothing shows that its servers are in this agent's Raft", s.Servers
 	default:
 		for _, server := range r.Members.Servers {

@@ -174,16 +174,16 @@ func (r Round) diagnoseRefusal(reason report.Code) *report.Error {
 		problem.Hint = found.Cause.Hint
 	case reason == report.CodeWouldMerge && r.bothElectedThemselves(r.Seen[addr]):
 		problem.Hint = "correct the targets; or, if these are meant to be one cluster, remove bootstrap (or bootstrap_expect = 1) from one side's server and empty its data directory, since each has elected itself and --allow-merge would leave two leaders"
-	case found.Entry == judge.Stranger && r.Seen[addr].Readable():
+	case found.Admission == judge.NoReplacement && r.Seen[addr].Readable():
 		problem.Hint = FollowHint
-	case found.Entry == judge.Stranger:
+	case found.Admission == judge.NoReplacement:
 		problem.Hint = "run as a user who can read the agent's gossip key, or pass --gossip-key-file; or, " + FollowHint
 	case reason == report.CodeUnconfirmed && r.Members.Filtered:
 		problem.Hint = `use the agent's recovery token, or one with node_prefix "" { policy = "read" }, so that its servers can be seen`
 	case reason == report.CodeUnconfirmed && r.Seen[addr].Readable():
 		problem.Hint = "run as a user who can read the agent's TLS files, and check that the servers' RPC port " +
 			"(8300/tcp) is open, so that they can be asked; or let the other side make the join"
-	case found.Entry == judge.NoCluster:
+	case found.Admission == judge.JoinsFromItsSide:
 		problem.Hint = "if it belongs to this cluster, run consul-join there, so that it joins from its own side; else correct the targets. --allow-merge joins regardless, and can corrupt the data of both"
 	case reason == report.CodeUnconfirmed && !r.Self.In(r.Pool).Encrypted:
 		problem.Hint = "check that the address is a Consul gossip port, or pass --require server to accept any alive server as a match"

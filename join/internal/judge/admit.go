@@ -7,27 +7,27 @@ import (
 	"github.com/consul-join/consul-join/join/internal/cluster"
 )
 
-// Entry is the answer to whether an agent may enter a pool.
-type Entry int
+// Admission is the answer to whether an agent may enter a pool.
+type Admission int
 
 // The answers. All but the first three are refusals.
 const (
-	OwnCluster  Entry = iota + 1
-	Harmless          // one side has never had a leader
-	Replacement       // for an orphan, unless its old servers are only paused
-	TwoClusters
-	NoCluster   // this side holds a log, and what is there must come to it
-	Stranger    // this side is orphaned, and what is there may be a living stranger
-	OwnUnknown  // this side's servers could not all be asked
-	TheyUnknown // this side holds a log, and it can't be told whose the other's is
+	OwnCluster  Admission = iota + 1
+	Harmless              // one side has never had a leader
+	Replacement           // for an orphan, unless its old servers are only paused
+	AnotherCluster
+	JoinsFromItsSide // this side holds a log, and what is there must come to it
+	NoReplacement    // this side is orphaned, and what is there may be a living stranger
+	OwnLogUnknown    // this side's servers could not all be asked
+	TheirLogUnknown  // this side holds a log, and it can't be told whose the other's is
 )
 
 // Permits reports whether a join may be made.
-func (e Entry) Permits() bool { return e <= Replacement }
+func (e Admission) Permits() bool { return e <= Replacement }
 
-// Enter says whether the agent self, whose side is own, may enter a pool. If it
+// Admit says whether the agent self, whose side is own, may enter a pool. If it
 // names servers to ask, their answers may change that.
-func Enter(self *cluster.Member, own, pool cluster.View, follow cluster.Follow) (entry Entry, ask []cluster.Member) {
+func Admit(self *cluster.Member, own, pool cluster.View, follow cluster.Follow) (entry Admission, ask []cluster.Member) {
 	if !self.IsServer() {
 		own = withoutTheDisplaced(own, pool)
 	}
@@ -42,7 +42,7 @@ func Enter(self *cluster.Member, own, pool cluster.View, follow cluster.Follow) 
 	case kinship == Same:
 		return OwnCluster, append(Unasked(own), Unasked(pool)...)
 	case mine == LogUnknown && len(Unasked(own)) > 0:
-		return OwnUnknown, Unasked(own)
+		return OwnLogUnknown, Unasked(own)
 	case mine == LogNone:
 		return Harmless, nil
 	case mine == LogGone && (follow == cluster.FollowAny || showsItReplaces(self, own, pool)):
@@ -50,17 +50,17 @@ func Enter(self *cluster.Member, own, pool cluster.View, follow cluster.Follow) 
 	case mine == LogGone && theirs.NothingToLose():
 		return Replacement, nil
 	case mine == LogGone:
-		return Stranger, Unasked(pool)
+		return NoReplacement, Unasked(pool)
 	case theirs == LogNone && (mine == LogUnknown || len(where(pool, (*cluster.Member).IsServer)) == 0):
 		return Harmless, nil
 	case kinship >= Another:
-		return TwoClusters, Unasked(pool)
+		return AnotherCluster, Unasked(pool)
 	case mine == LogUnknown:
-		return OwnUnknown, Unasked(pool)
+		return OwnLogUnknown, Unasked(pool)
 	case theirs.NothingToLose():
-		return NoCluster, nil
+		return JoinsFromItsSide, nil
 	}
-	return TheyUnknown, Unasked(pool)
+	return TheirLogUnknown, Unasked(pool)
 }
 
 // withoutTheDisplaced takes a server for dead, as gossip soon will, where the pool has another at its address.
