@@ -18,7 +18,7 @@ func working() *Agent {
 		Pool:     Pool{Members: []cluster.Member{s1, self.Member}, Agent: self.Name, Status: raft(1, 1), Answers: []cluster.ServerAnswer{says(1, raft(1, 1))}},
 		Reach:    []cluster.Reach{{Member: s1, TCP: cluster.EchoHeard, Small: cluster.EchoHeard, Full: cluster.EchoHeard}},
 		Standing: Standing{Witness: &s1, Entry: new(self.Member), Inbound: cluster.EchoHeard},
-		Catalog:  Catalog{Node: &cluster.CatalogNode{Found: true, ID: self.ID, IP: self.Addr.Addr(), Alive: true}, Services: &cluster.Services{}},
+		Catalog:  Catalog{Node: &cluster.CatalogNode{Found: true, ID: self.ID, IP: self.Addr.Addr(), Admitted: true, Alive: true}, Services: &cluster.Services{}},
 		Targets:  Targets{WhyNot: "none was given"},
 	}
 }

@@ -133,6 +133,8 @@ func (p *Pool) whyNoLeader(best view) report.Finding {
 		cause = p.quorumLost(best)
 	case p.hasNoLog():
 		cause = p.notBootstrapped()
+	case p.EventClock == 1:
+		cause = p.mayBeNew()
 	}
 	if cause != nil {
 		return *cause
@@ -169,10 +171,32 @@ func (p *Pool) quorumLost(best view) *report.Finding {
 			"If they are gone for good, recover with raft/peers.json, which can lose or revive writes: copy the data directories first"))
 }
 
-// hasNoLog is for where every server that answered has none. The others may.
+// hasNoLog takes each server's own word. The event clock is no proof, since a graceful leave resets it.
 func (p *Pool) hasNoLog() bool {
-	servers := len(p.servers())
-	return p.EventClock == 1 || servers == 1 || len(with(p.Answers, cluster.RPCAnswered)) == servers
+	v := p.View()
+	if servers := p.servers(); len(servers) == 1 && p.Status != nil { // no other server can have answered
+		v.Answers = []cluster.ServerAnswer{{Server: servers[0], Outcome: cluster.RPCAnswered, Raft: *p.Status}}
+	}
+	return judge.LogOf(v).NothingToLose()
+}
+
+// mayBeNew is for a pool that shows no sign of an earlier leader, where not every server has said that it has no log.
+// With fewer servers to wait for, the new ones would found a second cluster beside that log.
+func (p *Pool) mayBeNew() *report.Finding {
+	const keepTheSetting = "start the other servers, and join them to this pool. Change bootstrap_expect only once " +
+		"every server is known to have no Raft log: run consul-join doctor on each of them"
+	f := p.notBootstrapped()
+	if f == nil {
+		return nil
+	}
+	if unasked := with(p.Answers, cluster.RPCUntried, cluster.RPCOpen, cluster.RPCUnreachable, cluster.RPCFailedTLS); len(unasked) > 0 {
+		names := listed(unasked, func(a cluster.ServerAnswer) string { return a.Server.Name })
+		f.Code = report.CodeNoLeader
+		f.Message = fmt.Sprintf("there is no leader, and it is not known whether this is a new cluster: "+
+			"%s may hold a Raft log, and could not be asked (%s)", names, unasked[0].Cause)
+	}
+	f.Fix = keepTheSetting
+	return f
 }
 
 func (p *Pool) notBootstrapped() *report.Finding {

@@ -3,7 +3,6 @@ package diagnose
 import (
 	"cmp"
 	"fmt"
-	"net/netip"
 	"strings"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
@@ -37,23 +36,21 @@ func (a *Agent) standing() Result {
 
 func (a *Agent) listed() Result {
 	s, own := &a.Standing, a.Self.In(a.Kind).Advertise
-	entry, witness := s.Entry, "the catalog"
+	standing, entry, witness := judge.StandingOf(s.Entry, a.Self.ID, own), s.Entry, "the catalog"
 	switch node := a.Catalog.Node; {
 	case s.Witness != nil:
 		witness = s.Witness.Name
 	case node == nil, !node.Found && a.Catalog.Guarded, node.Found && node.ID != a.Self.ID &&
 		(node.IP == own.Addr() || !node.Alive):
 		return skipped(checkListed, "%s", s.WhyNot)
-	case node.Found:
-		entry = &cluster.Member{Name: a.Self.Name, ID: node.ID, Addr: netip.AddrPortFrom(node.IP, own.Port()),
-			Status: cluster.StatusFailed}
-		if node.Alive {
-			entry.Status = cluster.StatusAlive
-		}
+	default:
+		standing, entry = judge.InCatalog(&a.Self, *node)
 	}
 
 	var evidence string
-	switch standing := judge.StandingOf(entry, a.Self.ID, own); {
+	switch {
+	case standing == judge.StandingUnknown && s.Witness == nil:
+		return skipped(checkListed, "the catalog has this agent at %s, and may be out of date; %s", a.Catalog.Node.IP, s.WhyNot)
 	case standing == judge.Listed:
 		return passed(checkListed, "%s has this agent alive at %s", witness, own)
 	case standing == judge.StandingUnknown:

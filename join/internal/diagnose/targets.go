@@ -20,6 +20,8 @@ type Targets struct {
 	Unresolved []Problem
 	// Looks are at a few of the addresses, and at the agent's failed servers if it has no others.
 	Looks []cluster.Look
+	// Obstacles say why the pool at an address is the wrong one for the agent.
+	Obstacles map[netip.AddrPort]*report.Error
 	// Pools are those that the looks led to.
 	Pools Survey
 	// KeysAreOwn is set where the looks used the agent's keys for certain.
@@ -122,7 +124,7 @@ func (a *Agent) refusals(found Result) (findings []report.Finding) {
 		var problem *report.Error
 		switch {
 		case look.Outcome == cluster.LookRead && a.API != nil:
-			problem = Admission(&a.Self, a.Kind, look)
+			problem = a.Targets.Obstacles[look.Addr]
 		case look.Failure == nil:
 		case a.gossipsWith(look.Addr): // as while a pool is part-way into encryption
 		case look.Failure.Reason == report.CodeNotGossipPort, look.Failure.Reason == report.CodeWrongGossipKey && a.Targets.KeysAreOwn:

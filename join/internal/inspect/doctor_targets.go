@@ -78,10 +78,11 @@ func (e *examination) lookAtTargets(ctx context.Context, config round.Config) *t
 		g.addOwnRaft(&e.facts.Self)
 	}
 
+	t.Obstacles = e.obstacles(ctx, t.Looks)
 	var found targetLooks
 	for i, look := range t.Looks {
 		servers := len(cluster.AliveServers(look.Members))
-		if servers > 0 && look.Addr != e.facts.Self.In(config.Pool).Advertise && diagnose.Admission(&e.facts.Self, config.Pool, look) == nil &&
+		if servers > 0 && look.Addr != e.facts.Self.In(config.Pool).Advertise && t.Obstacles[look.Addr] == nil &&
 			(found.best == nil || servers > len(cluster.AliveServers(found.best.Members))) && t.Given {
 			found.best = &t.Looks[i]
 		}
