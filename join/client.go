@@ -5,6 +5,8 @@ import (
 	"net"
 	"net/url"
 
+	"github.com/hashicorp/consul/api"
+
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/wire/consulapi"
 )
@@ -51,11 +53,27 @@ func NewClient(config ClientConfig) (*Client, error) {
 // NewClientContext is [NewClient], and gives up on a file that has not ended
 // when ctx does, or that stalls for 3 seconds. The client outlives ctx.
 func NewClientContext(ctx context.Context, config ClientConfig) (*Client, error) {
-	api, err := consulapi.New(ctx, consulapi.Config(config))
+	client, err := consulapi.New(ctx, consulapi.Config(config))
 	if err != nil {
 		return nil, err
 	}
-	return &Client{api}, nil
+	return &Client{client}, nil
+}
+
+// NewClientFromAPI is [NewClient] for a program that already configures consul/api.
+// It takes the address, the token, the basic authentication and the TLS settings,
+// those of the configuration's [net/http.Transport] too, and leaves config as it is.
+//
+// An empty field stays empty: pass [api.DefaultConfig] to have the CONSUL_* variables.
+// A token file is read for every request. The client makes its own connections, so a
+// proxy, a dialer or a RoundTripper in config is not used. Nor are Datacenter,
+// Namespace and Partition, since every call is about the agent itself.
+func NewClientFromAPI(config *api.Config) (*Client, error) {
+	client, err := consulapi.NewFromAPI(context.Background(), config)
+	if err != nil {
+		return nil, err
+	}
+	return &Client{client}, nil
 }
 
 // ParseAgentAddress reads the address of an agent's API: host:port, a bare

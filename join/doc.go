@@ -15,13 +15,14 @@
 // # Three kinds of settings
 //
 //   - [ClientConfig] says how to reach the agent: its address, a token, TLS.
+//     [NewClientFromAPI] takes the same from consul/api's configuration.
 //   - [Config] says what to do: which agent, which targets, what policy and pace.
 //   - [Configured], a part of Config, is optional. It holds what the agent's own
 //     configuration files say and its API does not, such as the gossip key.
 //
 // # Results
 //
-// Only [New] and [NewClient] return an error, for settings that can't work.
+// Only [New] and the constructors of a [Client] return an error, for settings that can't work.
 // Ensure and the others report failure in their [Report]: test [Report.Err], or
 // switch on its [Reason], which is a stable code.
 //

@@ -6,6 +6,7 @@ package consulapi
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -40,8 +41,12 @@ type Client struct {
 }
 
 // New checks a configuration and its files, without contacting the
-// agent. Its error is an [*cluster.Error].
+// agent. Its error is an [*report.Error].
 func New(ctx context.Context, config Config) (*Client, error) {
+	return newClient(ctx, config, new(tls.Config))
+}
+
+func newClient(ctx context.Context, config Config, baseTLS *tls.Config) (*Client, error) {
 	address, err := ParseAddress(cmp.Or(config.Address, defaultHost))
 	if err != nil {
 		return nil, err
@@ -53,7 +58,7 @@ func New(ctx context.Context, config Config) (*Client, error) {
 	if checkToken(config.AgentToken) != nil {
 		config.AgentToken = "" // Consul can't use it either
 	}
-	d, err := newDialer(ctx, address, config)
+	d, err := newDialer(ctx, address, config, baseTLS)
 	if err != nil {
 		return nil, err
 	}

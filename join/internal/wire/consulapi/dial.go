@@ -27,9 +27,9 @@ type dialer struct {
 	open    atomic.Int64
 }
 
-func newDialer(ctx context.Context, address *url.URL, config Config) (*dialer, error) {
+func newDialer(ctx context.Context, address *url.URL, config Config, baseTLS *tls.Config) (*dialer, error) {
 	// Whatever the scheme, so that a bad file never goes unnoticed.
-	tlsConfig, err := loadTLS(ctx, config, address.Hostname())
+	tlsConfig, err := loadTLS(ctx, config, baseTLS, address.Hostname())
 	if err != nil {
 		return nil, report.Fail(report.CodeUsage, "the TLS files can't be used: %v", err).
 			WithHint("check --ca-file or --ca-path, and give --client-cert and --client-key together, as PEM files")
@@ -50,11 +50,14 @@ type Guard = func(ctx context.Context, peer net.Addr) error
 // SetGuard must come before the first request.
 func (c *Client) SetGuard(guard Guard) { c.dialer.guard = guard }
 
-func loadTLS(ctx context.Context, config Config, host string) (*tls.Config, error) {
+// loadTLS gives a copy of base, with the settings and the files of config on top.
+func loadTLS(ctx context.Context, config Config, base *tls.Config, host string) (*tls.Config, error) {
+	loaded := base.Clone()
+	loaded.NextProtos = nil // a caller's transport may offer HTTP/2, which ours does not speak
+	loaded.InsecureSkipVerify = base.InsecureSkipVerify || config.InsecureSkipVerify
+	loaded.ServerName = cmp.Or(config.ServerName, base.ServerName, host)
 	if name, _, err := net.SplitHostPort(config.ServerName); err == nil {
-		host = name
-	} else if config.ServerName != "" {
-		host = config.ServerName
+		loaded.ServerName = name
 	}
 	roots := x509.NewCertPool()
 	if config.SystemRootsToo {
@@ -66,7 +69,7 @@ func loadTLS(ctx context.Context, config Config, host string) (*tls.Config, erro
 	if err != nil {
 		return nil, err
 	}
-	loaded := &tls.Config{RootCAs: roots, ServerName: host, InsecureSkipVerify: config.InsecureSkipVerify} //nolint:gosec // the user's choice
+	loaded.RootCAs = cmp.Or(roots, base.RootCAs)
 	if config.CertFile == "" && config.KeyFile == "" {
 		return loaded, nil
 	}
