@@ -71,3 +71,29 @@ func (l *List) Unresolved() *report.Error {
 	}
 	return problem
 }
+
+// Problem is a target, or one of its addresses, that leads nowhere.
+type Problem struct {
+	Subject string
+	Reason  report.Code
+	Detail  string
+}
+
+// Problems lists the targets that gave no address. If none gave one, it also lists the addresses that were dropped.
+func (l *List) Problems() (problems []Problem) {
+	for _, a := range l.Answers {
+		if cause := l.Problem(a, true); cause != "" && len(a.Endpoints)+len(a.Dropped) == 0 {
+			problems = append(problems, Problem{a.Target.String(), report.CodeUnresolved, cause})
+		}
+	}
+	if len(l.Addresses) > 0 {
+		return problems // the filter has done what it is for
+	}
+	for _, a := range l.Answers {
+		for _, endpoint := range a.Dropped {
+			dropped := l.AddrPort(endpoint).String()
+			problems = append(problems, Problem{dropped, report.CodeNotAllowed, "it is outside --allow-cidr"})
+		}
+	}
+	return problems
+}
