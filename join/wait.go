@@ -4,18 +4,47 @@ import (
 	"context"
 
 	"github.com/consul-join/consul-join/join/internal/await"
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/report"
 )
 
-// Condition is a state of the agent's Pool. Every part must hold at once: the
-// least number of alive Members, Servers and Voters, the Nodes and Datacenters
-// that are alive, a Leader, the servers to be Without, and that the agent has
-// CaughtUp or is SafeToStop. Under TLS, those two and Voters need RPC.
-// The zero value holds once the agent's API answers.
-type Condition = await.Condition
+// Condition is a state of the agent's pool. Every part must hold at once, and
+// only alive members count, the agent among them. The zero value holds as soon
+// as the agent's API answers.
+type Condition struct {
+	Pool        report.Pool
+	Members     int      // at least this many
+	Servers     int      // at least this many
+	Nodes       []string // by name; on the WAN, with or without the datacenter
+	Datacenters []string // each has a member; for the WAN
+	Leader      bool     // the agent's own datacenter has one
+	// Voters asks for that many servers of the agent's own datacenter that vote,
+	// hear from the leader and are level with its log. On a client it needs operator:read.
+	Voters int
+	// CaughtUp asks that the agent itself be such a server.
+	CaughtUp bool
+	// SafeToStop asks that such servers make a quorum without the agent. It always holds for a client.
+	SafeToStop bool
+	// Without names servers that must be neither Raft peers nor alive members.
+	Without []string
+	// RPC is how the agent calls the servers. Voters, CaughtUp and SafeToStop ask them in the same way.
+	RPC RPCSettings
+}
 
 // Wait blocks until a condition holds or ctx ends, and never joins. The
 // report's Joined says whether it held. progress, if not nil, is called after
 // each poll.
-func Wait(ctx context.Context, agent *Client, condition Condition, progress func(Report)) Report {
-	return await.Wait(ctx, agent.agent(), condition, progress)
+func Wait(ctx context.Context, client *Client, c Condition, progress func(report.Report)) report.Report {
+	if client == nil {
+		return report.Of(report.Fail(report.CodeUsage, "there is no Client to ask"))
+	}
+	config := await.Config{
+		Agent: client.api, Network: probe.Host{}, RPC: cluster.RPCAccess{RPCSettings: c.RPC}, OnPoll: progress,
+	}
+	return await.Wait(ctx, config, await.Condition{
+		Pool: c.Pool, Members: c.Members, Servers: c.Servers, Voters: c.Voters,
+		Nodes: c.Nodes, Datacenters: c.Datacenters, Without: c.Without,
+		Leader: c.Leader, CaughtUp: c.CaughtUp, SafeToStop: c.SafeToStop,
+	})
 }

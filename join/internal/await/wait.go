@@ -5,12 +5,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/wire/consulapi"
 	"github.com/consul-join/consul-join/join/internal/wording"
 	"github.com/consul-join/consul-join/join/report"
 )
@@ -22,43 +24,55 @@ const (
 
 const needNodeRead = `use the agent's recovery token, or one with node_prefix "" { policy = "read" }`
 
-// Condition is a state of the agent's pool. Every part must hold at once, and
-// only alive members count, the agent among them. The zero value holds as soon
-// as the agent's API answers.
+// Agent is what the conditions need of the local agent's API.
+type Agent interface {
+	cluster.Agent
+	// Progress says how far a server has come with its log, and gives the Raft configuration that it had then.
+	Progress(ctx context.Context) (cluster.Progress, []cluster.RaftPeer, error)
+	// ServerHealth is autopilot's assessment of each Raft peer. It needs operator:read.
+	ServerHealth(ctx context.Context) ([]consulapi.ServerHealth, error)
+	// ReadConsistently makes a read that the leader answers only once a quorum has confirmed that it leads.
+	ReadConsistently(ctx context.Context, nodeName string) error
+}
+
+// Network is how the servers are reached on their RPC ports. [probe.Host] is the real one.
+type Network interface {
+	DialServer(ctx context.Context, query cluster.ServerQuery) (probe.ServerConn, error)
+	ReachServer(ctx context.Context, server cluster.Member) error
+	LocalIPs() []netip.Addr
+}
+
+// Config says whom a wait asks.
+type Config struct {
+	Agent   Agent
+	Network Network
+	// RPC is how the agent calls the servers. They are asked in the same way.
+	RPC cluster.RPCAccess
+	// OnPoll, if set, is called with the report of each poll.
+	OnPoll func(report.Report)
+}
+
+// Condition is join.Condition, which explains its fields.
 type Condition struct {
-	Pool        cluster.Pool
-	Members     int      // at least this many
-	Servers     int      // at least this many
-	Nodes       []string // by name; on the WAN, with or without the datacenter
-	Datacenters []string // each has a member; for the WAN
-	Leader      bool     // the agent's own datacenter has one
-	// Voters asks for that many servers of the agent's own datacenter that vote,
-	// hear from the leader and are level with its log. On a client it needs operator:read.
-	Voters int
-	// CaughtUp asks that the agent itself be such a server.
-	CaughtUp bool
-	// SafeToStop asks that such servers make a quorum without the agent. It always holds for a client.
-	SafeToStop bool
-	// Without names servers that must be neither Raft peers nor alive members.
-	Without []string
-	// RPC is how the agent calls the servers. Voters, CaughtUp and SafeToStop ask them in the same way.
-	RPC cluster.RPCSettings
+	Pool                         report.Pool
+	Members, Servers, Voters     int
+	Nodes, Datacenters, Without  []string
+	Leader, CaughtUp, SafeToStop bool
 }
 
 func (c Condition) asksServers() bool { return c.Voters > 0 || c.CaughtUp || c.SafeToStop }
 
 // waiter is a condition, and what lasts from one poll of it to the next.
 type waiter struct {
+	Config
 	Condition
-	agent cluster.Agent
-	own   ownLine
-	// patience is how long a server has to answer.
-	patience time.Duration
-	// lockedOut says why the servers take no call from this process. They log each try, so there is no second.
-	lockedOut   string
-	deniedSince time.Time
-	// hopeless is set once waiting can't help.
-	hopeless bool
+	agentConn agentConn
+	// answerTimeout is how long a server has to answer.
+	answerTimeout time.Duration
+	// whyNoRPC says why the servers take no call from this process. They log each try, so there is no second.
+	whyNoRPC          string
+	deniedSince       time.Time
+	waitingCannotHelp bool
 }
 
 // denied ends the wait, unless the token starts to work soon.
@@ -66,7 +80,7 @@ func (w *waiter) denied(denial *report.Error) *report.Error {
 	if w.deniedSince.IsZero() {
 		w.deniedSince = time.Now()
 	}
-	w.hopeless = time.Since(w.deniedSince) > denialPatience
+	w.waitingCannotHelp = time.Since(w.deniedSince) > denialGrace
 	return denial
 }
 
@@ -74,17 +88,16 @@ func (c Condition) needsMembers() bool {
 	return c.Members > 0 || c.Servers > 0 || len(c.Nodes) > 0 || len(c.Datacenters) > 0
 }
 
-// Wait blocks until a condition holds or ctx ends, and never joins. The
-// report's Joined says whether it held. progress, if not nil, is called after
-// each poll.
-func Wait(ctx context.Context, agent cluster.Agent, condition Condition, progress func(report.Report)) report.Report {
+// Wait blocks until a condition holds or ctx ends, and never joins. The report's Joined says whether it held.
+func Wait(ctx context.Context, config Config, condition Condition) report.Report {
 	began := time.Now()
 	pause := waitPollMin
 	var last report.Report
-	w := &waiter{Condition: condition, agent: agent, patience: probe.Limit}
+	w := &waiter{Config: config, Condition: condition, agentConn: agentConn{agent: config.Agent}}
+	w.answerTimeout = probe.Limit
 	if deadline, has := ctx.Deadline(); has {
 		// A silent server must leave time to count the others.
-		w.patience = min(w.patience, time.Until(deadline)/2)
+		w.answerTimeout = min(w.answerTimeout, time.Until(deadline)/2)
 	}
 	for polls := 1; ; polls++ {
 		result := w.poll(ctx)
@@ -93,14 +106,14 @@ func Wait(ctx context.Context, agent cluster.Agent, condition Condition, progres
 			last.Pool, last.Rounds = condition.Pool, polls
 		}
 		last.ElapsedSeconds = cluster.SecondsSince(began)
-		if progress != nil {
-			progress(last)
+		if w.OnPoll != nil {
+			w.OnPoll(last)
 		}
 		if report.KindOf(result.Reason) != report.Denied {
 			w.deniedSince = time.Time{}
 		}
-		hopeless := w.hopeless || report.RefusedForGood(last.Reason) || last.Reason == report.CodeUsage
-		if last.Joined || hopeless || !cluster.Sleep(ctx, pause) {
+		failedForGood := w.waitingCannotHelp || report.RefusedForGood(last.Reason) || last.Reason == report.CodeUsage
+		if last.Joined || failedForGood || !cluster.Sleep(ctx, pause) {
 			last.ElapsedSeconds = cluster.SecondsSince(began)
 			return last
 		}
@@ -109,7 +122,7 @@ func Wait(ctx context.Context, agent cluster.Agent, condition Condition, progres
 }
 
 func (w *waiter) poll(ctx context.Context) report.Report {
-	c, agent, readSelf := w.Condition, w.agent, w.agent.Self
+	c, agent, readSelf := w.Condition, w.Agent, w.Agent.Self
 	if c.asksServers() {
 		readSelf = agent.SelfOrPartial // without a leader, the whole account can be held back
 	}
@@ -224,5 +237,5 @@ func (c Condition) checkMembers(members []cluster.Member, parts *conditionParts)
 	}
 }
 
-// denialPatience covers the moment after an election, before tokens start to work.
-const denialPatience = 5 * time.Second
+// denialGrace covers the moment after an election, before tokens start to work.
+const denialGrace = 5 * time.Second

@@ -20,7 +20,7 @@ func (w *waiter) checkWithout(
 	if denial != nil {
 		return w.denied(denial)
 	}
-	members, err := probe.ReadMembers(ctx, w.agent, cluster.LAN)
+	members, err := probe.ReadMembers(ctx, w.Agent, cluster.LAN)
 	if err != nil {
 		return err
 	}
@@ -37,7 +37,7 @@ func (w *waiter) checkWithout(
 	}
 	briefly, cancel := context.WithTimeout(ctx, probe.Limit)
 	defer cancel()
-	led := raft.Leader.IsValid() && w.agent.ReachLeader(briefly) == nil
+	leaderAnswers := raft.Leader.IsValid() && w.Agent.ReachLeader(briefly) == nil
 
 	for _, node := range w.Without {
 		named := func(m cluster.Member) bool {
@@ -45,7 +45,7 @@ func (w *waiter) checkWithout(
 		}
 		known := slices.ContainsFunc(members, named)
 		why := stillThere(named, members, peers)
-		if why == "" && !led {
+		if why == "" && !leaderAnswers {
 			why = "there is no leader to say who the Raft peers are"
 		}
 		switch {
@@ -68,7 +68,8 @@ func stillThere(named func(cluster.Member) bool, members []cluster.Member, peers
 		traces = append(traces, "it is an alive member")
 	}
 	for _, peer := range peers {
-		switch member := memberOf(peer, members); {
+		member := memberOf(peer, members)
+		switch {
 		case member == nil:
 			// Gossip forgets the dead, and never tells a newcomer of them.
 			traces = append(traces, "it may be the Raft peer "+peer.Addr.String()+", which is no member")

@@ -218,15 +218,16 @@ func TestWaitReturnsWithinASecondOfTheState(t *testing.T) {
 		servers := b.world.AddCluster(2, memcluster.Config{})
 		b.world.Connect(cluster.LAN, servers[0], b.client)
 		condition := await.Condition{Servers: 3, Leader: true}
-		if result := await.Wait(b.within(time.Minute), b.client, condition,
-			nil); result.Message != "waiting for more servers (2 of 3 servers)" {
+		config := await.Config{Agent: b.client, Network: b.client}
+		result := await.Wait(b.within(time.Minute), config, condition)
+		if result.Message != "waiting for more servers (2 of 3 servers)" {
 			b.Errorf("got %+v", result)
 		}
 
 		time.AfterFunc(time.Minute, func() {
 			b.world.Connect(cluster.LAN, servers[0], b.world.Add(memcluster.Config{Server: true}))
 		})
-		if result := await.Wait(b.within(time.Hour), b.client, condition, nil); result.Err() != nil {
+		if result := await.Wait(b.within(time.Hour), config, condition); result.Err() != nil {
 			b.Errorf("got %+v", result)
 		}
 		b.wantTook(2*time.Minute, 2*time.Minute+time.Second)

@@ -125,7 +125,7 @@ func (p *process) run(ctx context.Context) report.Report {
 	case resolve:
 		result = joiner.Resolve(ctx)
 	case wait:
-		result = await.Wait(ctx, p, p.condition, nil)
+		result = await.Wait(ctx, await.Config{Agent: p, Network: p}, p.condition)
 	case ensure:
 		result = joiner.Ensure(ctx)
 	case watch:
