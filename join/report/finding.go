@@ -63,10 +63,19 @@ type Finding struct {
 	Subject  string   `json:"subject"` // the nodes, addresses or datacenter that it is about
 	Message  string   `json:"message"`
 	Fix      string   `json:"fix"`
+	// Steps follow Fix, in order, where it takes several.
+	Steps []Step `json:"steps,omitempty"`
 	// PeersJSON is what raft/peers.json takes. Only quorum_lost has it, and only where that recovery is safe to offer.
 	PeersJSON []RecoveryPeer `json:"peers_json,omitempty"`
 	// Muted is set where the caller asked to keep this code out of the verdict.
 	Muted bool `json:"muted,omitempty"`
+}
+
+// Step is one step of a fix.
+type Step struct {
+	Text string `json:"text"`
+	// Verbatim is a command to run, or a file's content, to be shown on a line of its own.
+	Verbatim string `json:"verbatim,omitempty"`
 }
 
 // Hides reports whether f is the cause of another finding, which then need not be shown.

@@ -2,6 +2,7 @@ package clitest
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -10,9 +11,12 @@ import (
 // Diagnosis is the findings and checks of a run with --json. Like Report, it is
 // declared apart from the product's types. Its assertions can be chained.
 type Diagnosis struct {
-	Findings []struct{ Code, Severity, Subject, Message, Fix string }
-	Checks   []struct{ Name, Result, Detail string }
-	Result   Result `json:"-"`
+	Findings []struct {
+		Code, Severity, Subject, Message, Fix string
+		Steps                                 []struct{ Text, Verbatim string }
+	}
+	Checks []struct{ Name, Result, Detail string }
+	Result Result `json:"-"`
 }
 
 // Diagnosis decodes the output of --json, which must be exactly one object.
@@ -62,7 +66,7 @@ func (d Diagnosis) FailsWith(code string) Diagnosis {
 func (d Diagnosis) Says(texts ...string) Diagnosis {
 	d.Result.t.Helper()
 	for _, text := range texts {
-		if f := d.Findings[0]; !strings.Contains(f.Message+"\n"+f.Fix, text) {
+		if f := d.Findings[0]; !strings.Contains(fmt.Sprintln(f.Message, f.Fix, f.Steps), text) {
 			d.Result.t.Errorf("want %q in %+v", text, f)
 		}
 	}
