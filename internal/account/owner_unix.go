@@ -4,6 +4,7 @@ package account
 
 import (
 	"io/fs"
+	"os"
 	"syscall"
 )
 
@@ -34,4 +35,13 @@ func Author(info fs.FileInfo) int {
 		return Anyone
 	}
 	return int(stat.Uid)
+}
+
+// CopyOwner gives a file the user and the group of another.
+func CopyOwner(to *os.File, from fs.FileInfo) error {
+	stat, known := from.Sys().(*syscall.Stat_t)
+	if !known {
+		return nil
+	}
+	return to.Chown(int(stat.Uid), int(stat.Gid))
 }

@@ -56,7 +56,7 @@ type PreflightConfig struct {
 // Preflight vets a start, as join.Preflight describes.
 func Preflight(ctx context.Context, config PreflightConfig, network probe.Network) report.Clearance {
 	began := time.Now()
-	ctx, cancel := withWrapUp(ctx)
+	gathering, cancel := withWrapUp(ctx)
 	defer cancel()
 	if config.Resolver == nil {
 		config.Resolver = &discover.Resolver{}
@@ -68,11 +68,11 @@ func Preflight(ctx context.Context, config PreflightConfig, network probe.Networ
 		var own diagnose.Result
 		cluster.Together(
 			func() {
-				p.gather(ctx)
-				verdict = p.judge()
+				p.gather(gathering)
+				verdict = p.judge(ctx)
 			},
 			func() {
-				own = startWarnings(ctx, config.Node, len(config.Targets)+len(config.Offered)+len(config.Written) > 0)
+				own = startWarnings(gathering, config.Node, len(config.Targets)+len(config.Offered)+len(config.Written) > 0)
 			},
 		)
 		verdict.Add(own)
@@ -101,7 +101,7 @@ func Preflight(ctx context.Context, config PreflightConfig, network probe.Networ
 }
 
 // judge gives the verdict, and takes out of the snapshot what it says must go.
-func (p *preflight) judge() diagnose.StartVerdict {
+func (p *preflight) judge(ctx context.Context) diagnose.StartVerdict {
 	s := &p.facts
 	// The written file counts unless it is about to be replaced.
 	if without := *s; p.config.Rewrites {
@@ -114,7 +114,8 @@ func (p *preflight) judge() diagnose.StartVerdict {
 	if len(v.Forget) == 0 {
 		return v
 	}
-	if v.Broken() && !p.config.WarnOnly || p.prober.Network.ForgetMembers(p.config.Configured.DataDir, v.Forget) != nil {
+	refused := v.Broken() && !p.config.WarnOnly
+	if refused || p.prober.Network.ForgetMembers(ctx, p.config.Configured.DataDir, s.Self.Datacenter, v.Forget) != nil {
 		s.Starting = false // the snapshot is as it was
 		return s.Judge()
 	}

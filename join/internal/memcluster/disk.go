@@ -68,7 +68,7 @@ func (a *Agent) ReadSnapshot(context.Context, string, string, bool) (cluster.Sna
 }
 
 // ForgetMembers implements [probe.Network].
-func (a *Agent) ForgetMembers(_ string, names []string) error {
+func (a *Agent) ForgetMembers(_ context.Context, _, _ string, names []string) error {
 	a.world.lock()
 	defer a.world.unlock()
 	for _, name := range names {

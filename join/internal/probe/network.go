@@ -25,8 +25,8 @@ type Network interface {
 	// ReadSnapshot reads the Serf snapshot of the agent with that name. One that is missing is empty.
 	ReadSnapshot(ctx context.Context, dataDir, name string, rejoinAfterLeave bool) (cluster.Snapshot, error)
 	// ForgetMembers takes members out of the snapshot of an agent that is stopped.
-	ForgetMembers(dataDir string, names []string) error
-	// ReadRaftLog gives the peers that a server's log has or has had. There are none without a log.
+	ForgetMembers(ctx context.Context, dataDir, datacenter string, names []string) error
+	// ReadRaftLog gives the peers in a stopped server's latest Raft configuration. There are none without a log.
 	ReadRaftLog(ctx context.Context, dataDir string) (cluster.Raft, error)
 }
 

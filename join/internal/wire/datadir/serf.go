@@ -1,14 +1,11 @@
-package probe
+package datadir
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"net/netip"
-	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -26,12 +23,10 @@ var (
 // maxSnapshotBytes is over twice what Serf lets the file reach in a pool of 100,000.
 const maxSnapshotBytes = 64 << 20
 
-var errNoDataDir = errors.New("the agent's data_dir is not known")
-
-// ReadSnapshot implements [Network].
-func (Host) ReadSnapshot(ctx context.Context, dataDir, name string, rejoinAfterLeave bool) (cluster.Snapshot, error) {
+// ReadSnapshot reads the LAN snapshot of the agent with that name. One that is missing is empty.
+func ReadSnapshot(ctx context.Context, dataDir, name string, rejoinAfterLeave bool) (cluster.Snapshot, error) {
 	if dataDir == "" {
-		return cluster.Snapshot{}, errNoDataDir
+		return cluster.Snapshot{}, ErrNoDataDir
 	}
 	file, err := textfile.Read(ctx, filepath.Join(dataDir, snapshotFile), maxSnapshotBytes)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -86,45 +81,4 @@ func parseAlive(line string) (member cluster.Member, found bool) {
 		return member, false
 	}
 	return cluster.Member{Name: rest[:space], Addr: addr}, true
-}
-
-// ForgetMembers implements [Network]. It writes in place, so that the file keeps
-// its owner, and follows no link out of the data directory, which is not root's.
-func (Host) ForgetMembers(dataDir string, names []string) error {
-	root, err := os.OpenRoot(dataDir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	// A server also rejoins the WAN pool, where it knows the same servers as NAME.DATACENTER.
-	err = forget(root, wanSnapshotFile, func(name string) bool {
-		return slices.Contains(names, strings.TrimSuffix(name, path.Ext(name)))
-	})
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return forget(root, snapshotFile, func(name string) bool { return slices.Contains(names, name) })
-}
-
-func forget(root *os.Root, snapshot string, isGone func(name string) bool) error {
-	text, err := root.ReadFile(snapshot)
-	if err != nil {
-		return err
-	}
-	var kept []byte
-	for line := range bytes.Lines(text) {
-		if member, found := parseAlive(string(bytes.TrimSpace(line))); found && isGone(member.Name) {
-			line = []byte("not-alive: " + member.Name + "\n")
-		}
-		kept = append(kept, line...)
-	}
-	file, err := root.OpenFile(snapshot, os.O_WRONLY, 0)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(kept)
-	if err == nil {
-		err = file.Truncate(int64(len(kept)))
-	}
-	return errors.Join(err, file.Sync(), file.Close())
 }

@@ -1,4 +1,4 @@
-package probe
+package datadir
 
 import (
 	"fmt"
@@ -27,7 +27,7 @@ func dataDirWith(t *testing.T, files map[string]string) string {
 
 func readSnapshot(t *testing.T, dir string, rejoinAfterLeave bool) string {
 	t.Helper()
-	snapshot, err := Host{}.ReadSnapshot(t.Context(), dir, "me", rejoinAfterLeave)
+	snapshot, err := ReadSnapshot(t.Context(), dir, "me", rejoinAfterLeave)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -62,40 +62,6 @@ func TestTheSnapshotIsReplayedAsSerfDoes(t *testing.T) {
 		dir := dataDirWith(t, map[string]string{snapshotFile: c.text})
 		if got := readSnapshot(t, dir, c.rejoinAfterLeave); got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
-		}
-	}
-}
-
-func TestForgettingAMemberKeepsTheRest(t *testing.T) {
-	dir := dataDirWith(t, map[string]string{snapshotFile: joined})
-	if err := (Host{}).ForgetMembers(dir, []string{"s1"}); err != nil {
-		t.Fatal(err)
-	}
-	text, _ := os.ReadFile(filepath.Join(dir, snapshotFile))
-	if want := strings.Replace(joined, "alive: s1 10.0.0.1:8301", "not-alive: s1", 1); string(text) != want {
-		t.Errorf("got %q, want %q", text, want)
-	}
-}
-
-func TestForgettingFollowsNoLinkOutOfTheDataDirectory(t *testing.T) {
-	dir, outside := dataDirWith(t, map[string]string{"serf/other": ""}), dataDirWith(t, map[string]string{"file": joined})
-	if err := os.Symlink(filepath.Join(outside, "file"), filepath.Join(dir, snapshotFile)); err != nil {
-		t.Skip(err)
-	}
-	err := Host{}.ForgetMembers(dir, []string{"s1"})
-	if text, _ := os.ReadFile(filepath.Join(outside, "file")); err == nil || string(text) != joined {
-		t.Errorf("got %v, and the file has %q", err, text)
-	}
-}
-
-func TestAPeerIsFoundWhereverAReadEnds(t *testing.T) {
-	const id = "0b1c2d3e-0000-4000-8000-00000000abcd"
-	const peer = "\x83\xa7Address\xad10.0.0.1:8300\xa2ID\xda\x00\x24" + id + "\xa8Suffrage\x00"
-	for offset := 1<<20 - 2*peerBytes - len(peer); offset < 1<<20; offset += 37 {
-		dir := dataDirWith(t, map[string]string{"raft/raft.db": strings.Repeat("\x00", offset) + peer + "\x00"})
-		raft, err := Host{}.ReadRaftLog(t.Context(), dir)
-		if got := fmt.Sprint(raft.PeerIDs, raft.Peers, err); got != "["+id+"] [10.0.0.1:8300] <nil>" {
-			t.Fatalf("at %d: got %s", offset, got)
 		}
 	}
 }

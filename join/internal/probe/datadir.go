@@ -1,0 +1,27 @@
+package probe
+
+import (
+	"context"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/wire/datadir"
+)
+
+// ReadRaftLog implements [Network]. Its errors are those of [datadir.ReadRaftConfiguration].
+func (Host) ReadRaftLog(ctx context.Context, dataDir string) (raft cluster.Raft, _ error) {
+	peers, err := datadir.ReadRaftConfiguration(ctx, dataDir)
+	for _, peer := range peers {
+		raft.Peers, raft.PeerIDs = append(raft.Peers, peer.Addr), append(raft.PeerIDs, peer.ID)
+	}
+	return raft, err
+}
+
+// ReadSnapshot implements [Network].
+func (Host) ReadSnapshot(ctx context.Context, dataDir, name string, rejoinAfterLeave bool) (cluster.Snapshot, error) {
+	return datadir.ReadSnapshot(ctx, dataDir, name, rejoinAfterLeave)
+}
+
+// ForgetMembers implements [Network].
+func (Host) ForgetMembers(ctx context.Context, dataDir, datacenter string, names []string) error {
+	return datadir.ForgetMembers(ctx, dataDir, datacenter, names)
+}
