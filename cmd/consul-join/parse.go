@@ -28,35 +28,8 @@ func (in *invocation) parse(args []string) error {
 	return in.checkCombination()
 }
 
-// peekAtErrorFormat finds the flags that shape even a usage error.
-func (in *invocation) peekAtErrorFormat(args []string) {
-	for _, spec := range []*flagSpec{findFlag("json"), findFlag("healthcheck"), findFlag("format")} {
-		text := in.getenv(spec.variable())
-		for i, arg := range args {
-			switch name, value, hasValue := splitFlag(arg); {
-			case name != spec.name:
-			case hasValue:
-				text = value
-			case spec.value == "":
-				text = "true"
-			case i+1 < len(args):
-				text = args[i+1]
-			}
-		}
-		_ = spec.set(&in.options, strings.TrimSpace(text)) // a bad value is reported in its turn
-	}
-}
-
-// splitFlag takes an argument apart, with one dash or two. name is empty if it is no flag.
-func splitFlag(arg string) (name, value string, hasValue bool) {
-	if !strings.HasPrefix(arg, "-") {
-		return "", "", false
-	}
-	return strings.Cut(strings.TrimPrefix(arg[1:], "-"), "=")
-}
-
 func asksForHelp(arg string) bool {
-	name, _, _ := splitFlag(arg)
+	name := flagName(arg)
 	return name == "h" || name == "help"
 }
 
@@ -67,7 +40,8 @@ func (in *invocation) pickCommand(args []string) ([]string, error) {
 		return nil, usageError(hint, "no command was given")
 	}
 	name, rest := args[0], args[1:]
-	switch flag, _, _ := splitFlag(name); {
+	flag := flagName(name)
+	switch {
 	case asksForHelp(name):
 		name = "help"
 	case flag == "version" || flag == "v":
