@@ -99,8 +99,11 @@ type Agent struct {
 	snapshot   snapshot
 	movedTo    *Agent // that has taken its data to another IP
 
-	cluster *raftLog // the Raft log that a server holds
-	peers   []*Agent // as it last heard them
+	rejoining   []netip.AddrPort // the snapshot's addresses that Serf has yet to try
+	rejoinsAt   time.Time        // when it tries the next
+	metAServer  bool             // since its start
+	stableSince time.Time        // of a peer that does not vote yet
+	raftStore
 }
 
 // Add makes an agent, which is alone until something joins it.

@@ -114,9 +114,7 @@ func (a *Agent) Self(ctx context.Context) (cluster.Self, error) {
 	self.ACLs = a.config.ACLs || a.token != RecoveryToken
 	self.LAN.RetryJoin, self.LAN.EventClock = a.config.RetryJoin, a.clock.reading()
 	self.LAN.QueryClock += a.queries
-	for _, peer := range a.peers {
-		self.RaftPeers = append(self.RaftPeers, cluster.RaftPeer{ID: peer.config.NodeID, Addr: peer.RPCAddr(), Voter: true})
-	}
+	self.RaftPeers = a.raftPeers()
 	if a.config.Server {
 		self.WAN, self.Leader = gossip(cluster.WAN), a.raft().Leader
 	} else {

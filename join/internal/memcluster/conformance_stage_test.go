@@ -147,7 +147,7 @@ func (s *stage) self(ctx context.Context, agent cluster.Agent) []string {
 	}
 	lines := []string{"self: " + s.member(self.Member), s.words("lan: %+v", gossip(self.LAN)), s.words("wan: %+v", gossip(self.WAN)), fmt.Sprint("ACLs: ", self.ACLs)}
 	for _, peer := range self.RaftPeers {
-		lines = append(lines, s.words("own Raft peer: %s at %s", peer.ID, peer.Addr))
+		lines = append(lines, s.words("own Raft peer: %s at %s, votes: %t", peer.ID, peer.Addr, peer.Voter))
 	}
 	slices.Sort(lines)
 	return lines

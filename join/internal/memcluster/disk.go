@@ -47,14 +47,28 @@ func (s snapshot) dials() (members []cluster.Member) {
 	return members
 }
 
-// rejoin joins the first address in the snapshot that lets the agent in, whoever is there.
-func (a *Agent) rejoin() {
+// beginRejoining puts the snapshot's addresses in the random order in which Serf tries them.
+func (a *Agent) beginRejoining() {
 	dials := a.snapshot.dials()
 	first := int(a.world.draw(uint64(a.index)) >> 33)
+	a.rejoining, a.rejoinsAt = nil, a.world.now
 	for i := range dials {
-		addr := dials[(first+i)%len(dials)].Addr
-		if to := a.routeToHost(addr); to.answer == gossips && to.agent != a && a.meet(to, cluster.LAN) == nil {
-			return
+		if addr := dials[(first+i)%len(dials)].Addr; addr != a.LANAddr() {
+			a.rejoining = append(a.rejoining, addr)
+		}
+	}
+}
+
+// rejoin joins the first address in the snapshot that lets the agent in, whoever
+// is there, and whatever the agent has joined meanwhile.
+func (a *Agent) rejoin() {
+	for len(a.rejoining) > 0 && a.process == running && a.world.reached(a.rejoinsAt) {
+		to := a.route(a.rejoining[0])
+		a.rejoining = a.rejoining[1:]
+		if to.answer == silent || to.answer == stalls {
+			a.rejoinsAt = a.world.now.Add(DeadAddressHold)
+		} else if a.meet(to, cluster.LAN) == nil {
+			a.rejoining = nil
 		}
 	}
 }

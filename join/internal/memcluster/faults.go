@@ -30,7 +30,8 @@ func (a *Agent) start() {
 		clear(a.lists[pool])
 		a.lists[pool][a.index].status = cluster.StatusAlive
 	}
-	a.rejoin()
+	a.metAServer = false
+	a.beginRejoining()
 	for i, known := range wan {
 		if other := w.agents[i]; known.alive() && other != a && a.hears(other) {
 			a.exchange(other, cluster.WAN)
@@ -79,7 +80,7 @@ func (a *Agent) halt(next process) {
 	if a.process == paused {
 		close(a.resumed)
 	}
-	a.process = next
+	a.process, a.rejoining = next, nil
 	for _, pending := range a.world.joins {
 		if pending.agent == a {
 			pending.err = errAgentDown
@@ -116,12 +117,12 @@ func (a *Agent) Move() *Agent {
 	moved := a.world.Add(config)
 	a.world.change(func() {
 		a.world.log("%s is now %s", a, moved)
-		moved.cluster, moved.peers, moved.clock = a.cluster, a.peers, a.clock
+		moved.raftStore, moved.clock = a.raftStore, a.clock
 		moved.snapshot, a.snapshot = a.snapshot, newSnapshot()
 		for pool, snapshot := range a.lists {
 			moved.lists[pool] = slices.Clone(snapshot)
 		}
-		a.cluster, a.peers, a.movedTo = nil, nil, moved
+		a.raftStore, a.movedTo = raftStore{}, moved
 	})
 	return moved
 }

@@ -146,6 +146,7 @@ func (a *Agent) learn(member *Agent, pool cluster.Pool) (news bool) {
 		list[twin.index] = entry{}
 	}
 	list[member.index] = entry{status: cluster.StatusAlive}
+	a.metAServer = a.metAServer || pool == cluster.LAN && member.config.Server
 	return true
 }
 

@@ -11,9 +11,11 @@ import (
 	"github.com/consul-join/consul-join/join/report"
 )
 
-// deadAddressHold is how long an address that does not answer ties up the
-// agent's one join of each pool.
-var deadAddressHold = [2]time.Duration{cluster.LAN: 10 * time.Second, cluster.WAN: 30 * time.Second}
+// DeadAddressHold is how long an agent waits for a LAN address that does not answer.
+const DeadAddressHold = 10 * time.Second
+
+// deadAddressHold is that for each pool. It ties up the agent's one join of the pool.
+var deadAddressHold = [2]time.Duration{cluster.LAN: DeadAddressHold, cluster.WAN: 30 * time.Second}
 
 // pendingJoin goes ahead even if its caller gives up.
 type pendingJoin struct {

@@ -9,10 +9,12 @@ import (
 	"github.com/consul-join/consul-join/join/internal/cluster"
 )
 
-// raftLog is one Raft log. Lists of peers are replaced, never edited.
+// raftLog is one Raft log, as its last leader had it.
 type raftLog struct {
-	number      int
-	peers       []*Agent
+	number int
+	configuration
+	formerPeers []*Agent
+	end         cluster.LogEnd
 	leader      *Agent
 	quorumSince time.Time // while an election is under way
 	catalog     map[string]cluster.CatalogNode
@@ -65,11 +67,12 @@ func (a *Agent) bootstrap() {
 	if len(founders) < a.config.BootstrapExpect {
 		return
 	}
-	c := &raftLog{number: len(w.clusters) + 1, peers: founders, catalog: map[string]cluster.CatalogNode{}}
+	c := &raftLog{number: len(w.clusters) + 1, catalog: map[string]cluster.CatalogNode{}}
+	c.peers, c.end = founders, cluster.LogEnd{Term: 1, Index: 1}
 	w.clusters = append(w.clusters, c)
 	w.log("%s found cluster %d", founders, c.number)
 	for _, founder := range founders {
-		founder.cluster, founder.peers = c, founders
+		c.replicate(founder)
 	}
 }
 
@@ -79,7 +82,9 @@ func (c *raftLog) step(w *World) {
 		c.leader = nil
 	}
 	if c.leader == nil {
-		candidate := slices.IndexFunc(c.peers, func(peer *Agent) bool { return c.hasQuorum(peer.current()) })
+		candidate := slices.IndexFunc(c.peers, func(peer *Agent) bool {
+			return c.votes(peer) && c.hasQuorum(peer.current())
+		})
 		if candidate < 0 {
 			c.quorumSince = time.Time{}
 			return
@@ -95,21 +100,27 @@ func (c *raftLog) step(w *World) {
 func (c *raftLog) elect(leader *Agent) {
 	leader.world.log("%s leads cluster %d", leader, c.number)
 	c.leader, c.quorumSince = leader, time.Time{}
+	c.end = cluster.LogEnd{Term: c.end.Term + 1, Index: c.end.Index + 1}
+	c.replicate(leader)
 	leader.clock = eventClock{raised: true, sawEvent: true, announcing: true}
 	leader.world.announce()
 	leader.world.reached(leader.world.spreadAt)
 }
 
+// hasQuorum reports whether most voters can reach the candidate, and have no more recent log.
 func (c *raftLog) hasQuorum(candidate *Agent) bool {
 	votes := 0
 	for _, peer := range c.peers {
-		// Raft finds a peer that has moved through gossip.
 		now := peer.current()
-		if now.cluster == c && candidate.reaches(now) && (now == peer || candidate.lists[cluster.LAN][now.index].alive()) {
+		// Raft finds a peer that has moved through gossip.
+		found := candidate.reaches(now) && (now == peer || candidate.lists[cluster.LAN][now.index].alive())
+		// A wiped server has no configuration, and so votes for anyone who asks.
+		agrees := now.cluster == nil || now.cluster == c && now.logEnd.Compare(candidate.logEnd) <= 0
+		if found && agrees && c.votes(peer) {
 			votes++
 		}
 	}
-	return candidate.cluster == c && 2*votes > len(c.peers)
+	return candidate.cluster == c && 2*votes > len(c.peers)-len(c.nonVoters)
 }
 
 // current follows the agent's data through its moves.
@@ -129,7 +140,8 @@ func (c *raftLog) register(w *World) {
 	})
 	for i, member := range w.agents {
 		e, name := c.leader.lists[cluster.LAN][i], member.Name()
-		switch known := c.catalog[name]; {
+		known := c.catalog[name]
+		switch {
 		case e.alive() && !e.leaving && (!known.Alive || known.ID == member.config.NodeID):
 			c.catalog[name] = cluster.CatalogNode{Found: true, ID: member.config.NodeID, IP: member.IP(), Admitted: true,
 				Alive: true}
@@ -138,6 +150,9 @@ func (c *raftLog) register(w *World) {
 			c.catalog[name] = known
 		case e.status == cluster.StatusLeft:
 			delete(c.catalog, name)
+		}
+		if c.catalog[name] != known {
+			c.end.Index++
 		}
 	}
 }
@@ -159,19 +174,40 @@ func (c *raftLog) reconcile(w *World) {
 			w.log("cluster %d overwrites the log of %s", c.number, server)
 			w.reached(w.now.Add(1)) // the other cluster may have lost its quorum
 		}
-		server.cluster = c
-		if !slices.Contains(c.peers, server) {
-			w.log("%s becomes a peer of cluster %d", server, c.number)
-			replaced := func(peer *Agent) bool { return peer.IP() == server.IP() || peer.current() == server }
-			c.peers = append(slices.DeleteFunc(slices.Clone(c.peers), replaced), server)
-		}
+		c.addPeer(w, server)
 	}
 
 	c.register(w)
 	c.dropDeadPeers(w)
+	c.promote(w)
 	for _, peer := range c.peers {
-		if peer.cluster == c && c.leader.reaches(peer) {
-			peer.peers = c.peers
+		wiped := peer.cluster == nil
+		if (peer.cluster == c || wiped) && c.leader.reaches(peer) {
+			c.replicate(peer)
+		}
+	}
+}
+
+// addPeer makes a server a peer, in place of any that had its address. One that has only moved keeps its vote.
+func (c *raftLog) addPeer(w *World, server *Agent) {
+	if !slices.Contains(c.peers, server) {
+		w.log("%s becomes a peer of cluster %d", server, c.number)
+		votes := slices.ContainsFunc(c.peers, func(peer *Agent) bool { return peer.current() == server && c.votes(peer) })
+		replaced := func(peer *Agent) bool { return peer.IP() == server.IP() || peer.current() == server }
+		c.reconfigure(c.without(replaced).with(server, votes))
+		server.stableSince = time.Time{}
+	}
+	c.replicate(server)
+}
+
+// promote gives a vote to each peer that has been healthy for long enough, as Autopilot does.
+func (c *raftLog) promote(w *World) {
+	for _, peer := range c.nonVoters {
+		if peer.cluster != c || !c.leader.reaches(peer) {
+			peer.stableSince = time.Time{}
+		} else if w.lasted(&peer.stableSince, w.options.Promotion) {
+			w.log("%s becomes a voter of cluster %d", peer, c.number)
+			c.reconfigure(c.without(func(other *Agent) bool { return other == peer }).with(peer, true))
 		}
 	}
 }
@@ -190,9 +226,9 @@ func (c *raftLog) dropDeadPeers(w *World) {
 	if !slices.ContainsFunc(c.peers, dead) {
 		return
 	}
-	if kept := slices.DeleteFunc(slices.Clone(c.peers), dead); 2*len(kept) > len(c.peers) {
-		w.log("cluster %d drops dead peers, and keeps %s", c.number, kept)
-		c.peers = kept
+	if kept := c.without(dead); 2*len(kept.peers) > len(c.peers) {
+		w.log("cluster %d drops dead peers, and keeps %s", c.number, kept.peers)
+		c.reconfigure(kept)
 		w.reached(w.now.Add(1)) // the quorum has changed
 	}
 }

@@ -32,6 +32,7 @@ type Options struct {
 	Failure   time.Duration // until a silent member is marked failed; 6 s
 	Reconnect time.Duration // until a failed member that answers again is found; 30 s
 	Election  time.Duration // until a quorum has a leader; 2 s
+	Promotion time.Duration // until a new Raft peer votes; 10 s
 	// Latency is the longest that a call takes when nothing is wrong; none. It
 	// varies from call to call, so that goroutines wake one at a time.
 	Latency time.Duration
@@ -70,6 +71,7 @@ func New(options Options) *World {
 	options.Failure = cmp.Or(options.Failure, 6*time.Second)
 	options.Reconnect = cmp.Or(options.Reconnect, 30*time.Second)
 	options.Election = cmp.Or(options.Election, 2*time.Second)
+	options.Promotion = cmp.Or(options.Promotion, 10*time.Second)
 	return &World{
 		options: options, created: time.Now(),
 		hosts:    map[netip.Addr]*Agent{},
@@ -108,6 +110,9 @@ func (w *World) step() {
 	w.due = time.Time{}
 	w.version++
 	w.finishJoins()
+	for _, a := range w.agents {
+		a.rejoin()
+	}
 	if !w.options.Still {
 		w.stepGossip()
 		w.stepRaft()

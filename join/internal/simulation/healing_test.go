@@ -93,7 +93,7 @@ func (f *fleet) owed(h *host, since time.Time) (debt string, excuse tally) {
 }
 
 // matches counts the addresses that lead to other members, and to the agent itself.
-func (h *host) matches(addresses []netip.AddrPort, state memcluster.State) (members, own int) {
+func (h *host) matches(addresses []netip.AddrPort, state *memcluster.State) (members, own int) {
 	outside := func(there *memcluster.Agent) bool {
 		return there != h.agent && (!h.canPairWith(there) || !slices.Contains(state.Alive, there))
 	}
@@ -111,7 +111,7 @@ func (h *host) matches(addresses []netip.AddrPort, state memcluster.State) (memb
 }
 
 // excuse says why an address may stay unjoined, although a join would do no harm.
-func (h *host) excuse(addr netip.AddrPort, addresses []netip.AddrPort, state memcluster.State) tally {
+func (h *host) excuse(addr netip.AddrPort, addresses []netip.AddrPort, state *memcluster.State) tally {
 	result, _ := h.watcher.latest()
 	isPeer := func(a netip.AddrPort) bool {
 		return state.Leader != nil && slices.Contains(memcluster.IPs(state.Leader.State(cluster.LAN).Peers...), a.Addr())
@@ -159,7 +159,7 @@ func (h *host) mayFollowAll(addr netip.AddrPort) bool {
 }
 
 // lacksEvidence reports whether the agent has no way to tell a harmless join from a merge.
-func (h *host) lacksEvidence(addr netip.AddrPort, state memcluster.State) bool {
+func (h *host) lacksEvidence(addr netip.AddrPort, state *memcluster.State) bool {
 	servers := serversInPool(h.agent)
 	config := h.agent.Config()
 	if len(logsInPool(h.agent)) > 0 {
@@ -199,11 +199,11 @@ func (h *host) hasHeardOf(addr netip.AddrPort) bool {
 
 // hasTwin reports whether another agent runs with this one's name or node ID.
 func (f *fleet) hasTwin(h *host) bool {
-	running := slices.DeleteFunc(f.world.Agents(), f.isRetired)
+	running := slices.DeleteFunc(slices.Clone(f.world.Agents()), f.isRetired)
 	return clash([]*memcluster.Agent{h.agent}, running)
 }
 
-func (h *host) knowsAServer(state memcluster.State) bool {
+func (h *host) knowsAServer(state *memcluster.State) bool {
 	return slices.ContainsFunc(state.Alive, func(other *memcluster.Agent) bool { return other.Config().Server && h.canPairWith(other) })
 }
 

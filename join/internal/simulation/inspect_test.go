@@ -114,8 +114,6 @@ func (h *host) isAnotherLog(there *memcluster.Agent) bool {
 	return h.canPairWith(there) && len(logsInPool(there)) > 0
 }
 
-func holdsOwnLog(agent *memcluster.Agent) bool { return agent.State(cluster.LAN).Cluster != 0 }
-
 // vet runs preflight before a start, as run does, and holds property 10 against what it clears.
 func (f *fleet) vet(h *host) (mayStart bool) {
 	ctx, cancel := context.WithTimeout(f.ctx, inspectTime)
@@ -197,7 +195,7 @@ func (p *process) noteLogs(there *memcluster.Agent) {
 
 // wouldFoundARaft reports whether the agent has no log, and it and the new servers that it has met are enough for one.
 func (p *process) wouldFoundARaft() bool {
-	fresh := slices.DeleteFunc(p.world.Agents(), func(a *memcluster.Agent) bool {
+	fresh := slices.DeleteFunc(slices.Clone(p.world.Agents()), func(a *memcluster.Agent) bool {
 		return isClient(a) || holdsOwnLog(a) || a != p.Agent && !a.State(cluster.LAN).Running
 	})
 	return !holdsOwnLog(p.Agent) && slices.ContainsFunc(fresh, func(a *memcluster.Agent) bool {

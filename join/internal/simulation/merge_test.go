@@ -57,8 +57,6 @@ func (p *process) showsNoPast() bool {
 	return state.LooksNew && len(p.forgotten()) == 0 && !hadEnough
 }
 
-func isClient(a *memcluster.Agent) bool { return !a.Config().Server }
-
 // forgotten names the members that only the agent's snapshot still has.
 func (p *process) forgotten() map[string]bool {
 	state := p.State(cluster.LAN)

@@ -15,7 +15,6 @@ import (
 // side is an agent's pool, by the Raft logs that a join would bring along.
 type side struct {
 	at   time.Time
-	led  bool
 	held []int // by the running servers in it
 	// distant logs are held by servers outside it, or not running, which gossip would
 	// bring back. They matter only where none is held.
@@ -23,29 +22,52 @@ type side struct {
 }
 
 func (f *fleet) sideOf(agent *memcluster.Agent) side {
-	s := side{at: time.Now(), led: agent.State(cluster.LAN).Leader != nil, held: logsInPool(agent)}
-	if len(s.held) > 0 {
-		return s
-	}
-	pool := poolOf(agent, cluster.LAN)
-	var known []*memcluster.Agent
-	for _, member := range pool {
-		if state := member.State(cluster.LAN); state.Running {
-			known = slices.Concat(known, state.Alive, state.Failed)
-		}
-	}
-	for _, server := range f.world.Agents() {
-		if !server.Config().Server || f.isRetired(server) {
-			continue
-		}
-		state := server.State(cluster.LAN)
-		linked := slices.Contains(known, server) || overlap(pool, state.Alive) || overlap(pool, state.Failed)
-		if linked && state.Cluster != 0 && !slices.Contains(s.held, state.Cluster) {
-			s.distant = append(s.distant, state.Cluster)
-		}
+	state := agent.State(cluster.LAN)
+	s := side{at: time.Now(), held: state.Logs}
+	if len(s.held) == 0 {
+		s.distant = logsOf(f.linkedServers(state.Pool))
 	}
 	return s
 }
+
+// linkedServers are those with a log that list one of the members, or are listed by one, as alive or
+// failed. Consul brings them together by itself, as soon as both run.
+func (f *fleet) linkedServers(members []*memcluster.Agent) (servers []*memcluster.Agent) {
+	for _, server := range f.world.Agents() {
+		if isClient(server) || f.isRetired(server) || !holdsOwnLog(server) {
+			continue
+		}
+		linked := slices.ContainsFunc(members, func(member *memcluster.Agent) bool {
+			return lists(server, member) || member.State(cluster.LAN).Running && lists(member, server)
+		})
+		if linked {
+			servers = append(servers, server)
+		}
+	}
+	return servers
+}
+
+func lists(agent, member *memcluster.Agent) bool {
+	state := agent.State(cluster.LAN)
+	return slices.Contains(state.Alive, member) || slices.Contains(state.Failed, member)
+}
+
+func logsOf(servers []*memcluster.Agent) (logs []int) {
+	for _, server := range servers {
+		if number := server.State(cluster.LAN).Cluster; number != 0 {
+			logs = union(logs, []int{number})
+		}
+	}
+	return logs
+}
+
+func isClient(agent *memcluster.Agent) bool { return !agent.Config().Server }
+
+func isServer(agent *memcluster.Agent) bool { return agent.Config().Server }
+
+func isRunning(agent *memcluster.Agent) bool { return agent.State(cluster.LAN).Running }
+
+func holdsOwnLog(agent *memcluster.Agent) bool { return agent.State(cluster.LAN).Cluster != 0 }
 
 // logs are those that count: the held ones, if there are any.
 func (s side) logs() []int {
@@ -68,24 +90,14 @@ func (f *fleet) apart(one, other side) bool {
 }
 
 // logsInPool numbers the Raft logs of the running servers in an agent's pool.
-func logsInPool(agent *memcluster.Agent) []int {
-	var logs []int
-	for _, server := range serversInPool(agent) {
-		if state := server.State(cluster.LAN); state.Running && state.Cluster != 0 && !slices.Contains(logs, state.Cluster) {
-			logs = append(logs, state.Cluster)
-		}
-	}
-	return logs
-}
+func logsInPool(agent *memcluster.Agent) []int { return agent.State(cluster.LAN).Logs }
 
 func serversInPool(agent *memcluster.Agent) []*memcluster.Agent {
-	return slices.DeleteFunc(poolOf(agent, cluster.LAN), func(member *memcluster.Agent) bool {
-		return !member.Config().Server
-	})
+	return agent.State(cluster.LAN).Servers
 }
 
 func poolOf(agent *memcluster.Agent, pool cluster.Pool) []*memcluster.Agent {
-	return append(agent.State(pool).Alive, agent)
+	return agent.State(pool).Pool
 }
 
 func overlap[T comparable](these, those []T) bool {
@@ -112,7 +124,7 @@ func (l *listing) byCluster(agent *memcluster.Agent, leader netip.AddrPort) bool
 }
 
 // alone reports whether the agent has nobody: on the WAN, no other datacenter.
-func (h *host) alone(state memcluster.State) bool {
+func (h *host) alone(state *memcluster.State) bool {
 	if h.policy.Pool == cluster.WAN {
 		return !slices.ContainsFunc(state.Alive, h.canPairWith)
 	}
@@ -139,19 +151,12 @@ func inOnePool(agents []*memcluster.Agent) bool {
 }
 
 // logsListed is logsInPool with the servers that are listed as alive and are not, and the agent's own log.
-func logsListed(agent *memcluster.Agent) (logs []int) {
-	for _, server := range serversInPool(agent) {
-		if number := server.State(cluster.LAN).Data; number != 0 {
-			logs = union(logs, []int{number})
-		}
-	}
-	return logs
-}
+func logsListed(agent *memcluster.Agent) []int { return agent.State(cluster.LAN).ListedLogs }
 
 func union(these, those []int) []int {
 	for _, number := range those {
 		if !slices.Contains(these, number) {
-			these = append(these, number)
+			these = append(slices.Clip(these), number)
 		}
 	}
 	return these
