@@ -13,12 +13,14 @@ import (
 )
 
 func TestExposureIsAtMost2(t *testing.T) {
-	for _, unit := range []string{oneShot, watcher} {
+	units, err := filepath.Glob("*.service")
+	deploytest.Must(t, err)
+	for _, unit := range units {
 		path, err := filepath.Abs(unit)
 		deploytest.Must(t, err)
 		report := deploytest.Run(t, "systemd-analyze", "security", "--offline=true", "--threshold=20", path)
 		_, score, _ := strings.Cut(report, "Overall")
-		t.Log(score)
+		t.Log(unit, score)
 	}
 }
 
