@@ -1,19 +1,58 @@
 package systemd
 
 import (
-	"regexp"
 	"testing"
 
-	"github.com/consul-join/consul-join/deploy/internal/deploytest"
 	"github.com/consul-join/consul-join/testutil/consultest"
 )
 
-// HashiCorp's unit takes variables, LD_PRELOAD among them, from a file that the agent's user owns.
-func TestPreflightRunsNothingAsRoot(t *testing.T) {
-	privileged := regexp.MustCompile(`(?m)^Exec\w+=[-@:]*[+!].*`)
-	if line := privileged.FindString(deploytest.ReadFile(t, "consul-preflight.conf")); line != "" {
-		t.Error(line)
+// ansible-consul's unit has PermissionsStartOnly=true, and its user owns the binary. In HashiCorp's packages that
+// user owns the unit's EnvironmentFile=.
+func TestPreflightRunsNothingOfTheUsersAsRoot(t *testing.T) {
+	t.Parallel()
+	n := newNode(t, consultest.Config{Extra: "leave_on_terminate = false"})
+	server := newServer(t, consultest.Config{})
+	n.installDeb()
+	n.run("install -Dm644 -t /etc/systemd/system/consul.service.d /usr/share/consul-join/*.conf")
+
+	// Each of the user's programs notes who ran it, and then does its job.
+	n.run(`install -m 666 /dev/null /srv/ran; mkdir /srv/bin
+		for name in consul consul-join env id systemctl setpriv sh timeout true echo; do
+			printf '#!/bin/sh\necho "%s $(/usr/bin/id -un)" >>/srv/ran; exec /usr/bin/%s "$@"\n' $name $name >/srv/bin/$name
+		done
+		chmod 755 /srv/bin/*; chown -R consul: /srv/bin`)
+	n.write("/etc/systemd/system/consul.service.d/ansible.conf", `[Service]
+PermissionsStartOnly=true
+ExecStartPre=/bin/chown consul /srv/ran
+ExecStart=
+ExecStart=/srv/bin/consul agent -config-dir=/etc/consul.d/`)
+	n.write("/etc/consul.d/consul.env",
+		"PATH=/srv/bin:/usr/bin\nLD_PRELOAD=/srv/users.so\nCONSUL_JOIN_TARGETS=exec=echo "+server.Target()+"\n")
+	n.run("systemctl daemon-reload")
+	wantOnlyTheUser := func(programs ...string) {
+		n.try("cat /srv/ran").Want(n.t, 0, programs...)
+		n.try("grep -v ' consul$' /srv/ran").Want(n.t, 1)
+		n.try("journalctl --sync; journalctl -o cat -u consul | grep users.so").Want(n.t, 1) // the loader would complain
 	}
+
+	n.step("a start", func() {
+		n.run("systemctl start consul")
+		n.await(n.journal(agent) + " | grep '^clear: '")
+		wantOnlyTheUser("consul-join consul", "echo consul")
+	})
+	n.step("a refusal", func() {
+		n.write("/etc/consul.d/zz.hcl", `node_name = "`+server.Name()+`"`)
+		n.run("systemctl stop consul; journalctl --rotate; journalctl --vacuum-size=1")
+		n.try("systemctl start consul").Want(n.t, 1)
+		n.wantRefused("name_conflict")
+		wantOnlyTheUser()
+	})
+	n.step("a command of your own that is root", func() {
+		n.run("rm /etc/systemd/system/consul.service.d/consul-preflight.conf /etc/consul.d/consul.env /etc/consul.d/zz.hcl")
+		n.write("/etc/systemd/system/consul.service.d/own.conf", "[Service]\nRestart=no\nExecStartPre=consul-join preflight\nExecStartPre=false")
+		n.try(": >/srv/ran; systemctl daemon-reload; systemctl start consul").Want(n.t, 1)
+		wantOnlyTheUser("consul consul") // consul validate
+	})
 }
 
 func TestOnlyARefusalStopsTheAgent(t *testing.T) {
@@ -53,6 +92,9 @@ func TestOnlyARefusalStopsTheAgent(t *testing.T) {
 		n.try("systemctl status --lines=0 consul").Want(n.t, 3, "preflight refused: error wrong_pool")
 		n.run("systemctl unmask consul-join-refused.path")
 	})
+	// Shorter than a slow preflight, which must not count as a failed start.
+	n.write("/etc/systemd/system/consul.service.d/hurry.conf", "[Service]\nTimeoutStartSec=15")
+	n.run("systemctl daemon-reload")
 	for _, c := range []struct{ name, settings, fault, logged string }{
 		{"targets for the WAN", wanPort + "CONSUL_JOIN_WAN=true", "", "^not vetted: "},
 		{"a stale key of the watcher's", "CONSUL_JOIN_GOSSIP_KEY_FILE=/etc/stale-key\nCONSUL_JOIN_TARGETS=" + server.Target(), "", "^clear: "},
