@@ -55,8 +55,9 @@ func compose(t *testing.T) {
 		return services
 	}
 	// Its builds have no Go of their own, so each layer must be the one that buildImage made.
-	do(deploytest.Example(t, "containers.md", "docker compose up"))
+	do(deploytest.Example(t, "docker.md", "docker compose up"))
 	before := awaitCluster()
+	do(deploytest.Example(t, "docker.md", "docker compose exec"))
 	before["client"].wantEncrypted()
 	before["client"].exec("consul", "kv", "put", "kept", "through down and up").Want(t, 0)
 	oldIP := before["server1"].ip()

@@ -26,7 +26,7 @@ func buildImage(t *testing.T) {
 	importConsul(t, bases[0][1])
 	volumes := importGo(t, bases[1][1])
 
-	build := strings.Replace(deploytest.Example(t, "containers.md", "podman build"), "build", "build"+volumes, 1)
+	build := strings.Replace(deploytest.Example(t, "docker.md", "podman build"), "build", "build"+volumes, 1)
 	shell(t, "../..", build)
 }
 

@@ -45,8 +45,12 @@ metadata:
 spec:
   serviceName: consul-servers
   replicas: 3
-  # Started one by one, the first pod would wait for ever for a second. Updates still go one at a time.
+  # Started one by one, the first pod would wait for ever for a second.
   podManagementPolicy: Parallel
+  # A rolling update ignores the budget, and can take a second pod while one is down. To restart
+  # a pod, run "consul-join wait --safe-to-stop" in it, delete it, and wait until it is ready again.
+  updateStrategy:
+    type: OnDelete
   selector:
     matchLabels:
       app: consul-server
@@ -68,8 +72,8 @@ spec:
           # Built from the Dockerfile beside this file. Put your registry in front.
           image: &image consul-with-join
           imagePullPolicy: IfNotPresent
-          # Pods' addresses are reused, so those that the agent remembers are vetted before it dials them.
-          command: [consul, agent, -config-dir=/consul/config, -config-dir=/consul/secrets]
+          # Pods' addresses are reused, so preflight checks those that the agent remembers, and then starts it.
+          command: [consul-join, preflight, --, consul, agent, -config-dir=/consul/config, -config-dir=/consul/secrets]
           env:
             - &targets {name: CONSUL_JOIN_TARGETS, value: consul-servers}
           volumeMounts:
@@ -101,7 +105,7 @@ spec:
             httpGet:
               path: /healthz
               port: consul-join
-          # This server votes and has caught up, so an update or a drain may take the next.
+          # This server votes and has caught up, so a restart or a drain may take the next.
           readinessProbe:
             exec:
               command: [consul-join, wait, --caught-up, --timeout=4s]

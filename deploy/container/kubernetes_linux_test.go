@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/netip"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -24,6 +25,7 @@ type object struct {
 		PublishNotReadyAddresses bool
 		MaxUnavailable, Replicas int
 		PodManagementPolicy      string
+		UpdateStrategy           struct{ Type string }
 		Selector                 struct{ MatchLabels map[string]string }
 		VolumeClaimTemplates     []object
 		Template                 struct {
@@ -53,12 +55,13 @@ type statefulSet struct {
 	t              *testing.T
 	objects        map[string]object
 	secret         fields
+	dir            string // has a file for each pod
 	agent, sidecar podContainer
 }
 
 func readStatefulSet(t *testing.T) statefulSet {
 	t.Helper()
-	s := statefulSet{t: t, objects: map[string]object{}, secret: makeSecret(t)}
+	s := statefulSet{t: t, objects: map[string]object{}, secret: makeSecret(t), dir: t.TempDir()}
 	for _, o := range deploytest.YAML[object](t, deploytest.ReadFile(t, "kubernetes.yaml")) {
 		s.objects[o.Kind] = o
 	}
@@ -68,6 +71,9 @@ func readStatefulSet(t *testing.T) statefulSet {
 	}
 	if budget.MaxUnavailable != 1 || fmt.Sprint(budget.Selector.MatchLabels) != fmt.Sprint(set.Template.Metadata.Labels) {
 		t.Fatal("the budget must let a drain take one of these pods, and no more")
+	}
+	if set.UpdateStrategy.Type != "OnDelete" {
+		t.Fatal("a rolling update would take a pod without asking whether the others have a quorum")
 	}
 	var pod struct{ Containers []podContainer }
 	deploytest.Must(t, json.Unmarshal(set.Template.Spec, &pod))
@@ -80,7 +86,7 @@ func readStatefulSet(t *testing.T) statefulSet {
 func makeSecret(t *testing.T) fields {
 	t.Helper()
 	const kubectl = `kubectl() { file=${5#--from-file=}; echo "$4" "${file%=*}"; cat "${file#*=}"; }` + "\n"
-	lines, _, _ := strings.Cut(deploytest.Example(t, "containers.md", "kubectl create secret"), "kubectl apply")
+	lines, _, _ := strings.Cut(deploytest.Example(t, "kubernetes.md", "kubectl create secret"), "kubectl apply")
 	head, text, _ := strings.Cut(shell(t, ".", kubectl+lines), "\n")
 	name, file, _ := strings.Cut(head, " ")
 	return configMap(name, map[string]string{file: text})
@@ -109,24 +115,53 @@ type pod struct {
 	agent, sidecar container
 }
 
-// start makes a pod, with the volume of its number, under the headless Service's name.
+// start makes a pod, with the volume of its number.
 func (s statefulSet) start(number int) pod {
 	s.t.Helper()
-	name, config := fmt.Sprint(s.objects["StatefulSet"].Metadata.Name, "-", number), s.objects["ConfigMap"]
+	name := fmt.Sprint(s.objects["StatefulSet"].Metadata.Name, "-", number)
+	return s.play(name, s.podSpec(name))
+}
+
+// network puts a pod under the headless Service's name.
+func (s statefulSet) network() string { return "pods:alias=" + s.objects["Service"].Metadata.Name }
+
+func (s statefulSet) play(name string, spec fields) pod {
+	s.t.Helper()
+	config := s.objects["ConfigMap"]
 	var documents string
 	for _, o := range []fields{
 		configMap(config.Metadata.Name, config.Data), s.secret,
-		{"apiVersion": "v1", "kind": "Pod", "metadata": fields{"name": name}, "spec": s.podSpec(name)},
+		{"apiVersion": "v1", "kind": "Pod", "metadata": fields{"name": name}, "spec": spec},
 	} {
 		text, err := json.Marshal(o)
 		deploytest.Must(s.t, err)
 		documents += "---\n" + string(text) + "\n"
 	}
-	path := filepath.Join(s.t.TempDir(), "pod.yaml")
+	path := filepath.Join(s.dir, name+".yaml")
 	deploytest.Must(s.t, os.WriteFile(path, []byte(documents), 0o600))
 	p := pod{s, name, named(s.t, name+"-"+s.agent.Name), named(s.t, name+"-"+s.sidecar.Name)}
-	podman(s.t, "kube", "play", "--network", "pods:alias="+s.objects["Service"].Metadata.Name, path)
+	podman(s.t, "kube", "play", "--network", s.network(), path)
 	return p
+}
+
+// kubectl runs lines from the docs, with testdata/kubectl.sh in place of kubectl and the controller.
+func (s statefulSet) kubectl(lines string) deploytest.Result {
+	s.t.Helper()
+	cmd := exec.Command("sh", "-c", deploytest.ReadFile(s.t, "testdata/kubectl.sh")+lines)
+	cmd.Env = append(os.Environ(), "PODS="+s.dir, "NETWORK="+s.network(),
+		"READINESS_PROBE="+strings.Join(s.sidecar.ReadinessProbe.Exec.Command, " "))
+	return deploytest.Exec(s.t, cmd)
+}
+
+// wantCloneRefused starts a pod that has the node name of a live one.
+func (s statefulSet) wantCloneRefused(original pod) {
+	s.t.Helper()
+	spec := s.podSpec("clone")
+	spec["hostname"], spec["restartPolicy"] = original.name, "Never"
+	clone := s.play("clone", spec)
+	clone.agent.wantExit(78)
+	deploytest.Exec(s.t, exec.Command("podman", "logs", clone.agent.name)).Want(s.t, 0, "name_conflict")
+	clone.delete()
 }
 
 func (p pod) delete() {
@@ -204,6 +239,11 @@ func kubernetes(t *testing.T) {
 	pods[0].agent.wantEncrypted()
 	pods[0].agent.exec("consul", "kv", "put", "kept", "through restarts").Want(t, 0)
 	pods[0].sidecar.awaitNoFinding()
+	set.kubectl(deploytest.Example(t, "kubernetes.md", "consul-join doctor")).Want(t, 0)
+	set.wantCloneRefused(pods[0])
+
+	loop := deploytest.Example(t, "kubernetes.md", "for pod in")
+	set.kubectl(loop).Want(t, 0, "deleted "+pods[0].name, "deleted "+pods[1].name, "deleted "+pods[2].name)
 
 	// The leader's death leaves the others ready, though neither may stop.
 	leader := pods[0].agent.exec("wget", "-qO-", "http://127.0.0.1:8500/v1/status/leader").Output
@@ -217,10 +257,14 @@ func kubernetes(t *testing.T) {
 		p.wantStillReady()
 	}
 	others[0].sidecar.exec("consul-join", "wait", "--safe-to-stop", "--timeout=1s").Want(t, 1)
+	stopped := set.kubectl(strings.ReplaceAll(loop, "--timeout=5m", "--timeout=1s"))
+	if stopped.Code == 0 || strings.Contains(stopped.Output, "deleted ") {
+		t.Fatalf("with a server down, the loop exited %d:\n%s", stopped.Code, stopped.Output)
+	}
 	pods[dead].awaitLive()
 	pods[dead].probeReadiness().Want(t, 69)
 
-	// A step of a rolling update: once the new pod is ready, the next is safe to stop.
+	// Once its replacement is ready, at a new address, the next is safe to stop.
 	pods[dead].delete()
 	pods[dead] = set.start(dead)
 	pods[dead].awaitReady()
