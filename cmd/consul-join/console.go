@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/term"
 
@@ -87,6 +88,26 @@ func (s *stream) line(label styled, text string) {
 }
 
 func (s *stream) linef(format string, args ...any) { s.line("", fmt.Sprintf(format, args...)) }
+
+// paragraph is line for a text that may be long. A terminal gets it wrapped, with indent before each further line.
+func (s *stream) paragraph(c colour, label, indent, text string) {
+	if s.width == 0 {
+		s.line(s.paint(c, label), text)
+		return
+	}
+	s.clearLive()
+	s.write(string(s.paint(c, label)))
+	column := utf8.RuneCountInString(label)
+	for word := range strings.FieldsSeq(escape(text)) {
+		space, length := " ", utf8.RuneCountInString(word)
+		if column+1+length >= s.width && column > len(indent) {
+			space, column = "\n"+indent, len(indent)-1
+		}
+		s.write(space + word)
+		column += 1 + length
+	}
+	s.write("\n")
+}
 
 // showLive replaces the progress line of a terminal.
 func (s *stream) showLive(text string) {

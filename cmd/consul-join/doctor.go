@@ -30,6 +30,7 @@ func doctorCommand() *command {
 			{"Examine this server's links to other datacenters", "consul-join doctor --wan"},
 			{"Hold a pipeline until this node works", "consul-join doctor --wait"},
 			{"As a check for Nagios or Icinga", "consul-join doctor --format nagios --mute dns_denied"},
+			{"See every check, and not only the problems", "consul-join doctor --verbose"},
 		},
 	}
 }
@@ -56,6 +57,9 @@ func runDoctor(in *invocation) int {
 		return in.fail(err)
 	case in.nagios():
 		return in.printNagios(diagnosis)
+	case in.format == formatPrometheus:
+		in.stdout.write(doctorMetrics(diagnosis, time.Now()))
+		return 0 // or a script that moves the file into place on success would keep the last healthy one
 	}
 	in.printDiagnosis(diagnosis, s)
 	return diagnosis.ExitCode()
@@ -133,29 +137,25 @@ func (in *invocation) printDiagnosis(d join.Diagnosis, s *setup) {
 	}
 	in.printWarnings(s.warnings)
 	out := in.stdout
-	if in.quiet {
+	switch {
+	case in.quiet:
 		out = in.stderr
-	} else {
+	case in.verbose:
 		printFound(out, s.agent)
-		// No finding, since it is often meant; but doctor finds the API where other programs don't.
-		usual := &url.URL{Scheme: "http", Host: "127.0.0.1:8500"}
-		if a := s.agent; in.client.Address == "" && a.API != "" && !a.Serves(context.Background(), usual) {
-			out.linef("its API is at %s and not at %s, so other programs need that address, as in CONSUL_HTTP_ADDR",
-				a.API, usual.Host)
-		}
-		if in.verbose {
-			printSettings(out, s.settings)
-		}
+		printSettings(out, s.settings)
 		printChecks(out, d.Checks)
 		out.line("", "")
 	}
 	printFindings(out, d.Findings)
-	if d.Log != nil {
-		out.line(out.paint(bold, "the agent's last complaints,"), "from "+d.Log.Source+":")
-		for _, line := range d.Log.Lines {
-			out.line("", "  "+line)
-		}
-		out.line("", "")
+	printLog(out, d.Log)
+	if !in.quiet && !in.verbose {
+		printUnchecked(out, d)
+	}
+	// No finding, since it is often meant; but doctor finds the API where other programs don't.
+	usual := &url.URL{Scheme: "http", Host: "127.0.0.1:8500"}
+	if a := s.agent; !in.quiet && in.client.Address == "" && a.API != "" && !a.Serves(context.Background(), usual) {
+		out.paragraph(bold, "note:", "  ", fmt.Sprintf("as Consul is set up here, its API is at %s and not at %s, "+
+			"so other programs need that address, as in CONSUL_HTTP_ADDR", a.API, usual.Host))
 	}
 	shade := green
 	if !d.Healthy {
@@ -164,7 +164,28 @@ func (in *invocation) printDiagnosis(d join.Diagnosis, s *setup) {
 		shade = yellow
 	}
 	word, summary := verdictOf(d)
-	out.line(out.paint(shade, word+":"), summary)
+	out.paragraph(shade, word+":", "  ", summary)
+}
+
+func printLog(out *stream, log *join.AgentLog) {
+	if log == nil {
+		return
+	}
+	out.line(out.paint(bold, "the agent's last complaints,"), "from "+log.Source+":")
+	for _, line := range log.Lines {
+		out.line("", "  "+line)
+	}
+	out.line("", "")
+}
+
+// printUnchecked shows the skipped checks that leave the verdict in doubt. After an error none does.
+func printUnchecked(out *stream, d join.Diagnosis) {
+	if !d.Healthy || len(d.Unchecked) == 0 {
+		return
+	}
+	isSettled := func(check join.Check) bool { return check.Result != join.CheckSkipped || check.Moot }
+	printChecks(out, slices.DeleteFunc(slices.Clone(d.Checks), isSettled))
+	out.line("", "")
 }
 
 func verdictOf(d join.Diagnosis) (word, summary string) {

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/consul-join/consul-join/cmd/consul-join/internal/logsink"
+	"github.com/consul-join/consul-join/join"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // doctorOfNoAgent runs doctor with a terminal of that width as its standard error.
@@ -43,5 +45,29 @@ func TestDoctorDoesNotQuoteALiteralThatHCLChokesOn(t *testing.T) {
 	code, stdout, stderr := doctorOfNoAgent(t, 0, "--config-file", file)
 	if code != 69 || strings.Contains(stdout+stderr, "sesame") {
 		t.Errorf("exit code %d: %s%s", code, stdout, stderr)
+	}
+}
+
+func TestAFindingIsWrappedToTheTerminal(t *testing.T) {
+	var text strings.Builder
+	printFinding(&stream{Writer: &text, width: 40}, join.Finding{
+		Code: "no_leader", Severity: join.SeverityError, Message: "there is no leader among these three servers",
+		Fix: "start the server s1\n2. forged, and wait for an election",
+		Steps: []report.Step{
+			{Text: "On each of the servers that are left, run:", Verbatim: "consul-join doctor --verbose --timeout 10s"},
+			{Text: "Wait."},
+		},
+	})
+	const want = `error no_leader: there is no leader
+  among these three servers
+  fix: start the server s1\n2. forged,
+       and wait for an election
+    1. On each of the servers that are
+       left, run:
+         consul-join doctor --verbose --timeout 10s
+    2. Wait.
+`
+	if text.String() != want {
+		t.Errorf("got\n%swant\n%s", &text, want)
 	}
 }

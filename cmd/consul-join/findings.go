@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/consul-join/consul-join/join"
 )
@@ -11,7 +12,8 @@ import (
 func printChecks(out *stream, checks []join.Check) {
 	shades := map[join.CheckResult]colour{join.CheckPassed: green, join.CheckFailed: red, join.CheckSkipped: yellow}
 	for _, check := range checks {
-		out.line(out.paint(shades[check.Result], fmt.Sprintf("%-8s", check.Result)), fmt.Sprintf("%-13s %s", check.Name, check.Detail))
+		label := fmt.Sprintf("%-8s %-13s", check.Result, check.Name)
+		out.paragraph(shades[check.Result], label, strings.Repeat(" ", len(label)+1), check.Detail)
 	}
 }
 
@@ -50,8 +52,14 @@ func printFinding(out *stream, finding join.Finding) {
 	if finding.Severity == join.SeverityError && !finding.Muted {
 		shade = red
 	}
-	out.line(out.paint(shade, findingLabel(finding)), finding.Message)
-	out.line(out.paint(bold, "  fix:"), finding.Fix)
+	out.paragraph(shade, findingLabel(finding), "  ", finding.Message)
+	out.paragraph(bold, "  fix:", "       ", finding.Fix)
+	for i, step := range finding.Steps {
+		out.paragraph(bold, fmt.Sprintf("    %d.", i+1), "       ", step.Text)
+		if step.Verbatim != "" {
+			out.line("", "         "+step.Verbatim) // in one piece, to be copied
+		}
+	}
 }
 
 func printFindings(out *stream, findings []join.Finding) {

@@ -24,25 +24,6 @@ func (in *invocation) nagios() bool {
 	return in.format == formatNagios && in.command != nil && in.command.id == cmdDoctor
 }
 
-func (in *invocation) checkFormat() error {
-	origin := in.origins["format"]
-	switch {
-	case origin == "" || in.format == "text":
-	case in.nagios() != (in.command.id == cmdDoctor) || in.format == formatNagios && !in.nagios():
-		if origin == "--format" {
-			return usageError("dot and mermaid are for survey, and nagios for doctor",
-				"%s has no format %s", in.command.name, in.format)
-		}
-		in.format = "" // the variable is meant for the other command
-	case in.json:
-		return usageError("give only one of them", "%s and %s contradict each other", in.origins["json"], origin)
-	case in.nagios() && in.healthcheck:
-		in.healthcheck = false
-		return usageError("give only one of them", "%s and %s contradict each other", in.origins["healthcheck"], origin)
-	}
-	return nil
-}
-
 // pluginText keeps text from starting the performance data, or a line.
 func pluginText(text string) string { return strings.ReplaceAll(escape(text), "|", `\x7c`) }
 
@@ -61,6 +42,9 @@ func (in *invocation) printNagios(d join.Diagnosis) int {
 			first = cmp.Or(first, fmt.Sprintf("%s: %s", f.Code, f.Message))
 		}
 		details = append(details, findingLabel(f)+" "+f.Message, "fix: "+f.Fix)
+		for i, step := range f.Steps {
+			details = append(details, strings.TrimSpace(fmt.Sprintf("%d. %s %s", i+1, step.Text, step.Verbatim)))
+		}
 	}
 	failures, warnings := counts[join.SeverityError], counts[join.SeverityWarning]
 	state := nagiosOK

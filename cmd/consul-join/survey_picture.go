@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,17 +11,7 @@ import (
 	"github.com/consul-join/consul-join/join"
 )
 
-// format is a value of --format.
-type format string
-
 var pictures = map[format]func(join.SurveyReport) string{"dot": drawDOT, "mermaid": drawMermaid}
-
-func parseFormat(text string) (format, error) {
-	if f := format(strings.ToLower(text)); f == "text" || f == formatNagios || pictures[f] != nil {
-		return f, nil
-	}
-	return "", errors.New("give text, dot or mermaid to survey, and text or nagios to doctor")
-}
 
 const (
 	inkRed    = "#c62828"

@@ -35,7 +35,9 @@ func TestNoServers(t *testing.T) {
 	run(t, "check", "--http-addr", clients[0].URL(), clients[1].Target()).Finds(0, "error no_servers")
 
 	clitest.Run(t, "doctor", "--config-dir", clients[0].ConfigDir()).WantCode(1).
-		WantOutput("failed   servers", "error no_servers: ", "  fix: ", "unhealthy: 1 error")
+		WantOutput("error no_servers: ", "  fix: ", "unhealthy: 1 error").WantNoOutput("passed  ", "skipped  ", "using ")
+	clitest.Run(t, "doctor", "--verbose", "--config-dir", clients[0].ConfigDir()).WantCode(1).
+		WantOutput("passed   agent", "failed   servers", "error no_servers: ")
 	if got := clitest.Run(t, "doctor", "--quiet", "--config-dir", clients[0].ConfigDir()).WantCode(1).WantOutput("no_servers"); got.Stdout != "" {
 		t.Errorf("want only standard error from %s", got)
 	}

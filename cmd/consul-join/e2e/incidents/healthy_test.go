@@ -79,7 +79,8 @@ func TestALoneServerIsHealthy(t *testing.T) {
 	server.WaitRegistered()
 	bareDoctor(t, server, server.Target()).Finds(0).Skips("gossip tcp", "gossip udp", "packet size", "reachable")
 
-	clitest.Run(t, "doctor", "--http-addr", server.URL()).WantCode(0).WantOutput("passed   raft", "only1", "healthy: no finding")
+	clitest.Run(t, "doctor", "--verbose", "--http-addr", server.URL()).WantCode(0).
+		WantOutput("passed   raft", "only1", "healthy: no finding")
 	if got := clitest.Run(t, "doctor", "--quiet", "--http-addr", server.URL()).WantCode(0); got.Stdout+got.Stderr != "" {
 		t.Errorf("want silence from %s", got)
 	}

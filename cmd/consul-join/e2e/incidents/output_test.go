@@ -27,6 +27,7 @@ func TestForMonitorsAndPipelines(t *testing.T) {
 	}
 
 	plugin(2, "CRITICAL")
+	doctor("--format", "prometheus").WantCode(0).WantOutput(`consul_join_doctor_healthy{pool="lan"} 0`)
 	plugin(3, "UNKNOWN", "--no|such\nforged")
 	doctor("--mute", "no_server").WantCode(64).WantOutput("did you mean no_servers?")
 	doctor("--format", "dot").WantCode(64)
@@ -39,6 +40,12 @@ func TestForMonitorsAndPipelines(t *testing.T) {
 	doctor("--mute", "no_leader").WantCode(1)
 	client.Join(server)
 	waiting.Wait().WantCode(0).WantOutput("\nhealthy: no finding")
+
+	if got := doctor().WantCode(0); strings.Contains(got.Stdout, "passed  ") || strings.Count(got.Stdout, "\n") > 2 {
+		t.Errorf("want little more than the last line from %s", got)
+	}
+	doctor("--format", "prometheus", "file=/no/such").WantCode(0).WantOutput(`consul_join_doctor_healthy{pool="lan"} 1`,
+		`consul_join_doctor_findings{code="unresolved",severity="warning",muted="false",pool="lan"} 1`)
 
 	plugin(0, "OK")
 	plugin(1, "WARNING", "file=/no|such\u2028file")
