@@ -18,7 +18,8 @@ import (
 )
 
 // Agent is a configured Consul agent, running or not. It keeps its address and
-// its data across restarts. But for Move and Wipe, it is safe for concurrent use.
+// its data across restarts. But for Move, Reconfigure and Wipe, it is safe for
+// concurrent use.
 type Agent struct {
 	cfg    Config
 	consul consul
@@ -154,6 +155,9 @@ func (a *Agent) ConfigDir() string { return filepath.Join(a.dir, "config") }
 
 // DataDir is the agent's data directory.
 func (a *Agent) DataDir() string { return filepath.Join(a.dir, "data") }
+
+// SnapshotPath is Serf's snapshot of the LAN pool.
+func (a *Agent) SnapshotPath() string { return filepath.Join(a.DataDir(), "serf", "local.snapshot") }
 
 // Command is the command line that runs the agent, for a caller that starts it
 // by other means. Log and Joins then have nothing to go by.

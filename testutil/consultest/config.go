@@ -44,6 +44,8 @@ type Config struct {
 	CA *CA
 	// HideTLS does for the settings of CA what HideKey does for the key.
 	HideTLS bool
+	// Verify relaxes what CA demands, as while TLS is turned on in stages.
+	Verify Verify
 	// Cert departs from the certificate that the agent ought to have.
 	Cert Cert
 	// AutoEncrypt needs CA. A server then hands out certificates, and a client
@@ -62,7 +64,21 @@ type Config struct {
 	UnixSocket bool // serve HTTP only on a Unix socket
 
 	Extra string // HCL that is loaded last
+
+	// Under is a program and its arguments, which the agent's command line follows.
+	// The agent must not outlive that program. Freeze then reaches only the program.
+	Under []string
 }
+
+// Verify says which RPC connections must use TLS.
+type Verify int
+
+// The stages of turning TLS on, from the last to the first.
+const (
+	VerifyBothWays Verify = iota
+	VerifyOutgoing
+	VerifyNothing
+)
 
 // Steady slows an agent's gossip and Raft, so that a stall of a busy machine
 // neither passes for a failure nor costs a leader its place.
@@ -203,13 +219,14 @@ func (a *Agent) addRPCTLS(settings block) {
 		settings["tls"] = block{"defaults": files, "internal_rpc": rpc}
 	}
 	files["ca_file"] = a.TLS().CA
-	rpc["verify_outgoing"], rpc["verify_server_hostname"] = true, true
+	outgoing := a.cfg.Verify != VerifyNothing
+	rpc["verify_outgoing"], rpc["verify_server_hostname"] = outgoing, outgoing
 	if a.cfg.AutoEncrypt && !a.cfg.Server {
 		settings["auto_encrypt"] = block{"tls": true}
 		return
 	}
 	files["cert_file"], files["key_file"] = a.TLS().ServerCert, a.TLS().ServerKey
-	rpc["verify_incoming"] = true
+	rpc["verify_incoming"] = a.cfg.Verify == VerifyBothWays
 	if a.cfg.AutoEncrypt {
 		settings["auto_encrypt"] = block{"allow_tls": true}
 		settings["connect"] = block{"enabled": true}

@@ -7,9 +7,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/consul-join/consul-join/testutil/internal/child"
+	"github.com/consul-join/consul-join/testutil/internal/loopback"
 )
 
 // Start configures and starts an agent. The caller must Close it.
@@ -78,7 +80,7 @@ func (a *Agent) spawn() (*child.Process, error) {
 		return nil, err
 	}
 	defer log.Close()
-	argv := a.Command()
+	argv := slices.Concat(a.cfg.Under, a.Command())
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Stdout, cmd.Stderr = log, log
 	cmd.Env = child.Env()
@@ -101,10 +103,24 @@ func (a *Agent) withProcess(act func(*child.Process) error) error {
 func (a *Agent) Kill() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.process != nil {
+	if a.process != nil && !a.process.Exited() {
 		a.process.Kill()
+		if len(a.cfg.Under) > 0 {
+			a.waitAddressFree()
+		}
 	}
 	a.transport.CloseIdleConnections()
+}
+
+// waitAddressFree waits for an agent that dies a moment after the program that ran it.
+func (a *Agent) waitAddressFree() {
+	// If it stays taken, the next start there says so.
+	_ = Poll(context.Background(), func() error {
+		if !loopback.Free(a.LANAddr()) {
+			return errors.New("the address is taken")
+		}
+		return nil
+	})
 }
 
 // Stop has the agent leave its cluster, and waits for it to exit.

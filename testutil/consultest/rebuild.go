@@ -25,8 +25,13 @@ func (a *Agent) Move() error {
 
 // MoveTo is Move to an IP that another agent has given up.
 func (a *Agent) MoveTo(ip netip.Addr) error {
+	return a.Reconfigure(func(cfg *Config) { cfg.IP = ip })
+}
+
+// Reconfigure kills the agent and rewrites its configuration, for its next start.
+func (a *Agent) Reconfigure(change func(*Config)) error {
 	a.Kill()
-	a.cfg.IP = ip
+	change(&a.cfg)
 	if err := a.writeConfig(); err != nil {
 		return err
 	}

@@ -3,7 +3,11 @@ package consultest
 import (
 	"context"
 	"fmt"
+	"os"
+	"strings"
 	"time"
+
+	"github.com/hashicorp/consul/api"
 )
 
 // patience is generous because only a failing test ever uses it up.
@@ -64,5 +68,34 @@ func (a *Agent) WaitStatus(ctx context.Context, name string, want Status) error 
 			err = fmt.Errorf("%s sees %s as %s, want %s", a.Name(), name, got, want)
 		}
 		return err
+	})
+}
+
+// WaitSaved waits until the agent's Serf snapshot has its pool and an event. Serf
+// flushes that file only when it appends to it, so each try fires an event, which
+// needs a leader.
+func (a *Agent) WaitSaved(ctx context.Context) error {
+	return Poll(ctx, func() error {
+		saved, err := os.ReadFile(a.SnapshotPath())
+		if err != nil {
+			return err
+		}
+		pool, err := a.Members()
+		if err != nil {
+			return err
+		}
+		lines := []string{"event-clock: "}
+		for _, m := range pool {
+			if m.Status == Alive {
+				lines = append(lines, fmt.Sprintf("alive: %s %s\n", m.Name, m.Addr))
+			}
+		}
+		for _, line := range lines {
+			if !strings.Contains(string(saved), line) {
+				_, _, err := a.API().Event().Fire(&api.UserEvent{Name: "flush"}, nil)
+				return fmt.Errorf("the snapshot of %s lacks %q (event: %w)", a.Name(), line, err)
+			}
+		}
+		return nil
 	})
 }

@@ -1,6 +1,7 @@
 package worlds
 
 import (
+	"flag"
 	"fmt"
 	"maps"
 	"os"
@@ -9,10 +10,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hashicorp/consul/api"
-
 	"github.com/consul-join/consul-join/testutil/consultest"
 )
+
+var hardened = flag.Bool("hardened", false, "give every site mutual TLS, and ACLs that deny by default")
 
 func TestMain(m *testing.M) { consultest.MainInOwnNetwork(m) }
 
@@ -43,6 +44,9 @@ func inWorld(t *testing.T, story func(*site)) {
 	t.Parallel()
 	consultest.NeedOwnIPs(t)
 	cfg := config{GossipKey: consultest.NewGossipKey(), IDInDataDir: true, Extra: loudGossip}
+	if *hardened {
+		cfg.CA, cfg.ACL = consultest.NewCA(), true
+	}
 	s := &site{t: t, cfg: cfg, logs: map[string]string{}}
 	defer s.wantNoMerge()
 	story(s)
@@ -171,25 +175,11 @@ func (s *site) cutPower(agents ...*agent) {
 	}
 }
 
-// waitSaved waits until each agent's snapshot has its pool and an event. Serf
-// flushes that file only when it appends to it, so each try fires an event.
+// waitSaved waits until each agent's snapshot has its pool and an event.
 func (s *site) waitSaved(agents ...*agent) {
 	s.t.Helper()
 	for _, a := range agents {
-		consultest.Eventually(s.t, func() error {
-			saved, lines := s.read(snapshot(a)), []string{"event-clock: "}
-			for _, m := range a.Members() {
-				if m.Status == consultest.Alive {
-					lines = append(lines, fmt.Sprintf("alive: %s %s\n", m.Name, m.Addr))
-				}
-			}
-			i := slices.IndexFunc(lines, func(line string) bool { return !strings.Contains(saved, line) })
-			if i < 0 {
-				return nil
-			}
-			_, _, err := a.API().Event().Fire(&api.UserEvent{Name: "flush"}, nil)
-			return fmt.Errorf("the snapshot of %s lacks %q (event: %w)", a.Name(), lines[i], err)
-		})
+		s.must(a.WaitSaved(s.t.Context()))
 	}
 }
 
@@ -210,8 +200,6 @@ func (s *site) pointAt(a *agent, targets ...string) {
 	s.t.Helper()
 	s.write(filepath.Join(a.ConfigDir(), "30-join.hcl"), `retry_join = ["`+strings.Join(targets, `", "`)+`"]`)
 }
-
-func snapshot(a *agent) string { return filepath.Join(a.DataDir(), "serf", "local.snapshot") }
 
 func (s *site) read(path string) string {
 	s.t.Helper()

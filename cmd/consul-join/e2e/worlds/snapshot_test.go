@@ -13,9 +13,9 @@ import (
 // vetAlone runs preflight with no program to start, which must leave the snapshot as it is.
 func (s *site) vetAlone(a *agent, args ...string) answer {
 	s.t.Helper()
-	before := s.read(snapshot(a))
+	before := s.read(a.SnapshotPath())
 	got := s.preflight(a, args...)
-	if after := s.read(snapshot(a)); after != before {
+	if after := s.read(a.SnapshotPath()); after != before {
 		s.t.Errorf("the snapshot went from\n%s\nto\n%s", before, after)
 	}
 	return got
@@ -24,10 +24,10 @@ func (s *site) vetAlone(a *agent, args ...string) answer {
 // wantKeptDown wants each way of starting the agent to refuse, and to leave the snapshot as it is.
 func (s *site) wantKeptDown(a *agent, texts ...string) {
 	s.t.Helper()
-	before := s.read(snapshot(a))
+	before := s.read(a.SnapshotPath())
 	s.launch("preflight", a).wantRefused(texts...)
 	s.launch("run", a).wantRefused(texts...)
-	if after := s.read(snapshot(a)); after != before {
+	if after := s.read(a.SnapshotPath()); after != before {
 		s.t.Errorf("the snapshot went from\n%s\nto\n%s", before, after)
 	}
 }
@@ -48,7 +48,7 @@ func TestAClientIsPointedElsewhereWhileItsSnapshotListsItsCluster(t *testing.T) 
 		s.t.Log("the fix works")
 		a[0].WaitStatus("client", consultest.Failed)
 		s.must(a[0].API().Agent().ForceLeave("client"))
-		s.must(os.Remove(snapshot(client)))
+		s.must(os.Remove(client.SnapshotPath()))
 		s.startIfClear(client, s.preflight(client).finds(0).vets(1, 1))
 		s.wantWhole(a)
 		s.wantWhole(b, client)
@@ -168,7 +168,7 @@ func TestAHealthyClientRestartsWhileMostOfItsTargetsAreStale(t *testing.T) {
 		s.check(client, targets...).is(0, "joined")
 		s.cutPower(client)
 		// Serf passes over a line that the power cut has left without its end.
-		s.write(snapshot(client), s.read(snapshot(client))+"alive: b1 "+b[0].LANAddr().String())
+		s.write(client.SnapshotPath(), s.read(client.SnapshotPath())+"alive: b1 "+b[0].LANAddr().String())
 		s.vetAlone(client).finds(0).vets(1, 1)
 		s.launch("run", client, targets...).wantStarted()
 		s.wantWhole(a, client)
