@@ -6,6 +6,8 @@ BINDIR   ?= $(PREFIX)/bin
 VERSION  ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 FUZZTIME ?= 20000x
 SEEDS    ?= 10000
+# The commit that `make bench` measures beside this checkout. Empty for none.
+BASELINE ?= 7040527
 
 CLOUD    := cmd/consul-join-cloud
 SYSTEMS  := linux/arm64 darwin/arm64 freebsd/amd64 windows/amd64
@@ -16,8 +18,11 @@ GO_BUILD  = $(STATIC) $(GO) build -ldflags '-s -w -X main.version=$(VERSION)'
 GO_TEST   = $(GO) test -count=1 -vet=off
 MODULE    = $(shell $(GO) list -m)
 # These build many whole clusters, so they run apart from the rest.
-INCIDENTS := evidence|incidents|survey|adoption|worlds|finding|servers
+INCIDENTS := evidence|incidents|survey|adoption|worlds|finding|servers|twins
 PACKAGES  = $(shell $(GO) list -e ./... | grep -vE '/deploy(/|$$)|/e2e/($(INCIDENTS))$$')
+# Named by its hash, so that a branch that has moved is built again. A clone that lacks the commit goes without.
+BASELINE_COMMIT = $(shell git rev-parse -q --verify --short '$(BASELINE)^{commit}' 2>/dev/null)
+BASELINE_BINARY = $(BASELINE_COMMIT:%=.cache/baseline/%/consul-join)
 
 # Lines written since this commit are held to 120 columns. A clone that lacks it holds only what is uncommitted.
 LINES_SINCE = $(shell git rev-parse -q --verify 'c51d826^{commit}' || echo HEAD)
@@ -99,8 +104,15 @@ dist-cloud: ## The same for consul-join-cloud, for Linux
 	rm -f dist/consul-join-cloud[-_][0-9]*
 	$(STATIC) $(GO) run ./deploy/packages -cloud -version '$(VERSION)'
 
-bench: build consul ## Measure it beside Consul's own tools
-	$(STATIC) $(GO) run ./testutil/cmd/bench $(BENCHFLAGS) bin/consul-join
+bench: build consul $(BASELINE_BINARY) ## Measure it beside Consul's own tools, and beside the commit BASELINE
+	$(STATIC) $(GO) run ./testutil/cmd/bench -baseline '$(BASELINE_BINARY)' $(BENCHFLAGS) bin/consul-join
+
+.cache/baseline/%/consul-join: VERSION = $*
+.cache/baseline/%/consul-join:
+	mkdir -p $(@D)/source
+	git archive -o $(@D)/source.tar $* && tar -xf $(@D)/source.tar -C $(@D)/source
+	cd $(@D)/source && $(GO_BUILD) -buildvcs=false -o ../consul-join ./cmd/consul-join
+	rm -r $(@D)/source $(@D)/source.tar
 
 soak: build consul ## Kill and replace real agents under watch, for 10 minutes
 	$(STATIC) $(GO) run ./testutil/cmd/soak $(SOAKFLAGS) bin/consul-join

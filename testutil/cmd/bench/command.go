@@ -94,8 +94,8 @@ func (c command) peak(ctx context.Context) (megabytes, error) {
 
 // interleave measures the commands in turn, n times after a turn to warm up,
 // and returns the median of each. Each turn starts one command further on.
-func interleave[T ~int64 | ~float64](
-	ctx context.Context, n int, measure func(command, context.Context) (T, error), commands ...command,
+func interleave[C any, T ~int64 | ~float64](
+	ctx context.Context, n int, measure func(C, context.Context) (T, error), commands ...C,
 ) ([]T, error) {
 	samples := make([][]T, len(commands))
 	for turn := range n + 1 {

@@ -1,10 +1,10 @@
 // Bench measures consul-join beside Consul's own tools, against real agents on
 // loopback, and prints Markdown: the figures, the goals, and each row's method.
 //
-//	bench [-only ROW,...] [-baseline PATH] [-fleet-window 1m] PATH-OF-CONSUL-JOIN
+//	bench [-only ROW,...] [-baseline PATH] [FLAG...] PATH-OF-CONSUL-JOIN
 //
-// It needs Linux, and GNU time for peak memory. A missed goal is a result, not
-// an error: it exits 1 only if something could not be measured.
+// It needs Linux, GNU time for peak memory, and root for the twins. A missed goal
+// is a result, not an error: it exits 1 only if something could not be measured.
 package main
 
 import (
@@ -33,17 +33,15 @@ type row struct {
 	waits bool
 }
 
-var baseline = flag.String("baseline", "", "the `path` of an earlier consul-join, for some rows to compare with")
-
 var rows = []row{
-	lateRow, deadRow, deadOneRow, replacedRow, returnedRow, checkRow, floorRow, findRow, poolRow, requireAllRow,
-	watchRow, doctorRow, surveyRow, surveyLargeRow, fleetRow, newsRow, restartRow, guardsRow,
+	lateRow, deadRow, deadOneRow, replacedRow, returnedRow, checkRow, libraryRow, floorRow, findRow, poolRow,
+	requireAllRow, watchRow, doctorRow, surveyRow, surveyLargeRow, fleetRow, newsRow, restartRow, guardsRow, twinsRow,
 }
 
 func main() {
 	only := flag.String("only", "", "measure only these `rows`, of "+strings.Join(names(rows), ","))
 	flag.Usage = func() {
-		fmt.Fprintln(os.Stderr, "usage: bench [-only ROW,...] [-baseline PATH] [-fleet-window 1m] PATH-OF-CONSUL-JOIN")
+		fmt.Fprintln(os.Stderr, "usage: bench [-only ROW,...] [-baseline PATH] [FLAG...] PATH-OF-CONSUL-JOIN")
 		flag.PrintDefaults()
 	}
 	flag.Parse()

@@ -104,7 +104,7 @@ func printReport(w io.Writer, setting string, rows []row, results []result) {
 // describeSetting names the versions and the machine, and how busy that was.
 func describeSetting(ctx context.Context, p programs) (string, error) {
 	var versions []string
-	for _, program := range []string{p.product, p.consul} {
+	for _, program := range append(p.builds(), p.consul) {
 		out, err := command{program, "version"}.output(ctx)
 		if err != nil {
 			return "", err
@@ -113,7 +113,7 @@ func describeSetting(ctx context.Context, p programs) (string, error) {
 		versions = append(versions, first)
 	}
 	return fmt.Sprintf("%s beside %s, on %d cores of %s. Load average at the start: %s.",
-		versions[0], versions[1], runtime.NumCPU(),
+		versions[0], strings.Join(versions[1:], " and "), runtime.NumCPU(),
 		procField("/proc/cpuinfo", `model name\s*: (.*)`), procField("/proc/loadavg", `^(\S+)`)), nil
 }
 

@@ -8,7 +8,10 @@ import (
 	"github.com/consul-join/consul-join/testutil/consultest"
 )
 
-const checkRuns = 51
+const (
+	checkRuns = 51
+	checkGoal = 4
+)
 
 var checkRow = row{
 	name: "check", measure: measureCheck,
@@ -28,21 +31,24 @@ func measureCheck(l *lab) (result, error) {
 	if err := l.awaitConfirmed(client); err != nil {
 		return result{}, err
 	}
-	times, err := interleave(l.ctx, checkRuns, command.time,
-		l.ours("check", client.URL(), append(byName(dns), "--find-config")...),
-		l.ours("check", client.URL(), "--find-config", servers[0].Target()),
-		l.piped("members", client.URL(), `grep -F "$1"`, servers[0].Name()),
-		l.theirs("members", client.URL()))
+	checkName := l.ours("check", client.URL(), append(byName(dns), "--find-config")...)
+	checkIP := l.ours("check", client.URL(), "--find-config", servers[0].Target())
+	commands := []command{
+		checkName, checkIP,
+		l.piped("members", client.URL(), `grep -F "$1"`, servers[0].Name()), l.theirs("members", client.URL()),
+	}
+	times, err := interleave(l.ctx, checkRuns, command.time, append(commands, ofBaseline(checkName, checkIP)...)...)
 	if err != nil {
 		return result{}, err
 	}
 	name, ip, piped, bare := times[0], times[1], times[2], times[3]
-	lines := []line{
-		faster("`check NAME` when joined", name, "`consul members | grep`", piped, 0),
-		faster("`check IP` when joined", ip, "`consul members`", bare, 0),
-	}
-	for i := range lines {
-		lines[i].goal = "" // the row floor has it
+	besidePipeline := faster("`check NAME` when joined", name, "`consul members | grep`", piped, 0)
+	besidePipeline.goal = ""
+	lines := []line{besidePipeline, faster("`check IP` when joined", ip, "`consul members`", bare, checkGoal)}
+	if earlier := times[len(commands):]; len(earlier) > 0 {
+		lines = append(lines,
+			timeBesideBaseline("`check NAME` when joined", name, earlier[0]),
+			timeBesideBaseline("`check IP` when joined", ip, earlier[1]))
 	}
 	return result{lines: lines}, nil
 }

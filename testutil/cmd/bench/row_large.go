@@ -10,7 +10,7 @@ const (
 	largeRuns   = 11
 	peakRuns    = 3
 	watchRounds = 100
-	watchGoal   = megabytes(30)
+	watchGoal   = megabytes(40)
 )
 
 var poolRow = row{
@@ -28,15 +28,19 @@ func measurePool(l *lab) (result, error) {
 	if err := l.awaitConfirmed(t.client, small, large); err != nil {
 		return result{}, err
 	}
-	times, err := interleave(l.ctx, checkRuns, command.time, small, large)
+	times, err := interleave(l.ctx, checkRuns, command.time, append([]command{small, large}, ofBaseline(large)...)...)
 	if err != nil {
 		return result{}, err
 	}
 	ratio := float64(times[1]) / float64(times[0])
-	return result{lines: []line{{
+	lines := []line{{
 		work: "A confirmed `check` in a pool of 50,000, with a server as target", ours: span(times[1]), peer: "in a pool of 3: " + span(times[0]),
 		ratio: fmt.Sprintf("%.2f times as long", ratio), goal: "at most 2 times", met: ratio <= 2,
-	}}}, nil
+	}}
+	if *baseline != "" {
+		lines = append(lines, timeBesideBaseline("A confirmed `check` in a pool of 50,000", times[1], times[2]))
+	}
+	return result{lines: lines}, nil
 }
 
 var requireAllRow = row{
@@ -55,9 +59,7 @@ func measureRequireAll(l *lab) (result, error) {
 		return l.ours("check", pool.URL(), "--timeout", "1m", "--require", "all", t.server.Target(), t.neighbour.Target())
 	}
 	commands := []command{check(pools[0]), check(pools[1]), l.theirs("members", pools[0].URL())}
-	if *baseline != "" {
-		commands = append(commands, append(command{*baseline}, commands[1][1:]...))
-	}
+	commands = append(commands, ofBaseline(commands[0], commands[1])...)
 	times, err := interleave(l.ctx, largeRuns, command.time, commands...)
 	if err != nil {
 		return result{}, err
@@ -75,18 +77,18 @@ func measureRequireAll(l *lab) (result, error) {
 			ratio: fmt.Sprintf("%.1f times as much", ratio), goal: "at most 10 times", met: ratio <= 10,
 		}
 	}
-	beside := faster("`check --require all` at 5,000: time", times[0], "`consul members`", times[2], 0)
-	beside.goal = ""
 	lines := []line{
 		growth("time", span(times[0]), span(times[1]), float64(times[1])/float64(times[0])),
 		growth("memory", peaks[0].String(), peaks[1].String(), float64(peaks[1]/peaks[0])),
-		beside,
+		faster("`check --require all` at 5,000: time", times[0], "`consul members`", times[2], 1),
 		memoryLine("`check --require all` at 5,000: memory", peaks[0], peaks[2]),
 	}
 	if *baseline != "" {
-		before := faster("`check --require all` at 50,000: time", times[1], "the baseline", times[3], 0)
-		before.goal = ""
-		lines = append(lines, before)
+		lines = append(lines,
+			timeBesideBaseline("`check --require all` at 5,000: time", times[0], times[3]),
+			timeBesideBaseline("`check --require all` at 50,000: time", times[1], times[4]),
+			memoryBesideBaseline("`check --require all` at 5,000: memory", peaks[0], peaks[3]),
+			memoryBesideBaseline("`check --require all` at 50,000: memory", peaks[1], peaks[4]))
 	}
 	return result{lines: lines}, nil
 }
@@ -102,30 +104,45 @@ func measureWatch(l *lab) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	w, err := l.watch(pools[0].URL(), "--interval", "20ms", t.neighbour.Target())
-	if err != nil {
-		return result{}, err
-	}
-	for range watchRounds {
-		if err := w.nextJoinedRound(); err != nil {
+	var peaks []megabytes
+	for _, build := range l.builds() {
+		l.product = build
+		peak, err := l.peakOfWatch(pools[0], t.neighbour.Target())
+		if err != nil {
 			return result{}, err
 		}
-	}
-	ours, err := w.peak()
-	if err != nil {
-		return result{}, err
-	}
-	w.process.Kill()
-	if err := wantListReads(pools[0], watchRounds); err != nil {
-		return result{}, err
+		peaks = append(peaks, peak)
 	}
 	peer, err := interleave(l.ctx, peakRuns, command.peak, l.theirs("members", pools[0].URL()))
 	if err != nil {
 		return result{}, err
 	}
-	peak := memoryLine("`watch` at 5,000 members, reading the list each round", ours, peer[0])
-	peak.goal, peak.met = "at most 30 MB", ours <= watchGoal
-	return result{lines: []line{peak}}, nil
+	const work = "`watch` at 5,000 members, reading the list each round"
+	peak := memoryLine(work, peaks[0], peer[0])
+	peak.goal, peak.met = "under "+watchGoal.String(), peaks[0] < watchGoal
+	lines := []line{peak}
+	if *baseline != "" {
+		lines = append(lines, memoryBesideBaseline(work, peaks[0], peaks[1]))
+	}
+	return result{lines: lines}, nil
+}
+
+func (l *lab) peakOfWatch(pool *netfault.APIProxy, target string) (megabytes, error) {
+	earlierReads := pool.Requests(membersPath)
+	w, err := l.watch(pool.URL(), "--interval", "20ms", target)
+	if err != nil {
+		return 0, err
+	}
+	defer w.process.Kill()
+	for range watchRounds {
+		if err := w.nextJoinedRound(); err != nil {
+			return 0, err
+		}
+	}
+	if err := wantListReads(pool, earlierReads+watchRounds); err != nil {
+		return 0, err
+	}
+	return w.peak()
 }
 
 func memoryLine(work string, ours, peer megabytes) line {

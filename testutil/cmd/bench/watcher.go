@@ -62,14 +62,6 @@ func (w *watcher) await(joined bool) error {
 	return fmt.Errorf("after a minute, watch still logs %s", w.lines.Text())
 }
 
-// builds gives the consul-join under test and, if there is one, the baseline.
-func (l *lab) builds() []string {
-	if *baseline == "" {
-		return []string{l.product}
-	}
-	return []string{l.product, *baseline}
-}
-
 // nextJoinedRound is nextRound where any other verdict would spoil the experiment.
 func (w *watcher) nextJoinedRound() error {
 	joined, err := w.nextRound()
