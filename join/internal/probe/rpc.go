@@ -27,8 +27,8 @@ func requestFor(q cluster.ServerQuery) (request serverrpc.Request, whyNotAsk str
 	request = serverrpc.Request{
 		Addr: cluster.RPCAddr(server), From: q.From, Datacenter: server.Datacenter, WantIDs: q.WantIDs,
 	}
-	// TLS is used where the agent would use it: it has a CA, and one side wants TLS.
-	if access.CAFile+access.CAPath != "" && (server.UseTLS || access.VerifyOutgoing || access.AutoTLS) {
+	// As in Consul, the server's tag has no say: a CA that is only for HTTPS sets that too.
+	if access.CAFile+access.CAPath != "" && (access.VerifyOutgoing || access.AutoTLS) {
 		request.TLS = &serverrpc.TLS{
 			CAFile: access.CAFile, CAPath: access.CAPath, CertFile: access.CertFile, KeyFile: access.KeyFile,
 		}
