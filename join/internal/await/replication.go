@@ -61,6 +61,8 @@ type dialer func(context.Context, cluster.Member) (probe.ServerConn, error)
 type replication struct {
 	servers []*server
 	leader  *server // nil without one
+	// whyNoCommit is empty where the leader was seen to commit, or was not asked to.
+	whyNoCommit string
 }
 
 // listServers lists the Raft peers at their present addresses, and then the other servers in gossip.
@@ -110,7 +112,9 @@ func (r *replication) find(fits func(*server) bool) *server {
 
 // measure asks the servers in two steps. The first finds who answers and who leads, and may wait
 // for a silent host. The second takes the evidence, which is then fresh.
-func (r *replication) measure(ctx context.Context, dial dialer, timeout time.Duration, agentsLeader netip.AddrPort) {
+func (r *replication) measure(
+	ctx context.Context, dial dialer, timeout time.Duration, agentsLeader netip.AddrPort, needCommit bool,
+) {
 	connecting, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	cluster.Each(connecting, r.servers, func(ctx context.Context, s *server) bool { return s.connect(ctx, dial) })
@@ -137,8 +141,24 @@ func (r *replication) measure(ctx context.Context, dial dialer, timeout time.Dur
 	}
 	r.leader = leader
 	cluster.Each(ctx, r.servers, func(ctx context.Context, s *server) bool {
+		if s == leader && needCommit {
+			r.whyNoCommit = leader.whyNoCommit(ctx)
+		}
 		return s == leader || s.conn != nil && s.catchUp(ctx, leader.progress, asked)
 	})
+}
+
+// whyNoCommit is empty for a leader that commits. One whose disk is frozen still
+// sends heartbeats, and has nothing that its followers lack, so only this shows it.
+func (s *server) whyNoCommit(ctx context.Context) string {
+	err := s.conn.ReadConsistently(ctx, s.Datacenter)
+	switch {
+	case err == nil:
+		return ""
+	case cluster.Expired(ctx):
+		return "the leader " + s.Name + " does not commit: a consistent read got no answer in time"
+	}
+	return "the leader " + s.Name + " was not seen to commit: " + probe.StatusError(err)
 }
 
 // catchUp gives a follower a moment to become level with a leader that was asked at a given time.

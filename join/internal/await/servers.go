@@ -61,11 +61,16 @@ func (w *waiter) checkOnServer(
 		return w.checkVotersWithToken(ctx, self, raft, parts)
 	}
 	count := countVoters(r, w.agentConn.peers)
-	if w.Voters > 0 {
+	if w.Whole {
+		count.checkWhole(w.Voters, parts)
+		if len(parts.missing) > 0 {
+			return nil // the rest would only name the same servers again
+		}
+	} else if w.Voters > 0 {
 		count.checkVoters(w.Voters, parts)
 	}
 	if w.CaughtUp {
-		count.checkCaughtUp(self.Name, parts)
+		count.checkCaughtUp(self.Name, self.ReadReplica || self.Runtime.InRedundancyZone, parts)
 	}
 	if w.SafeToStop {
 		count.checkSafeToStop(self.Name, parts)
@@ -103,7 +108,7 @@ func (w *waiter) askServers(
 		}
 	}
 	if w.whyNoRPC == "" {
-		r.measure(ctx, w.dialerOf(self), w.answerTimeout, leader)
+		r.measure(ctx, w.dialerOf(self), w.answerTimeout, leader, w.SafeToStop)
 		w.whyNoRPC = r.whyNoneCanBeAsked()
 	}
 	return r
@@ -114,8 +119,12 @@ func (w *waiter) dialerOf(self *cluster.Self) dialer {
 	if bind := self.LAN.Bind.Addr(); slices.Contains(w.Network.LocalIPs(), bind) {
 		from = bind // as the agent does, and as a firewall may demand
 	}
+	access := w.RPC
+	if running := self.Runtime.TLS; running != nil {
+		access.VerifyOutgoing = running.VerifyOutgoing // its files may have changed since it started
+	}
 	return func(ctx context.Context, server cluster.Member) (probe.ServerConn, error) {
-		return w.Network.DialServer(ctx, cluster.ServerQuery{Server: server, From: from, Access: w.RPC})
+		return w.Network.DialServer(ctx, cluster.ServerQuery{Server: server, From: from, Access: access})
 	}
 }
 

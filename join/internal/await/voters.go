@@ -12,15 +12,21 @@ import (
 )
 
 const (
-	hintOthers = "leave this server running; start or mend those that are named (consul-join doctor, on each, says how)"
-	hintTooFew = "a cluster needs three voters to do without one: bring back or add a server, or accept an outage"
+	hintOthers   = "leave this server running; start or mend those that are named (consul-join doctor, on each, says how)"
+	hintTooFew   = "a cluster needs three voters to do without one: bring back or add a server, or accept an outage"
+	hintNoCommit = "leave this server running, and check the leader's disk; " +
+		"if that is stuck, stop the leader's agent, so that the others elect a new one"
+	hintNotWhole = "start or mend the missing servers (consul-join doctor, on each, says how); " +
+		"or, to restart this one without them: consul-join wait --safe-to-stop -- systemctl restart consul"
 
 	staleConfigWords = "this agent lacks some of the leader's log, so it can't tell who votes"
 )
 
 // voterCount is the servers' answers, set against the leader's Raft peers.
 type voterCount struct {
-	leaderless bool
+	leaderless  bool
+	whyNoCommit string
+	expect      int // the highest bootstrap_expect of an alive server
 	// staleConfig is set where the agent lacks some of the leader's log, and so may be wrong about who votes.
 	staleConfig bool
 	// voters includes, under staleConfig, every peer that may be one.
@@ -39,7 +45,12 @@ type countedServer struct {
 
 // countVoters takes the suffrage from peers.
 func countVoters(r *replication, peers []cluster.RaftPeer) voterCount {
-	c := voterCount{leaderless: r.leader == nil}
+	c := voterCount{leaderless: r.leader == nil, whyNoCommit: r.whyNoCommit}
+	for _, s := range r.servers {
+		if s.Alive() {
+			c.expect = max(c.expect, s.Expect)
+		}
+	}
 	var leadersPeers []netip.AddrPort
 	if r.leader != nil {
 		leadersPeers = r.leader.progress.Peers
@@ -140,10 +151,35 @@ func (c *voterCount) checkVoters(want int, parts *conditionParts) {
 	}
 }
 
-func (c *voterCount) checkCaughtUp(name string, parts *conditionParts) {
+// checkWhole goes by bootstrap_expect too, since autopilot soon takes a stopped server out of the voters.
+func (c *voterCount) checkWhole(atLeast int, parts *conditionParts) {
+	have, faults := c.count(anyServer)
+	want := max(c.voters, c.expect, atLeast)
+	score := fmt.Sprintf("%d of %d voters are level with the leader", have, want)
+	switch {
+	case c.leaderless:
+		score = "there is no leader"
+	case c.staleConfig:
+		score = staleConfigWords
+	case have >= want:
+		parts.addCount(have, want, "voters")
+		return
+	}
+	parts.add(false, explained("a whole cluster", slices.Insert(faults, 0, score)...))
+	parts.hint = hintNotWhole
+}
+
+// checkCaughtUp asks for no vote from a server that may never get one.
+func (c *voterCount) checkCaughtUp(name string, mayNeverVote bool, parts *conditionParts) {
 	have, faults := c.count(theAgent)
-	if have == 1 && !c.staleConfig {
+	isLevel := slices.ContainsFunc(c.servers, func(s countedServer) bool { return s.isAgent && s.level })
+	switch {
+	case c.staleConfig:
+	case have == 1:
 		parts.add(true, name+" as a voter that is level with the leader")
+		return
+	case isLevel && mayNeverVote:
+		parts.add(true, name+" as a non-voter that is level with the leader")
 		return
 	}
 	if len(faults) == 0 {
@@ -172,6 +208,8 @@ func (c *voterCount) checkSafeToStop(name string, parts *conditionParts) {
 		cluster.Count(have, "other counts", "others count"))
 	hint := hintOthers
 	switch {
+	case c.whyNoCommit != "":
+		score, hint = c.whyNoCommit, hintNoCommit
 	case safe && c.staleConfig:
 		parts.add(true, explained(what, "every other Raft peer is level with the leader"))
 		return

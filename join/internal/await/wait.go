@@ -58,6 +58,9 @@ type Condition struct {
 	Members, Servers, Voters     int
 	Nodes, Datacenters, Without  []string
 	Leader, CaughtUp, SafeToStop bool
+	// Whole goes with SafeToStop. It asks that every voter be level with the
+	// leader, and that there be at least bootstrap_expect and Voters of them.
+	Whole bool
 }
 
 func (c Condition) asksServers() bool { return c.Voters > 0 || c.CaughtUp || c.SafeToStop }

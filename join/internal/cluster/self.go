@@ -36,6 +36,8 @@ type Runtime struct {
 	DNS              netip.AddrPort // invalid where it is off, or not on UDP
 	Domain           string
 	LimitsRPC        bool // limits.rpc_rate is set
+	// InRedundancyZone is set for a server that autopilot may keep as a standby, without a vote.
+	InRedundancyZone bool
 	// TLS is nil where the agent does not say.
 	TLS *RuntimeTLS
 }

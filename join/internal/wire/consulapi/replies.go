@@ -19,6 +19,7 @@ import (
 type selfReply struct {
 	Config struct{ Version string }
 	Member api.AgentMember
+	Meta   map[string]string
 	Stats  struct {
 		LAN    serfStats `json:"serf_lan"`
 		WAN    serfStats `json:"serf_wan"`
@@ -60,6 +61,8 @@ type debugConfig struct {
 	DNSDomain    string
 	RPCRateLimit float64
 
+	AutopilotRedundancyZoneTag string
+
 	rpcTLS            // before Consul 1.12
 	VerifyIncomingRPC bool
 	TLS               struct{ InternalRPC rpcTLS }
@@ -76,6 +79,7 @@ type rpcTLS struct {
 func (r *selfReply) runtime() cluster.Runtime {
 	d := &r.DebugConfig
 	run := cluster.Runtime{Domain: d.DNSDomain, LimitsRPC: d.RPCRateLimit > 0 && d.RPCRateLimit < math.MaxFloat64}
+	run.InRedundancyZone = r.Meta[d.AutopilotRedundancyZoneTag] != ""
 	run.Services, _ = strconv.Atoi(r.Stats.Agent.Services)
 	run.Checks, _ = strconv.Atoi(r.Stats.Agent.Checks)
 	for _, listener := range d.DNSAddrs {
