@@ -1,0 +1,66 @@
+package consulapi
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/hashicorp/consul/api"
+)
+
+// CreateSession makes a session whose keys are deleted when it ends, and can be locked again at once.
+// It has no health check, so that a flap in gossip does not end it.
+func (c *Client) CreateSession(ctx context.Context, name string, ttl time.Duration) (id string, err error) {
+	id, _, err = c.consul(ctx).Session().CreateNoChecks(&api.SessionEntry{
+		Name: name, TTL: ttl.String(), Behavior: api.SessionBehaviorDelete,
+		LockDelay: time.Millisecond, // zero would mean the default, 15 s
+	}, nil)
+	return id, c.explainAny(ctx, err)
+}
+
+// RenewSession starts a session's TTL anew, unless it has ended.
+func (c *Client) RenewSession(ctx context.Context, id string) (exists bool, err error) {
+	session, _, err := c.consul(ctx).Session().Renew(id, nil)
+	return session != nil, c.explainAny(ctx, err)
+}
+
+// DestroySession ends a session, and so frees its locks.
+func (c *Client) DestroySession(ctx context.Context, id string) error {
+	_, err := c.consul(ctx).Session().Destroy(id, nil)
+	return c.explainAny(ctx, err)
+}
+
+// AcquireLock locks a key for a session, unless another has it. holder becomes the key's value.
+func (c *Client) AcquireLock(ctx context.Context, key, session, holder string) (acquired bool, err error) {
+	lock := &api.KVPair{Key: key, Session: session, Value: []byte(holder), Flags: api.LockFlagValue}
+	acquired, _, err = c.consul(ctx).KV().Acquire(lock, nil)
+	return acquired, c.explainAny(ctx, err)
+}
+
+// LockHolder gives the value of a key that is locked, fit for a message.
+func (c *Client) LockHolder(ctx context.Context, key string) (holder string, locked bool, err error) {
+	lock, _, err := c.consul(ctx).KV().Get(key, nil)
+	if err != nil || lock == nil {
+		return "", false, c.explainAny(ctx, err)
+	}
+	return clip(string(lock.Value)), lock.Session != "", nil
+}
+
+// TransferLeadership has the leader hand over to another voter. It returns a moment before that one
+// is known to lead. It needs operator:write. Before Consul 1.15 its error is [errors.ErrUnsupported].
+func (c *Client) TransferLeadership(ctx context.Context) error {
+	_, err := c.consul(ctx).Operator().RaftLeaderTransfer("", nil)
+	if answeredWith(err, http.StatusNotFound) {
+		return errors.ErrUnsupported
+	}
+	return c.explainAny(ctx, err)
+}
+
+// explainAny is explainStatus for an error that may be nil.
+func (c *Client) explainAny(ctx context.Context, err error) error {
+	if err == nil {
+		return nil
+	}
+	return c.explainStatus(ctx, err)
+}
