@@ -32,8 +32,10 @@ func (c *Client) readNode(ctx context.Context, name string) (cluster.CatalogNode
 		defer early.Wait()
 		early.Go(func() { _, _ = readChecks() })
 	}
-	entry, meta, err := consul.Catalog().Node(name, fromAnyServer())
-	if err != nil || entry == nil || entry.Node == nil {
+	// Catalog().Node would decode the node's services too, and their many types slow the start of every check.
+	var entry struct{ Node *api.Node }
+	meta, err := consul.Raw().Query("/v1/catalog/node/"+name, &entry, fromAnyServer())
+	if err != nil || entry.Node == nil {
 		return cluster.CatalogNode{}, err
 	}
 	checks, err := readChecks()
