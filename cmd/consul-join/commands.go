@@ -16,6 +16,7 @@ const (
 	cmdSurvey
 	cmdPreflight
 	cmdResolve
+	cmdStart
 	cmdVersion
 	cmdHelp
 	cmdCompletion
@@ -89,7 +90,7 @@ func commands() []*command {
 		examples: []example{
 			{"As a container's entrypoint", "consul-join run consul.example.com -- consul agent -config-dir /etc/consul.d"},
 		},
-	}, waitCommand(), {
+	}, startCommand(), waitCommand(), {
 		id: cmdExplain, name: "explain", arguments: "[flags] [TARGET...]", timeout: 5 * time.Second, run: runExplain,
 		summary:  "Show the agent, every address, and the verdict",
 		details:  "It is check with the whole picture, and has the same exit codes. It never joins.",

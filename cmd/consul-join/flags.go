@@ -113,7 +113,7 @@ var flagGroups = []flagGroup{{"Agent", []flagSpec{
 		help: "Vet the start first, as preflight does; on unless you give =false",
 		set:  into(func(o *options) *bool { return &o.preflight }, parseSwitch)},
 }}, conditionFlags, {"Timing", []flagSpec{
-	{name: "timeout", value: "DURATION", commands: takeSettings,
+	{name: "timeout", value: "DURATION", commands: takeSettings | cmdStart,
 		help: "Give up after this long; 0 is never",
 		set:  into(func(o *options) *time.Duration { return &o.timeout }, parseDuration)},
 	{name: "backoff-min", value: "DURATION", commands: applyRule,

@@ -85,7 +85,7 @@ func (in *invocation) checkCombination() error {
 		return usageError(usage, "%s takes no program after --", name)
 	case len(in.program) == 0 && (id == cmdRun || in.program != nil):
 		return usageError(usage, "%s needs a program after --", name)
-	case id&(cmdWait|cmdVersion) != 0 && len(in.operands) > 0:
+	case id&(cmdStart|cmdWait|cmdVersion) != 0 && len(in.operands) > 0:
 		return usageError(usage, "%s takes no targets", name)
 	case len(in.condition.Datacenters) > 0 && !in.wan:
 		return usageError("add --wan", "%s is a condition on the WAN pool", in.origins["datacenter"])
