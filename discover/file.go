@@ -23,7 +23,8 @@ func (p *parser) readFile(text string) (Target, string, error) {
 	var name, rest string
 	if first, _ := utf8.DecodeRuneInString(text); closingQuote(first) != 0 {
 		var closed bool
-		if name, rest, closed = cutQuoted(text); !closed || wordEnd(rest) > 0 {
+		name, rest, closed = cutQuoted(text)
+		if !closed || wordEnd(rest) > 0 {
 			return Target{}, "", badTarget("file=", "the quotes around the path don't match", `write file="PATH"`)
 		}
 	} else {

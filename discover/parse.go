@@ -74,7 +74,8 @@ func parse(from origin, texts ...string) ([]Target, error) {
 func (p *parser) readAll(text string) error {
 	rest := text
 	for {
-		if rest = strings.TrimLeftFunc(rest, isSeparator); rest == "" {
+		rest = strings.TrimLeftFunc(rest, isSeparator)
+		if rest == "" {
 			return nil
 		}
 		after, err := p.readItem(rest)

@@ -137,7 +137,9 @@ func splitPort(word string) (host string, port uint16, bad *flaw) {
 	case strings.HasPrefix(word, "["):
 		inside, after, closed := strings.Cut(word[1:], "]")
 		host = inside
-		if portText, hasPort = strings.CutPrefix(after, ":"); !closed || after != "" && !hasPort {
+		portText, hasPort = strings.CutPrefix(after, ":")
+		strayText := after != "" && !hasPort
+		if !closed || strayText {
 			return "", 0, &flaw{"the brackets are misplaced", "write [ADDRESS]:PORT"}
 		}
 	case strings.Count(word, ":") == 1:

@@ -99,7 +99,8 @@ func (p *parser) cutPair(text string) (key, value, rest, problem string) {
 		value, _ = strconv.Unquote(quoted) // QuotedPrefix has checked it
 		return key, value, text[len(quoted):], ""
 	}
-	if end = strings.IndexFunc(text, isBlank); end < 0 {
+	end = strings.IndexFunc(text, isBlank)
+	if end < 0 {
 		end = len(text)
 	}
 	if hasTemplate(text[:end]) {
@@ -108,7 +109,8 @@ func (p *parser) cutPair(text string) (key, value, rest, problem string) {
 	if lineEnd(text[end:]) == 0 {
 		end = p.expressionEnd(text[:end])
 	}
-	switch value = text[:end]; {
+	value = text[:end]
+	switch {
 	case value == "":
 		problem = "has no value"
 	case strings.Contains(value, "=") && !hasTemplate(value):

@@ -140,7 +140,8 @@ type tailBuffer struct{ data []byte }
 
 func (b *tailBuffer) Write(p []byte) (int, error) {
 	const keep = 64 << 10
-	if b.data = append(b.data, p...); len(b.data) > 2*keep {
+	b.data = append(b.data, p...)
+	if len(b.data) > 2*keep {
 		b.data = slices.Clone(b.data[len(b.data)-keep:])
 	}
 	return len(p), nil

@@ -10,19 +10,19 @@ import (
 // Tags are the tags that the rule needs, as both the agent's API and a
 // pool's gossip carry them.
 type Tags struct {
-	Role        string `json:"role"          codec:"role"`
-	Datacenter  string `json:"dc"            codec:"dc"`
-	ID          string `json:"id"            codec:"id"`
-	Expect      string `json:"expect"        codec:"expect"`
-	Bootstrap   string `json:"bootstrap"     codec:"bootstrap"`
-	RPCPort     string `json:"port"          codec:"port"`
-	WANPort     string `json:"wan_join_port" codec:"wan_join_port"`
-	Build       string `json:"build"         codec:"build"`
-	UseTLS      string `json:"use_tls"       codec:"use_tls"`
-	ReadReplica string `json:"read_replica"  codec:"read_replica"`
-	NonVoter    string `json:"nonvoter"      codec:"nonvoter"` // a read replica, before Consul 1.9
-	Segment     string `json:"segment"       codec:"segment"`
-	Partition   string `json:"ap"            codec:"ap"`
+	Role        string `codec:"role"`
+	Datacenter  string `codec:"dc"`
+	ID          string `codec:"id"`
+	Expect      string `codec:"expect"`
+	Bootstrap   string `codec:"bootstrap"`
+	RPCPort     string `codec:"port"`
+	WANPort     string `codec:"wan_join_port"`
+	Build       string `codec:"build"`
+	UseTLS      string `codec:"use_tls"`
+	ReadReplica string `codec:"read_replica"`
+	NonVoter    string `codec:"nonvoter"` // a read replica, before Consul 1.9
+	Segment     string `codec:"segment"`
+	Partition   string `codec:"ap"`
 }
 
 // Member makes the member that has these tags.

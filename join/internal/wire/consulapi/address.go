@@ -27,11 +27,13 @@ func ParseAddress(text string) (*url.URL, error) {
 	}
 
 	host := strings.TrimPrefix(strings.TrimPrefix(strings.Trim(text, `"'`), "http://"), "https://")
-	if host, _, _ = strings.Cut(host, ":"); secretfile.IsToken(host) {
+	host, _, _ = strings.Cut(host, ":")
+	if secretfile.IsToken(host) {
 		return nil, report.Fail(report.CodeUsage, "the agent's address looks like an ACL token").
 			WithHint("give a token with --token-file; if it is a host's name, add its domain or a final dot")
 	}
-	if strings.ContainsAny(text, "=+\"\n") && !strings.Contains(text, "://") && secretfile.Misplaced(text) {
+	unlikeAnAddress := strings.ContainsAny(text, "=+\"\n") && !strings.Contains(text, "://")
+	if unlikeAnAddress && secretfile.Misplaced(text) {
 		text = censor.Mark
 		return nil, bad("looks like a secret")
 	}
@@ -41,10 +43,11 @@ func ParseAddress(text string) (*url.URL, error) {
 		scheme, rest = "http", text
 	}
 	scheme = strings.ToLower(scheme)
+	isSocketPath := !hasScheme && strings.HasPrefix(rest, "/")
 	switch {
 	case rest == "":
 		return nil, bad("names no host or socket")
-	case scheme == "unix" || !hasScheme && strings.HasPrefix(rest, "/"):
+	case scheme == "unix" || isSocketPath:
 		return &url.URL{Scheme: "unix", Path: rest}, nil
 	case scheme != "http" && scheme != "https":
 		return nil, bad("has a scheme other than http, https or unix")

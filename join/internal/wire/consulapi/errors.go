@@ -190,7 +190,8 @@ func (c *Client) explainJoin(ctx context.Context, err error) *report.Error {
 		return report.Fail(report.CodeJoinFailed, "the agent is limiting requests (%d)", status.Code)
 	}
 	body := strings.ToLower(status.Body)
-	if status.Code != http.StatusInternalServerError || !strings.Contains(body, "failed to") && strings.Contains(body, "acl not found") {
+	tokenIsUnknown := strings.Contains(body, "acl not found") && !strings.Contains(body, "failed to")
+	if status.Code != http.StatusInternalServerError || tokenIsUnknown {
 		return c.explainAnswer(status)
 	}
 

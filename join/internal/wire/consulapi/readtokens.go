@@ -47,7 +47,8 @@ func (r *readTokens) candidates(what, inUse string) []string {
 	}
 	return slices.DeleteFunc(tokens, func(token string) bool {
 		_, denied := r.denied[deniedRead{what, token}]
-		return denied || token != "" && token == r.recovery
+		isRecoveryToken := token != "" && token == r.recovery
+		return denied || isRecoveryToken
 	})
 }
 

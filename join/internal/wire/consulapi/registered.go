@@ -85,7 +85,8 @@ type comparison struct {
 func (m *comparison) add(token string, s sight) {
 	m.sights[token] = s
 	for entry := range s.held {
-		if m.held[entry] = true; s.seesNode {
+		m.held[entry] = true
+		if s.seesNode {
 			m.listed[entry] = m.listed[entry] || s.listed[entry]
 		}
 	}
@@ -109,7 +110,8 @@ func (c *Client) Services(
 	}
 	for _, token := range tokens {
 		_, tried := m.sights[token]
-		if tried || len(m.sights) == tokensTried || len(m.sights) > 0 && (!self.ACLs || m.allListed(total)) {
+		nothingMoreToSee := len(m.sights) > 0 && (!self.ACLs || m.allListed(total))
+		if tried || len(m.sights) == tokensTried || nothingMoreToSee {
 			continue
 		}
 		s, err := c.sightOf(ctx, self.Name, token)
@@ -120,7 +122,8 @@ func (c *Client) Services(
 		services.Failing = append(services.Failing, s.failing...)
 	}
 
-	if services.Compared = len(m.listed); self.ACLs {
+	services.Compared = len(m.listed)
+	if self.ACLs {
 		services.Hidden = max(total-len(m.listed), 0)
 	} else {
 		services.Hidden, total = len(m.held)-len(m.listed), len(m.held) // no list of the agent's is filtered
@@ -148,14 +151,15 @@ func (m *comparison) allListed(total int) bool {
 func (m *comparison) omission(d cluster.Definition, allSeen bool) (why cluster.Omission, missing bool) {
 	listed, compared := m.listed[d.Entry]
 	own, tried := m.sights[d.Token]
-	switch tried = tried && d.File != ""; {
+	triedOwnToken := tried && d.File != ""
+	switch {
 	case listed:
 		return 0, false
 	case allSeen && !m.held[d.Entry]:
 		return cluster.NotLoaded, true
-	case tried && own.unknown:
+	case triedOwnToken && own.unknown:
 		return cluster.TokenUnknown, true
-	case tried && !own.held[d.Entry]:
+	case triedOwnToken && !own.held[d.Entry]:
 		return cluster.TokenDenied, true // the right to write includes that to read
 	}
 	return cluster.NotSynced, compared

@@ -46,14 +46,16 @@ func (c *Client) SelfOrPartial(ctx context.Context) (cluster.Self, error) {
 		select {
 		case <-asking.Done():
 		case <-time.After(selfPatience(ctx)):
-			if standIn = c.selfFromMembers(asking); standIn.Partial {
+			standIn = c.selfFromMembers(asking)
+			if standIn.Partial {
 				stop()
 			}
 		}
 	})
 	self, err := c.Self(asking)
 	stop()
-	if working.Wait(); err != nil && standIn.Partial {
+	working.Wait()
+	if err != nil && standIn.Partial {
 		return standIn, nil
 	}
 	return self, err

@@ -10,7 +10,8 @@ func (g *guest) departed() (gone []cluster.Member) {
 	}
 	for i := range g.members {
 		m := &g.members[i]
-		if delete(g.serf.StatusLTimes, m.Name); m.Status == cluster.StatusFailed && left[m.Name] {
+		delete(g.serf.StatusLTimes, m.Name)
+		if m.Status == cluster.StatusFailed && left[m.Name] {
 			m.Status = cluster.StatusLeft
 		}
 	}

@@ -27,7 +27,7 @@ var (
 func ofKind(kind byte, body string) []byte { return append([]byte{kind}, body...) }
 
 func stateHeader(nodes, userState int) []byte {
-	return append([]byte{kindState}, msgpack(map[string]int{"Nodes": nodes, "UserStateLen": userState})...)
+	return append([]byte{kindPushPull}, msgpack(map[string]int{"Nodes": nodes, "UserStateLen": userState})...)
 }
 
 func stateOfOne(serfState []byte) []byte {
@@ -57,7 +57,7 @@ func encrypted(t testing.TB, message []byte) []byte {
 }
 
 func hostileReplies(t testing.TB) map[string][]byte {
-	hugeTimeState := ofKind(kindState, hugeTime)
+	hugeTimeState := ofKind(kindPushPull, hugeTime)
 	return map[string][]byte{
 		"a million members":           stateHeader(1<<20, 0),
 		"fewer members than none":     stateHeader(-1, 0),
@@ -67,7 +67,7 @@ func hostileReplies(t testing.TB) map[string][]byte {
 		"a huge ciphertext":           ofKind(kindEncrypted, fourGiB),
 		"an empty plaintext":          encrypted(t, nil),
 		"a compression bomb":          compressed(t, make([]byte, 48<<20)),
-		"nesting without end":         append(ofKind(kindState, "\x81\xa1x"), bytes.Repeat([]byte{0x91}, 12<<20)...),
+		"nesting without end":         append(ofKind(kindPushPull, "\x81\xa1x"), bytes.Repeat([]byte{0x91}, 12<<20)...),
 		"a huge time in the header":   hugeTimeState,
 		"a huge time in a member":     append(stateHeader(1, 0), hugeTime...),
 		"a huge time in an error":     ofKind(kindError, hugeTime),
@@ -101,7 +101,7 @@ func TestHostileRepliesEndInBoundedMemory(t *testing.T) {
 func replay(reply []byte) (g guest, err error) {
 	message, err := sealer{}.unwrap(reply)
 	if err == nil {
-		err = g.visit(netfault.Replay(bytes.NewReader(message)), nil, false)
+		err = g.pushPull(netfault.Replay(bytes.NewReader(message)), nil, false)
 	}
 	return g, err
 }

@@ -46,7 +46,8 @@ func (s *KeySource) Own(ctx context.Context, self *cluster.Self, pool cluster.Po
 // is about the named file; keys from elsewhere may come with it.
 func (s *KeySource) Find(ctx context.Context, pool cluster.Pool, dataDir string) (keys [][]byte, source string, err *report.Error) {
 	if s.file != nil {
-		if keys, err = s.fromFile(ctx); len(keys) > 0 {
+		keys, err = s.fromFile(ctx)
+		if len(keys) > 0 {
 			return keys, s.file.Path, nil
 		}
 		if ctx.Err() != nil {
@@ -59,8 +60,11 @@ func (s *KeySource) Find(ctx context.Context, pool cluster.Pool, dataDir string)
 	if pool == cluster.WAN {
 		name = "remote.keyring"
 	}
-	for i, dir := range []string{dataDir, s.dataDir} {
-		if dir == "" || i == 0 && !filepath.IsAbs(dir) { // the agent's word is relative to its own directory
+	if !filepath.IsAbs(dataDir) {
+		dataDir = "" // it is relative to the agent's working directory, which is not known
+	}
+	for _, dir := range []string{dataDir, s.dataDir} {
+		if dir == "" {
 			continue
 		}
 		keyring := secretfile.New(filepath.Join(dir, "serf", name))

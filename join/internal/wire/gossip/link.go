@@ -53,14 +53,14 @@ func (l *Link) Read(ctx context.Context, keys [][]byte, sendClear bool) (cluster
 	reply := newReplyConn(ctx, l.conn, sealer)
 	defer reply.release()
 	var guest guest
-	if err := guest.visit(reply, keys, sendClear); err != nil {
+	if err := guest.pushPull(reply, keys, sendClear); err != nil {
 		return cluster.Look{}, cmp.Or(reply.err, err)
 	}
 	return cluster.Look{Departed: guest.departed(), Members: guest.members, EventClock: guest.serf.EventLTime}, nil
 }
 
-// visit has memberlist ask on conn, whose reply must be unwrapped already.
-func (g *guest) visit(conn net.Conn, keys [][]byte, sendClear bool) (err error) {
+// pushPull has memberlist exchange state on conn, whose reply must be unwrapped already.
+func (g *guest) pushPull(conn net.Conn, keys [][]byte, sendClear bool) (err error) {
 	g.conn = conn
 	config := memberlist.DefaultLANConfig()
 	config.Name = "consul-join"
@@ -80,7 +80,8 @@ func (g *guest) visit(conn net.Conn, keys [][]byte, sendClear bool) (err error) 
 	defer func() { _ = list.Shutdown() }()
 
 	// The peer's bytes reach a decoder, so a panic there is its fault and no bug.
-	if cluster.Catch(func() { _, err = list.Join([]string{anyAddress}) }) != nil {
+	panicked := cluster.Catch(func() { _, err = list.Join([]string{anyAddress}) })
+	if panicked != nil {
 		return errNotGossip
 	}
 	switch {
@@ -145,7 +146,7 @@ type serfState struct {
 
 func (g *guest) MergeRemoteState(encoded []byte, _ bool) {
 	var state serfState
-	if is(serfStateMark, encoded) && decodes(encoded[1:], &state) {
+	if hasKind(serfStateMark, encoded) && decodes(encoded[1:], &state) {
 		g.serf = state
 	}
 }
@@ -160,7 +161,7 @@ const serfTagsMark = 255
 
 func decodeTags(decoder *unpack.Decoder, meta []byte) cluster.Tags {
 	var tags cluster.Tags
-	if !is(serfTagsMark, meta) || len(meta) > memberlist.MetaMaxSize {
+	if !hasKind(serfTagsMark, meta) || len(meta) > memberlist.MetaMaxSize {
 		return tags
 	}
 	if _, err := decoder.Decode(meta[1:], &tags); err != nil {

@@ -14,13 +14,13 @@ import (
 
 // The first byte of a message gives its kind.
 const (
-	kindPing       = 0
-	kindRelayPing  = 1
-	kindAck        = 2
-	kindCompound   = 7
-	kindCompressed = 9
-	kindNack       = 11
-	kindChecksum   = 12
+	kindPing         = 0
+	kindIndirectPing = 1
+	kindAck          = 2
+	kindCompound     = 7
+	kindCompressed   = 9
+	kindNack         = 11
+	kindChecksum     = 12
 )
 
 const (
@@ -74,7 +74,7 @@ func (s sealer) packet(kind byte, r request, size int) []byte {
 
 // open passes on what no key fits: a pool that is part-way into encryption answers in the clear.
 func (s sealer) open(sealed, head []byte) (message []byte, fits bool) {
-	if is(sealVersion, sealed) {
+	if hasKind(sealVersion, sealed) {
 		for _, key := range s {
 			if message, err := key.Open(nil, nil, sealed[1:], head); err == nil {
 				return message, true

@@ -71,7 +71,7 @@ func (p *Pinger) PingFullSize(ctx context.Context, to *cluster.Member) cluster.E
 // would make it a member.
 func (p *Pinger) PingThrough(ctx context.Context, relay, target *cluster.Member) cluster.Echo {
 	ping := request{Node: target.Name, Target: target.Addr.Addr().AsSlice(), Port: target.Addr.Port(), Nack: true}
-	return p.exchange(ctx, relay, kindRelayPing, ping, 0)
+	return p.exchange(ctx, relay, kindIndirectPing, ping, 0)
 }
 
 func (p *Pinger) exchange(ctx context.Context, to *cluster.Member, kind byte, r request, size int) cluster.Echo {
@@ -90,7 +90,8 @@ func (p *Pinger) exchange(ctx context.Context, to *cluster.Member, kind byte, r 
 				if reply.ack {
 					return cluster.EchoHeard
 				}
-				if nacks++; nacks == len(pingPauses) {
+				nacks++
+				if nacks == len(pingPauses) {
 					return cluster.EchoLost
 				}
 			case <-over:

@@ -11,7 +11,7 @@ import (
 
 // The first byte of a reply over TCP gives its kind. It may also be kindCompressed.
 const (
-	kindState     = 6
+	kindPushPull  = 6
 	kindEncrypted = 10
 	kindError     = 13
 )
@@ -26,21 +26,23 @@ const (
 // unwrapping and its decoder.
 func (s sealer) unwrap(reply []byte) (message []byte, err error) {
 	message = reply
-	if is(kindEncrypted, message) {
+	if hasKind(kindEncrypted, message) {
 		if message, err = s.openStream(message); err != nil {
 			return nil, err
 		}
 	}
-	if is(kindCompressed, message) {
+	if hasKind(kindCompressed, message) {
 		message = inflate(message[1:], maxInflatedBytes)
 	}
-	if is(kindState, message) && holdsItsState(message[1:]) || is(kindError, message) && holds(message[1:], 1, 0) {
+	isWholeState := hasKind(kindPushPull, message) && holdsItsState(message[1:])
+	isWholeError := hasKind(kindError, message) && holds(message[1:], 1, 0)
+	if isWholeState || isWholeError {
 		return message, nil
 	}
 	return nil, errNotGossip
 }
 
-func is(kind byte, message []byte) bool { return len(message) > 0 && message[0] == kind }
+func hasKind(kind byte, message []byte) bool { return len(message) > 0 && message[0] == kind }
 
 func (s sealer) openStream(reply []byte) ([]byte, error) {
 	const headBytes = 1 + 4 // the kind and a length, which the seal covers too
