@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/consul-join/consul-join/cmd/consul-join/internal/findagent"
 	"github.com/consul-join/consul-join/join"
+	"github.com/consul-join/consul-join/join/agent"
 )
 
 const (
@@ -71,19 +71,14 @@ func (in *invocation) examine(ctx context.Context) (join.Diagnosis, *setup, erro
 		return join.Diagnosis{}, nil, err
 	}
 	defer s.client.Close()
-	s.warnings = append(s.agent.Lost(), s.warnings...)
+	s.warnings = append(s.profile.Lost(), s.warnings...)
 	joiner, err := join.NewContext(ctx, s.config)
 	if err != nil {
 		return join.Diagnosis{}, nil, err
 	}
-	node, err := s.node(ctx)
-	if err != nil {
-		return join.Diagnosis{}, nil, err
-	}
-	if node == nil && s.agent.Source != findagent.Nowhere { // a file that can't be read may be just why it does not start
-		if whole, err := nodeSettings(ctx, s.agent); err == nil {
-			node = &join.NodeSettings{Host: whole.Host, OnlyHost: true}
-		}
+	node := s.node()
+	if node == nil && s.profile.Source != agent.Nowhere { // a file that can't be read may be just why it does not start
+		node = &join.NodeSettings{Host: s.profile, OnlyHost: true}
 	}
 	d := joiner.Doctor(ctx, node)
 	if d.Reason == join.ReasonUsage || d.Reason == join.ReasonBug {
@@ -141,7 +136,7 @@ func (in *invocation) printDiagnosis(d join.Diagnosis, s *setup) {
 	case in.quiet:
 		out = in.stderr
 	case in.verbose:
-		printFound(out, s.agent)
+		printFound(out, s.profile)
 		printSettings(out, s.settings)
 		printChecks(out, d.Checks)
 		out.line("", "")
@@ -153,9 +148,9 @@ func (in *invocation) printDiagnosis(d join.Diagnosis, s *setup) {
 	}
 	// No finding, since it is often meant; but doctor finds the API where other programs don't.
 	usual := &url.URL{Scheme: "http", Host: "127.0.0.1:8500"}
-	if a := s.agent; !in.quiet && in.client.Address == "" && a.API != "" && !a.Serves(context.Background(), usual) {
+	if a := s.profile; !in.quiet && in.client.Address == "" && a.API.Address != "" && !a.Serves(context.Background(), usual) {
 		out.paragraph(bold, "note:", "  ", fmt.Sprintf("as Consul is set up here, its API is at %s and not at %s, "+
-			"so other programs need that address, as in CONSUL_HTTP_ADDR", a.API, usual.Host))
+			"so other programs need that address, as in CONSUL_HTTP_ADDR", a.API.Address, usual.Host))
 	}
 	shade := green
 	if !d.Healthy {

@@ -4,7 +4,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/consul-join/consul-join/cmd/consul-join/internal/consulconfig"
 	"github.com/consul-join/consul-join/join"
 )
 
@@ -62,10 +61,10 @@ var flagGroups = []flagGroup{{"Agent", []flagSpec{
 		set:  into(func(o *options) *string { return &o.client.ServerName }, parseText)},
 	{name: "config-dir", value: "DIR", commands: takeSettings, repeatable: true,
 		help: "Take targets and settings from a directory of Consul's configuration",
-		set:  addConfigPath(true)},
+		set:  addConfigPath},
 	{name: "config-file", value: "FILE", commands: takeSettings, repeatable: true,
 		help: "The same, from one file",
-		set:  addConfigPath(false)},
+		set:  addConfigPath},
 	{name: "find-config", commands: takeSettings,
 		help: "Find the agent, its flags and its files; on unless you give =false",
 		set:  into(func(o *options) *bool { return &o.findConfig }, parseSwitch)},
@@ -171,13 +170,11 @@ func into[T any](field func(*options) *T, parse func(string) (T, error)) func(*o
 	}
 }
 
-func addConfigPath(dir bool) func(*options, string) error {
-	return func(o *options, name string) error {
-		if name != "" {
-			o.configPaths = append(o.configPaths, consulconfig.Path{Name: name, Dir: dir})
-		}
-		return nil
+func addConfigPath(o *options, name string) error {
+	if name != "" {
+		o.configPaths = append(o.configPaths, name)
 	}
+	return nil
 }
 
 func addTarget(o *options, text string) error {

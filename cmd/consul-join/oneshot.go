@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/cmd/consul-join/internal/child"
-	"github.com/consul-join/consul-join/cmd/consul-join/internal/findagent"
 	"github.com/consul-join/consul-join/join"
+	"github.com/consul-join/consul-join/join/agent"
 )
 
 func runCheck(in *invocation) int {
@@ -57,7 +57,7 @@ func (in *invocation) oneShot(work task, show func(join.Report, *setup)) int {
 	}
 	// Missing evidence is worth a word only where it may have decided something.
 	if report.Err() != nil || !report.Confirmed && in.command.id&applyRule != 0 || in.command.id == cmdExplain {
-		report.Warnings = append(report.Warnings, s.agent.Lost()...)
+		report.Warnings = append(report.Warnings, s.profile.Lost()...)
 	}
 	report.Warnings = append(report.Warnings, s.warnings...)
 
@@ -110,7 +110,7 @@ func (in *invocation) workOnAgent(ctx context.Context, work task) (join.Report, 
 	}
 }
 
-func stopOnceReplaced(ctx context.Context, agent *findagent.Agent, stop context.CancelFunc) {
+func stopOnceReplaced(ctx context.Context, profile *agent.Profile, stop context.CancelFunc) {
 	const shortest, longest = 50 * time.Millisecond, time.Second
 	for pause := shortest; ; pause = min(pause+pause/8, longest) {
 		select {
@@ -118,7 +118,7 @@ func stopOnceReplaced(ctx context.Context, agent *findagent.Agent, stop context.
 			return
 		case <-time.After(pause):
 		}
-		if agent.Replaced(ctx) {
+		if profile.Replaced(ctx) {
 			stop()
 		}
 	}

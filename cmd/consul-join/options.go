@@ -4,14 +4,13 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/consul-join/consul-join/cmd/consul-join/internal/consulconfig"
 	"github.com/consul-join/consul-join/join"
 )
 
 // options holds what the flags and the variables said.
 type options struct {
 	client      join.ClientConfig
-	configPaths []consulconfig.Path
+	configPaths []string
 	findConfig  bool
 
 	targetText []string

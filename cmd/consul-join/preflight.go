@@ -8,11 +8,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/consul-join/consul-join/cmd/consul-join/internal/consulconfig"
-	"github.com/consul-join/consul-join/cmd/consul-join/internal/findagent"
 	"github.com/consul-join/consul-join/discover"
+	"github.com/consul-join/consul-join/internal/filestate"
 	"github.com/consul-join/consul-join/internal/uninterruptible"
 	"github.com/consul-join/consul-join/join"
+	"github.com/consul-join/consul-join/join/agent"
 )
 
 const preflightTimeout = 5 * time.Second
@@ -47,17 +47,17 @@ type flight struct {
 	Changed  bool     `json:"changed"`
 	Warnings []string `json:"warnings"`
 
-	agent *findagent.Agent
-	files consulconfig.Config
-	node  *join.NodeSettings // nil without files
+	profile *agent.Profile
+	files   agent.Settings
+	node    *join.NodeSettings // nil without files
 }
 
 func (f *flight) warnf(format string, args ...any) {
 	f.Warnings = append(f.Warnings, fmt.Sprintf(format, args...))
 }
 
-func (f *flight) joinFile() consulconfig.JoinFile {
-	file := consulconfig.JoinFile{RetryJoin: f.Addresses}
+func (f *flight) joinFile() agent.JoinFile {
+	file := agent.JoinFile{RetryJoin: f.Addresses}
 	if f.files.AutoConfig {
 		file.AutoConfig = f.RPCAddresses
 	}
@@ -99,7 +99,7 @@ func (in *invocation) fly(ctx context.Context, timeout time.Duration, typed []di
 		return own.vet(ctx, typed), nil
 	})
 	if err != nil {
-		f = flight{Clearance: join.Preflight(ctx, join.PreflightConfig{}), agent: &findagent.Agent{}}
+		f = flight{Clearance: join.Preflight(ctx, join.PreflightConfig{}), profile: &agent.Profile{}}
 		f.warnf("nothing was vetted, because the preflight did not finish: %v", err)
 	}
 	return f
@@ -111,12 +111,12 @@ func (in *invocation) vet(ctx context.Context, typed []discover.Target) flight {
 	config := join.PreflightConfig{
 		Port: in.port, GossipKeyFile: in.gossipKeyFile, Resolver: in.resolver(),
 		AllowMerge: in.policy.AllowMerge, Follow: in.policy.Follow,
-		Node: f.node, Configured: configured(f.files), WarnOnly: !allRead || f.files.InPartition,
-		NoKeyringFile: f.files.NoKeyringFile, SendsUnencrypted: f.files.SendsUnencrypted,
-		Complete: f.node != nil && f.agent.Complete() && !f.files.AutoConfig,
-		Starting: in.program != nil || f.agent.Starting, RejoinAfterLeave: f.files.RejoinAfterLeave,
+		Node: f.node, Configured: configured(&agent.Profile{Settings: f.files}), WarnOnly: !allRead || f.files.InPartition,
+		NoKeyringFile: f.files.Gossip.NoKeyringFile, SendsUnencrypted: f.files.Gossip.SendsUnencrypted,
+		Complete: f.node != nil && f.profile.Coverage == agent.Complete && !f.files.AutoConfig,
+		Starting: in.program != nil || f.profile.Starting, RejoinAfterLeave: f.files.RejoinAfterLeave,
 		Written: f.files.Written, ElectsItself: f.files.ElectsItself,
-		Rewrites: consulconfig.SameFile(in.writeFile, f.files.JoinFile),
+		Rewrites: filestate.Same(in.writeFile, f.files.JoinFile),
 	}
 	if f.files.InPartition {
 		f.warnf("the agent is in an admin partition, and only the default partition's pool can be read, so no finding stops the start")
@@ -128,11 +128,11 @@ func (in *invocation) vet(ctx context.Context, typed []discover.Target) flight {
 			f.warnf("%v", badTargets(err, targetsVariable))
 		}
 	}
-	if config.Targets, err = parseRetryJoin(f.agent, f.files.RetryJoinLAN); err != nil {
+	if config.Targets, err = f.files.RetryJoin.Targets, f.files.RetryJoin.Err; err != nil {
 		f.warnf("%v", badTargets(err, "retry_join"))
 	}
 	// Consul does not dial what a watcher is to join, or what it gets only once that is vetted.
-	if in.command.id == cmdRun || in.writeFile != "" || f.agent.Starting {
+	if in.command.id == cmdRun || in.writeFile != "" || f.profile.Starting {
 		config.Offered = typed
 	} else {
 		config.Targets = append(typed, config.Targets...)
@@ -155,33 +155,28 @@ func (in *invocation) vet(ctx context.Context, typed []discover.Target) flight {
 
 // readAgent takes all of the files or none, since any may override the rest.
 func (in *invocation) readAgent(ctx context.Context, f *flight) (noneFailed bool) {
-	request := in.findRequest()
-	request.BeforeStart = true
-	agent, err := findagent.Find(ctx, request)
+	options := in.findOptions()
+	options.BeforeStart = true
+	profile, err := agent.Find(ctx, options)
 	if err != nil {
-		f.agent = &findagent.Agent{}
+		f.profile = &agent.Profile{}
 		f.warnf("Consul's configuration was not used: %v", err)
 		return false
 	}
-	if f.agent = agent; in.command.id != cmdRun { // whose watcher has said so
-		f.Warnings = append(f.Warnings, agent.Lost()...)
+	if f.profile = profile; in.command.id != cmdRun { // whose watcher has said so
+		f.Warnings = append(f.Warnings, profile.Lost()...)
 	}
 	switch {
-	case len(agent.Config.Unread) > 0:
+	case len(profile.Unread) > 0:
 		return false
-	case len(agent.Rivals) > 0:
-		f.warnf("%s; name the configuration with --config-dir", severalAgents(agent))
+	case len(profile.Rivals) > 0:
+		f.warnf("%s; name the configuration with --config-dir", severalAgents(profile))
 		return true
-	case len(agent.Paths) == 0:
+	case profile.Coverage == agent.NoFiles:
 		f.warnf("no agent, consul.service or configuration was found; add -- consul agent FLAGS, or --config-dir")
 		return true
 	}
-	node, err := nodeSettings(ctx, agent)
-	if err != nil {
-		f.warnf("Consul's configuration was not used: %v", err)
-		return false
-	}
-	f.files, f.node = agent.Config, node
+	f.files, f.node = profile.Settings, nodeSettings(profile)
 	return true
 }
 
@@ -199,7 +194,7 @@ func (in *invocation) printFlight(f flight) {
 		out = in.stderr // standard output is the program's
 	}
 	if !in.quiet {
-		printFound(out, f.agent)
+		printFound(out, f.profile)
 		printChecks(out, f.Checks)
 	}
 	for _, finding := range f.Findings {

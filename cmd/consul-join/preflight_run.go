@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/consul-join/consul-join/cmd/consul-join/internal/findagent"
 	"github.com/consul-join/consul-join/discover"
 	"github.com/consul-join/consul-join/join"
+	"github.com/consul-join/consul-join/join/agent"
 )
 
 // clearToStart is the preflight of run. It gives the agent's command line, or
@@ -61,7 +61,7 @@ func (f *flight) needsServers(in *invocation) bool {
 }
 
 func (f *flight) programWithServers(in *invocation) []string {
-	if !f.needsServers(in) || f.agent.Source != findagent.Program {
+	if !f.needsServers(in) || f.profile.Source != agent.Program {
 		return in.program
 	}
 	return slices.Concat(in.program, []string{"-hcl=" + f.joinFile().HCL()})
@@ -70,7 +70,7 @@ func (f *flight) programWithServers(in *invocation) []string {
 // lacksServers reports whether the agent would start in vain, where a later try may find an address.
 func (f *flight) lacksServers() bool {
 	unresolved := slices.ContainsFunc(f.Findings, func(finding join.Finding) bool { return finding.Code == join.ReasonUnresolved })
-	return f.Clear && unresolved && len(f.Addresses) == 0 && f.files.AutoEncrypt && len(f.files.RetryJoinLAN) == 0 && f.files.JoinFile == ""
+	return f.Clear && unresolved && len(f.Addresses) == 0 && f.files.AutoEncrypt && !f.files.RetryJoin.IsSet() && f.files.JoinFile == ""
 }
 
 func (f *flight) log(ctx context.Context, log *slog.Logger) {

@@ -5,7 +5,7 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/consul-join/consul-join/cmd/consul-join/internal/consulconfig"
+	"github.com/consul-join/consul-join/internal/filestate"
 	"github.com/consul-join/consul-join/join"
 )
 
@@ -34,8 +34,8 @@ func (r *reloader) use(s *setup) *join.Config {
 	if r.current != nil {
 		r.current.client.Close()
 	}
-	r.current, r.tlsPrint = s, fingerprintFiles(s.tlsFiles)
-	for _, warning := range append(s.agent.Lost(), s.warnings...) {
+	r.current, r.tlsPrint = s, filestate.Fingerprint(s.tlsFiles...)
+	for _, warning := range append(s.profile.Lost(), s.warnings...) {
 		r.log.Warn(warning)
 	}
 	s.config.OnRound = r.onRound
@@ -46,25 +46,25 @@ func (r *reloader) use(s *setup) *join.Config {
 func (r *reloader) reload(ctx context.Context) (*join.Config, error) {
 	old := r.current.followed
 	replaced := old.Replaced(ctx)
-	if !replaced && !old.Edited() && r.tlsPrint == fingerprintFiles(r.current.tlsFiles) {
+	if !replaced && !old.Edited() && r.tlsPrint == filestate.Fingerprint(r.current.tlsFiles...) {
 		return nil, nil //nolint:nilnil // how Watch is told to carry on
 	}
-	agent, err := old.Again(ctx)
+	profile, err := old.Again(ctx)
 	if err != nil {
 		return nil, badConfiguration(err)
 	}
-	if unread := agent.Config.Unread; !replaced && len(unread) > len(old.Config.Unread) {
+	if unread := profile.Unread; !replaced && len(unread) > len(old.Unread) {
 		return nil, unread[0] // the running agent has not read that either
 	}
-	s, err := r.in.setupFor(ctx, agent)
+	s, err := r.in.setupFor(ctx, profile)
 	if err != nil && replaced {
-		s, err = r.in.setupWithout(ctx, agent, err)
+		s, err = r.in.setupWithout(ctx, profile, err)
 	}
 	if err != nil {
 		return nil, err
 	}
 	if replaced {
-		r.log.Debug("following the agent", "pid", agent.PID)
+		r.log.Debug("following the agent", "pid", profile.PID)
 	} else {
 		r.log.Info("read the changed configuration")
 	}
@@ -76,14 +76,4 @@ func (r *reloader) close() {
 	ctx, cancel := context.WithTimeout(context.Background(), lastAnswerLimit)
 	defer cancel()
 	r.current.client.Shutdown(ctx)
-}
-
-func fingerprintFiles(names []string) string {
-	var paths []consulconfig.Path
-	for _, name := range names {
-		if name != "" {
-			paths = append(paths, consulconfig.Path{Name: name})
-		}
-	}
-	return consulconfig.Fingerprint(paths)
 }

@@ -7,24 +7,21 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/consul-join/consul-join/cmd/consul-join/internal/consulconfig"
-	"github.com/consul-join/consul-join/cmd/consul-join/internal/findagent"
 	"github.com/consul-join/consul-join/discover"
 	"github.com/consul-join/consul-join/internal/secretfile"
 	"github.com/consul-join/consul-join/join"
+	"github.com/consul-join/consul-join/join/agent"
 )
 
 // setup is the options merged with Consul's configuration files.
 type setup struct {
 	client *join.Client
 	config join.Config
-	// agent is never nil. followed is the same, unless what was found could not be used.
-	agent, followed *findagent.Agent
-	tlsFiles        []string
-	settings        []setting
-	warnings        []string
-	// describedByFiles is set where Consul's files were read, and are this agent's.
-	describedByFiles bool
+	// profile is never nil. followed is the same, unless what was found could not be used.
+	profile, followed *agent.Profile
+	tlsFiles          []string
+	settings          []setting
+	warnings          []string
 }
 
 // setting is a line of explain's account of where things came from.
@@ -40,12 +37,12 @@ func (s *setup) note(name, value, source string) {
 	}
 }
 
-func (in *invocation) setupFor(ctx context.Context, agent *findagent.Agent) (*setup, error) {
-	s, files := &setup{agent: agent, followed: agent}, agent.Config
+func (in *invocation) setupFor(ctx context.Context, profile *agent.Profile) (*setup, error) {
+	s := &setup{profile: profile, followed: profile}
 	s.noteAgent()
 	var noAPI error
-	if agent.NoAPI != nil && in.client.Address == "" {
-		noAPI = badConfiguration(agent.NoAPI)
+	if profile.API.Err != nil && in.client.Address == "" {
+		noAPI = badConfiguration(profile.API.Err)
 	}
 	var targets []discover.Target
 	if in.command.id&takeTargets != 0 {
@@ -55,10 +52,10 @@ func (in *invocation) setupFor(ctx context.Context, agent *findagent.Agent) (*se
 		}
 	}
 	if noAPI == nil {
-		noAPI = in.connect(ctx, s, files)
+		noAPI = in.connect(ctx, s)
 	}
 	if noAPI != nil {
-		if in.command.id != cmdResolve || len(agent.Paths) == 0 || len(targets) == 0 {
+		if in.command.id != cmdResolve || profile.Coverage == agent.NoFiles || len(targets) == 0 {
 			return nil, noAPI
 		}
 		// The files have the gossip port, which is all that resolve would ask the agent for.
@@ -66,42 +63,41 @@ func (in *invocation) setupFor(ctx context.Context, agent *findagent.Agent) (*se
 		if s.client, err = join.NewClient(join.ClientConfig{}); err != nil {
 			return nil, err
 		}
-		in.port = cmp.Or(in.port, in.gossipPort(files))
+		in.port = cmp.Or(in.port, in.gossipPort(profile.Ports))
 	}
 
 	s.config = join.Config{
 		Policy: in.policy, Ready: in.ready, Agent: s.client, Targets: targets, Port: in.port, GossipKeyFile: in.gossipKeyFile,
 		BackoffMin: in.backoffMin, BackoffMax: in.backoffMax, RetryMax: in.retryMax, Interval: in.interval,
-		Resolver: in.resolver(), Configured: configured(files),
+		Resolver: in.resolver(), Configured: configured(profile),
 		KeepRefusals: in.command.id == cmdRun, // its SIGHUP is how people reload Consul
 	}
-	in.noteOptions(s, files)
+	in.noteOptions(s)
 	return s, nil
 }
 
-func (in *invocation) gossipPort(files consulconfig.Config) uint16 {
+func (in *invocation) gossipPort(ports agent.Ports) uint16 {
 	if in.wan {
-		return cmp.Or(files.SerfWANPort.Value, 8302)
+		return cmp.Or(ports.WAN, 8302)
 	}
-	return cmp.Or(files.SerfLANPort.Value, 8301)
+	return cmp.Or(ports.LAN, 8301)
 }
 
 func (in *invocation) resolver() *discover.Resolver {
 	return &discover.Resolver{DNSServers: in.dnsServers, DNSTCP: in.dnsTCP, Allow: in.allow}
 }
 
-func configured(files consulconfig.Config) join.Configured {
+func configured(p *agent.Profile) join.Configured {
 	return join.Configured{
-		LANPort: files.SerfLANPort.Value, WANPort: files.SerfWANPort.Value,
-		DataDir: files.DataDir.Value, Encrypt: files.Encrypt.Value,
+		LANPort: p.Ports.LAN, WANPort: p.Ports.WAN, DataDir: p.DataDir, Encrypt: string(p.Gossip.Key),
 		RPC: join.RPCSettings{
-			CAFile: files.RPC.CAFile.Value, CAPath: files.RPC.CAPath.Value, CertFile: files.RPC.CertFile.Value, KeyFile: files.RPC.KeyFile.Value,
-			VerifyOutgoing: files.RPC.VerifyOutgoing, VerifyServerHostname: files.RPC.VerifyServerHostname, Domain: files.RPC.Domain,
+			CAFile: p.RPC.CAFile, CAPath: p.RPC.CAPath, CertFile: p.RPC.CertFile, KeyFile: p.RPC.KeyFile,
+			VerifyOutgoing: p.RPC.VerifyOutgoing, VerifyServerHostname: p.RPC.VerifyServerHostname, Domain: p.RPC.Domain,
 		},
 	}
 }
 
-func (in *invocation) noteOptions(s *setup, files consulconfig.Config) {
+func (in *invocation) noteOptions(s *setup) {
 	for _, option := range []struct{ name, value string }{
 		{"port", strconv.Itoa(int(in.port))},
 		{"dns-server", spaced(in.dnsServers)},
@@ -121,12 +117,13 @@ func (in *invocation) noteOptions(s *setup, files consulconfig.Config) {
 	} {
 		s.note(option.name, option.value, in.origins[option.name])
 	}
-	s.note("ports.serf_lan", strconv.Itoa(int(files.SerfLANPort.Value)), files.SerfLANPort.File)
-	s.note("ports.serf_wan", strconv.Itoa(int(files.SerfWANPort.Value)), files.SerfWANPort.File)
-	s.note("data_dir", secretfile.Shown(files.DataDir.Value), files.DataDir.File)
-	s.note("rpc ca_file", secretfile.Shown(files.RPC.CAFile.Value), files.RPC.CAFile.File)
-	s.note("rpc cert_file", secretfile.Shown(files.RPC.CertFile.Value), files.RPC.CertFile.File)
-	s.note("encrypt", hiddenValue, files.Encrypt.File)
+	p, from := s.profile, s.profile.Origins
+	s.note("ports.serf_lan", strconv.Itoa(int(p.Ports.LAN)), from.LANPort)
+	s.note("ports.serf_wan", strconv.Itoa(int(p.Ports.WAN)), from.WANPort)
+	s.note("data_dir", secretfile.Shown(p.DataDir), from.DataDir)
+	s.note("rpc ca_file", secretfile.Shown(p.RPC.CAFile), from.RPC.CAFile)
+	s.note("rpc cert_file", secretfile.Shown(p.RPC.CertFile), from.RPC.CertFile)
+	s.note("encrypt", hiddenValue, from.GossipKey)
 }
 
 func spaced[T fmt.Stringer](values []T) string {

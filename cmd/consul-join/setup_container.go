@@ -6,13 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/consul-join/consul-join/cmd/consul-join/internal/findagent"
+	"github.com/consul-join/consul-join/internal/supervisor"
 )
 
 // followSupervisor is for a command in a container whose first process is a run or a watch.
 func (in *invocation) followSupervisor() {
 	if in.findConfig && in.command.id&(oneShot|cmdWait) != 0 {
-		in.follow(findagent.Supervisor())
+		in.follow(supervisor.CommandLine())
 	}
 }
 

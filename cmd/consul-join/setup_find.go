@@ -2,33 +2,31 @@ package main
 
 import (
 	"context"
-	"os"
 	"strings"
 
-	"github.com/consul-join/consul-join/cmd/consul-join/internal/findagent"
 	"github.com/consul-join/consul-join/join"
+	"github.com/consul-join/consul-join/join/agent"
 )
 
-// findRequest is what the options say of the agent.
-func (in *invocation) findRequest() findagent.Request {
-	request := findagent.Request{
-		Off: !in.findConfig, Named: in.configPaths, Getenv: in.getenv,
-		BeforeStart: in.command.id == cmdPreflight,
-		Thorough:    in.command.id&(cmdExplain|cmdDoctor|cmdPreflight|longRunning) != 0,
+// findOptions is what the options say of the agent.
+func (in *invocation) findOptions() agent.Options {
+	options := agent.Options{
+		NoSearch: !in.findConfig, ConfigDirs: in.configPaths, Getenv: in.getenv,
+		Quick: in.command.id&(cmdCheck|cmdEnsure|cmdWait|cmdResolve|cmdSurvey) != 0,
 	}
 	if in.client.Address != "" {
 		var err error
-		request.Address, err = join.ParseAgentAddress(in.client.Address)
-		request.Off = request.Off || err != nil // connect reports it
+		options.Address, _, err = in.parseAddress(in.client.Address)
+		options.NoSearch = options.NoSearch || err != nil // connect reports it
 	}
-	if in.command.id&(cmdRun|cmdPreflight) != 0 && in.program != nil {
-		request.Program, request.Parent = in.program, os.Getpid()
+	if in.command.id&(cmdRun|cmdPreflight) != 0 {
+		options.Program = in.program
 	}
 	// This host's agent, if it has one, may have nothing to do with a survey's targets.
-	if in.command.id == cmdSurvey && in.hasTargets() && request.Address == nil && len(request.Named) == 0 {
-		request.Off = true
+	if in.command.id == cmdSurvey && in.hasTargets() && options.Address == nil && len(in.configPaths) == 0 {
+		options.NoSearch = true
 	}
-	return request
+	return options
 }
 
 func badConfiguration(err error) error {
@@ -38,80 +36,87 @@ func badConfiguration(err error) error {
 
 // newSetup finds the agent, and reads and checks every file. It contacts no agent.
 func (in *invocation) newSetup(ctx context.Context) (*setup, error) {
-	agent, err := findagent.Find(ctx, in.findRequest())
+	profile, err := agent.Find(ctx, in.findOptions())
 	if err != nil {
 		return nil, badConfiguration(err)
 	}
-	if len(agent.Rivals) > 0 && in.command.id&(oneShot|cmdWait) != 0 {
-		return nil, usageError("choose one with --http-addr", "%s", severalAgents(agent))
+	if len(profile.Rivals) > 0 && in.command.id&(oneShot|cmdWait) != 0 {
+		return nil, usageError("choose one with --http-addr", "%s", severalAgents(profile))
 	}
-	s, err := in.setupFor(ctx, agent)
-	if err == nil || agent.Source == findagent.Nowhere {
+	s, err := in.setupFor(ctx, profile)
+	if err == nil || profile.Source == agent.Nowhere {
 		return s, err
 	}
-	return in.setupWithout(ctx, agent, err)
+	return in.setupWithout(ctx, profile, err)
 }
 
-// setupWithout keeps what was found, and gave err, from stopping a command that can do without it.
-func (in *invocation) setupWithout(ctx context.Context, agent *findagent.Agent, err error) (s *setup, _ error) {
-	named, errWithout := findagent.Find(ctx, findagent.Request{Off: true, Named: in.configPaths})
-	if errWithout != nil {
-		return nil, badConfiguration(errWithout)
+// setupWithout keeps what was found, and gave the fault, from stopping a command that can do without it.
+func (in *invocation) setupWithout(ctx context.Context, found *agent.Profile, fault error) (*setup, error) {
+	named, err := agent.Find(ctx, agent.Options{
+		NoSearch: true, ConfigDirs: in.configPaths, Address: in.findOptions().Address,
+	})
+	if err != nil {
+		return nil, badConfiguration(err)
 	}
-	if len(agent.Config.RetryJoinLAN)+len(agent.Config.RetryJoinWAN) > 0 {
-		agent.Config.RetryJoinLAN, agent.Config.RetryJoinWAN = named.Config.RetryJoinLAN, named.Config.RetryJoinWAN
-		agent.Lose("the agent's retry_join", err)
-		if s, errWithout = in.setupFor(ctx, agent); errWithout == nil {
+	lose := func(p *agent.Profile, what string) {
+		p.PassedOver = append(p.PassedOver, agent.PassedOver{What: what, Why: fault.Error(), Lost: true})
+	}
+	if found.RetryJoin.IsSet() || found.RetryJoinWAN.IsSet() {
+		found.RetryJoin, found.RetryJoinWAN = named.RetryJoin, named.RetryJoinWAN
+		lose(found, "the agent's retry_join")
+		if s, err := in.setupFor(ctx, found); err == nil {
 			return s, nil
 		}
 	}
-	named.Lose("the configuration from "+agent.String(), err)
-	if s, errWithout = in.setupFor(ctx, named); errWithout != nil {
-		return nil, errWithout
+	lose(named, "the configuration from "+found.String())
+	s, err := in.setupFor(ctx, named)
+	if err != nil {
+		return nil, err
 	}
-	s.followed = agent
+	s.followed = found
 	return s, nil
 }
 
-func severalAgents(agent *findagent.Agent) string {
-	return "several agents are running, and none at the usual address: " + strings.Join(agent.Rivals, ", ")
+func severalAgents(p *agent.Profile) string {
+	return "several agents are running, and none at the usual address: " + strings.Join(p.Rivals, ", ")
 }
 
 // noteAgent accounts for what was found, and for what was passed over.
 func (s *setup) noteAgent() {
-	if a := s.agent; a.Source != findagent.Nowhere {
-		s.note("agent", a.String(), "the search")
-		for _, name := range a.Files() {
-			s.note("configuration", name, a.String())
+	p := s.profile
+	if p.Source != agent.Nowhere {
+		s.note("agent", p.String(), "the search")
+		for _, name := range p.Paths {
+			s.note("configuration", name, p.String())
 		}
 	}
-	for _, p := range s.agent.PassedOver {
-		s.note("passed over", p.What+": "+p.Why, "the search")
+	for _, passed := range p.PassedOver {
+		s.note("passed over", passed.What+": "+passed.Why, "the search")
 	}
-	if len(s.agent.Rivals) > 0 {
-		s.warnings = append(s.warnings, severalAgents(s.agent)+"; choose one with --http-addr")
+	if len(p.Rivals) > 0 {
+		s.warnings = append(s.warnings, severalAgents(p)+"; choose one with --http-addr")
 	}
 }
 
 // node is nil unless all of the agent's files were read, since any may override the rest.
-func (s *setup) node(ctx context.Context) (*join.NodeSettings, error) {
-	if !s.describedByFiles || len(s.agent.Config.Unread) > 0 {
-		return nil, nil //nolint:nilnil // nothing is known
+func (s *setup) node() *join.NodeSettings {
+	if !s.profile.Known() {
+		return nil
 	}
-	return nodeSettings(ctx, s.agent)
+	return nodeSettings(s.profile)
 }
 
-func printFound(out *stream, agent *findagent.Agent) {
-	switch files := strings.Join(agent.Files(), ", "); {
-	case agent.Source == findagent.Nowhere:
-	case files == "":
-		out.linef("using the flags of %s", agent)
+func printFound(out *stream, p *agent.Profile) {
+	switch {
+	case p.Source == agent.Nowhere:
+	case len(p.Paths) == 0:
+		out.linef("using the flags of %s", p)
 	default:
-		out.linef("using Consul's configuration in %s, from %s", files, agent)
+		out.linef("using Consul's configuration in %s, from %s", strings.Join(p.Paths, ", "), p)
 	}
-	for _, p := range agent.PassedOver {
-		if !p.Lost { // which is a warning
-			out.linef("%s", p)
+	for _, passed := range p.PassedOver {
+		if !passed.Lost { // which is a warning
+			out.linef("%s", passed)
 		}
 	}
 }

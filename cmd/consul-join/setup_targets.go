@@ -7,10 +7,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/consul-join/consul-join/cmd/consul-join/internal/consulconfig"
-	"github.com/consul-join/consul-join/cmd/consul-join/internal/findagent"
 	"github.com/consul-join/consul-join/discover"
 	"github.com/consul-join/consul-join/join"
+	"github.com/consul-join/consul-join/join/agent"
 )
 
 const targetsVariable = "CONSUL_JOIN_TARGETS"
@@ -22,70 +21,42 @@ func (in *invocation) hasTargets() bool {
 // pickTargets takes the first list there is: the arguments', the variable's,
 // then the files'. With none, the joiner asks the agent for its own.
 func (in *invocation) pickTargets(s *setup) ([]discover.Target, error) {
-	files := s.agent.Config
-	listed := files.RetryJoinLAN
+	listed := s.profile.RetryJoin
 	if in.wan {
-		listed = files.RetryJoinWAN
+		listed = s.profile.RetryJoinWAN
 	}
-	var fileNames []string
-	for _, element := range listed {
-		fileNames = append(fileNames, element.File)
-	}
-	asConsulDoes := func(...string) ([]discover.Target, error) { return parseRetryJoin(s.agent, listed) }
-
 	const arguments = "the arguments"
+	typed, typedErr := discover.Parse(slices.Concat(in.operands, in.targetText)...)
+	inVariable, variableErr := discover.Parse(in.getenv(targetsVariable))
 	for _, from := range []struct {
-		name  string
-		texts []string
-		parse func(...string) ([]discover.Target, error)
+		name    string
+		targets []discover.Target
+		err     error
 	}{
-		{arguments, slices.Concat(in.operands, in.targetText), discover.Parse},
-		{targetsVariable, []string{in.getenv(targetsVariable)}, discover.Parse},
-		{strings.Join(slices.Compact(fileNames), ", "), textsOf(listed), asConsulDoes},
+		{arguments, typed, typedErr},
+		{targetsVariable, inVariable, variableErr},
+		{strings.Join(listed.Files, ", "), listed.Targets, listed.Err},
 	} {
-		targets, err := from.parse(from.texts...)
-		if err != nil {
-			return nil, badTargets(err, strings.TrimPrefix(from.name, arguments))
+		if from.err != nil {
+			return nil, badTargets(from.err, strings.TrimPrefix(from.name, arguments))
 		}
-		if len(targets) > 0 {
-			s.note(targetsSetting, strconv.Itoa(len(targets)), from.name)
-			return targets, nil
+		if len(from.targets) > 0 {
+			s.note(targetsSetting, strconv.Itoa(len(from.targets)), from.name)
+			return from.targets, nil
 		}
 	}
 	// The agent's own list would be that file's, by another way.
 	needsTargets := in.command.id&(applyRule|cmdResolve)&^cmdDoctor != 0 && in.policy.Require != join.RequireServer
-	if files.JoinFile != "" && !in.wan && needsTargets {
+	if s.profile.JoinFile != "" && !in.wan && needsTargets {
 		problem := usageError("give the targets that preflight is given",
-			"no targets were given, and %s only has the addresses that preflight last saw", files.JoinFile)
-		if len(in.configPaths) > 0 || s.agent.Source == findagent.Program {
+			"no targets were given, and %s only has the addresses that preflight last saw", s.profile.JoinFile)
+		if len(in.configPaths) > 0 || s.profile.Source == agent.Program {
 			return nil, problem
 		}
 		s.warnings = append(s.warnings, problem.Message+"; "+problem.Hint)
 	}
 	s.note(targetsSetting, "the agent's own retry_join", "default")
 	return nil, nil
-}
-
-// parseRetryJoin gives each element no more rights than whoever wrote it has.
-func parseRetryJoin(agent *findagent.Agent, list []consulconfig.Value[string]) ([]discover.Target, error) {
-	authors := map[string]int{}
-	for _, element := range list {
-		authors[element.Value] = agent.Author(element.File)
-	}
-	return discover.ParseEach(func(texts ...string) ([]discover.Target, error) {
-		targets, err := discover.Parse(texts...)
-		for i := range targets {
-			targets[i] = targets[i].WrittenBy(authors[texts[0]])
-		}
-		return targets, err
-	}, textsOf(list)...)
-}
-
-func textsOf(list []consulconfig.Value[string]) (texts []string) {
-	for _, element := range list {
-		texts = append(texts, element.Value)
-	}
-	return texts
 }
 
 func badTargets(err error, source string) error {

@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/consul-join/consul-join/cmd/consul-join/internal/findagent"
 	"github.com/consul-join/consul-join/join"
+	"github.com/consul-join/consul-join/join/agent"
 )
 
 func surveyCommand() *command {
@@ -59,19 +59,16 @@ func (in *invocation) surveyConfig(ctx context.Context) (join.SurveyConfig, *set
 	if err != nil {
 		return join.SurveyConfig{}, nil, err
 	}
-	s.warnings = append(s.agent.Lost(), s.warnings...)
+	s.warnings = append(s.profile.Lost(), s.warnings...)
 	config := join.SurveyConfig{
 		Pool: in.pool(), Targets: s.config.Targets, Port: s.config.Port, GossipKeyFile: s.config.GossipKeyFile,
 		Configured: s.config.Configured, Resolver: s.config.Resolver, Reach: in.reach,
 	}
 	// This host's agent, if it has one, may have nothing to do with the targets.
-	if len(config.Targets) == 0 || in.client.Address != "" || !in.hasTargets() && s.agent.Source == findagent.Process {
+	if len(config.Targets) == 0 || in.client.Address != "" || !in.hasTargets() && s.profile.Source == agent.Process {
 		config.Agent = s.client
 	}
-	if config.Node, err = s.node(ctx); err != nil {
-		s.client.Close()
-		return join.SurveyConfig{}, nil, err
-	}
+	config.Node = s.node()
 	return config, s, nil
 }
 

@@ -148,5 +148,5 @@ func TestFoundFilesThatNeverEndLeaveTheCommandItsTime(t *testing.T) {
 	h, unseen := newHost(t), newServer(t, config{})
 	h.write("/etc/consul.d/a.hcl", `client_addr = "{{ range 100000000000 }}{{ end }}"`)
 	h.run(root, "explain", "--require=server", "--http-addr", unseen.URL()).WantCode(0).
-		WantOutput("in half of --timeout")
+		WantOutput("in half of the time allowed")
 }

@@ -1,0 +1,93 @@
+package agent
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/consul-join/consul-join/internal/account"
+	"github.com/consul-join/consul-join/internal/uninterruptible"
+	"github.com/consul-join/consul-join/join/report"
+)
+
+func obstacle(fix, format string, args ...any) []report.Finding {
+	return []report.Finding{{Message: fmt.Sprintf(format, args...), Fix: fix}}
+}
+
+// Obstacles says what on this host would stop the agent's next start, as the Message and the Fix of each finding.
+// For one that is running, it looks only at what is quick to see. It uses no more rights than the agent has.
+func (p *Profile) Obstacles(ctx context.Context, running bool) []report.Finding {
+	hasProcess := p.Source == Process
+	if p.found == nil || running && !hasProcess {
+		return nil // the files may be another host's, or only a part
+	}
+	// A disk can hang.
+	found, _ := uninterruptible.Do(ctx, fmt.Sprintf("obstacles %p", p), func() ([]report.Finding, error) {
+		ports := p.ports(ctx)
+		found := slices.Concat(p.unreadFiles(), p.dataDirectory(ctx, hasProcess), p.addresses(ports), p.unitAwaitsJoin(ctx))
+		if !hasProcess {
+			found = slices.Concat(found, p.takenPorts(ports), p.certificates(ctx))
+		}
+		return found, nil
+	})
+	if len(found) == 0 && !hasProcess {
+		return p.Validate(ctx)
+	}
+	return found
+}
+
+// unitAwaitsJoin is for a start that hangs or has timed out. Consul tells systemd that it is ready only after a
+// join of its own.
+func (p *Profile) unitAwaitsJoin(ctx context.Context) []report.Finding {
+	if p.Unit == "" || p.wrapped || p.Coverage != Complete || p.RetryJoin.IsSet() || len(p.Written) > 0 {
+		return nil
+	}
+	env, err := os.ReadFile(fmt.Sprintf("/proc/%d/environ", p.PID))
+	if err == nil && !bytes.Contains(env, []byte("NOTIFY_SOCKET=")) {
+		return nil // which spares most healthy nodes the question
+	}
+	//nolint:gosec // a unit's name
+	show := exec.CommandContext(ctx, "systemctl", "show", "--property=Type,SubState,Result,MainPID", "--", p.Unit)
+	state := strings.Fields(output(show))
+	is := func(property string) bool { return slices.Contains(state, property) }
+	hangs := is("SubState=start") && is(fmt.Sprint("MainPID=", p.PID))
+	if !is("Type=notify") || !hangs && !is("Result=timeout") {
+		return nil
+	}
+	return obstacle("set Type=exec in a drop-in for the unit; or set retry_join, on a lone server to its own address",
+		"%s has Type=notify and the agent has no retry_join, so systemd waits for a join that is never made, "+
+			"and stops the agent when the start times out", p.Unit)
+}
+
+// user is the agent's. Where nothing names one, it is whoever owns the agent's data.
+func (p *Profile) user() account.Account {
+	uid := os.Geteuid()
+	if owner := p.Owner; owner != nil {
+		uid = owner.UID
+	} else if uid == 0 {
+		for _, path := range append([]string{p.DataDir}, p.config.Files...) {
+			if info, err := os.Stat(path); err == nil && uid == 0 {
+				uid, _ = account.Owner(info)
+			}
+		}
+	}
+	user, _ := account.Lookup(strconv.Itoa(uid))
+	user.UID = uid
+	if p.Owner != nil {
+		user.GID = p.Owner.GID
+	}
+	return user
+}
+
+// unlessAFlag is for what rests on a setting's absence.
+func (p *Profile) unlessAFlag() string {
+	if p.Coverage == Complete {
+		return ""
+	}
+	return " (its command line was not seen, and may say otherwise)"
+}

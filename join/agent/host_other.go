@@ -1,0 +1,28 @@
+//go:build !linux
+
+package agent
+
+import (
+	"os"
+	"os/exec"
+
+	"github.com/consul-join/consul-join/internal/account"
+)
+
+// Only Linux tells of another user's rights, a full disk and the ports in use.
+
+func asUser(user account.Account, work func()) {
+	if user.UID == os.Geteuid() {
+		work()
+	}
+}
+
+func access(account.Account, string, bool) error { return nil }
+
+func runAs(_ *exec.Cmd, user account.Account) bool { return user.UID == os.Geteuid() }
+
+func diskIsFull(string) bool { return false }
+
+func listening() []openPort { return nil }
+
+func holder(openPort) (pid int, name string) { return 0, "" }

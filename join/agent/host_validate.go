@@ -1,0 +1,102 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/consul-join/consul-join/internal/ownchild"
+	"github.com/consul-join/consul-join/join/report"
+)
+
+const validateLimit = 2 * time.Second
+
+// Validate has the agent's own binary judge its files, as the agent's user. It gives nothing where that can't be done.
+func (p *Profile) Validate(ctx context.Context) []report.Finding {
+	hasFlag := func(names ...string) bool {
+		return slices.ContainsFunc(p.args, func(arg string) bool {
+			name, _, _ := strings.Cut(strings.TrimLeft(arg, "-"), "=")
+			return slices.Contains(names, name)
+		})
+	}
+	if p.found == nil || len(p.config.Files) == 0 || len(p.Unread) > 0 || hasFlag("dev", "config-format") {
+		return nil
+	}
+	// consul validate takes no flags, so one more file stands in for them.
+	flags := map[string]any{"server": p.Server}
+	if dir := p.DataDir; dir != "" || p.Coverage != Complete {
+		flags["data_dir"] = cmp.Or(dir, os.TempDir())
+	}
+	if p.picksAddress() || hasFlag("bind", "advertise", "hcl") {
+		flags["bind_addr"] = "127.0.0.1"
+	}
+	standIn, err := os.CreateTemp("", "flags-*.json")
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = os.Remove(standIn.Name()) }()
+	if errors.Join(json.NewEncoder(standIn).Encode(flags), standIn.Chmod(0o644), standIn.Close()) != nil {
+		return nil
+	}
+
+	said := p.consul(ctx, slices.Concat([]string{"validate"}, p.config.Files, []string{standIn.Name()})...)
+	_, complaint, failed := strings.Cut(said, "Config validation failed: ")
+	if crash := strings.Index(said, "panic: "); !failed && crash >= 0 {
+		complaint, _, _ = strings.Cut(said[crash:], " goroutine ")
+	}
+	if complaint == "" {
+		return nil
+	}
+	return obstacle("correct that setting in its files", "consul validate rejects its files%s: %s", p.unlessAFlag(),
+		p.quote(complaint))
+}
+
+func (p *Profile) isVersion(ctx context.Context, minor string) bool {
+	return strings.HasPrefix(p.consul(ctx, "version"), "Consul v"+minor+".")
+}
+
+// consul runs the agent's binary as the agent's user, and gives its words on one line.
+func (p *Profile) consul(ctx context.Context, args ...string) string {
+	ctx, cancel := context.WithTimeout(ctx, validateLimit)
+	defer cancel()
+	user, binary := p.user(), p.Binary
+	if p.Owner == nil || p.wrapped && user.UID == 0 {
+		binary = "" // the agent's real user is not known, and may be the one who can replace it
+	}
+	//nolint:gosec // run as the user who chose it
+	cmd := exec.CommandContext(ctx, cmp.Or(binary, "consul"), args...)
+	cmd.Dir, cmd.Env = p.dir, []string{"PATH=" + os.Getenv("PATH")}
+	if !runAs(cmd, user) {
+		return ""
+	}
+	return strings.Join(strings.Fields(output(cmd)), " ")
+}
+
+// output gives the start of what a program prints, and nothing if it can't be run.
+func output(cmd *exec.Cmd) string {
+	var printed bounded
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &printed, &printed, time.Second/10
+	forget, err := ownchild.StartCommand(cmd)
+	if err == nil {
+		defer forget()
+		_ = cmd.Wait() // its words say more
+	}
+	return string(printed)
+}
+
+type bounded []byte
+
+func (b *bounded) Write(text []byte) (int, error) {
+	if len(*b) >= maxLogBytes {
+		return 0, io.ErrShortWrite
+	}
+	*b = append(*b, text...)
+	return len(text), nil
+}

@@ -1,0 +1,72 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"sync"
+
+	"github.com/consul-join/consul-join/internal/account"
+)
+
+const usualUnit = "consul.service"
+
+// trust knows whose word counts: root's, the caller's, and that of the user that Consul is installed to run as.
+type trust struct{ usual, ofUnit func() *Owner }
+
+func newTrust(ctx context.Context) *trust {
+	return &trust{
+		usual:  sync.OnceValue(func() *Owner { return ownerNamed("consul") }),
+		ofUnit: sync.OnceValue(func() *Owner { return ownerNamed(cmp.Or(unitUser(ctx), "0")) }),
+	}
+}
+
+func (t *trust) believes(uid int) bool {
+	is := func(owner *Owner) bool { return owner != nil && owner.UID == uid }
+	return uid == 0 || uid == os.Geteuid() || is(t.usual()) || is(t.ofUnit())
+}
+
+func stranger(uid int) string {
+	return account.Name(uid) + ", who is not root, the caller or Consul's user"
+}
+
+func caller() *Owner { return &Owner{os.Geteuid(), os.Getegid()} }
+
+func ownerNamed(name string) *Owner {
+	if found, err := account.Lookup(name); err == nil {
+		return &Owner{found.UID, found.GID}
+	}
+	return nil
+}
+
+// Vouch is for each new connection to the API, before anything is sent. While
+// the agent is stopped, any user can take its port.
+func (p *Profile) Vouch(ctx context.Context, peer net.Addr) error {
+	if p.found == nil {
+		return nil
+	}
+	// Behind a wrapper, the agent may run as any user. With an address of the user's, it may be elsewhere.
+	direct := !p.wrapped && p.Binary != "" && p.options.Address == nil
+	if p.Source == Nowhere || p.Source == Program && !direct {
+		return nil
+	}
+	// The usual places name no user, so the agent may be anyone's. Without a secret from them, nothing is at stake.
+	hasSecret := p.Tokens.Recovery != "" || p.Tokens.Own() != "" || p.API.CertFile != ""
+	if p.Source == UsualPlaces && !hasSecret {
+		return nil
+	}
+	api := "http://" + peer.String()
+	if peer.Network() == "unix" {
+		api = "unix://" + peer.String()
+	}
+	at, t := locate(ctx, parseURL(api)), newTrust(ctx)
+	switch {
+	case !at.onThisHost():
+		return fmt.Errorf("%s is not on this host, so it gets nothing of this host's agent", at)
+	case at.owned && (p.Owner == nil || at.uid != p.Owner.UID) && !t.believes(at.uid):
+		return fmt.Errorf("%s belongs to %s", at, stranger(at.uid))
+	}
+	return nil
+}
