@@ -4,7 +4,10 @@ package consulapi
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -31,6 +34,23 @@ func TestAPipeThatNeverEndsIsGivenUp(t *testing.T) {
 			t.Errorf("%+v: got %v", config, err)
 		}
 		cancel()
+	}
+}
+
+func TestOnlyTheSystemSaysThatNothingListens(t *testing.T) {
+	for _, address := range []string{consultest.NewAddr(t).String(), "/no/such/socket"} {
+		client, err := New(t.Context(), Config{Address: address})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, err := client.Self(t.Context()); !NothingListens(err) {
+			t.Errorf("%s: got %v", address, err)
+		}
+	}
+	guarded := clientOf(t, Config{}, http.NotFound)
+	guarded.SetGuard(func(context.Context, net.Addr) error { return errors.New("refused by the guard") })
+	if _, err := guarded.Self(t.Context()); err == nil || NothingListens(err) {
+		t.Errorf("with a guard that objects: got %v", err)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"net/http"
+	"os"
 	"strings"
 
 	"github.com/hashicorp/consul/api"
@@ -96,8 +97,9 @@ func Limits(err error) bool {
 
 // NothingListens tells a closed API from one that is slow, or is something else.
 func NothingListens(err error) bool {
-	unanswered, is := errors.AsType[*transportError](err)
-	return is && (errors.Is(err, fs.ErrNotExist) || strings.Contains(unanswered.words, "refused")) // the system's word
+	call, failed := errors.AsType[*os.SyscallError](err)
+	// By the system's word, because Windows has its own error numbers.
+	return failed && (errors.Is(call, fs.ErrNotExist) || strings.Contains(call.Error(), "refused"))
 }
 
 // TimedOut reports whether the agent was still waiting when a call's time ran out.
