@@ -3,14 +3,14 @@ package join
 import (
 	"context"
 
-	"github.com/consul-join/consul-join/join/internal/inspect"
+	"github.com/consul-join/consul-join/join/internal/preflight"
 	"github.com/consul-join/consul-join/join/internal/probe"
 	"github.com/consul-join/consul-join/join/report"
 )
 
 // PreflightConfig describes an agent that has yet to start, by its Node and
 // Configured settings, and the Targets that it will join.
-type PreflightConfig = inspect.PreflightConfig
+type PreflightConfig = preflight.Config
 
 // Clearance is the result of [Preflight]. Its fields are those of preflight's
 // JSON, which docs/preflight.md explains, and its method ExitCode gives 0 or 78.
@@ -21,5 +21,5 @@ type Clearance = report.Clearance
 // that was seen is an error. What is down, unreadable or cut short by ctx is a
 // warning at most, and so is a bug. Unless Starting is set, it changes nothing.
 func Preflight(ctx context.Context, config PreflightConfig) Clearance {
-	return inspect.Preflight(ctx, config, probe.Host{})
+	return preflight.Run(ctx, config, probe.Host{})
 }

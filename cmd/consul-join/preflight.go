@@ -110,7 +110,7 @@ func (in *invocation) vet(ctx context.Context, typed []discover.Target) flight {
 	allRead := in.readAgent(ctx, &f)
 	config := join.PreflightConfig{
 		Port: in.port, GossipKeyFile: in.gossipKeyFile, Resolver: in.resolver(),
-		AllowMerge: in.policy.AllowMerge, Follow: in.policy.Follow,
+		AllowMerge: in.policy.AllowMerge,
 		Node: f.node, Configured: configured(&agent.Profile{Settings: f.files}), WarnOnly: !allRead || f.files.InPartition,
 		NoKeyringFile: f.files.Gossip.NoKeyringFile, SendsUnencrypted: f.files.Gossip.SendsUnencrypted,
 		Complete: f.node != nil && f.profile.Coverage == agent.Complete && !f.files.AutoConfig,

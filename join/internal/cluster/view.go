@@ -13,6 +13,8 @@ type View struct {
 	Members []Member
 	// Partial is set where the list may lack alive members, so that it proves nobody's absence.
 	Partial bool
+	// HidesFailed is set where ACLs may hide a failed server.
+	HidesFailed bool
 	// Stitched is set where the list was put together from several, and none of them had all its servers.
 	Stitched bool
 	// EventClock is as in [Gossip].
@@ -26,12 +28,12 @@ type View struct {
 	Vouched bool
 }
 
-// Snapshot is what Serf's snapshot, in an agent's data directory, says of its past.
-type Snapshot struct {
-	// Dials are the other members that the agent tries at its start. Each has a Name and an Addr.
-	Dials []Member
-	// Past has the name of each other member that it has had since it last left a pool.
-	Past map[string]bool
+// ViewOfFiles is a stopped agent, alone with the Raft configuration in its data directory.
+func ViewOfFiles(self Member, raft Raft) View {
+	return View{
+		Members: []Member{self}, EventClock: 1,
+		Answers: []ServerAnswer{{Server: self, Outcome: RPCAnswered, Raft: raft}},
+	}
 }
 
 // IsOwn reports whether an address is the agent's own gossip port. localIPs are those of this host's interfaces.

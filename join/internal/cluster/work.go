@@ -68,3 +68,15 @@ func Sleep(ctx context.Context, wait time.Duration) bool {
 func SecondsSince(began time.Time) float64 {
 	return math.Round(time.Since(began).Seconds()*1e4) / 1e4
 }
+
+// WrapUp is the time that a command needs to end after its last probe.
+const WrapUp = 250 * time.Millisecond
+
+// WithWrapUp keeps back a little of a deadline, so that the whole command ends by it.
+func WithWrapUp(ctx context.Context) (context.Context, context.CancelFunc) {
+
+	if deadline, has := ctx.Deadline(); has {
+		return context.WithDeadline(ctx, deadline.Add(-min(WrapUp, time.Until(deadline)/10)))
+	}
+	return ctx, func() {}
+}

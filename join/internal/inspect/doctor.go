@@ -11,9 +11,6 @@ import (
 	"github.com/consul-join/consul-join/join/report"
 )
 
-// wrapUp is kept back from a deadline, so that the whole command ends by it.
-const wrapUp = 250 * time.Millisecond
-
 // Doctor says whether the agent really works, and if not, why. It needs no
 // targets, never joins, and goes on where the agent's API is closed. node is
 // nil where the agent's files were not read.
@@ -22,7 +19,7 @@ const wrapUp = 250 * time.Millisecond
 // What ctx cuts short is skipped.
 func Doctor(ctx context.Context, j *round.Joiner, node *cluster.NodeSettings) report.Diagnosis {
 	began := time.Now()
-	ctx, cancel := withWrapUp(ctx)
+	ctx, cancel := cluster.WithWrapUp(ctx)
 	defer cancel()
 	var log *report.AgentLog
 	e, result := lookAgain(ctx, func() (*examination, diagnose.Result, bool) {

@@ -15,7 +15,7 @@ const usualRPCPort = 8300
 
 // keepsAutoConfig reports whether the agent has stored what auto_config gave it, and so starts without a server.
 func (e *examination) keepsAutoConfig(ctx context.Context) bool {
-	return e.node.AutoConfig && readStateFile(ctx, e.config.Configured.DataDir, "auto-config.json") != ""
+	return e.node.AutoConfig && probe.ReadStateFile(ctx, e.config.Configured.DataDir, "auto-config.json") != ""
 }
 
 // autoConfigServers are those that the agent asks for its settings. Until one

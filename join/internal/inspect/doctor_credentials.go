@@ -52,7 +52,7 @@ func (e *examination) askAboutToken(ctx context.Context, token string) diagnose.
 func (e *examination) readCertificate(ctx context.Context) {
 	if file := e.prober.RPC.CertFile; file != "" {
 		// The probes may have used up the time, and this is only a file.
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), wrapUp/2)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cluster.WrapUp/2)
 		defer cancel()
 		cert, err := (&serverrpc.TLS{CertFile: file}).OwnCertificate(ctx)
 		if err != nil {

@@ -71,7 +71,7 @@ func (e *examination) askHostsServers(ctx context.Context) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, probe.Limit/4)
 	defer cancel()
-	file, _ := textfile.Read(ctx, "/etc/resolv.conf", maxStateFileBytes)
+	file, _ := textfile.Read(ctx, "/etc/resolv.conf", probe.MaxStateFileBytes)
 	var servers []string
 	for _, line := range regexp.MustCompile(`(?m)^nameserver[ \t]+(\S+)`).FindAllStringSubmatch(file.Text, mostServers) {
 		servers = append(servers, line[1])

@@ -2,7 +2,6 @@ package inspect
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/base64"
 	"slices"
@@ -13,24 +12,6 @@ import (
 	"github.com/consul-join/consul-join/join/internal/wire/gossip"
 	"github.com/consul-join/consul-join/join/report"
 )
-
-// startWarnings says, for preflight, what would stop the agent's start. node may be nil.
-func startWarnings(ctx context.Context, node *cluster.NodeSettings, hasTargets bool) diagnose.Result {
-	if node == nil || node.Host == nil {
-		return diagnose.Result{}
-	}
-	// On a busy host these take seconds, and a verdict that waits for them past the deadline is lost.
-	if deadline, has := ctx.Deadline(); has {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, time.Until(deadline)/2)
-		defer cancel()
-	}
-	obstacles := node.Host.Obstacles(ctx, false)
-	if node.NoServerNamed && !hasTargets {
-		obstacles = append(obstacles, diagnose.NoServerNamed())
-	}
-	return diagnose.Obstacles(cmp.Or(node.Name, "the agent"), obstacles)
-}
 
 func (e *examination) examineHost(ctx context.Context) {
 	if e.node != nil && !e.elsewhere {

@@ -96,7 +96,7 @@ func (e *examination) raftConfiguration(ctx context.Context, pool *diagnose.Pool
 	if status.works() && (e.facts.Self.ACLs || len(slices.DeleteFunc(servers, isPeer)) == 0) {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, wrapUp)
+	ctx, cancel := context.WithTimeout(ctx, cluster.WrapUp)
 	defer cancel()
 	return apiOf(e.reader()).RaftConfiguration(ctx)
 }

@@ -30,7 +30,7 @@ const (
 func (e *examination) identify(ctx context.Context) {
 	self, failure := e.readSelf(ctx)
 	if e.facts.API = failure; failure != nil {
-		self = selfFromFiles(ctx, e.config.Configured, e.node)
+		self = probe.SelfFromFiles(ctx, e.config.Configured, e.node)
 	}
 	e.facts.Self = *self
 	own := e.facts.Self.In(e.config.Pool)
@@ -108,7 +108,7 @@ func (e *examination) readSelf(ctx context.Context) (*cluster.Self, *report.Erro
 // keyringIsVisible reports whether a stored keyring, which overrides encrypt, would have been found.
 func (e *examination) keyringIsVisible(ctx context.Context) bool {
 	dir := cmp.Or(e.facts.Self.DataDir, e.config.Configured.DataDir)
-	_, err := textfile.Read(ctx, keyringIn(dir), maxStateFileBytes)
+	_, err := textfile.Read(ctx, probe.KeyringIn(dir), probe.MaxStateFileBytes)
 	return dir != "" && (err == nil || errors.Is(err, fs.ErrNotExist))
 }
 
@@ -143,7 +143,7 @@ func (e *examination) explainClosedAPI(ctx context.Context) {
 	var metadata struct {
 		LastSeen int64 `json:"last_seen_unix"`
 	}
-	stored := readStateFile(ctx, e.config.Configured.DataDir, "server_metadata.json")
+	stored := probe.ReadStateFile(ctx, e.config.Configured.DataDir, "server_metadata.json")
 	if json.Unmarshal([]byte(stored), &metadata) == nil && metadata.LastSeen > 0 {
 		stopped.LastSeen = time.Unix(metadata.LastSeen, 0)
 	}

@@ -139,11 +139,3 @@ func (g *gatherer) addOwnRaft(self *cluster.Self) {
 		}
 	}
 }
-
-// withWrapUp keeps back a little of a deadline, so that the whole command ends by it.
-func withWrapUp(ctx context.Context) (context.Context, context.CancelFunc) {
-	if deadline, has := ctx.Deadline(); has {
-		return context.WithDeadline(ctx, deadline.Add(-min(wrapUp, time.Until(deadline)/10)))
-	}
-	return ctx, func() {}
-}

@@ -24,7 +24,7 @@ type SurveyConfig struct {
 // Survey shows the pools that the targets lead to, as join.Survey describes.
 func Survey(ctx context.Context, config SurveyConfig) report.SurveyReport {
 	began := time.Now()
-	ctx, cancel := withWrapUp(ctx)
+	ctx, cancel := cluster.WithWrapUp(ctx)
 	defer cancel()
 	s, result := lookAgain(ctx, func() (s *surveyor, result diagnose.Result, worthAnother bool) {
 		s = newSurveyor(config)

@@ -13,23 +13,26 @@ type Admission int
 // The answers. All but the first three are refusals.
 const (
 	OwnCluster  Admission = iota + 1
-	Harmless              // one side has never had a leader
-	Replacement           // for an orphan, unless its old servers are only paused
+	Harmless              // the agent is free, or the pool is clients that have never had a leader
+	Replacement           // for an agent that is cut off, unless its failed servers are only paused
 	AnotherCluster
-	JoinsFromItsSide // this side holds a log, and what is there must come to it
-	NoReplacement    // this side is orphaned, and what is there may be a living stranger
-	OwnLogUnknown    // this side's servers could not all be asked
-	TheirLogUnknown  // this side holds a log, and it can't be told whose the other's is
+	JoinsFromItsSide // the agent's side holds a log and the pool holds none, so the pool must make the join
+	NoReplacement    // the agent is cut off, and nothing shows that the pool has replaced its servers
+	OwnLogUnknown    // the servers on the agent's side could not all be asked
+	TheirLogUnknown  // the agent's side holds a log, and it can't be told whose the pool's is
 )
 
 // Permits reports whether a join may be made.
-func (e Admission) Permits() bool { return e <= Replacement }
+func (a Admission) Permits() bool { return a <= Replacement }
 
-// Admit says whether the agent self, whose side is own, may enter a pool. If it
-// names servers to ask, their answers may change that.
-func Admit(self *cluster.Member, own, pool cluster.View, follow cluster.Follow) (entry Admission, ask []cluster.Member) {
+// Admit is the one decision on whether the agent self, whose side is own, may enter a pool.
+// If it names servers to ask, their answers may change that. The first line that fits decides.
+func Admit(self *cluster.Member, own, pool cluster.View, follow cluster.Follow) (_ Admission, ask []cluster.Member) {
 	if !self.IsServer() {
 		own = withoutTheDisplaced(own, pool)
+	}
+	if admission, decided := admitByLeader(self, own, pool); decided {
+		return admission, Unasked(pool)
 	}
 	kinship, mine, theirs := Compare(own, pool), LogOf(own), LogOf(pool)
 	switch {
@@ -43,11 +46,9 @@ func Admit(self *cluster.Member, own, pool cluster.View, follow cluster.Follow) 
 		return OwnCluster, append(Unasked(own), Unasked(pool)...)
 	case mine == LogUnknown && len(Unasked(own)) > 0:
 		return OwnLogUnknown, Unasked(own)
-	case mine == LogNone:
+	case IsFree(own):
 		return Harmless, nil
-	case mine == LogGone && (follow == cluster.FollowAny || showsItReplaces(self, own, pool)):
-		return Replacement, nil
-	case mine == LogGone && theirs.NothingToLose():
+	case mine == LogGone && (follow == cluster.FollowAny || theirs.NothingToLose() || showsItReplaces(self, own, pool)):
 		return Replacement, nil
 	case mine == LogGone:
 		return NoReplacement, Unasked(pool)
@@ -61,6 +62,14 @@ func Admit(self *cluster.Member, own, pool cluster.View, follow cluster.Follow) 
 		return JoinsFromItsSide, nil
 	}
 	return TheirLogUnknown, Unasked(pool)
+}
+
+// IsFree reports whether a side follows its targets, as retry_join would: it holds
+// no log, and has no failed server that Consul still dials and that may return.
+func IsFree(own cluster.View) bool {
+	isFailedServer := func(m cluster.Member) bool { return m.IsServer() && m.Status == cluster.StatusFailed }
+	isCutOff := own.HidesFailed || slices.ContainsFunc(own.Members, isFailedServer)
+	return LogOf(own) == LogNone || LogOf(own) == LogGone && !isCutOff
 }
 
 // withoutTheDisplaced takes a server for dead, as gossip soon will, where the pool has another at its address.
@@ -85,7 +94,7 @@ func showsItReplaces(self *cluster.Member, own, pool cluster.View) bool {
 	return !pool.Partial && (len(clients) == 0 || lists(pool, self) || knowsOneOf(own, clients))
 }
 
-// Knows reports whether a pool lists the agent, or has a member that the agent has had in its own.
+// Knows reports whether a pool lists the agent, or runs a member that the agent lists.
 // Names may be all that this rests on, so it never shows that two logs are one.
 func Knows(self *cluster.Member, own, pool cluster.View) bool {
 	return lists(pool, self) || knowsOneOf(own, where(pool, runs))

@@ -138,14 +138,16 @@ func liesWithin(a, b cluster.View) bool {
 	return len(servers) > 0 && shared(idsOf(servers), idsOf(runningServers(b))) == len(servers)
 }
 
-// meetsAStrangersLog reports whether a's Raft configuration was read, and b has
-// a log on servers that are not in it. They may have been added while a was
-// down, so it can't be told if they know a, or are short of a leader and may be waiting for it.
+// meetsAStrangersLog reports whether a's Raft configuration was read, and b has a log on servers that are
+// not in it. If b is short of a leader and knows a, they may have been added while a was down, and be waiting for it.
 func meetsAStrangersLog(a, b cluster.View) bool {
+	if len(peerIDs(a)) == 0 || haveOneLeader(a, b) {
+		return false
+	}
 	own, theirs := peerAddrs(a), peerAddrs(b)
 	awaited := leaderOf(b) == nil && (namesAServerOf(b, a) || 2*shared(own, theirs) > len(own))
-	return len(peerIDs(a)) > 0 && (lacksTheHolderOf(a, b) || isWhole(b)) && !awaited && !haveOneLeader(a, b) &&
-		shared(idsOf(runningServers(a)), idsOf(b.Members)) == 0
+	knowsA := shared(idsOf(runningServers(a)), idsOf(b.Members)) > 0
+	return !awaited && (isWhole(b) || lacksTheHolderOf(a, b) && !knowsA)
 }
 
 // lacksTheHolderOf reports whether a's Raft configuration was read, and lacks a server that holds b's log.

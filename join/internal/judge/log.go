@@ -18,7 +18,7 @@ type Log int
 const (
 	LogUnknown Log = iota
 	LogNone        // new: the pool has never had a leader
-	LogGone        // orphaned: it has had one, and no alive server holds a log now
+	LogGone        // it has had one, and no alive server holds a log now
 	LogHeld        // an alive server has Raft peers
 )
 
@@ -28,8 +28,8 @@ func (l Log) NothingToLose() bool { return l == LogNone || l == LogGone }
 // maxServersAsked is more than any Raft has.
 const maxServersAsked = 16
 
-// LogOf goes by the servers' own answers. The event clock only tells new from
-// orphaned, since a graceful leave resets it and keeps the log.
+// LogOf goes by the servers' own answers. The event clock only tells a new pool from
+// one that has lost its servers, since a graceful leave resets it and keeps the log.
 func LogOf(v cluster.View) Log {
 	saysNone := func(server cluster.Member) bool { return saysItHasNoLog(v, server) }
 	switch {

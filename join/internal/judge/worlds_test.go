@@ -16,6 +16,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/inspect"
+	"github.com/consul-join/consul-join/join/internal/preflight"
 	"github.com/consul-join/consul-join/join/internal/round"
 	"github.com/consul-join/consul-join/join/report"
 )
@@ -90,7 +91,7 @@ func (w *world) ask(t *testing.T, command, label string, arguments []string) str
 	if config.Policy = policy; n.has("keyless") {
 		config.Configured.Encrypt, start.Configured.Encrypt, start.Complete = "", "", false
 	}
-	start.Follow, start.AllowMerge, start.Targets = policy.Follow, policy.AllowMerge, config.Targets
+	start.AllowMerge, start.Targets = policy.AllowMerge, config.Targets
 	if n.has("no-node-id") {
 		start.Node.ID = ""
 	}
@@ -134,7 +135,7 @@ func (w *world) ask(t *testing.T, command, label string, arguments []string) str
 	default:
 		t.Fatalf("there is no command %s", command)
 	}
-	return w.describe(inspect.Preflight(ctx, start, n.agent))
+	return w.describe(preflight.Run(ctx, start, n.agent))
 }
 
 func (w *world) joinable(result report.Report) string {

@@ -3,12 +3,11 @@ package memcluster
 import (
 	"cmp"
 	"context"
-	"maps"
 	"net/netip"
 	"slices"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/inspect"
+	"github.com/consul-join/consul-join/join/internal/preflight"
 )
 
 // snapshot is Serf's file, for the LAN pool. It keeps a member as alive until the agent hears otherwise.
@@ -74,11 +73,11 @@ func (a *Agent) rejoin() {
 }
 
 // ReadSnapshot implements [probe.Network].
-func (a *Agent) ReadSnapshot(context.Context, string, string, bool) (cluster.Snapshot, error) {
+func (a *Agent) ReadSnapshot(context.Context, string, string, bool) ([]cluster.Member, error) {
 	a.world.lock()
 	defer a.world.unlock()
 	a.saveSnapshot()
-	return cluster.Snapshot{Dials: a.snapshot.dials(), Past: maps.Clone(a.snapshot.past)}, nil
+	return a.snapshot.dials(), nil
 }
 
 // ForgetMembers implements [probe.Network].
@@ -102,9 +101,9 @@ func (a *Agent) ReadRaftLog(context.Context, string) (raft cluster.Raft, err err
 }
 
 // PreflightConfig describes the agent to a preflight that has read its files.
-func (a *Agent) PreflightConfig() inspect.PreflightConfig {
+func (a *Agent) PreflightConfig() preflight.Config {
 	c := a.config
-	return inspect.PreflightConfig{
+	return preflight.Config{
 		Node:       &cluster.NodeSettings{Name: c.Name, ID: c.NodeID, Datacenter: c.Datacenter, Server: c.Server, Bind: c.IP},
 		Configured: cluster.Configured{Encrypt: c.GossipKey},
 		Complete:   true, NoKeyringFile: true, Resolver: a.world, ElectsItself: c.BootstrapExpect == 1,

@@ -17,7 +17,7 @@ func (Host) ReadRaftLog(ctx context.Context, dataDir string) (raft cluster.Raft,
 }
 
 // ReadSnapshot implements [Network].
-func (Host) ReadSnapshot(ctx context.Context, dataDir, name string, rejoinAfterLeave bool) (cluster.Snapshot, error) {
+func (Host) ReadSnapshot(ctx context.Context, dataDir, name string, rejoinAfterLeave bool) ([]cluster.Member, error) {
 	return datadir.ReadSnapshot(ctx, dataDir, name, rejoinAfterLeave)
 }
 

@@ -22,8 +22,8 @@ type Network interface {
 	NewPinger(from netip.Addr, keys [][]byte) (*gossip.Pinger, error)
 	// LocalIPs lists the addresses of this host's interfaces.
 	LocalIPs() []netip.Addr
-	// ReadSnapshot reads the Serf snapshot of the agent with that name. One that is missing is empty.
-	ReadSnapshot(ctx context.Context, dataDir, name string, rejoinAfterLeave bool) (cluster.Snapshot, error)
+	// ReadSnapshot gives the other members that the agent with that name tries at its start.
+	ReadSnapshot(ctx context.Context, dataDir, name string, rejoinAfterLeave bool) ([]cluster.Member, error)
 	// ForgetMembers takes members out of the snapshot of an agent that is stopped.
 	ForgetMembers(ctx context.Context, dataDir, datacenter string, names []string) error
 	// ReadRaftLog gives the peers in a stopped server's latest Raft configuration. There are none without a log.

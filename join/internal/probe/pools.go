@@ -30,7 +30,8 @@ type Pool struct {
 	onWAN bool
 	// mostServers is the most alive servers that a single member list had.
 	mostServers int
-	byName      map[string]int // into Members
+	byName      map[string]int                     // into Members
+	byAddr      map[netip.AddrPort]*cluster.Member // made when it is first needed
 }
 
 // Add takes in a look. Member lists that share an alive member are of one
@@ -160,6 +161,19 @@ func (p *Pool) Named(name string) *cluster.Member {
 	return nil
 }
 
+// MemberAt gives a member at a gossip address, an alive one if it can, or nil.
+func (p *Pool) MemberAt(addr netip.AddrPort) *cluster.Member {
+	if p.byAddr == nil {
+		p.byAddr = make(map[netip.AddrPort]*cluster.Member, len(p.Members))
+		for i := range p.Members {
+			if m := &p.Members[i]; m.Alive() || p.byAddr[m.Addr] == nil {
+				p.byAddr[m.Addr] = m
+			}
+		}
+	}
+	return p.byAddr[addr]
+}
+
 func (p *Pool) hasAlive(m cluster.Member) bool {
 	own := p.Named(m.Name)
 	return m.Alive() && own != nil && own.Alive() && own.Addr == m.Addr && own.ID == m.ID
@@ -169,6 +183,7 @@ func (p *Pool) absorb(other *Pool) {
 	if p.byName == nil {
 		p.byName, p.Members = make(map[string]int, len(other.Members)), make([]cluster.Member, 0, len(other.Members))
 	}
+	p.byAddr = nil
 	for _, m := range other.Members {
 		p.addMember(m)
 	}

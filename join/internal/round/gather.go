@@ -22,21 +22,19 @@ func (r *round) observe(ctx context.Context, d rule.Decision) {
 		targets.Await[gossip.Event](ctx, r.targets, d.Patience, nil)
 		return
 	}
-	if r.looker == nil {
-		r.looker = gossip.NewLooker(ctx, r.access(ctx))
+	if r.gatherer == nil {
+		access := r.access(ctx)
+		r.gatherer = r.prober().NewGatherer(ctx, r.targets, access)
+	}
+	next := r.gatherer.NextInTurn
+	if d.LookAll {
+		next = r.gatherer.Next
 	}
 	// Deciding costs as much as there are addresses, so a run of dead ones is taken in as one piece of news.
 	deadline := time.Now().Add(d.Patience)
 	for wanted, news := d.Look, false; len(wanted) > 0 && !news; {
-		patience := time.Until(deadline)
-		if turn := r.looker.Advance(wanted, d.LookAll); turn > 0 {
-			patience = min(patience, turn)
-		}
-		event, happened := targets.Await(ctx, r.targets, patience, r.looker.Events())
-		if !happened {
-			return
-		}
-		for _, look := range r.looker.Take(event) {
+		looks := next(ctx, wanted, time.Until(deadline))
+		for _, look := range looks {
 			r.record(look)
 			// Looks end near the front of the list, so this keeps its order at little cost.
 			if at := slices.Index(wanted, look.Addr); at >= 0 {
@@ -45,8 +43,8 @@ func (r *round) observe(ctx context.Context, d rule.Decision) {
 			}
 			news = news || look.Outcome != cluster.LookUnreached
 		}
-		r.pace.Connected = r.looker.Connected()
-		news = news || cluster.Expired(ctx) || len(r.pace.Connected) > 0
+		r.pace.Connected = r.gatherer.Connected()
+		news = news || len(looks) == 0 || cluster.Expired(ctx) || len(r.pace.Connected) > 0
 	}
 }
 
@@ -60,15 +58,16 @@ func (r *round) record(look cluster.Look) {
 	}
 }
 
-// access has looks speak as the agent would.
+func (r *round) prober() *probe.Prober {
+	return &probe.Prober{Network: r.config.Network, Keys: r.keys.keys}
+}
+
+// access has looks speak as the agent would, and finds the keys for that.
 func (r *round) access(ctx context.Context) gossip.Access {
 	r.findKeys(ctx)
 	own := r.facts.Self.In(r.config.Pool)
 	return gossip.Access{
-		Dial: func(ctx context.Context, addr netip.AddrPort) (gossip.Conn, error) {
-			return r.config.Network.Dial(ctx, netip.Addr{}, addr)
-		},
-		Pool: r.config.Pool, Keys: r.keys.keys, SendsClear: own.SendsClear,
+		Pool: r.config.Pool, SendsClear: own.SendsClear,
 		Encrypted: own.Encrypted || r.facts.Self.Partial, // as it may be
 		ReadTime:  r.facts.Memory.LookTime,
 	}
@@ -94,9 +93,9 @@ func (r *round) findKeys(ctx context.Context) {
 }
 
 func (r *round) stopLooking() {
-	if r.looker != nil {
-		r.looker.Close()
-		r.looker, r.pace.Connected = nil, nil
+	if r.gatherer != nil {
+		r.gatherer.Close()
+		r.gatherer, r.pace.Connected = nil, nil
 	}
 }
 
@@ -118,7 +117,8 @@ func (r *round) askServer(ctx context.Context, server cluster.Member) cluster.Se
 	defer cancel()
 	return r.config.Network.AskServer(ctx, cluster.ServerQuery{
 		Server: server, Access: r.config.Configured.Access(nil), Insist: true,
-		WantIDs: server.ID == "", // its pool could not be read
+		// Its pool could not be read, or its leader may have this server as a peer that gossip has forgotten.
+		WantIDs: server.ID == "" || len(r.facts.Self.RaftPeers) > 0,
 	})
 }
 

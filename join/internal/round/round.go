@@ -9,7 +9,6 @@ import (
 	"github.com/consul-join/consul-join/join/internal/probe"
 	"github.com/consul-join/consul-join/join/internal/rule"
 	"github.com/consul-join/consul-join/join/internal/targets"
-	"github.com/consul-join/consul-join/join/internal/wire/gossip"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -26,8 +25,8 @@ type round struct {
 	began, accountRead time.Time
 	firstPoolRead      time.Time
 	targets            *targets.List
-	noTargets          *report.Error  // why there are none
-	looker             *gossip.Looker // nil while no look is under way
+	noTargets          *report.Error   // why there are none
+	gatherer           *probe.Gatherer // nil while no look is under way
 	keys               gossipKeys
 	attempts           []report.Attempt
 }
@@ -42,6 +41,7 @@ func (r *round) play(ctx context.Context, decide decider) (rule.Decision, *repor
 		if err = r.update(ctx); err != nil {
 			break
 		}
+		r.facts.Memory.Reconsider(&r.facts)
 		d := decide(&r.facts, r.pace)
 		if r.restsOnPartial(d) {
 			return rule.Decision{}, cluster.HeldBack()
@@ -59,6 +59,8 @@ func (r *round) play(ctx context.Context, decide decider) (rule.Decision, *repor
 			r.observe(ctx, d)
 		case rule.AskServers:
 			err = r.askServers(ctx, d.Ask)
+		case rule.DialSnapshot:
+			r.dialSnapshot(ctx)
 		case rule.ReadCatalog:
 			r.readCatalog(ctx)
 			err = r.recheckLeader(ctx)
@@ -112,7 +114,7 @@ func (r *round) update(ctx context.Context) *report.Error {
 	p.OutOfTime = cluster.Expired(ctx)
 	p.SinceJoin, p.SinceFirstPool = time.Since(r.run.joiner.lastJoin), time.Since(r.firstPoolRead)
 	f.Memory.Age(time.Now())
-	f.NewsSpreading = p.SinceJoin < joinAfterglow
+	f.NewsSpreading, f.Unjoined = p.SinceJoin < joinAfterglow, time.Since(r.run.lastJoined)
 
 	port := r.config.Configured.TargetPort(r.config.Port, f.Self, r.config.Pool)
 	if !r.targets.Update(port, p.Waited >= rule.LookupPatience || p.OutOfTime) {
@@ -139,7 +141,7 @@ func (r *round) readMembers(ctx context.Context) *report.Error {
 		return err
 	}
 	r.facts.Members, r.accountRead = rule.NewMemberList(members, r.facts.Self, r.config.Pool), time.Now()
-	r.readPast(ctx)
+	r.readSnapshot(ctx)
 	return nil
 }
 
@@ -148,17 +150,4 @@ func (r *round) readAgain(ctx context.Context) *report.Error {
 		return err
 	}
 	return r.readMembers(ctx)
-}
-
-// readPast finds what an agent without a log has forgotten in a restart. Its event
-// clock may then look new. Where the snapshot is closed to this user, the clock has to do.
-func (r *round) readPast(ctx context.Context) {
-	f := &r.facts
-	if f.Self == nil || f.Pool == cluster.WAN || len(f.Raft.Peers)+len(f.Self.RaftPeers) > 0 {
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, probe.StatusLimit)
-	defer cancel()
-	snapshot, _ := r.config.Network.ReadSnapshot(ctx, r.config.Configured.DataDirOf(f.Self), f.Self.Name, false)
-	f.Past = snapshot.Past
 }

@@ -19,6 +19,7 @@ type Judgement struct {
 	Peer       bool            // it matches a Raft peer
 	Culprit    *cluster.Member // the node behind a refusal
 	Cause      *report.Error   // where the words came from a dial, a read or the agent
+	BySnapshot bool            // the agent is free, but its Serf snapshot leads to another cluster
 	Remembered bool            // the refusal is from an earlier round
 
 	Admission judge.Admission // where the judge was asked

@@ -80,7 +80,7 @@ func (f *Facts) choose(judged []Judgement) (c choice) {
 }
 
 // holdForOwnServers holds back every option if an address leads to the agent's own servers.
-// It is then no orphan, even while its list can't show them at their new addresses.
+// It is then not cut off, even while its list can't show them at their new addresses.
 func (f *Facts) holdForOwnServers(judged []Judgement) bool {
 	for i, own := range judged {
 		addr := f.Addresses[i].AddrPort
@@ -114,7 +114,7 @@ func (f *Facts) options(judged []Judgement) (options []*option) {
 		if byServers[key] == nil {
 			o := &option{view: f.poolView(s)}
 			if judge.Knows(&f.Self.Member, f.ownView(s.members), o.view) {
-				o.votes = len(judged) // an orphan takes old acquaintances over any number of strangers
+				o.votes = len(judged) // a pool that knows the agent comes before any number of strangers
 			}
 			byServers[key], options = o, append(options, o)
 		}

@@ -14,6 +14,7 @@ package rule
 
 import (
 	"net/netip"
+	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/report"
@@ -41,6 +42,10 @@ type Facts struct {
 	Doubt Listing
 	// RaftAssumed is set where the leader and the peers are an earlier round's.
 	RaftAssumed bool
+	// SnapshotDialled is set once this round has dialled the snapshot's members.
+	SnapshotDialled bool
+	// Unjoined is how long this process has known the agent not to be joined.
+	Unjoined time.Duration
 	// NewsSpreading is set for a few seconds after this process made a join.
 	NewsSpreading bool
 }
@@ -53,8 +58,8 @@ type Account struct {
 	RaftErr  error
 	Members  *MemberList  // nil until the plan asks for it
 	LocalIPs []netip.Addr // of this host's interfaces
-	// Past is as in [cluster.Snapshot]. It is read only where the agent shows no log.
-	Past map[string]bool
+	// Snapshot has the members that Serf tries at the agent's start. It is read only where the agent knows no log.
+	Snapshot []cluster.Member
 }
 
 // CatalogAnswer is what the catalog has under the agent's name.

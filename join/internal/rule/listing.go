@@ -57,36 +57,16 @@ func (f *Facts) aclsClose(c CatalogAnswer) bool {
 	return c.Outcome == CatalogDenied || c.Outcome == CatalogRead && !c.Found && f.Self.ACLs
 }
 
-// catalogListing needs the ID and the address too, since serfHealth goes by name and would confirm a twin.
 func (f *Facts) catalogListing() Listing {
 	c := f.Catalog
-	switch {
-	case c == nil || c.Outcome == CatalogFailed || f.aclsClose(*c):
+	if c == nil || c.Outcome == CatalogFailed || f.aclsClose(*c) {
 		return Listing{}
-	case f.Self.Subpool != "" && (!c.Alive || c.ID != f.Self.ID):
-		return Listing{} // it may have answered for another partition
-	case !c.Admitted && !c.Alive:
-		return Listing{Standing: NotListed}
 	}
-	entry := &cluster.Member{Name: f.Self.Name, ID: c.ID, Addr: netip.AddrPortFrom(c.IP, f.Self.Addr.Port()), Status: cluster.StatusAlive}
-	switch {
-	case !c.Alive:
-		entry.Status = cluster.StatusFailed
-		return Listing{Standing: NotListed, Entry: entry}
-	case c.ID == f.Self.ID && c.IP != f.Self.Addr.Addr() && f.isPeerAtOwnAddress():
-		return Listing{} // Raft has followed this server to its new address, and the catalog has yet to
-	case c.ID != f.Self.ID || c.IP != f.Self.Addr.Addr():
-		return Listing{Standing: NameTaken, Entry: entry}
-	case c.Muted:
+	standing, entry := judge.InCatalog(f.Self, c.CatalogNode)
+	if standing == Listed && c.Muted {
 		return Listing{} // a clone with the same ID puts its own address beside the original's serfHealth
 	}
-	return Listing{Standing: Listed, Entry: entry}
-}
-
-func (f *Facts) isPeerAtOwnAddress() bool {
-	return slices.ContainsFunc(f.Self.RaftPeers, func(peer cluster.RaftPeer) bool {
-		return peer.ID == f.Self.ID && peer.Addr == cluster.RPCAddr(&f.Self.Member)
-	})
+	return Listing{Standing: standing, Entry: entry}
 }
 
 // poolListing is the word of a pool that was read. It comes before the

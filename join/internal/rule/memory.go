@@ -164,6 +164,19 @@ func (m *Memory) forget(addr netip.AddrPort) {
 	delete(m.refusals, addr)
 }
 
+// Reconsider forgets which addresses were another cluster, once the agent follows its targets:
+// it is free, as after a restart, or it is cut off and told to follow any.
+func (m *Memory) Reconsider(f *Facts) {
+	if len(m.merges)+len(m.listedBeside) == 0 || f.Self == nil || f.Members == nil || f.Pool == cluster.WAN {
+		return
+	}
+	own := f.ownView(nil)
+	if judge.IsFree(own) || judge.LogOf(own).NothingToLose() && f.Follow == cluster.FollowAny {
+		clear(m.merges)
+		clear(m.listedBeside)
+	}
+}
+
 // ForgetRefusals gives every address a fresh hearing.
 func (m *Memory) ForgetRefusals() {
 	clear(m.merges)

@@ -49,10 +49,11 @@ type Step int
 const (
 	Conclude Step = iota
 	ReadMembers
-	ReadAgain  // the agent's whole account
-	LookAgain  // at Decision.Target, and at what the servers said
-	Observe    // look at Decision.Look, and wait for news
-	AskServers // Decision.Ask, on their RPC ports
+	ReadAgain    // the agent's whole account
+	LookAgain    // at Decision.Target, and at what the servers said
+	Observe      // look at Decision.Look, and wait for news
+	AskServers   // Decision.Ask, on their RPC ports
+	DialSnapshot // look at [Facts.UnseenInSnapshot]
 	ReadCatalog
 	ConfirmAgain // after Decision.Patience, since the news may still be on its way
 	Join
@@ -133,6 +134,8 @@ func (p planner) beforeJoining(d Decision) Decision {
 	switch lookedAt, looked := p.LookedAt[d.Target]; {
 	case p.Self.In(p.Pool).ViaMeshGateways:
 		d.Step, d.Verdict = Conclude, Verdict{Reason: report.CodeWANUnavailable, ForGood: true}
+	case !p.OutOfTime && p.needsSnapshotDialled():
+		d = Decision{Step: DialSnapshot}
 	case !p.MayJoin:
 		d.Step, d.Verdict.Reason = Conclude, cmp.Or(d.Verdict.Reason, report.CodeJoinNeeded)
 	case p.OutOfTime:

@@ -170,7 +170,7 @@ func (p planner) blindJoin(judged []Judgement) (Decision, bool) {
 	}
 	if p.Pool == cluster.LAN {
 		own := p.ownView(nil)
-		admission, ask := judge.Admit(&p.Self.Member, own, cluster.View{Partial: true}, cluster.FollowReplacement)
+		admission, ask := p.admit(own, cluster.View{Partial: true})
 		if p.isAboutToShow(own) || admission != judge.Harmless {
 			return Decision{Step: AskServers, Ask: ask}, len(ask) > 0 && !p.Unsure()
 		}

@@ -32,7 +32,7 @@ func (f *Facts) relate(a cluster.Address, s *Seen) Judgement {
 	if !s.Readable() {
 		pool = f.unreadView(a.AddrPort, s, own)
 	}
-	admission, ask := judge.Admit(&f.Self.Member, own, pool, f.Follow)
+	admission, ask := f.admit(own, pool)
 	ask = slices.DeleteFunc(ask, func(server cluster.Member) bool { // a round asks each once, whatever comes of it
 		_, asked := f.AnswerOf(cluster.RPCAddr(&server))
 		return asked
@@ -53,7 +53,8 @@ func (f *Facts) relate(a cluster.Address, s *Seen) Judgement {
 		j.State = report.StateJoinable
 		j.isOption = s.Readable() && (admission == judge.Replacement || judge.LogOf(own).NothingToLose())
 	case judge.AnotherCluster:
-		j.Reason = report.CodeWouldMerge
+		j.Reason, j.BySnapshot = report.CodeWouldMerge, judge.IsFree(own)
+		j.mayPass = j.BySnapshot
 	case judge.JoinsFromItsSide:
 		// Without a leader, ensure waits for new servers and lost clients to come by themselves.
 		j.Reason, j.mayPass = report.CodeWouldMerge, !f.HasLeader()
@@ -81,7 +82,7 @@ func (f *Facts) awaitsFormerServers(a cluster.Address, s *Seen) (j Judgement, aw
 	switch {
 	case s.Readable() && len(s.Servers) == 0, f.Members.Filtered && f.listsAgent(s):
 		return j, false
-	case f.formerServersHidden():
+	case f.formerServersHidden() && f.Follow != cluster.FollowAny:
 		return f.unconfirmed(judge.OwnLogUnknown), true
 	case !s.Readable():
 		return j, false

@@ -72,13 +72,10 @@ func (f *Facts) noteListing(member, lister netip.AddrPort) {
 	f.listedAt[member] = lister
 }
 
-// recalls gives what the agent has of a member: its own entry, or else a name from its snapshot.
+// recalls gives the entry that the agent's own list has for a member, or nil.
 func (f *Facts) recalls(m *cluster.Member) *cluster.Member {
-	switch own := f.Members.named(m.Name); {
-	case own != nil && (own.ID == m.ID || m.ID == ""):
+	if own := f.Members.named(m.Name); own != nil && (own.ID == m.ID || m.ID == "") {
 		return own
-	case own == nil && f.Past[m.Name]:
-		return &cluster.Member{Name: m.Name, Status: cluster.StatusFailed}
 	}
 	return nil
 }

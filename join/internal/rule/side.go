@@ -25,20 +25,15 @@ func (f *Facts) StatusFailed() bool {
 // ownView is this side. Of the members that are no servers, it has only those that the pool beside it names.
 func (f *Facts) ownView(beside []cluster.Member) cluster.View {
 	v := cluster.View{
-		Members:    append(slices.Clip(f.Members.allServers), f.Self.Member),
-		EventClock: f.Self.LAN.EventClock,
-		Partial:    f.Members.Filtered && !f.aloneInGossip() && !errors.Is(f.RaftErr, cluster.ErrNoServers),
-		Vouched:    f.Catalog != nil && f.Catalog.Admitted && f.Catalog.ID == f.Self.ID,
+		Members:     append(slices.Clip(f.Members.allServers), f.Self.Member),
+		EventClock:  f.Self.LAN.EventClock,
+		Partial:     f.Members.Filtered && !f.aloneInGossip() && !errors.Is(f.RaftErr, cluster.ErrNoServers),
+		HidesFailed: f.formerServersHidden(),
+		Vouched:     f.Catalog != nil && f.Catalog.Admitted && f.Catalog.ID == f.Self.ID,
 	}
 	for i := range beside {
 		if known := f.recalls(&beside[i]); known != nil && !known.IsServer() && known.Name != f.Self.Name {
 			v.Members = append(v.Members, *known)
-		}
-	}
-	for name := range f.Past {
-		if f.Members.named(name) == nil { // one is enough to show that it has restarted, and is not new
-			v.Members = append(v.Members, cluster.Member{Status: cluster.StatusFailed})
-			break
 		}
 	}
 	v.Answers = f.answersOf(f.Members.allServers)

@@ -128,7 +128,7 @@ func (f *fleet) vet(h *host) (mayStart bool) {
 
 	var dials []netip.AddrPort
 	snapshot, _ := h.agent.ReadSnapshot(ctx, "", "", false)
-	for _, member := range snapshot.Dials {
+	for _, member := range snapshot {
 		dials = append(dials, member.Addr)
 	}
 	if h.retryJoins {

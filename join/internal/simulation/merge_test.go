@@ -54,22 +54,12 @@ func (p *process) showsNoPast() bool {
 		slices.ContainsFunc(servers, func(a *memcluster.Agent) bool {
 			return a.Config().BootstrapExpect > 0 && a.Config().BootstrapExpect <= len(servers)
 		})
-	return state.LooksNew && len(p.forgotten()) == 0 && !hadEnough
-}
-
-// forgotten names the members that only the agent's snapshot still has.
-func (p *process) forgotten() map[string]bool {
-	state := p.State(cluster.LAN)
-	snapshot, _ := p.ReadSnapshot(p.fleet.ctx, "", "", false)
-	for _, known := range slices.Concat(state.Alive, state.Failed, state.Left) {
-		delete(snapshot.Past, known.Name())
-	}
-	return snapshot.Past
+	return state.LooksNew && !hadEnough
 }
 
 // mayFollow reports whether the orphan's row permits the pool of another agent.
 func (p *process) mayFollow(there *memcluster.Agent) bool {
-	own, theirs, forgotten := p.State(cluster.LAN), there.State(cluster.LAN), p.forgotten()
+	own, theirs, forgotten := p.State(cluster.LAN), there.State(cluster.LAN), map[string]bool{}
 	isKnown := func(other *memcluster.Agent) bool {
 		return isClient(other) && forgotten[other.Name()] ||
 			slices.ContainsFunc(slices.Concat(own.Alive, own.Failed, own.Left), func(a *memcluster.Agent) bool {

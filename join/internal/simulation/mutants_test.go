@@ -193,9 +193,9 @@ func (l *liar) CatalogNode(ctx context.Context, name string) (cluster.CatalogNod
 	return distort(l.process, l.mutant.catalog, node), err
 }
 
-func (l *liar) ReadSnapshot(ctx context.Context, dir, name string, afterLeave bool) (cluster.Snapshot, error) {
+func (l *liar) ReadSnapshot(ctx context.Context, dir, name string, afterLeave bool) ([]cluster.Member, error) {
 	if l.mutant.noSnapshot {
-		return cluster.Snapshot{}, nil
+		return nil, nil
 	}
 	return l.process.ReadSnapshot(ctx, dir, name, afterLeave)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/inspect"
 	"github.com/consul-join/consul-join/join/internal/memcluster"
+	vetting "github.com/consul-join/consul-join/join/internal/preflight"
 	"github.com/consul-join/consul-join/join/internal/round"
 	"github.com/consul-join/consul-join/join/internal/wire/gossip"
 	"github.com/consul-join/consul-join/join/report"
@@ -45,7 +46,7 @@ type process struct {
 	command   command
 	config    round.Config
 	condition await.Condition
-	start     inspect.PreflightConfig
+	start     vetting.Config
 	clearance report.Clearance
 	checkedAt int                     // the world's version as a check that passed began, just before
 	checked   map[netip.AddrPort]bool // the addresses that that check was given
@@ -96,7 +97,7 @@ func (f *fleet) newProcess(h *host, name command, d dice) *process {
 	}
 	p.config, p.start = c, h.agent.PreflightConfig()
 	p.start.Targets, p.start.Configured, p.start.Complete = c.Targets, c.Configured, !h.keyless
-	p.start.Follow, p.start.AllowMerge, p.start.Resolver = h.policy.Follow, h.policy.AllowMerge, p
+	p.start.AllowMerge, p.start.Resolver = h.policy.AllowMerge, p
 	f.mutant.infect(p)
 	p.condition = await.Condition{Pool: h.policy.Pool, Members: d.IntN(4), Leader: d.percent(50)}
 	return p
@@ -135,7 +136,7 @@ func (p *process) run(ctx context.Context) report.Report {
 	case survey:
 		result.Findings = inspect.Survey(ctx, inspect.SurveyConfig{Config: p.config}).Findings
 	case preflight:
-		p.clearance = inspect.Preflight(ctx, p.start, p.config.Network)
+		p.clearance = vetting.Run(ctx, p.start, p.config.Network)
 		result.Findings = p.clearance.Findings
 	}
 	p.judgeFindings(result.Findings)

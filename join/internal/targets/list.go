@@ -58,10 +58,10 @@ func (l *List) Update(port uint16, overdue bool) (changed bool) {
 
 	index := map[netip.AddrPort]int{}
 	for _, a := range l.Answers {
-		if a.resolving {
+		if a.Resolving {
 			l.Resolving++
 		}
-		if a.resolving || len(a.Endpoints) == 0 || a.Partial {
+		if a.Resolving || len(a.Endpoints) == 0 || a.Partial {
 			l.Incomplete++
 		}
 		if len(l.Addresses) > discover.MaxAddresses {
@@ -113,7 +113,7 @@ func (l *List) Check(lenient bool) *report.Error {
 
 // badTarget picks out the failures of a look-up that no retry would mend.
 func badTarget(a Answer) *report.Error {
-	if a.Err == nil || a.resolving {
+	if a.Err == nil || a.Resolving {
 		return nil
 	}
 	if bug, ok := errors.AsType[*report.Error](a.Err); ok && bug.Reason == report.CodeBug {

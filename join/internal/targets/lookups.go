@@ -49,7 +49,7 @@ type lookup struct {
 type Answer struct {
 	discover.Result
 	Target    discover.Target
-	resolving bool
+	Resolving bool // its look-up has not ended
 	stale     bool // Endpoints are from an earlier look-up
 }
 
@@ -152,7 +152,7 @@ func (l *Lookups) answers(targets []discover.Target, overdue bool) []Answer {
 	answers := make([]Answer, len(targets))
 	for i, target := range targets {
 		state := l.byTarget[target]
-		a := Answer{Result: state.latest, Target: target, resolving: state.underWay, stale: state.stale}
+		a := Answer{Result: state.latest, Target: target, Resolving: state.underWay, stale: state.stale}
 		state.unread = false
 		switch {
 		case state.underWay && !overdue:

@@ -14,9 +14,9 @@ func (l *List) Problem(a Answer, outOfTime bool) string {
 	switch {
 	case a.Err != nil:
 		return a.Err.Error()
-	case a.resolving && outOfTime:
+	case a.Resolving && outOfTime:
 		return "no answer before the deadline"
-	case a.resolving && l.overdue && len(a.Endpoints) == 0:
+	case a.Resolving && l.overdue && len(a.Endpoints) == 0:
 		return "no answer yet"
 	}
 	return ""

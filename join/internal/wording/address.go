@@ -76,6 +76,21 @@ func (r Round) describeRefusal(addr netip.AddrPort, j rule.Judgement) string {
 	return Obstacle(j.Reason, &s.Sight, j.Culprit, r.Self, r.Pool)
 }
 
+// Screen turns a look into a failure if its pool would be the wrong one for an agent.
+// It passes over whatever is not known of the agent.
+func Screen(look cluster.Look, self *cluster.Self, kind cluster.Pool) cluster.Look {
+	if look.Outcome != cluster.LookRead {
+		return look
+	}
+	sight := judge.See(look, self, kind)
+	reason, culprit := sight.Obstacle(self, kind)
+	if reason == "" {
+		return look
+	}
+	failure := report.Fail(reason, "%s", Obstacle(reason, &sight, culprit, self, kind))
+	return cluster.Look{Addr: look.Addr, Outcome: cluster.LookUnreadable, Failure: failure}
+}
+
 // Obstacle words what [judge.Sight.Obstacle] has found.
 func Obstacle(why report.Code, s *judge.Sight, culprit *cluster.Member, self *cluster.Self, in cluster.Pool) string {
 	switch why {
@@ -101,6 +116,8 @@ func shownAsLeaving(m *cluster.Member) string {
 
 func describeMerge(s *rule.Seen, j rule.Judgement) string {
 	switch {
+	case j.BySnapshot:
+		return "it is another cluster than the one in this agent's Serf snapshot, whose servers still run"
 	case j.Remembered:
 		return "it was found to be another cluster, and this agent's own servers may only be paused"
 	case !s.Readable():
@@ -122,7 +139,7 @@ func (r Round) missingEvidence(s *rule.Seen, why judge.Admission) string {
 	case !s.Readable():
 		return Seen(s)
 	case why == judge.NoReplacement:
-		return "this agent's own servers are gone, and that pool has clients of its own, none of which this agent knows"
+		return "this agent's own servers have failed and may return, and that pool has clients of its own, none of which this agent knows"
 	case why == judge.TheirLogUnknown:
 		words, servers = "nothing shows that its servers are in this agent's Raft", s.Servers
 	default:

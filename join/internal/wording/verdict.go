@@ -174,10 +174,14 @@ func (r Round) diagnoseRefusal(reason report.Code) *report.Error {
 		problem.Hint = found.Cause.Hint
 	case reason == report.CodeWouldMerge && r.bothElectedThemselves(r.Seen[addr]):
 		problem.Hint = "correct the targets; or, if these are meant to be one cluster, remove bootstrap (or bootstrap_expect = 1) from one side's server and empty its data directory, since each has elected itself and --allow-merge would leave two leaders"
+	case found.BySnapshot:
+		problem.Hint = "correct the targets; or, to move this agent to that cluster, " + ForgetClusterHint
+	case found.Admission == judge.AnotherCluster && len(r.Self.RaftPeers) > 0 && !r.HasLeader():
+		problem.Hint = ReplacedServerHint
 	case found.Admission == judge.NoReplacement && r.Seen[addr].Readable():
-		problem.Hint = FollowHint
+		problem.Hint = followHint
 	case found.Admission == judge.NoReplacement:
-		problem.Hint = "run as a user who can read the agent's gossip key, or pass --gossip-key-file; or, " + FollowHint
+		problem.Hint = "run as a user who can read the agent's gossip key, or pass --gossip-key-file; or, " + followHint
 	case reason == report.CodeUnconfirmed && r.Members.Filtered:
 		problem.Hint = `use the agent's recovery token, or one with node_prefix "" { policy = "read" }, so that its servers can be seen`
 	case reason == report.CodeUnconfirmed && r.Seen[addr].Readable():
@@ -191,9 +195,16 @@ func (r Round) diagnoseRefusal(reason report.Code) *report.Error {
 	return problem
 }
 
-// FollowHint is the way out for an orphan whose targets may be a living stranger.
-const FollowHint = "if that cluster has replaced this agent's own, pass --follow any: one such run opens the way " +
-	"for every client that knows this one. If not, correct the targets, and start the old servers"
+// The ways out of a refusal, for a client that is cut off, an agent that is moving, and a server with a Raft log.
+const (
+	followHint = "if that cluster has replaced this agent's own, pass --follow any, or restart the agent; without " +
+		"ACLs, consul force-leave of each failed server frees it too. If not, correct the targets, and start the old servers"
+	ForgetClusterHint = "run consul force-leave with this agent's name in the cluster that it is to stay out of, " +
+		"and delete serf/local.snapshot from its data directory while it is stopped"
+	ReplacedServerHint = "if that is another cluster, correct the targets. If it is this server's own, and all its " +
+		"peers were replaced while it was off, stop it, move its whole data directory aside, and start it again. " +
+		"Moving only raft/ keeps its node ID, which would let its old peers in"
+)
 
 func (r Round) bothElectedThemselves(s *rule.Seen) bool {
 	own := r.Self.Bootstrap || slices.ContainsFunc(r.Members.Servers, func(m *cluster.Member) bool { return m.Bootstrap })

@@ -1,10 +1,12 @@
 package datadir
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"net/netip"
 	"path/filepath"
 	"slices"
@@ -23,54 +25,39 @@ var (
 // maxSnapshotBytes is over twice what Serf lets the file reach in a pool of 100,000.
 const maxSnapshotBytes = 64 << 20
 
-// ReadSnapshot reads the LAN snapshot of the agent with that name. One that is missing is empty.
-func ReadSnapshot(ctx context.Context, dataDir, name string, rejoinAfterLeave bool) (cluster.Snapshot, error) {
+// ReadSnapshot gives the other members that the agent with that name tries at its start, each with
+// a Name and an Addr. A snapshot that is missing has none.
+func ReadSnapshot(ctx context.Context, dataDir, name string, rejoinAfterLeave bool) ([]cluster.Member, error) {
 	if dataDir == "" {
-		return cluster.Snapshot{}, ErrNoDataDir
+		return nil, ErrNoDataDir
 	}
 	file, err := textfile.Read(ctx, filepath.Join(dataDir, snapshotFile), maxSnapshotBytes)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return cluster.Snapshot{}, fmt.Errorf("%s: %w", filepath.Join(dataDir, snapshotFile), err)
+		return nil, fmt.Errorf("%s: %w", filepath.Join(dataDir, snapshotFile), err)
 	}
 	return replay(file.Text, name, rejoinAfterLeave), nil
 }
 
 // replay reads the lines as Serf does at its start. Like Serf, it passes over those that it can't read.
-func replay(text, ownName string, rejoinAfterLeave bool) cluster.Snapshot {
-	alive, past := map[string]netip.AddrPort{}, map[string]bool{}
-	var founder string
+func replay(text, ownName string, rejoinAfterLeave bool) []cluster.Member {
+	alive := map[string]cluster.Member{}
 	for line := range strings.Lines(text) {
 		if !strings.HasSuffix(line, "\n") {
 			break // torn by a power cut
 		}
 		line = strings.TrimSpace(line)
 		if member, found := parseAlive(line); found {
-			if len(past) == 0 {
-				founder = member.Name
-			}
-			alive[member.Name], past[member.Name] = member.Addr, true
+			alive[member.Name] = member
 		} else if name, found := strings.CutPrefix(line, "not-alive: "); found {
 			delete(alive, name)
-			past[name] = true
 		} else if line == "leave" && !rejoinAfterLeave {
-			// An agent that had lost all the others is an orphan still, after a restart of its service.
-			if delete(alive, ownName); len(alive) > 0 {
-				clear(past)
-			}
 			clear(alive)
 		}
 	}
 	delete(alive, ownName)
-	delete(past, ownName)
-	if len(past) == 1 {
-		delete(past, founder) // the agent itself under an earlier name, as when its image was built
-	}
-	snapshot := cluster.Snapshot{Past: past}
-	for name, addr := range alive {
-		snapshot.Dials = append(snapshot.Dials, cluster.Member{Name: name, Addr: addr})
-	}
-	slices.SortFunc(snapshot.Dials, func(a, b cluster.Member) int { return a.Addr.Compare(b.Addr) })
-	return snapshot
+	return slices.SortedFunc(maps.Values(alive), func(a, b cluster.Member) int {
+		return cmp.Or(a.Addr.Compare(b.Addr), cmp.Compare(a.Name, b.Name))
+	})
 }
 
 func parseAlive(line string) (member cluster.Member, found bool) {

@@ -1,6 +1,7 @@
 package gossip
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/netip"
@@ -14,6 +15,7 @@ import (
 
 const (
 	maxOpenLooks = 32
+	maxOpenOfAll = 10_000 // under [Access.AllAtOnce]
 	// A read makes its target encode the whole pool, so reads take turns.
 	readsAtOnce      = 1
 	readsAtOnceOfAll = 8 // when every pool has to be read anyway
@@ -35,6 +37,10 @@ type Access struct {
 	Encrypted  bool
 	Keys       [][]byte
 	SendsClear bool // as in cluster.Gossip
+	// AllAtOnce dials as many addresses as this process may have sockets for, so that silent ones cost what one does.
+	AllAtOnce bool
+	// DialTime, if set, replaces the usual time for a dial.
+	DialTime time.Duration
 	// ReadTime, if set, may give an address another time for its read than the usual one.
 	ReadTime func(netip.AddrPort) time.Duration
 }
@@ -44,7 +50,7 @@ func (a Access) limits() (dial, read time.Duration) {
 	if a.Pool == cluster.WAN {
 		return 3 * time.Second, 5 * time.Second
 	}
-	return time.Second, 2 * time.Second
+	return cmp.Or(a.DialTime, time.Second), 2 * time.Second
 }
 
 func (a Access) readLimit(addr netip.AddrPort) time.Duration {
@@ -59,7 +65,8 @@ func (a Access) readLimit(addr netip.AddrPort) time.Duration {
 // It starts work only when told to, so no pool is read after its caller has
 // seen enough. Only one goroutine may call it.
 type Looker struct {
-	access Access
+	access  Access
+	maxOpen int
 
 	ctx     context.Context
 	cancel  context.CancelFunc
@@ -80,9 +87,13 @@ type Event struct {
 // NewLooker makes a Looker whose work ends with ctx. The caller must Close it.
 func NewLooker(ctx context.Context, access Access) *Looker {
 	ctx, cancel := context.WithCancel(ctx)
+	maxOpen := maxOpenLooks
+	if access.AllAtOnce {
+		maxOpen = max(maxOpen, min(maxOpenOfAll, openFileLimit()/2))
+	}
 	return &Looker{
-		access: access, ctx: ctx, cancel: cancel,
-		events:  make(chan Event, maxOpenLooks), // an open look has one event at most
+		access: access, maxOpen: maxOpen, ctx: ctx, cancel: cancel,
+		events:  make(chan Event, maxOpenLooks),
 		open:    map[netip.AddrPort]bool{},
 		reading: map[netip.AddrPort]time.Time{},
 	}
@@ -101,7 +112,7 @@ func (l *Looker) Advance(wanted []netip.AddrPort, all bool) time.Duration {
 		return true
 	})
 	for _, addr := range wanted {
-		if len(l.open) == maxOpenLooks {
+		if len(l.open) == l.maxOpen {
 			break
 		}
 		if !l.open[addr] {
@@ -141,8 +152,18 @@ func (l *Looker) start(addr netip.AddrPort, work func() Event) {
 			event = ended(cluster.LookUnreached, bug)
 		}
 		event.look.Addr = addr
-		l.events <- event
+		select {
+		case l.events <- event:
+		case <-l.ctx.Done():
+			event.hangUp()
+		}
 	})
+}
+
+func (e Event) hangUp() {
+	if e.conn != nil {
+		_ = e.conn.Close()
+	}
 }
 
 func ended(outcome cluster.LookOutcome, cause *report.Error) Event {
@@ -245,8 +266,6 @@ func (l *Looker) Close() {
 		l.waiting = append(l.waiting, <-l.events)
 	}
 	for _, event := range l.waiting {
-		if event.conn != nil {
-			_ = event.conn.Close()
-		}
+		event.hangUp()
 	}
 }

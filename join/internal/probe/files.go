@@ -1,4 +1,4 @@
-package inspect
+package probe
 
 import (
 	"cmp"
@@ -12,10 +12,11 @@ import (
 	"github.com/consul-join/consul-join/join/report"
 )
 
-const maxStateFileBytes = 1 << 20
+// MaxStateFileBytes bounds the small files that are read beside an agent.
+const MaxStateFileBytes = 1 << 20
 
-// selfFromFiles works out who an agent is without its API. What its files don't say stays empty. node may be nil.
-func selfFromFiles(ctx context.Context, files cluster.Configured, node *cluster.NodeSettings) *cluster.Self {
+// SelfFromFiles works out who an agent is without its API. What its files don't say stays empty. node may be nil.
+func SelfFromFiles(ctx context.Context, files cluster.Configured, node *cluster.NodeSettings) *cluster.Self {
 	self := &cluster.Self{DataDir: files.DataDir}
 	if node == nil {
 		return self
@@ -24,7 +25,7 @@ func selfFromFiles(ctx context.Context, files cluster.Configured, node *cluster.
 	if node.Server {
 		self.Role = report.RoleServer
 	}
-	id := cmp.Or(node.ID, readStateFile(ctx, files.DataDir, "node-id"))
+	id := cmp.Or(node.ID, ReadStateFile(ctx, files.DataDir, "node-id"))
 	self.ID = strings.ToLower(strings.TrimSpace(id)) // as Consul reads it
 	for _, pool := range []cluster.Pool{cluster.LAN, cluster.WAN} {
 		own, port := self.In(pool), files.TargetPort(0, nil, pool)
@@ -35,13 +36,14 @@ func selfFromFiles(ctx context.Context, files cluster.Configured, node *cluster.
 	return self
 }
 
-// readStateFile gives nothing for a file that is missing, or closed to this user.
-func readStateFile(ctx context.Context, dataDir, name string) string {
+// ReadStateFile gives nothing for a file that is missing, or closed to this user.
+func ReadStateFile(ctx context.Context, dataDir, name string) string {
 	if dataDir == "" {
 		return ""
 	}
-	file, _ := textfile.Read(ctx, filepath.Join(dataDir, name), maxStateFileBytes)
+	file, _ := textfile.Read(ctx, filepath.Join(dataDir, name), MaxStateFileBytes)
 	return file.Text
 }
 
-func keyringIn(dataDir string) string { return filepath.Join(dataDir, "serf", "local.keyring") }
+// KeyringIn gives the path of the LAN keyring in a data directory.
+func KeyringIn(dataDir string) string { return filepath.Join(dataDir, "serf", "local.keyring") }

@@ -1,4 +1,4 @@
-package inspect_test
+package preflight_test
 
 import (
 	"context"
@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/inspect"
 	"github.com/consul-join/consul-join/join/internal/memcluster"
+	"github.com/consul-join/consul-join/join/internal/preflight"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -32,7 +32,7 @@ func TestSlowWarningsDoNotCostPreflightItsVerdict(t *testing.T) {
 
 		ctx, cancel := context.WithTimeout(t.Context(), 4*time.Second)
 		defer cancel()
-		if got := inspect.Preflight(ctx, config, clone); got.Clear || ctx.Err() != nil {
+		if got := preflight.Run(ctx, config, clone); got.Clear || ctx.Err() != nil {
 			t.Errorf("want a refusal before the deadline, got %+v and %v", got, ctx.Err())
 		}
 	})

@@ -1,0 +1,186 @@
+// Package preflight vets the joins that an agent will make by itself, while it is still stopped.
+// It gathers the evidence, asks the judge about each pool, and maps the answer to start, warn or refuse.
+package preflight
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/consul-join/consul-join/discover"
+	"github.com/consul-join/consul-join/join/internal/checks"
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/report"
+)
+
+// Config describes an agent that has yet to start, and where it will join.
+type Config struct {
+	// Node is nil where none of the agent's settings were read.
+	Node       *cluster.NodeSettings
+	Configured cluster.Configured
+	// Complete says that the settings include the agent's command line, so
+	// that Consul's defaults hold for what they leave out.
+	Complete bool
+	// NoKeyringFile is disable_keyring_file, and SendsUnencrypted is encrypt_verify_outgoing = false.
+	NoKeyringFile, SendsUnencrypted bool
+
+	// Targets are the agent's retry_join, or stand for it.
+	Targets []discover.Target
+	// Offered are targets that Consul does not dial by itself: the caller joins
+	// them, or gives the agent the Clearance's Addresses.
+	Offered []discover.Target
+	// Starting says that the caller starts the agent next, so that a member whose
+	// address is now another cluster's may be taken out of its snapshot.
+	Starting bool
+	// RejoinAfterLeave is rejoin_after_leave: the snapshot's members are dialled even after a leave.
+	RejoinAfterLeave bool
+	// ElectsItself is bootstrap, or bootstrap_expect = 1.
+	ElectsItself bool
+	// Written has the addresses in a file that an earlier preflight wrote for the agent.
+	Written []netip.AddrPort
+	// Rewrites says that the caller replaces that file, if the Clearance has Addresses.
+	Rewrites bool
+	// Port is for targets without one. Zero means the agent's own gossip port.
+	Port uint16
+	// GossipKeyFile is used where the agent's own key is not known.
+	GossipKeyFile string
+	// AllowMerge makes a meeting of two clusters a warning.
+	AllowMerge bool
+	// WarnOnly makes every finding a warning, for a caller that doubts these settings.
+	WarnOnly bool
+
+	// Timeout is the longest wait for an address that accepts the connection. Zero means [DefaultTimeout].
+	// It starts again if this host itself stalls, which a deadline of the context does not.
+	Timeout time.Duration
+
+	Resolver probe.Resolver // nil means a zero discover.Resolver
+}
+
+// DefaultTimeout is the default for [Config.Timeout].
+const DefaultTimeout = 30 * time.Second
+
+const (
+	maxAttempts = 3
+	// warningsTime bounds the checks that only warn, which take seconds on a busy host.
+	warningsTime = 2500 * time.Millisecond
+)
+
+// Run vets a start, as join.Preflight describes.
+func Run(ctx context.Context, config Config, network probe.Network) report.Clearance {
+	began := time.Now()
+	config.Timeout = cmp.Or(config.Timeout, DefaultTimeout)
+	if config.Resolver == nil {
+		config.Resolver = &discover.Resolver{}
+	}
+
+	var v verdict
+	var warnings checks.Result
+	bug := cluster.Catch(func() {
+		cluster.Together(func() { v = vet(ctx, config, network) }, func() { warnings = startWarnings(ctx, config) })
+	})
+	v.Add(warnings)
+	if bug != nil {
+		v.Findings = append(v.Findings, checks.NewWarning(bug.Reason, "consul-join", bug.Message, ""))
+	}
+	if config.WarnOnly {
+		for i := range v.Findings {
+			v.Findings[i].Severity = report.SeverityWarning
+		}
+	}
+	return v.clearance(began)
+}
+
+// vet tries again if this host stalled while something went unread, since that may have been why.
+func vet(ctx context.Context, config Config, network probe.Network) verdict {
+	for attempt := 1; ; attempt++ {
+		stopWatching := watchForStall()
+		v := &vetting{config: config, prober: probe.Prober{Network: network}}
+		result := v.attempt(ctx)
+		stalled := stopWatching()
+		readAll := result.vetted == result.dials && len(v.unresolved) == 0 && v.snapshotUnread == ""
+		if !stalled || readAll || result.Broken() || attempt == maxAttempts || cluster.Expired(ctx) {
+			return v.editSnapshot(ctx, result)
+		}
+	}
+}
+
+func (v *vetting) attempt(ctx context.Context) verdict {
+	ctx, cancel := cluster.WithWrapUp(ctx)
+	defer cancel()
+	ctx, cancel = context.WithTimeout(ctx, v.config.Timeout)
+	defer cancel()
+	v.gather(ctx)
+	v.dropWrittenRoutes()
+	result := v.judge()
+	dialled := v.poolsOf(cluster.Where(v.routes, func(r route) bool { return v.reachesConsul(r.source) }))
+	inDoubt := slices.ContainsFunc(dialled, func(p *probe.Pool) bool { return slices.Contains(result.doubtful, p) })
+	if inDoubt && !result.Broken() && v.askSlowServers(ctx) {
+		return v.judge()
+	}
+	return result
+}
+
+// dropWrittenRoutes leaves the written file out of the verdict, if it is about to be replaced.
+func (v *vetting) dropWrittenRoutes() {
+	if !v.config.Rewrites {
+		return
+	}
+	without := v.start
+	without.routes = cluster.Where(v.routes, func(r route) bool { return r.source != written })
+	if result := without.judge(); len(result.addresses) > 0 || result.Broken() {
+		v.routes = without.routes
+	}
+}
+
+// editSnapshot takes out the members that the verdict says must go. If they stay, the verdict is another.
+func (v *vetting) editSnapshot(ctx context.Context, result verdict) verdict {
+	if len(result.forget) == 0 {
+		return result
+	}
+	if !result.Broken() || v.config.WarnOnly {
+		err := v.prober.Network.ForgetMembers(ctx, v.config.Configured.DataDir, v.self.Datacenter, result.forget)
+		if err == nil {
+			return result
+		}
+	}
+	v.starting = false
+	return v.judge()
+}
+
+// startWarnings says what would stop the agent's start. Consul has the last word on that.
+func startWarnings(ctx context.Context, config Config) checks.Result {
+	node := config.Node
+	if node == nil || node.Host == nil {
+		return checks.Result{}
+	}
+	limit := min(warningsTime, config.Timeout/2)
+	if deadline, has := ctx.Deadline(); has {
+		limit = min(limit, time.Until(deadline)/2)
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	obstacles := node.Host.Obstacles(ctx, false)
+	if node.NoServerNamed && len(config.Targets)+len(config.Offered)+len(config.Written) == 0 {
+		obstacles = append(obstacles, checks.NoServerNamed())
+	}
+	return checks.Obstacles(cmp.Or(node.Name, "the agent"), obstacles)
+}
+
+func (v verdict) clearance(began time.Time) report.Clearance {
+	c := report.Clearance{
+		Clear: !v.Broken(), Dials: v.dials, Vetted: v.vetted,
+		Addresses: []netip.AddrPort{}, RPCAddresses: []netip.AddrPort{},
+		Findings: append([]report.Finding{}, v.GravestFirst()...), Checks: append([]report.Check{}, v.Checks...),
+	}
+	if c.Clear {
+		c.Addresses, c.RPCAddresses = append(c.Addresses, v.addresses...), append(c.RPCAddresses, v.rpcAddresses...)
+	}
+	c.Message = fmt.Sprintf("vetted %d of %s; %s", c.Vetted, cluster.Count(c.Dials, "address", "addresses"),
+		report.Tally(c.Findings, c.Checks))
+	c.ElapsedSeconds = cluster.SecondsSince(began)
+	return c
+}

@@ -1,0 +1,101 @@
+package preflight
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"github.com/consul-join/consul-join/join/internal/checks"
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/judge"
+	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/report"
+)
+
+const snapshotCheck = "snapshot"
+
+// withoutReused sets apart the snapshot's members whose addresses now lead to another cluster.
+func (s *start) withoutReused() (routes, reused []route) {
+	taken := map[netip.AddrPort]bool{} // by another name
+	for _, r := range s.routes {
+		if p := s.poolOf(r); r.source == inSnapshot && p != nil && !r.isStillIn(p) {
+			taken[r.addr] = true
+		}
+	}
+	expected := s.poolsOf(cluster.Where(s.routes, func(r route) bool { return r.isTarget() || !taken[r.addr] }))
+	isForeign := map[*probe.Pool]bool{}
+	for _, p := range s.pools.List {
+		isForeign[p] = len(taken) > 0 && s.isForeign(p, expected)
+	}
+	for _, r := range s.routes {
+		if r.source == inSnapshot && taken[r.addr] && isForeign[s.poolOf(r)] {
+			reused = append(reused, r)
+		} else {
+			routes = append(routes, r)
+		}
+	}
+	return routes, reused
+}
+
+// isForeign judges a pool that has taken over an address of the snapshot. expected are the pools that the
+// agent would enter anyway. Forgetting a member that is not there costs nothing, so where preflight may
+// do that, it takes less evidence than refusing a start.
+func (s *start) isForeign(p *probe.Pool, expected []*probe.Pool) bool {
+	view := s.viewOf(p)
+	if s.hasLog() {
+		admission, _ := judge.Admit(&s.self, cluster.ViewOfFiles(s.self, s.raft), view, cluster.FollowAny)
+		return admission == judge.AnotherCluster || s.starting && admission != judge.OwnCluster
+	}
+	isSame := func(other *probe.Pool) bool { return other == p || judge.Compare(s.viewOf(other), view) == judge.Same }
+	runsAFormerMember := slices.ContainsFunc(s.routes, func(r route) bool {
+		m := p.Named(r.name)
+		return r.source == inSnapshot && m != nil && m.Alive()
+	})
+	switch {
+	case slices.ContainsFunc(expected, isSame):
+		return false
+	case runsAFormerMember:
+		// Its members may have swapped addresses. But two clusters often have the same names, so the targets come first.
+		return s.starting && slices.ContainsFunc(s.routes, route.isTarget)
+	}
+	return s.starting || oneCluster{{view: view}}.MayHoldLog()
+}
+
+func (s *start) checkSnapshot(reused []route) checks.Result {
+	var findings []report.Finding
+	for _, r := range reused {
+		findings = append(findings, s.reusedAddress(r))
+	}
+	members := cluster.Where(s.routes, func(r route) bool { return r.source == inSnapshot })
+	answering := len(cluster.Where(members, func(r route) bool { return s.poolOf(r) != nil }))
+	switch {
+	case len(findings) > 0:
+		return checks.Failed(snapshotCheck, findings...)
+	case s.snapshotUnread != "":
+		return checks.Skipped(snapshotCheck, "the members that the agent will rejoin are not known: %s", s.snapshotUnread)
+	case len(members) == 0:
+		return checks.Result{}
+	case answering == 0:
+		return checks.Skipped(snapshotCheck, "no pool could be read at its %s",
+			cluster.Count(len(members), "member", "members"))
+	}
+	return checks.Passed(snapshotCheck, "the pools that were read have %d of the %d in it", answering, len(members))
+}
+
+func (s *start) reusedAddress(r route) report.Finding {
+	message := fmt.Sprintf("%s's snapshot has %s at %s, where a pool with %s answers now",
+		s.name(), r.name, r.addr, checks.ServerNames(s.poolOf(r).Members))
+	if !s.starting {
+		return s.allowed(checks.NewError(report.CodeWouldMerge, r.addr.String(),
+			message+", and Consul would join it at its start",
+			fmt.Sprintf("start the agent through consul-join (run, preflight -- PROGRAM, or the systemd drop-in), which "+
+				"takes %s out; or delete its lines from serf/local.snapshot in the data directory", r.name)))
+	}
+	fix := "nothing: if " + r.name + " still runs, it is found again through the other members or the targets"
+	if there := cluster.AliveServers(s.aliveAt(r.addr)); len(there) > 0 && slices.Contains(s.raft.Peers, cluster.RPCAddr(&there[0])) {
+		fix = fmt.Sprintf("start %s soon, or block %s from here: until it is back, a leader sends its Raft log "+
+			"to that address, which can depose the leader there", r.name, cluster.RPCAddr(&there[0]))
+	}
+	return checks.NewWarning(report.CodeWouldMerge, r.addr.String(),
+		fmt.Sprintf("%s, so %s is taken out of the snapshot", message, r.name), fix)
+}
