@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -16,6 +18,7 @@ type flagSpec struct {
 	commands commandSet
 	help     string
 	set      func(o *options, text string) error
+	show     func(o *options) string // its value, if explain lists it among the settings
 
 	repeatable     bool   // its variable holds a list
 	consulVariable string // the consul command's variable for the same thing
@@ -71,40 +74,51 @@ var flagGroups = []flagGroup{{"Agent", []flagSpec{
 }}, {"Targets", []flagSpec{
 	{name: "port", value: "PORT", commands: findServers,
 		help: "The port for targets without one (default: the agent's own gossip port)",
-		set:  into(func(o *options) *uint16 { return &o.port }, parsePort)},
+		set:  into(func(o *options) *uint16 { return &o.port }, parsePort),
+		show: func(o *options) string { return strconv.Itoa(int(o.port)) }},
 	{name: "dns-server", value: "IP[:PORT]", commands: findServers, repeatable: true,
 		help: "Ask this DNS server, and not the host's resolver",
-		set:  func(o *options, text string) error { return appendEach(&o.dnsServers, text, parseDNSServer) }},
+		set:  func(o *options, text string) error { return appendEach(&o.dnsServers, text, parseDNSServer) },
+		show: func(o *options) string { return spaced(o.dnsServers) }},
 	{name: "dns-tcp", commands: findServers,
 		help: "Make DNS queries over TCP",
-		set:  into(func(o *options) *bool { return &o.dnsTCP }, parseSwitch)},
+		set:  into(func(o *options) *bool { return &o.dnsTCP }, parseSwitch),
+		show: func(o *options) string { return strconv.FormatBool(o.dnsTCP) }},
 	{name: "allow-cidr", value: "CIDR", commands: findServers, repeatable: true,
 		help: "Drop, and report, every address outside these networks",
-		set:  func(o *options, text string) error { return appendEach(&o.allow, text, parseNetwork) }},
+		set:  func(o *options, text string) error { return appendEach(&o.allow, text, parseNetwork) },
+		show: func(o *options) string { return spaced(o.allow) }},
 	{name: "retry-join", value: "TARGET", commands: findServers, hidden: true, set: addTarget},
 	{name: "join", value: "TARGET", commands: findServers, hidden: true, set: addTarget},
 }}, {"Policy", []flagSpec{
 	{name: "wan", commands: reachAgent,
 		help: "Work on the WAN pool, between datacenters",
-		set:  into(func(o *options) *bool { return &o.wan }, parseSwitch)},
+		set:  into(func(o *options) *bool { return &o.wan }, parseSwitch),
+		show: func(o *options) string { return strconv.FormatBool(o.wan) }},
 	{name: "require", value: "any|all|server|N", commands: applyRule,
 		help: "What must match for the agent to count as joined (default any)",
-		set:  into(func(o *options) *join.Requirement { return &o.policy.Require }, join.ParseRequirement)},
+		set:  into(func(o *options) *join.Requirement { return &o.policy.Require }, join.ParseRequirement),
+		show: func(o *options) string { return o.policy.Require.String() }},
 	{name: "allow-alone", commands: applyRule,
 		help: "Succeed if this agent is a target and nobody else can be joined",
-		set:  into(func(o *options) *bool { return &o.policy.AllowAlone }, parseSwitch)},
+		set:  into(func(o *options) *bool { return &o.policy.AllowAlone }, parseSwitch),
+		show: func(o *options) string { return strconv.FormatBool(o.policy.AllowAlone) }},
 	{name: "allow-merge", commands: applyRule | cmdPreflight,
 		help: "Join another cluster even from a working one; this can corrupt both",
-		set:  into(func(o *options) *bool { return &o.policy.AllowMerge }, parseSwitch)},
+		set:  into(func(o *options) *bool { return &o.policy.AllowMerge }, parseSwitch),
+		show: func(o *options) string { return strconv.FormatBool(o.policy.AllowMerge) }},
 	{name: "follow", value: "replacement|any", commands: applyRule | cmdPreflight,
 		help: "Whom a client joins once its servers are gone; any can merge two clusters (default replacement)",
-		set:  into(func(o *options) *join.Follow { return &o.policy.Follow }, join.ParseFollow)},
+		set:  into(func(o *options) *join.Follow { return &o.policy.Follow }, join.ParseFollow),
+		show: func(o *options) string { return o.policy.Follow.String() }},
 	{name: "ready", commands: applyRule,
 		help: "Succeed only once a leader answers through this agent; joins are not held up",
-		set:  into(func(o *options) *bool { return &o.ready }, parseSwitch)},
+		set:  into(func(o *options) *bool { return &o.ready }, parseSwitch),
+		show: func(o *options) string { return strconv.FormatBool(o.ready) }},
 	{name: "gossip-key-file", value: "FILE", commands: applyRule | cmdPreflight | cmdSurvey,
 		help: "A base64 key or a Consul keyring, for reading an encrypted pool",
-		set:  into(func(o *options) *string { return &o.gossipKeyFile }, parseText)},
+		set:  into(func(o *options) *string { return &o.gossipKeyFile }, parseText),
+		show: func(o *options) string { return o.gossipKeyFile }},
 	{name: "reach", commands: cmdSurvey,
 		help: "Ping every alive member, and have each server probe the others",
 		set:  into(func(o *options) *bool { return &o.reach }, parseSwitch)},
@@ -114,16 +128,20 @@ var flagGroups = []flagGroup{{"Agent", []flagSpec{
 }}, conditionFlags, {"Timing", []flagSpec{
 	{name: "timeout", value: "DURATION", commands: takeSettings | cmdStart,
 		help: "Give up after this long; 0 is never",
-		set:  into(func(o *options) *time.Duration { return &o.timeout }, parseDuration)},
+		set:  into(func(o *options) *time.Duration { return &o.timeout }, parseDuration),
+		show: func(o *options) string { return o.timeout.String() }},
 	{name: "backoff-min", value: "DURATION", commands: applyRule,
 		help: "The first wait between rounds; each is 1.5 times the last (default 100ms)",
-		set:  into(func(o *options) *time.Duration { return &o.backoffMin }, parsePause)},
+		set:  into(func(o *options) *time.Duration { return &o.backoffMin }, parsePause),
+		show: func(o *options) string { return o.backoffMin.String() }},
 	{name: "backoff-max", value: "DURATION", commands: applyRule,
 		help: "The longest wait between rounds (default 10s)",
-		set:  into(func(o *options) *time.Duration { return &o.backoffMax }, parsePause)},
+		set:  into(func(o *options) *time.Duration { return &o.backoffMax }, parsePause),
+		show: func(o *options) string { return o.backoffMax.String() }},
 	{name: "retry-max", value: "N", commands: oneShot,
 		help: "Stop ensure after N+1 rounds; 0 is no limit",
-		set:  into(func(o *options) *int { return &o.retryMax }, parseCount)},
+		set:  into(func(o *options) *int { return &o.retryMax }, parseCount),
+		show: func(o *options) string { return strconv.Itoa(o.retryMax) }},
 	{name: "interval", value: "DURATION", commands: longRunning,
 		help: "The wait between rounds while joined, unless the agent has news (default 55s)",
 		set:  into(func(o *options) *time.Duration { return &o.interval }, parsePause)},
@@ -180,4 +198,12 @@ func addConfigPath(o *options, name string) error {
 func addTarget(o *options, text string) error {
 	o.targetText = append(o.targetText, text)
 	return nil
+}
+
+func spaced[T fmt.Stringer](values []T) string {
+	words := make([]string, len(values))
+	for i, value := range values {
+		words[i] = value.String()
+	}
+	return strings.Join(words, " ")
 }

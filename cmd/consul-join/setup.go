@@ -3,9 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"strconv"
-	"strings"
 
 	"github.com/consul-join/consul-join/discover"
 	"github.com/consul-join/consul-join/internal/secretfile"
@@ -98,24 +96,10 @@ func configured(p *agent.Profile) join.Configured {
 }
 
 func (in *invocation) noteOptions(s *setup) {
-	for _, option := range []struct{ name, value string }{
-		{"port", strconv.Itoa(int(in.port))},
-		{"dns-server", spaced(in.dnsServers)},
-		{"dns-tcp", strconv.FormatBool(in.dnsTCP)},
-		{"allow-cidr", spaced(in.allow)},
-		{"wan", strconv.FormatBool(in.wan)},
-		{"require", in.policy.Require.String()},
-		{"allow-alone", strconv.FormatBool(in.policy.AllowAlone)},
-		{"allow-merge", strconv.FormatBool(in.policy.AllowMerge)},
-		{"follow", in.policy.Follow.String()},
-		{"ready", strconv.FormatBool(in.ready)},
-		{"gossip-key-file", in.gossipKeyFile},
-		{"timeout", in.timeout.String()},
-		{"backoff-min", in.backoffMin.String()},
-		{"backoff-max", in.backoffMax.String()},
-		{"retry-max", strconv.Itoa(in.retryMax)},
-	} {
-		s.note(option.name, option.value, in.origins[option.name])
+	for _, spec := range flagsOf(in.command.id) {
+		if spec.show != nil {
+			s.note(spec.name, spec.show(&in.options), in.origins[spec.name])
+		}
 	}
 	p, from := s.profile, s.profile.Origins
 	s.note("ports.serf_lan", strconv.Itoa(int(p.Ports.LAN)), from.LANPort)
@@ -124,12 +108,4 @@ func (in *invocation) noteOptions(s *setup) {
 	s.note("rpc ca_file", secretfile.Shown(p.RPC.CAFile), from.RPC.CAFile)
 	s.note("rpc cert_file", secretfile.Shown(p.RPC.CertFile), from.RPC.CertFile)
 	s.note("encrypt", hiddenValue, from.GossipKey)
-}
-
-func spaced[T fmt.Stringer](values []T) string {
-	words := make([]string, len(values))
-	for i, value := range values {
-		words[i] = value.String()
-	}
-	return strings.Join(words, " ")
 }
