@@ -84,7 +84,7 @@ func TestConnectionsAreBoundedAndShuffled(t *testing.T) {
 
 	gauge.mu.Lock()
 	defer gauge.mu.Unlock()
-	const promised = 32 // in docs/join-rule.md
+	const promised = 32 // in docs/join-reference.md
 	t.Logf("at most %d of %d connections at once", gauge.peak, len(gauge.accepted))
 	if gauge.peak == 0 || gauge.peak > promised {
 		t.Errorf("%d connections at once, want 1 to %d", gauge.peak, promised)
