@@ -35,10 +35,13 @@ func Admit(self *cluster.Member, own, pool cluster.View, follow cluster.Follow) 
 		return admission, Unasked(pool)
 	}
 	kinship, mine, theirs := Compare(own, pool), LogOf(own), LogOf(pool)
+	// A lone peer needs no more questions, unless this side has a leader that it might rival.
+	meetsALonePeer := leaderOf(own) == nil && len(runningServers(pool)) < 2
+	hasNoServer := len(where(pool, (*cluster.Member).IsServer)) == 0
 	switch {
-	case kinship == Same && (mine.NothingToLose() || liesWithin(pool, own)):
+	case kinship == Same && (mine.NothingToLose() || hasAllServersIn(pool, own)):
 		return OwnCluster, nil
-	case kinship == Same && shareAPeer(own, pool) && leaderOf(own) == nil && len(runningServers(pool)) < 2:
+	case kinship == Same && shareAPeer(own, pool) && meetsALonePeer:
 		return OwnCluster, nil
 	case kinship == Same && shareAPeer(own, pool):
 		return OwnCluster, Unasked(pool) // that peer may lead a Raft of its own by now, or be among strangers
@@ -52,7 +55,7 @@ func Admit(self *cluster.Member, own, pool cluster.View, follow cluster.Follow) 
 		return Replacement, nil
 	case mine == LogGone:
 		return NoReplacement, Unasked(pool)
-	case theirs == LogNone && (mine == LogUnknown || len(where(pool, (*cluster.Member).IsServer)) == 0):
+	case theirs == LogNone && (mine == LogUnknown || hasNoServer):
 		return Harmless, nil
 	case kinship >= Another:
 		return AnotherCluster, Unasked(pool)
@@ -78,7 +81,7 @@ func withoutTheDisplaced(own, pool cluster.View) cluster.View {
 	if len(dead) == 0 {
 		return own
 	}
-	own = unheard(own, pool)
+	own = withoutAnswersOfDisplaced(own, pool)
 	own.Members = slices.Clone(own.Members)
 	for i := range own.Members {
 		if slices.Contains(dead, own.Members[i]) {

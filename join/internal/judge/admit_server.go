@@ -36,8 +36,8 @@ func latestPeers(self *cluster.Member, own cluster.View) []string {
 func nodesInRaft(self *cluster.Member, pool cluster.View, leader *log) []string {
 	ids := slices.Clone(leader.PeerIDs)
 	for _, l := range logsOf(pool) {
-		if l.holder != nil && l.Leader == leader.Leader {
-			ids = append(ids, l.holder.ID)
+		if l.server != nil && l.Leader == leader.Leader {
+			ids = append(ids, l.server.ID)
 		}
 	}
 	if len(leader.PeerIDs) > 0 {

@@ -7,14 +7,14 @@ import (
 	"github.com/consul-join/consul-join/join/internal/cluster"
 )
 
-// Pool is a view with whatever its caller keeps beside it.
-type Pool interface{ View() cluster.View }
+// Viewer is a pool, with whatever its caller keeps beside the view of it.
+type Viewer interface{ View() cluster.View }
 
 // Cluster is pools that are the same cluster.
-type Cluster[P Pool] []P
+type Cluster[P Viewer] []P
 
 // Clusters groups pools. One that is related to two clusters does not make them one.
-func Clusters[P Pool](pools []P) (clusters []Cluster[P]) {
+func Clusters[P Viewer](pools []P) (clusters []Cluster[P]) {
 	for _, pool := range pools {
 		own := Cluster[P]{pool}
 		clusters = slices.DeleteFunc(clusters, func(other Cluster[P]) bool {
@@ -58,7 +58,7 @@ func settle(closest, farthest Kinship) Kinship {
 }
 
 // WouldFound reports whether an agent without a log would found a Raft, by bringing these new pools together.
-func WouldFound[P Pool](self cluster.Member, pools []P) bool {
+func WouldFound[P Viewer](self cluster.Member, pools []P) bool {
 	servers := runningServers(cluster.View{Members: []cluster.Member{self}})
 	for _, pool := range pools {
 		// Consul founds nothing with a server that it can't ask.
@@ -87,7 +87,7 @@ const (
 func (c Cluster[P]) weight() (w weight) {
 	for _, pool := range c {
 		switch v := pool.View(); {
-		case LogOf(v) == LogHeld, isWhole(v):
+		case LogOf(v) == LogHeld, worksByItself(v):
 			return holdsLog
 		case len(runningServers(v)) == 0:
 		case LogOf(v) == LogUnknown && v.EventClock != 1:
@@ -102,7 +102,7 @@ func (c Cluster[P]) weight() (w weight) {
 // Choose orders the clusters for a side with nothing to lose, the best first, in
 // the same way in every run: a log before none, and then by how many of its
 // addresses lead there. tied is the index of another cluster that is level with the best, or zero.
-func Choose[P Pool](clusters []Cluster[P], votes func(P) int) (tied int) {
+func Choose[P Viewer](clusters []Cluster[P], votes func(P) int) (tied int) {
 	type rank struct {
 		weight         weight
 		votes, servers int
@@ -112,7 +112,8 @@ func Choose[P Pool](clusters []Cluster[P], votes func(P) int) (tied int) {
 		r := rank{weight: c.weight()}
 		for _, pool := range c {
 			ids := idsOf(runningServers(pool.View()))
-			if r.servers += len(ids); r.weight >= mayHoldLog {
+			r.servers += len(ids)
+			if r.weight >= mayHoldLog {
 				r.votes += votes(pool)
 			}
 			r.lastID = slices.Max(append(ids, r.lastID))
@@ -154,13 +155,12 @@ func Rafts(v cluster.View) (rafts []cluster.Raft) {
 			logs = append(logs, log{cluster.Raft{Leader: addr, Peers: rpcAddrs(selfElected[i : i+1])}, &selfElected[i]})
 		}
 	}
-	order := func(l log) int { return slices.Index([]bool{l.leads(), l.Leader.IsValid(), true}, true) }
-	slices.SortStableFunc(logs, func(a, b log) int { return order(a) - order(b) })
+	slices.SortStableFunc(logs, func(a, b log) int { return cmp.Compare(b.authority(), a.authority()) })
 	var sides []cluster.View
 	for _, l := range logs {
 		side := cluster.View{Status: &l.Raft}
-		if l.holder != nil {
-			side = cluster.View{Answers: []cluster.ServerAnswer{{Server: *l.holder, Outcome: cluster.RPCAnswered, Raft: l.Raft}}}
+		if l.server != nil {
+			side = cluster.View{Answers: []cluster.ServerAnswer{{Server: *l.server, Outcome: cluster.RPCAnswered, Raft: l.Raft}}}
 		}
 		if all(sides, func(other cluster.View) bool { return Compare(side, other) == Proved }) {
 			sides, rafts = append(sides, side), append(rafts, l.Raft)
@@ -173,7 +173,7 @@ func Rafts(v cluster.View) (rafts []cluster.Raft) {
 func (c Cluster[P]) WasCut() bool {
 	for i, pool := range c {
 		for _, other := range c[:i] {
-			if a, b := pool.View(), other.View(); mourns(a, b) || mourns(b, a) {
+			if a, b := pool.View(), other.View(); listsAsGone(a, b) || listsAsGone(b, a) {
 				return true
 			}
 		}

@@ -20,26 +20,28 @@ const (
 
 // Compare says whether two views are one cluster. The first line that fits decides.
 func Compare(a, b cluster.View) Kinship {
-	a, b = unheard(a, b), unheard(b, a)
+	a, b = withoutAnswersOfDisplaced(a, b), withoutAnswersOfDisplaced(b, a)
 	either := func(holds func(a, b cluster.View) bool) bool { return holds(a, b) || holds(b, a) }
+	isPartOf := func(a, b cluster.View) bool { return hasAllServersIn(a, b) && !lacksAServerOf(a, b) }
+	idsMayDiffer := func() bool { return either(lacksAServerOf) || knowBothIDs(a, b) }
 	switch {
 	case haveTwoLeaders(a, b):
 		return Proved
-	case shareAPeer(a, b), either(func(a, b cluster.View) bool { return liesWithin(a, b) && !lacksTheHolderOf(a, b) }):
+	case shareAPeer(a, b), either(isPartOf):
 		return Same
-	case haveEqualPeers(a, b) && (haveOneLeader(a, b) || !either(lacksTheHolderOf) && !knowBothIDs(a, b)):
+	case haveEqualPeers(a, b) && (haveOneLeader(a, b) || !idsMayDiffer()):
 		return Same
 	case knowBothIDs(a, b):
 		return Proved
-	case either(meetsAStrangersLog):
+	case either(meetsAForeignLog):
 		return Another
 	case shareAServer(a, b) && (LogOf(a).NothingToLose() || LogOf(b).NothingToLose() || shareMostPeers(a, b)):
 		return Same
 	case either(isLeftOutOf):
 		return Another
-	case wasOnePool(a, b):
+	case isPartition(a, b):
 		return Same
-	case isWhole(a) && isWhole(b) && !shareAServer(a, b) && !either(namesAServerOf):
+	case worksByItself(a) && worksByItself(b) && !shareAServer(a, b) && !either(hasPeerAddressOf):
 		return Another
 	}
 	return CantTell
@@ -50,9 +52,9 @@ func shareAPeer(a, b cluster.View) bool {
 	return hasAPeerIn(a, b) || hasAPeerIn(b, a) || shared(peerIDs(a), peerIDs(b)) > 0
 }
 
-// unheard drops what a view has heard from an address at which the other has a
+// withoutAnswersOfDisplaced drops what a view has heard from an address at which the other has a
 // different server. One of the two is dead, and the other answers in its place.
-func unheard(v, other cluster.View) cluster.View {
+func withoutAnswersOfDisplaced(v, other cluster.View) cluster.View {
 	for _, server := range displaced(v, other) {
 		v.Status, v.Answers = nil, slices.Clone(v.Answers)
 		for i, a := range v.Answers {
@@ -111,50 +113,50 @@ func peerAddrs(v cluster.View) (addrs []netip.AddrPort) {
 // ID. Where a's Raft gives only addresses, a's own member list says whose they are.
 func hasAPeerIn(a, b cluster.View) bool {
 	ids, addrs := peerIDs(a), peerAddrs(a)
-	byAddress := len(ids) == 0 && namesAServerOf(a, a) // or its servers have moved, and the addresses may be anyone's
+	byAddress := len(ids) == 0 && hasPeerAddressOf(a, a) // or its servers have moved, and the addresses may be anyone's
 	for _, m := range where(a, (*cluster.Member).IsServer) {
 		if byAddress && slices.Contains(addrs, cluster.RPCAddr(&m)) && !saysItHasNoLog(a, m) {
 			ids = append(ids, m.ID)
 		}
 	}
 	for _, l := range logsOf(a) {
-		if l.holder != nil {
-			ids = append(ids, l.holder.ID)
+		if l.server != nil {
+			ids = append(ids, l.server.ID)
 		}
 	}
 	// Gossip lists a server for a while after it has gone, so one does not count if b's own Raft
 	// lacks it, or b has another at its address.
 	logs, theirs, doubled := logsOf(b), peerAddrs(b), displaced(b, b)
 	present := slices.DeleteFunc(runningServers(b), func(m cluster.Member) bool {
-		answered := slices.ContainsFunc(logs, func(l log) bool { return l.holder != nil && l.holder.ID == m.ID })
+		answered := slices.ContainsFunc(logs, func(l log) bool { return l.server != nil && l.server.ID == m.ID })
 		return len(logs) > 0 && !answered && !slices.Contains(theirs, cluster.RPCAddr(&m)) || slices.Contains(doubled, m)
 	})
 	return shared(idsOf(present), ids) > 0
 }
 
-// liesWithin reports whether a has running servers, and each of them runs in b too.
-func liesWithin(a, b cluster.View) bool {
+// hasAllServersIn reports whether a has running servers, and each of them runs in b too.
+func hasAllServersIn(a, b cluster.View) bool {
 	servers := runningServers(a)
 	return len(servers) > 0 && shared(idsOf(servers), idsOf(runningServers(b))) == len(servers)
 }
 
-// meetsAStrangersLog reports whether a's Raft configuration was read, and b has a log on servers that are
+// meetsAForeignLog reports whether a's Raft configuration was read, and b has a log on servers that are
 // not in it. If b is short of a leader and knows a, they may have been added while a was down, and be waiting for it.
-func meetsAStrangersLog(a, b cluster.View) bool {
+func meetsAForeignLog(a, b cluster.View) bool {
 	if len(peerIDs(a)) == 0 || haveOneLeader(a, b) {
 		return false
 	}
 	own, theirs := peerAddrs(a), peerAddrs(b)
-	awaited := leaderOf(b) == nil && (namesAServerOf(b, a) || 2*shared(own, theirs) > len(own))
+	awaited := leaderOf(b) == nil && (hasPeerAddressOf(b, a) || 2*shared(own, theirs) > len(own))
 	knowsA := shared(idsOf(runningServers(a)), idsOf(b.Members)) > 0
-	return !awaited && (isWhole(b) || lacksTheHolderOf(a, b) && !knowsA)
+	return !awaited && (worksByItself(b) || lacksAServerOf(a, b) && !knowsA)
 }
 
-// lacksTheHolderOf reports whether a's Raft configuration was read, and lacks a server that holds b's log.
-func lacksTheHolderOf(a, b cluster.View) bool {
+// lacksAServerOf reports whether a's Raft configuration was read, and lacks a server that holds b's log.
+func lacksAServerOf(a, b cluster.View) bool {
 	ids := peerIDs(a)
 	return len(ids) > 0 && slices.ContainsFunc(logsOf(b), func(l log) bool {
-		return l.holder != nil && l.holder.ID != "" && !slices.Contains(ids, l.holder.ID)
+		return l.server != nil && l.server.ID != "" && !slices.Contains(ids, l.server.ID)
 	})
 }
 
@@ -182,25 +184,25 @@ func isLeftOutOf(a, b cluster.View) bool {
 	}
 	// A leader that has restarted has forgotten whom it removed, but strangers hardly take over this many addresses.
 	common := shared(leader.Peers, peerAddrs(a))
-	wasRemoved := mourns(b, a) || !mourns(a, b) && (common > 2 || common == 2 && len(leader.Peers) == 2)
+	wasRemoved := listsAsGone(b, a) || !listsAsGone(a, b) && (common > 2 || common == 2 && len(leader.Peers) == 2)
 	return !wasRemoved && shared(leader.Peers, rpcAddrs(runningServers(b))) == len(leader.Peers)
 }
 
-// wasOnePool reports whether each side has lost the other. Where their Raft peers can't
+// isPartition reports whether each side has lost the other. Where their Raft peers can't
 // bear that out, each must know all of the other's servers: one may have gone over to strangers.
-func wasOnePool(a, b cluster.View) bool {
+func isPartition(a, b cluster.View) bool {
 	if len(logsOf(a)) > 0 && len(logsOf(b)) > 0 {
-		return mourns(a, b) && mourns(b, a) && shareMostPeers(a, b)
+		return listsAsGone(a, b) && listsAsGone(b, a) && shareMostPeers(a, b)
 	}
 	knowsAll := func(a, b cluster.View) bool {
 		return all(runningServers(b), func(m cluster.Member) bool { return knowsOneOf(a, []cluster.Member{m}) })
 	}
-	return mourns(a, b) && mourns(b, a) && knowsAll(a, b) && knowsAll(b, a)
+	return listsAsGone(a, b) && listsAsGone(b, a) && knowsAll(a, b) && knowsAll(b, a)
 }
 
-// mourns reports whether a lists as gone a server that runs in b. Clients count
+// listsAsGone reports whether a lists as gone a server that runs in b. Clients count
 // only where b has no server, as they move between clusters.
-func mourns(a, b cluster.View) bool {
+func listsAsGone(a, b cluster.View) bool {
 	members := runningServers(b)
 	if len(members) == 0 {
 		members = where(b, runs)
@@ -228,7 +230,7 @@ func shareMostPeers(a, b cluster.View) bool {
 	return common > 1 && 2*common > min(len(one), len(other))
 }
 
-func namesAServerOf(a, b cluster.View) bool {
+func hasPeerAddressOf(a, b cluster.View) bool {
 	return shared(rpcAddrs(runningServers(b)), peerAddrs(a)) > 0
 }
 

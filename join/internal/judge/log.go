@@ -1,8 +1,7 @@
-// Package judge answers four questions for every command: does a view hold a
-// Raft log, are two views one cluster, may an agent enter a pool, and does a
-// pool list that agent. It does no I/O and reads no clock, and it can't tell
-// whether a view came from an agent, from its files or from outside.
-// docs/join-rule.md gives its tables in words.
+// Package judge makes the decisions that every command must make alike: whether a pool
+// holds a Raft log ([LogOf]), whether two pools are one cluster ([Compare]), whether an agent
+// may enter a pool ([Admit]), whether a cluster lists it, and who leads with what quorum.
+// It does no I/O and reads no clock. docs/join-rule.md gives its tables in words.
 package judge
 
 import (
@@ -70,9 +69,9 @@ func CanElect(servers []cluster.Member) bool {
 	})
 }
 
-// isWhole reports whether a pool is a cluster by itself: it has a leader or,
+// worksByItself reports whether a pool is a cluster by itself: it has a leader or,
 // where no server will say, it has had one and has all the servers that it expects.
-func isWhole(v cluster.View) bool {
+func worksByItself(v cluster.View) bool {
 	return !v.Partial && (leaderOf(v) != nil ||
 		LogOf(v) == LogUnknown && v.EventClock > 1 && !v.Stitched && CanElect(reachableServers(v)))
 }
@@ -88,7 +87,7 @@ func reachableServers(v cluster.View) []cluster.Member {
 // log is one server's word on the Raft log that it holds.
 type log struct {
 	cluster.Raft
-	holder *cluster.Member // nil for the status API, which does not say who answered
+	server *cluster.Member // nil for the status API, which does not say who answered
 }
 
 func logsOf(v cluster.View) (logs []log) {
@@ -104,7 +103,18 @@ func logsOf(v cluster.View) (logs []log) {
 	return logs
 }
 
-func (l log) leads() bool { return l.holder != nil && l.Leader == cluster.RPCAddr(l.holder) }
+func (l log) leads() bool { return Leads(l.server, l.Raft) }
+
+// authority ranks a leader's own word above a follower's, and that above the word of a server without a leader.
+func (l log) authority() int {
+	switch {
+	case l.leads():
+		return 2
+	case l.Leader.IsValid():
+		return 1
+	}
+	return 0
+}
 
 // leaderOf gives the leader's own word if there is one, or else a follower's.
 func leaderOf(v cluster.View) (found *log) {

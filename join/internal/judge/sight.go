@@ -36,7 +36,8 @@ func See(look cluster.Look, self *cluster.Self, pool cluster.Pool) Sight {
 		if !m.Alive() {
 			continue
 		}
-		if s.Alive++; m.Role != report.RoleUnknown {
+		s.Alive++
+		if m.Role != report.RoleUnknown {
 			consul++
 		}
 		if m.IsServer() && m.WANPort == 0 && strings.HasSuffix(m.Name, "."+m.Datacenter) {
@@ -45,7 +46,8 @@ func See(look cluster.Look, self *cluster.Self, pool cluster.Pool) Sight {
 		if datacenter == "" {
 			datacenter = m.Datacenter
 		}
-		if several = several || m.Datacenter != datacenter; several && self.Datacenter != "" && s.OtherDatacenter == "" {
+		several = several || m.Datacenter != datacenter
+		if several && self.Datacenter != "" && s.OtherDatacenter == "" {
 			s.OtherDatacenter = m.Datacenter
 		}
 		if m.Addr == look.Addr {
@@ -58,7 +60,8 @@ func See(look cluster.Look, self *cluster.Self, pool cluster.Pool) Sight {
 	// By majority, because an earlier wrong join may have polluted the pool.
 	s.WAN = 2*wanLike > s.Alive && (pool == cluster.WAN || several || !isLANAfterAll(serverPort, look.EventClock, self))
 	s.NotConsul = consul == 0
-	if s.OtherSubpool = pool == cluster.LAN && self.InOtherSubpool(look.Members); s.OtherSubpool {
+	s.OtherSubpool = pool == cluster.LAN && self.InOtherSubpool(look.Members)
+	if s.OtherSubpool {
 		s.OwnEntry, s.idTwin = nil, nil
 	}
 	return s

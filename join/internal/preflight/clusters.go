@@ -22,7 +22,7 @@ type destination struct {
 	routes []route
 }
 
-// View implements [judge.Pool].
+// View implements [judge.Viewer].
 func (d *destination) View() cluster.View { return d.view }
 
 // oneCluster is the destinations that the judge finds to be the same cluster.
