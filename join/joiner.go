@@ -33,6 +33,9 @@ type Config struct {
 	Ready bool
 	// KeepRefusals keeps [Joiner.Wake] from forgetting what was refused.
 	KeepRefusals bool
+	// Gone names servers that will never return, by node name, node ID or address. With that
+	// word, [Joiner.Doctor] offers the recovery of a lost quorum although they are silent.
+	Gone []string
 	// Configured stands in for what the running agent does not say.
 	Configured Configured
 
@@ -66,7 +69,7 @@ func (c *Config) forRounds() *round.Config {
 	return &round.Config{
 		Policy: c.Policy, Agent: c.Agent.agent(), Targets: c.Targets, Port: c.Port, GossipKeyFile: c.GossipKeyFile,
 		Ready: c.Ready, KeepRefusals: c.KeepRefusals, Configured: c.Configured, OnRound: c.OnRound, Resolver: c.Resolver,
-		BackoffMin: c.BackoffMin, BackoffMax: c.BackoffMax, RetryMax: c.RetryMax, Interval: c.Interval,
+		BackoffMin: c.BackoffMin, BackoffMax: c.BackoffMax, RetryMax: c.RetryMax, Interval: c.Interval, Gone: c.Gone,
 	}
 }
 

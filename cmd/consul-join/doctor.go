@@ -72,6 +72,7 @@ func (in *invocation) examine(ctx context.Context) (join.Diagnosis, *setup, erro
 	}
 	defer s.client.Close()
 	s.warnings = append(s.profile.Lost(), s.warnings...)
+	s.config.Gone = in.gone
 	joiner, err := join.NewContext(ctx, s.config)
 	if err != nil {
 		return join.Diagnosis{}, nil, err

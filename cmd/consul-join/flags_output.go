@@ -8,6 +8,7 @@ type outputOptions struct {
 	format                                 format // empty is text
 	untilHealthy                           bool
 	muted                                  []join.Code
+	gone                                   []string
 }
 
 var outputFlags = flagGroup{"Output", []flagSpec{
@@ -20,6 +21,9 @@ var outputFlags = flagGroup{"Output", []flagSpec{
 	{name: "mute", value: "CODE", commands: cmdDoctor, repeatable: true,
 		help: "Show this finding, but keep it out of the verdict and the exit code",
 		set:  func(o *options, text string) error { return appendEach(&o.muted, text, parseFindingCode) }},
+	{name: "gone", value: "NODE", commands: cmdDoctor, repeatable: true,
+		help: "This silent server will never return, so offer the recovery of a lost quorum",
+		set:  func(o *options, text string) error { return appendEach(&o.gone, text, parseText) }},
 	{name: "wait", commands: cmdDoctor,
 		help: "Try again until nothing is an error, or --timeout ends (then 2m by default)",
 		set:  into(func(o *options) *bool { return &o.untilHealthy }, parseSwitch)},

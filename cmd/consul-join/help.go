@@ -141,6 +141,13 @@ func codeHelp(row *join.CodeInfo) string {
 		p.addf("\nFix:")
 		p.addWrapped("  ", row.Fix)
 	}
+	for i, step := range row.Steps {
+		p.addf("\nStep %d:", i+1)
+		p.addWrapped("  ", step.Text)
+		if step.Verbatim != "" {
+			p.addf("    %s", step.Verbatim)
+		}
+	}
 	if causes := slices.Concat(row.HiddenBy, row.HiddenBySame); len(causes) > 0 {
 		p.addf("\nNot shown where one of these explains it:")
 		p.addWrapped("  ", strings.Trim(fmt.Sprint(causes), "[]"))

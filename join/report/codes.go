@@ -26,6 +26,8 @@ type CodeInfo struct {
 	Causes string
 	// Fix is the next step, unless a report or a finding knows a better one. It is empty for a success.
 	Fix string
+	// Steps follow Fix, where it takes several.
+	Steps []Step
 }
 
 // Kind sorts reasons by who has to do what.

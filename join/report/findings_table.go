@@ -74,6 +74,23 @@ func init() {
 		HiddenBy: []Code{CodeWrongGossipKey, CodeJoinNeeded, CodeNotMet},
 		Causes:   "Half of the voters or more are gone. New servers can't take their place without a leader.",
 		Fix:      "Start the missing servers with their data. If they are gone for good, recover with `raft/peers.json`.",
+		Steps: []Step{{
+			Text: "Make sure that the missing servers are off, and never start with their data again. " +
+				"Recovery loses the writes that no survivor has, even acknowledged ones.",
+		}, {
+			Text:     "On a survivor, name each missing server and save the file. Stop if this fails: doctor says why.",
+			Verbatim: "consul-join doctor --gone NODE --json | jq -e '.findings[].peers_json // empty' >peers.json",
+		}, {
+			Text: "Stop every server, and make a copy of each survivor's data directory.",
+		}, {
+			Text:     "Put that file on each server that it lists:",
+			Verbatim: "install -m 644 peers.json DATA_DIR/raft/peers.json",
+		}, {
+			Text:     "Start those servers. On each, see that it has met the others and caught up:",
+			Verbatim: "consul-join ensure TARGET && consul-join wait --caught-up",
+		}, {
+			Text: "Add empty servers until there are enough.",
+		}},
 	}, {
 		Code: CodeNoLeader, Severity: SeverityError, Passes: election,
 		HiddenBy: []Code{CodeAdvertiseUnreachable, CodePoolPartitioned, CodeNotMet},

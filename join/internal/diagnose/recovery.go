@@ -6,20 +6,38 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/judge"
 	"github.com/consul-join/consul-join/join/report"
 )
 
+// Contact says how far a call to an address got.
+type Contact int
+
+// The kinds of contact.
+const (
+	ContactAnswered   Contact = iota
+	ContactRefused            // its host said that nothing listens
+	ContactSilent             // its host is off, or only cut off from here
+	ContactUnreadable         // something is there, and did not say what was asked
+)
+
 // LogReading is what came of asking one server for the end of its log.
 type LogReading struct {
 	Server cluster.Member
 	cluster.Progress
-	// Problem is empty if it answered.
-	Problem string
-	// Refused is set where its host said that nothing listens.
-	Refused bool
+	Contact Contact
+	Cause   string // unless it answered
+}
+
+// UnreadTarget is a target, or one of its addresses, that did not show who is there.
+type UnreadTarget struct {
+	Name    string
+	IP      netip.Addr // invalid if it did not resolve
+	Contact Contact    // ContactSilent or ContactUnreadable
+	Cause   string
 }
 
 func (r LogReading) holdsLog() bool { return len(r.Peers) > 0 }
@@ -34,22 +52,34 @@ func (r LogReading) view() cluster.View {
 	return cluster.View{Members: []cluster.Member{r.Server}, Partial: true, Answers: []cluster.ServerAnswer{answer}}
 }
 
+// isCalled takes a node name, a node ID, an IP or an RPC address.
+func (r LogReading) isCalled(node string) bool {
+	addr := cluster.RPCAddr(&r.Server)
+	names := []string{r.Server.Name, r.Server.ID, addr.Addr().String(), addr.String()}
+	return slices.ContainsFunc(names, func(name string) bool { return name != "" && strings.EqualFold(name, node) })
+}
+
 // Recovery is what is known of a datacenter that has lost its quorum.
 type Recovery struct {
-	// Pools counts the pools in which it has alive servers.
-	Pools int
 	// Alive are the servers that gossip has as alive, and Missing the other addresses at which one may be.
 	Alive, Missing []LogReading
+	// Elsewhere are the datacenter's servers in other gossip pools, which the targets led to.
+	Elsewhere []LogReading
+	Unread    []UnreadTarget
+	OutOfTime bool
+	// Gone has the servers that the operator says will never return.
+	Gone []string
 }
 
 // Unaccounted lists the Raft peers and the failed servers that are not among the alive ones. own is
 // the agent's Raft configuration, if it has one: its node IDs show who has only moved.
-func (r *Recovery) Unaccounted(servers []cluster.Member, own []cluster.RaftPeer) []cluster.Member {
-	seen := map[netip.AddrPort]bool{}
-	for _, alive := range r.Alive {
+func Unaccounted(readings []LogReading, servers []cluster.Member, own []cluster.RaftPeer) []cluster.Member {
+	seen, ids := map[netip.AddrPort]bool{}, map[netip.AddrPort]string{}
+	for _, alive := range readings {
 		seen[cluster.RPCAddr(&alive.Server)] = true
 		for _, peer := range own {
 			seen[peer.Addr] = seen[peer.Addr] || peer.ID == alive.Server.ID
+			ids[peer.Addr] = peer.ID
 		}
 	}
 	var missing []cluster.Member
@@ -63,10 +93,10 @@ func (r *Recovery) Unaccounted(servers []cluster.Member, own []cluster.RaftPeer)
 			add(server)
 		}
 	}
-	for _, alive := range r.Alive {
+	for _, alive := range readings {
 		for _, peer := range alive.Peers {
 			add(cluster.Member{
-				Name: peer.String(), Addr: peer, RPCPort: peer.Port(),
+				Name: peer.String(), ID: ids[peer], Addr: peer, RPCPort: peer.Port(),
 				Role: report.RoleServer, Datacenter: alive.Server.Datacenter, UseTLS: alive.Server.UseTLS,
 			})
 		}
@@ -74,75 +104,184 @@ func (r *Recovery) Unaccounted(servers []cluster.Member, own []cluster.RaftPeer)
 	return missing
 }
 
-const startTheMissing = "start the missing servers with their data: that loses nothing, " +
-	"and new ones can't be added without a leader. "
-
 // Advise gives a quorum_lost finding its way back, or says why there is none to offer.
 func (r *Recovery) Advise(f *report.Finding) {
-	survivors, doubtful := r.logs()
-	if why := cmp.Or(r.whyNoSurvivors(survivors, doubtful), r.whyNotGone()); why != "" {
-		f.Fix = startTheMissing + "No raft/peers.json is offered, because " + why
+	const (
+		startTheMissing = "start the missing servers with their data: that loses nothing, " +
+			"and new ones can't be added without a leader. "
+		noFile = "No raft/peers.json is offered, because "
+	)
+	if running := cluster.Where(r.Elsewhere, LogReading.holdsLog); len(running) > 0 {
+		f.Fix = "join these servers to the others, and leave their data alone. " + noFile + stillRuns(running)
+		f.Steps = []report.Step{{
+			Text: "On each server, run this with the same targets:", Verbatim: "consul-join ensure --require all TARGET...",
+		}}
 		return
 	}
-	var peers []report.RecoveryPeer
+	survivors, doubtful := r.logs()
+	if why := cmp.Or(r.whyUnknown(), r.whyNotGone(), whyNoVoters(survivors, doubtful)); why != "" {
+		f.Fix = startTheMissing + noFile + why
+		return
+	}
+	// Only the operator can tell a host that is off from one that is cut off.
+	if silent := r.silent(); len(silent) > 0 {
+		f.Fix = startTheMissing + noFile + "a server that is only cut off from here may still have a leader, " +
+			"and recovery would then make two clusters. There is no answer from " + strings.Join(silent, ", ")
+		f.Steps = r.stepsToNameTheGone()
+		return
+	}
+
+	best := survivors[0]
 	for _, s := range survivors {
-		peers = append(peers, report.RecoveryPeer{
-			ID: s.Server.ID, Address: cluster.RPCAddr(&s.Server), NonVoter: s.Server.ReadReplica,
+		// A majority of older logs could elect one of themselves. Without a vote, they copy the newest.
+		f.PeersJSON = append(f.PeersJSON, report.RecoveryPeer{
+			ID: s.Server.ID, Address: cluster.RPCAddr(&s.Server), NonVoter: s.Server.ReadReplica || s.Log != best.Log,
 		})
 	}
-	slices.SortFunc(peers, func(a, b report.RecoveryPeer) int { return a.Address.Compare(b.Address) })
+	slices.SortFunc(f.PeersJSON, func(a, b report.RecoveryPeer) int { return a.Address.Compare(b.Address) })
+	f.Fix = startTheMissing + fmt.Sprintf("If they are gone for good, recover with the steps below. "+
+		"%s has the most recent log (term %d, index %d). Writes that it lacks are lost, even acknowledged ones, "+
+		"and writes that were never acknowledged can take effect", best.name(), best.Log.Term, best.Log.Index)
+	f.Steps = stepsToRecover(f.PeersJSON, survivors, doubtful)
+}
 
-	// Only the operator can tell a host that is off from one that is cut off. The IDs are the hard part.
-	silent := cluster.Where(r.Missing, func(m LogReading) bool { return m.Problem != "" && !m.Refused })
-	if len(silent) > 0 {
-		f.Fix = startTheMissing + fmt.Sprintf("No raft/peers.json is offered, because a server that is only cut off "+
-			"from here may still have a leader, and recovery would then make two clusters: %s. "+
-			"Once you have made sure that the missing hosts are off for good, "+
-			"follow docs/replacing-servers.md with these survivors, the most recent log first: %s",
-			all(silent, func(m LogReading) string { return fmt.Sprintf("%s (%s)", m.name(), m.Problem) }),
-			all(survivors, func(s LogReading) string {
-				return fmt.Sprintf("%s (id %s, address %s)", s.name(), s.Server.ID, cluster.RPCAddr(&s.Server))
-			}))
-		return
-	}
+func stepsToRecover(peers []report.RecoveryPeer, survivors, doubtful []LogReading) []report.Step {
 	file, _ := json.Marshal(peers)
-	best := survivors[0]
-	f.PeersJSON = peers
-	f.Fix = startTheMissing + fmt.Sprintf("If they are gone for good, recover from the survivors. "+
-		"%[1]s has the most recent log (term %[2]d, index %[3]d). Writes that it lacks are lost, "+
-		"even acknowledged ones, and writes that were never acknowledged can take effect. "+
-		"1. Make sure that the missing servers never start with their data again. "+
-		"2. Stop every server, and copy the data directory of %[4]s. "+
-		"3. On %[4]s, write this (peers_json, with --json) to raft/peers.json in the data directory: %[5]s "+
-		"4. Start %[1]s first, then any other survivor, and add empty servers once there is a leader",
-		best.name(), best.Log.Term, best.Log.Index, all(survivors, LogReading.name), file)
+	names, stop := all(survivors, LogReading.name), "Stop every server."
 	if len(doubtful) > 0 {
-		f.Fix += ". Keep these stopped, as their logs are not shown to be this cluster's: " + all(doubtful, LogReading.name)
+		stop += " Keep these stopped, as their logs are not shown to be this cluster's: " +
+			all(doubtful, LogReading.name) + "."
+	}
+	return []report.Step{
+		{Text: "Make sure that the missing servers run at no other address, and never start with their data again."},
+		{Text: stop},
+		{Text: "Make a copy of the data directory of " + names + "."},
+		{Text: "On " + names + ", write this to raft/peers.json in the data directory:", Verbatim: string(file)},
+		{Text: "Start " + names + ". One with an older log copies the most recent, and Consul then lets it vote."},
+		{Text: "Once there is a leader, add empty servers until there are enough."},
 	}
 }
 
-func (r *Recovery) whyNoSurvivors(survivors, doubtful []LogReading) string {
-	if r.Pools > 1 {
-		return fmt.Sprintf("this datacenter's servers are in %d pools, and another may hold its log too", r.Pools)
+// plainWord is a name that a shell takes as it is.
+func plainWord(name string) bool {
+	return strings.Trim(strings.ToLower(name), "abcdefghijklmnopqrstuvwxyz0123456789-_.:") == ""
+}
+
+func (r *Recovery) stepsToNameTheGone() []report.Step {
+	if len(r.Missing) == 0 {
+		return []report.Step{{Text: "Make sure that no server runs there, and try again without those targets."}}
 	}
-	for _, s := range r.Alive {
-		switch {
-		case s.Problem != "":
-			return fmt.Sprintf("the log of %s can't be read: %s", s.name(), s.Problem)
-		case s.Leader.IsValid():
-			return fmt.Sprintf("%s still has the leader %s", s.name(), s.Leader)
-		case s.Server.ID == "":
-			return fmt.Sprintf("the node ID of %s is not known", s.name())
+	command := "consul-join doctor"
+	for _, m := range r.Missing {
+		if plainWord(m.name()) {
+			command += " --gone " + m.name()
+		} else {
+			command += " --gone " + cluster.RPCAddr(&m.Server).String()
 		}
 	}
-	if !slices.ContainsFunc(survivors, func(s LogReading) bool { return !s.Server.ReadReplica }) {
-		return "no server that answers holds a log and may vote; if none can, restore a snapshot into a new cluster"
+	rerun := "Say that they are gone, to get the file and the next steps:"
+	for _, node := range r.Gone {
+		if !slices.ContainsFunc(r.Missing, func(m LogReading) bool { return m.isCalled(node) }) {
+			rerun = fmt.Sprintf("No missing server is known here as %q. %s", node, rerun)
+		}
+	}
+	return []report.Step{
+		{Text: "Make sure that these servers are off for good: " + all(r.Missing, LogReading.name) + "."},
+		{Text: rerun, Verbatim: command},
+	}
+}
+
+func (r *Recovery) isGone(server LogReading) bool {
+	return slices.ContainsFunc(r.Gone, server.isCalled)
+}
+
+// silent lists the places where a missing server could still run, unheard.
+func (r *Recovery) silent() (places []string) {
+	allAreGone := len(r.Missing) > 0 && len(r.Missing) == len(cluster.Where(r.Missing, r.isGone))
+	if allAreGone {
+		return nil
+	}
+	accounted := map[netip.Addr]bool{}
+	for _, m := range r.Missing {
+		if m.Contact == ContactSilent && !r.isGone(m) {
+			places = append(places, fmt.Sprintf("%s (%s)", m.name(), m.Cause))
+		}
+		accounted[m.Server.Addr.Addr()] = m.Contact == ContactSilent
+	}
+	for _, target := range r.Unread {
+		if !accounted[target.IP] {
+			places = append(places, fmt.Sprintf("the target %s (%s)", target.Name, target.Cause))
+		}
+	}
+	return places
+}
+
+// whyUnknown finds something that runs, and may hold a log that was not read.
+func (r *Recovery) whyUnknown() string {
+	if r.OutOfTime {
+		return "time ran out before every server and every target was looked at; allow more time"
+	}
+	unreadable := cluster.Where(r.Missing, func(m LogReading) bool { return m.Contact == ContactUnreadable })
+	elsewhere := cluster.Where(r.Elsewhere, func(s LogReading) bool { return s.Contact == ContactUnreadable || !r.isGone(s) })
+	for _, s := range slices.Concat(r.Alive, elsewhere, unreadable) {
+		if s.Contact != ContactAnswered {
+			return fmt.Sprintf("the log of %s can't be read: %s", s.name(), s.Cause)
+		}
+	}
+	for _, target := range r.Unread {
+		if target.Contact == ContactUnreadable {
+			return fmt.Sprintf("a missing server may run at the target %s, whose members can't be read: %s",
+				target.Name, target.Cause)
+		}
+	}
+	return ""
+}
+
+func (r *Recovery) whyNotGone() string {
+	running := slices.Concat(r.Missing, cluster.Where(r.Alive, func(s LogReading) bool {
+		return r.isGone(s) || s.Leader.IsValid()
+	}))
+	if running = cluster.Where(running, LogReading.holdsLog); len(running) > 0 {
+		return stillRuns(running) + "; run consul-join doctor there"
+	}
+	return ""
+}
+
+// stillRuns tells of one of these servers, and of one with a leader if it can.
+func stillRuns(servers []LogReading) string {
+	s, leader := servers[0], "no leader"
+	if i := slices.IndexFunc(servers, func(s LogReading) bool { return s.Leader.IsValid() }); i >= 0 {
+		s, leader = servers[i], "the leader "+servers[i].Leader.String()
+	}
+	return fmt.Sprintf("%s answers at %s, holds a Raft log, and has %s", s.name(), cluster.RPCAddr(&s.Server), leader)
+}
+
+func whyNoVoters(survivors, doubtful []LogReading) string {
+	if len(survivors) == 0 {
+		return "no server that answers holds a log; if none does, restore a snapshot into a new cluster"
+	}
+	best := survivors[0]
+	holders := slices.Concat(survivors, doubtful)
+	for _, s := range holders {
+		// A server tells only of the entries in its log, and there are none just after a recovery.
+		onlyInSnapshot := s.Log == cluster.LogEnd{}
+		switch {
+		case s.Server.ID == "":
+			return fmt.Sprintf("the node ID of %s is not known", s.name())
+		case onlyInSnapshot && len(holders) > 1:
+			return fmt.Sprintf("%s has all its data in a snapshot, so it is not known whose is the most recent; "+
+				"the names in raft/snapshots start with a term and an index: stop the servers that are behind", s.name())
+		}
 	}
 	// A doubtful log is left out only beside the agent's own, and only if that can lose nothing.
 	besideOwn := slices.ContainsFunc(survivors, LogReading.hasIDs)
-	if len(doubtful) > 0 && (!besideOwn || doubtful[0].Log.Compare(survivors[0].Log) > 0) {
+	if len(doubtful) > 0 && (!besideOwn || doubtful[0].Log.Compare(best.Log) > 0) {
 		return fmt.Sprintf("%s and %s are not shown to hold the same cluster's log; "+
-			"run consul-join doctor on each, and stop one that does not belong", survivors[0].name(), doubtful[0].name())
+			"run consul-join doctor on each, and stop one that does not belong", best.name(), doubtful[0].name())
+	}
+	mayVote := func(s LogReading) bool { return s.Log == best.Log && !s.Server.ReadReplica }
+	if !slices.ContainsFunc(survivors, mayVote) {
+		return fmt.Sprintf("%s has the most recent log, and can't vote; restart it without read_replica", best.name())
 	}
 	return ""
 }
@@ -161,17 +300,4 @@ func (r *Recovery) logs() (survivors, doubtful []LogReading) {
 		}
 	}
 	return survivors, doubtful
-}
-
-func (r *Recovery) whyNotGone() string {
-	running := cluster.Where(r.Missing, LogReading.holdsLog)
-	if len(running) == 0 {
-		return ""
-	}
-	state := "has no leader"
-	if running[0].Leader.IsValid() {
-		state = "has the leader " + running[0].Leader.String()
-	}
-	return fmt.Sprintf("a server that holds a log and %s answers at %s; run consul-join doctor there",
-		state, cluster.RPCAddr(&running[0].Server))
 }

@@ -3,7 +3,6 @@ package diagnose
 import (
 	"fmt"
 	"net/netip"
-	"slices"
 	"strings"
 	"testing"
 
@@ -25,45 +24,84 @@ func TestWhenRecoveryIsOffered(t *testing.T) {
 		return r
 	}
 	older := cluster.LogEnd{Term: 2, Index: 90}
+	empty, ids := server(6, cluster.LogEnd{}), []string{"id1", "id2", "id3", "id4", "id5"}
 	for name, tc := range map[string]struct {
 		change func(r *Recovery)
-		peers  []string // their IDs, and a ! after one that does not vote
+		peers  string // their IDs, and a ! after one that does not vote
 		says   string
 	}{
-		"a later term beats a longer log": {func(*Recovery) {}, []string{"id1", "id2"}, "s2 has the most recent log"},
-		"an empty server": {
-			func(r *Recovery) { r.Alive = append(r.Alive, server(6, cluster.LogEnd{})) }, []string{"id1", "id2"}, "",
+		"a later term beats a longer log":            {func(*Recovery) {}, "id1! id2", "s2 has the most recent log"},
+		"equal logs":                                 {func(r *Recovery) { r.Alive[0].Log = r.Alive[1].Log }, "id1 id2", ""},
+		"an empty server":                            {func(r *Recovery) { r.Alive = append(r.Alive, empty) }, "id1! id2", ""},
+		"an empty server at a missing one's address": {func(r *Recovery) { r.Missing[0] = empty }, "id1! id2", ""},
+		"an empty server in another pool":            {func(r *Recovery) { r.Elsewhere = []LogReading{empty} }, "id1! id2", ""},
+		"a read replica": {
+			func(r *Recovery) { r.Alive[0].Log, r.Alive[0].Server.ReadReplica = r.Alive[1].Log, true }, "id1! id2", "",
 		},
-		"an empty server at a missing one's address": {
-			func(r *Recovery) { r.Missing[0] = server(3, cluster.LogEnd{}) }, []string{"id1", "id2"}, "",
-		},
-		"a read replica": {func(r *Recovery) { r.Alive[0].Server.ReadReplica = true }, []string{"id1!", "id2"}, ""},
 		"another list of peers, where the agent's own log has the node ID": {func(r *Recovery) {
-			r.Alive[0].PeerIDs, r.Alive[1].Peers = []string{"id1", "id2", "id3", "id4", "id5"}, r.Alive[1].Peers[:4]
-		}, []string{"id1", "id2"}, ""},
+			r.Alive[0].PeerIDs, r.Alive[1].Peers = ids, r.Alive[1].Peers[:4]
+		}, "id1! id2", ""},
 		"an older log on a server that the agent's own log lacks": {func(r *Recovery) {
-			r.Alive[0].PeerIDs = []string{"id1", "id2", "id3", "id4", "id5"}
 			r.Alive = append(r.Alive, server(6, older, 6, 7, 8))
-		}, []string{"id1", "id2"}, "not shown to be this cluster's: s6"},
+			r.Alive[0].PeerIDs = ids
+		}, "id1! id2", "not shown to be this cluster's: s6"},
+		"a lone survivor with only a snapshot": {
+			func(r *Recovery) { r.Alive = []LogReading{server(1, cluster.LogEnd{}, 1, 2, 3)} }, "id1", "",
+		},
+		"a silent server and target that are gone": {func(r *Recovery) {
+			r.Missing[0].Contact, r.Gone = ContactSilent, []string{"192.0.2.3"}
+			r.Unread = []UnreadTarget{{IP: at(3).Addr(), Contact: ContactSilent}}
+		}, "id1! id2", ""},
+		"a silent target, with every missing server gone": {func(r *Recovery) {
+			r.Missing[0].Server.Name, r.Missing[1].Server.ID = "s3", "id4"
+			r.Unread, r.Gone = []UnreadTarget{{Contact: ContactSilent}}, []string{"S3", "id4", "192.0.2.5:8300"}
+		}, "id1! id2", ""},
 
-		"a later log on such a server": {func(r *Recovery) {
-			r.Alive[0].PeerIDs = []string{"id1", "id2", "id3", "id4", "id5"}
+		"a later log on a server that the agent's own log lacks": {func(r *Recovery) {
 			r.Alive = append(r.Alive, server(6, cluster.LogEnd{Term: 4}, 6, 7, 8))
-		}, nil, "not shown to hold the same"},
-		"a stranger's log":   {func(r *Recovery) { r.Alive[1] = server(2, older, 2, 7, 8) }, nil, "not shown to hold"},
-		"an unreadable log":  {func(r *Recovery) { r.Alive[1].Problem = "TLS failed" }, nil, "s2 can't be read: TLS failed"},
-		"no log at all":      {func(r *Recovery) { r.Alive = []LogReading{server(6, cluster.LogEnd{})} }, nil, "snapshot"},
-		"a leader after all": {func(r *Recovery) { r.Alive[0].Leader = at(3) }, nil, "still has the leader"},
-		"a silent server":    {func(r *Recovery) { r.Missing[0].Refused = false }, nil, "s2 (id id2, address 192.0.2.2:"},
-		"a running server":   {func(r *Recovery) { r.Missing[0] = server(3, older, 3, 4, 5) }, nil, "answers at 192.0.2.3"},
-		"a second pool":      {func(r *Recovery) { r.Pools = 2 }, nil, "2 pools"},
+			r.Alive[0].PeerIDs = ids
+		}, "", "not shown to hold the same"},
+		"a stranger's log":   {func(r *Recovery) { r.Alive[1] = server(2, older, 2, 7, 8) }, "", "not shown to hold"},
+		"an unreadable log":  {func(r *Recovery) { r.Alive[1].Contact = ContactUnreadable }, "", "s2 can't be read"},
+		"only a snapshot":    {func(r *Recovery) { r.Alive[0].Log = cluster.LogEnd{} }, "", "s1 has all its data in a"},
+		"a replica is ahead": {func(r *Recovery) { r.Alive[1].Server.ReadReplica = true }, "", "without read_replica"},
+		"no log at all":      {func(r *Recovery) { r.Alive = []LogReading{empty} }, "", "restore a snapshot"},
+		"a leader after all": {func(r *Recovery) { r.Alive[0].Leader = at(3) }, "", "has the leader 192.0.2.3"},
+		"no time":            {func(r *Recovery) { r.OutOfTime = true }, "", "time ran out"},
+		"a silent server":    {func(r *Recovery) { r.Missing[0].Contact = ContactSilent }, "", "doctor --gone 192.0.2.3:8300 "},
+		"a running server":   {func(r *Recovery) { r.Missing[0] = server(3, older, 3, 4, 5) }, "", "answers at 192.0.2.3"},
+		"a log in another pool": {
+			func(r *Recovery) { r.Elsewhere = []LogReading{server(7, older, 3, 4, 5)} }, "", "consul-join ensure",
+		},
+		"an unread server in another pool": {
+			func(r *Recovery) { r.Elsewhere = []LogReading{{Server: empty.Server, Contact: ContactSilent}} }, "", "s6 can't be read",
+		},
+		"a silent target, where a server may have moved": {
+			func(r *Recovery) { r.Unread = []UnreadTarget{{Name: "t", Contact: ContactSilent}} }, "", "from the target t",
+		},
+		"an unreadable target, with every missing server gone": {func(r *Recovery) {
+			r.Unread, r.Gone = []UnreadTarget{{Contact: ContactUnreadable}}, []string{"192.0.2.3", "192.0.2.4", "192.0.2.5"}
+		}, "", "members can't be read"},
+		"one of two silent servers is gone": {func(r *Recovery) {
+			r.Missing[0].Contact, r.Missing[1].Contact, r.Gone = ContactSilent, ContactSilent, []string{"192.0.2.3"}
+		}, "", "no answer from 192.0.2.4"},
+		"a mistyped name": {
+			func(r *Recovery) { r.Missing[0].Contact, r.Gone = ContactSilent, []string{"s33"} }, "", `known here as "s33"`,
+		},
+		"a name that a shell would run": {func(r *Recovery) {
+			r.Missing[0].Contact, r.Missing[0].Server.Name = ContactSilent, "s$(reboot)3"
+		}, "", "doctor --gone 192.0.2.3:8300 "},
+		"a survivor is called gone": {func(r *Recovery) { r.Gone = []string{"s2"} }, "", "s2 answers at"},
+		"a server that is called gone fails TLS": {
+			func(r *Recovery) { r.Missing[0].Contact, r.Gone = ContactUnreadable, []string{"192.0.2.3"} }, "", "can't be read",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := &Recovery{Pools: 1, Alive: []LogReading{
+			r := &Recovery{Alive: []LogReading{
 				server(1, older, 1, 2, 3, 4, 5), server(2, cluster.LogEnd{Term: 3, Index: 80}, 1, 2, 3, 4, 5),
 			}}
-			for _, missing := range r.Unaccounted(nil, nil) {
-				r.Missing = append(r.Missing, LogReading{Server: missing, Problem: "connection refused", Refused: true})
+			for _, missing := range Unaccounted(r.Alive, nil, nil) {
+				r.Missing = append(r.Missing, LogReading{Server: missing, Contact: ContactRefused})
 			}
 			tc.change(r)
 			var f report.Finding
@@ -72,8 +110,9 @@ func TestWhenRecoveryIsOffered(t *testing.T) {
 			for _, peer := range f.PeersJSON {
 				got = append(got, peer.ID+map[bool]string{true: "!"}[peer.NonVoter])
 			}
-			if !slices.Equal(got, tc.peers) || !strings.Contains(f.Fix, tc.says) {
-				t.Errorf("want %v and %q, got %v and %q", tc.peers, tc.says, got, f.Fix)
+			advice := fmt.Sprint(f.Fix, f.Steps)
+			if strings.Join(got, " ") != tc.peers || !strings.Contains(advice, tc.says) {
+				t.Errorf("want %v and %q, got %v and %q", tc.peers, tc.says, got, advice)
 			}
 		})
 	}

@@ -16,6 +16,8 @@ const checkTargets = "targets"
 type Targets struct {
 	Given  bool
 	WhyNot string // they were not examined, or not in full
+	// Addresses are all that the targets gave.
+	Addresses []netip.AddrPort
 	// Unresolved has, for each target without an address, the target and the cause.
 	Unresolved []Problem
 	// Looks are at a few of the addresses, and at the agent's failed servers if it has no others.

@@ -36,7 +36,7 @@ func Doctor(ctx context.Context, j *round.Joiner, node *cluster.NodeSettings) re
 		return e, result, e.abort == nil && !e.heardNoServer()
 	})
 
-	adviseRecovery(ctx, &e.prober, result.Findings, &e.facts.Self, e.facts.Pool.Members)
+	e.adviseRecovery(ctx, result.Findings)
 	d := report.Diagnosis{Pool: e.config.Pool}
 	if e.isFailing(result) {
 		d.Log = log

@@ -62,6 +62,7 @@ func (e *examination) lookAtTargets(ctx context.Context, config round.Config) *t
 	var addrs []netip.AddrPort
 	if t.Given {
 		addrs = e.resolve(ctx, g, config.Configured.TargetPort(config.Port, &e.facts.Self, config.Pool))
+		t.Addresses = addrs
 	} else if !e.knowsAServer() && !e.gossipsViaGateways() {
 		// After a missed key rotation, its old servers are all that the agent knows.
 		isLost := func(m *cluster.Member) bool { return m.IsServer() && m.Status == cluster.StatusFailed }

@@ -3,7 +3,10 @@ package inspect
 import (
 	"context"
 	"errors"
-	"strings"
+	"maps"
+	"net/netip"
+	"slices"
+	"syscall"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/diagnose"
@@ -12,84 +15,173 @@ import (
 	"github.com/consul-join/consul-join/join/report"
 )
 
-func (s *surveyor) adviseRecovery(ctx context.Context, findings []report.Finding) {
-	var pools [][]cluster.Member
-	for _, pool := range s.facts.Pools {
-		pools = append(pools, pool.Members)
-	}
-	adviseRecovery(ctx, &s.prober, findings, &s.agent, pools...)
+// recoverySearch looks for every server that may still hold a lost quorum's log.
+type recoverySearch struct {
+	prober *probe.Prober
+	self   *cluster.Self // zero without an agent
+	// pools are the member lists that the findings came from.
+	pools [][]cluster.Member
+	gone  []string
+
+	targets    []netip.AddrPort
+	unresolved []diagnose.Problem
+	looks      map[netip.AddrPort]cluster.Look // those that were made already
 }
 
-// adviseRecovery gives each quorum_lost finding its way back. pools are the
-// member lists that the findings came from. self is zero without an agent.
-func adviseRecovery(
-	ctx context.Context, prober *probe.Prober, findings []report.Finding, self *cluster.Self, pools ...[]cluster.Member,
-) {
-	if _, isReal := prober.Network.(probe.Host); !isReal {
-		return
+func (s *surveyor) adviseRecovery(ctx context.Context, findings []report.Finding) {
+	search := recoverySearch{
+		prober: &s.prober, self: &s.agent, targets: s.facts.Targets, unresolved: s.facts.Unresolved, looks: s.facts.Looks,
 	}
+	for _, pool := range s.facts.Pools {
+		search.pools = append(search.pools, pool.Members)
+	}
+	search.advise(ctx, findings)
+}
+
+func (e *examination) adviseRecovery(ctx context.Context, findings []report.Finding) {
+	t := &e.facts.Targets
+	search := recoverySearch{
+		prober: &e.prober, self: &e.facts.Self, pools: [][]cluster.Member{e.facts.Pool.Members}, gone: e.config.Gone,
+		targets: t.Addresses, unresolved: t.Unresolved, looks: t.Pools.Looks,
+	}
+	hasRetryJoin := len(e.facts.Self.In(e.config.Pool).RetryJoin) > 0
+	if hasRetryJoin && !t.Given {
+		search.unresolved = []diagnose.Problem{{Subject: "in retry_join", Detail: t.WhyNot}}
+	}
+	search.advise(ctx, findings)
+}
+
+// advise gives each quorum_lost finding its way back.
+func (s *recoverySearch) advise(ctx context.Context, findings []report.Finding) {
 	for i := range findings {
 		if f := &findings[i]; f.Code == report.CodeQuorumLost {
-			gatherRecovery(ctx, prober, f.Subject, self, pools).Advise(f)
+			s.gather(ctx, f.Subject).Advise(f)
 		}
 	}
 }
 
-func gatherRecovery(
-	ctx context.Context, prober *probe.Prober, datacenter string, self *cluster.Self, pools [][]cluster.Member,
-) *diagnose.Recovery {
-	r := new(diagnose.Recovery)
-	var servers []cluster.Member
-	for _, members := range pools {
-		local := cluster.MembersWhere(members, func(m *cluster.Member) bool {
+func (s *recoverySearch) gather(ctx context.Context, datacenter string) *diagnose.Recovery {
+	serversIn := func(members []cluster.Member) []cluster.Member {
+		return cluster.MembersWhere(members, func(m *cluster.Member) bool {
 			return m.IsServer() && m.Datacenter == datacenter
 		})
-		if len(cluster.AliveServers(local)) > 0 {
-			r.Pools, servers = r.Pools+1, local
+	}
+	var home, seen []cluster.Member
+	for _, members := range s.pools {
+		if len(cluster.AliveServers(home)) == 0 {
+			home = serversIn(members)
 		}
+		seen = append(seen, members...)
 	}
-	if r.Pools != 1 {
-		return r
-	}
-	read := func(ctx context.Context, server cluster.Member) diagnose.LogReading {
-		return readLog(ctx, prober, server)
-	}
-	r.Alive = cluster.Each(ctx, cluster.AliveServers(servers), read)
+
+	r := &diagnose.Recovery{Gone: s.gone}
+	cluster.Together(
+		func() { r.Alive, r.Missing = s.readPool(ctx, home) },
+		func() {
+			looks := s.lookAtTargets(ctx, cluster.AliveServers(home))
+			for _, look := range looks {
+				seen = append(seen, look.Members...)
+			}
+			r.Unread = s.unread(looks)
+			r.Elsewhere = cluster.Each(ctx, outside(home, cluster.AliveServers(serversIn(seen))), s.readLog)
+		},
+	)
+	r.OutOfTime = cluster.Expired(ctx)
+	return r
+}
+
+func (s *recoverySearch) readPool(ctx context.Context, pool []cluster.Member) (alive, missing []diagnose.LogReading) {
+	alive = cluster.Each(ctx, cluster.AliveServers(pool), s.readLog)
 	var own []cluster.RaftPeer
-	for i := range r.Alive {
-		if reading := &r.Alive[i]; reading.Server.ID == self.ID {
-			own = self.RaftPeers
+	for i := range alive {
+		if reading := &alive[i]; reading.Server.ID == s.self.ID {
+			own = s.self.RaftPeers
 			for _, peer := range own {
 				reading.PeerIDs = append(reading.PeerIDs, peer.ID)
 			}
 		}
 	}
-	r.Missing = cluster.Each(ctx, r.Unaccounted(servers, own), read)
-	return r
+	return alive, cluster.Each(ctx, diagnose.Unaccounted(alive, pool, own), s.readLog)
 }
 
-func readLog(outer context.Context, prober *probe.Prober, server cluster.Member) diagnose.LogReading {
-	request, whyNotAsk := prober.Request(&server)
-	reading := diagnose.LogReading{Server: server, Problem: whyNotAsk}
-	if whyNotAsk != "" {
+// lookAtTargets leaves out the alive servers, which answer for themselves on their RPC port.
+func (s *recoverySearch) lookAtTargets(ctx context.Context, alive []cluster.Member) (looks []cluster.Look) {
+	others := cluster.Where(s.targets, func(addr netip.AddrPort) bool {
+		return !slices.ContainsFunc(alive, func(server cluster.Member) bool { return server.Addr == addr })
+	})
+	const atOnce = 128
+	for some := range slices.Chunk(others, atOnce) {
+		looks = append(looks, cluster.Each(ctx, some, func(ctx context.Context, addr netip.AddrPort) cluster.Look {
+			if look, made := s.looks[addr]; made {
+				return look
+			}
+			return s.prober.Look(ctx, addr)
+		})...)
+	}
+	return looks
+}
+
+func (s *recoverySearch) unread(looks []cluster.Look) (unread []diagnose.UnreadTarget) {
+	for _, target := range s.unresolved {
+		unread = append(unread, diagnose.UnreadTarget{Name: target.Subject, Contact: diagnose.ContactSilent, Cause: target.Detail})
+	}
+	for _, look := range looks {
+		target := diagnose.UnreadTarget{Name: look.Addr.String(), IP: look.Addr.Addr(), Contact: diagnose.ContactUnreadable}
+		switch {
+		case look.Outcome == cluster.LookRead:
+			continue
+		case look.Outcome == cluster.LookKeyless:
+			target.Cause = "the gossip key is not at hand"
+		case look.Failure.Reason == report.CodeConnectionRefused:
+			continue
+		case look.Outcome == cluster.LookUnreached, look.Outcome == cluster.LookStalled:
+			target.Contact, target.Cause = diagnose.ContactSilent, look.Failure.Message
+		default:
+			target.Cause = look.Failure.Message
+		}
+		unread = append(unread, target)
+	}
+	return unread
+}
+
+// outside lists, once each, the servers that are not alive in a pool.
+func outside(pool, servers []cluster.Member) []cluster.Member {
+	byAddr := map[netip.AddrPort]cluster.Member{}
+	for _, server := range servers {
+		byAddr[server.Addr] = server
+	}
+	for _, server := range cluster.AliveServers(pool) {
+		delete(byAddr, server.Addr)
+	}
+	return slices.SortedFunc(maps.Values(byAddr), func(a, b cluster.Member) int { return a.Addr.Compare(b.Addr) })
+}
+
+func (s *recoverySearch) readLog(ctx context.Context, server cluster.Member) diagnose.LogReading {
+	reading := diagnose.LogReading{Server: server, Contact: diagnose.ContactUnreadable}
+	if _, whyNotAsk := s.prober.Request(&server); whyNotAsk != "" {
+		reading.Cause = whyNotAsk
 		return reading
 	}
-	ctx, cancel := context.WithTimeout(outer, probe.StatusLimit)
+	ctx, cancel := context.WithTimeout(ctx, probe.StatusLimit)
 	defer cancel()
-	line, err := serverrpc.Dial(ctx, request)
+	query := cluster.ServerQuery{Server: server, From: s.prober.From, Access: s.prober.RPC}
+	conn, err := s.prober.Network.DialServer(ctx, query)
 	if err == nil {
-		defer line.Close()
-		reading.Progress, err = line.Progress(ctx)
+		defer conn.Close()
+		reading.Progress, err = conn.Progress(ctx)
 	}
+	if err == nil {
+		reading.Contact = diagnose.ContactAnswered
+		return reading
+	}
+	reading.Cause = cluster.RootCause(err).Error()
 	switch {
-	case err == nil:
-	case cluster.Expired(outer):
-		reading.Problem = "time ran out; raise --timeout"
 	case cluster.Expired(ctx):
-		reading.Problem = cluster.NoAnswerInTime
-	default:
-		reading.Problem = cluster.RootCause(err).Error()
-		reading.Refused = errors.Is(err, serverrpc.ErrDial) && strings.Contains(reading.Problem, "refused")
+		reading.Contact, reading.Cause = diagnose.ContactSilent, cluster.NoAnswerInTime
+	case errors.Is(err, syscall.ECONNREFUSED):
+		reading.Contact = diagnose.ContactRefused
+	case errors.Is(err, serverrpc.ErrDial):
+		reading.Contact = diagnose.ContactSilent
 	}
 	return reading
 }

@@ -18,6 +18,8 @@ type Network interface {
 	Dial(ctx context.Context, from netip.Addr, to netip.AddrPort) (gossip.Conn, error)
 	// AskServer gives one server's own view of Raft.
 	AskServer(ctx context.Context, query cluster.ServerQuery) cluster.ServerAnswer
+	// DialServer opens a connection to a server's RPC port, as the agent would.
+	DialServer(ctx context.Context, query cluster.ServerQuery) (ServerConn, error)
 	// NewPinger opens a socket for gossip's pings.
 	NewPinger(from netip.Addr, keys [][]byte) (*gossip.Pinger, error)
 	// LocalIPs lists the addresses of this host's interfaces.

@@ -31,6 +31,7 @@ type Config struct {
 	Port                uint16
 	GossipKeyFile       string
 	Ready, KeepRefusals bool
+	Gone                []string
 	Configured          cluster.Configured
 
 	BackoffMin, BackoffMax, Interval time.Duration

@@ -5,6 +5,8 @@ package servers
 import (
 	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -21,39 +23,52 @@ type peer struct {
 	NonVoter bool   `json:"non_voter"`
 }
 
+func voter(a *agent) peer { return peer{ID: a.NodeID(), Address: a.RPCAddr().String()} }
+
+func nonVoter(a *agent) peer {
+	return peer{ID: a.NodeID(), Address: a.RPCAddr().String(), NonVoter: true}
+}
+
 type finding struct {
 	Code, Message, Fix string
+	Steps              []struct{ Text, Verbatim string }
 	Peers              []peer `json:"peers_json"`
 }
 
-// quorumLost runs a command until it finds that, and says this. No run before may have proposed other peers.
-func quorumLost(t *testing.T, c clitest.Command, saying string, want ...*agent) {
+func (f finding) advice() string { return fmt.Sprint(f.Fix, f.Steps) }
+
+// findings runs a command with its default timeout. It fails the test if other peers are proposed than these.
+func findings(t *testing.T, c clitest.Command, peers ...peer) []finding {
 	t.Helper()
-	var peers []peer
-	for _, a := range want {
-		peers = append(peers, peer{ID: a.NodeID(), Address: a.RPCAddr().String()})
+	c.Args = append(slices.Clone(c.Args), "--json")
+	result := c.Run(t)
+	var report struct{ Findings []finding }
+	if err := json.Unmarshal([]byte(result.Stdout), &report); err != nil {
+		t.Fatalf("%v from %s", err, result)
 	}
-	c.Args = append(c.Args, "--json", "--timeout", clitest.Soon.String())
-	consultest.Eventually(t, func() error {
-		result := c.Run(t)
-		var report struct{ Findings []finding }
-		if err := json.Unmarshal([]byte(result.Stdout), &report); err != nil {
-			t.Fatalf("%v from %s", err, result)
+	for _, f := range report.Findings {
+		isUnwanted := func(p peer) bool { return !slices.Contains(peers, p) }
+		if f.Peers != nil && (len(f.Peers) != len(peers) || slices.ContainsFunc(f.Peers, isUnwanted)) {
+			t.Fatalf("want the peers %v from %s", peers, result)
 		}
-		for _, f := range report.Findings {
-			same := len(f.Peers) == len(peers) &&
-				!slices.ContainsFunc(peers, func(p peer) bool { return !slices.Contains(f.Peers, p) })
-			if f.Peers != nil && !same {
-				t.Fatalf("want the peers %v from %s", peers, result)
-			}
-			if f.Code == "quorum_lost" && same && strings.Contains(f.Fix, saying) {
+	}
+	return report.Findings
+}
+
+// quorumLost runs a command until it finds that, says this, and proposes these peers.
+func quorumLost(t *testing.T, c clitest.Command, saying string, peers ...peer) {
+	t.Helper()
+	consultest.Eventually(t, func() error {
+		found := findings(t, c, peers...)
+		for _, f := range found {
+			if f.Code == "quorum_lost" && len(f.Peers) == len(peers) && strings.Contains(f.advice(), saying) {
 				if !strings.HasPrefix(f.Fix, "start the missing servers") {
-					t.Errorf("want that advice first from %s", result)
+					t.Errorf("want that advice first in %+v", f)
 				}
 				return nil
 			}
 		}
-		return fmt.Errorf("want quorum_lost with %q and the peers %v, got %+v", saying, peers, report)
+		return fmt.Errorf("want quorum_lost with %q and the peers %v, got %+v", saying, peers, found)
 	})
 }
 
@@ -83,21 +98,20 @@ func TestThePageRecovers(t *testing.T) {
 	}
 	doctor, survey := command(behind.Agent, "doctor"), command(behind.Agent, "survey", behind.Target())
 	for _, c := range []clitest.Command{doctor, survey} {
-		quorumLost(t, c, recent.Name()+" has the most recent log", recent, behind)
+		quorumLost(t, c, recent.Name()+" has the most recent log", voter(recent), nonVoter(behind))
 	}
 
 	o, steps := newOperator(t), section(t, "Recover a lost quorum", 4)
 	lift = netns.Drop(t, netns.OnTheWay, "ip daddr %s", dead.IP())
-	quorumLost(t, doctor, fmt.Sprintf("%s (id %s, address %s)", recent.Name(), recent.NodeID(), recent.RPCAddr()))
+	quorumLost(t, doctor, "--gone "+dead.RPCAddr().String())
 	o.fails(behind, steps[0], "")
+	o.run(behind, strings.ReplaceAll(steps[0], "server3", dead.IP().String()))
 	lift()
-
-	o.run(behind, steps[0])
 	rebuilt.Kill()
 	dns := dnstest.New(t)
 	dns.SetAddrs("consul.example.com", recent.IP(), behind.IP(), dead.IP())
 	for _, step := range steps[1:] {
-		for _, survivor := range []*agent{recent, behind} {
+		for _, survivor := range []*agent{behind, recent} {
 			o.run(survivor, step, "CONSUL_JOIN_DNS_SERVER="+dns.Addr().String())
 		}
 	}
@@ -106,6 +120,100 @@ func TestThePageRecovers(t *testing.T) {
 	rebuilt.Join(recent)
 	wait(t, rebuilt, "--voters=3").WantCode(0)
 	consultest.WantData(t, "latest", rebuilt)
+}
+
+// quick notices a failure in a second, and leaves dead servers in the Raft configuration.
+func quick() config {
+	return config{Extra: "ports { serf_wan = -1 }\nautopilot { " + promoteSoon + keepTheDead + " }"}
+}
+
+func TestPoweredOffServersAreNamedAsGoneAndOnlyTheMostRecentLogVotes(t *testing.T) {
+	t.Parallel()
+	netns.Need(t)
+	servers := consultest.NewCluster(t, 7, quick())
+	leader, followers := roles(servers)
+	recent, behind, off := followers[0], followers[1:3], append(slices.Clone(followers[3:]), leader)
+	consultest.PutData(t, leader, "earlier")
+	consultest.WantData(t, "earlier", servers...)
+	var lifts []func()
+	for _, server := range behind {
+		lifts = append(lifts, cutRaft(t, server, append(slices.Clone(off), recent)...))
+	}
+	consultest.PutData(t, leader, "latest")
+	consultest.WantData(t, "latest", recent)
+	var gone []string
+	for _, server := range off {
+		server.Kill()
+		gone = append(gone, "--gone", server.Name())
+	}
+	for _, server := range off {
+		netns.Drop(t, netns.OnTheWay, "ip daddr %s", server.IP())
+		netns.Drop(t, netns.OnTheWay, "ip saddr %s", server.IP()) // or the kernel still sends what a dead leader wrote
+	}
+	for _, lift := range lifts {
+		lift()
+	}
+	behind[0].WaitAlive(3)
+
+	doctor := func(args ...string) clitest.Command {
+		return command(behind[0].Agent, slices.Concat([]string{"doctor"}, args, servers.Targets())...)
+	}
+	quorumLost(t, doctor(), "--gone "+leader.Name())
+	quorumLost(t, doctor(gone[2:]...), "There is no answer from "+off[0].Name()+" (")
+	quorumLost(t, doctor(append(gone, "--gone", recent.Name())...), recent.Name()+" answers at")
+	peers := []peer{voter(recent), nonVoter(behind[0]), nonVoter(behind[1])}
+	quorumLost(t, doctor(gone...), "raft/peers.json in the data directory", peers...)
+
+	t.Log("those that are behind start first, and are a majority of the survivors")
+	file, _ := json.Marshal(peers)
+	survivors := consultest.TestCluster{behind[0], behind[1], recent}
+	for _, server := range survivors {
+		server.ForgetMembers()
+		if err := os.WriteFile(filepath.Join(server.DataDir(), "raft", "peers.json"), file, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, server := range survivors {
+		server.Start()
+		server.Join(behind[0])
+	}
+	wait(t, recent, "--voters=3").WantCode(0)
+	consultest.WantData(t, "latest", survivors...)
+}
+
+func TestNoRecoveryIsOfferedWhileATargetLeadsToTheOtherServers(t *testing.T) {
+	t.Parallel()
+	netns.Need(t)
+	servers := consultest.NewCluster(t, 5, quick())
+	consultest.PutData(t, servers[0], "kept")
+	consultest.WantData(t, "kept", servers...)
+	for _, server := range servers {
+		server.ForgetMembers()
+	}
+	met, left := servers[:3], servers[3:]
+	for _, group := range []consultest.TestCluster{met, left} {
+		for _, server := range group {
+			server.Move()
+			server.Start()
+			server.Join(group[0])
+		}
+	}
+	met[0].WaitLeader()
+
+	// The servers' addresses sort after these, and so after the few that doctor's other checks look at.
+	many := servers.Targets()
+	for i := range 20 {
+		many = append(many, fmt.Sprintf("127.0.0.%d", i+2))
+	}
+	for _, targets := range [][]string{servers.Targets(), many} {
+		found := findings(t, command(left[0].Agent, append([]string{"doctor"}, targets...)...))
+		if !slices.ContainsFunc(found, func(f finding) bool { return strings.Contains(f.advice(), "ensure") }) {
+			t.Errorf("want the advice to run ensure, got %+v", found)
+		}
+	}
+	command(left[0].Agent, append([]string{"ensure", "--require", "all"}, servers.Targets()...)...).Run(t).WantCode(0)
+	wait(t, left[1], "--caught-up").WantCode(0)
+	consultest.PutData(t, left[1], "written")
 }
 
 func TestNoRecoveryIsOfferedToTheSmallSideOfAPartition(t *testing.T) {
