@@ -57,6 +57,9 @@ func (s *Self) In(pool Pool) *Gossip {
 	return &s.LAN
 }
 
+// IsAlone reports whether no other member is alive on the LAN. It goes by the agent's counts, which ACLs don't filter.
+func (s *Self) IsAlone() bool { return s.LAN.Members-s.LAN.Failed-s.LAN.Left <= 1 }
+
 // NameIn gives the agent's name in a pool: Consul qualifies it on the WAN.
 func (s *Self) NameIn(pool Pool) string {
 	if pool == WAN {

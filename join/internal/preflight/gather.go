@@ -42,7 +42,7 @@ type vetting struct {
 }
 
 func (v *vetting) gather(ctx context.Context) {
-	v.allowMerge, v.starting = v.config.AllowMerge, v.config.Starting
+	v.allowMerge, v.starting, v.running = v.config.AllowMerge, v.config.Starting, v.config.Running
 	v.identify(ctx)
 	v.readRaft(ctx)
 	v.readPools(ctx, v.storedRoutes(ctx))
@@ -211,7 +211,9 @@ func (v *vetting) readRaft(ctx context.Context) {
 	}
 	var err error
 	v.raft, err = v.prober.Network.ReadRaftLog(ctx, v.config.Configured.DataDir)
-	if errors.Is(err, datadir.ErrInUse) {
+	if err != nil && v.running != nil {
+		v.raft = raftOfRunning(v.running)
+	} else if errors.Is(err, datadir.ErrInUse) {
 		v.raftUnread = "it is running, and holds the lock of its Raft store"
 	} else if err != nil {
 		v.raftUnread = "its raft directory could not be read: " + err.Error()

@@ -57,7 +57,7 @@ func (s *start) checkIdentity(pools []*probe.Pool) checks.Result {
 	for _, rival := range s.rivals(pools) {
 		visit, visited := s.pools.Looks[rival.Addr]
 		switch {
-		case s.isOwn(rival.Addr), s.runsAs(rival):
+		case s.isOwn(rival.Addr), s.runsAs(rival), s.isRunningAgent(rival):
 		case visited && answersAs(visit, rival):
 			findings = append(findings, s.conflict(rival))
 		default:

@@ -50,6 +50,8 @@ type Config struct {
 	GossipKeyFile string
 	// AllowMerge makes a meeting of two clusters a warning.
 	AllowMerge bool
+	// Running is the agent that this start replaces, if that still runs.
+	Running *cluster.Self
 	// WarnOnly makes every finding a warning, for a caller that doubts these settings.
 	WarnOnly bool
 
@@ -103,7 +105,9 @@ func vet(ctx context.Context, config Config, network probe.Network) verdict {
 		stalled := stopWatching()
 		readAll := result.vetted == result.dials && len(v.unresolved) == 0 && v.snapshotUnread == ""
 		if !stalled || readAll || result.Broken() || attempt == maxAttempts || cluster.Expired(ctx) {
-			return v.editSnapshot(ctx, result)
+			result = v.editSnapshot(ctx, result)
+			result.Add(v.checkStaysIn(ctx))
+			return result
 		}
 	}
 }
@@ -154,7 +158,7 @@ func (v *vetting) editSnapshot(ctx context.Context, result verdict) verdict {
 // startWarnings says what would stop the agent's start. Consul has the last word on that.
 func startWarnings(ctx context.Context, config Config) checks.Result {
 	node := config.Node
-	if node == nil || node.Host == nil {
+	if node == nil || node.Host == nil || config.Running != nil {
 		return checks.Result{}
 	}
 	limit := min(warningsTime, config.Timeout/2)

@@ -28,6 +28,8 @@ type start struct {
 	pools      probe.Pools
 	ownPort    cluster.Look // made only where a pool has the agent's name and node ID alive
 
+	running *cluster.Self // the agent that this start replaces, if that still runs
+
 	allowMerge bool
 	starting   bool // the caller starts the agent next
 }
