@@ -5,7 +5,6 @@ import (
 	"io"
 	"log"
 	"net/http"
-	runtimemetrics "runtime/metrics"
 	"time"
 
 	"github.com/VictoriaMetrics/metrics"
@@ -81,7 +80,6 @@ func (e *exporter) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
 	gaugesOf(e.health.latest()).WritePrometheus(w)
 	metrics.WritePrometheus(w, true)
 	metrics.WriteFDMetrics(w)
-	writeGoSettings(w)
 }
 
 // gaugesOf makes a new set each time, so that a series goes when its finding does.
@@ -97,17 +95,4 @@ func gaugesOf(report join.Report) *metrics.Set {
 		set.GetOrCreateGauge(fmt.Sprintf("consul_join_findings{code=%q,severity=%q}", f.Code, f.Severity), nil).Inc()
 	}
 	return set
-}
-
-// writeGoSettings gives three of the usual metrics that the library names otherwise, or lacks.
-func writeGoSettings(w io.Writer) {
-	for name, source := range map[string]string{
-		"go_gc_gogc_percent":          "/gc/gogc:percent",
-		"go_gc_gomemlimit_bytes":      "/gc/gomemlimit:bytes",
-		"go_sched_gomaxprocs_threads": "/sched/gomaxprocs:threads",
-	} {
-		sample := []runtimemetrics.Sample{{Name: source}}
-		runtimemetrics.Read(sample)
-		metrics.WriteGaugeUint64(w, name, sample[0].Value.Uint64())
-	}
 }

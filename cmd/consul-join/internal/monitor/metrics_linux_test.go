@@ -2,7 +2,6 @@ package monitor
 
 import (
 	"net/http/httptest"
-	"os"
 	"strings"
 	"testing"
 	"time"
@@ -10,17 +9,14 @@ import (
 	"github.com/consul-join/consul-join/join"
 )
 
-// Dashboards go by the names and types that Prometheus's own Go client gives.
 func TestTheUsualMetricsAreServed(t *testing.T) {
-	usual, err := os.ReadFile("testdata/usual.txt")
-	if err != nil || len(usual) == 0 {
-		t.Fatal("no names to look for: ", err)
-	}
 	page := httptest.NewRecorder()
 	newExporter(NewHealth(join.LAN, time.Minute)).ServeHTTP(page, nil)
-	for line := range strings.Lines(string(usual)) {
-		if n := strings.Count(page.Body.String(), line); n != 1 {
-			t.Errorf("%d times: %s", n, line)
+	for name := range strings.FieldsSeq(`go_info go_goroutines go_threads go_gc_duration_seconds go_memstats_alloc_bytes
+		process_start_time_seconds process_cpu_seconds_total process_open_fds process_max_fds
+		process_resident_memory_bytes`) {
+		if n := strings.Count(page.Body.String(), "# TYPE "+name+" "); n != 1 {
+			t.Errorf("%s is there %d times", name, n)
 		}
 	}
 }
