@@ -4,95 +4,87 @@ import (
 	"fmt"
 	"io"
 	"log"
-	"net/http"
-	"time"
+	"slices"
+	"strings"
+	"sync"
 
 	"github.com/VictoriaMetrics/metrics"
-
-	"github.com/consul-join/consul-join/join"
 )
 
-// The results of a join, as label values.
-const (
-	joinSucceeded = "success"
-	joinFailed    = "failure"
-	joinRefused   = "refused"
-)
+// Metric is a name, with the help text that goes with it.
+type Metric struct{ Name, Help string }
 
-// exporter has only labels from fixed sets: no name or address ever becomes one.
-type exporter struct {
-	health        *Health
-	totals        *metrics.Set
-	resolveErrors *metrics.Counter
-	lastSuccess   *metrics.Gauge
+// Metrics is a set of series, written in Prometheus's text format.
+type Metrics struct {
+	set *metrics.Set
+
+	mu   sync.Mutex
+	help map[string]string // by name; the library keeps none
 }
 
-func newExporter(health *Health) *exporter {
+// NewMetrics makes an empty set. It is safe for concurrent use.
+func NewMetrics() *Metrics {
 	metrics.ExposeMetadata(true)
+	return &Metrics{set: metrics.NewSet(), help: map[string]string{}}
+}
+
+// Gauge gives a series, which starts at zero. labels are names and values in
+// turn. Take the values from a fixed set: no node's name or address is a label.
+func (m *Metrics) Gauge(metric Metric, labels ...string) *metrics.Gauge {
+	return m.set.GetOrCreateGauge(m.series(metric, labels), nil)
+}
+
+// Counter is [Metrics.Gauge] for a series that only grows.
+func (m *Metrics) Counter(metric Metric, labels ...string) *metrics.Counter {
+	return m.set.GetOrCreateCounter(m.series(metric, labels))
+}
+
+func (m *Metrics) series(metric Metric, labels []string) string {
+	m.mu.Lock()
+	m.help[metric.Name] = metric.Help
+	m.mu.Unlock()
+	if len(labels) == 0 {
+		return metric.Name
+	}
+	var pairs []string
+	for pair := range slices.Chunk(labels, 2) {
+		pairs = append(pairs, fmt.Sprintf("%s=%q", pair[0], pair[1]))
+	}
+	return metric.Name + "{" + strings.Join(pairs, ",") + "}"
+}
+
+func (m *Metrics) String() string {
+	return withHelp(m.set.WritePrometheus, func(name string) string {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		return m.help[name]
+	})
+}
+
+// processMetrics gives the library's go_ and process_ metrics.
+func processMetrics() string {
 	log.SetOutput(io.Discard) // the library would log each file that a sandbox hides, at each scrape
-	totals := metrics.NewSet()
-	e := &exporter{
-		health: health, totals: totals,
-		resolveErrors: totals.NewCounter("consul_join_resolve_errors_total"),
-		lastSuccess:   totals.NewGauge("consul_join_last_success_timestamp_seconds", nil),
+	write := func(w io.Writer) {
+		metrics.WriteProcessMetrics(w)
+		metrics.WriteFDMetrics(w)
 	}
-	// A series that starts at zero lets increase() see its first event.
-	e.rounds(join.ReasonJoined)
-	for _, result := range []string{joinSucceeded, joinFailed, joinRefused} {
-		e.joins(result)
-	}
-	return e
-}
-
-func (e *exporter) rounds(reason join.Reason) *metrics.Counter {
-	return e.totals.GetOrCreateCounter(fmt.Sprintf("consul_join_rounds_total{reason=%q}", reason))
-}
-
-func (e *exporter) joins(result string) *metrics.Counter {
-	return e.totals.GetOrCreateCounter(fmt.Sprintf("consul_join_joins_total{result=%q}", result))
-}
-
-func (e *exporter) record(report join.Report) {
-	if report.Joined {
-		e.lastSuccess.Set(float64(time.Now().UnixMilli()) / 1000)
-	}
-	for _, target := range report.Targets {
-		if target.Error != "" {
-			e.resolveErrors.Inc()
+	return withHelp(write, func(name string) string {
+		if statistic, isGos := strings.CutPrefix(name, "go_"); isGos {
+			return "From the watcher's Go runtime: " + strings.ReplaceAll(statistic, "_", " ") + "."
 		}
-	}
-	for _, made := range report.Joins {
-		result := joinFailed
-		switch made.Reason.ExitCode() {
-		case join.ReasonJoined.ExitCode():
-			result = joinSucceeded
-		case join.ReasonWouldMerge.ExitCode():
-			result = joinRefused
+		return "From the operating system, about the watcher: " + strings.ReplaceAll(name, "_", " ") + "."
+	})
+}
+
+// withHelp completes the HELP lines, in which the library writes only the name.
+func withHelp(write func(io.Writer), helpFor func(name string) string) string {
+	var bare, page strings.Builder
+	write(&bare)
+	for line := range strings.Lines(bare.String()) {
+		if words := strings.Fields(line); len(words) == 3 && words[1] == "HELP" {
+			line = fmt.Sprintf("# HELP %s %s\n", words[2], helpFor(words[2]))
 		}
-		e.joins(result).Inc()
+		page.WriteString(line)
 	}
-	e.rounds(report.Reason).Inc() // last, so that whoever sees a round sees all of it
-}
-
-func (e *exporter) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
-	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
-	e.totals.WritePrometheus(w)
-	gaugesOf(e.health.latest()).WritePrometheus(w)
-	metrics.WritePrometheus(w, true)
-	metrics.WriteFDMetrics(w)
-}
-
-// gaugesOf makes a new set each time, so that a series goes when its finding does.
-func gaugesOf(report join.Report) *metrics.Set {
-	set, oneIf := metrics.NewSet(), map[bool]float64{true: 1}
-	set.NewGauge("consul_join_joined", nil).Set(oneIf[report.Joined])
-	set.NewGauge("consul_join_confirmed", nil).Set(oneIf[report.Confirmed])
-	set.NewGauge("consul_join_ready", nil).Set(oneIf[report.Ready])
-	if report.FailureTolerance != nil {
-		set.NewGauge("consul_join_failure_tolerance", nil).Set(float64(*report.FailureTolerance))
-	}
-	for _, f := range report.Findings {
-		set.GetOrCreateGauge(fmt.Sprintf("consul_join_findings{code=%q,severity=%q}", f.Code, f.Severity), nil).Inc()
-	}
-	return set
+	return page.String()
 }
