@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/inspect"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -23,5 +22,5 @@ type Definition = cluster.Definition
 // targets, never joins, and goes on where the agent's API is closed. node is
 // nil where the agent's files were not read. What ctx cuts short is skipped.
 func (j *Joiner) Doctor(ctx context.Context, node *NodeSettings) Diagnosis {
-	return inspect.Doctor(ctx, j.rounds, node)
+	return j.rounds.Doctor(ctx, j.agent.api, node)
 }

@@ -76,7 +76,10 @@ func (c *Config) forRounds() *round.Config {
 // Joiner applies the join rule to one agent and pool. Its methods share what
 // it has learnt of addresses, so call them one at a time; only [Joiner.Wake]
 // may be called beside the others.
-type Joiner struct{ rounds *round.Joiner }
+type Joiner struct {
+	rounds *round.Joiner
+	agent  *Client
+}
 
 // New checks a configuration. Its error is an [*Error].
 func New(config Config) (*Joiner, error) { return NewContext(context.Background(), config) }
@@ -88,7 +91,7 @@ func NewContext(ctx context.Context, config Config) (*Joiner, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Joiner{rounds}, nil
+	return &Joiner{rounds, config.Agent}, nil
 }
 
 // Check says whether the agent is joined. It makes one round, and never joins.
@@ -117,6 +120,9 @@ func (j *Joiner) Watch(ctx context.Context, reload func() (*Config, error)) Repo
 	}
 	return j.rounds.Watch(ctx, func() (*round.Config, error) {
 		config, err := reload()
+		if config != nil && config.Agent != nil && err == nil {
+			j.agent = config.Agent
+		}
 		return config.forRounds(), err
 	})
 }

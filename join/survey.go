@@ -4,7 +4,8 @@ import (
 	"context"
 
 	"github.com/consul-join/consul-join/discover"
-	"github.com/consul-join/consul-join/join/internal/inspect"
+	"github.com/consul-join/consul-join/join/internal/checks"
+	"github.com/consul-join/consul-join/join/internal/probe"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -34,7 +35,7 @@ type SurveyConfig struct {
 }
 
 // SurveyPingRate is the most probes that a [Survey] starts in a second.
-const SurveyPingRate = inspect.SurveyPingRate
+const SurveyPingRate = checks.SurveyPingRate
 
 // SurveyReport is the result of [Survey]. Its fields are those of survey's JSON,
 // which docs/survey.md explains, and its method ExitCode gives survey's.
@@ -71,10 +72,11 @@ const (
 // It needs no agent and no token, never joins, and never makes two pools aware
 // of each other. What ctx cuts short is skipped.
 func Survey(ctx context.Context, c SurveyConfig) SurveyReport {
-	start := Config{
-		Policy: Policy{Pool: c.Pool}, Agent: c.Agent, Targets: c.Targets, Port: c.Port,
-		GossipKeyFile: c.GossipKeyFile, Configured: c.Configured, Resolver: c.Resolver,
-	}
-	config := inspect.SurveyConfig{Config: *start.forRounds(), Node: c.Node, Reach: c.Reach, OnProgress: c.OnProgress}
-	return inspect.Survey(ctx, config)
+	return checks.Survey(ctx, checks.SurveyConfig{
+		Config: checks.Config{
+			Pool: c.Pool, Targets: c.Targets, Port: c.Port, GossipKeyFile: c.GossipKeyFile,
+			Configured: c.Configured, Node: c.Node, Resolver: c.Resolver, Network: probe.Host{},
+		},
+		Agent: c.Agent.agent(), Reach: c.Reach, OnProgress: c.OnProgress,
+	})
 }

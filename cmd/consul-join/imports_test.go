@@ -15,7 +15,7 @@ import (
 const module = "github.com/consul-join/consul-join/"
 
 // pure matches the packages that only work on what they are given.
-const pure = `^join/internal/(judge|rule|wording|diagnose)/`
+const pure = `^join/internal/(judge|rule|wording)/`
 
 // Each row bars the matching imports from the matching files, tests aside.
 var importRules = []struct{ why, files, except, imports string }{
@@ -32,7 +32,7 @@ var importRules = []struct{ why, files, except, imports string }{
 	{"decisions know only the nouns, the judge, the rule and its words", pure, "",
 		`^` + module + `(discover|join/internal/([^cjrw]|wi|ro))`},
 	{"the probes decide nothing", `^join/internal/probe/`, "",
-		`^` + module + `join/internal/(judge|rule|wording|diagnose|round|inspect)`},
+		`^` + module + `join/internal/(judge|rule|wording|checks|round)`},
 	{"decisions and their words need no I/O", pure, "", `^(os|io|net|net/http|context|sync|math/rand/v2)$|^` + module + `internal|^(golang|go\.|github\.com/[^c])`},
 	{"consul/api is safe only on the adapter's transport", `^(discover|join|cmd|internal)/`,
 		`^join/internal/wire/consulapi/|^join/client\.go$|/e2e/`, `hashicorp/consul/api`},

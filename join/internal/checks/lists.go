@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -52,3 +53,8 @@ func countServers(n int) string { return cluster.Count(n, "server", "servers") }
 
 // orEmpty keeps a list from being null in JSON.
 func orEmpty[T any](list []T) []T { return append([]T{}, list...) }
+
+// ServerNames names the alive servers among the members.
+func ServerNames(members []cluster.Member) string {
+	return cmp.Or(Listed(cluster.AliveServers(members), nameOf), "no server")
+}

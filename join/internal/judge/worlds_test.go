@@ -14,8 +14,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/consul-join/consul-join/join/internal/checks"
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/inspect"
 	"github.com/consul-join/consul-join/join/internal/preflight"
 	"github.com/consul-join/consul-join/join/internal/round"
 	"github.com/consul-join/consul-join/join/report"
@@ -125,9 +125,9 @@ func (w *world) ask(t *testing.T, command, label string, arguments []string) str
 		}
 		return "joins " + w.labelsAt(joined)
 	case "doctor":
-		return codes(inspect.Doctor(ctx, joiner, nil).Findings)
+		return codes(joiner.Doctor(ctx, n.agent, nil).Findings)
 	case "survey":
-		result := inspect.Survey(ctx, inspect.SurveyConfig{Config: config})
+		result := checks.Survey(ctx, checks.SurveyConfig{Config: config.ForChecks(), Agent: config.Agent})
 		return cluster.Count(len(result.Pools), "pool", "pools") + ", " + codes(result.Findings)
 	case "run":
 		start.Targets, start.Offered, start.Starting = nil, start.Targets, true

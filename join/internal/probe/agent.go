@@ -3,7 +3,6 @@ package probe
 import (
 	"cmp"
 	"context"
-	"errors"
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
@@ -62,13 +61,5 @@ func Clarified(ctx context.Context, agent cluster.Agent, err error) error {
 
 // StatusError says why a call through the agent to the servers failed, in the agent's words where it has any.
 func StatusError(err error) string {
-	switch {
-	case err == nil:
-		return ""
-	case errors.Is(err, cluster.ErrNoServers):
-		return cluster.NoKnownServers
-	case errors.Is(err, context.DeadlineExceeded), consulapi.TimedOut(err):
-		return cluster.NoAnswerInTime
-	}
-	return consulapi.AgentsWords(err)
+	return consulapi.CallFailure(err).Words
 }

@@ -20,6 +20,10 @@ type Network interface {
 	AskServer(ctx context.Context, query cluster.ServerQuery) cluster.ServerAnswer
 	// DialServer opens a connection to a server's RPC port, as the agent would.
 	DialServer(ctx context.Context, query cluster.ServerQuery) (ServerConn, error)
+	// KnowsToken asks whether a server has a token, without the error that an agent would log for a no.
+	KnowsToken(ctx context.Context, query cluster.ServerQuery, secret string) (bool, error)
+	// Forward has a server pass a call on to another datacenter, and says why no answer came from there.
+	Forward(ctx context.Context, query cluster.ServerQuery, datacenter string) (failure string, err error)
 	// NewPinger opens a socket for gossip's pings.
 	NewPinger(from netip.Addr, keys [][]byte) (*gossip.Pinger, error)
 	// LocalIPs lists the addresses of this host's interfaces.

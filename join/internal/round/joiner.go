@@ -103,6 +103,3 @@ func (j *Joiner) configure(ctx context.Context, c Config) *report.Error {
 func (j *Joiner) newBackoff() backoff {
 	return backoff{min: j.config.BackoffMin, max: j.config.BackoffMax}
 }
-
-// Settings gives the configuration, with its defaults, and the source of its gossip keys.
-func (j *Joiner) Settings() (Config, *gossip.KeySource) { return j.config, j.keys }

@@ -4,9 +4,10 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/consul-join/consul-join/join/internal/checks"
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/diagnose"
 	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/wire/consulapi"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -15,7 +16,7 @@ import (
 func (r *round) assess(ctx context.Context, outcome report.Report) report.Report {
 	if !outcome.Joined {
 		failure := report.AsFailure(outcome.Err(), report.CodeBug)
-		outcome.Findings = []report.Finding{diagnose.Failure(failure, subject(outcome))}
+		outcome.Findings = []report.Finding{checks.Failure(failure, subject(outcome))}
 		return r.addOutage(ctx, outcome)
 	}
 
@@ -23,7 +24,7 @@ func (r *round) assess(ctx context.Context, outcome report.Report) report.Report
 	if r.config.Pool == cluster.WAN {
 		raft, err = probe.ReadRaft(ctx, r.config.Agent)
 	}
-	pool := diagnose.Pool{Agent: subject(outcome), Partial: true}
+	pool := checks.Cluster{Agent: subject(outcome), Partial: true}
 	if err == nil {
 		pool.Status = &raft
 		// The status API is one server's memory of a leader, which may be gone or out of reach.
@@ -34,10 +35,10 @@ func (r *round) assess(ctx context.Context, outcome report.Report) report.Report
 		}
 	}
 	outcome.Ready = err == nil && raft.Leader.IsValid()
-	pool.StatusError = probe.StatusError(probe.Clarified(ctx, r.config.Agent, err))
+	pool.StatusFailure = consulapi.CallFailure(probe.Clarified(ctx, r.config.Agent, err))
 	r.addServers(ctx, &pool, outcome.Ready)
 
-	result := diagnose.Cluster(&pool)
+	result := pool.Check()
 	outcome.Findings = append([]report.Finding{}, result.GravestFirst()...)
 	if r.run.watching {
 		if failures, known := pool.Tolerance(); known || !outcome.Ready {
@@ -64,12 +65,12 @@ func (r *round) addOutage(ctx context.Context, result report.Report) report.Repo
 	}
 	result.Findings = append(result.Findings, r.lostDatacenters(ctx)...)
 	if r.config.Pool == cluster.LAN && !r.facts.Raft.Leader.IsValid() && self.LAN.EventClock > 1 {
-		pool := diagnose.Pool{Agent: self.Name, StatusError: probe.StatusError(r.facts.RaftErr)}
+		pool := checks.Cluster{Agent: self.Name, StatusFailure: consulapi.CallFailure(r.facts.RaftErr)}
 		if r.facts.RaftErr == nil {
 			pool.Status = &r.facts.Raft
 		}
 		r.addServers(ctx, &pool, false)
-		result.Findings, result.FailureTolerance = append(result.Findings, diagnose.Cluster(&pool).GravestFirst()...), new(0)
+		result.Findings, result.FailureTolerance = append(result.Findings, pool.Check().GravestFirst()...), new(0)
 	}
 	return result
 }
@@ -83,12 +84,12 @@ func (r *round) lostDatacenters(ctx context.Context) []report.Finding {
 	if len(members) < r.facts.Self.WAN.Members {
 		return nil // ACLs may hide a server that is alive
 	}
-	return diagnose.LostDatacenters(members).Findings
+	return checks.LostDatacenters(members).Findings
 }
 
 // addServers gives a pool what the round knows of the servers. It keeps to the list that the verdict rests on,
 // which a later one could contradict. Where there is none, it asks only without a leader or for a watcher.
-func (r *round) addServers(ctx context.Context, pool *diagnose.Pool, ready bool) {
+func (r *round) addServers(ctx context.Context, pool *checks.Cluster, ready bool) {
 	self, listed := r.facts.Self, r.facts.Members != nil && r.config.Pool == cluster.LAN
 	switch {
 	case self == nil:

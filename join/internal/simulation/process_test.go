@@ -11,8 +11,8 @@ import (
 
 	"github.com/consul-join/consul-join/discover"
 	"github.com/consul-join/consul-join/join/internal/await"
+	"github.com/consul-join/consul-join/join/internal/checks"
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/inspect"
 	"github.com/consul-join/consul-join/join/internal/memcluster"
 	vetting "github.com/consul-join/consul-join/join/internal/preflight"
 	"github.com/consul-join/consul-join/join/internal/round"
@@ -132,9 +132,9 @@ func (p *process) run(ctx context.Context) report.Report {
 	case watch:
 		result = joiner.Watch(ctx, nil)
 	case doctor:
-		result.Findings = inspect.Doctor(ctx, joiner, nil).Findings
+		result.Findings = joiner.Doctor(ctx, p, nil).Findings
 	case survey:
-		result.Findings = inspect.Survey(ctx, inspect.SurveyConfig{Config: p.config}).Findings
+		result.Findings = checks.Survey(ctx, checks.SurveyConfig{Config: p.config.ForChecks(), Agent: p}).Findings
 	case preflight:
 		p.clearance = vetting.Run(ctx, p.start, p.config.Network)
 		result.Findings = p.clearance.Findings

@@ -20,7 +20,7 @@ func (c *Client) Token() (inUse, recovery string) { return c.tokens.token(), c.r
 func (c *Client) HasAgentToken() bool { return c.readers.agent != "" }
 
 // AsAgent gives a client that reads with the agent's own token, or nil if there is no other to try.
-func (c *Client) AsAgent() *Client {
+func (c *Client) AsAgent() cluster.Examinable {
 	if c.readers.agent == "" || c.readers.agent == c.tokens.token() {
 		return nil
 	}
@@ -31,7 +31,7 @@ func (c *Client) AsAgent() *Client {
 
 // KeepingToken gives a client that treats the token in use as the recovery
 // token, and so never has it sent on to the servers.
-func (c *Client) KeepingToken() *Client {
+func (c *Client) KeepingToken() cluster.Examinable {
 	derived := *c
 	derived.readers = newReadTokens(Config{AgentToken: c.readers.agent, RecoveryToken: c.tokens.token()})
 	return &derived

@@ -1,0 +1,104 @@
+package checks
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/wire/consulapi"
+	"github.com/consul-join/consul-join/join/report"
+)
+
+const checkAgent = "agent"
+
+const defaultRejoinAgeMax = 7 * 24 * time.Hour
+
+// checkAgent says whether the agent's API answers, and if the agent does not run, why.
+func (e *examination) checkAgent(ctx context.Context) Result {
+	problem := cmp.Or(e.apiFailure, e.unfit)
+	if problem == nil {
+		return Passed(checkAgent, "%s, a %s of %s at %s, Consul %s",
+			e.self.Name, e.self.Role, e.self.Datacenter, e.gossip().Advertise, e.self.Version)
+	}
+	f := Failure(problem, e.name())
+	switch {
+	case e.unfit != nil:
+	case e.stopped:
+		f = e.whyStopped(ctx)
+	case e.busy && e.checkCluster(ctx).Broken():
+		return Skipped(checkAgent, "it did not say who it is in time, as happens while it waits for a leader")
+	case e.catalog().unknownToken != "":
+		f.Fix = "correct " + e.catalog().unknownToken + ", as below; or pass another token with --token-file"
+	case consulapi.Limits(problem):
+		f.Code, f.Fix = report.CodeRateLimited, cmp.Or(problem.Hint, "raise the setting under limits that the agent's log names")
+	}
+	return Failed(checkAgent, f)
+}
+
+func (e *examination) whyStopped(ctx context.Context) report.Finding {
+	var lastWords string
+	cluster.Together(func() { e.obstacles() }, func() {
+		if log := e.log(); log != nil && log.LastError != "" {
+			lastWords = ". The last error in its log: " + log.LastError
+		}
+	})
+	off, mayBeOff := e.timeOff(ctx)
+	switch {
+	case len(e.obstacles()) > 0:
+		var causes, fixes []string
+		for _, o := range e.obstacles() {
+			causes, fixes = append(causes, o.Message), append(fixes, o.Fix)
+		}
+		return NewFinding(report.CodeAgentNotRunning, e.name(),
+			"the agent does not run, and can't start: "+strings.Join(causes, "; and ")+lastWords, strings.Join(fixes, "; and "))
+	case off > mayBeOff:
+		return NewFinding(report.CodeServerTooOld, e.name(),
+			fmt.Sprintf("%s last ran %s ago, which is past server_rejoin_age_max (%s), so it refuses to start",
+				e.name(), span(off), span(mayBeOff)),
+			"if its cluster still runs, empty its data directory, so that it joins as a new server. If it has the only "+
+				"copy of the data, raise server_rejoin_age_max instead; old data can harm a cluster that has moved on")
+	case e.Node != nil && e.Node.NoServerNamed:
+		return NewFinding(report.CodeAwaitingCertificate, e.name(), NoServerNamed().Message, NoServerNamed().Fix)
+	case e.awaitsCertificate(ctx):
+		return NewFinding(report.CodeAwaitingCertificate, e.name(),
+			e.apiFailure.Message+"; with auto_encrypt or auto_config it opens its API only once a server has given it a "+
+				"certificate"+lastWords,
+			"check that the agent runs, and mend any other finding here; its log says why each request fails, "+
+				"such as an agent token without node:write, servers without auto_encrypt.allow_tls, "+
+				"or an intro token that they turn down")
+	case lastWords != "":
+		return NewFinding(report.CodeAgentNotRunning, e.name(), e.apiFailure.Message+lastWords,
+			"if that error is why it stopped, mend it; then start the agent")
+	}
+	return NewFinding(report.CodeAgentNotRunning, e.name(), e.apiFailure.Message,
+		"start the agent; if it stops again, its output or its log says why. If it does run, give its API with --http-addr")
+}
+
+// timeOff gives how long ago a server last ran, or zero, and its server_rejoin_age_max.
+func (e *examination) timeOff(ctx context.Context) (off, limit time.Duration) {
+	if e.Node == nil {
+		return 0, 0
+	}
+	var metadata struct {
+		LastSeen int64 `json:"last_seen_unix"`
+	}
+	err := json.Unmarshal([]byte(probe.ReadStateFile(ctx, e.Configured.DataDir, "server_metadata.json")), &metadata)
+	if err == nil && metadata.LastSeen > 0 {
+		off = e.began.Sub(time.Unix(metadata.LastSeen, 0))
+	}
+	return off, cmp.Or(e.Node.RejoinAgeMax, defaultRejoinAgeMax)
+}
+
+// awaitsCertificate is for a client that is not up, and can't be without a server. One that has stored what
+// auto_config gave it can.
+func (e *examination) awaitsCertificate(ctx context.Context) bool {
+	if !e.stopped || !e.prober.RPC.AutoTLS {
+		return false
+	}
+	return !e.Node.AutoConfig || probe.ReadStateFile(ctx, e.Configured.DataDir, "auto-config.json") == ""
+}

@@ -1,0 +1,121 @@
+package checks
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/report"
+)
+
+const checkCatalog = "catalog"
+
+// catalogView is what the servers have of the agent. A part that could not be read is nil.
+type catalogView struct {
+	node     *cluster.CatalogNode
+	services *cluster.Services
+	whyNot   string
+	// guarded is set where the servers enforce ACLs, so that what is not shown may be there.
+	guarded bool
+	denied  bool // they turned the read down
+	// unknownToken names the setting of the agent's own token, if the servers do not know that.
+	unknownToken string
+}
+
+// checkCatalog says whether the catalog has this node, under its ID.
+func (e *examination) checkCatalog(context.Context) Result {
+	if e.Pool == cluster.WAN {
+		return Result{}
+	}
+	c := e.catalog()
+	switch node := c.node; {
+	case node == nil && c.denied:
+		return Skipped(checkCatalog, "ACLs deny it; %s", e.needCatalogToken())
+	case node == nil:
+		return Skipped(checkCatalog, "%s", c.whyNot)
+	case !node.Found && c.guarded:
+		return Skipped(checkCatalog, "it lacks this node, or ACLs hide it; %s", e.needCatalogToken())
+	case !node.Found:
+		return Failed(checkCatalog, NewFinding(report.CodeNotRegistered, e.name(), "the catalog has no node "+e.self.Name,
+			`the leader adds each alive member; its log says why it can't, under "failed to reconcile member"`))
+	case node.ID != "" && node.ID != e.self.ID:
+		return Failed(checkCatalog, NewFinding(report.CodeNodeIDMismatch, e.name(),
+			fmt.Sprintf("the catalog has %s under the node ID %s, and this agent's is %s, so the servers refuse its services",
+				e.self.Name, node.ID, e.self.ID),
+			"put the old ID back into node-id in the data directory (or into node_id) and restart; "+
+				"or stop the agent, run consul force-leave -prune "+e.self.Name+", and start it again"))
+	}
+	return Passed(checkCatalog, "it has this node, under its ID")
+}
+
+// needCatalogToken says what would let the catalog be read, and what the want of it suggests.
+func (e *examination) needCatalogToken() string {
+	const pass = "pass a token with node and service read"
+	switch {
+	case e.catalog().guarded && !e.self.ACLs:
+		return pass + ". The servers enforce ACLs and this agent has acl.enabled off, which often keeps its services out"
+	case e.Node != nil && !e.Agent.HasAgentToken():
+		return pass + ". The agent's files give it no token (acl.tokens.agent), which often keeps its services out"
+	}
+	return pass
+}
+
+func (e *examination) readCatalog(ctx context.Context) *catalogView {
+	c := new(catalogView)
+	if e.apiFailure != nil {
+		c.whyNot = whoUnknown
+	}
+	if !e.status().leaderAnswers() {
+		c.whyNot = cmp.Or(c.whyNot, noLeaderAnswers)
+		return c
+	}
+	reader := e.reader()
+	ctx, cancel := context.WithTimeout(ctx, probe.Limit)
+	defer cancel()
+	if e.apiFailure == nil {
+		e.compareWithCatalog(ctx, c)
+	}
+	// Where all is in the catalog, a token that is unknown has been replaced through the API.
+	complete := c.services != nil && c.services.Hidden+len(c.services.Missing) == 0
+	if !complete && e.Node != nil && reader.AgentTokenIsUnknown(ctx) {
+		c.unknownToken = cmp.Or(e.Node.AgentTokenSetting, "acl.tokens.agent")
+	}
+	return c
+}
+
+func (e *examination) compareWithCatalog(ctx context.Context, c *catalogView) {
+	node, err := e.reader().CatalogNode(ctx, e.self.Name)
+	switch {
+	case err == nil:
+		c.node, c.guarded = &node, e.self.ACLs || !node.Found && e.catalogHidesTheServers(ctx)
+	case report.AsFailure(err, report.CodeAgentUnreachable).Reason == report.CodeAccessDenied:
+		c.denied, c.guarded = true, true
+	default:
+		c.whyNot = err.Error()
+		return
+	}
+	var defined []cluster.Definition
+	if e.Node != nil {
+		defined = e.Node.Defined
+	}
+	services, err := e.reader().Services(ctx, &e.self, defined, node.Found)
+	if err != nil {
+		c.whyNot = err.Error()
+	} else if !c.denied || len(services.Missing) > 0 {
+		c.services = &services
+	}
+}
+
+// catalogHidesTheServers shows ACLs that the agent knows nothing of: a catalog has every server, unless they are hidden.
+func (e *examination) catalogHidesTheServers(ctx context.Context) bool {
+	const serversTried = 2
+	for _, server := range cluster.First(serversTried, e.own.servers()) {
+		node, _ := e.reader().CatalogNode(ctx, server.Name)
+		if node.Found {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,99 @@
+package checks
+
+import (
+	"bytes"
+	"context"
+	"encoding/base64"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/wire/gossip"
+	"github.com/consul-join/consul-join/join/report"
+)
+
+const checkNextStart = "next start"
+
+// checkNextStart finds what will go wrong at the agent's next start. There is no check where nothing will.
+func (e *examination) checkNextStart(ctx context.Context) Result {
+	var findings []report.Finding
+	if !e.stopped { // or they are why it has stopped
+		findings = Obstacles(e.name(), e.obstacles()).Findings
+	}
+	if e.Node == nil || e.elsewhere || e.apiFailure != nil {
+		return Failed(checkNextStart, findings...)
+	}
+	if unapplied := e.unappliedSettings(); len(unapplied) > 0 {
+		findings = append(findings, NewFinding(report.CodeRestartNeeded, e.name(),
+			"the agent was started before its files were changed, and does not run with their "+strings.Join(unapplied, ", "),
+			"restart it, or undo the change: a reload does not apply these"))
+	}
+	if keyring := e.keyringWithoutEncrypt(ctx); keyring != "" {
+		findings = append(findings, NewFinding(report.CodeStaleEncrypt, e.name(),
+			fmt.Sprintf("the key in encrypt is not in the keyring %s, which overrides it; "+
+				"the agent is locked out on the day that its data directory is emptied", keyring),
+			"set encrypt to the key in use, which consul keyring -list shows"))
+	}
+	return Failed(checkNextStart, findings...)
+}
+
+func (e *examination) findObstacles(ctx context.Context) []report.Finding {
+	if e.host == nil || e.elsewhere {
+		return nil
+	}
+	return e.host.Obstacles(ctx, !e.stopped)
+}
+
+// NoServerNamed is the obstacle of an auto_encrypt client without a retry_join.
+func NoServerNamed() report.Finding {
+	return report.Finding{
+		Message: "no server is named in retry_join, and with auto_encrypt the agent opens its API only once one has " +
+			"given it a certificate",
+		Fix: "set retry_join in its files; or start it with consul-join run TARGET, " +
+			"or after preflight --write FILE TARGET",
+	}
+}
+
+// Obstacles makes warnings of what would stop an agent's start. There is no check where there are none.
+func Obstacles(agent string, obstacles []report.Finding) Result {
+	findings := make([]report.Finding, len(obstacles))
+	for i, o := range obstacles {
+		findings[i] = NewFinding(report.CodeCannotStart, agent, "the agent's next start will fail: "+o.Message, o.Fix)
+	}
+	return Failed(checkNextStart, findings...)
+}
+
+// unappliedSettings names those that decide where the agent belongs, if its files and its own account differ.
+func (e *examination) unappliedSettings() (names []string) {
+	files, self := e.Node, &e.self
+	if !files.Running {
+		return nil
+	}
+	for name, differs := range map[string]bool{
+		"node_name":  files.Name != "" && files.Name != self.Name,
+		"datacenter": files.Datacenter != "" && files.Datacenter != self.Datacenter,
+		"server":     files.Server && !self.IsServer(),
+		"encrypt":    e.Configured.Encrypt != "" && !self.LAN.Encrypted,
+		"retry_join": files.RetryJoin && self.DataDir != "" && len(self.LAN.RetryJoin) == 0 && !e.knowsAServer(),
+	} {
+		if differs {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// keyringWithoutEncrypt names the stored keyring, if it lacks the key that the files have.
+func (e *examination) keyringWithoutEncrypt(ctx context.Context) string {
+	own, err := base64.StdEncoding.DecodeString(e.Configured.Encrypt)
+	if err != nil || len(own) == 0 || e.self.NoKeyringFile || e.apiFailure != nil {
+		return ""
+	}
+	stored, path, _ := new(gossip.KeySource).Find(ctx, cluster.LAN, e.Configured.DataDirOf(&e.self))
+	if slices.ContainsFunc(stored, func(key []byte) bool { return bytes.Equal(key, own) }) {
+		return ""
+	}
+	return path
+}

@@ -1,0 +1,198 @@
+package checks
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/judge"
+	"github.com/consul-join/consul-join/join/report"
+)
+
+const checkRaft = "raft"
+
+// checkRaft says whether the servers are one Raft cluster with a leader, and a server to spare.
+func (c *Cluster) checkRaft(rpc Result) Result {
+	views := c.raftViews()
+	if len(views) == 0 {
+		if len(rpc.Findings) > 0 {
+			return Skipped(checkRaft, "no server answered")
+		}
+		return Skipped(checkRaft, "%s", c.whyNotAsked())
+	}
+	if rafts := judge.Rafts(c.View()); len(rafts) > 1 {
+		return Failed(checkRaft, SeveralRafts(c.Members, rafts))
+	}
+
+	best := views[0]
+	if !best.Leader.IsValid() {
+		cause := c.whyNoLeader(best)
+		if cause.Code == report.CodeNoLeader && rpc.Broken() {
+			return Skipped(checkRaft, "there is no leader, and not every server answered")
+		}
+		return Failed(checkRaft, cause)
+	}
+	findings := slices.Concat(c.outsiders(best), c.swapped(best), c.noRedundancy(best))
+	if len(findings) > 0 {
+		return Failed(checkRaft, findings...)
+	}
+	led := fmt.Sprintf("%s leads %s", c.peerName(best.Leader), cluster.Count(len(best.Peers), "peer", "peers"))
+	if missing := slices.DeleteFunc(c.peers(best), peer.alive); len(missing) > 0 && !c.Partial {
+		led += "; not alive: " + Listed(missing, peer.String)
+	}
+	if moved := c.moved(best); len(moved) > 0 {
+		led += "; Raft has " + Listed(moved, peer.atOldAddress) + ", which does no harm while it goes by node IDs"
+	}
+	if len(withOutcome(c.Answers, cluster.RPCUntried, cluster.RPCOpen)) > 0 {
+		return Skipped(checkRaft, "one server says that %s; not each was asked: %s", led, c.whyNotAsked())
+	}
+	return Passed(checkRaft, "%s", led)
+}
+
+// outsiders finds the alive servers that a cluster with a leader does without.
+func (c *Cluster) outsiders(best raftView) (findings []report.Finding) {
+	peers := c.peers(best)
+	agentHasNoLeader := c.Status != nil && (!c.Status.Leader.IsValid() || c.StatusFailure.Cause == cluster.CallHadNoLeader)
+	for _, server := range c.servers() {
+		var f report.Finding
+		addr, leader := cluster.RPCAddr(&server), c.peerName(best.Leader)
+		switch {
+		case !slices.ContainsFunc(peers, func(peer peer) bool { return peer.is(&server) }):
+			f = NewFinding(report.CodeServerNotInRaft, server.Name,
+				fmt.Sprintf("%s is an alive server, but not a Raft peer of the leader %s", atRPCPort(server), leader),
+				fmt.Sprintf("a new server is added within seconds; if this lasts, read the leader's log, "+
+					"and check that it can reach %s, and that only one server has bootstrap set", addr))
+		case server.Name == c.Agent && agentHasNoLeader:
+			f = NewFinding(report.CodeNoLeader, server.Name,
+				fmt.Sprintf("%s is a Raft peer, but does not hear from the leader %s", atRPCPort(server), leader),
+				fmt.Sprintf("open %d/tcp from the other servers to this one; the leader's log says why it fails to replicate",
+					addr.Port()))
+		default:
+			continue
+		}
+		if server.Name == c.Agent {
+			f.Severity = report.SeverityError
+		}
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+func (c *Cluster) whyNoLeader(best raftView) report.Finding {
+	var cause *report.Finding
+	switch swapped := c.swapped(best); {
+	case c.Partial:
+	case len(swapped) > 0:
+		cause = &swapped[0]
+	case len(best.Peers) > 0:
+		cause = c.quorumLost(best)
+	case c.hasNoLog():
+		cause = c.notBootstrapped()
+	case c.EventClock == 1:
+		cause = c.mayBeNew()
+	}
+	if cause != nil {
+		return *cause
+	}
+	message := "there is no leader"
+	fix := "an election takes some seconds; if this lasts, check on each server that it reaches the others' RPC port"
+	if alive, missing := c.voters(best); len(best.Peers) > 0 && !c.Partial {
+		message += fmt.Sprintf(", although %d of %d Raft peers are alive", len(alive), len(alive)+len(missing))
+		if len(missing) > 0 {
+			message += "; missing: " + Listed(missing, peer.String)
+		}
+		if len(missing) > 0 && len(c.Config) == 0 {
+			fix += ". Or some of the alive have no vote yet: then start the missing ones"
+		}
+	}
+	return NewFinding(report.CodeNoLeader, c.datacenter(), message, fix)
+}
+
+func (c *Cluster) quorumLost(best raftView) *report.Finding {
+	alive, missing := c.voters(best)
+	voters := len(alive) + len(missing)
+	if len(alive) >= judge.Quorum(voters) {
+		return nil
+	}
+	message := fmt.Sprintf("only %d of %d Raft voters are alive, and a leader needs %d; missing: %s",
+		len(alive), voters, judge.Quorum(voters), Listed(missing, peer.String))
+	if others := slices.DeleteFunc(c.servers(), func(m cluster.Member) bool {
+		return slices.ContainsFunc(alive, func(peer peer) bool { return peer.is(&m) })
+	}); len(others) > 0 {
+		message += "; alive, but without a vote under its node ID or address: " + Listed(others, atRPCPort)
+	}
+	return new(NewFinding(report.CodeQuorumLost, c.datacenter(), message,
+		"start the missing servers with their data; new ones can't be added without a leader. "+
+			"If they are gone for good, recover with raft/peers.json, which can lose or revive writes: copy the data directories first"))
+}
+
+func (c *Cluster) noRedundancy(best raftView) []report.Finding {
+	const fewestThatBearALoss = 3
+	alive, missing := c.voters(best)
+	voters, expect := len(alive)+len(missing), 0
+	for _, server := range c.servers() {
+		expect = max(expect, server.Expect)
+	}
+	if len(alive) > judge.Quorum(voters) || max(expect, voters) < fewestThatBearALoss {
+		return nil
+	}
+	message := fmt.Sprintf("one more lost server is an outage: %d of %d Raft voters are alive", len(alive), voters)
+	if expect > voters {
+		message += fmt.Sprintf(", where bootstrap_expect is %d", expect)
+	}
+	if len(missing) > 0 {
+		message += "; missing: " + Listed(missing, peer.String)
+	}
+	return []report.Finding{NewFinding(report.CodeNoRedundancy, c.datacenter(), message,
+		"bring the missing server back, or add a new one, and restart no other until it votes; "+
+			"if there are meant to be fewer now, lower bootstrap_expect")}
+}
+
+func (c *Cluster) moved(v raftView) []peer {
+	return slices.DeleteFunc(c.peers(v), func(peer peer) bool {
+		return !peer.alive() || cluster.RPCAddr(peer.server) == peer.Addr
+	})
+}
+
+// swapped finds old addresses that do harm: a leader whose peer has its own address talks to itself, and steps down.
+func (c *Cluster) swapped(v raftView) []report.Finding {
+	heir := func(addr netip.AddrPort) bool { return c.serverAt(addr) != nil && c.serverAt(addr).Alive() }
+	taken := slices.DeleteFunc(c.moved(v), func(peer peer) bool { return !heir(peer.Addr) })
+	if len(taken) == 0 {
+		return nil
+	}
+	return []report.Finding{NewFinding(report.CodeStaleRaftAddress, c.datacenter(),
+		"Raft has "+Listed(taken, func(peer peer) string {
+			return peer.atOldAddress() + ", where " + c.serverAt(peer.Addr).Name + " is now"
+		})+
+			"; that makes leaders step down, and drop servers",
+		"give each server its old address again, or one that no other server has had, and restart them. "+
+			"Leave their data alone")}
+}
+
+// splitFix destroys data, so it is only for a split that is proved.
+const splitFix = "keep the side whose data you need, after a snapshot of each; stop the other's servers, " +
+	"empty their data directories, and join them to it. Joining them as they are can corrupt both"
+
+// SeveralRafts is the finding for one pool that is proved to hold several Raft clusters.
+func SeveralRafts(members []cluster.Member, rafts []cluster.Raft) report.Finding {
+	c := Cluster{Members: members}
+	words := make([]string, len(rafts))
+	for i, raft := range rafts {
+		words[i] = Listed(raft.Peers, c.peerName)
+		if len(raft.Peers) > 1 && raft.Leader.IsValid() {
+			words[i] += ", led by " + c.peerName(raft.Leader)
+		}
+	}
+	slices.Sort(words)
+	f := NewError(report.CodeSplitBrain, c.datacenter(), fmt.Sprintf(
+		"one pool holds %d Raft clusters, each with its own data: [%s]", len(rafts), strings.Join(words, "] and [")), splitFix)
+	if selfElected := cluster.Where(c.servers(), func(m cluster.Member) bool { return m.Bootstrap }); len(selfElected) > 0 {
+		f.Message += "; bootstrap (or bootstrap_expect = 1) lets a server elect itself, and is set on " +
+			Listed(selfElected, nameOf)
+		f.Fix = "take bootstrap off all servers but one; " + f.Fix
+	}
+	return f
+}

@@ -1,0 +1,150 @@
+package checks
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/judge"
+)
+
+// raftView is one server's word on Raft.
+type raftView struct {
+	cluster.Raft
+	server *cluster.Member // nil for the status API, which does not say who answered
+}
+
+func (v raftView) leads() bool { return judge.Leads(v.server, v.Raft) }
+
+// authority orders the words of servers: a leader's, a follower's, that of one with a log, and the rest.
+func (v raftView) authority() int {
+	switch {
+	case v.leads():
+		return 3
+	case v.Leader.IsValid():
+		return 2
+	case len(v.Peers) > 0:
+		return 1
+	}
+	return 0
+}
+
+// raftViews puts the one with the most authority first.
+func (c *Cluster) raftViews() (views []raftView) {
+	for _, a := range withOutcome(c.Answers, cluster.RPCAnswered) {
+		views = append(views, raftView{a.Raft, &a.Server})
+	}
+	if c.Status != nil {
+		views = append(views, raftView{Raft: *c.Status})
+	}
+	for i := range views {
+		if c.hasSteppedDown(views[i].Leader) {
+			views[i].Leader = netip.AddrPort{}
+		}
+	}
+	slices.SortStableFunc(views, func(a, b raftView) int { return b.authority() - a.authority() })
+	return views
+}
+
+// hasSteppedDown is for a leader that others still name, as a server without a vote does for good.
+func (c *Cluster) hasSteppedDown(leader netip.AddrPort) bool {
+	for _, a := range withOutcome(c.Answers, cluster.RPCAnswered) {
+		if cluster.RPCAddr(&a.Server) == leader {
+			return !judge.Leads(&a.Server, a.Raft)
+		}
+	}
+	server := c.serverAt(leader)
+	isGone := c.StatusFailure.Failed() && server != nil && !server.Alive()
+	return isGone || c.StatusFailure.Cause == cluster.CallHadNoLeader
+}
+
+func (c *Cluster) leader() netip.AddrPort {
+	if views := c.raftViews(); len(views) > 0 {
+		return views[0].Leader
+	}
+	return netip.AddrPort{}
+}
+
+// peer is an entry of a Raft configuration, with the member that it stands for.
+type peer struct {
+	cluster.RaftPeer
+	server *cluster.Member // nil where the pool has none
+}
+
+func (p peer) alive() bool { return p.server != nil && p.server.Alive() }
+
+func (p peer) is(m *cluster.Member) bool { return p.server != nil && p.server.Name == m.Name }
+
+func (p peer) String() string {
+	switch {
+	case p.server != nil:
+		return atRPCPort(*p.server)
+	case p.ID != "":
+		return fmt.Sprintf("%s (node ID %s)", p.Addr, p.ID)
+	}
+	return p.Addr.String()
+}
+
+func (p peer) atOldAddress() string { return fmt.Sprintf("%s at its old address %s", p, p.Addr) }
+
+// peers matches as Raft does: by node ID where that is known, and else by address.
+func (c *Cluster) peers(v raftView) []peer {
+	peers := make([]peer, len(v.Peers))
+	for i, addr := range v.Peers {
+		peers[i] = c.peerAt(addr)
+	}
+	// A server at a new address is still a peer: one that leads, or that has this very log where IDs can't tell.
+	for _, server := range c.servers() {
+		unmatched := slices.IndexFunc(peers, func(peer peer) bool { return peer.server == nil })
+		isMatched := slices.ContainsFunc(peers, func(peer peer) bool { return peer.is(&server) })
+		hasThisLog := len(c.Config) == 0 && slices.ContainsFunc(c.Answers, func(a cluster.ServerAnswer) bool {
+			return a.Server.Name == server.Name && slices.Equal(a.Raft.Peers, v.Peers)
+		})
+		if unmatched >= 0 && !isMatched && (hasThisLog || judge.Leads(&server, v.Raft)) {
+			peers[unmatched].server = &server
+		}
+	}
+	return peers
+}
+
+func (c *Cluster) peerAt(addr netip.AddrPort) peer {
+	server := c.serverAt(addr)
+	at := slices.IndexFunc(c.Config, func(p cluster.RaftPeer) bool { return p.Addr == addr })
+	if at < 0 {
+		return peer{cluster.RaftPeer{Addr: addr, Voter: server == nil || !server.ReadReplica}, server}
+	}
+	configured := c.Config[at]
+	if configured.ID != addr.String() { // as it is under Raft protocol 2
+		server = cluster.FindServer(c.Members, func(m *cluster.Member) bool { return m.ID == configured.ID })
+	}
+	return peer{configured, server}
+}
+
+func (c *Cluster) voters(v raftView) (alive, missing []peer) {
+	for _, peer := range c.peers(v) {
+		switch {
+		case !peer.Voter:
+		case peer.alive() || c.Partial && peer.server == nil:
+			alive = append(alive, peer)
+		default:
+			missing = append(missing, peer)
+		}
+	}
+	return alive, missing
+}
+
+// Tolerance gives how many more voters the cluster can lose and still have a
+// leader. It is not known without Raft's peers, or where ACLs hide one of them.
+func (c *Cluster) Tolerance() (failures int, known bool) {
+	views := c.raftViews()
+	if len(views) == 0 || len(views[0].Peers) == 0 {
+		return 0, false
+	}
+	if !views[0].Leader.IsValid() {
+		return 0, true
+	}
+	alive, missing := c.voters(views[0])
+	isHidden := func(voter peer) bool { return voter.server == nil }
+	return judge.FailureTolerance(len(alive), len(alive)+len(missing)), !slices.ContainsFunc(alive, isHidden)
+}

@@ -1,0 +1,55 @@
+package checks
+
+import (
+	"context"
+	"time"
+
+	"github.com/consul-join/consul-join/discover"
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/report"
+)
+
+// Config is what doctor and survey both start from. join.Config explains its fields.
+type Config struct {
+	Pool          cluster.Pool
+	Targets       []discover.Target
+	Port          uint16
+	GossipKeyFile string
+	Configured    cluster.Configured
+	Node          *cluster.NodeSettings // nil where the agent's files were not read
+	Resolver      probe.Resolver
+	Network       probe.Network
+}
+
+// untilSettled repeats the checks while what they found may be a routine event,
+// such as an election, and another try is worth the wait.
+func untilSettled[T any](ctx context.Context, try func() (seen T, result Result, worthAnother bool)) (T, Result) {
+	const pause = 400 * time.Millisecond
+	began := time.Now()
+	seen, result, worthAnother := try()
+	for worthAnother && time.Since(began) < result.mayPass() && cluster.Sleep(ctx, pause) {
+		next, nextResult, again := try()
+		if cluster.Expired(ctx) {
+			break // it has skipped what it had no time for, and so would seem better
+		}
+		seen, result, worthAnother = next, nextResult, again
+	}
+	return seen, result
+}
+
+// poll repeats a read until its news is good, or has had time to arrive. It reports which.
+func poll(ctx context.Context, patience, pause time.Duration, good func() bool) bool {
+	until := time.Now().Add(patience)
+	for !good() {
+		if time.Until(until) <= pause || !cluster.Sleep(ctx, pause) {
+			return false
+		}
+	}
+	return true
+}
+
+// aborted is the result of a run that had nothing to check.
+func aborted(cause *report.Error) Result {
+	return Result{Findings: []report.Finding{Failure(cause, "consul-join")}}
+}

@@ -1,0 +1,36 @@
+package checks
+
+import (
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
+)
+
+const checkServers = "servers"
+
+// checkServers says whether the pool has an alive server.
+func (c *Cluster) checkServers() Result {
+	servers := c.servers()
+	switch {
+	case len(servers) > 0:
+		return Passed(checkServers, "%d alive: %s", len(servers), Listed(servers, nameOf))
+	case c.Partial && c.StatusFailure.Cause != cluster.CallHadNoServers:
+		return Skipped(checkServers, "%s", needMembers)
+	}
+	return Failed(checkServers, c.noServers())
+}
+
+func (c *Cluster) noServers() report.Finding {
+	alive := c.where((*cluster.Member).Alive)
+	message := "no server is alive among the pool's " + cluster.Count(len(alive), "alive member", "alive members")
+	if c.Partial {
+		message = "no server is alive that the agent knows of"
+	} else if len(alive) == 1 {
+		message = "no server is alive, and " + alive[0].Name + " is alone"
+	}
+	fix := "join it to a server: consul-join ensure SERVER"
+	if gone := c.where((*cluster.Member).IsServer); len(gone) > 0 {
+		message += ": " + Listed(gone, func(m cluster.Member) string { return atGossipPort(m) + " has " + m.Status.String() })
+		fix = "start the servers, or open the gossip port to them; if they were replaced, join the new ones with consul-join ensure"
+	}
+	return NewFinding(report.CodeNoServers, c.datacenter(), message, fix)
+}

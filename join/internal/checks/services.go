@@ -1,0 +1,97 @@
+package checks
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
+)
+
+const checkServices = "services"
+
+// checkServices says whether the catalog has each service and check that the agent holds, or has in its files.
+func (e *examination) checkServices(context.Context) Result {
+	if e.Pool == cluster.WAN {
+		return Result{}
+	}
+	c := e.catalog()
+	s := c.services
+	switch {
+	case c.unknownToken != "":
+		return Failed(checkServices, NewFinding(report.CodeNotRegistered, e.name(),
+			fmt.Sprintf("the servers do not know the token in %s (ACL not found), so the agent can register nothing",
+				c.unknownToken),
+			fmt.Sprintf("set %s to the SecretID, not the AccessorID, of a token of this cluster with node:write on %s, "+
+				"and reload", c.unknownToken, e.name())))
+	case s == nil && c.denied:
+		return Skipped(checkServices, "ACLs deny it; %s", e.needCatalogToken())
+	case s == nil:
+		return Skipped(checkServices, "%s", cmp.Or(c.whyNot, "they could not be read"))
+	}
+	findings := e.unregistered(s.Missing)
+	if len(s.InMaintenance) > 0 {
+		findings = append(findings, NewFinding(report.CodeInMaintenance, e.name(),
+			"maintenance mode, which outlasts a restart, keeps services out of DNS: "+Listed(s.InMaintenance, asText),
+			"when the work is done, run consul maint -disable, with -service ID for one service"))
+	}
+	switch {
+	case len(findings) > 0:
+		return Failed(checkServices, findings...)
+	case s.Hidden > 0:
+		return Skipped(checkServices, "%d of this agent's %d services and checks could not be compared; %s",
+			s.Hidden, s.Hidden+s.Compared, e.needCatalogToken())
+	case len(s.Failing) > 0:
+		return Passed(checkServices,
+			"the catalog has all of this agent's services and checks; DNS leaves out those with a critical check: %s",
+			Listed(distinct(s.Failing), asText))
+	case s.Compared > 0:
+		return Passed(checkServices, "the catalog has all of this agent's services and checks: %d", s.Compared)
+	}
+	return Passed(checkServices, "this agent has none")
+}
+
+// unregistered makes one finding for each cause, however many entries it hits.
+func (e *examination) unregistered(missing []cluster.Unregistered) (findings []report.Finding) {
+	// A check that is in no file mostly comes with its service, and shares its fate.
+	if slices.ContainsFunc(missing, func(u cluster.Unregistered) bool { return !u.Check }) {
+		missing = slices.DeleteFunc(slices.Clone(missing), func(u cluster.Unregistered) bool {
+			return u.Check && u.File == ""
+		})
+	}
+	for _, why := range []cluster.Omission{cluster.TokenUnknown, cluster.TokenDenied, cluster.NotSynced,
+		cluster.NotLoaded} {
+		group := cluster.Where(missing, func(u cluster.Unregistered) bool { return u.Why == why })
+		if len(group) == 0 {
+			continue
+		}
+		var settings, files []string
+		for _, u := range group {
+			settings = append(settings, cmp.Or(u.TokenSetting, "the token that it was registered with"))
+			files = append(files, u.File)
+		}
+		entries, token := Listed(group, cluster.Unregistered.String), Listed(distinct(settings), asText)
+		message := "the catalog lacks what this agent holds: " + entries
+		fix := "give " + token + " service:write on each service, and node:write for a check of the node; " +
+			"the agent's own token (acl.tokens.agent) needs node:write on its name, and registers no service"
+		switch {
+		case why == cluster.TokenUnknown:
+			message = fmt.Sprintf("%s can't be registered: the servers do not know %s (ACL not found)", entries, token)
+			fix = "put the SecretID of a token of this cluster there, and run consul reload"
+		case why == cluster.TokenDenied:
+			message, fix = fmt.Sprintf("%s can't be registered: ACLs deny it to %s", entries, token),
+				fix+". Then run consul reload"
+		case why == cluster.NotLoaded:
+			message = fmt.Sprintf("the agent does not hold %s, from %s", entries, Listed(distinct(files), asText))
+			fix = "run consul reload; if it goes again, deregister_critical_service_after or a call of the API removes it"
+		case !e.self.ACLs && e.catalog().guarded:
+			fix = "the servers enforce ACLs: set acl.enabled here too, and " + fix
+		case !e.self.ACLs:
+			fix = `the agent's log says why, under "sync"; if it says nothing, something else deregisters them from the catalog`
+		}
+		findings = append(findings, NewFinding(report.CodeNotRegistered, e.name(), message, fix))
+	}
+	return findings
+}

@@ -1,0 +1,135 @@
+package checks
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/judge"
+	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/report"
+)
+
+const checkSplit = "split"
+
+// poolGroup is one cluster: a pool, or several that the judge finds to be the same.
+type poolGroup = judge.Cluster[*probe.Pool]
+
+// clustersIn groups the pools, and keeps their order.
+func clustersIn(pools *probe.Pools) (clusters []poolGroup) {
+	byDatacenter := map[string][]*probe.Pool{}
+	for _, p := range pools.List {
+		name := p.Datacenters()
+		if pools.Kind == cluster.WAN {
+			name = ""
+		}
+		byDatacenter[name] = append(byDatacenter[name], p)
+	}
+	for _, same := range byDatacenter {
+		clusters = append(clusters, judge.Clusters(same)...)
+	}
+	place := func(g poolGroup) int { return slices.Index(pools.List, g[0]) }
+	slices.SortFunc(clusters, func(a, b poolGroup) int { return place(a) - place(b) })
+	return clusters
+}
+
+// splits finds clusters that are in several pools, and several clusters that the targets take for one.
+func splits(pools *probe.Pools, clusters []poolGroup) Result {
+	var findings []report.Finding
+	for _, g := range clusters {
+		if len(g) > 1 {
+			findings = append(findings, scattered(g))
+		}
+	}
+	if pools.Kind == cluster.LAN {
+		findings = append(findings, separateClusters(clusters)...)
+	} else if len(clusters) > 1 {
+		findings = append(findings, NewFinding(report.CodeSplitBrain, "the WAN",
+			fmt.Sprintf("the targets lead to %d separate WAN pools: %s", len(clusters), inWords(united(clusters))),
+			"if they are meant to be apart, correct the targets; if not, federate them with consul-join ensure --wan"))
+	}
+	switch {
+	case len(findings) > 0:
+		return Failed(checkSplit, findings...)
+	case len(pools.List) > 1:
+		return Passed(checkSplit, "no two of the %d pools are working clusters of one datacenter", len(pools.List))
+	}
+	return Passed(checkSplit, "every list that was read is of one pool")
+}
+
+// scattered is the finding for a cluster that is in several pools.
+func scattered(g poolGroup) report.Finding {
+	whole := probe.Unite(g)
+	if g.WasCut() || clusterOf(whole).leader().IsValid() {
+		return NewFinding(report.CodePoolPartitioned, whole.Datacenters(),
+			fmt.Sprintf("one pool is cut into %d parts that do not hear each other: %s", len(g), inWords(g)),
+			fmt.Sprintf("open %s between the parts, and the RPC port between their servers; gossip then heals by itself, "+
+				"or with consul-join ensure where a part has restarted. "+
+				"Don't recover a part with raft/peers.json: that makes two clusters of them",
+				bothProtocols(whole.ReadAt[0].Port())))
+	}
+	return NewFinding(report.CodeNotMet, g[0].Datacenters(),
+		fmt.Sprintf("one cluster is in %d pools that have yet to meet: %s", len(g), inWords(g)),
+		"run consul-join ensure beside each server, with the others as its targets, and leave the data alone")
+}
+
+// separateClusters says, for each datacenter, whether the clusters that may hold a log are several.
+// New servers that have yet to meet are no split.
+func separateClusters(clusters []poolGroup) (findings []report.Finding) {
+	byDatacenter := map[string][]poolGroup{}
+	for _, g := range clusters {
+		if name := g[0].Datacenters(); g.MayHoldLog() {
+			byDatacenter[name] = append(byDatacenter[name], g)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(byDatacenter)) {
+		same, farthest := byDatacenter[name], judge.Same
+		for i, g := range same {
+			for _, other := range same[:i] {
+				farthest = max(farthest, g.Compare(other))
+			}
+		}
+		if farthest > judge.Same {
+			findings = append(findings, SeveralClusters(name, farthest, united(same)...))
+		}
+	}
+	return findings
+}
+
+// SeveralClusters is the finding for targets that lead to clusters of one datacenter which are not shown to be one.
+func SeveralClusters(datacenter string, kinship judge.Kinship, clusters ...*probe.Pool) report.Finding {
+	found := inWords(clusters) + ", at " + Listed(clusters, func(p *probe.Pool) string { return p.ReadAt[0].String() })
+	message := fmt.Sprintf("the targets lead to %d separate clusters named %s: %s", len(clusters), datacenter, found)
+	switch kinship {
+	case judge.Proved:
+		return NewFinding(report.CodeSplitBrain, datacenter, message,
+			"if they are meant to be apart, correct the targets; if not, "+splitFix)
+	case judge.Another:
+		return NewFinding(report.CodeSplitBrain, datacenter, message,
+			"correct the targets, and don't join them. Keep the data of each: only two leaders would prove that "+
+				"one side is not servers which the other has removed")
+	default:
+		return NewFinding(report.CodeUnconfirmed, datacenter,
+			"it can't be told whether these are one cluster: "+found,
+			"run consul-join check beside one of the servers, which knows its peers' node IDs; or run this as a "+
+				"user who can read an agent's TLS files, so that every server can be asked")
+	}
+}
+
+// united gives each cluster as the one pool that it would be if its pools met.
+func united(clusters []poolGroup) (pools []*probe.Pool) {
+	for _, g := range clusters {
+		pools = append(pools, probe.Unite(g))
+	}
+	return pools
+}
+
+func inWords(pools []*probe.Pool) string {
+	words := make([]string, len(pools))
+	for i, p := range pools {
+		words[i] = fmt.Sprintf("[%s (%s)]", ServerNames(p.Members), cluster.Count(p.Alive(), "member", "members"))
+	}
+	return strings.Join(words, " and ")
+}

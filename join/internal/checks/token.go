@@ -1,0 +1,95 @@
+package checks
+
+import (
+	"context"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/report"
+)
+
+const checkToken = "token"
+
+// tokenKind is what kind of token consul-join was given.
+type tokenKind int
+
+const (
+	tokenUnneeded tokenKind = iota // ACLs are off, or the agent did not say
+	tokenNone
+	tokenUnknown
+	tokenDenied // the agent's own was used instead
+	tokenRecovery
+	tokenOrdinary // only a server can check it
+)
+
+type tokenInUse struct {
+	kind   tokenKind
+	reader cluster.Examinable
+}
+
+// checkToken says whether the token that was given will work on the day that the agent has no server.
+func (e *examination) checkToken(context.Context) Result {
+	const fix = "set acl.tokens.agent_recovery (agent_master before Consul 1.11), " +
+		"and give that to ensure and watch with --token-file"
+	switch e.token().kind {
+	case tokenNone:
+		return Skipped(checkToken,
+			"none was given; ensure needs the recovery token on the day that the agent has no server").moot()
+	case tokenUnknown:
+		return Skipped(checkToken, "no server could be asked whether it is the recovery token").moot()
+	case tokenDenied:
+		return Failed(checkToken, NewFinding(report.CodeTokenCannotRejoin, e.name(),
+			"the agent denies the token given to consul-join, so ensure and watch can't join with it; "+
+				"the agent's own was used here", fix))
+	case tokenRecovery:
+		return Passed(checkToken, "it is the recovery token, which works without a server")
+	case tokenOrdinary:
+		return Failed(checkToken, NewFinding(report.CodeTokenCannotRejoin, e.name(),
+			"the token given to consul-join is one that only a server can check, "+
+				"so it will be denied on the day that the agent has no server and must be joined", fix))
+	default:
+		return Result{}
+	}
+}
+
+// classifyToken finds out whether the token is the recovery token, which no
+// server knows, without the error in the agent's log that trying it would leave.
+func (e *examination) classifyToken(ctx context.Context) tokenInUse {
+	if e.apiFailure != nil || !e.self.ACLs || e.tokenKind != tokenUnneeded {
+		return tokenInUse{e.tokenKind, e.Agent}
+	}
+	ctx, cancel := context.WithTimeout(ctx, ownPortLimit)
+	defer cancel()
+	token, recovery := e.Agent.Token()
+	if token == recovery {
+		return tokenInUse{tokenRecovery, e.Agent.KeepingToken()}
+	}
+	known, answered := true, e.Agent.SeesServices(ctx)
+	if !answered {
+		known, answered = e.serversKnow(ctx, token)
+	}
+	switch {
+	case answered && !known: // the agent takes it, and the servers don't know it
+		return tokenInUse{tokenRecovery, e.Agent.KeepingToken()}
+	case answered, recovery != "":
+		return tokenInUse{tokenOrdinary, e.Agent}
+	}
+	return tokenInUse{tokenUnknown, e.Agent.KeepingToken()}
+}
+
+// serversKnow asks about a token on a server's RPC port.
+func (e *examination) serversKnow(ctx context.Context, token string) (known, answered bool) {
+	for _, server := range e.own.servers() {
+		if server.Datacenter != e.self.Datacenter {
+			continue
+		}
+		query, may := e.prober.MayCall(server)
+		if !may {
+			break
+		}
+		known, err := e.Network.KnowsToken(ctx, query, token)
+		if err == nil {
+			return known, true
+		}
+	}
+	return false, false
+}
