@@ -120,6 +120,10 @@ func wait(process *os.Process) (exitCode int) {
 	if err != nil {
 		return 1 // the status is lost, so it can't be called a success
 	}
+	return exitCodeIn(state)
+}
+
+func exitCodeIn(state *os.ProcessState) int {
 	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
 		return 128 + int(status.Signal())
 	}
