@@ -15,8 +15,7 @@ func waitCommand() *command {
 			"With none, it waits for the agent's API.",
 		examples: []example{
 			{"Start an application once the cluster works", "consul-join wait --servers 3 --leader -- my-app"},
-			{"Restart a server only when the others have a quorum",
-				"consul-join wait --safe-to-stop -- systemctl restart consul"},
+			{"Stop a server only when the others have a quorum", "consul-join wait --safe-to-stop -- consul leave"},
 			{"Replace the next server only once the new one votes", "consul-join wait --voters 4"},
 			{"Wait for another datacenter", "consul-join wait --wan --datacenter dc2"},
 		},
@@ -55,6 +54,11 @@ var conditionFlags = flagGroup{"Conditions", []flagSpec{
 
 func runWait(in *invocation) int {
 	return in.oneShot(func(ctx context.Context, s *setup) (join.Report, error) {
+		if in.condition.SafeToStop && in.program != nil {
+			if err := s.profile.CheckOnThisHost(ctx); err != nil {
+				return join.Report{}, err
+			}
+		}
 		in.condition.RPC = s.config.Configured.RPC
 		return join.Wait(ctx, s.client, in.condition, in.newProgress()), nil
 	}, in.printReport)

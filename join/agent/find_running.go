@@ -85,7 +85,7 @@ func (s *search) running(ctx context.Context) (chosen *Profile, running bool, er
 		}
 	}
 	if chosen != nil {
-		s.keepUsualAPI(ctx, chosen)
+		s.keepRunningAPI(ctx, chosen)
 	}
 	// An agent that has yet to start may be one more, if the user has said which.
 	return chosen, chosen != nil || len(believed) > 0 && s.Address == nil && len(s.named) == 0, err
@@ -149,16 +149,22 @@ func (s *search) serves(ctx context.Context, p process, at endpoint) bool {
 	return at.servedBy(own) || at.owned && at.uid == p.uids[1] && len(own.Unread) > 0 && len(s.seen) == 1
 }
 
-// keepUsualAPI is for an agent whose files have changed since its start, or were not all read.
-func (s *search) keepUsualAPI(ctx context.Context, agent *Profile) {
-	chosenByCaller := s.Address != nil || len(s.named) > 0
-	isUsual := agent.API.Address == "" && agent.API.Err == nil
-	if chosenByCaller || isUsual || listens(ctx, agent.API.Address) {
+// keepRunningAPI is for an agent whose files have changed since its start, or were not all read.
+func (s *search) keepRunningAPI(ctx context.Context, agent *Profile) {
+	const what, usualRPCPort = "the API's address in the configuration", 8300
+	configured := locate(ctx, parseURL(cmp.Or(agent.API.Address, usualAPI)))
+	holds, known := agent.process.holds(configured)
+	isThere := agent.API.Err == nil && (holds || !known && configured.owned)
+	chosenByCaller := s.Address != nil || !consulconfig.Includes(agent.own, s.named)
+	if chosenByCaller || isThere {
 		return
 	}
 	if agent.process.mayHold(locate(ctx, parseURL(usualAPI))) {
-		s.passOver("the API's address in the configuration", "the agent listens at %s", usualAPI)
+		s.passOver(what, "the agent listens at %s", usualAPI)
 		agent.API.Address, agent.API.Err, agent.Origins.APIAddress = "", nil, ""
+	} else if address := agent.process.findAPI(ctx, cmp.Or(agent.Ports.RPC, usualRPCPort)); address != "" {
+		s.passOver(what, "the agent listens at %s", address)
+		agent.API.Address, agent.API.Err, agent.Origins.APIAddress = address, nil, agent.String()
 	}
 }
 

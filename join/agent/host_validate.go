@@ -20,6 +20,11 @@ const validateLimit = 2 * time.Second
 
 // Validate has the agent's own binary judge its files, as the agent's user. It gives nothing where that can't be done.
 func (p *Profile) Validate(ctx context.Context) []report.Finding {
+	faults, _ := p.validate(ctx, validateLimit)
+	return faults
+}
+
+func (p *Profile) validate(ctx context.Context, limit time.Duration) (faults []report.Finding, validated bool) {
 	hasFlag := func(names ...string) bool {
 		return slices.ContainsFunc(p.args, func(arg string) bool {
 			name, _, _ := strings.Cut(strings.TrimLeft(arg, "-"), "=")
@@ -27,7 +32,7 @@ func (p *Profile) Validate(ctx context.Context) []report.Finding {
 		})
 	}
 	if p.found == nil || len(p.config.Files) == 0 || len(p.Unread) > 0 || hasFlag("dev", "config-format") {
-		return nil
+		return nil, false
 	}
 	// consul validate takes no flags, so one more file stands in for them.
 	flags := map[string]any{"server": p.Server}
@@ -39,32 +44,32 @@ func (p *Profile) Validate(ctx context.Context) []report.Finding {
 	}
 	standIn, err := os.CreateTemp("", "flags-*.json")
 	if err != nil {
-		return nil
+		return nil, false
 	}
 	defer func() { _ = os.Remove(standIn.Name()) }()
 	if errors.Join(json.NewEncoder(standIn).Encode(flags), standIn.Chmod(0o644), standIn.Close()) != nil {
-		return nil
+		return nil, false
 	}
 
-	said := p.consul(ctx, slices.Concat([]string{"validate"}, p.config.Files, []string{standIn.Name()})...)
+	said := p.consul(ctx, limit, slices.Concat([]string{"validate"}, p.config.Files, []string{standIn.Name()})...)
 	_, complaint, failed := strings.Cut(said, "Config validation failed: ")
 	if crash := strings.Index(said, "panic: "); !failed && crash >= 0 {
 		complaint, _, _ = strings.Cut(said[crash:], " goroutine ")
 	}
 	if complaint == "" {
-		return nil
+		return nil, strings.Contains(said, "Configuration is valid")
 	}
 	return obstacle("correct that setting in its files", "consul validate rejects its files%s: %s", p.unlessAFlag(),
-		p.quote(complaint))
+		p.quote(complaint)), true
 }
 
 func (p *Profile) isVersion(ctx context.Context, minor string) bool {
-	return strings.HasPrefix(p.consul(ctx, "version"), "Consul v"+minor+".")
+	return strings.HasPrefix(p.consul(ctx, validateLimit, "version"), "Consul v"+minor+".")
 }
 
 // consul runs the agent's binary as the agent's user, and gives its words on one line.
-func (p *Profile) consul(ctx context.Context, args ...string) string {
-	ctx, cancel := context.WithTimeout(ctx, validateLimit)
+func (p *Profile) consul(ctx context.Context, limit time.Duration, args ...string) string {
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	user, binary := p.user(), p.Binary
 	if p.Owner == nil || p.wrapped && user.UID == 0 {

@@ -8,7 +8,9 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/consul-join/consul-join/testutil/clitest"
 	"github.com/consul-join/consul-join/testutil/consultest"
+	"github.com/consul-join/consul-join/testutil/netns"
 )
 
 // configure writes a file among an agent's configuration, as Puppet does before it restarts the agent.
@@ -35,4 +37,28 @@ func TestTLSForHTTPSOnly(t *testing.T) {
 		wait(t, servers[0], "--safe-to-stop").WantCode(0)
 		command(servers[0].Agent, "doctor").Run(t).WantNoOutput("rpc_tls")
 	})
+}
+
+func TestTheGateAsksTheAgentThatRuns(t *testing.T) {
+	t.Parallel()
+	leader, followers := roles(consultest.NewCluster(t, 3, consultest.Steady(config{Extra: "autopilot {" + keepTheDead + "}"})))
+	followers[0].Kill()
+	byFiles := clitest.Command{Args: []string{"wait", "--safe-to-stop", "--timeout=0", "--config-dir", leader.ConfigDir()}, Find: true}
+	for _, moved := range []string{"ports { http = 18599 }", `addresses { http = "unix:///nowhere.sock" }`} {
+		configure(t, leader, moved)
+		waiting := byFiles.Start(t)
+		waiting.WaitOutput("it takes 2 of 3 voters, and 1 other counts")
+		waiting.Signal(os.Kill)
+	}
+}
+
+func TestAnAgentOnAnotherHostCannotVouchForThisOne(t *testing.T) {
+	t.Parallel()
+	host := netns.NewHost(t)
+	client := consultest.New(t, config{IP: host.Neighbour()})
+	for _, args := range [][]string{{"wait", "--safe-to-stop"}} {
+		stop := command(client.Agent, append(args, "--", "echo", "stop now")...)
+		stop.Under = host.Enter
+		stop.Run(t).WantCode(64).WantOutput("not on this host", "CONSUL_HTTP_ADDR").WantNoOutput("stop now")
+	}
 }

@@ -20,9 +20,9 @@ func (c *Client) CreateSession(ctx context.Context, name string, ttl time.Durati
 }
 
 // RenewSession starts a session's TTL anew, unless it has ended.
-func (c *Client) RenewSession(ctx context.Context, id string) (exists bool, err error) {
-	session, _, err := c.consul(ctx).Session().Renew(id, nil)
-	return session != nil, c.explainAny(ctx, err)
+func (c *Client) RenewSession(ctx context.Context, id string) error {
+	_, _, err := c.consul(ctx).Session().Renew(id, nil)
+	return c.explainAny(ctx, err)
 }
 
 // DestroySession ends a session, and so frees its locks.

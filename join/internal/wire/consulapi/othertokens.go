@@ -2,6 +2,7 @@ package consulapi
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/consul-join/consul-join/join/report"
@@ -45,6 +46,12 @@ func (c *Client) TryTokens(tokens []string, attempt func(*Client) error) (*Clien
 		}
 	}
 	return c, firstDenial
+}
+
+// IsDown reports whether a call failed because nothing serves the agent's address, and not for lack of time.
+func IsDown(err error) bool {
+	_, unanswered := errors.AsType[*transportError](err)
+	return unanswered && report.AsFailure(err, report.CodeAgentUnreachable).Reason == report.CodeAgentUnreachable
 }
 
 // IsDenial reports whether a call failed for want of a right.
