@@ -17,17 +17,24 @@ import (
 	"github.com/consul-join/consul-join/internal/unpack"
 )
 
+// boltFile is a BoltDB file that is open for reading.
+type boltFile struct {
+	*bbolt.DB
+	file *os.File
+	size int64
+}
+
 // openBolt takes a shared lock on a BoltDB file, so a server that starts
 // meanwhile waits until it is closed. It gives nil for a file that is missing or empty.
-func openBolt(path string) (*bbolt.DB, int64, error) {
+func openBolt(path string) (*boltFile, error) {
 	file, info, err := openRegular(os.OpenFile, path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, 0, nil
+		return nil, nil
 	} else if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
 	if info.Size() == 0 {
-		return nil, 0, file.Close()
+		return nil, file.Close()
 	}
 	db, err := bbolt.Open(path, 0, &bbolt.Options{
 		ReadOnly: true,
@@ -35,13 +42,15 @@ func openBolt(path string) (*bbolt.DB, int64, error) {
 		OpenFile: func(string, int, fs.FileMode) (*os.File, error) { return file, nil },
 	})
 	if errors.Is(err, bolterrors.ErrTimeout) {
-		return nil, 0, ErrInUse
+		return nil, ErrInUse
+	} else if err != nil {
+		return nil, damagedUnlessUnread(path, err)
 	}
-	return db, info.Size(), damagedUnlessUnread(path, err)
+	return &boltFile{DB: db, file: file, size: info.Size()}, nil
 }
 
-// viewBucket calls read, unless the file or the bucket has yet to be made.
-func viewBucket(path, name string, read func(*bbolt.Bucket) error) (err error) {
+// viewBucket calls read, unless the file or the bucket has yet to be made. It may read the keys from lowest on.
+func viewBucket(ctx context.Context, path, name string, lowest []byte, read func(*bbolt.Bucket) error) (err error) {
 	// bbolt trusts the file, which it maps into memory: damage shows as a panic or a fault.
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
@@ -49,17 +58,22 @@ func viewBucket(path, name string, read func(*bbolt.Bucket) error) (err error) {
 			err = &DamagedError{Path: path, Err: errors.New("a page can't be decoded")}
 		}
 	}()
-	db, size, err := openBolt(path)
+	db, err := openBolt(path)
 	if db == nil {
 		return err
 	}
 	defer db.Close()
 	return damagedUnlessUnread(path, db.View(func(tx *bbolt.Tx) error {
-		if tx.Size() > size {
+		if tx.Size() > db.size {
 			return errors.New("it is cut short")
 		}
-		bucket := tx.Bucket([]byte(name))
-		if bucket != nil {
+		if err := checkIsTree(ctx, db.file, tx.Cursor().Bucket(), nil); err != nil {
+			return err
+		}
+		if bucket := tx.Bucket([]byte(name)); bucket != nil {
+			if err := checkIsTree(ctx, db.file, bucket, lowest); err != nil {
+				return err
+			}
 			return read(bucket)
 		}
 		if other, _ := tx.Cursor().First(); other != nil { // a store's buckets are made together
@@ -71,7 +85,7 @@ func viewBucket(path, name string, read func(*bbolt.Bucket) error) (err error) {
 
 // searchBolt searches the entries of raft.db whose index is above after.
 func searchBolt(ctx context.Context, path string, after uint64) (found logSearch, _ error) {
-	err := viewBucket(path, "logs", func(logs *bbolt.Bucket) error {
+	err := viewBucket(ctx, path, "logs", binary.BigEndian.AppendUint64(nil, after), func(logs *bbolt.Bucket) error {
 		cursor := logs.Cursor()
 		for key, entry := cursor.Last(); key != nil && ctx.Err() == nil; key, entry = cursor.Prev() {
 			index := binary.BigEndian.Uint64(key)

@@ -16,6 +16,8 @@ import (
 	"go.etcd.io/bbolt"
 )
 
+const fixturePageBytes = 4096
+
 // fixture gives a data directory with a store that a real server wrote.
 func fixture(t testing.TB, names ...string) (dataDir string) {
 	t.Helper()
@@ -48,32 +50,32 @@ func outcome(t testing.TB, dataDir string) string {
 	return "peers " + strings.Join(digits, ",")
 }
 
-func put(name, text string) func(*testing.T, string) {
-	return func(t *testing.T, dataDir string) {
+func put(name, text string) func(testing.TB, string) {
+	return func(t testing.TB, dataDir string) {
 		path := filepath.Join(dataDir, name)
 		check(t, os.MkdirAll(filepath.Dir(path), 0o700))
 		check(t, os.WriteFile(path, []byte(text), 0o600))
 	}
 }
 
-func cutTo(name string, size int64) func(*testing.T, string) {
-	return func(t *testing.T, dataDir string) { check(t, os.Truncate(filepath.Join(dataDir, name), size)) }
+func cutTo(name string, size int64) func(testing.TB, string) {
+	return func(t testing.TB, dataDir string) { check(t, os.Truncate(filepath.Join(dataDir, name), size)) }
 }
 
-func snapshotAt(dir string, index int) func(*testing.T, string) {
+func snapshotAt(dir string, index int) func(testing.TB, string) {
 	const meta = `{"Version":1,"Index":%d,"Term":2,"Configuration":{"Servers":[{"ID":"9","Address":"10.0.0.9:8300"}]}}`
 	return put("raft/snapshots/"+dir+"/meta.json", fmt.Sprintf(meta, index))
 }
 
-func both(first, second func(*testing.T, string)) func(*testing.T, string) {
-	return func(t *testing.T, dataDir string) {
+func both(first, second func(testing.TB, string)) func(testing.TB, string) {
+	return func(t testing.TB, dataDir string) {
 		first(t, dataDir)
 		second(t, dataDir)
 	}
 }
 
 // segmentWithLatest finds the last configuration, by the last mention of the non-voter's suffrage.
-func segmentWithLatest(t *testing.T, dataDir string) (path string, data []byte, at int) {
+func segmentWithLatest(t testing.TB, dataDir string) (path string, data []byte, at int) {
 	paths, _ := filepath.Glob(filepath.Join(dataDir, "raft", "wal", "*.wal"))
 	for _, candidate := range paths {
 		text := contents(t, candidate)
@@ -85,7 +87,7 @@ func segmentWithLatest(t *testing.T, dataDir string) (path string, data []byte, 
 }
 
 // tearLatest leaves the WAL as a power cut would, in the middle of writing the last configuration.
-func tearLatest(t *testing.T, dataDir string) {
+func tearLatest(t testing.TB, dataDir string) {
 	path, data, at := segmentWithLatest(t, dataDir)
 	db, err := bbolt.Open(filepath.Join(dataDir, WALMetaFile), 0, nil)
 	check(t, err)
@@ -110,8 +112,8 @@ func tearLatest(t *testing.T, dataDir string) {
 	check(t, os.WriteFile(path, data[:end+frameHeaderBytes], 0o600))
 }
 
-func changeEntries(change func(logs *bbolt.Bucket) error) func(*testing.T, string) {
-	return func(t *testing.T, dataDir string) {
+func changeEntries(change func(logs *bbolt.Bucket) error) func(testing.TB, string) {
+	return func(t testing.TB, dataDir string) {
 		db, err := bbolt.Open(filepath.Join(dataDir, BoltFile), 0, nil)
 		check(t, err)
 		defer db.Close()
@@ -119,17 +121,32 @@ func changeEntries(change func(logs *bbolt.Bucket) error) func(*testing.T, strin
 	}
 }
 
+// closeCircle makes the last child of the log's top page that page itself.
+func closeCircle(t testing.TB, dataDir string) {
+	var top uint64
+	changeEntries(func(logs *bbolt.Bucket) error {
+		top = uint64(logs.Root())
+		return nil
+	})(t, dataDir)
+	path := filepath.Join(dataDir, BoltFile)
+	data := contents(t, path)
+	page := data[top*fixturePageBytes:]
+	end := pageHeaderBytes + branchElementBytes*binary.NativeEndian.Uint16(page[10:])
+	binary.NativeEndian.PutUint64(page[end-8:], top)
+	check(t, os.WriteFile(path, data, 0o600))
+}
+
 func key(index uint64) []byte { return binary.BigEndian.AppendUint64(nil, index) }
 
 func TestStoresThatWereChanged(t *testing.T) {
 	t.Parallel()
 	const recovery = `[{"id": "8", "address": "consul-8:8300"}]`
-	noise, unchanged := strings.Repeat("x", 1<<15), func(*testing.T, string) {}
+	noise, unchanged := strings.Repeat("x", 1<<15), func(testing.TB, string) {}
 	garbageAt1000 := changeEntries(func(logs *bbolt.Bucket) error { return logs.Put(key(1000), []byte("x")) })
 	commandAt1001 := changeEntries(func(logs *bbolt.Bucket) error { return logs.Put(key(1001), []byte("\x81\xa4Type\x00")) })
 	for name, c := range map[string]struct {
 		stores string
-		change func(t *testing.T, dataDir string)
+		change func(t testing.TB, dataDir string)
 		want   string
 	}{
 		"no store":                    {"", unchanged, "peers "},
@@ -142,6 +159,7 @@ func TestStoresThatWereChanged(t *testing.T) {
 		"raft.db is cut short":        {"bolt", cutTo(BoltFile, 1<<16), "damaged raft.db"},
 		"raft.db is one byte":         {"bolt", cutTo(BoltFile, 1), "damaged raft.db"},
 		"raft.db is a directory":      {"", put("raft/raft.db/x", ""), "damaged raft.db"},
+		"pages form a circle":         {"bolt", closeCircle, "damaged raft.db"},
 		"an entry is noise":           {"bolt", garbageAt1000, "damaged raft.db"},
 		"entries are missing":         {"bolt", commandAt1001, "damaged raft.db"},
 		"wal-meta.db is noise":        {"wal", put(WALMetaFile, noise), "damaged wal-meta.db"},
@@ -157,15 +175,15 @@ func TestStoresThatWereChanged(t *testing.T) {
 		"peers.json":                  {"wal", put("raft/peers.json", recovery), "peers 8"},
 		"peers.json lists nobody":     {"bolt", put("raft/peers.json", "[]"), "damaged peers.json"},
 		"peers.json of protocol 2":    {"bolt", put("raft/peers.json", `["10.0.0.1:8300"]`), "damaged peers.json"},
-		"peers.json, no peers.info": {"bolt", func(t *testing.T, dataDir string) {
+		"peers.json, no peers.info": {"bolt", func(t testing.TB, dataDir string) {
 			check(t, os.Remove(filepath.Join(dataDir, "raft", "peers.info")))
 			put("raft/peers.json", recovery)(t, dataDir)
 		}, "peers 1,2"},
-		"a segment is missing": {"wal", func(t *testing.T, dataDir string) {
+		"a segment is missing": {"wal", func(t testing.TB, dataDir string) {
 			path, _, _ := segmentWithLatest(t, dataDir)
 			check(t, os.Remove(path))
 		}, "damaged segment"},
-		"a configuration has rotted": {"wal", func(t *testing.T, dataDir string) {
+		"a configuration has rotted": {"wal", func(t testing.TB, dataDir string) {
 			path, data, at := segmentWithLatest(t, dataDir)
 			data[at] = '7'
 			check(t, os.WriteFile(path, data, 0o600))
@@ -181,7 +199,6 @@ func TestStoresThatWereChanged(t *testing.T) {
 
 func TestNoiseInAnyPageIsDamageOrHarmless(t *testing.T) {
 	t.Parallel()
-	const pageBytes = 4096
 	for store, pattern := range map[string]string{"bolt": "raft/raft.db", "wal": "raft/wal/*"} {
 		dir, random, damaged := fixture(t, store), rand.NewChaCha8([32]byte{}), 0
 		paths, _ := filepath.Glob(filepath.Join(dir, pattern))
@@ -189,8 +206,8 @@ func TestNoiseInAnyPageIsDamageOrHarmless(t *testing.T) {
 			sound := contents(t, path)
 			file, err := os.OpenFile(path, os.O_WRONLY, 0)
 			check(t, err)
-			for page := 0; page+pageBytes <= len(sound); page += pageBytes {
-				if !bytes.ContainsFunc(sound[page:][:pageBytes], func(r rune) bool { return r != 0 }) {
+			for page := 0; page+fixturePageBytes <= len(sound); page += fixturePageBytes {
+				if !bytes.ContainsFunc(sound[page:][:fixturePageBytes], func(r rune) bool { return r != 0 }) {
 					continue
 				}
 				for skip := 0; skip < 64; skip += 8 { // further and further into the page's header
@@ -204,7 +221,7 @@ func TestNoiseInAnyPageIsDamageOrHarmless(t *testing.T) {
 					} else if got != "peers 1,2" {
 						t.Errorf("noise at %d of %s: got %q", page+skip, filepath.Base(path), got)
 					}
-					_, err = file.WriteAt(sound[page:][:pageBytes], int64(page))
+					_, err = file.WriteAt(sound[page:][:fixturePageBytes], int64(page))
 					check(t, err)
 				}
 			}

@@ -28,7 +28,7 @@ func ForgetMembers(ctx context.Context, dataDir, datacenter string, names []stri
 	defer root.Close()
 	// A server opens its Raft store before its snapshots, so this lock also holds back one that starts now.
 	store, _ := logStore(dataDir)
-	db, _, err := openBolt(filepath.Join(dataDir, store))
+	db, err := openBolt(filepath.Join(dataDir, store))
 	if errors.Is(err, ErrInUse) {
 		return err
 	} else if db != nil {

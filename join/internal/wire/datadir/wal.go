@@ -46,7 +46,7 @@ func (s segment) isSealed() bool { return !s.SealTime.IsZero() }
 
 // searchWAL searches the entries whose index is above after. path is that of wal-meta.db.
 func searchWAL(ctx context.Context, path string, after uint64) (found logSearch, _ error) {
-	err := viewBucket(path, "wal-meta", func(meta *bbolt.Bucket) error {
+	err := viewBucket(ctx, path, "wal-meta", nil, func(meta *bbolt.Bucket) error {
 		var state struct{ Segments []segment }
 		if encoded := meta.Get([]byte("m")); encoded != nil {
 			if err := json.Unmarshal(encoded, &state); err != nil {
