@@ -21,9 +21,13 @@ import (
 )
 
 // Binary is the path of consul-join, built once in this process, with the race
-// detector if this process has it.
+// detector if this process has it. CLITEST_BINARY names another, such as an
+// earlier release, on which a test of a mended fault must fail.
 func Binary(t testing.TB) string {
 	t.Helper()
+	if other := os.Getenv("CLITEST_BINARY"); other != "" {
+		return other
+	}
 	path, err := build()
 	if err != nil {
 		t.Fatal(err)

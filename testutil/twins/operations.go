@@ -2,7 +2,6 @@ package twins
 
 import (
 	"fmt"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,14 +13,16 @@ import (
 var Operations = []Operation{
 	{"rolling replacement, old names", func(s *site) { replaceInTurn(s, "s") }},
 	{"rolling replacement, new names", func(s *site) { replaceInTurn(s, "new") }},
+	{"whole replacement, old names", func(s *site) { replaceAll(s, "s") }},
+	{"whole replacement, new names", withACLs(func(s *site) { replaceAll(s, "new") })},
+	{"power cut, new IPs", cutPowerAndMove},
+	{"power cut, swapped IPs", cutPowerAndSwap},
+	{"power cut, same IPs", withACLs(cutPowerInPlace)},
 	{"encryption in stages", turnOnEncryption},
 	{"TLS in stages", turnOnTLS},
 	{"a new key in stages", rotateKey},
-	{"power cut, swapped IPs", cutPowerAndSwap},
-	{"power cut, new IPs", cutPowerAndMove},
-	{"power cut, same IPs", withACLs(cutPowerInPlace)},
-	{"whole replacement, old names", func(s *site) { replaceAll(s, "s") }},
-	{"whole replacement, new names", withACLs(func(s *site) { replaceAll(s, "new") })},
+	{"whole replacement, old names and IPs", replaceAllInPlace},
+	{"whole replacement, while every client is off", replaceAllWhileOff},
 	{"a wiped single server", wipeOnlyServer},
 	{"a new cluster", foundWithClientFirst},
 }
@@ -69,22 +70,22 @@ func cutPowerAndMove(s *site) {
 	s.getIn("the auto_encrypt client returns", auto)
 }
 
-// cutPowerAndSwap gives each agent the IP of another, as a small DHCP range does.
+// cutPowerAndSwap has each server and a client swap IPs, as in a small DHCP range. No server gets that of another
+// server: Consul's own Raft then drops peers, and does not always recover.
 func cutPowerAndSwap(s *site) {
-	servers, web, auto := s.newServers("s", 3), s.newClient("web"), s.newAutoClient("auto")
-	s.found(servers, web, auto)
+	servers, web, db, auto := s.newServers("s", 3), s.newClient("web"), s.newClient("db"), s.newAutoClient("auto")
+	s.found(servers, web, db, auto)
 	s.cutPower(s.members...)
-	var ips []netip.Addr
-	for _, a := range s.all {
-		ips = append(ips, a.IP())
-	}
-	for i, a := range s.all {
-		must(a.MoveTo(ips[(i+1)%len(ips)]))
+	for i, client := range []*agent{web, db, auto} {
+		clientsIP := client.IP()
+		must(client.MoveTo(servers[i].IP()))
+		must(servers[i].MoveTo(clientsIP))
 	}
 
 	s.publish(servers...)
-	s.getIn("the servers and a client return", append(servers, web)...)
-	s.getIn("the auto_encrypt client returns", auto)
+	s.start(web)
+	s.getIn("the servers return, after a client", servers...)
+	s.getIn("the other clients return", db, auto)
 }
 
 // replaceInTurn has each server leave, and a new one start at a new IP.
@@ -108,10 +109,10 @@ func replaceInTurn(s *site, prefix string) {
 // replaceAll kills every server, and starts a new cluster under the same DNS name.
 func replaceAll(s *site, prefix string) {
 	old, web, auto := s.newServers("s", 3), s.newClient("web"), s.newAutoClient("auto")
-	off, gone := s.newClient("off"), s.newClient("gone")
-	s.found(old, web, auto, off, gone)
+	off := s.newClient("off")
+	s.found(old, web, auto, off)
 	s.waitSaved(web, auto)
-	s.cutPower(append(old, off, gone)...)
+	s.cutPower(append(old, off)...)
 	running := []*agent{web, auto}
 	s.waitFailed(running, old)
 	s.excuse(running...)
@@ -123,6 +124,32 @@ func replaceAll(s *site, prefix string) {
 	s.getIn("an old client is restarted", web)
 	s.getIn("the auto_encrypt client is restarted", auto)
 	s.getIn("a client returns that was off throughout", off)
+}
+
+// replaceAllInPlace gives every server a new disk, while the clients are off. Names and IPs stay.
+func replaceAllInPlace(s *site) {
+	servers, web, auto := s.newServers("s", 3), s.newClient("web"), s.newAutoClient("auto")
+	s.found(servers, web, auto)
+	s.cutPower(s.members...)
+	for _, server := range servers {
+		must(server.Wipe())
+	}
+
+	s.data = ""
+	s.getIn("the servers and a new client start", append(servers, s.newClient("newcomer"))...)
+	s.getIn("the old clients return", web, auto)
+}
+
+// replaceAllWhileOff has only a new client at the new servers when the old clients return.
+func replaceAllWhileOff(s *site) {
+	web, auto := s.newClient("web"), s.newAutoClient("auto")
+	s.found(s.newServers("s", 1), web, auto)
+	s.cutPower(s.members...)
+
+	s.data = ""
+	s.publish(s.newServers("new", 1)...)
+	s.getIn("the new server and a new client start", s.servers[0], s.newClient("newcomer"))
+	s.getIn("the old clients return", web, auto)
 }
 
 func wipeOnlyServer(s *site) {

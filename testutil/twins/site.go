@@ -25,9 +25,10 @@ type (
 const serversName = "servers.example.test"
 
 // tuning has news of a member repeated more often, since an agent that is missed waits 30 s for an exchange of state,
-// and has a new server vote sooner. Gossip otherwise keeps its default timing, which holds on a busy machine.
+// and has a failure noticed and a new server promoted sooner. Gossip keeps its default intervals, which hold on a busy
+// machine.
 const tuning = `
-gossip_lan { retransmit_mult = 10 }
+gossip_lan { retransmit_mult = 10, suspicion_mult = 3 }
 autopilot { server_stabilization_time = "100ms" }
 `
 

@@ -26,7 +26,7 @@ var (
 var twinsRow = row{
 	name: "twins", measure: measureTwins,
 	method: "Each everyday operation is performed on one cluster whose agents all start through `run`, and on another " +
-		"whose agents have `retry_join`. The target is a DNS name, and gossip has its default timing. " +
+		"whose agents have `retry_join`. The target is a DNS name, and gossip has its default intervals. " +
 		"The clock runs from the launch of the agents until they and the servers list each other as alive, " +
 		"read every 100 ms. One trial each way, or the median of `-twins-trials`.",
 }
