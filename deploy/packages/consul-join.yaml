@@ -32,6 +32,12 @@ contents:
   - {src: completions/_consul-join, dst: /usr/share/zsh/vendor-completions/_consul-join, packager: deb}
   - {src: completions/_consul-join, dst: /usr/share/zsh/site-functions/_consul-join, packager: rpm}
 
+  - {dst: /usr/share/doc/consul-join, type: dir}
+  - {dst: /usr/share/doc/consul-join/docs, type: dir}
+  - {src: README.md, dst: /usr/share/doc/consul-join/README.md}
+  - {src: CHANGELOG.md, dst: /usr/share/doc/consul-join/CHANGELOG.md}
+  - {src: docs/*, dst: /usr/share/doc/consul-join/docs/}
+
   - {src: NOTICES.txt, dst: /usr/share/doc/consul-join/copyright, packager: deb}
   - {dst: /usr/share/licenses/consul-join, type: dir, packager: rpm}
   - {src: NOTICES.txt, dst: /usr/share/licenses/consul-join/NOTICES.txt, type: license, packager: rpm}

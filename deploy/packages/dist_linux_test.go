@@ -53,7 +53,7 @@ func TestEachArchiveHasItsBinaryAndTheNoticesForIt(t *testing.T) {
 	for _, s := range []system{{"linux", "amd64"}, {"linux", "arm64"}, {"darwin", "arm64"}, {"windows", "amd64"}} {
 		top := filepath.Join(dir, "consul-join_1.2.3_"+s.String())
 		binary := filepath.Join(top, s.executable("consul-join"))
-		sh(t, top, `test -x "$BINARY"; test -s man/consul-join.1.gz; test -s completions/_consul-join`, "BINARY="+binary)
+		sh(t, top, `test -x "$BINARY"; test -s man/consul-join.1.gz; test -s completions/_consul-join; test -s docs/install.md`, "BINARY="+binary)
 		info, err := buildinfo.ReadFile(binary)
 		deploytest.Must(t, err)
 		for _, want := range []debug.BuildSetting{{Key: "GOOS", Value: s.os}, {Key: "GOARCH", Value: s.arch}, {Key: "CGO_ENABLED", Value: "0"}} {
@@ -101,7 +101,11 @@ var systemdFiles = map[string]string{
 }
 
 // packaged lists the files of both formats, and some more, as "MODE OWNER PATH".
-func packaged(more ...string) []string {
+func packaged(t *testing.T, more ...string) []string {
+	t.Helper()
+	for page := range strings.FieldsSeq(sh(t, filepath.Join(scratch, "origin"), "git ls-files README.md CHANGELOG.md docs")) {
+		more = append(more, "/usr/share/doc/consul-join/"+page)
+	}
 	lines := []string{"-rwxr-xr-x root/root /usr/bin/consul-join"}
 	for _, path := range slices.Concat(more, slices.Collect(maps.Keys(systemdFiles)), []string{
 		"/usr/share/man/man1/consul-join.1.gz",
@@ -121,7 +125,7 @@ func TestDebHasItsFilesAndEnablesNothing(t *testing.T) {
 			return sh(t, must(t, dist), script, "DEB=consul-join_1.2.3-1_"+arch+".deb")
 		}
 		wantLines(t, "files", ask(`dpkg-deb --contents "$DEB" | awk '!/^d/ { print $1, $2, substr($6, 2) }'`),
-			packaged("/usr/share/zsh/vendor-completions/_consul-join", "/usr/share/doc/consul-join/copyright")...)
+			packaged(t, "/usr/share/zsh/vendor-completions/_consul-join", "/usr/share/doc/consul-join/copyright")...)
 		wantLines(t, "control files", ask(`dpkg-deb --ctrl-tarfile "$DEB" | tar -t`), "./control", "./conffiles", "./md5sums")
 		wantLines(t, "fields", ask(`dpkg-deb --field "$DEB" Version Architecture Depends`), "Version: 1.2.3-1", "Architecture: "+arch)
 	}
@@ -142,7 +146,7 @@ func TestRPMHasItsFilesAndEnablesNothing(t *testing.T) {
 		}
 		ask("--checksig")
 		wantLines(t, "files", ask(`-qp --qf '[%{FILEMODES:perms} %{FILEUSERNAME}/%{FILEGROUPNAME} %{FILENAMES}\n]' | grep -v ^d`),
-			packaged("/usr/share/zsh/site-functions/_consul-join", "/usr/share/licenses/consul-join/NOTICES.txt")...)
+			packaged(t, "/usr/share/zsh/site-functions/_consul-join", "/usr/share/licenses/consul-join/NOTICES.txt")...)
 		wantLines(t, "settings", ask(`-qp --qf '[%{FILEFLAGS:fflags} %{FILENAMES}\n]' | grep ^c`), "cn /etc/default/consul-join")
 		wantLines(t, "scripts", ask("-qp --scripts --triggers"), "")
 		wantLines(t, "fields", ask(`-qp --qf '%{NEVRA}\n%{LICENSE}'`), "consul-join-1.2.3-1."+arch, "No licence has been chosen yet")

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 )
@@ -42,6 +43,11 @@ func mainExtras(r *release, work string) (everywhere, linux []file, err error) {
 		}
 		everywhere = append(everywhere, file{made[0], text, plain})
 	}
+	manual, err := readManual()
+	if err != nil {
+		return nil, nil, err
+	}
+	everywhere = append(everywhere, manual...)
 	for _, name := range []string{
 		"consul-join.service", "consul-join-watch.service", "consul-join.env", "consul-type-exec.conf",
 		"consul-preflight.conf", "consul-join-refused.path", "consul-join-refused.service",
@@ -53,4 +59,20 @@ func mainExtras(r *release, work string) (everywhere, linux []file, err error) {
 		linux = append(linux, file{"systemd/" + name, text, plain})
 	}
 	return everywhere, linux, nil
+}
+
+// readManual keeps the pages' paths, so that the links between them work.
+func readManual() (pages []file, err error) {
+	docs, err := fs.Glob(os.DirFS("."), "docs/[^.]*.*")
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range append([]string{"README.md", "CHANGELOG.md"}, docs...) {
+		text, err := os.ReadFile(name)
+		if err != nil {
+			return nil, err
+		}
+		pages = append(pages, file{name, text, plain})
+	}
+	return pages, nil
 }
