@@ -3,6 +3,7 @@ package systemd
 import (
 	"fmt"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -57,13 +58,20 @@ func TestOneShot(t *testing.T) {
 func TestWatcher(t *testing.T) {
 	t.Parallel()
 	h := newHost(t, watcher, 5*time.Second)
-	h.installDeb()
+	h.run("cd /srv; ln -s $(dirname " + h.copyDeb() + ") dist; " +
+		strings.ReplaceAll(deploytest.Example(t, "install.md", "dpkg -i"), "amd64", runtime.GOARCH))
 	h.run(`sed -i 's/^#CONSUL_JOIN_LISTEN/CONSUL_JOIN_LISTEN/; s/^#CONSUL_JOIN_TIMEOUT=.*/CONSUL_JOIN_TIMEOUT=1s/' /etc/default/consul-join`)
+	h.step("start explains an agent that crashes", func() {
+		h.write("/etc/systemd/system/consul.service.d/typo.conf",
+			"[Service]\nRestart=no\nExecStart=\nExecStart=/usr/bin/consul agent -hcl=log_levl=1")
+		h.try("systemctl daemon-reload; consul-join start").Want(h.t, 69, "consul.service has stopped", "log_levl")
+		h.run("rm /etc/systemd/system/consul.service.d/typo.conf; systemctl daemon-reload; systemctl stop " + watcher)
+	})
 	h.step("the set-up", func() {
 		h.want(agent, "Type", "notify")
 		h.run("systemctl start server@dc1")
 		h.await("sees 127.0.1.2 server-dc1") // or preflight has nothing to vet
-		h.run(h.example("enable --now consul-join-watch"))
+		h.try(h.example("consul-join start")).Want(h.t, 0, "joined: ")
 		h.run("sees 127.0.0.1 server-dc1")
 		h.run(h.journal(agent) + " | grep '^clear: '")
 	})
@@ -80,6 +88,13 @@ func TestWatcher(t *testing.T) {
 	h.step("a drop-in for the group consul", h.readByGroup)
 	h.step("the WAN as well", h.watchWAN)
 	h.step("the watchdog replaces a frozen watcher", h.watchdog)
+	h.step("removing it spares the agent", func() {
+		pid := h.show(agent, "MainPID")
+		h.run(deploytest.Example(h.t, "install.md", "dpkg --purge"))
+		h.want(agent, "MainPID", pid)
+		h.want(agent, "DropInPaths", "/usr/lib/systemd/system/service.d/stop.conf")
+		h.want(watcher, "ActiveState", "inactive")
+	})
 }
 
 func newHost(t *testing.T, unit string, lateBy time.Duration) *host {
