@@ -3,6 +3,7 @@ package join
 import (
 	"cmp"
 	"context"
+	"strings"
 
 	"github.com/consul-join/consul-join/join/agent"
 	"github.com/consul-join/consul-join/join/report"
@@ -15,6 +16,12 @@ func NewClientFor(ctx context.Context, profile *agent.Profile, overrides ClientC
 	if overrides.Address == "" && profile.API.Err != nil {
 		return nil, &Error{
 			Reason: report.CodeUsage, Message: profile.API.Err.Error(), Hint: "correct that setting, or give the API's address",
+		}
+	}
+	if overrides.Address == "" && len(profile.Rivals) > 0 {
+		return nil, &Error{
+			Reason: report.CodeUsage, Message: "several agents are running: " + strings.Join(profile.Rivals, ", "),
+			Hint: "choose one by its API's address, or by its configuration directory",
 		}
 	}
 	client, err := NewClientContext(ctx, overrides.FilledFrom(profile))

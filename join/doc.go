@@ -1,7 +1,7 @@
 // Package join gets a Consul agent into its cluster, keeps it there, and says
 // why when it can't.
 //
-// Reach the agent with [NewClient], parse targets with [discover.Parse], and
+// Find the agent with [agent.Find], parse targets with [discover.Parse], and
 // hand both to [New]. The [Joiner] then offers one rule in several loops:
 //
 //   - [Joiner.Check] and [Joiner.Explain] make one round and never join.
@@ -14,11 +14,10 @@
 //
 // # Three kinds of settings
 //
-//   - [ClientConfig] says how to reach the agent: its address, a token, TLS.
-//     [NewClientFromAPI] takes the same from consul/api's configuration.
 //   - [Config] says what to do: which agent, which targets, what policy and pace.
-//   - [Configured], a part of Config, is optional. It holds what the agent's own
-//     configuration files say and its API does not, such as the gossip key.
+//   - [agent.Profile] says how the agent is set up: its API, tokens, TLS files and gossip key.
+//   - [ClientConfig] is for an agent that can't be found, such as one on another host.
+//     [NewClientFromAPI] takes the same from consul/api's configuration.
 //
 // # Results
 //

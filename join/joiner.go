@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/discover"
-	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/agent"
 	"github.com/consul-join/consul-join/join/internal/probe"
 	"github.com/consul-join/consul-join/join/internal/round"
 )
@@ -17,9 +17,13 @@ const (
 	DefaultInterval   = round.DefaultInterval
 )
 
-// Config says which agent to join to what. Only Agent is required.
+// Config says which agent to join to what. It needs a Profile or an Agent.
 type Config struct {
 	Policy
+	// Profile, from [agent.Find], has what the agent's API does not show, such as the gossip key and the TLS
+	// files for the servers' RPC port. Without it an encrypted pool may be joined unread.
+	Profile *agent.Profile
+	// Agent is the way to the agent's API. Nil makes one from the profile.
 	Agent *Client
 	// Targets are where to join. With none, the agent's own retry_join is used.
 	Targets []discover.Target
@@ -36,8 +40,6 @@ type Config struct {
 	// Gone names servers that will never return, by node name, node ID or address. With that
 	// word, [Joiner.Doctor] offers the recovery of a lost quorum although they are silent.
 	Gone []string
-	// Configured stands in for what the running agent does not say.
-	Configured Configured
 
 	BackoffMin time.Duration // the first wait after a failed round
 	BackoffMax time.Duration // the longest
@@ -53,24 +55,37 @@ type Config struct {
 // Resolver turns a target into addresses. [discover.Resolver] is the real one.
 type Resolver = probe.Resolver
 
-// Configured holds settings from the agent's configuration that its API does not show.
-type Configured = cluster.Configured
-
-// RPCSettings say how the agent secures its connections to the servers.
-type RPCSettings = cluster.RPCSettings
-
-// NodeSettings is what an agent's configuration says of the node, beside [Configured].
-type NodeSettings = cluster.NodeSettings
-
-func (c *Config) forRounds() *round.Config {
-	if c == nil {
-		return nil
+// fillFromProfile gives c a client and targets, where it has none. It returns the client if it made one.
+func (c *Config) fillFromProfile(ctx context.Context) (made *Client, err error) {
+	if c.Profile == nil {
+		return nil, nil //nolint:nilnil // there is nothing to make one from
 	}
-	return &round.Config{
+	if len(c.Targets) == 0 {
+		c.Targets = c.Profile.RetryJoin.Targets
+		if c.Pool == WAN {
+			c.Targets = c.Profile.RetryJoinWAN.Targets
+		}
+	}
+	if c.Agent == nil {
+		made, err = NewClientFor(ctx, c.Profile, ClientConfig{})
+		c.Agent = made
+	}
+	return made, err
+}
+
+func (c *Config) forRounds() round.Config {
+	return round.Config{
 		Policy: c.Policy, Agent: c.Agent.agent(), Targets: c.Targets, Port: c.Port, GossipKeyFile: c.GossipKeyFile,
-		Ready: c.Ready, KeepRefusals: c.KeepRefusals, Configured: c.Configured, OnRound: c.OnRound, Resolver: c.Resolver,
+		Ready: c.Ready, KeepRefusals: c.KeepRefusals, Profile: orEmpty(c.Profile), OnRound: c.OnRound, Resolver: c.Resolver,
 		BackoffMin: c.BackoffMin, BackoffMax: c.BackoffMax, RetryMax: c.RetryMax, Interval: c.Interval, Gone: c.Gone,
 	}
+}
+
+func orEmpty(profile *agent.Profile) agent.Profile {
+	if profile == nil {
+		return agent.Profile{}
+	}
+	return *profile
 }
 
 // Joiner applies the join rule to one agent and pool. Its methods share what
@@ -78,7 +93,9 @@ func (c *Config) forRounds() *round.Config {
 // may be called beside the others.
 type Joiner struct {
 	rounds *round.Joiner
-	agent  *Client
+	client *Client
+	// ownsClient is set where that was made from the profile.
+	ownsClient bool
 }
 
 // New checks a configuration. Its error is an [*Error].
@@ -87,11 +104,22 @@ func New(config Config) (*Joiner, error) { return NewContext(context.Background(
 // NewContext is [New], and gives up on a key file that has not ended when ctx
 // does. The joiner outlives ctx.
 func NewContext(ctx context.Context, config Config) (*Joiner, error) {
-	rounds, err := round.New(ctx, *config.forRounds())
+	made, err := config.fillFromProfile(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return &Joiner{rounds, config.Agent}, nil
+	rounds, err := round.New(ctx, config.forRounds())
+	if err != nil {
+		return nil, err
+	}
+	return &Joiner{rounds, config.Agent, made != nil}, nil
+}
+
+// Close releases the idle connections of a client that the joiner made from its profile.
+func (j *Joiner) Close() {
+	if j.ownsClient {
+		j.client.Close()
+	}
 }
 
 // Check says whether the agent is joined. It makes one round, and never joins.
@@ -119,11 +147,20 @@ func (j *Joiner) Watch(ctx context.Context, reload func() (*Config, error)) Repo
 		return j.rounds.Watch(ctx, nil)
 	}
 	return j.rounds.Watch(ctx, func() (*round.Config, error) {
-		config, err := reload()
-		if config != nil && config.Agent != nil && err == nil {
-			j.agent = config.Agent
+		given, err := reload()
+		if given == nil || err != nil {
+			return nil, err
 		}
-		return config.forRounds(), err
+		config := *given
+		made, err := config.fillFromProfile(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if config.Agent != nil { // or the rounds refuse the configuration
+			j.Close()
+			j.client, j.ownsClient = config.Agent, made != nil
+		}
+		return new(config.forRounds()), nil
 	})
 }
 

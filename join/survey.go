@@ -4,12 +4,13 @@ import (
 	"context"
 
 	"github.com/consul-join/consul-join/discover"
+	"github.com/consul-join/consul-join/join/agent"
 	"github.com/consul-join/consul-join/join/internal/checks"
 	"github.com/consul-join/consul-join/join/internal/probe"
 	"github.com/consul-join/consul-join/join/report"
 )
 
-// SurveyConfig says where a [Survey] starts. It needs Targets or an Agent.
+// SurveyConfig says where a [Survey] starts. It needs Targets, an Agent or a Profile.
 type SurveyConfig struct {
 	Pool    Pool
 	Targets []discover.Target
@@ -20,10 +21,9 @@ type SurveyConfig struct {
 	Port uint16
 	// GossipKeyFile holds a base64 key or a Consul keyring.
 	GossipKeyFile string
-	// Configured and Node are from an agent's files, and Node is nil where none
-	// were read. Without them, servers that use TLS are not asked about Raft.
-	Configured Configured
-	Node       *NodeSettings
+	// Profile has an agent's gossip key and TLS files. Without it, servers that use TLS are not asked about
+	// Raft. With no targets, it stands in for Agent.
+	Profile *agent.Profile
 
 	// Reach pings every alive member, at most [SurveyPingRate] a second, and has
 	// each server probe each other server of its pool.
@@ -72,10 +72,16 @@ const (
 // It needs no agent and no token, never joins, and never makes two pools aware
 // of each other. What ctx cuts short is skipped.
 func Survey(ctx context.Context, c SurveyConfig) SurveyReport {
+	if c.Profile != nil && c.Agent == nil && len(c.Targets) == 0 {
+		// Without a client, the survey says that it has nowhere to start.
+		if c.Agent, _ = NewClientFor(ctx, c.Profile, ClientConfig{}); c.Agent != nil {
+			defer c.Agent.Close()
+		}
+	}
 	return checks.Survey(ctx, checks.SurveyConfig{
 		Config: checks.Config{
 			Pool: c.Pool, Targets: c.Targets, Port: c.Port, GossipKeyFile: c.GossipKeyFile,
-			Configured: c.Configured, Node: c.Node, Resolver: c.Resolver, Network: probe.Host{},
+			Profile: orEmpty(c.Profile), Resolver: c.Resolver, Network: probe.Host{},
 		},
 		Agent: c.Agent.agent(), Reach: c.Reach, OnProgress: c.OnProgress,
 	})

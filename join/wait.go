@@ -3,8 +3,8 @@ package join
 import (
 	"context"
 
+	"github.com/consul-join/consul-join/join/agent"
 	"github.com/consul-join/consul-join/join/internal/await"
-	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/probe"
 	"github.com/consul-join/consul-join/join/report"
 )
@@ -28,8 +28,8 @@ type Condition struct {
 	SafeToStop bool
 	// Without names servers that must be neither Raft peers nor alive members.
 	Without []string
-	// RPC is how the agent calls the servers. Voters, CaughtUp and SafeToStop ask them in the same way.
-	RPC RPCSettings
+	// Profile says how the agent calls the servers. Under TLS, Voters, CaughtUp and SafeToStop need it.
+	Profile *agent.Profile
 }
 
 // Wait blocks until a condition holds or ctx ends, and never joins. The
@@ -40,7 +40,7 @@ func Wait(ctx context.Context, client *Client, c Condition, progress func(report
 		return report.Of(report.Fail(report.CodeUsage, "there is no Client to ask"))
 	}
 	config := await.Config{
-		Agent: client.api, Network: probe.Host{}, RPC: cluster.RPCAccess{RPCSettings: c.RPC}, OnPoll: progress,
+		Agent: client.api, Network: probe.Host{}, RPC: orEmpty(c.Profile).RPC, OnPoll: progress,
 	}
 	return await.Wait(ctx, config, await.Condition{
 		Pool: c.Pool, Members: c.Members, Servers: c.Servers, Voters: c.Voters,

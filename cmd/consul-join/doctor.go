@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/join"
-	"github.com/consul-join/consul-join/join/agent"
 )
 
 const (
@@ -77,11 +76,7 @@ func (in *invocation) examine(ctx context.Context) (join.Diagnosis, *setup, erro
 	if err != nil {
 		return join.Diagnosis{}, nil, err
 	}
-	node := s.node()
-	if node == nil && s.profile.Source != agent.Nowhere { // a file that can't be read may be just why it does not start
-		node = &join.NodeSettings{Host: s.profile, OnlyHost: true}
-	}
-	d := joiner.Doctor(ctx, node)
+	d := joiner.Doctor(ctx)
 	if d.Reason == join.ReasonUsage || d.Reason == join.ReasonBug {
 		return d, s, &join.Error{Reason: d.Reason, Message: d.Findings[0].Message, Hint: d.Findings[0].Fix}
 	}

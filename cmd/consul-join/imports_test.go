@@ -20,11 +20,12 @@ const pure = `^join/internal/(judge|rule|wording)/`
 // Each row bars the matching imports from the matching files, tests aside.
 var importRules = []struct{ why, files, except, imports string }{
 	{"discover is the bottom layer", `^discover/`, "", `^` + module + `(join|cmd)`},
+	{"finding the agent needs no part of the joining", `^join/agent/`, "", `^` + module + `join($|/internal)`},
 	{"join does not know the command", `^join/`, "", `^` + module + `cmd`},
 	{"the product does not ship its test tools", `^(discover|join|cmd)/`, `^join/internal/simulation/|/e2e/`, `^` + module + `testutil|^testing$`},
 	{"shared plumbing knows no part of the product", `^internal/`, "", `^` + module + `(join|cmd|discover)`},
 	{"the results need only the standard library", `^join/report/`, "", `\.`},
-	{"the nouns need only the results", `^join/internal/cluster/`, "",
+	{"the nouns need only the results and the profile", `^join/internal/cluster/`, "",
 		`^` + module + `(cmd|discover|internal|join/internal)|^(golang|go\.|github\.com/[^c])`},
 	{"join's parts do not know join", `^join/internal/`, "", `^` + module + `join$`},
 	{"the adapters and the judge know only the nouns", `^join/internal/(wire|targets|judge)/`, "",

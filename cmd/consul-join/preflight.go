@@ -48,8 +48,6 @@ type flight struct {
 	Warnings []string `json:"warnings"`
 
 	profile *agent.Profile
-	files   agent.Settings
-	node    *join.NodeSettings // nil without files
 }
 
 func (f *flight) warnf(format string, args ...any) {
@@ -58,7 +56,7 @@ func (f *flight) warnf(format string, args ...any) {
 
 func (f *flight) joinFile() agent.JoinFile {
 	file := agent.JoinFile{RetryJoin: f.Addresses}
-	if f.files.AutoConfig {
+	if f.profile.AutoConfig {
 		file.AutoConfig = f.RPCAddresses
 	}
 	return file
@@ -99,7 +97,7 @@ func (in *invocation) fly(ctx context.Context, timeout time.Duration, typed []di
 		return own.vet(ctx, typed), nil
 	})
 	if err != nil {
-		f = flight{Clearance: join.Preflight(ctx, join.PreflightConfig{}), profile: &agent.Profile{}}
+		f = flight{Clearance: join.Preflight(ctx, join.PreflightConfig{Profile: &agent.Profile{}}), profile: &agent.Profile{}}
 		f.warnf("nothing was vetted, because the preflight did not finish: %v", err)
 	}
 	return f
@@ -107,19 +105,11 @@ func (in *invocation) fly(ctx context.Context, timeout time.Duration, typed []di
 
 func (in *invocation) vet(ctx context.Context, typed []discover.Target) flight {
 	f := flight{Warnings: []string{}}
-	allRead := in.readAgent(ctx, &f)
+	in.readAgent(ctx, &f)
 	config := join.PreflightConfig{
-		Port: in.port, GossipKeyFile: in.gossipKeyFile, Resolver: in.resolver(),
-		AllowMerge: in.policy.AllowMerge,
-		Node: f.node, Configured: configured(&agent.Profile{Settings: f.files}), WarnOnly: !allRead || f.files.InPartition,
-		NoKeyringFile: f.files.Gossip.NoKeyringFile, SendsUnencrypted: f.files.Gossip.SendsUnencrypted,
-		Complete: f.node != nil && f.profile.Coverage == agent.Complete && !f.files.AutoConfig,
-		Starting: in.program != nil || f.profile.Starting, RejoinAfterLeave: f.files.RejoinAfterLeave,
-		Written: f.files.Written, ElectsItself: f.files.ElectsItself,
-		Rewrites: filestate.Same(in.writeFile, f.files.JoinFile),
-	}
-	if f.files.InPartition {
-		f.warnf("the agent is in an admin partition, and only the default partition's pool can be read, so no finding stops the start")
+		Profile: f.profile, Port: in.port, GossipKeyFile: in.gossipKeyFile, Resolver: in.resolver(),
+		AllowMerge: in.policy.AllowMerge, Starting: in.program != nil || f.profile.Starting,
+		Rewrites: filestate.Same(in.writeFile, f.profile.JoinFile),
 	}
 
 	var err error
@@ -128,14 +118,11 @@ func (in *invocation) vet(ctx context.Context, typed []discover.Target) flight {
 			f.warnf("%v", badTargets(err, targetsVariable))
 		}
 	}
-	if config.Targets, err = f.files.RetryJoin.Targets, f.files.RetryJoin.Err; err != nil {
-		f.warnf("%v", badTargets(err, "retry_join"))
-	}
 	// Consul does not dial what a watcher is to join, or what it gets only once that is vetted.
 	if in.command.id == cmdRun || in.writeFile != "" || f.profile.Starting {
 		config.Offered = typed
 	} else {
-		config.Targets = append(typed, config.Targets...)
+		config.Targets = typed
 	}
 
 	if f.Clearance = join.Preflight(ctx, config); in.writeFile == "" || !f.Clear {
@@ -153,31 +140,32 @@ func (in *invocation) vet(ctx context.Context, typed []discover.Target) flight {
 	return f
 }
 
-// readAgent takes all of the files or none, since any may override the rest.
-func (in *invocation) readAgent(ctx context.Context, f *flight) (noneFailed bool) {
+// readAgent warns of whatever keeps the start from being vetted.
+func (in *invocation) readAgent(ctx context.Context, f *flight) {
 	options := in.findOptions()
 	options.BeforeStart = true
 	profile, err := agent.Find(ctx, options)
 	if err != nil {
-		f.profile = &agent.Profile{}
+		f.profile = &agent.Profile{Coverage: agent.SomeFiles}
 		f.warnf("Consul's configuration was not used: %v", err)
-		return false
+		return
 	}
-	if f.profile = profile; in.command.id != cmdRun { // whose watcher has said so
+	f.profile = profile
+	if in.command.id != cmdRun { // whose watcher has said so
 		f.Warnings = append(f.Warnings, profile.Lost()...)
 	}
 	switch {
-	case len(profile.Unread) > 0:
-		return false
+	case profile.Coverage == agent.SomeFiles:
 	case len(profile.Rivals) > 0:
 		f.warnf("%s; name the configuration with --config-dir", severalAgents(profile))
-		return true
 	case profile.Coverage == agent.NoFiles:
 		f.warnf("no agent, consul.service or configuration was found; add -- consul agent FLAGS, or --config-dir")
-		return true
+	case profile.InPartition:
+		f.warnf("the agent is in an admin partition, and only the default partition's pool can be read, " +
+			"so no finding stops the start")
+	case profile.RetryJoin.Err != nil:
+		f.warnf("%v", badTargets(profile.RetryJoin.Err, "retry_join"))
 	}
-	f.files, f.node = profile.Settings, nodeSettings(profile)
-	return true
 }
 
 func (in *invocation) printFlight(f flight) {
@@ -208,7 +196,7 @@ func (in *invocation) printFlight(f flight) {
 	switch {
 	case !f.Clear:
 		out.line(out.paint(red, "refused:"), f.Message)
-	case f.Vetted == 0:
+	case f.Vetted == 0 || f.Unvetted != "":
 		out.line(out.paint(yellow, "not vetted:"), f.Message)
 	default:
 		out.line(out.paint(green, "clear:"), f.Message)

@@ -57,7 +57,7 @@ func (in *invocation) clearToStart(log *slog.Logger) (argv []string, exitCode in
 
 // needsServers is true for an agent that gets its certificate from a server, and so can't be joined from outside.
 func (f *flight) needsServers(in *invocation) bool {
-	return len(f.Addresses) > 0 && f.node != nil && f.node.AutoTLS && in.writeFile == ""
+	return len(f.Addresses) > 0 && f.profile.RPC.AutoTLS && in.writeFile == ""
 }
 
 func (f *flight) programWithServers(in *invocation) []string {
@@ -70,7 +70,7 @@ func (f *flight) programWithServers(in *invocation) []string {
 // lacksServers reports whether the agent would start in vain, where a later try may find an address.
 func (f *flight) lacksServers() bool {
 	unresolved := slices.ContainsFunc(f.Findings, func(finding join.Finding) bool { return finding.Code == join.ReasonUnresolved })
-	return f.Clear && unresolved && len(f.Addresses) == 0 && f.files.AutoEncrypt && !f.files.RetryJoin.IsSet() && f.files.JoinFile == ""
+	return f.Clear && unresolved && len(f.Addresses) == 0 && f.profile.AutoEncrypt && !f.profile.RetryJoin.IsSet() && f.profile.JoinFile == ""
 }
 
 func (f *flight) log(ctx context.Context, log *slog.Logger) {

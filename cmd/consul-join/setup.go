@@ -67,7 +67,7 @@ func (in *invocation) setupFor(ctx context.Context, profile *agent.Profile) (*se
 	s.config = join.Config{
 		Policy: in.policy, Ready: in.ready, Agent: s.client, Targets: targets, Port: in.port, GossipKeyFile: in.gossipKeyFile,
 		BackoffMin: in.backoffMin, BackoffMax: in.backoffMax, RetryMax: in.retryMax, Interval: in.interval,
-		Resolver: in.resolver(), Configured: configured(profile),
+		Resolver: in.resolver(), Profile: profile,
 		KeepRefusals: in.command.id == cmdRun, // its SIGHUP is how people reload Consul
 	}
 	in.noteOptions(s)
@@ -83,16 +83,6 @@ func (in *invocation) gossipPort(ports agent.Ports) uint16 {
 
 func (in *invocation) resolver() *discover.Resolver {
 	return &discover.Resolver{DNSServers: in.dnsServers, DNSTCP: in.dnsTCP, Allow: in.allow}
-}
-
-func configured(p *agent.Profile) join.Configured {
-	return join.Configured{
-		LANPort: p.Ports.LAN, WANPort: p.Ports.WAN, DataDir: p.DataDir, Encrypt: string(p.Gossip.Key),
-		RPC: join.RPCSettings{
-			CAFile: p.RPC.CAFile, CAPath: p.RPC.CAPath, CertFile: p.RPC.CertFile, KeyFile: p.RPC.KeyFile,
-			VerifyOutgoing: p.RPC.VerifyOutgoing, VerifyServerHostname: p.RPC.VerifyServerHostname, Domain: p.RPC.Domain,
-		},
-	}
 }
 
 func (in *invocation) noteOptions(s *setup) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"strings"
 
-	"github.com/consul-join/consul-join/join"
 	"github.com/consul-join/consul-join/join/agent"
 )
 
@@ -96,14 +95,6 @@ func (s *setup) noteAgent() {
 	if len(p.Rivals) > 0 {
 		s.warnings = append(s.warnings, severalAgents(p)+"; choose one with --http-addr")
 	}
-}
-
-// node is nil unless all of the agent's files were read, since any may override the rest.
-func (s *setup) node() *join.NodeSettings {
-	if !s.profile.Known() {
-		return nil
-	}
-	return nodeSettings(s.profile)
 }
 
 func printFound(out *stream, p *agent.Profile) {

@@ -62,13 +62,12 @@ func (in *invocation) surveyConfig(ctx context.Context) (join.SurveyConfig, *set
 	s.warnings = append(s.profile.Lost(), s.warnings...)
 	config := join.SurveyConfig{
 		Pool: in.pool(), Targets: s.config.Targets, Port: s.config.Port, GossipKeyFile: s.config.GossipKeyFile,
-		Configured: s.config.Configured, Resolver: s.config.Resolver, Reach: in.reach,
+		Profile: s.profile, Resolver: s.config.Resolver, Reach: in.reach,
 	}
 	// This host's agent, if it has one, may have nothing to do with the targets.
 	if len(config.Targets) == 0 || in.client.Address != "" || !in.hasTargets() && s.profile.Source == agent.Process {
 		config.Agent = s.client
 	}
-	config.Node = s.node()
 	return config, s, nil
 }
 

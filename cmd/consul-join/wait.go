@@ -59,7 +59,7 @@ func runWait(in *invocation) int {
 				return join.Report{}, err
 			}
 		}
-		in.condition.RPC = s.config.Configured.RPC
+		in.condition.Profile = s.profile
 		return join.Wait(ctx, s.client, in.condition, in.newProgress()), nil
 	}, in.printReport)
 }

@@ -159,10 +159,10 @@ func (p *Profile) certificates(ctx context.Context) (found []report.Finding) {
 	}
 	rpc := &p.RPC
 	switch {
-	case (rpc.VerifyIncoming || rpc.VerifyOutgoing) && rpc.CAFile+rpc.CAPath == "" && !p.AutoTLS():
+	case (rpc.VerifyIncoming || rpc.VerifyOutgoing) && rpc.CAFile+rpc.CAPath == "" && !p.RPC.AutoTLS:
 		return obstacle("set ca_file", "verify_incoming or verify_outgoing is set, and there is no ca_file")
 	case rpc.VerifyIncoming && (rpc.CertFile == "" || rpc.KeyFile == "") &&
-		(!p.AutoTLS() || p.isVersion(ctx, "1.7")):
+		(!p.RPC.AutoTLS || p.isVersion(ctx, "1.7")):
 		return obstacle("set cert_file and key_file, or take verify_incoming off a client with auto_encrypt",
 			"verify_incoming is set, and there is no cert_file and key_file")
 	}

@@ -91,7 +91,7 @@ func (p *Profile) takenPorts(ports []port) (found []report.Finding) {
 			continue
 		}
 		who := "another process"
-		if pid, name := holder(sockets[i]); p.AutoTLS() && (pid == 0 || strings.Contains(name, "consul")) {
+		if pid, name := holder(sockets[i]); p.RPC.AutoTLS && (pid == 0 || strings.Contains(name, "consul")) {
 			return nil // it may be this agent, which waits for its certificate
 		} else if pid != 0 {
 			who = fmt.Sprintf("process %d (%s)", pid, name)

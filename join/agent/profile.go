@@ -10,7 +10,8 @@ import (
 // can a program that knows the settings. It shows no secret when it is printed or marshalled.
 type Profile struct {
 	Settings
-	// Coverage says how much of the configuration the settings come from.
+	// Coverage says how much of the configuration the settings come from. A diagnosis and a preflight
+	// take them for the agent's only from [AllFiles] on.
 	Coverage Coverage
 
 	// Source is where the agent was found. Whatever that does not tell is zero.

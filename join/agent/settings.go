@@ -40,7 +40,7 @@ type Settings struct {
 	AutoEncrypt bool
 	// AutoConfig is set where AutoConfigServers give it its gossip key too. They are at Ports.RPC, unless they name a port.
 	AutoConfig        bool
-	AutoConfigServers []Secret
+	AutoConfigServers JoinList
 
 	API    API
 	RPC    RPC
@@ -71,9 +71,6 @@ type Origins struct {
 	API, RPC                             TLSFiles
 }
 
-// AutoTLS reports whether the agent gets its certificate from the servers. It opens its API only once it has one.
-func (s *Settings) AutoTLS() bool { return s.AutoEncrypt || s.AutoConfig }
-
 // interpret fills in the settings from the merged configuration.
 func (p *Profile) interpret(ctx context.Context) {
 	c, from := p.config, &p.Origins
@@ -100,9 +97,7 @@ func (p *Profile) interpret(ctx context.Context) {
 
 	p.AutoEncrypt, p.AutoConfig = c.Get(consulconfig.AutoEncrypt).On(), c.Get(consulconfig.AutoConfig).On()
 	if p.AutoConfig {
-		for _, server := range c.List(consulconfig.AutoConfigServers) {
-			p.AutoConfigServers = append(p.AutoConfigServers, Secret(server.Value))
-		}
+		p.AutoConfigServers = p.joinList(consulconfig.AutoConfigServers)
 	}
 
 	p.interpretTLS()

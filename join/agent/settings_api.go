@@ -50,6 +50,7 @@ func (p *Profile) fitAPI(ctx context.Context) {
 	default:
 		p.API.Foreign = inUse.String() != p.API.Address && !surelyOnThisHost(inUse)
 	}
+	p.RPC.Known, p.RPC.AutoTLS = p.Known(), p.RPC.AutoTLS && !p.API.Foreign
 	if p.API.Foreign || p.API.Err != nil {
 		return
 	}

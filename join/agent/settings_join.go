@@ -10,7 +10,7 @@ import (
 	"github.com/consul-join/consul-join/join/agent/internal/consulconfig"
 )
 
-// JoinList is a retry_join or a retry_join_wan, with the older start_join.
+// JoinList is a list of servers in the configuration, such as retry_join with the older start_join.
 type JoinList struct {
 	// Targets have no more rights than whoever wrote them.
 	Targets []discover.Target
@@ -22,6 +22,11 @@ type JoinList struct {
 
 // IsSet reports whether the list has an element, usable or not.
 func (l JoinList) IsSet() bool { return len(l.Targets) > 0 || l.Err != nil }
+
+// NamesNoServer reports whether this is an auto_encrypt client with nowhere to get its certificate from.
+func (s *Settings) NamesNoServer() bool {
+	return s.AutoEncrypt && !s.Server && !s.RetryJoin.IsSet() && len(s.Written) == 0
+}
 
 func (p *Profile) joinList(k consulconfig.Key) (list JoinList) {
 	var texts []string

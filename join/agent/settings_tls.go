@@ -26,6 +26,11 @@ type RPC struct {
 	VerifyOutgoing, VerifyIncoming, VerifyServerHostname bool
 	// Domain ends a server's name, server.DATACENTER.DOMAIN. It has no final dot. Empty means "consul".
 	Domain string
+	// AutoTLS is set for a client that gets its certificate from the servers, by auto_encrypt or auto_config.
+	// That is in no file, and the agent opens its API only once it has it.
+	AutoTLS bool
+	// Known is set where these are all of the agent's TLS settings, so that what is missing is not in use.
+	Known bool
 }
 
 // protocol has the keys that override tls.defaults for one of the agent's ports.
@@ -45,6 +50,7 @@ var (
 func (p *Profile) interpretTLS() {
 	c, rpc := p.config, &p.RPC
 	rpc.TLSFiles, p.Origins.RPC = p.tlsFiles(rpcKeys)
+	rpc.AutoTLS = (p.AutoEncrypt || p.AutoConfig) && !p.Server
 	rpc.VerifyIncoming = p.verifiesClients(rpcKeys)
 	rpc.VerifyServerHostname = c.Get(p.inForce(consulconfig.RPCVerifyHostname, consulconfig.VerifyHostname)).On()
 	rpc.VerifyOutgoing = rpc.VerifyServerHostname ||

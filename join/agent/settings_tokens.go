@@ -36,10 +36,23 @@ func (t Tokens) OwnSetting() string {
 	return string(consulconfig.AgentToken)
 }
 
+// Entry is a service or a health check.
+type Entry struct {
+	Check bool
+	ID    string
+}
+
+func (e Entry) String() string {
+	if e.Check {
+		return "the check " + e.ID
+	}
+	return "the service " + e.ID
+}
+
 // Definition is a service, or a check that stands by itself, in one of the agent's files.
 type Definition struct {
-	Check    bool
-	ID, File string
+	Entry
+	File string
 	// Token registers it, and is empty for the agent's default one. TokenSetting says where that is set.
 	Token        Secret
 	TokenSetting string
@@ -56,7 +69,7 @@ func (p *Profile) interpretTokens(ctx context.Context) {
 	p.Origins.OwnToken = cmp.Or(c.Get(consulconfig.AgentToken).File, c.Get(consulconfig.DefaultToken).File)
 
 	for _, d := range c.Definitions {
-		definition := Definition{Check: d.Check, ID: d.ID, File: d.File}
+		definition := Definition{Entry: Entry{d.Check, d.ID}, File: d.File}
 		switch {
 		case d.Token != "":
 			definition.Token, definition.TokenSetting = Secret(d.Token), "its own token in "+d.File

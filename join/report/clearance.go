@@ -12,6 +12,9 @@ type Clearance struct {
 	// it is known what the agent will find there.
 	Dials  int `json:"dials"`
 	Vetted int `json:"vetted"`
+	// Unvetted says why it is not known who the agent is, or where it will join by itself. Clear then means only
+	// that nothing was seen to stop it.
+	Unvetted string `json:"unvetted,omitempty"`
 	// Addresses are fit for the agent's retry_join: those that the join rule
 	// would join or, while none leads to a server, all that showed no fault. They
 	// are sorted, and there are none unless it is clear.

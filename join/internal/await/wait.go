@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/consul-join/consul-join/join/agent"
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/probe"
 	"github.com/consul-join/consul-join/join/internal/wire/consulapi"
@@ -47,7 +48,7 @@ type Config struct {
 	Agent   Agent
 	Network Network
 	// RPC is how the agent calls the servers. They are asked in the same way.
-	RPC cluster.RPCAccess
+	RPC agent.RPC
 	// OnPoll, if set, is called with the report of each poll.
 	OnPoll func(report.Report)
 }

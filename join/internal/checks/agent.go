@@ -62,7 +62,7 @@ func (e *examination) whyStopped(ctx context.Context) report.Finding {
 				e.name(), span(off), span(mayBeOff)),
 			"if its cluster still runs, empty its data directory, so that it joins as a new server. If it has the only "+
 				"copy of the data, raise server_rejoin_age_max instead; old data can harm a cluster that has moved on")
-	case e.Node != nil && e.Node.NoServerNamed:
+	case e.Profile.Known() && e.Profile.NamesNoServer():
 		return NewFinding(report.CodeAwaitingCertificate, e.name(), NoServerNamed().Message, NoServerNamed().Fix)
 	case e.awaitsCertificate(ctx):
 		return NewFinding(report.CodeAwaitingCertificate, e.name(),
@@ -81,17 +81,17 @@ func (e *examination) whyStopped(ctx context.Context) report.Finding {
 
 // timeOff gives how long ago a server last ran, or zero, and its server_rejoin_age_max.
 func (e *examination) timeOff(ctx context.Context) (off, limit time.Duration) {
-	if e.Node == nil {
+	if !e.Profile.Known() {
 		return 0, 0
 	}
 	var metadata struct {
 		LastSeen int64 `json:"last_seen_unix"`
 	}
-	err := json.Unmarshal([]byte(probe.ReadStateFile(ctx, e.Configured.DataDir, "server_metadata.json")), &metadata)
+	err := json.Unmarshal([]byte(probe.ReadStateFile(ctx, e.Profile.DataDir, "server_metadata.json")), &metadata)
 	if err == nil && metadata.LastSeen > 0 {
 		off = e.began.Sub(time.Unix(metadata.LastSeen, 0))
 	}
-	return off, cmp.Or(e.Node.RejoinAgeMax, defaultRejoinAgeMax)
+	return off, cmp.Or(e.Profile.RejoinAgeMax, defaultRejoinAgeMax)
 }
 
 // awaitsCertificate is for a client that is not up, and can't be without a server. One that has stored what
@@ -100,5 +100,5 @@ func (e *examination) awaitsCertificate(ctx context.Context) bool {
 	if !e.stopped || !e.prober.RPC.AutoTLS {
 		return false
 	}
-	return !e.Node.AutoConfig || probe.ReadStateFile(ctx, e.Configured.DataDir, "auto-config.json") == ""
+	return !e.Profile.AutoConfig || probe.ReadStateFile(ctx, e.Profile.DataDir, "auto-config.json") == ""
 }

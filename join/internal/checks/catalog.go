@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/consul-join/consul-join/join/agent"
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/probe"
 	"github.com/consul-join/consul-join/join/report"
@@ -56,7 +57,7 @@ func (e *examination) needCatalogToken() string {
 	switch {
 	case e.catalog().guarded && !e.self.ACLs:
 		return pass + ". The servers enforce ACLs and this agent has acl.enabled off, which often keeps its services out"
-	case e.Node != nil && !e.Agent.HasAgentToken():
+	case e.Profile.Known() && !e.Agent.HasAgentToken():
 		return pass + ". The agent's files give it no token (acl.tokens.agent), which often keeps its services out"
 	}
 	return pass
@@ -79,8 +80,8 @@ func (e *examination) readCatalog(ctx context.Context) *catalogView {
 	}
 	// Where all is in the catalog, a token that is unknown has been replaced through the API.
 	complete := c.services != nil && c.services.Hidden+len(c.services.Missing) == 0
-	if !complete && e.Node != nil && reader.AgentTokenIsUnknown(ctx) {
-		c.unknownToken = cmp.Or(e.Node.AgentTokenSetting, "acl.tokens.agent")
+	if !complete && e.Profile.Known() && reader.AgentTokenIsUnknown(ctx) {
+		c.unknownToken = e.Profile.Tokens.OwnSetting()
 	}
 	return c
 }
@@ -96,9 +97,9 @@ func (e *examination) compareWithCatalog(ctx context.Context, c *catalogView) {
 		c.whyNot = err.Error()
 		return
 	}
-	var defined []cluster.Definition
-	if e.Node != nil {
-		defined = e.Node.Defined
+	var defined []agent.Definition
+	if e.Profile.Known() {
+		defined = e.Profile.Definitions
 	}
 	services, err := e.reader().Services(ctx, &e.self, defined, node.Found)
 	if err != nil {

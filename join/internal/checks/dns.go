@@ -14,6 +14,7 @@ import (
 	"github.com/miekg/dns"
 
 	"github.com/consul-join/consul-join/internal/textfile"
+	"github.com/consul-join/consul-join/join/agent"
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/probe"
 	"github.com/consul-join/consul-join/join/report"
@@ -38,7 +39,7 @@ func (e *examination) checkDNS(ctx context.Context) Result {
 	switch {
 	case e.Pool == cluster.WAN || !at.IsValid():
 		return Result{}
-	case e.elsewhere || e.Node == nil && !e.prober.From.IsValid() && !e.prober.HostHas(e.self.Addr.Addr()):
+	case e.elsewhere || !e.Profile.Known() && !e.prober.From.IsValid() && !e.prober.HostHas(e.self.Addr.Addr()):
 		return Skipped(checkDNS, "this host is not the agent's; run doctor beside the agent")
 	case !e.status().leaderAnswers():
 		return Skipped(checkDNS, noLeaderAnswers)
@@ -138,7 +139,7 @@ func (e *examination) lookUp(ctx context.Context, service string) lookup {
 // once a local one has shown that this host is meant to resolve Consul's names.
 func (e *examination) askHostsServers(ctx context.Context, name string) (forwarder string, deniers []string) {
 	const mostServers = 3 // the C library reads no more
-	if e.Node == nil || !e.Node.Running {
+	if !e.Profile.Known() || e.Profile.Source != agent.Process {
 		return "", nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, probe.Limit/4)

@@ -8,7 +8,6 @@ import (
 	"github.com/consul-join/consul-join/discover"
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/probe"
-	"github.com/consul-join/consul-join/join/internal/wire/gossip"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -16,7 +15,6 @@ import (
 type DoctorConfig struct {
 	Config
 	Agent cluster.Examinable
-	Keys  *gossip.KeySource
 	Gone  []string
 	// Explain asks the join rule what it makes of the targets.
 	Explain func(context.Context, cluster.Agent, []discover.Target, probe.Resolver) report.Report

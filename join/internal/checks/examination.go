@@ -15,7 +15,6 @@ import (
 type examination struct {
 	DoctorConfig
 	began  time.Time
-	host   cluster.Host // may be nil
 	prober probe.Prober
 	identity
 	own     Cluster // with the agent's member list, and nothing else yet
@@ -40,13 +39,7 @@ type examination struct {
 
 func newExamination(ctx context.Context, config DoctorConfig) *examination {
 	e := &examination{DoctorConfig: config, began: time.Now()}
-	if e.Node != nil {
-		e.host = e.Node.Host
-		if e.Node.OnlyHost {
-			e.Node = nil
-		}
-	}
-	e.prober = probe.Prober{Network: e.Network, RPC: e.Configured.Access(e.Node)}
+	e.prober = probe.Prober{Network: e.Network, RPC: e.Profile.RPC}
 	e.status, e.token = once(ctx, e.readStatus), once(ctx, e.classifyToken)
 	e.targets, e.probed = once(ctx, e.lookAtTargets), once(ctx, e.probePool)
 	e.witnessed, e.datacenters = once(ctx, e.askWitnesses), once(ctx, e.probeOtherDatacenters)
@@ -99,10 +92,10 @@ func (e *examination) readStatus(outer context.Context) (answer statusAnswer) {
 }
 
 func (e *examination) readLog(ctx context.Context) *report.AgentLog {
-	if e.host == nil || e.elsewhere {
+	if !e.isOnThisHost() {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	return e.host.LastErrors(ctx)
+	return e.Profile.LastErrors(ctx)
 }

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/consul-join/consul-join/discover"
+	"github.com/consul-join/consul-join/join/agent"
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/probe"
 )
@@ -103,7 +103,7 @@ func (e *examination) heardNoServer() bool {
 func (e *examination) askAsTheAgentDoes(ctx context.Context, server cluster.Member) cluster.ServerAnswer {
 	prober, own := e.prober, e.self.Runtime.TLS
 	if own != nil && !own.VerifyOutgoing && !own.Auto && server.Name != e.self.Name {
-		prober.RPC = cluster.RPCAccess{Known: true}
+		prober.RPC = agent.RPC{Known: true}
 	}
 	answer := prober.Ask(ctx, server)
 	if e.elsewhere && (answer.Outcome == cluster.RPCUnreachable || answer.Outcome == cluster.RPCFailedTLS) {
@@ -153,10 +153,10 @@ func (e *examination) autoConfigServers(ctx context.Context) (servers []cluster.
 	const usualRPCPort = 8300
 	ctx, cancel := context.WithTimeout(ctx, probe.Limit)
 	defer cancel()
-	named, _ := discover.ParseEach(discover.Parse, e.Node.AutoConfigServers...)
+	named := e.Profile.AutoConfigServers.Targets
 	for _, result := range cluster.Each(ctx, cluster.First(serversProbed, named), e.Resolver.Resolve) {
 		for _, endpoint := range result.Endpoints {
-			server := e.serverKnownBy(netip.AddrPortFrom(endpoint.IP, cmp.Or(endpoint.Port, e.Node.RPCPort, usualRPCPort)))
+			server := e.serverKnownBy(netip.AddrPortFrom(endpoint.IP, cmp.Or(endpoint.Port, e.Profile.Ports.RPC, usualRPCPort)))
 			if !slices.Contains(servers, server) {
 				servers = append(servers, server)
 			}

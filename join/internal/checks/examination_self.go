@@ -3,17 +3,16 @@ package checks
 import (
 	"cmp"
 	"context"
-	"errors"
-	"io/fs"
 	"net/netip"
 	"time"
 
-	"github.com/consul-join/consul-join/internal/textfile"
+	"github.com/consul-join/consul-join/join/agent"
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/judge"
 	"github.com/consul-join/consul-join/join/internal/probe"
 	"github.com/consul-join/consul-join/join/internal/rule"
 	"github.com/consul-join/consul-join/join/internal/wire/consulapi"
+	"github.com/consul-join/consul-join/join/internal/wire/gossip"
 	"github.com/consul-join/consul-join/join/internal/wording"
 	"github.com/consul-join/consul-join/join/report"
 )
@@ -43,7 +42,7 @@ type identity struct {
 func (e *examination) identify(ctx context.Context) {
 	self, failure := e.readSelf(ctx)
 	if failure != nil {
-		self = probe.SelfFromFiles(ctx, e.Configured, e.Node)
+		self = probe.SelfFromFiles(ctx, &e.Profile)
 	}
 	e.self, e.apiFailure = *self, failure
 	switch {
@@ -103,25 +102,28 @@ func (e *examination) readSelf(ctx context.Context) (*cluster.Self, *report.Erro
 }
 
 func (e *examination) findKeys(ctx context.Context) {
-	encrypted := e.gossip().Encrypted
-	if e.apiFailure == nil && !encrypted {
+	var running *cluster.Self
+	if e.apiFailure == nil {
+		running = &e.self
+	}
+	if running != nil && !e.gossip().Encrypted {
 		e.keysAreOwn = true
 		return
 	}
-	e.prober.Keys, e.keySource, _ = e.Keys.Own(ctx, &e.self, e.Pool) // the joiner has checked the file
-	filesShowTheKeys := e.Node != nil && e.keyringIsVisible(ctx)
-	if len(e.prober.Keys) == 0 && (encrypted || !filesShowTheKeys || e.Node.AutoConfig) {
+	keys := e.keySearch(running).Find(ctx) // the joiner has checked the file
+	e.prober.Keys, e.keySource = keys.List, keys.Source()
+	// Unlike a preflight, a diagnosis stops nothing, so it goes by the files even where a flag may override them.
+	filesWillDo := keys.AreOwn() || keys.Doubt == gossip.DoubtFlags || keys.Doubt == gossip.DoubtPartWay
+	e.keysAreOwn = e.Profile.Known() && filesWillDo && keys.File == ""
+	if len(keys.List) == 0 && !e.keysAreOwn {
 		e.prober.Keyless = "the gossip key is needed; pass --gossip-key-file, " +
 			"or run as a user that can read the agent's keyring"
 	}
-	e.keysAreOwn = filesShowTheKeys && e.GossipKeyFile == ""
 }
 
-// keyringIsVisible reports whether a stored keyring, which overrides encrypt, would have been found.
-func (e *examination) keyringIsVisible(ctx context.Context) bool {
-	dir := cmp.Or(e.self.DataDir, e.Configured.DataDir)
-	_, err := textfile.Read(ctx, probe.KeyringIn(dir), probe.MaxStateFileBytes)
-	return dir != "" && (err == nil || errors.Is(err, fs.ErrNotExist))
+// isOnThisHost does not need all of the files, since one that can't be read may be just why the agent does not start.
+func (e *examination) isOnThisHost() bool {
+	return !e.elsewhere && (e.Profile.Known() || e.Profile.Source != agent.Nowhere)
 }
 
 // ownGossipPort is where this host reaches the agent's gossip. It is invalid where that is not known.

@@ -113,7 +113,7 @@ func (e *examination) lookAtTargets(ctx context.Context) *targetLooks {
 func (e *examination) resolveTargets(ctx context.Context, t *targetLooks) {
 	lookups := targets.NewLookups(ctx)
 	defer lookups.Close()
-	port := e.Configured.TargetPort(e.Port, &e.self, e.Pool)
+	port := cluster.TargetPort(&e.Profile, e.Port, &e.self, e.Pool)
 	list := lookups.Begin(e.targetList().resolver.Resolve, e.targetList().targets, false)
 	list.Update(port, false)
 	for list.Resolving > 0 && !cluster.Expired(ctx) {

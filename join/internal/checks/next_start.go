@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/consul-join/consul-join/join/agent"
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/wire/gossip"
 	"github.com/consul-join/consul-join/join/report"
@@ -21,7 +22,7 @@ func (e *examination) checkNextStart(ctx context.Context) Result {
 	if !e.stopped { // or they are why it has stopped
 		findings = Obstacles(e.name(), e.obstacles()).Findings
 	}
-	if e.Node == nil || e.elsewhere || e.apiFailure != nil {
+	if !e.Profile.Known() || e.elsewhere || e.apiFailure != nil {
 		return Failed(checkNextStart, findings...)
 	}
 	if unapplied := e.unappliedSettings(); len(unapplied) > 0 {
@@ -39,10 +40,10 @@ func (e *examination) checkNextStart(ctx context.Context) Result {
 }
 
 func (e *examination) findObstacles(ctx context.Context) []report.Finding {
-	if e.host == nil || e.elsewhere {
+	if !e.isOnThisHost() {
 		return nil
 	}
-	return e.host.Obstacles(ctx, !e.stopped)
+	return e.Profile.Obstacles(ctx, !e.stopped)
 }
 
 // NoServerNamed is the obstacle of an auto_encrypt client without a retry_join.
@@ -56,26 +57,26 @@ func NoServerNamed() report.Finding {
 }
 
 // Obstacles makes warnings of what would stop an agent's start. There is no check where there are none.
-func Obstacles(agent string, obstacles []report.Finding) Result {
+func Obstacles(name string, obstacles []report.Finding) Result {
 	findings := make([]report.Finding, len(obstacles))
 	for i, o := range obstacles {
-		findings[i] = NewFinding(report.CodeCannotStart, agent, "the agent's next start will fail: "+o.Message, o.Fix)
+		findings[i] = NewFinding(report.CodeCannotStart, name, "the agent's next start will fail: "+o.Message, o.Fix)
 	}
 	return Failed(checkNextStart, findings...)
 }
 
 // unappliedSettings names those that decide where the agent belongs, if its files and its own account differ.
 func (e *examination) unappliedSettings() (names []string) {
-	files, self := e.Node, &e.self
-	if !files.Running {
+	files, self := &e.Profile, &e.self
+	if files.Source != agent.Process {
 		return nil
 	}
 	for name, differs := range map[string]bool{
 		"node_name":  files.Name != "" && files.Name != self.Name,
 		"datacenter": files.Datacenter != "" && files.Datacenter != self.Datacenter,
 		"server":     files.Server && !self.IsServer(),
-		"encrypt":    e.Configured.Encrypt != "" && !self.LAN.Encrypted,
-		"retry_join": files.RetryJoin && self.DataDir != "" && len(self.LAN.RetryJoin) == 0 && !e.knowsAServer(),
+		"encrypt":    files.Gossip.Key != "" && !self.LAN.Encrypted,
+		"retry_join": files.RetryJoin.IsSet() && self.DataDir != "" && len(self.LAN.RetryJoin) == 0 && !e.knowsAServer(),
 	} {
 		if differs {
 			names = append(names, name)
@@ -87,13 +88,13 @@ func (e *examination) unappliedSettings() (names []string) {
 
 // keyringWithoutEncrypt names the stored keyring, if it lacks the key that the files have.
 func (e *examination) keyringWithoutEncrypt(ctx context.Context) string {
-	own, err := base64.StdEncoding.DecodeString(e.Configured.Encrypt)
+	own, err := base64.StdEncoding.DecodeString(string(e.Profile.Gossip.Key))
 	if err != nil || len(own) == 0 || e.self.NoKeyringFile || e.apiFailure != nil {
 		return ""
 	}
-	stored, path, _ := new(gossip.KeySource).Find(ctx, cluster.LAN, e.Configured.DataDirOf(&e.self))
-	if slices.ContainsFunc(stored, func(key []byte) bool { return bytes.Equal(key, own) }) {
+	stored := gossip.KeySearch{Profile: &e.Profile, Self: &e.self, Pool: cluster.LAN}.Find(ctx)
+	if slices.ContainsFunc(stored.List, func(key []byte) bool { return bytes.Equal(key, own) }) {
 		return ""
 	}
-	return path
+	return stored.Keyring
 }

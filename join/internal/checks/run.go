@@ -5,8 +5,10 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/discover"
+	"github.com/consul-join/consul-join/join/agent"
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/wire/gossip"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -16,10 +18,13 @@ type Config struct {
 	Targets       []discover.Target
 	Port          uint16
 	GossipKeyFile string
-	Configured    cluster.Configured
-	Node          *cluster.NodeSettings // nil where the agent's files were not read
+	Profile       agent.Profile
 	Resolver      probe.Resolver
 	Network       probe.Network
+}
+
+func (c *Config) keySearch(running *cluster.Self) gossip.KeySearch {
+	return gossip.KeySearch{File: c.GossipKeyFile, Profile: &c.Profile, Self: running, Pool: c.Pool}
 }
 
 // untilSettled repeats the checks while what they found may be a routine event,

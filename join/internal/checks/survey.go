@@ -70,7 +70,7 @@ func newSurvey(config SurveyConfig) *survey {
 	}
 	return &survey{
 		SurveyConfig: config, pace: newPace(config.OnProgress),
-		prober: probe.Prober{Network: config.Network, RPC: config.Configured.Access(config.Node)},
+		prober: probe.Prober{Network: config.Network, RPC: config.Profile.RPC},
 		pools:  probe.Pools{Kind: config.Pool}, pings: map[*probe.Pool]*poolPings{},
 	}
 }

@@ -24,8 +24,7 @@ func (s *survey) start(ctx context.Context) (port uint16, failure *report.Error)
 	case len(s.Targets) > discover.MaxTargets:
 		return 0, report.Fail(report.CodeUsage, "%d targets are past the limit of %d", len(s.Targets), discover.MaxTargets)
 	}
-	keys, failure := gossip.NewKeySource(ctx, s.GossipKeyFile, s.Configured.DataDir, s.Configured.Encrypt)
-	if failure != nil {
+	if _, failure = gossip.ReadKeyFile(ctx, s.GossipKeyFile); failure != nil {
 		return 0, failure
 	}
 
@@ -36,7 +35,7 @@ func (s *survey) start(ctx context.Context) (port uint16, failure *report.Error)
 		defer cancel()
 		self, silence = probe.ReadSelf(briefly, s.Agent.Self)
 	}
-	port = s.Configured.TargetPort(s.Port, self, s.Pool)
+	port = cluster.TargetPort(&s.Profile, s.Port, self, s.Pool)
 	if len(s.Targets) == 0 {
 		s.Targets, failure = s.agentsTargets(ctx, self, silence, port)
 		if failure != nil {
@@ -44,12 +43,13 @@ func (s *survey) start(ctx context.Context) (port uint16, failure *report.Error)
 		}
 	}
 
-	s.observer.LAN.Advertise = netip.AddrPortFrom(netip.Addr{}, s.Configured.LANPort)
+	s.observer.LAN.Advertise = netip.AddrPortFrom(netip.Addr{}, s.Profile.Ports.LAN)
 	if self != nil {
 		s.self, s.observer = *self, cluster.Self{LAN: self.LAN, WAN: self.WAN}
 	}
-	s.prober.Keys, _, failure = keys.Find(ctx, s.Pool, s.self.DataDir)
-	return port, failure
+	keys := s.keySearch(self).Find(ctx)
+	s.prober.Keys = keys.List
+	return port, keys.Problem
 }
 
 // agentsTargets are the agent itself and its retry_join. An agent whose ACLs

@@ -1,6 +1,10 @@
 package cluster
 
-import "context"
+import (
+	"context"
+
+	"github.com/consul-join/consul-join/join/agent"
+)
 
 // Examinable is what doctor needs from an agent, beside what the join rule does.
 type Examinable interface {
@@ -18,7 +22,7 @@ type Examinable interface {
 	HiddenFromDefaultToken(ctx context.Context, node string) (services []string)
 
 	// Services compares what the agent holds, and what its files define, with the catalog.
-	Services(ctx context.Context, self *Self, defined []Definition, nodeShown bool) (Services, error)
+	Services(ctx context.Context, self *Self, defined []agent.Definition, nodeShown bool) (Services, error)
 	// RaftConfiguration gives one server's, or nil.
 	RaftConfiguration(ctx context.Context) []RaftPeer
 	ReachDatacenter(ctx context.Context, name string) error

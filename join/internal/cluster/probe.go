@@ -2,6 +2,8 @@ package cluster
 
 import (
 	"time"
+
+	"github.com/consul-join/consul-join/join/agent"
 )
 
 // FullPacket is the size in bytes of the largest UDP payload that Consul gossips.
@@ -87,7 +89,7 @@ type Services struct {
 // Unregistered is an entry that is not in the catalog, or can't be kept there. One that is in no file has only
 // its Entry.
 type Unregistered struct {
-	Definition
+	agent.Definition
 	Why Omission
 }
 

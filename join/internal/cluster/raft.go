@@ -5,6 +5,8 @@ import (
 	"errors"
 	"net/netip"
 	"time"
+
+	"github.com/consul-join/consul-join/join/agent"
 )
 
 // ErrNoServers is a client agent's answer when it has no server to ask.
@@ -63,7 +65,7 @@ func (s RaftStats) Progress(asked time.Time, raft Raft) Progress {
 type ServerQuery struct {
 	Server Member
 	From   netip.Addr // invalid leaves the choice to the system
-	Access RPCAccess
+	Access agent.RPC
 	// Insist asks where the server may turn the call down and log that, because the answer decides a join.
 	Insist  bool
 	WantIDs bool // ask for Raft.PeerIDs too, which ACLs may deny

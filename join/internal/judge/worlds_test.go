@@ -14,6 +14,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/consul-join/consul-join/join/agent"
 	"github.com/consul-join/consul-join/join/internal/checks"
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/preflight"
@@ -89,14 +90,14 @@ func (w *world) ask(t *testing.T, command, label string, arguments []string) str
 	}
 	config, start := n.agent.JoinConfig(targets...), n.agent.PreflightConfig()
 	if config.Policy = policy; n.has("keyless") {
-		config.Configured.Encrypt, start.Configured.Encrypt, start.Complete = "", "", false
+		config.Profile.Gossip.Key, start.Profile.Gossip.Key, start.Profile.Coverage = "", "", agent.AllFiles
 	}
 	start.AllowMerge, start.Targets = policy.AllowMerge, config.Targets
 	if n.has("no-node-id") {
-		start.Node.ID = ""
+		start.Profile.ID = ""
 	}
 	if n.has("bind-all") {
-		start.Node.Bind = netip.IPv4Unspecified()
+		start.Profile.Bind = netip.IPv4Unspecified()
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 	defer cancel()
@@ -125,7 +126,7 @@ func (w *world) ask(t *testing.T, command, label string, arguments []string) str
 		}
 		return "joins " + w.labelsAt(joined)
 	case "doctor":
-		return codes(joiner.Doctor(ctx, n.agent, nil).Findings)
+		return codes(joiner.Doctor(ctx, n.agent).Findings)
 	case "survey":
 		result := checks.Survey(ctx, checks.SurveyConfig{Config: config.ForChecks(), Agent: config.Agent})
 		return cluster.Count(len(result.Pools), "pool", "pools") + ", " + codes(result.Findings)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/discover"
+	"github.com/consul-join/consul-join/join/agent"
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/round"
 	"github.com/consul-join/consul-join/join/report"
@@ -225,7 +226,7 @@ func (a *Agent) JoinConfig(targets ...string) round.Config {
 	}
 	return round.Config{
 		Agent: a, Network: a, Resolver: a.world, Targets: parsed,
-		Configured: cluster.Configured{Encrypt: a.config.GossipKey},
-		Random:     rand.NewPCG(a.world.options.Seed, uint64(a.index)),
+		Profile: agent.Profile{Settings: agent.Settings{Gossip: agent.Gossip{Key: agent.Secret(a.config.GossipKey)}}},
+		Random:  rand.NewPCG(a.world.options.Seed, uint64(a.index)),
 	}
 }

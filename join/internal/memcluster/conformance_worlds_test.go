@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/discover"
-	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/agent"
 	"github.com/consul-join/consul-join/join/internal/memcluster"
 	"github.com/consul-join/consul-join/join/internal/round"
 	"github.com/consul-join/consul-join/join/internal/wire/consulapi"
@@ -135,10 +135,11 @@ func (w *realWorld) joinConfig(label string, targets []string) round.Config {
 		w.t.Fatal(err)
 	}
 	// As in memory, the key is known from the configuration only.
-	config := round.Config{Agent: client, Targets: parsed, Configured: cluster.Configured{Encrypt: w.keys[label]}}
+	config := round.Config{Agent: client, Targets: parsed}
+	config.Profile.Gossip.Key = agent.Secret(w.keys[label])
 	if files := w.agents[label].TLS(); w.security[label] == memcluster.MutualTLS {
-		config.Configured.RPC = cluster.RPCSettings{CAFile: files.CA, CertFile: files.ServerCert, KeyFile: files.ServerKey,
-			VerifyOutgoing: true}
+		config.Profile.RPC.TLSFiles = agent.TLSFiles{CAFile: files.CA, CertFile: files.ServerCert, KeyFile: files.ServerKey}
+		config.Profile.RPC.VerifyOutgoing = true
 	}
 	return config
 }

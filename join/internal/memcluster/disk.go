@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/consul-join/consul-join/join/agent"
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/preflight"
 )
@@ -103,9 +104,12 @@ func (a *Agent) ReadRaftLog(context.Context, string) (raft cluster.Raft, err err
 // PreflightConfig describes the agent to a preflight that has read its files.
 func (a *Agent) PreflightConfig() preflight.Config {
 	c := a.config
-	return preflight.Config{
-		Node:       &cluster.NodeSettings{Name: c.Name, ID: c.NodeID, Datacenter: c.Datacenter, Server: c.Server, Bind: c.IP},
-		Configured: cluster.Configured{Encrypt: c.GossipKey},
-		Complete:   true, NoKeyringFile: true, Resolver: a.world, ElectsItself: c.BootstrapExpect == 1,
-	}
+	return preflight.Config{Resolver: a.world, Profile: agent.Profile{
+		Coverage: agent.Complete,
+		Settings: agent.Settings{
+			Name: c.Name, ID: c.NodeID, Datacenter: c.Datacenter, Bind: c.IP,
+			Server: c.Server, ElectsItself: c.BootstrapExpect == 1,
+			Gossip: agent.Gossip{Key: agent.Secret(c.GossipKey), NoKeyringFile: true},
+		},
+	}}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/consul-join/consul-join/join/agent"
 	"github.com/consul-join/consul-join/join/internal/cluster"
 )
 
@@ -37,7 +38,7 @@ func (a *Agent) DefaultTokenSees(context.Context) (service string, unknown bool,
 func (a *Agent) HiddenFromDefaultToken(context.Context, string) []string { return nil }
 
 // Services implements [cluster.Examinable].
-func (a *Agent) Services(context.Context, *cluster.Self, []cluster.Definition, bool) (cluster.Services, error) {
+func (a *Agent) Services(context.Context, *cluster.Self, []agent.Definition, bool) (cluster.Services, error) {
 	return cluster.Services{}, nil
 }
 

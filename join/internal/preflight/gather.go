@@ -189,10 +189,10 @@ func (v *vetting) targetRoutes(list *targets.List) (routes []route) {
 
 // storedRoutes are those in the written file and in the snapshot.
 func (v *vetting) storedRoutes(ctx context.Context) (routes []route) {
-	for _, addr := range v.config.Written {
+	for _, addr := range v.config.Profile.Written {
 		routes = append(routes, route{addr: addr, source: written})
 	}
-	members, err := v.prober.Network.ReadSnapshot(ctx, v.config.Configured.DataDir, v.self.Name, v.config.RejoinAfterLeave)
+	members, err := v.prober.Network.ReadSnapshot(ctx, v.config.Profile.DataDir, v.self.Name, v.config.Profile.RejoinAfterLeave)
 	if err != nil {
 		v.snapshotUnread = err.Error()
 	}
@@ -210,7 +210,7 @@ func (v *vetting) readRaft(ctx context.Context) {
 		return
 	}
 	var err error
-	v.raft, err = v.prober.Network.ReadRaftLog(ctx, v.config.Configured.DataDir)
+	v.raft, err = v.prober.Network.ReadRaftLog(ctx, v.config.Profile.DataDir)
 	if err != nil && v.running != nil {
 		v.raft = raftOfRunning(v.running)
 	} else if errors.Is(err, datadir.ErrInUse) {

@@ -11,55 +11,26 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/discover"
+	"github.com/consul-join/consul-join/join/agent"
 	"github.com/consul-join/consul-join/join/internal/checks"
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/probe"
 	"github.com/consul-join/consul-join/join/report"
 )
 
-// Config describes an agent that has yet to start, and where it will join.
+// Config is join.PreflightConfig, which explains its fields.
 type Config struct {
-	// Node is nil where none of the agent's settings were read.
-	Node       *cluster.NodeSettings
-	Configured cluster.Configured
-	// Complete says that the settings include the agent's command line, so
-	// that Consul's defaults hold for what they leave out.
-	Complete bool
-	// NoKeyringFile is disable_keyring_file, and SendsUnencrypted is encrypt_verify_outgoing = false.
-	NoKeyringFile, SendsUnencrypted bool
+	Profile              agent.Profile
+	Targets, Offered     []discover.Target
+	Starting, Rewrites   bool
+	Port                 uint16
+	GossipKeyFile        string
+	AllowMerge, WarnOnly bool
+	Timeout              time.Duration
+	Resolver             probe.Resolver
 
-	// Targets are the agent's retry_join, or stand for it.
-	Targets []discover.Target
-	// Offered are targets that Consul does not dial by itself: the caller joins
-	// them, or gives the agent the Clearance's Addresses.
-	Offered []discover.Target
-	// Starting says that the caller starts the agent next, so that a member whose
-	// address is now another cluster's may be taken out of its snapshot.
-	Starting bool
-	// RejoinAfterLeave is rejoin_after_leave: the snapshot's members are dialled even after a leave.
-	RejoinAfterLeave bool
-	// ElectsItself is bootstrap, or bootstrap_expect = 1.
-	ElectsItself bool
-	// Written has the addresses in a file that an earlier preflight wrote for the agent.
-	Written []netip.AddrPort
-	// Rewrites says that the caller replaces that file, if the Clearance has Addresses.
-	Rewrites bool
-	// Port is for targets without one. Zero means the agent's own gossip port.
-	Port uint16
-	// GossipKeyFile is used where the agent's own key is not known.
-	GossipKeyFile string
-	// AllowMerge makes a meeting of two clusters a warning.
-	AllowMerge bool
 	// Running is the agent that this start replaces, if that still runs.
 	Running *cluster.Self
-	// WarnOnly makes every finding a warning, for a caller that doubts these settings.
-	WarnOnly bool
-
-	// Timeout is the longest wait for an address that accepts the connection. Zero means [DefaultTimeout].
-	// It starts again if this host itself stalls, which a deadline of the context does not.
-	Timeout time.Duration
-
-	Resolver probe.Resolver // nil means a zero discover.Resolver
 }
 
 // DefaultTimeout is the default for [Config.Timeout].
@@ -78,6 +49,12 @@ func Run(ctx context.Context, config Config, network probe.Network) report.Clear
 	if config.Resolver == nil {
 		config.Resolver = &discover.Resolver{}
 	}
+	unvetted := whyUnvetted(&config.Profile)
+	config.WarnOnly = config.WarnOnly || config.Profile.Coverage == agent.SomeFiles || config.Profile.InPartition
+	if !config.Profile.Known() {
+		config.Profile = agent.Profile{} // a file that was not read may override any of the rest
+	}
+	config.Targets = slices.Concat(config.Targets, config.Profile.RetryJoin.Targets)
 
 	var v verdict
 	var warnings checks.Result
@@ -93,7 +70,22 @@ func Run(ctx context.Context, config Config, network probe.Network) report.Clear
 			v.Findings[i].Severity = report.SeverityWarning
 		}
 	}
-	return v.clearance(began)
+	return v.clearance(began, unvetted)
+}
+
+// whyUnvetted is empty for a profile that says who the agent is, and where it will join.
+func whyUnvetted(profile *agent.Profile) string {
+	switch {
+	case len(profile.Rivals) > 0:
+		return "several agents are running, and it is not known which is meant"
+	case profile.Coverage == agent.NoFiles:
+		return "the agent's configuration was not found"
+	case !profile.Known():
+		return "not all of the agent's configuration was read"
+	case profile.InPartition:
+		return "the pool of an admin partition can't be read"
+	}
+	return ""
 }
 
 // vet tries again if this host stalled while something went unread, since that may have been why.
@@ -146,7 +138,7 @@ func (v *vetting) editSnapshot(ctx context.Context, result verdict) verdict {
 		return result
 	}
 	if !result.Broken() || v.config.WarnOnly {
-		err := v.prober.Network.ForgetMembers(ctx, v.config.Configured.DataDir, v.self.Datacenter, result.forget)
+		err := v.prober.Network.ForgetMembers(ctx, v.config.Profile.DataDir, v.self.Datacenter, result.forget)
 		if err == nil {
 			return result
 		}
@@ -157,8 +149,8 @@ func (v *vetting) editSnapshot(ctx context.Context, result verdict) verdict {
 
 // startWarnings says what would stop the agent's start. Consul has the last word on that.
 func startWarnings(ctx context.Context, config Config) checks.Result {
-	node := config.Node
-	if node == nil || node.Host == nil || config.Running != nil {
+	profile := &config.Profile
+	if !profile.Known() || config.Running != nil {
 		return checks.Result{}
 	}
 	limit := min(warningsTime, config.Timeout/2)
@@ -167,16 +159,16 @@ func startWarnings(ctx context.Context, config Config) checks.Result {
 	}
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	obstacles := node.Host.Obstacles(ctx, false)
-	if node.NoServerNamed && len(config.Targets)+len(config.Offered)+len(config.Written) == 0 {
+	obstacles := profile.Obstacles(ctx, false)
+	if profile.NamesNoServer() && len(config.Targets)+len(config.Offered) == 0 {
 		obstacles = append(obstacles, checks.NoServerNamed())
 	}
-	return checks.Obstacles(cmp.Or(node.Name, "the agent"), obstacles)
+	return checks.Obstacles(cmp.Or(profile.Name, "the agent"), obstacles)
 }
 
-func (v verdict) clearance(began time.Time) report.Clearance {
+func (v verdict) clearance(began time.Time, unvetted string) report.Clearance {
 	c := report.Clearance{
-		Clear: !v.Broken(), Dials: v.dials, Vetted: v.vetted,
+		Clear: !v.Broken(), Dials: v.dials, Vetted: v.vetted, Unvetted: unvetted,
 		Addresses: []netip.AddrPort{}, RPCAddresses: []netip.AddrPort{},
 		Findings: append([]report.Finding{}, v.GravestFirst()...), Checks: append([]report.Check{}, v.Checks...),
 	}
@@ -185,6 +177,9 @@ func (v verdict) clearance(began time.Time) report.Clearance {
 	}
 	c.Message = fmt.Sprintf("vetted %d of %s; %s", c.Vetted, cluster.Count(c.Dials, "address", "addresses"),
 		report.Tally(c.Findings, c.Checks))
+	if unvetted != "" {
+		c.Message = unvetted + ", so its own joins were not vetted; " + c.Message
+	}
 	c.ElapsedSeconds = cluster.SecondsSince(began)
 	return c
 }

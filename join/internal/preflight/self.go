@@ -3,12 +3,11 @@ package preflight
 import (
 	"cmp"
 	"context"
-	"errors"
-	"io/fs"
 	"net/netip"
 	"os"
 	"strings"
 
+	"github.com/consul-join/consul-join/join/agent"
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/probe"
 	"github.com/consul-join/consul-join/join/internal/wire/gossip"
@@ -16,28 +15,29 @@ import (
 
 // identify works out who the agent will be, as Consul will.
 func (v *vetting) identify(ctx context.Context) {
-	node, files := v.config.Node, v.config.Configured
-	v.own.Bind = netip.AddrPortFrom(netip.Addr{}, cmp.Or(files.LANPort, cluster.UsualPort(cluster.LAN)))
+	profile := v.config.Profile
+	v.own.Bind = netip.AddrPortFrom(netip.Addr{}, cluster.TargetPort(&profile, 0, nil, cluster.LAN))
 	v.self.Status = cluster.StatusAlive
 	v.findKeys(ctx)
-	v.prober.RPC = files.Access(node)
-	if node == nil {
+	v.prober.RPC = profile.RPC
+	if !profile.Known() {
 		return
 	}
-	if v.localIPs = v.prober.Network.LocalIPs(); v.prober.HostHas(node.Bind) {
-		v.prober.From = node.Bind
+	v.localIPs = v.prober.Network.LocalIPs()
+	if v.prober.HostHas(profile.Bind) {
+		v.prober.From = profile.Bind
 	}
-	bound := *node
-	bound.Bind = cmp.Or(node.Bind, netip.IPv4Unspecified())
-	self := probe.SelfFromFiles(ctx, files, &bound)
+	profile.Bind = cmp.Or(profile.Bind, netip.IPv4Unspecified())
+	self := probe.SelfFromFiles(ctx, &profile)
 	v.own, v.self = self.LAN, self.Member
-	v.self.Status, v.self.RPCPort = cluster.StatusAlive, node.RPCPort
-	v.self.Bootstrap = node.Server && v.config.ElectsItself
+	v.self.Status, v.self.RPCPort = cluster.StatusAlive, profile.Ports.RPC
+	v.self.Bootstrap = profile.Server && profile.ElectsItself
+	defaultsHold := profile.Coverage == agent.Complete && !profile.AutoConfig
 	if v.self.Name == "" {
 		host, _ := os.Hostname()
-		v.self.Name, v.nameIsHosts = strings.TrimSpace(host), !v.config.Complete
+		v.self.Name, v.nameIsHosts = strings.TrimSpace(host), !defaultsHold
 	}
-	if v.self.Datacenter == "" && v.config.Complete {
+	if v.self.Datacenter == "" && defaultsHold {
 		v.self.Datacenter = defaultDatacenter
 	}
 }
@@ -51,33 +51,20 @@ func (s *start) isOwn(addr netip.AddrPort) bool {
 
 // findKeys prefers the keys that the agent will speak with, since only their failure proves anything.
 func (v *vetting) findKeys(ctx context.Context) {
-	files := v.config.Configured
-	if v.config.NoKeyringFile {
-		files.DataDir = ""
-	}
-	own, _ := gossip.NewKeySource(ctx, "", files.DataDir, files.Encrypt) // without a file it can't fail
-	keys, source, _ := own.Find(ctx, cluster.LAN, "")
-
-	keyring := probe.KeyringIn(files.DataDir)
-	noKeyring := v.config.NoKeyringFile
-	if files.DataDir != "" {
-		_, err := os.Stat(keyring)
-		noKeyring = errors.Is(err, fs.ErrNotExist)
-	}
-	switch {
-	case v.config.SendsUnencrypted:
+	keys := gossip.KeySearch{
+		File: v.config.GossipKeyFile, FileLast: true, Profile: &v.config.Profile, Pool: cluster.LAN,
+	}.Find(ctx)
+	v.prober.Keys = keys.List
+	switch keys.Doubt {
+	case gossip.DoubtPartWay:
 		v.keyDoubt = "the agent is part-way into encryption"
-	case source != keyring && !noKeyring:
+	case gossip.DoubtKeyring:
 		v.keyDoubt = "the keyring in the agent's data directory, which overrides encrypt, could not be read"
-	case len(keys) == 0 && (!v.config.Complete || files.Encrypt != ""):
+	case gossip.DoubtFlags, gossip.DoubtAutoConfig:
 		v.keyDoubt = "the agent's files have no gossip key, though its command line or auto_config may give it one"
+	case gossip.NoDoubt, gossip.DoubtUsersFile: // the file comes last, so it never hides keys that are known
 	}
-	if v.keyDoubt != "" && v.config.GossipKeyFile != "" {
-		if given, problem := gossip.NewKeySource(ctx, v.config.GossipKeyFile, files.DataDir, files.Encrypt); problem == nil {
-			keys, _, _ = given.Find(ctx, cluster.LAN, "")
-		} else {
-			v.keyDoubt += ", and " + problem.Message
-		}
+	if keys.Problem != nil {
+		v.keyDoubt += ", and " + keys.Problem.Message
 	}
-	v.prober.Keys = keys
 }

@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/consul-join/consul-join/join/agent"
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/wire/gossip"
 	"github.com/consul-join/consul-join/join/report"
@@ -22,7 +23,7 @@ type Prober struct {
 	Keys    [][]byte
 	// Keyless says why an encrypted pool can't be read or pinged, if that is so.
 	Keyless string
-	RPC     cluster.RPCAccess
+	RPC     agent.RPC
 	Pinger  *gossip.Pinger // nil until StartPings
 }
 

@@ -43,6 +43,6 @@ func readAccount(ctx context.Context, config *Config) (rule.Account, *report.Err
 
 func (c *Config) otherPoolsPorts(self *cluster.Self) []uint16 {
 	other := cluster.OtherPool(c.Pool)
-	ports := []uint16{c.Configured.OwnPort(self, other), cluster.UsualPort(other)}
-	return slices.DeleteFunc(ports, func(port uint16) bool { return port == c.Configured.OwnPort(self, c.Pool) })
+	ports := []uint16{cluster.OwnPort(&c.Profile, self, other), cluster.UsualPort(other)}
+	return slices.DeleteFunc(ports, func(port uint16) bool { return port == cluster.OwnPort(&c.Profile, self, c.Pool) })
 }

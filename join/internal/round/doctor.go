@@ -11,19 +11,17 @@ import (
 )
 
 // Doctor examines the joiner's agent, which the caller gives again with the further methods that this takes.
-func (j *Joiner) Doctor(ctx context.Context, agent cluster.Examinable, node *cluster.NodeSettings) report.Diagnosis {
-	config := checks.DoctorConfig{
-		Config: j.config.ForChecks(), Agent: agent, Keys: j.keys, Gone: j.config.Gone, Explain: j.explainWith,
-	}
-	config.Node = node
-	return checks.Doctor(ctx, config)
+func (j *Joiner) Doctor(ctx context.Context, agent cluster.Examinable) report.Diagnosis {
+	return checks.Doctor(ctx, checks.DoctorConfig{
+		Config: j.config.ForChecks(), Agent: agent, Gone: j.config.Gone, Explain: j.explainWith,
+	})
 }
 
 // ForChecks gives the settings that doctor and survey share with the rounds.
 func (c *Config) ForChecks() checks.Config {
 	return checks.Config{
 		Pool: c.Pool, Targets: c.Targets, Port: c.Port, GossipKeyFile: c.GossipKeyFile,
-		Configured: c.Configured, Resolver: c.Resolver, Network: c.Network,
+		Profile: c.Profile, Resolver: c.Resolver, Network: c.Network,
 	}
 }
 

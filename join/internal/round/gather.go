@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"net/netip"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -59,7 +58,7 @@ func (r *round) record(look cluster.Look) {
 }
 
 func (r *round) prober() *probe.Prober {
-	return &probe.Prober{Network: r.config.Network, Keys: r.keys.keys}
+	return &probe.Prober{Network: r.config.Network, Keys: r.keys.List}
 }
 
 // access has looks speak as the agent would, and finds the keys for that.
@@ -73,23 +72,17 @@ func (r *round) access(ctx context.Context) gossip.Access {
 	}
 }
 
-// gossipKeys are the keys that a round's looks use.
-type gossipKeys struct {
-	keys    [][]byte
-	source  string
-	problem *report.Error // with the file that the user named
-}
-
 func (r *round) findKeys(ctx context.Context) {
-	if self := r.facts.Self; self != nil && self.In(r.config.Pool).Encrypted {
-		r.keys.keys, r.keys.source, r.keys.problem = r.run.joiner.keys.Own(ctx, self, r.config.Pool)
+	self := r.facts.Self
+	if self == nil {
+		return
 	}
-	if self := r.facts.Self; self != nil && !self.Partial {
-		// Only its stored keyring is surely what an agent uses.
-		dataDir := r.config.Configured.DataDirOf(self)
-		stored := self.DataDir != "" && filepath.Dir(filepath.Dir(r.keys.source)) == filepath.Clean(dataDir)
-		r.facts.HasAgentsKeys = stored || !self.In(r.config.Pool).Encrypted
+	if self.In(r.config.Pool).Encrypted {
+		r.keys = gossip.KeySearch{
+			File: r.config.GossipKeyFile, Profile: &r.config.Profile, Self: self, Pool: r.config.Pool,
+		}.Find(ctx)
 	}
+	r.facts.HasAgentsKeys = !self.Partial && r.keys.AreOwn()
 }
 
 func (r *round) stopLooking() {
@@ -116,7 +109,7 @@ func (r *round) askServer(ctx context.Context, server cluster.Member) cluster.Se
 	ctx, cancel := context.WithTimeout(ctx, probe.StatusLimit)
 	defer cancel()
 	return r.config.Network.AskServer(ctx, cluster.ServerQuery{
-		Server: server, Access: r.config.Configured.Access(nil), Insist: true,
+		Server: server, Access: r.config.Profile.RPC, Insist: true,
 		// Its pool could not be read, or its leader may have this server as a peer that gossip has forgotten.
 		WantIDs: server.ID == "" || len(r.facts.Self.RaftPeers) > 0,
 	})

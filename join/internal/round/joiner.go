@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/discover"
+	"github.com/consul-join/consul-join/join/agent"
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/probe"
 	"github.com/consul-join/consul-join/join/internal/rule"
@@ -32,7 +33,7 @@ type Config struct {
 	GossipKeyFile       string
 	Ready, KeepRefusals bool
 	Gone                []string
-	Configured          cluster.Configured
+	Profile             agent.Profile
 
 	BackoffMin, BackoffMax, Interval time.Duration
 	RetryMax                         int
@@ -48,7 +49,6 @@ type Config struct {
 // may be called beside the others.
 type Joiner struct {
 	config Config
-	keys   *gossip.KeySource
 	random *rand.Rand
 	memory *rule.Memory
 	wake   chan struct{}
@@ -59,13 +59,17 @@ type Joiner struct {
 // New checks a configuration, and gives up on a key file that has not ended when ctx does.
 func New(ctx context.Context, config Config) (*Joiner, error) {
 	j := &Joiner{memory: rule.NewMemory(), wake: make(chan struct{}, 1)}
-	if err := j.configure(ctx, config); err != nil {
+	if err := j.configure(config); err != nil {
+		return nil, err
+	}
+	// Later, a key file that is missing for a while is only worth a warning.
+	if _, err := gossip.ReadKeyFile(ctx, config.GossipKeyFile); err != nil {
 		return nil, err
 	}
 	return j, nil
 }
 
-func (j *Joiner) configure(ctx context.Context, c Config) *report.Error {
+func (j *Joiner) configure(c Config) *report.Error {
 	c.BackoffMax = cmp.Or(c.BackoffMax, max(DefaultBackoffMax, c.BackoffMin))
 	c.BackoffMin = cmp.Or(c.BackoffMin, min(DefaultBackoffMin, c.BackoffMax))
 	c.Interval = cmp.Or(c.Interval, DefaultInterval)
@@ -81,10 +85,6 @@ func (j *Joiner) configure(ctx context.Context, c Config) *report.Error {
 	case len(c.Targets) > discover.MaxTargets:
 		return report.Fail(report.CodeUsage, "%d targets are past the limit of %d", len(c.Targets), discover.MaxTargets)
 	}
-	keys, err := gossip.NewKeySource(ctx, c.GossipKeyFile, c.Configured.DataDir, c.Configured.Encrypt)
-	if err != nil {
-		return err
-	}
 
 	if c.Resolver == nil {
 		c.Resolver = &discover.Resolver{}
@@ -96,7 +96,7 @@ func (j *Joiner) configure(ctx context.Context, c Config) *report.Error {
 		c.Random = rand.NewPCG(rand.Uint64(), rand.Uint64())
 	}
 	j.memory.Interval = c.Interval
-	j.config, j.keys, j.random = c, keys, rand.New(c.Random)
+	j.config, j.random = c, rand.New(c.Random)
 	return nil
 }
 

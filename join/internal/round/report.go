@@ -13,7 +13,7 @@ import (
 // words gives the round as the wording package takes it.
 func (r *round) words(d rule.Decision) wording.Round {
 	words := wording.Round{Facts: &r.facts, Decision: d, OutOfTime: r.pace.OutOfTime,
-		OwnPort: r.config.Configured.OwnPort(r.facts.Self, r.config.Pool)}
+		OwnPort: cluster.OwnPort(&r.config.Profile, r.facts.Self, r.config.Pool)}
 	if d.Verdict.Reason == report.CodeUnresolved {
 		words.Unresolved = r.targets.Unresolved()
 	}
@@ -35,8 +35,8 @@ func (r *round) report(d rule.Decision, failure *report.Error) report.Report {
 	result.Warn(words.Choice()...)
 	result.Warn(r.targets.Warnings(result.Joined, r.pace.OutOfTime)...)
 	result.Warn(words.Warnings()...)
-	if r.keys.problem != nil {
-		result.Warn(r.keys.problem.Message)
+	if r.keys.Problem != nil {
+		result.Warn(r.keys.Problem.Message)
 	}
 	switch d.Verdict.Reason {
 	case report.CodeAccessDenied, report.CodeAgentLeft, report.CodeWANUnavailable:
@@ -49,7 +49,7 @@ func (r *round) report(d rule.Decision, failure *report.Error) report.Report {
 func (r *round) agentReport() *report.AgentReport {
 	result := cluster.NewAgentReport(r.facts.Self, r.config.Pool, r.facts.Raft)
 	if result != nil {
-		result.GossipKey = r.keys.source
+		result.GossipKey = r.keys.Source()
 	}
 	return result
 }

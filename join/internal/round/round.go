@@ -9,6 +9,7 @@ import (
 	"github.com/consul-join/consul-join/join/internal/probe"
 	"github.com/consul-join/consul-join/join/internal/rule"
 	"github.com/consul-join/consul-join/join/internal/targets"
+	"github.com/consul-join/consul-join/join/internal/wire/gossip"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -27,7 +28,7 @@ type round struct {
 	targets            *targets.List
 	noTargets          *report.Error   // why there are none
 	gatherer           *probe.Gatherer // nil while no look is under way
-	keys               gossipKeys
+	keys               gossip.Keys
 	attempts           []report.Attempt
 }
 
@@ -116,7 +117,7 @@ func (r *round) update(ctx context.Context) *report.Error {
 	f.Memory.Age(time.Now())
 	f.NewsSpreading, f.Unjoined = p.SinceJoin < joinAfterglow, time.Since(r.run.lastJoined)
 
-	port := r.config.Configured.TargetPort(r.config.Port, f.Self, r.config.Pool)
+	port := cluster.TargetPort(&r.config.Profile, r.config.Port, f.Self, r.config.Pool)
 	if !r.targets.Update(port, p.Waited >= rule.LookupPatience || p.OutOfTime) {
 		return nil
 	}

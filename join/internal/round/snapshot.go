@@ -25,7 +25,7 @@ func (r *round) readSnapshot(ctx context.Context) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, probe.StatusLimit)
 	defer cancel()
-	f.Snapshot, _ = r.config.Network.ReadSnapshot(ctx, r.config.Configured.DataDirOf(f.Self), f.Self.Name, false)
+	f.Snapshot, _ = r.config.Network.ReadSnapshot(ctx, cluster.DataDirOf(&r.config.Profile, f.Self), f.Self.Name, false)
 }
 
 // dialSnapshot dials the snapshot's members all at once, and reads those that no pool has accounted for.

@@ -34,7 +34,7 @@ func (j *Joiner) Watch(ctx context.Context, reload func() (*Config, error)) repo
 	for {
 		var reloadErr error
 		if w.rounds > 0 && reload != nil {
-			reloadErr = w.reload(ctx, reload)
+			reloadErr = w.reload(reload)
 		}
 		result := w.nextRound(ctx)
 		if result.cutShort && w.rounds > 1 {
@@ -149,12 +149,12 @@ func (w *watcher) startAfresh() {
 	w.lookups.IgnoreTTLs()
 }
 
-func (w *watcher) reload(ctx context.Context, reload func() (*Config, error)) error {
+func (w *watcher) reload(reload func() (*Config, error)) error {
 	config, err := reload()
 	if config == nil || err != nil {
 		return err
 	}
-	if err := w.joiner.configure(ctx, *config); err != nil {
+	if err := w.joiner.configure(*config); err != nil {
 		return err
 	}
 	w.startAfresh()

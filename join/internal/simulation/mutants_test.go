@@ -102,7 +102,7 @@ var mutants = []mutant{
 	{name: "a name is resolved only until it first answers", caughtBy: watchersHeal, firstAnswerStays: true},
 	{name: "a join ignores the deadline", caughtBy: endsByDeadline, patientJoin: true},
 	{name: "preflight does not see the server's log", caughtBy: commandsAgree, configure: func(p *process) {
-		p.start.Node.Server = false
+		p.start.Profile.Server = false
 	}},
 	{name: "survey takes each server for a leader of its own", caughtBy: accusesOnlyTwoLogs,
 		raft: func(p *process, r *cluster.Raft) {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/discover"
+	"github.com/consul-join/consul-join/join/agent"
 	"github.com/consul-join/consul-join/join/internal/await"
 	"github.com/consul-join/consul-join/join/internal/checks"
 	"github.com/consul-join/consul-join/join/internal/cluster"
@@ -93,10 +94,13 @@ func (f *fleet) newProcess(h *host, name command, d dice) *process {
 		c.BackoffMin = 2 * time.Second
 	}
 	if h.keyless {
-		c.Configured.Encrypt = ""
+		c.Profile.Gossip.Key = ""
 	}
 	p.config, p.start = c, h.agent.PreflightConfig()
-	p.start.Targets, p.start.Configured, p.start.Complete = c.Targets, c.Configured, !h.keyless
+	p.start.Targets = c.Targets
+	if h.keyless {
+		p.start.Profile.Gossip.Key, p.start.Profile.Coverage = "", agent.AllFiles
+	}
 	p.start.AllowMerge, p.start.Resolver = h.policy.AllowMerge, p
 	f.mutant.infect(p)
 	p.condition = await.Condition{Pool: h.policy.Pool, Members: d.IntN(4), Leader: d.percent(50)}
@@ -132,7 +136,7 @@ func (p *process) run(ctx context.Context) report.Report {
 	case watch:
 		result = joiner.Watch(ctx, nil)
 	case doctor:
-		result.Findings = joiner.Doctor(ctx, p, nil).Findings
+		result.Findings = joiner.Doctor(ctx, p).Findings
 	case survey:
 		result.Findings = checks.Survey(ctx, checks.SurveyConfig{Config: p.config.ForChecks(), Agent: p}).Findings
 	case preflight:

@@ -37,7 +37,7 @@ func joining(ctx context.Context, targets []discover.Target) {
 	joiner, err := join.New(join.Config{
 		Policy: join.Policy{Pool: join.LAN, Require: join.RequireAll, AllowAlone: true, AllowMerge: false},
 		Agent:  client, Targets: targets, Port: uint16(1), GossipKeyFile: "", Ready: true, KeepRefusals: true,
-		Configured: join.Configured{}, BackoffMin: time.Second, BackoffMax: time.Second, RetryMax: 1, Interval: time.Second,
+		BackoffMin: time.Second, BackoffMax: time.Second, RetryMax: 1, Interval: time.Second,
 		OnRound: func(join.Report) {}, Resolver: &discover.Resolver{},
 	})
 	is[*join.Joiner](joiner)
@@ -50,14 +50,13 @@ func joining(ctx context.Context, targets []discover.Target) {
 		joiner.Watch(ctx, func() (*join.Config, error) { return nil, nil }),
 		join.Wait(ctx, client, condition, func(join.Report) {}))
 
-	diagnosis := joiner.Doctor(ctx, &join.NodeSettings{})
+	diagnosis := joiner.Doctor(ctx)
 	survey := join.Survey(ctx, join.SurveyConfig{
-		Pool: join.LAN, Targets: targets, Agent: client, Port: 1, GossipKeyFile: "", Configured: join.Configured{},
-		Node: &join.NodeSettings{}, Reach: true, OnProgress: func(join.SurveyProgress) {}, Resolver: &discover.Resolver{},
+		Pool: join.LAN, Targets: targets, Agent: client, Port: 1, GossipKeyFile: "",
+		Reach: true, OnProgress: func(join.SurveyProgress) {}, Resolver: &discover.Resolver{},
 	})
 	clearance := join.Preflight(ctx, join.PreflightConfig{
-		Node: &join.NodeSettings{}, Configured: join.Configured{}, Complete: true, NoKeyringFile: true,
-		SendsUnencrypted: true, Targets: targets, Port: 1, GossipKeyFile: "", AllowMerge: true, WarnOnly: true,
+		Targets: targets, Port: 1, GossipKeyFile: "", AllowMerge: true, WarnOnly: true,
 		Resolver: &discover.Resolver{},
 	})
 	is[bool](diagnosis.Healthy, survey.Healthy, clearance.Clear)

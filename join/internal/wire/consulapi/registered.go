@@ -10,6 +10,7 @@ import (
 
 	"github.com/hashicorp/consul/api"
 
+	"github.com/consul-join/consul-join/join/agent"
 	"github.com/consul-join/consul-join/join/internal/cluster"
 )
 
@@ -18,7 +19,7 @@ const tokensTried = 32
 
 // sight is what one token shows. ACLs filter the agent's lists and the catalog's alike.
 type sight struct {
-	held, listed map[cluster.Entry]bool
+	held, listed map[agent.Entry]bool
 	failing      []string
 	seesNode     bool
 	unknown      bool // to the servers
@@ -31,7 +32,7 @@ func isUnknownToken(err error) bool {
 
 func (c *Client) sightOf(ctx context.Context, node, token string) (sight, error) {
 	consul := c.consul(withToken(ctx, token))
-	s := sight{held: map[cluster.Entry]bool{}, listed: map[cluster.Entry]bool{}}
+	s := sight{held: map[agent.Entry]bool{}, listed: map[agent.Entry]bool{}}
 	var checks map[string]*api.AgentCheck
 	var entry *api.CatalogNode
 	var health api.HealthChecks
@@ -53,10 +54,10 @@ func (c *Client) sightOf(ctx context.Context, node, token string) (sight, error)
 		return s, c.explainStatus(ctx, err)
 	}
 	for id := range services {
-		s.held[cluster.Entry{ID: id}] = true
+		s.held[agent.Entry{ID: id}] = true
 	}
 	for id, check := range checks {
-		s.held[cluster.Entry{Check: true, ID: id}] = true
+		s.held[agent.Entry{Check: true, ID: id}] = true
 		if check != nil && check.Status == api.HealthCritical {
 			s.failing = append(s.failing, id)
 		}
@@ -64,12 +65,12 @@ func (c *Client) sightOf(ctx context.Context, node, token string) (sight, error)
 	if entry != nil {
 		s.seesNode = true
 		for id := range entry.Services {
-			s.listed[cluster.Entry{ID: id}] = true
+			s.listed[agent.Entry{ID: id}] = true
 		}
 	}
 	for _, check := range health {
 		if check != nil {
-			s.listed[cluster.Entry{Check: true, ID: check.CheckID}] = true
+			s.listed[agent.Entry{Check: true, ID: check.CheckID}] = true
 		}
 	}
 	return s, nil
@@ -78,8 +79,8 @@ func (c *Client) sightOf(ctx context.Context, node, token string) (sight, error)
 // comparison gathers what several tokens show.
 type comparison struct {
 	sights map[string]sight // by token
-	held   map[cluster.Entry]bool
-	listed map[cluster.Entry]bool // has an entry only if some token shows both sides
+	held   map[agent.Entry]bool
+	listed map[agent.Entry]bool // has an entry only if some token shows both sides
 }
 
 func (m *comparison) add(token string, s sight) {
@@ -95,18 +96,18 @@ func (m *comparison) add(token string, s sight) {
 // Services compares what the agent holds, and what its files define, with the
 // catalog. It tries one token after another until each entry is accounted for.
 func (c *Client) Services(
-	ctx context.Context, self *cluster.Self, defined []cluster.Definition, nodeShown bool,
+	ctx context.Context, self *cluster.Self, defined []agent.Definition, nodeShown bool,
 ) (cluster.Services, error) {
-	m := comparison{map[string]sight{}, map[cluster.Entry]bool{}, map[cluster.Entry]bool{}}
+	m := comparison{map[string]sight{}, map[agent.Entry]bool{}, map[agent.Entry]bool{}}
 	var services cluster.Services
 	total := self.Runtime.Services + self.Runtime.Checks
 	tokens, entries := c.readers.candidates("the catalog", c.tokens.tokenWithin(ctx)),
-		map[cluster.Entry]cluster.Definition{}
+		map[agent.Entry]agent.Definition{}
 	if self.ACLs && !nodeShown {
 		tokens = nil // they could compare nothing, and a new client of Consul 1.7 logs a try without a token
 	}
 	for _, d := range defined {
-		tokens, entries[d.Entry] = append(tokens, d.Token), d
+		tokens, entries[d.Entry] = append(tokens, string(d.Token)), d
 	}
 	for _, token := range tokens {
 		_, tried := m.sights[token]
@@ -129,13 +130,13 @@ func (c *Client) Services(
 		services.Hidden, total = len(m.held)-len(m.listed), len(m.held) // no list of the agent's is filtered
 	}
 	for entry := range m.held {
-		entries[entry] = cmp.Or(entries[entry], cluster.Definition{Entry: entry})
+		entries[entry] = cmp.Or(entries[entry], agent.Definition{Entry: entry})
 		if entry.Check && (entry.ID == "_node_maintenance" || strings.HasPrefix(entry.ID, "_service_maintenance:")) {
 			services.InMaintenance = append(services.InMaintenance, entry.ID)
 		}
 	}
 	slices.Sort(services.InMaintenance)
-	byName := func(a, b cluster.Definition) int { return cmp.Compare(a.String(), b.String()) }
+	byName := func(a, b agent.Definition) int { return cmp.Compare(a.String(), b.String()) }
 	for _, d := range slices.SortedFunc(maps.Values(entries), byName) {
 		if why, missing := m.omission(d, len(m.held) >= total); missing {
 			services.Missing = append(services.Missing, cluster.Unregistered{Definition: d, Why: why})
@@ -148,9 +149,9 @@ func (m *comparison) allListed(total int) bool {
 	return len(m.listed) >= total && !slices.Contains(slices.Collect(maps.Values(m.listed)), false)
 }
 
-func (m *comparison) omission(d cluster.Definition, allSeen bool) (why cluster.Omission, missing bool) {
+func (m *comparison) omission(d agent.Definition, allSeen bool) (why cluster.Omission, missing bool) {
 	listed, compared := m.listed[d.Entry]
-	own, tried := m.sights[d.Token]
+	own, tried := m.sights[string(d.Token)]
 	triedOwnToken := tried && d.File != ""
 	switch {
 	case listed:

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/consul-join/consul-join/join/agent"
 	"github.com/consul-join/consul-join/join/internal/cluster"
 )
 
@@ -33,24 +34,28 @@ func TestWhereTheGossipKeyComesFrom(t *testing.T) {
 		file, dataDir string
 		pool          cluster.Pool
 		want          byte
+		doubt         KeyDoubt
 	}{
-		"the named file":         {"\xef\xbb\xbf " + key(1) + "\r\n", dir, cluster.LAN, 1},
-		"a named keyring":        {utf16LE(`["` + key(1) + `"]`), dir, cluster.LAN, 1},
-		"the stored keyring":     {"\n", dir, cluster.LAN, 2},
-		"the WAN's keyring":      {"\n", dir, cluster.WAN, 3},
-		"encrypt, with no other": {"\n", t.TempDir(), cluster.LAN, 4},
+		"the named file":         {"\xef\xbb\xbf " + key(1) + "\r\n", dir, cluster.LAN, 1, DoubtUsersFile},
+		"a named keyring":        {utf16LE(`["` + key(1) + `"]`), dir, cluster.LAN, 1, DoubtUsersFile},
+		"a copy of the keyring":  {key(3), dir, cluster.WAN, 3, NoDoubt},
+		"the stored keyring":     {"\n", dir, cluster.LAN, 2, NoDoubt},
+		"the WAN's keyring":      {"\n", dir, cluster.WAN, 3, NoDoubt},
+		"encrypt, with no other": {"\n", t.TempDir(), cluster.LAN, 4, DoubtKeyring},
 	} {
-		source, err := NewKeySource(t.Context(), writeFile(t, filepath.Join(t.TempDir(), "key"), c.file), "", key(4))
-		if err != nil {
-			t.Fatal(name, err)
-		}
-		if keys, from, _ := source.Find(t.Context(), c.pool, c.dataDir); len(keys) == 0 || keys[0][0] != c.want {
-			t.Errorf("%s: got the wrong key, from %q", name, from)
+		var profile agent.Profile
+		profile.Gossip.Key = agent.Secret(key(4))
+		keys := KeySearch{
+			File:    writeFile(t, filepath.Join(t.TempDir(), "key"), c.file),
+			Profile: &profile, Self: &cluster.Self{DataDir: c.dataDir}, Pool: c.pool,
+		}.Find(t.Context())
+		if len(keys.List) == 0 || keys.List[0][0] != c.want || keys.Doubt != c.doubt || keys.Problem != nil {
+			t.Errorf("%s: got the key from %q, with doubt %d and %v", name, keys.Source(), keys.Doubt, keys.Problem)
 		}
 	}
 
 	for _, content := range []string{"sesame", key(1)[4:], `["` + key(1)} {
-		if _, err := NewKeySource(t.Context(), writeFile(t, filepath.Join(dir, "key"), content), "", ""); err == nil || strings.Contains(err.Message, content) {
+		if _, err := ReadKeyFile(t.Context(), writeFile(t, filepath.Join(dir, "key"), content)); err == nil || strings.Contains(err.Message, content) {
 			t.Errorf("%q: got %v", content, err)
 		}
 	}
