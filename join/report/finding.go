@@ -7,45 +7,6 @@ import (
 	"strings"
 )
 
-// The codes that are no reasons.
-const (
-	CodeUDPBlocked           Code = "udp_blocked"
-	CodeTCPBlocked           Code = "tcp_blocked"
-	CodeLargePacketsLost     Code = "large_packets_lost"
-	CodeAdvertiseUnreachable Code = "advertise_unreachable"
-	CodeMemberUnreachable    Code = "member_unreachable"
-	CodeRPCUnreachable       Code = "rpc_unreachable"
-	CodeRPCTLS               Code = "rpc_tls"
-	CodeCertificateExpiring  Code = "certificate_expiring"
-	CodeRateLimited          Code = "rate_limited"
-
-	CodeNoServers         Code = "no_servers"
-	CodeAwaitingServers   Code = "awaiting_servers"
-	CodeBootstrapConflict Code = "bootstrap_conflict"
-	CodeQuorumLost        Code = "quorum_lost"
-	CodeNoLeader          Code = "no_leader"
-	CodeServerNotInRaft   Code = "server_not_in_raft"
-	CodeStaleRaftAddress  Code = "stale_raft_address"
-	CodeNoRedundancy      Code = "no_redundancy"
-	CodePoolPartitioned   Code = "pool_partitioned"
-	CodeNotMet            Code = "not_met"
-
-	CodeNodeIDMismatch    Code = "node_id_mismatch"
-	CodeNotRegistered     Code = "not_registered"
-	CodeTokenCannotRejoin Code = "token_cannot_rejoin"
-	CodeInMaintenance     Code = "in_maintenance"
-	CodeDNSDenied         Code = "dns_denied"
-	CodeDNSFailed         Code = "dns_failed"
-	CodeDNSBypassed       Code = "dns_bypassed"
-	CodeRestartNeeded     Code = "restart_needed"
-	CodeStaleEncrypt      Code = "stale_encrypt"
-
-	CodeCannotStart         Code = "cannot_start"
-	CodeAgentNotRunning     Code = "agent_not_running"
-	CodeServerTooOld        Code = "server_too_old"
-	CodeAwaitingCertificate Code = "awaiting_certificate"
-)
-
 // Severity says whether something is broken now.
 type Severity string
 

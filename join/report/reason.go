@@ -1,7 +1,6 @@
 package report
 
 import (
-	"slices"
 	"time"
 )
 
@@ -51,27 +50,13 @@ const (
 	CodeWANUnavailable  Code = "wan_unavailable"
 )
 
-// keptOut has the causes that leave an agent alone, and leftOut those for which the cluster does not count it.
-var (
-	keptOut = []Code{
-		CodeSplitBrain, CodeAdvertiseUnreachable, CodeNotMet, CodeJoinNeeded, CodeWrongPool,
-		CodeWrongDatacenter, CodeWrongGossipKey, CodeNotGossipPort, CodeNameConflict,
-		CodeNodeIDConflict, CodeWouldMerge, CodeServersPaused, CodeUnconfirmed,
-		CodeWANUnavailable,
-	}
-	deadTargets = []Code{
-		CodeUnresolved, CodeNotAllowed, CodeConnectionRefused, CodeNoAnswer,
-		CodeDialFailed,
-	}
-	leftOut = []Code{CodeSplitBrain, CodeAdvertiseUnreachable, CodeWrongGossipKey, CodeNameConflict}
-)
-
-// A restart takes a moment, and an agent writes its services up to 3 s later. Consul holds a request for 7 s
-// of an election.
+// How long a routine event can cause a finding, for [CodeInfo.Passes].
 const (
-	moment   = time.Second
-	restart  = 3500 * time.Millisecond
-	election = 7 * time.Second
+	Moment = time.Second
+	// Restart is a moment and the 3 s after which an agent has written its services.
+	Restart = 3500 * time.Millisecond
+	// Election is for how long Consul itself holds a request while there is no leader.
+	Election = 7 * time.Second
 )
 
 // codes is the table. It starts with the reasons, and [Define] adds the codes that are only findings.
@@ -81,8 +66,8 @@ var codes = []CodeInfo{{
 		"new agent is refused where its targets lead to two alike.",
 	Fix: "correct the targets, so that they name one cluster",
 }, {
-	Code: CodeNotListed, Kind: NotJoined, Severity: SeverityError, Passes: moment,
-	HiddenBy: leftOut,
+	Code: CodeNotListed, Kind: NotJoined, Severity: SeverityError, Passes: Moment,
+	HiddenBy: []Code{CodeSplitBrain, CodeWrongGossipKey, CodeNameConflict},
 	Causes: "The agent lists the cluster, but the cluster lacks the agent, or has it failed, left, or at an old " +
 		"address.",
 	Fix: "ensure and watch join again until the agent is listed; if that takes over a minute, check " +
@@ -123,12 +108,16 @@ var codes = []CodeInfo{{
 		"one of the targets",
 }, {
 	Code: CodeJoinNeeded, Kind: NotJoined, Severity: SeverityError,
-	HiddenBy: []Code{CodeSplitBrain, CodeWrongGossipKey, CodeAdvertiseUnreachable, CodeNotMet},
+	HiddenBy: []Code{CodeSplitBrain, CodeWrongGossipKey},
 	Causes:   "A target is joinable, and this command does not join. It is a warning if the agent has servers.",
 	Fix:      "run `consul-join ensure` with the same arguments",
 }, {
 	Code: CodeNotJoined, Kind: NotJoined, Severity: SeverityError,
-	HiddenBy: slices.Concat(keptOut, deadTargets),
+	HiddenBy: []Code{
+		CodeSplitBrain, CodeJoinNeeded, CodeWrongPool, CodeWrongDatacenter, CodeWrongGossipKey, CodeNotGossipPort,
+		CodeNameConflict, CodeNodeIDConflict, CodeWouldMerge, CodeServersPaused, CodeUnconfirmed, CodeWANUnavailable,
+		CodeUnresolved, CodeNotAllowed, CodeConnectionRefused, CodeNoAnswer, CodeDialFailed,
+	},
 	Causes: "No target could be joined, or with `--wan` no other datacenter is known. With a leader, the list is " +
 		"probably stale.",
 	Fix: "check that the targets name running Consul agents",
@@ -189,7 +178,7 @@ var codes = []CodeInfo{{
 	Fix: "check the spelling of the targets, and that their records exist; `consul-join resolve --verbose` shows " +
 		"each step",
 }, {
-	Code: CodeConnectionRefused, Kind: NotJoined, Severity: SeverityWarning, Passes: restart,
+	Code: CodeConnectionRefused, Kind: NotJoined, Severity: SeverityWarning, Passes: Restart,
 	Causes: "The host is up, and nothing listens on that port. It is an error where the agent has nowhere else to " +
 		"turn.",
 	Fix: "start Consul there, or correct the port; if it runs, its `bind_addr` may be another address",

@@ -14,6 +14,27 @@ import (
 	"github.com/consul-join/consul-join/join/report"
 )
 
+// The codes of this check.
+var (
+	CodeAgentNotRunning = report.Define(report.CodeInfo{
+		Code: "agent_not_running", Severity: report.SeverityError,
+		Causes: "The agent is stopped, or fails to start. The message has the cause where its files, this host or its log " +
+			"show one.",
+		Fix: "Mend that, and start it.",
+	})
+	CodeServerTooOld = report.Define(report.CodeInfo{
+		Code: "server_too_old", Severity: report.SeverityError,
+		Causes: "The server was off for longer than `server_rejoin_age_max`. It runs, but never opens its API.",
+		Fix:    "Empty its data directory if its cluster still runs. Otherwise raise the setting.",
+	})
+	CodeAwaitingCertificate = report.Define(report.CodeInfo{
+		Code: "awaiting_certificate", Severity: report.SeverityError,
+		Causes: "With `auto_encrypt` or `auto_config`, the API opens only once a server has given the agent a " +
+			"certificate.",
+		Fix: "Name a server, or mend the finding that comes with this one.",
+	})
+)
+
 const checkAgent = "agent"
 
 const defaultRejoinAgeMax = 7 * 24 * time.Hour
@@ -35,7 +56,7 @@ func (e *examination) checkAgent(ctx context.Context) Result {
 	case e.catalog().unknownToken != "":
 		f.Fix = "correct " + e.catalog().unknownToken + ", as below; or pass another token with --token-file"
 	case consulapi.Limits(problem):
-		f.Code, f.Fix = report.CodeRateLimited, cmp.Or(problem.Hint, "raise the setting under limits that the agent's log names")
+		f.Code, f.Fix = CodeRateLimited, cmp.Or(problem.Hint, "raise the setting under limits that the agent's log names")
 	}
 	return Failed(checkAgent, f)
 }
@@ -54,28 +75,28 @@ func (e *examination) whyStopped(ctx context.Context) report.Finding {
 		for _, o := range e.obstacles() {
 			causes, fixes = append(causes, o.Message), append(fixes, o.Fix)
 		}
-		return NewFinding(report.CodeAgentNotRunning, e.name(),
+		return NewFinding(CodeAgentNotRunning, e.name(),
 			"the agent does not run, and can't start: "+strings.Join(causes, "; and ")+lastWords, strings.Join(fixes, "; and "))
 	case off > mayBeOff:
-		return NewFinding(report.CodeServerTooOld, e.name(),
+		return NewFinding(CodeServerTooOld, e.name(),
 			fmt.Sprintf("%s last ran %s ago, which is past server_rejoin_age_max (%s), so it refuses to start",
 				e.name(), span(off), span(mayBeOff)),
 			"if its cluster still runs, empty its data directory, so that it joins as a new server. If it has the only "+
 				"copy of the data, raise server_rejoin_age_max instead; old data can harm a cluster that has moved on")
 	case e.Profile.Known() && e.Profile.NamesNoServer():
-		return NewFinding(report.CodeAwaitingCertificate, e.name(), NoServerNamed().Message, NoServerNamed().Fix)
+		return NewFinding(CodeAwaitingCertificate, e.name(), NoServerNamed().Message, NoServerNamed().Fix)
 	case e.awaitsCertificate(ctx):
-		return NewFinding(report.CodeAwaitingCertificate, e.name(),
+		return NewFinding(CodeAwaitingCertificate, e.name(),
 			e.apiFailure.Message+"; with auto_encrypt or auto_config it opens its API only once a server has given it a "+
 				"certificate"+lastWords,
 			"check that the agent runs, and mend any other finding here; its log says why each request fails, "+
 				"such as an agent token without node:write, servers without auto_encrypt.allow_tls, "+
 				"or an intro token that they turn down")
 	case lastWords != "":
-		return NewFinding(report.CodeAgentNotRunning, e.name(), e.apiFailure.Message+lastWords,
+		return NewFinding(CodeAgentNotRunning, e.name(), e.apiFailure.Message+lastWords,
 			"if that error is why it stopped, mend it; then start the agent")
 	}
-	return NewFinding(report.CodeAgentNotRunning, e.name(), e.apiFailure.Message,
+	return NewFinding(CodeAgentNotRunning, e.name(), e.apiFailure.Message,
 		"start the agent; if it stops again, its output or its log says why. If it does run, give its API with --http-addr")
 }
 

@@ -11,6 +11,21 @@ import (
 	"github.com/consul-join/consul-join/join/report"
 )
 
+// The codes of this check.
+var (
+	CodeNodeIDMismatch = report.Define(report.CodeInfo{
+		Code: "node_id_mismatch", Severity: report.SeverityError,
+		HiddenBy: leftOut,
+		Causes:   "The catalog has this name under another ID, as after re-imaging a host, and refuses its services.",
+		Fix:      "Put the old ID back, or stop the agent and run `consul force-leave -prune`.",
+	})
+)
+
+// leftOut are the causes for which the cluster does not count an agent.
+var leftOut = []report.Code{
+	report.CodeSplitBrain, CodeAdvertiseUnreachable, report.CodeWrongGossipKey, report.CodeNameConflict,
+}
+
 const checkCatalog = "catalog"
 
 // catalogView is what the servers have of the agent. A part that could not be read is nil.
@@ -39,10 +54,10 @@ func (e *examination) checkCatalog(context.Context) Result {
 	case !node.Found && c.guarded:
 		return Skipped(checkCatalog, "it lacks this node, or ACLs hide it; %s", e.needCatalogToken())
 	case !node.Found:
-		return Failed(checkCatalog, NewFinding(report.CodeNotRegistered, e.name(), "the catalog has no node "+e.self.Name,
+		return Failed(checkCatalog, NewFinding(CodeNotRegistered, e.name(), "the catalog has no node "+e.self.Name,
 			`the leader adds each alive member; its log says why it can't, under "failed to reconcile member"`))
 	case node.ID != "" && node.ID != e.self.ID:
-		return Failed(checkCatalog, NewFinding(report.CodeNodeIDMismatch, e.name(),
+		return Failed(checkCatalog, NewFinding(CodeNodeIDMismatch, e.name(),
 			fmt.Sprintf("the catalog has %s under the node ID %s, and this agent's is %s, so the servers refuse its services",
 				e.self.Name, node.ID, e.self.ID),
 			"put the old ID back into node-id in the data directory (or into node_id) and restart; "+

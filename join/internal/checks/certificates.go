@@ -11,6 +11,16 @@ import (
 	"github.com/consul-join/consul-join/join/report"
 )
 
+// The codes of this check.
+var (
+	CodeCertificateExpiring = report.Define(report.CodeInfo{
+		Code: "certificate_expiring", Severity: report.SeverityWarning,
+		HiddenBy: []report.Code{CodeRPCTLS},
+		Causes:   "A certificate expires within 14 days. Those that Consul renews by itself don't count.",
+		Fix:      "Renew it, and run `consul reload`.",
+	})
+)
+
 const (
 	checkCertificates = "certificates"
 	day               = 24 * time.Hour
@@ -91,7 +101,7 @@ func certificates(answers []cluster.ServerAnswer, now time.Time, others ...holde
 		if h.Authority {
 			fix = "add a new CA to every agent's ca_file, and then replace the certificates that this one signed"
 		}
-		findings = append(findings, NewFinding(report.CodeCertificateExpiring, h.name,
+		findings = append(findings, NewFinding(CodeCertificateExpiring, h.name,
 			fmt.Sprintf("the certificate of %s %s", h.name, ends(h.NotAfter, now)), fix))
 	}
 	if len(findings) > 0 {

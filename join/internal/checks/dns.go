@@ -20,6 +20,28 @@ import (
 	"github.com/consul-join/consul-join/join/report"
 )
 
+// The codes of this check.
+var (
+	CodeDNSDenied = report.Define(report.CodeInfo{
+		Code: "dns_denied", Severity: report.SeverityWarning,
+		Causes: "The token that DNS uses may read no service, or none of this agent's, so their look-ups are empty.",
+		Fix: "Give `acl.tokens.default` (or `acl.tokens.dns`, from Consul 1.17) `node` and `service` read. If nothing " +
+			"uses DNS, set `ports.dns = -1`.",
+	})
+	CodeDNSFailed = report.Define(report.CodeInfo{
+		Code: "dns_failed", Severity: report.SeverityError, Passes: report.Moment,
+		HiddenBy: []report.Code{CodeRateLimited},
+		Causes:   "The agent has a leader, and its DNS port gives no answer, or an error.",
+		Fix:      "Check `ports.dns`, `addresses.dns`, `domain` and this host's firewall.",
+	})
+	CodeDNSBypassed = report.Define(report.CodeInfo{
+		Code: "dns_bypassed", Severity: report.SeverityWarning,
+		Causes: "`/etc/resolv.conf` has a local name server that knows Consul's names, but programs ask another that " +
+			"denies them: it comes first, or `options rotate` is set.",
+		Fix: "Put the local name server first, and take `rotate` out.",
+	})
+)
+
 const checkDNS = "dns"
 
 // lookup is what came of asking the agent's DNS port for a service.
@@ -51,21 +73,21 @@ func (e *examination) checkDNS(ctx context.Context) Result {
 		if len(deniers) == 0 {
 			return Passed(checkDNS, "%s answers for %s", at, l.name)
 		}
-		return Failed(checkDNS, NewFinding(report.CodeDNSBypassed, e.name(),
+		return Failed(checkDNS, NewFinding(CodeDNSBypassed, e.name(),
 			fmt.Sprintf("the name server %s knows %s, but /etc/resolv.conf also sends programs to %s, where there is "+
 				"no such name; they take that for the answer", forwarder, l.name, strings.Join(deniers, " and ")),
 			"in /etc/resolv.conf, put "+forwarder+" first, and take rotate out of the options"))
 	case l.unknown:
-		return Failed(checkDNS, NewFinding(report.CodeDNSDenied, e.name(),
+		return Failed(checkDNS, NewFinding(CodeDNSDenied, e.name(),
 			fmt.Sprintf("every look-up of a service at %s fails: the servers do not know the agent's default token", at),
 			"set "+tokens+" to the SecretID of a token of this cluster"))
 	case l.denied:
-		return Failed(checkDNS, NewFinding(report.CodeDNSDenied, e.name(),
+		return Failed(checkDNS, NewFinding(CodeDNSDenied, e.name(),
 			fmt.Sprintf("%s has no answer for %s: ACLs hide it from the token that DNS uses", at, l.name),
 			"set "+tokens+` to a token with node_prefix "" and service_prefix "" read, or give those to the anonymous token. `+
 				"If nothing here uses DNS, set ports.dns = -1"))
 	case l.failure != "":
-		return Failed(checkDNS, NewFinding(report.CodeDNSFailed, e.name(),
+		return Failed(checkDNS, NewFinding(CodeDNSFailed, e.name(),
 			fmt.Sprintf("the agent has a leader, but a look-up of %s at %s fails: %s", l.name, at, l.failure),
 			fmt.Sprintf("check that this host's firewall lets %d/udp through; the agent's log has any error of its own",
 				at.Port())))

@@ -86,12 +86,12 @@ func (dc *datacenter) findings() []report.Finding {
 		if dc.viaGateways {
 			fix = "start them, or " + gatewaysFix
 		}
-		return []report.Finding{NewFinding(report.CodeRPCUnreachable, dc.name,
+		return []report.Finding{NewFinding(CodeRPCUnreachable, dc.name,
 			fmt.Sprintf("no request can reach %s, since the WAN has all its servers as failed: %s",
 				dc.name, Listed(dc.failed, atGossipPort)),
 			fix+". If the datacenter is gone for good, run consul force-leave on each of those names")}
 	case dc.viaGateways && dc.failure.Failed():
-		return []report.Finding{NewFinding(report.CodeRPCUnreachable, dc.name,
+		return []report.Finding{NewFinding(CodeRPCUnreachable, dc.name,
 			fmt.Sprintf("calls to %s through the mesh gateways fail: %s", dc.name, dc.failure.Words), gatewaysFix)}
 	case dc.open():
 		return rpcFindings(dc.answers, report.SeverityWarning)

@@ -11,6 +11,33 @@ import (
 	"github.com/consul-join/consul-join/join/report"
 )
 
+// The codes of this check.
+var (
+	CodeUDPBlocked = report.Define(report.CodeInfo{
+		Code: "udp_blocked", Severity: report.SeverityWarning, Passes: report.Moment,
+		Causes: "Gossip's TCP works and its UDP doesn't, in the direction that the message names. Members stay alive and " +
+			"news arrives late. Consul logs \"Was able to connect\".",
+		Fix: "Open the gossip port for UDP both ways. A container must publish it for UDP too.",
+	})
+	CodeTCPBlocked = report.Define(report.CodeInfo{
+		Code: "tcp_blocked", Severity: report.SeverityWarning, Passes: report.Restart,
+		Causes: "Gossip's UDP works and its TCP, which joins need, doesn't.",
+		Fix:    "Open the gossip port for TCP.",
+	})
+	CodeLargePacketsLost = report.Define(report.CodeInfo{
+		Code: "large_packets_lost", Severity: report.SeverityWarning,
+		Causes: "Small pings return and full-sized ones don't, as in a tunnel with a small MTU.",
+		Fix:    "Raise the path's MTU, or let fragments through.",
+	})
+	CodeMemberUnreachable = report.Define(report.CodeInfo{
+		Code: "member_unreachable", Severity: report.SeverityWarning, Passes: report.Restart,
+		HiddenBy:     []report.Code{report.CodeWrongGossipKey, CodeAdvertiseUnreachable},
+		HiddenBySame: []report.Code{CodeRPCUnreachable},
+		Causes:       "A member that is listed alive answers nothing, or one server can't reach another.",
+		Fix:          "If it lasts, open the gossip port to it for TCP and UDP.",
+	})
+)
+
 const (
 	checkTCP      = "gossip tcp"
 	checkUDP      = "gossip udp"
@@ -33,13 +60,13 @@ func gossipReaches(reaches []cluster.Reach, whyNot string) Result {
 func gossipTCP(reaches []cluster.Reach, whyNot string) Result {
 	var findings []report.Finding
 	if silent := cluster.Where(reaches, isSilent); len(silent) > 0 {
-		findings = append(findings, NewFinding(report.CodeMemberUnreachable, Listed(silent, reachName),
+		findings = append(findings, NewFinding(CodeMemberUnreachable, Listed(silent, reachName),
 			"listed as alive, but not reached from this host: "+Listed(silent, withTCPCause),
 			"a member that has just stopped is marked failed within seconds; if this lasts, open "+bothProtocols(silent[0].Member.Addr.Port())+" to it"))
 	}
 	blocked := cluster.Where(reaches, func(r cluster.Reach) bool { return lost(r.TCP) && r.Small == cluster.EchoHeard })
 	if len(blocked) > 0 {
-		findings = append(findings, NewFinding(report.CodeTCPBlocked, Listed(blocked, reachName),
+		findings = append(findings, NewFinding(CodeTCPBlocked, Listed(blocked, reachName),
 			"gossip's UDP works and its TCP, which joins need, does not: "+Listed(blocked, withTCPCause),
 			fmt.Sprintf("open %d/tcp from this host to the members", blocked[0].Member.Addr.Port())))
 	}
@@ -55,7 +82,7 @@ func gossipUDP(reaches []cluster.Reach, whyNot string) Result {
 		if blocked[0].Small == cluster.EchoUnsent {
 			evidence = "this host's own firewall refuses to send it, though TCP works"
 		}
-		findings = append(findings, NewFinding(report.CodeUDPBlocked, Listed(blocked, reachName),
+		findings = append(findings, NewFinding(CodeUDPBlocked, Listed(blocked, reachName),
 			fmt.Sprintf("outbound UDP, from this host to %s, is blocked: %s. Members stay alive while TCP stands in, but news spreads slowly", Listed(blocked, reachAddress), evidence),
 			fmt.Sprintf("open %d/udp from this host to the members, and let the replies in", blocked[0].Member.Addr.Port())))
 	}
@@ -70,7 +97,7 @@ func gossipFullSize(reaches []cluster.Reach, whyNot string) Result {
 	var findings []report.Finding
 	narrow := cluster.Where(reaches, func(r cluster.Reach) bool { return r.Small == cluster.EchoHeard && lost(r.Full) })
 	if len(narrow) > 0 {
-		findings = append(findings, NewFinding(report.CodeLargePacketsLost, Listed(narrow, reachName),
+		findings = append(findings, NewFinding(CodeLargePacketsLost, Listed(narrow, reachName),
 			fmt.Sprintf("small pings to %s return, and those of %d bytes don't: gossip is lost whenever it is busy", Listed(narrow, reachAddress), cluster.FullPacket),
 			fmt.Sprintf("raise the path's MTU to %d or more, or set this host's to the path's and let fragments through; a tunnel or an overlay network is the usual cause", cluster.FullPacket+ipv6AndUDPHeaders)))
 	}

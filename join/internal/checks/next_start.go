@@ -14,6 +14,29 @@ import (
 	"github.com/consul-join/consul-join/join/report"
 )
 
+// The codes of this check.
+var (
+	CodeCannotStart = report.Define(report.CodeInfo{
+		Code: "cannot_start", Severity: report.SeverityWarning,
+		HiddenBy: []report.Code{CodeAgentNotRunning},
+		Causes: "The agent's next start will fail: a damaged file, a directory that it can't write, a full disk, a taken " +
+			"port, an address, a certificate, a unit that waits for a join, or files that `consul validate` rejects.",
+		Fix: "Mend what the message names.",
+	})
+	CodeRestartNeeded = report.Define(report.CodeInfo{
+		Code: "restart_needed", Severity: report.SeverityWarning,
+		Causes: "The agent runs with other settings than its files now have, and a reload does not apply those.",
+		Fix:    "Restart it, or undo the change.",
+	})
+	CodeStaleEncrypt = report.Define(report.CodeInfo{
+		Code: "stale_encrypt", Severity: report.SeverityWarning,
+		HiddenBy: []report.Code{report.CodeWrongGossipKey},
+		Causes: "`encrypt` is not in the stored keyring, as after a rotation. The agent is locked out on the day that its " +
+			"data directory is emptied.",
+		Fix: "Set `encrypt` to the key in use.",
+	})
+)
+
 const checkNextStart = "next start"
 
 // checkNextStart finds what will go wrong at the agent's next start. There is no check where nothing will.
@@ -26,12 +49,12 @@ func (e *examination) checkNextStart(ctx context.Context) Result {
 		return Failed(checkNextStart, findings...)
 	}
 	if unapplied := e.unappliedSettings(); len(unapplied) > 0 {
-		findings = append(findings, NewFinding(report.CodeRestartNeeded, e.name(),
+		findings = append(findings, NewFinding(CodeRestartNeeded, e.name(),
 			"the agent was started before its files were changed, and does not run with their "+strings.Join(unapplied, ", "),
 			"restart it, or undo the change: a reload does not apply these"))
 	}
 	if keyring := e.keyringWithoutEncrypt(ctx); keyring != "" {
-		findings = append(findings, NewFinding(report.CodeStaleEncrypt, e.name(),
+		findings = append(findings, NewFinding(CodeStaleEncrypt, e.name(),
 			fmt.Sprintf("the key in encrypt is not in the keyring %s, which overrides it; "+
 				"the agent is locked out on the day that its data directory is emptied", keyring),
 			"set encrypt to the key in use, which consul keyring -list shows"))
@@ -60,7 +83,7 @@ func NoServerNamed() report.Finding {
 func Obstacles(name string, obstacles []report.Finding) Result {
 	findings := make([]report.Finding, len(obstacles))
 	for i, o := range obstacles {
-		findings[i] = NewFinding(report.CodeCannotStart, name, "the agent's next start will fail: "+o.Message, o.Fix)
+		findings[i] = NewFinding(CodeCannotStart, name, "the agent's next start will fail: "+o.Message, o.Fix)
 	}
 	return Failed(checkNextStart, findings...)
 }

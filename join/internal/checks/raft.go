@@ -11,6 +11,58 @@ import (
 	"github.com/consul-join/consul-join/join/report"
 )
 
+// The codes of this check.
+var (
+	CodeQuorumLost = report.Define(report.CodeInfo{
+		Code: "quorum_lost", Severity: report.SeverityError,
+		HiddenBy: []report.Code{report.CodeWrongGossipKey, report.CodeJoinNeeded, CodeNotMet},
+		Causes:   "Half of the voters or more are gone. New servers can't take their place without a leader.",
+		Fix:      "Start the missing servers with their data. If they are gone for good, recover with `raft/peers.json`.",
+		Steps: []report.Step{{
+			Text: "Make sure that the missing servers are off, and never start with their data again. " +
+				"Recovery loses the writes that no survivor has, even acknowledged ones.",
+		}, {
+			Text:     "On a survivor, name each missing server and save the file. Stop if this fails: doctor says why.",
+			Verbatim: "consul-join doctor --gone NODE --json | jq -e '.findings[].peers_json // empty' >peers.json",
+		}, {
+			Text: "Stop every server, and make a copy of each survivor's data directory.",
+		}, {
+			Text:     "Put that file on each server that it lists:",
+			Verbatim: "install -m 644 peers.json DATA_DIR/raft/peers.json",
+		}, {
+			Text:     "Start those servers. On each, see that it has met the others and caught up:",
+			Verbatim: "consul-join ensure TARGET && consul-join wait --caught-up",
+		}, {
+			Text: "Add empty servers until there are enough.",
+		}},
+	})
+	CodeNoLeader = report.Define(report.CodeInfo{
+		Code: "no_leader", Severity: report.SeverityError, Passes: report.Election,
+		HiddenBy: []report.Code{CodeAdvertiseUnreachable, CodePoolPartitioned, CodeNotMet},
+		Causes:   "Enough servers are alive and there is no leader, or this server does not hear from it.",
+		Fix:      "An election takes seconds. If it lasts, run `doctor` on each server.",
+	})
+	CodeNoRedundancy = report.Define(report.CodeInfo{
+		Code: "no_redundancy", Severity: report.SeverityWarning, Passes: report.Restart,
+		HiddenBy: []report.Code{report.CodeSplitBrain, CodePoolPartitioned, CodeServerNotInRaft, CodeStaleRaftAddress},
+		Causes:   "`bootstrap_expect` is 3 or more, and the loss of one more voter would be an outage.",
+		Fix:      "Bring the missing server back, or add a new one.",
+	})
+	CodeServerNotInRaft = report.Define(report.CodeInfo{
+		Code: "server_not_in_raft", Severity: report.SeverityWarning, Passes: report.Restart,
+		HiddenBy: []report.Code{CodeAdvertiseUnreachable, report.CodeNotListed, CodePoolPartitioned, CodeStaleRaftAddress},
+		Causes:   "The leader has not made an alive server a Raft peer. It is an error on that server.",
+		Fix:      "If it lasts, read the leader's log, and check that it reaches that server's RPC port.",
+	})
+	CodeStaleRaftAddress = report.Define(report.CodeInfo{
+		Code: "stale_raft_address", Severity: report.SeverityError, Passes: report.Election,
+		HiddenBy: []report.Code{CodePoolPartitioned},
+		Causes: "Raft has servers at their old addresses, and one of those is now another server's, so that leaders " +
+			"come and go.",
+		Fix: "Give each server its old address, or one that no other has had.",
+	})
+)
+
 const checkRaft = "raft"
 
 // checkRaft says whether the servers are one Raft cluster with a leader, and a server to spare.
@@ -29,7 +81,7 @@ func (c *Cluster) checkRaft(rpc Result) Result {
 	best := views[0]
 	if !best.Leader.IsValid() {
 		cause := c.whyNoLeader(best)
-		if cause.Code == report.CodeNoLeader && rpc.Broken() {
+		if cause.Code == CodeNoLeader && rpc.Broken() {
 			return Skipped(checkRaft, "there is no leader, and not every server answered")
 		}
 		return Failed(checkRaft, cause)
@@ -60,12 +112,12 @@ func (c *Cluster) outsiders(best raftView) (findings []report.Finding) {
 		addr, leader := cluster.RPCAddr(&server), c.peerName(best.Leader)
 		switch {
 		case !slices.ContainsFunc(peers, func(peer peer) bool { return peer.is(&server) }):
-			f = NewFinding(report.CodeServerNotInRaft, server.Name,
+			f = NewFinding(CodeServerNotInRaft, server.Name,
 				fmt.Sprintf("%s is an alive server, but not a Raft peer of the leader %s", atRPCPort(server), leader),
 				fmt.Sprintf("a new server is added within seconds; if this lasts, read the leader's log, "+
 					"and check that it can reach %s, and that only one server has bootstrap set", addr))
 		case server.Name == c.Agent && agentHasNoLeader:
-			f = NewFinding(report.CodeNoLeader, server.Name,
+			f = NewFinding(CodeNoLeader, server.Name,
 				fmt.Sprintf("%s is a Raft peer, but does not hear from the leader %s", atRPCPort(server), leader),
 				fmt.Sprintf("open %d/tcp from the other servers to this one; the leader's log says why it fails to replicate",
 					addr.Port()))
@@ -107,7 +159,7 @@ func (c *Cluster) whyNoLeader(best raftView) report.Finding {
 			fix += ". Or some of the alive have no vote yet: then start the missing ones"
 		}
 	}
-	return NewFinding(report.CodeNoLeader, c.datacenter(), message, fix)
+	return NewFinding(CodeNoLeader, c.datacenter(), message, fix)
 }
 
 func (c *Cluster) quorumLost(best raftView) *report.Finding {
@@ -123,7 +175,7 @@ func (c *Cluster) quorumLost(best raftView) *report.Finding {
 	}); len(others) > 0 {
 		message += "; alive, but without a vote under its node ID or address: " + Listed(others, atRPCPort)
 	}
-	return new(NewFinding(report.CodeQuorumLost, c.datacenter(), message,
+	return new(NewFinding(CodeQuorumLost, c.datacenter(), message,
 		"start the missing servers with their data; new ones can't be added without a leader. "+
 			"If they are gone for good, recover with raft/peers.json, which can lose or revive writes: copy the data directories first"))
 }
@@ -145,7 +197,7 @@ func (c *Cluster) noRedundancy(best raftView) []report.Finding {
 	if len(missing) > 0 {
 		message += "; missing: " + Listed(missing, peer.String)
 	}
-	return []report.Finding{NewFinding(report.CodeNoRedundancy, c.datacenter(), message,
+	return []report.Finding{NewFinding(CodeNoRedundancy, c.datacenter(), message,
 		"bring the missing server back, or add a new one, and restart no other until it votes; "+
 			"if there are meant to be fewer now, lower bootstrap_expect")}
 }
@@ -163,7 +215,7 @@ func (c *Cluster) swapped(v raftView) []report.Finding {
 	if len(taken) == 0 {
 		return nil
 	}
-	return []report.Finding{NewFinding(report.CodeStaleRaftAddress, c.datacenter(),
+	return []report.Finding{NewFinding(CodeStaleRaftAddress, c.datacenter(),
 		"Raft has "+Listed(taken, func(peer peer) string {
 			return peer.atOldAddress() + ", where " + c.serverAt(peer.Addr).Name + " is now"
 		})+

@@ -9,6 +9,22 @@ import (
 	"github.com/consul-join/consul-join/join/report"
 )
 
+// The codes of this check.
+var (
+	CodeAwaitingServers = report.Define(report.CodeInfo{
+		Code: "awaiting_servers", Severity: report.SeverityError,
+		HiddenBy: keptOut,
+		Causes:   "A new cluster has fewer voters than `bootstrap_expect`.",
+		Fix:      "Start and join the rest, or lower `bootstrap_expect`.",
+	})
+	CodeBootstrapConflict = report.Define(report.CodeInfo{
+		Code: "bootstrap_conflict", Severity: report.SeverityError,
+		HiddenBy: []report.Code{report.CodeJoinNeeded},
+		Causes:   "The servers' `bootstrap_expect` differ, or none is set to bootstrap.",
+		Fix:      "Give every server the same `bootstrap_expect`.",
+	})
+)
+
 // hasNoLog takes each server's own word. The event clock is no proof, since a graceful leave resets it.
 func (c *Cluster) hasNoLog() bool {
 	statusIsTheOnlyServers := len(c.servers()) == 1 && c.Status != nil
@@ -27,7 +43,7 @@ func (c *Cluster) mayBeNew() *report.Finding {
 	unheard := cluster.Where(c.Answers, func(a cluster.ServerAnswer) bool { return a.Outcome != cluster.RPCAnswered })
 	if len(unheard) > 0 {
 		names := Listed(unheard, func(a cluster.ServerAnswer) string { return a.Server.Name })
-		f.Code = report.CodeNoLeader
+		f.Code = CodeNoLeader
 		f.Message = fmt.Sprintf("there is no leader, and it is not known whether this is a new cluster: "+
 			"%s may hold a Raft log, and could not be asked (%s)", names, unheard[0].Cause)
 	}
@@ -47,16 +63,16 @@ func (c *Cluster) notBootstrapped() *report.Finding {
 	}
 	switch {
 	case len(expects) == 0:
-		return new(NewFinding(report.CodeBootstrapConflict, c.datacenter(),
+		return new(NewFinding(CodeBootstrapConflict, c.datacenter(),
 			fmt.Sprintf("no server is set to bootstrap (%s), so none will call the first election", Listed(c.servers(), nameOf)),
 			"to add to a cluster that exists, join its servers; for a new one, set bootstrap_expect to the number of servers on each, and restart them"))
 	case len(expects) > 1:
-		return new(NewFinding(report.CodeBootstrapConflict, c.datacenter(),
+		return new(NewFinding(CodeBootstrapConflict, c.datacenter(),
 			"the servers' bootstrap_expect differ, so none will call the first election: "+
 				Listed(voters, func(m cluster.Member) string { return fmt.Sprintf("%s has %d", m.Name, m.Expect) }),
 			"set the same bootstrap_expect on every server, and restart those that change"))
 	case len(voters) < expects[0]:
-		return new(NewFinding(report.CodeAwaitingServers, c.datacenter(),
+		return new(NewFinding(CodeAwaitingServers, c.datacenter(),
 			fmt.Sprintf("%d of %d servers are here (%s), and bootstrap_expect holds back the first election until all are", len(voters), expects[0], Listed(voters, nameOf)),
 			"start the other servers and join them to this pool, or lower bootstrap_expect if there are no more"))
 	}

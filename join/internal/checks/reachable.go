@@ -11,6 +11,19 @@ import (
 	"github.com/consul-join/consul-join/join/report"
 )
 
+// The codes of this check.
+var (
+	CodeAdvertiseUnreachable = report.Define(report.CodeInfo{
+		Code: "advertise_unreachable", Severity: report.SeverityError,
+		HiddenBy: []report.Code{report.CodeNameConflict},
+		Causes: "Members can't reach the address or port that this agent advertises, so it flaps. Or a target leads to " +
+			"servers whose advertised addresses this host can't reach. It is a warning for a lone agent that is bound to " +
+			"loopback, as under `-dev`, and advertises another address.",
+		Fix: "Set `advertise_addr` to an address that the others reach, and take `bind_addr` off loopback. A container " +
+			"must publish its gossip port under the same number.",
+	}, report.CodeNotListed, report.CodeJoinNeeded, report.CodeNotJoined)
+)
+
 const checkReachable = "reachable"
 
 // suspicionPatience is for some member to probe the agent, and tell the others that it failed.
@@ -50,7 +63,7 @@ func (e *examination) reachableBy(p *inboundProbe, unlisted, alone bool) Result 
 	case p.ping == cluster.EchoHeard:
 		return Passed(checkReachable, "%s reaches this agent at %s", p.witness.Name, own)
 	case p.ownPortCause != "" && e.listensOnlyOnLoopback():
-		f := NewFinding(report.CodeAdvertiseUnreachable, e.name(),
+		f := NewFinding(CodeAdvertiseUnreachable, e.name(),
 			fmt.Sprintf("no other host can reach %s at %s, which it advertises: it listens only on %s",
 				e.name(), own, e.gossip().Bind.Addr()),
 			"set bind_addr to an address of this host's network, or to 0.0.0.0; under -dev it is 127.0.0.1 unless set")
@@ -64,14 +77,14 @@ func (e *examination) reachableBy(p *inboundProbe, unlisted, alone bool) Result 
 		if e.Pool == cluster.WAN {
 			setting, port = "advertise_addr_wan", "ports.serf_wan"
 		}
-		return Failed(checkReachable, NewFinding(report.CodeAdvertiseUnreachable, e.name(),
+		return Failed(checkReachable, NewFinding(CodeAdvertiseUnreachable, e.name(),
 			fmt.Sprintf("members can't reach %s at %s, which it advertises: %s", e.name(), own, strings.Join(evidence, "; ")),
 			fmt.Sprintf("set %s to an address that the other members can reach (in a container, the host's), "+
 				"and open %s to it. "+
 				"The port is advertised too: a container must publish it as %d, or have %s set to the port that it publishes",
 				setting, bothProtocols(own.Port()), own.Port(), port)))
 	case p.ping == cluster.EchoLost:
-		return Failed(checkReachable, NewFinding(report.CodeUDPBlocked, e.name(),
+		return Failed(checkReachable, NewFinding(CodeUDPBlocked, e.name(),
 			fmt.Sprintf("inbound UDP, from %s to %s at %s, is blocked: its pings get no answer. "+
 				"The agent stays alive only while TCP stands in, and hears news late", p.witness.Name, e.name(), own),
 			fmt.Sprintf("open %d/udp towards this host; a container's port must be published for UDP as well as TCP",

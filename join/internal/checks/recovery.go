@@ -54,7 +54,7 @@ func (e *examination) adviseRecovery(ctx context.Context, findings []report.Find
 // advise gives each quorum_lost finding its way back.
 func (s *recoverySearch) advise(ctx context.Context, findings []report.Finding) {
 	for i := range findings {
-		if f := &findings[i]; f.Code == report.CodeQuorumLost {
+		if f := &findings[i]; f.Code == CodeQuorumLost {
 			s.gather(ctx, f.Subject).Advise(f)
 		}
 	}

@@ -10,6 +10,28 @@ import (
 	"github.com/consul-join/consul-join/join/report"
 )
 
+// The codes of this check.
+var (
+	CodeRPCUnreachable = report.Define(report.CodeInfo{
+		Code: "rpc_unreachable", Severity: report.SeverityError, Passes: report.Restart,
+		HiddenBy: []report.Code{CodeAdvertiseUnreachable},
+		Causes: "A server's RPC port can't be reached, or no server of another datacenter can. It is a warning while " +
+			"other servers of that datacenter serve.",
+		Fix: "Start the server, or open its RPC port (8300/tcp).",
+	})
+	CodeRPCTLS = report.Define(report.CodeInfo{
+		Code: "rpc_tls", Severity: report.SeverityError, Passes: report.Moment,
+		Causes: "RPC fails in TLS: another CA, an expired certificate, a wrong name or key usage, or TLS on one side " +
+			"only.",
+		Fix: "Change the setting or the certificate that the message names, and reload.",
+	})
+	CodeRateLimited = report.Define(report.CodeInfo{
+		Code: "rate_limited", Severity: report.SeverityError,
+		Causes: "The agent or a server turns requests down because there are too many.",
+		Fix:    "Raise the setting under `limits` that the message names, or find what makes the requests.",
+	})
+)
+
 const checkRPC = "rpc"
 
 // checkRPC says whether the servers' RPC port serves this host, and the agent.
@@ -28,7 +50,7 @@ func (c *Cluster) checkRPC() Result {
 	default:
 		findings = append(findings, c.agentsOwnFailure())
 	}
-	if len(findings) > 0 && findings[0].Code == report.CodeRPCUnreachable && c.isCutOff() {
+	if len(findings) > 0 && findings[0].Code == CodeRPCUnreachable && c.isCutOff() {
 		findings[0].Message += "; no member answers on its gossip port either, so this host is cut off, " +
 			"in one direction or both"
 		findings[0].Fix = "check this host's link, routes and firewall, for replies too; " + findings[0].Fix
@@ -90,7 +112,7 @@ func (c *Cluster) rateLimited() report.Finding {
 	case c.StatusFailure.Cause == cluster.CallHitRPCRate || c.Own.LimitsRPC:
 		fix = "raise limits.rpc_rate and limits.rpc_max_burst on this agent"
 	}
-	return NewFinding(report.CodeRateLimited, cmp.Or(c.Agent, "the agent"),
+	return NewFinding(CodeRateLimited, cmp.Or(c.Agent, "the agent"),
 		"requests through the agent are turned down as too many: "+c.StatusFailure.Words,
 		fix+", and reload; or find what makes so many")
 }
@@ -106,7 +128,7 @@ func (c *Cluster) cannotCallThisServer() []report.Finding {
 	if len(callers) == 0 || !c.agentIsServer() || c.Own.TLS == nil || !c.Own.TLS.VerifyIncoming {
 		return nil
 	}
-	return []report.Finding{NewFinding(report.CodeRPCTLS, Listed(callers, nameOf),
+	return []report.Finding{NewFinding(CodeRPCTLS, Listed(callers, nameOf),
 		fmt.Sprintf("%s can't call this server, which has verify_incoming: "+
 			"the extended key usage of its certificate lacks clientAuth", Listed(callers, atRPCPort)),
 		"give every server a cert_file with both serverAuth and clientAuth, and reload")}
@@ -129,7 +151,7 @@ func (c *Cluster) agentsOwnFailure() report.Finding {
 			fix = "the servers answer this host, so read the agent's log and the leader's, " +
 				"and check that the servers reach one another"
 		}
-		return NewFinding(report.CodeRPCUnreachable, subject, "the agent's calls to the servers fail: "+failure.Words, fix)
+		return NewFinding(CodeRPCUnreachable, subject, "the agent's calls to the servers fail: "+failure.Words, fix)
 	}
 	fix := tlsFix(failure.Words)
 	switch {
@@ -140,7 +162,7 @@ func (c *Cluster) agentsOwnFailure() report.Finding {
 	case own != nil && !own.HasCertificate && !own.Auto && failure.Cause != cluster.CallHadBadCertificate:
 		fix = tlsFaultFixes[cluster.TLSNoCertificate]
 	}
-	return NewFinding(report.CodeRPCTLS, subject, "the agent's calls to the servers fail in TLS: "+failure.Words, fix)
+	return NewFinding(CodeRPCTLS, subject, "the agent's calls to the servers fail in TLS: "+failure.Words, fix)
 }
 
 func (c *Cluster) serversWithTLSHangUp() bool {
@@ -165,11 +187,11 @@ func rpcFindings(answers []cluster.ServerAnswer, unreachable report.Severity) (f
 		}
 		failures = slices.DeleteFunc(failures, isAlike)
 
-		f := NewFinding(report.CodeRPCTLS, Listed(servers, nameOf),
+		f := NewFinding(CodeRPCTLS, Listed(servers, nameOf),
 			fmt.Sprintf("RPC to %s fails in TLS: %s", Listed(servers, atRPCPort), first.Cause),
 			cmp.Or(tlsFaultFixes[first.TLS], tlsFix(first.Cause)))
 		if first.Outcome == cluster.RPCUnreachable {
-			f.Code, f.Severity = report.CodeRPCUnreachable, unreachable
+			f.Code, f.Severity = CodeRPCUnreachable, unreachable
 			f.Message = fmt.Sprintf("the RPC port of %s can't be reached: %s", Listed(servers, atRPCPort), first.Cause)
 			f.Fix = unreachableFix(first)
 		}

@@ -1,9 +1,29 @@
 package checks
 
 import (
+	"slices"
+
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/report"
 )
+
+// The codes of this check.
+var (
+	CodeNoServers = report.Define(report.CodeInfo{
+		Code: "no_servers", Severity: report.SeverityError,
+		HiddenBy: slices.Concat(keptOut, silences),
+		Causes:   "The pool has no alive server: they failed or were replaced, or the agent has joined only clients.",
+		Fix:      "Start the servers, or run `ensure` with the new ones.",
+	})
+)
+
+// keptOut are the causes that leave an agent alone.
+var keptOut = []report.Code{
+	report.CodeSplitBrain, CodeAdvertiseUnreachable, CodeNotMet, report.CodeJoinNeeded, report.CodeWrongPool,
+	report.CodeWrongDatacenter, report.CodeWrongGossipKey, report.CodeNotGossipPort, report.CodeNameConflict,
+	report.CodeNodeIDConflict, report.CodeWouldMerge, report.CodeServersPaused, report.CodeUnconfirmed,
+	report.CodeWANUnavailable,
+}
 
 const checkServers = "servers"
 
@@ -32,5 +52,5 @@ func (c *Cluster) noServers() report.Finding {
 		message += ": " + Listed(gone, func(m cluster.Member) string { return atGossipPort(m) + " has " + m.Status.String() })
 		fix = "start the servers, or open the gossip port to them; if they were replaced, join the new ones with consul-join ensure"
 	}
-	return NewFinding(report.CodeNoServers, c.datacenter(), message, fix)
+	return NewFinding(CodeNoServers, c.datacenter(), message, fix)
 }

@@ -10,6 +10,21 @@ import (
 	"github.com/consul-join/consul-join/join/report"
 )
 
+// The codes of this check.
+var (
+	CodeNotRegistered = report.Define(report.CodeInfo{
+		Code: "not_registered", Severity: report.SeverityError, Passes: report.Restart,
+		HiddenBy: slices.Concat(leftOut, []report.Code{report.CodeNotListed, CodeNodeIDMismatch, CodeRateLimited}),
+		Causes:   "The catalog lacks this node, or a service or check that the agent holds or has in its files.",
+		Fix:      "Mend the token that the message names. After a change to the files, run `consul reload`.",
+	})
+	CodeInMaintenance = report.Define(report.CodeInfo{
+		Code: "in_maintenance", Severity: report.SeverityWarning,
+		Causes: "The node or a service is in maintenance mode, which outlasts a restart, so DNS leaves it out.",
+		Fix:    "Run `consul maint -disable`.",
+	})
+)
+
 const checkServices = "services"
 
 // checkServices says whether the catalog has each service and check that the agent holds, or has in its files.
@@ -21,7 +36,7 @@ func (e *examination) checkServices(context.Context) Result {
 	s := c.services
 	switch {
 	case c.unknownToken != "":
-		return Failed(checkServices, NewFinding(report.CodeNotRegistered, e.name(),
+		return Failed(checkServices, NewFinding(CodeNotRegistered, e.name(),
 			fmt.Sprintf("the servers do not know the token in %s (ACL not found), so the agent can register nothing",
 				c.unknownToken),
 			fmt.Sprintf("set %s to the SecretID, not the AccessorID, of a token of this cluster with node:write on %s, "+
@@ -33,7 +48,7 @@ func (e *examination) checkServices(context.Context) Result {
 	}
 	findings := e.unregistered(s.Missing)
 	if len(s.InMaintenance) > 0 {
-		findings = append(findings, NewFinding(report.CodeInMaintenance, e.name(),
+		findings = append(findings, NewFinding(CodeInMaintenance, e.name(),
 			"maintenance mode, which outlasts a restart, keeps services out of DNS: "+Listed(s.InMaintenance, asText),
 			"when the work is done, run consul maint -disable, with -service ID for one service"))
 	}
@@ -91,7 +106,7 @@ func (e *examination) unregistered(missing []cluster.Unregistered) (findings []r
 		case !e.self.ACLs:
 			fix = `the agent's log says why, under "sync"; if it says nothing, something else deregisters them from the catalog`
 		}
-		findings = append(findings, NewFinding(report.CodeNotRegistered, e.name(), message, fix))
+		findings = append(findings, NewFinding(CodeNotRegistered, e.name(), message, fix))
 	}
 	return findings
 }

@@ -12,6 +12,20 @@ import (
 	"github.com/consul-join/consul-join/join/report"
 )
 
+// The codes of this check.
+var (
+	CodeNotMet = report.Define(report.CodeInfo{
+		Code: "not_met", Severity: report.SeverityError,
+		Causes: "One cluster's servers have yet to meet, as after they all came back at new addresses.",
+		Fix:    "Run `ensure` on each server. Leave the data alone.",
+	}, report.CodeJoinNeeded, report.CodeNotJoined)
+	CodePoolPartitioned = report.Define(report.CodeInfo{
+		Code: "pool_partitioned", Severity: report.SeverityError,
+		Causes: "From `survey`: one cluster's gossip is cut in parts that do not hear each other.",
+		Fix:    "Mend the network, and leave the data alone.",
+	})
+)
+
 const checkSplit = "split"
 
 // poolGroup is one cluster: a pool, or several that the judge finds to be the same.
@@ -63,14 +77,14 @@ func splits(pools *probe.Pools, clusters []poolGroup) Result {
 func scattered(g poolGroup) report.Finding {
 	whole := probe.Unite(g)
 	if g.WasCut() || clusterOf(whole).leader().IsValid() {
-		return NewFinding(report.CodePoolPartitioned, whole.Datacenters(),
+		return NewFinding(CodePoolPartitioned, whole.Datacenters(),
 			fmt.Sprintf("one pool is cut into %d parts that do not hear each other: %s", len(g), inWords(g)),
 			fmt.Sprintf("open %s between the parts, and the RPC port between their servers; gossip then heals by itself, "+
 				"or with consul-join ensure where a part has restarted. "+
 				"Don't recover a part with raft/peers.json: that makes two clusters of them",
 				bothProtocols(whole.ReadAt[0].Port())))
 	}
-	return NewFinding(report.CodeNotMet, g[0].Datacenters(),
+	return NewFinding(CodeNotMet, g[0].Datacenters(),
 		fmt.Sprintf("one cluster is in %d pools that have yet to meet: %s", len(g), inWords(g)),
 		"run consul-join ensure beside each server, with the others as its targets, and leave the data alone")
 }

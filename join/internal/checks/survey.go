@@ -103,7 +103,7 @@ func (s *survey) checkPools(now time.Time) Result {
 			broken = append(broken, clusterOf(pool))
 		}
 		own.hideSymptoms(cluster.Where(split.Findings, func(f report.Finding) bool {
-			return f.Subject == pool.Datacenters() && (f.Code == report.CodeSplitBrain || f.Code == report.CodePoolPartitioned)
+			return f.Subject == pool.Datacenters() && (f.Code == report.CodeSplitBrain || f.Code == CodePoolPartitioned)
 		})...)
 		if len(clusters) > 1 {
 			own.about(fmt.Sprintf("%s at %s", pool.Datacenters(), pool.ReadAt[0]))

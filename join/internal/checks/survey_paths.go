@@ -30,7 +30,7 @@ func (s *survey) checkPaths(pings poolPings, servers int) Result {
 	}
 	switch {
 	case len(broken) > 0:
-		return Failed(checkPaths, NewFinding(report.CodeMemberUnreachable,
+		return Failed(checkPaths, NewFinding(CodeMemberUnreachable,
 			Listed(broken, func(p pair) string { return p[0].Name + " and " + p[1].Name }),
 			"gossip's UDP is lost, in one direction or both, between "+
 				Listed(broken, func(p pair) string { return atGossipPort(p[0]) + " and " + atGossipPort(p[1]) }),

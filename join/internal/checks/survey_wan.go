@@ -107,7 +107,7 @@ func cutDatacenters(calls map[link]string, paths []cluster.Path) Result {
 	var findings []report.Finding
 	for l, cause := range causes {
 		if !works[l] {
-			findings = append(findings, NewFinding(report.CodeRPCUnreachable, l.to,
+			findings = append(findings, NewFinding(CodeRPCUnreachable, l.to,
 				fmt.Sprintf("no request from %s can reach %s: %s", l.from, l.to, cause),
 				"open the RPC port (8300/tcp) and the WAN's (8302/tcp and 8302/udp) between their servers; "+
 					"consul-join doctor --wan on one of them tests each"))

@@ -52,7 +52,7 @@ func (e *examination) judgeTargets(t *targetLooks, verdict ruleVerdict, standing
 	// A dead target is the cause only where nothing else is, and the agent has nowhere to turn.
 	severity := report.SeverityWarning
 	answered := slices.ContainsFunc(t.looks, func(l cluster.Look) bool { return l.Outcome != cluster.LookUnreached })
-	if e.needsATarget() && !answered && (!servers.Broken() || servers.Has(report.CodeNoServers)) {
+	if e.needsATarget() && !answered && (!servers.Broken() || servers.Has(CodeNoServers)) {
 		severity = report.SeverityError
 	}
 	if t.given {
@@ -85,7 +85,7 @@ func (e *examination) notJoined(failure *report.Error, servers Result) []report.
 	case f.Code == report.CodeUnconfirmed && e.needsATarget(): // nothing is known to be wrong, but it keeps the agent out
 		f.Severity = report.SeverityWarning
 		if !servers.Broken() { // what was examined is the pool that the agent may not join
-			return []report.Finding{f, NewError(report.CodeNoServers, e.name(), e.name()+" knows no alive server", f.Fix)}
+			return []report.Finding{f, NewError(CodeNoServers, e.name(), e.name()+" knows no alive server", f.Fix)}
 		}
 	default:
 		return nil
@@ -99,7 +99,7 @@ func (t *targetLooks) splits() []report.Finding {
 		return nil
 	}
 	return slices.DeleteFunc(splits(&t.pools, clustersIn(&t.pools)).Findings, func(f report.Finding) bool {
-		return f.Code == report.CodePoolPartitioned
+		return f.Code == CodePoolPartitioned
 	})
 }
 
@@ -162,7 +162,7 @@ func (e *examination) behindNAT(t *targetLooks) []report.Finding {
 		if len(servers) == 0 || isAdvertised || slices.ContainsFunc(servers, mayAnswer) {
 			continue
 		}
-		return []report.Finding{NewError(report.CodeAdvertiseUnreachable, Listed(servers, nameOf),
+		return []report.Finding{NewError(CodeAdvertiseUnreachable, Listed(servers, nameOf),
 			fmt.Sprintf("%s answers for %s, but nothing answers at what is advertised there, "+
 				"which is where the agent goes after a join", look.Addr, Listed(servers, atGossipPort)),
 			"set advertise_addr on the servers to addresses that this host can reach, or give this host a route to them")}

@@ -7,6 +7,15 @@ import (
 	"github.com/consul-join/consul-join/join/report"
 )
 
+// The codes of this check.
+var (
+	CodeTokenCannotRejoin = report.Define(report.CodeInfo{
+		Code: "token_cannot_rejoin", Severity: report.SeverityWarning,
+		Causes: "The token given to consul-join will not work on the day that the agent has no server.",
+		Fix:    "Use the recovery token, `acl.tokens.agent_recovery`.",
+	})
+)
+
 const checkToken = "token"
 
 // tokenKind is what kind of token consul-join was given.
@@ -37,13 +46,13 @@ func (e *examination) checkToken(context.Context) Result {
 	case tokenUnknown:
 		return Skipped(checkToken, "no server could be asked whether it is the recovery token").moot()
 	case tokenDenied:
-		return Failed(checkToken, NewFinding(report.CodeTokenCannotRejoin, e.name(),
+		return Failed(checkToken, NewFinding(CodeTokenCannotRejoin, e.name(),
 			"the agent denies the token given to consul-join, so ensure and watch can't join with it; "+
 				"the agent's own was used here", fix))
 	case tokenRecovery:
 		return Passed(checkToken, "it is the recovery token, which works without a server")
 	case tokenOrdinary:
-		return Failed(checkToken, NewFinding(report.CodeTokenCannotRejoin, e.name(),
+		return Failed(checkToken, NewFinding(CodeTokenCannotRejoin, e.name(),
 			"the token given to consul-join is one that only a server can check, "+
 				"so it will be denied on the day that the agent has no server and must be joined", fix))
 	default:

@@ -9,6 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/consul-join/consul-join/join/internal/checks"
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/memcluster"
 	"github.com/consul-join/consul-join/join/internal/wire/gossip"
@@ -124,4 +125,4 @@ func TestTheFindingsTellOfTheSameMomentAsTheVerdict(t *testing.T) {
 	})
 }
 
-func isNoServers(f report.Finding) bool { return f.Code == report.CodeNoServers }
+func isNoServers(f report.Finding) bool { return f.Code == checks.CodeNoServers }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/await"
+	"github.com/consul-join/consul-join/join/internal/checks"
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/memcluster"
 	"github.com/consul-join/consul-join/join/internal/round"
@@ -125,7 +126,7 @@ func TestNewsFromTheAgentStartsARoundWithinASecond(t *testing.T) {
 		for server.Crash(); len(b.client.State(cluster.LAN).Failed) == 0; {
 			time.Sleep(10 * time.Millisecond)
 		}
-		if result := w.after(time.Second, report.CodeNotJoined); result.Findings[1].Code != report.CodeNoServers {
+		if result := w.after(time.Second, report.CodeNotJoined); result.Findings[1].Code != checks.CodeNoServers {
 			b.Errorf("got %+v", result.Findings)
 		}
 	})

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/consul-join/consul-join/join/internal/checks"
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/memcluster"
 	"github.com/consul-join/consul-join/join/report"
@@ -104,7 +105,7 @@ func disagreement(h *host, said map[command]report.Report) string {
 		return "preflight finds two clusters, and survey does not"
 	case splits(doctor) && outside && len(logsListed(h.agent)) < 2 && !splits(survey):
 		return "doctor finds two clusters, and survey does not"
-	case has(said[doctor].Findings, report.CodeNotMet) && !splits(doctor) && tie:
+	case has(said[doctor].Findings, checks.CodeNotMet) && !splits(doctor) && tie:
 		return "doctor finds one cluster, and check two"
 	}
 	return ""
