@@ -199,7 +199,11 @@ func readJSON(path string, into any) error {
 		return err
 	}
 	defer file.Close()
-	return damagedUnlessUnread(path, json.NewDecoder(io.LimitReader(file, maxConfigurationBytes)).Decode(into))
+	err = json.NewDecoder(io.LimitReader(file, maxConfigurationBytes)).Decode(into)
+	if errors.Is(err, io.EOF) {
+		err = errors.New("it is empty")
+	}
+	return damagedUnlessUnread(path, err)
 }
 
 // damagedUnlessUnread takes an error for damage, unless it has one of the other causes.
