@@ -222,7 +222,9 @@ func (r *recovery) whyUnknown() string {
 		return "time ran out before every server and every target was looked at; allow more time"
 	}
 	unreadable := cluster.Where(r.Missing, func(m logReading) bool { return m.Contact == contactUnreadable })
-	elsewhere := cluster.Where(r.Elsewhere, func(s logReading) bool { return s.Contact == contactUnreadable || !r.isGone(s) })
+	elsewhere := cluster.Where(r.Elsewhere, func(s logReading) bool {
+		return s.Contact == contactUnreadable || !r.isGone(s)
+	})
 	for _, s := range slices.Concat(r.Alive, elsewhere, unreadable) {
 		if s.Contact != contactAnswered {
 			return fmt.Sprintf("the log of %s can't be read: %s", s.name(), s.Cause)

@@ -30,11 +30,15 @@ func TestWhenRecoveryIsOffered(t *testing.T) {
 		peers  string // their IDs, and a ! after one that does not vote
 		says   string
 	}{
-		"a later term beats a longer log":            {func(*recovery) {}, "id1! id2", "s2 has the most recent log"},
-		"equal logs":                                 {func(r *recovery) { r.Alive[0].Log = r.Alive[1].Log }, "id1 id2", ""},
-		"an empty server":                            {func(r *recovery) { r.Alive = append(r.Alive, empty) }, "id1! id2", ""},
+		"a later term beats a longer log": {func(*recovery) {}, "id1! id2", "s2 has the most recent log"},
+		"equal logs":                      {func(r *recovery) { r.Alive[0].Log = r.Alive[1].Log }, "id1 id2", ""},
+		"an empty server": {
+			func(r *recovery) { r.Alive = append(r.Alive, empty) }, "id1! id2", "",
+		},
 		"an empty server at a missing one's address": {func(r *recovery) { r.Missing[0] = empty }, "id1! id2", ""},
-		"an empty server in another pool":            {func(r *recovery) { r.Elsewhere = []logReading{empty} }, "id1! id2", ""},
+		"an empty server in another pool": {
+			func(r *recovery) { r.Elsewhere = []logReading{empty} }, "id1! id2", "",
+		},
 		"a read replica": {
 			func(r *recovery) { r.Alive[0].Log, r.Alive[0].Server.ReadReplica = r.Alive[1].Log, true }, "id1! id2", "",
 		},
@@ -68,13 +72,16 @@ func TestWhenRecoveryIsOffered(t *testing.T) {
 		"no log at all":      {func(r *recovery) { r.Alive = []logReading{empty} }, "", "restore a snapshot"},
 		"a leader after all": {func(r *recovery) { r.Alive[0].Leader = at(3) }, "", "has the leader 192.0.2.3"},
 		"no time":            {func(r *recovery) { r.OutOfTime = true }, "", "time ran out"},
-		"a silent server":    {func(r *recovery) { r.Missing[0].Contact = contactSilent }, "", "doctor --gone 192.0.2.3:8300 "},
-		"a running server":   {func(r *recovery) { r.Missing[0] = server(3, older, 3, 4, 5) }, "", "answers at 192.0.2.3"},
+		"a silent server": {
+			func(r *recovery) { r.Missing[0].Contact = contactSilent }, "", "doctor --gone 192.0.2.3:8300 ",
+		},
+		"a running server": {func(r *recovery) { r.Missing[0] = server(3, older, 3, 4, 5) }, "", "answers at 192.0.2.3"},
 		"a log in another pool": {
 			func(r *recovery) { r.Elsewhere = []logReading{server(7, older, 3, 4, 5)} }, "", "consul-join ensure",
 		},
 		"an unread server in another pool": {
-			func(r *recovery) { r.Elsewhere = []logReading{{Server: empty.Server, Contact: contactSilent}} }, "", "s6 can't be read",
+			func(r *recovery) { r.Elsewhere = []logReading{{Server: empty.Server, Contact: contactSilent}} },
+			"", "s6 can't be read",
 		},
 		"a silent target, where a server may have moved": {
 			func(r *recovery) { r.Unread = []unreadTarget{{Name: "t", Contact: contactSilent}} }, "", "from the target t",

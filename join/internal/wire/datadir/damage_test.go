@@ -143,38 +143,42 @@ func TestStoresThatWereChanged(t *testing.T) {
 	const recovery = `[{"id": "8", "address": "consul-8:8300"}]`
 	noise, unchanged := strings.Repeat("x", 1<<15), func(testing.TB, string) {}
 	garbageAt1000 := changeEntries(func(logs *bbolt.Bucket) error { return logs.Put(key(1000), []byte("x")) })
-	commandAt1001 := changeEntries(func(logs *bbolt.Bucket) error { return logs.Put(key(1001), []byte("\x81\xa4Type\x00")) })
+	commandAt1001 := changeEntries(func(logs *bbolt.Bucket) error {
+		return logs.Put(key(1001), []byte("\x81\xa4Type\x00"))
+	})
 	for name, c := range map[string]struct {
 		stores string
 		change func(t testing.TB, dataDir string)
 		want   string
 	}{
-		"no store":                    {"", unchanged, "peers "},
-		"no store, and peers.json":    {"", put("raft/peers.json", recovery), "peers "},
-		"BoltDB":                      {"bolt", unchanged, "peers 1,2"},
-		"the WAL":                     {"wal", unchanged, "peers 1,2"},
-		"raft.db hides the WAL":       {"wal", put(BoltFile, ""), "peers "},
-		"and the WAL's damage":        {"bolt wal", put(WALMetaFile, noise), "peers 1,2"},
-		"raft.db is noise":            {"bolt", put(BoltFile, noise), "damaged raft.db"},
-		"raft.db is cut short":        {"bolt", cutTo(BoltFile, 1<<16), "damaged raft.db"},
-		"raft.db is one byte":         {"bolt", cutTo(BoltFile, 1), "damaged raft.db"},
-		"raft.db is a directory":      {"", put("raft/raft.db/x", ""), "damaged raft.db"},
-		"pages form a circle":         {"bolt", closeCircle, "damaged raft.db"},
-		"an entry is noise":           {"bolt", garbageAt1000, "damaged raft.db"},
-		"entries are missing":         {"bolt", commandAt1001, "damaged raft.db"},
-		"wal-meta.db is noise":        {"wal", put(WALMetaFile, noise), "damaged wal-meta.db"},
-		"wal-meta.db is cut short":    {"wal", cutTo(WALMetaFile, 1<<13), "damaged wal-meta.db"},
-		"the last write is torn":      {"wal", tearLatest, "peers 1,2,3"},
-		"an older snapshot":           {"bolt", snapshotAt("2-3", 3), "peers 1,2"},
-		"an older snapshot, WAL":      {"wal", snapshotAt("2-3", 3), "peers 1,2"},
-		"a newer snapshot":            {"bolt", both(snapshotAt("2-999", 999), snapshotAt("2-3", 3)), "peers 9"},
-		"a newer snapshot, WAL":       {"wal", snapshotAt("2-999", 999), "peers 9"},
-		"an unfinished snapshot":      {"bolt", snapshotAt("2-999.tmp", 999), "peers 1,2"},
-		"a damaged snapshot":          {"bolt", put("raft/snapshots/2-999/meta.json", "{"), "peers 1,2"},
-		"what a snapshot has, unread": {"bolt", both(both(garbageAt1000, commandAt1001), snapshotAt("2-1000", 1000)), "peers 9"},
-		"peers.json":                  {"wal", put("raft/peers.json", recovery), "peers 8"},
-		"peers.json lists nobody":     {"bolt", put("raft/peers.json", "[]"), "damaged peers.json"},
-		"peers.json of protocol 2":    {"bolt", put("raft/peers.json", `["10.0.0.1:8300"]`), "damaged peers.json"},
+		"no store":                 {"", unchanged, "peers "},
+		"no store, and peers.json": {"", put("raft/peers.json", recovery), "peers "},
+		"BoltDB":                   {"bolt", unchanged, "peers 1,2"},
+		"the WAL":                  {"wal", unchanged, "peers 1,2"},
+		"raft.db hides the WAL":    {"wal", put(BoltFile, ""), "peers "},
+		"and the WAL's damage":     {"bolt wal", put(WALMetaFile, noise), "peers 1,2"},
+		"raft.db is noise":         {"bolt", put(BoltFile, noise), "damaged raft.db"},
+		"raft.db is cut short":     {"bolt", cutTo(BoltFile, 1<<16), "damaged raft.db"},
+		"raft.db is one byte":      {"bolt", cutTo(BoltFile, 1), "damaged raft.db"},
+		"raft.db is a directory":   {"", put("raft/raft.db/x", ""), "damaged raft.db"},
+		"pages form a circle":      {"bolt", closeCircle, "damaged raft.db"},
+		"an entry is noise":        {"bolt", garbageAt1000, "damaged raft.db"},
+		"entries are missing":      {"bolt", commandAt1001, "damaged raft.db"},
+		"wal-meta.db is noise":     {"wal", put(WALMetaFile, noise), "damaged wal-meta.db"},
+		"wal-meta.db is cut short": {"wal", cutTo(WALMetaFile, 1<<13), "damaged wal-meta.db"},
+		"the last write is torn":   {"wal", tearLatest, "peers 1,2,3"},
+		"an older snapshot":        {"bolt", snapshotAt("2-3", 3), "peers 1,2"},
+		"an older snapshot, WAL":   {"wal", snapshotAt("2-3", 3), "peers 1,2"},
+		"a newer snapshot":         {"bolt", both(snapshotAt("2-999", 999), snapshotAt("2-3", 3)), "peers 9"},
+		"a newer snapshot, WAL":    {"wal", snapshotAt("2-999", 999), "peers 9"},
+		"an unfinished snapshot":   {"bolt", snapshotAt("2-999.tmp", 999), "peers 1,2"},
+		"a damaged snapshot":       {"bolt", put("raft/snapshots/2-999/meta.json", "{"), "peers 1,2"},
+		"what a snapshot has, unread": {
+			"bolt", both(both(garbageAt1000, commandAt1001), snapshotAt("2-1000", 1000)), "peers 9",
+		},
+		"peers.json":               {"wal", put("raft/peers.json", recovery), "peers 8"},
+		"peers.json lists nobody":  {"bolt", put("raft/peers.json", "[]"), "damaged peers.json"},
+		"peers.json of protocol 2": {"bolt", put("raft/peers.json", `["10.0.0.1:8300"]`), "damaged peers.json"},
 		"peers.json, no peers.info": {"bolt", func(t testing.TB, dataDir string) {
 			check(t, os.Remove(filepath.Join(dataDir, "raft", "peers.info")))
 			put("raft/peers.json", recovery)(t, dataDir)
