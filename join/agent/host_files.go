@@ -59,11 +59,13 @@ func (p *Profile) dataDirectory(ctx context.Context, inUse bool) (found []report
 	for ; errors.Is(err, fs.ErrNotExist) && nearest != filepath.Dir(nearest); info, err = os.Stat(nearest) {
 		nearest = filepath.Dir(nearest)
 	}
-	switch {
-	case err == nil && !info.IsDir():
+	if err == nil && !info.IsDir() {
 		return obstacle("set data_dir to a directory", "data_dir %s is a file", dir)
-	case diskIsFull(nearest):
-		found = obstacle("free some space there", "the disk of data_dir %s is full", dir)
+	}
+	for _, disk := range p.disksAt(nearest) {
+		if disk.Full() && !inUse { // for an agent that runs, it is more than an obstacle
+			found = append(found, obstacle("free some space there", "the disk of %s is full (%s)", disk.Path, disk)...)
+		}
 	}
 	in := func(name string) string { return filepath.Join(dir, filepath.FromSlash(name)) }
 	for _, path := range []string{nearest, in("serf"), in("serf/local.snapshot"), in("raft"), in("raft/raft.db")} {

@@ -57,9 +57,21 @@ func runAs(cmd *exec.Cmd, user account.Account) bool {
 	return canActAs(user)
 }
 
-func diskIsFull(path string) bool {
-	var disk unix.Statfs_t
-	return unix.Statfs(path, &disk) == nil && (disk.Blocks > 0 && disk.Bavail == 0 || disk.Files > 0 && disk.Ffree == 0)
+func diskAt(path string, user account.Account) (disk Disk, device uint64, known bool) {
+	var system unix.Statfs_t
+	var dir unix.Stat_t
+	if unix.Statfs(path, &system) != nil || unix.Stat(path, &dir) != nil || system.Blocks == 0 {
+		return Disk{}, 0, false
+	}
+	free, block := system.Bavail, uint64(system.Bsize) //nolint:gosec // a size
+	if user.UID == 0 {
+		free = system.Bfree // with the blocks that are kept for root
+	}
+	disk = Disk{
+		Path: path, FreeBytes: free * block, TotalBytes: system.Blocks * block,
+		FreeFiles: system.Ffree, TotalFiles: system.Files,
+	}
+	return disk, uint64(dir.Dev), true //nolint:unconvert // it has 32 bits on some machines
 }
 
 func listening() (sockets []openPort) {

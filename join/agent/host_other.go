@@ -21,7 +21,7 @@ func access(account.Account, string, bool) error { return nil }
 
 func runAs(_ *exec.Cmd, user account.Account) bool { return user.UID == os.Geteuid() }
 
-func diskIsFull(string) bool { return false }
+func diskAt(string, account.Account) (disk Disk, device uint64, known bool) { return Disk{}, 0, false }
 
 func listening() []openPort { return nil }
 

@@ -51,7 +51,7 @@ func (e *examination) checkAgent(ctx context.Context) Result {
 	case e.unfit != nil:
 	case e.stopped:
 		f = e.whyStopped(ctx)
-	case e.busy && e.checkCluster(ctx).Broken():
+	case e.busy && (e.checkCluster(ctx).Broken() || e.commit().Broken()):
 		return Skipped(checkAgent, "it did not say who it is in time, as happens while it waits for a leader")
 	case e.catalog().unknownToken != "":
 		f.Fix = "correct " + e.catalog().unknownToken + ", as below; or pass another token with --token-file"

@@ -28,6 +28,8 @@ var doctorChecks = []func(*examination, context.Context) Result{
 	(*examination).checkListed,
 	(*examination).checkReachable,
 	(*examination).checkCluster,
+	(*examination).checkCommit,
+	(*examination).checkDisk,
 	(*examination).checkFederation,
 	(*examination).checkCertificates,
 	(*examination).checkCatalog,

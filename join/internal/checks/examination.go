@@ -30,6 +30,7 @@ type examination struct {
 	witnessed   func() *witnessView
 	datacenters func() otherDatacenters
 	catalog     func() *catalogView
+	commit      func() Result
 	obstacles   func() []report.Finding
 	log         func() *report.AgentLog
 
@@ -45,6 +46,7 @@ func newExamination(ctx context.Context, config DoctorConfig) *examination {
 	e.witnessed, e.datacenters = once(ctx, e.askWitnesses), once(ctx, e.probeOtherDatacenters)
 	e.catalog, e.obstacles, e.log = once(ctx, e.readCatalog), once(ctx, e.findObstacles), once(ctx, e.readLog)
 	e.targetList, e.inbound = once(ctx, e.listTargets), once(ctx, e.probeInbound)
+	e.commit = once(ctx, e.probeCommit)
 	return e
 }
 

@@ -81,14 +81,14 @@ func (s *survey) run(ctx context.Context) Result {
 		return Result{}
 	}
 	s.pingPools(ctx)
-	result := s.checkPools(time.Now())
+	result := s.checkPools(time.Now(), func(c *Cluster) Result { return s.checkCommit(ctx, c) })
 	result.Add(s.checkCalls(ctx))
 	s.adviseRecovery(ctx, result.Findings)
 	return result
 }
 
 // checkPools says what can be seen to be wrong in the pools that were read.
-func (s *survey) checkPools(now time.Time) Result {
+func (s *survey) checkPools(now time.Time, checkCommit func(*Cluster) Result) Result {
 	if len(s.pools.List) == 0 {
 		return s.checkTargets(nil)
 	}
@@ -99,6 +99,9 @@ func (s *survey) checkPools(now time.Time) Result {
 	for _, g := range clusters {
 		pool := probe.Unite(g)
 		own := s.checkCluster(pool, s.pingsOf(g), now)
+		if s.Pool == cluster.LAN {
+			own.Add(checkCommit(clusterOf(pool)))
+		}
 		if own.Broken() {
 			broken = append(broken, clusterOf(pool))
 		}

@@ -39,6 +39,8 @@ func surveyOf(kind cluster.Pool, looks []cluster.Look, answers ...cluster.Server
 	return s
 }
 
+func withoutCommit(*Cluster) Result { return Result{} }
+
 func TestListsAreGroupedWhateverTheirOrder(t *testing.T) {
 	looks := []cluster.Look{
 		listAt(1, server(1), forgotten(7)),
@@ -85,7 +87,7 @@ func TestAPartitionIsToldFromTwoClusters(t *testing.T) {
 			[]cluster.ServerAnswer{says(1, raft(1, 1, 2)), says(2, raft(1, 1, 2)), says(3, raft(0, 1, 2, 3))}, "split_brain:error quorum_lost:error"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			want(t, surveyOf(cluster.LAN, c.looks, c.answers...).checkPools(time.Time{}), c.want, "[s1, s2 (2 members)] and [s3 (1 member)]")
+			want(t, surveyOf(cluster.LAN, c.looks, c.answers...).checkPools(time.Time{}, withoutCommit), c.want, "[s1, s2 (2 members)] and [s3 (1 member)]")
 		})
 	}
 }
@@ -98,22 +100,22 @@ func TestSharedNamesAreNoPartition(t *testing.T) {
 			listAt(1, server(1), server(8, client), forgotten(9)), listAt(2, server(2), server(9, client), forgotten(8)),
 		},
 	} {
-		want(t, surveyOf(cluster.LAN, looks).checkPools(time.Time{}), findings)
+		want(t, surveyOf(cluster.LAN, looks).checkPools(time.Time{}, withoutCommit), findings)
 	}
 }
 
 func TestServersThatSayNothingAreAClusterOnlyIfTheyRunAndHaveMet(t *testing.T) {
 	other, orphan := listAt(4, server(4), server(5), server(6)), server(9, client)
 	together := []cluster.Look{other, listAt(1, server(1), server(2), server(3), orphan)}
-	want(t, surveyOf(cluster.LAN, together).checkPools(time.Time{}), "split_brain:error")
+	want(t, surveyOf(cluster.LAN, together).checkPools(time.Time{}, withoutCommit), "split_brain:error")
 
 	apart := []cluster.Look{
 		other, listAt(1, server(1), orphan), listAt(2, server(2), orphan), listAt(3, server(3), orphan),
 	}
-	want(t, surveyOf(cluster.LAN, apart).checkPools(time.Time{}), "unconfirmed:warning")
+	want(t, surveyOf(cluster.LAN, apart).checkPools(time.Time{}, withoutCommit), "unconfirmed:warning")
 
 	gone := cluster.ServerAnswer{Server: server(3), Outcome: cluster.RPCUnreachable}
-	want(t, surveyOf(cluster.LAN, together, gone).checkPools(time.Time{}), "rpc_unreachable:error unconfirmed:warning")
+	want(t, surveyOf(cluster.LAN, together, gone).checkPools(time.Time{}, withoutCommit), "rpc_unreachable:error unconfirmed:warning")
 }
 
 func TestAServerProbesOnlyItsOwnPool(t *testing.T) {
@@ -147,7 +149,7 @@ func TestOtherAddressesOnTheWANAreNoFinding(t *testing.T) {
 		answers = append(answers, cluster.ServerAnswer{Server: members[n], Outcome: cluster.RPCAnswered, Raft: *raft(1, 1, 2)})
 	}
 	s := surveyOf(cluster.WAN, []cluster.Look{{Addr: members[0].Addr, Members: members}}, answers...)
-	want(t, s.checkPools(time.Time{}), "")
+	want(t, s.checkPools(time.Time{}, withoutCommit), "")
 	if peers, known := s.raftPeers(s.pools.List[0], "dc1"); known {
 		t.Errorf("the peers are said to be %v", peers)
 	}
@@ -155,5 +157,5 @@ func TestOtherAddressesOnTheWANAreNoFinding(t *testing.T) {
 	for i := range s.pools.List[0].Answers {
 		s.pools.List[0].Answers[i].Raft = *raft(0, 1, 2)
 	}
-	want(t, s.checkPools(time.Time{}), "no_leader:error")
+	want(t, s.checkPools(time.Time{}, withoutCommit), "no_leader:error")
 }

@@ -47,6 +47,7 @@ const (
 	CallHadNoServers
 	CallHadNoLeader
 	CallTimedOut
+	CallWasDenied
 	CallWasHungUp
 	CallFailedInTLS
 	CallHadBadCertificate  // the agent turned down the server's

@@ -18,6 +18,8 @@ type Self struct {
 	RaftPeers []RaftPeer
 	// Leader is who a server takes to lead. It is invalid on a client.
 	Leader netip.AddrPort
+	// LastIndex is the end of a server's Raft log, and CommitIndex how far it knows that to be committed.
+	LastIndex, CommitIndex uint64
 	// KnownServers counts the alive servers that a client can send requests to.
 	KnownServers int
 	Runtime      Runtime

@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/consul-join/consul-join/join/internal/checks"
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/probe"
 	"github.com/consul-join/consul-join/join/report"
@@ -17,7 +18,7 @@ const (
 	// Every watcher of a pool hears the same news, so each holds back its round for a
 	// random time. The longest grows with the pool, to 10 s at 5,000 members.
 	spreadPerMember = 2 * time.Millisecond
-	// leaderChecks is how often in an interval Config.Ready has the leader asked.
+	// leaderChecks is how often in an interval the leader is asked, where it is.
 	leaderChecks = 5
 )
 
@@ -76,13 +77,23 @@ func (w *watcher) awaitNews(ctx context.Context, share float64) bool {
 				cluster.Sleep(ctx, time.Duration(share*float64(min(time.Duration(w.members)*spreadPerMember, DefaultBackoffMax))))
 			}
 			return true
-		case config.Ready && w.last.Ready && time.Since(leaderAsked) >= config.Interval/leaderChecks:
-			if leaderAsked = time.Now(); !reachesLeader(ctx, config.Agent) {
+		case w.last.Ready && time.Since(leaderAsked) >= config.Interval/leaderChecks:
+			leaderAsked = time.Now()
+			if !w.isStillReady(ctx) {
 				return !cluster.Expired(ctx)
 			}
 		}
 	}
 	return false
+}
+
+// isStillReady asks the leader between rounds, for a server's watcher and under Config.Ready.
+func (w *watcher) isStillReady(ctx context.Context) bool {
+	config := &w.joiner.config
+	if config.Pool == cluster.LAN && w.last.Agent != nil && w.last.Agent.Role == report.RoleServer {
+		return !checks.ProbeOwnCommit(ctx, config.Agent).Failed()
+	}
+	return !config.Ready || reachesLeader(ctx, config.Agent)
 }
 
 func reachesLeader(ctx context.Context, agent cluster.Agent) bool {

@@ -3,6 +3,7 @@ package round
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/consul-join/consul-join/join/internal/checks"
 	"github.com/consul-join/consul-join/join/internal/cluster"
@@ -28,7 +29,7 @@ func (r *round) assess(ctx context.Context, outcome report.Report) report.Report
 	if err == nil {
 		pool.Status = &raft
 		// The status API is one server's memory of a leader, which may be gone or out of reach.
-		if r.config.Ready && raft.Leader.IsValid() {
+		if (r.config.Ready || r.watchesAServer()) && raft.Leader.IsValid() {
 			briefly, cancel := context.WithTimeout(ctx, probe.Limit)
 			defer cancel()
 			err = r.config.Agent.ReachLeader(briefly)
@@ -39,6 +40,11 @@ func (r *round) assess(ctx context.Context, outcome report.Report) report.Report
 	r.addServers(ctx, &pool, outcome.Ready)
 
 	result := pool.Check()
+	if r.watchesAServer() {
+		writes := r.checkWrites(ctx, &pool, outcome.Ready)
+		result.Add(writes)
+		outcome.Ready = outcome.Ready && !writes.Broken()
+	}
 	outcome.Findings = append([]report.Finding{}, result.GravestFirst()...)
 	if r.run.watching {
 		if failures, known := pool.Tolerance(); known || !outcome.Ready {
@@ -55,6 +61,21 @@ func (r *round) assess(ctx context.Context, outcome report.Report) report.Report
 		outcome.Message = fmt.Sprintf("%s is joined, but %s", subject(outcome), why)
 	}
 	return outcome
+}
+
+// watchesAServer is for the checks that a whole fleet must not make, and that take more than one round.
+func (r *round) watchesAServer() bool {
+	return r.run.watching && r.config.Pool == cluster.LAN && r.facts.Self != nil && r.facts.Self.IsServer()
+}
+
+// checkWrites says whether the cluster can take a write, which a leader that answers does not prove.
+func (r *round) checkWrites(ctx context.Context, pool *checks.Cluster, leaderAnswers bool) checks.Result {
+	r.run.elections.Observe(time.Now(), r.facts.Raft.Leader)
+	result := r.run.elections.Check(time.Now(), r.facts.Self.Datacenter)
+	if leaderAnswers {
+		result.Add(pool.CheckCommit(checks.ProbeOwnCommit(ctx, r.config.Agent)))
+	}
+	return result
 }
 
 // addOutage tells a watcher that is not joined what has become of the cluster that it had.

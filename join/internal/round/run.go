@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/discover"
+	"github.com/consul-join/consul-join/join/internal/checks"
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/rule"
 	"github.com/consul-join/consul-join/join/internal/targets"
@@ -19,6 +20,8 @@ type run struct {
 	lookups            *targets.Lookups
 	outlivesBadTargets bool
 	watching           bool // its rounds also say how the cluster is doing
+
+	elections checks.Elections // that a watcher beside a server has seen
 
 	lastJoined time.Time // or the start
 	began      time.Time

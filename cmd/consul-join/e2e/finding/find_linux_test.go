@@ -24,7 +24,7 @@ func TestASecuredClientNeedsNoFlag(t *testing.T) {
 	client.WaitRegistered()
 	for _, who := range []user{root, consul} {
 		h.run(who, "wait", "--leader").WantCode(0)
-		h.run(who, "doctor").WantCode(0).WantOutput("the running agent, process "+client.pid, client.ConfigDir())
+		h.run(who, "doctor", "--verbose").WantCode(0).WantOutput("the running agent, process "+client.pid, client.ConfigDir())
 	}
 	byName := fmt.Sprintf("https://self.example.test:%d", client.HTTPAddr().Port())
 	h.run(root, "check", "--http-addr", byName, server.Target()).WantCode(0)
@@ -124,7 +124,8 @@ func TestTheUsualPlaces(t *testing.T) {
 	h.write("/etc/consul.d/consul.hcl", `data_dir = ["/second"], retry_join = ["127.0.0.23"]`)
 	resolve("127.0.0.21:8301\n127.0.0.23:8301\n") // ansible-consul
 	h.run(root, "explain").WantCode(69).WantOutput("/second", "/run/none.sock")
-	h.run(root, "doctor").WantCode(69).WantOutput("in /etc/consul/config.json, /etc/consul.d, from Consul's usual places")
+	h.run(root, "doctor", "--verbose").WantCode(69).
+		WantOutput("in /etc/consul/config.json, /etc/consul.d, from Consul's usual places")
 
 	h.sh(root, "rm -r /etc/consul")
 	h.write("/etc/consul.d/api.json", socket)

@@ -83,7 +83,7 @@ func TestHealthyCluster(t *testing.T) {
 	})
 	t.Run("the key alone leaves servers with TLS unasked", func(t *testing.T) {
 		leavesNoTrace(t, agents...)
-		got := survey(t, "--reach", "--gossip-key-file", key, at(servers[0])).finds(0).skips("raft").shows(unasked)
+		got := survey(t, "--reach", "--gossip-key-file", key, at(servers[0])).finds(0).skips("raft", "commit").shows(unasked)
 		if problem := got.Pools[0].Servers[0].RPCProblem; !strings.Contains(problem, "--config-dir") {
 			t.Errorf("the server was not asked because %q", problem)
 		}

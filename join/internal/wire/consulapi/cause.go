@@ -17,6 +17,7 @@ var callCauses = []struct {
 	{[]string{"rpc rate limit"}, cluster.CallHitRPCRate},
 	{[]string{"rate limit"}, cluster.CallHitOtherLimit},
 	{[]string{"no cluster leader", "leadership lost", "not the leader", "leader not found"}, cluster.CallHadNoLeader},
+	{[]string{"acl not found", "permission denied"}, cluster.CallWasDenied},
 	{[]string{"x509"}, cluster.CallHadBadCertificate},
 	{[]string{"tls:"}, cluster.CallFailedInTLS},
 	{[]string{"eof", "connection reset", "broken pipe"}, cluster.CallWasHungUp},

@@ -31,6 +31,8 @@ type selfReply struct {
 		}
 		Raft struct {
 			Configuration string `json:"latest_configuration"`
+			LastIndex     string `json:"last_log_index"`
+			CommitIndex   string `json:"commit_index"`
 		}
 	}
 	DebugConfig debugConfig
@@ -126,6 +128,8 @@ func (r *selfReply) self() cluster.Self {
 	}
 	self.LAN.SendsClear, self.NoKeyringFile = debug.sendsClear(), debug.DisableKeyringFile
 	self.ACLs, self.RaftPeers = r.Stats.Consul.ACL != "disabled", parseRaftPeers(r.Stats.Raft.Configuration)
+	self.LastIndex, _ = strconv.ParseUint(r.Stats.Raft.LastIndex, 10, 64)
+	self.CommitIndex, _ = strconv.ParseUint(r.Stats.Raft.CommitIndex, 10, 64)
 	self.KnownServers, _ = strconv.Atoi(r.Stats.Consul.KnownServers)
 	self.Leader, self.Runtime = parseAddrPort(r.Stats.Consul.Leader), r.runtime()
 	return self

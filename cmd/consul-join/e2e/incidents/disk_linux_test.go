@@ -1,0 +1,120 @@
+package incidents
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/hashicorp/consul/api"
+
+	"github.com/consul-join/consul-join/testutil/clitest"
+	"github.com/consul-join/consul-join/testutil/consultest"
+	"github.com/consul-join/consul-join/testutil/netns"
+)
+
+// keepWriting writes in the background until the test ends, as a cluster's own upkeep does.
+func keepWriting(t *testing.T, through *agent, size int) {
+	t.Helper()
+	var writers sync.WaitGroup
+	t.Cleanup(writers.Wait)
+	writers.Go(func() {
+		for n := 0; t.Context().Err() == nil; n++ {
+			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+			pair := &api.KVPair{Key: fmt.Sprint("key", n), Value: make([]byte, size)}
+			_, _ = through.API().KV().Put(pair, new(api.WriteOptions).WithContext(ctx))
+			cancel()
+			time.Sleep(100 * time.Millisecond)
+		}
+	})
+}
+
+func TestFrozenDisks(t *testing.T) {
+	t.Parallel()
+	netns.Need(t) // for root
+	servers := consultest.NewCluster(t, 3, consultest.Steady(config{}))
+	client := newClient(t, servers[0], consultest.Steady(config{}))
+	leader, follower := servers.LeaderAndFollower()
+	watcher := clitest.Watch(t, "--ready", "--http-addr", leader.URL(), follower.Target())
+	watcher.WaitMetric("consul_join_ready", 1)
+	keepWriting(t, client, 1)
+	wantNoCommit := func(says ...string) {
+		t.Helper()
+		watcher.WaitMetric("consul_join_ready", 0)
+		if got := watcher.WaitReason("not_ready"); !strings.Contains(got.Message, "commit") {
+			t.Errorf("the watcher says %q", got.Message)
+		}
+		doctor(t, client).Finds(1, "error cannot_commit").Says(says...)
+		run(t, "survey", leader.LANAddr().String()).Finds(1, "error cannot_commit").Says(says...)
+	}
+
+	thaw := leader.FreezeDisk()
+	wantNoCommit("the leader "+leader.Name(), "consistent read")
+	thaw()
+	watcher.WaitMetric("consul_join_ready", 1)
+
+	// The leader is well, and a consistent read works.
+	followers := slices.DeleteFunc(slices.Clone(servers), func(a *agent) bool { return a == leader })
+	followers[0].FreezeDisk()
+	doctor(t, client).Finds(0)
+	followers[1].FreezeDisk()
+	wantNoCommit("did not store", followers[0].Name(), followers[1].Name())
+}
+
+// mountSmallRaftDisk gives raft/ a file system of its own.
+func mountSmallRaftDisk(t *testing.T, a *agent) (dir string) {
+	t.Helper()
+	dir = filepath.Join(a.DataDir(), "raft")
+	must(t, os.MkdirAll(dir, 0o700))
+	must(t, syscall.Mount("tmpfs", dir, "tmpfs", 0, "size=100m"))
+	t.Cleanup(func() { must(t, syscall.Unmount(dir, syscall.MNT_DETACH)) })
+	return dir
+}
+
+// fill leaves that many bytes free.
+func fill(t *testing.T, dir string, left int64) {
+	t.Helper()
+	file, err := os.CreateTemp(dir, "filler")
+	must(t, err)
+	defer file.Close()
+	consultest.Eventually(t, func() error { // the server writes too
+		var disk syscall.Statfs_t
+		must(t, syscall.Statfs(dir, &disk))
+		return syscall.Fallocate(int(file.Fd()), 0, 0, int64(disk.Bavail)*disk.Bsize-left)
+	})
+}
+
+func TestFullRaftDisks(t *testing.T) {
+	t.Parallel()
+	netns.Need(t) // for root
+	var servers consultest.TestCluster
+	var disks []string
+	for range 3 {
+		server := consultest.NewUnstarted(t, config{BootstrapExpect: 3, DefaultGossip: true})
+		servers, disks = append(servers, server), append(disks, mountSmallRaftDisk(t, server))
+		server.Start()
+		server.Join(servers[0])
+	}
+	for _, server := range servers {
+		server.WaitLeader()
+		server.WaitRegistered()
+	}
+	watcher := clitest.Watch(t, "--http-addr", servers[0].URL(), servers[1].Target())
+	watcher.WaitMetric("consul_join_ready", 1)
+
+	fill(t, disks[0], 3<<20)
+	doctor(t, servers[0]).Finds(0, "warning disk_full").Says("nearly full", disks[0])
+
+	for _, disk := range disks {
+		fill(t, disk, 0)
+	}
+	keepWriting(t, servers[0], 100<<10)
+	watcher.WaitMetric("consul_join_ready", 0)
+	doctor(t, servers[0]).Finds(1, "error disk_full").Says(disks[0] + " is full")
+}

@@ -1,0 +1,225 @@
+package checks
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/judge"
+	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/wire/consulapi"
+	"github.com/consul-join/consul-join/join/report"
+)
+
+// CodeCannotCommit is the code of this check.
+var CodeCannotCommit = report.Define(report.CodeInfo{
+	Code: "cannot_commit", Severity: report.SeverityError, Passes: report.Election,
+	HiddenBy: []report.Code{
+		report.CodeSplitBrain, CodeRPCUnreachable, CodeRPCTLS, CodeRateLimited, CodeNoLeader, CodeQuorumLost,
+		CodeStaleRaftAddress,
+	},
+	Causes: "There is a leader, and no write succeeds: its disk is frozen or very slow, or too few followers can " +
+		"store its log.",
+	Fix: "Look at the disk of the server that the message names, and run `doctor` there.",
+}, CodeNotRegistered, CodeDNSFailed)
+
+const checkCommit = "commit"
+
+// commitPatience is far more than a write takes on any disk that Consul can live with.
+const commitPatience = probe.Limit
+
+// commitPause is about the time after which even an idle leader writes to each follower.
+const commitPause = 50 * time.Millisecond
+
+// Commit is the evidence that a leader can commit a write, got without making one. It takes two kinds.
+// A consistent read hangs while the leader is stuck on its own disk. But it needs only heartbeats from
+// the followers, so it takes the logs to show that they store nothing.
+type Commit struct {
+	read cluster.CallFailure
+	// stuckAt is the index of an entry that was not committed in time, and lagging are the voters that lack it.
+	stuckAt uint64
+	lagging []cluster.Member
+}
+
+// Failed reports whether the leader was seen not to commit.
+func (c Commit) Failed() bool { return c.read.Failed() && !c.provesNothing() || c.stuckAt > 0 }
+
+func (c Commit) provesNothing() bool {
+	return c.read.Cause == cluster.CallWasDenied || hitALimit(c.read)
+}
+
+// CheckCommit words the evidence.
+func (c *Cluster) CheckCommit(commit Commit) Result {
+	leader := c.peerName(c.leader())
+	switch {
+	case len(commit.lagging) > 0:
+		names := Listed(commit.lagging, nameOf)
+		return Failed(checkCommit, NewFinding(CodeCannotCommit, names,
+			fmt.Sprintf("writes hang: the leader %s needs a quorum to store each entry, and %s did not store one in %s",
+				leader, Listed(commit.lagging, atRPCPort), commitPatience),
+			"run consul-join doctor on "+names+", and look for a disk that is full, frozen or slow"))
+	case commit.Failed() && !commit.read.Failed():
+		return Failed(checkCommit, NewFinding(CodeCannotCommit, leader,
+			fmt.Sprintf("writes hang: the leader %s did not commit an entry of its log in %s", leader, commitPatience),
+			"run consul-join doctor, which names the servers that do not store it"))
+	case commit.Failed():
+		return Failed(checkCommit, NewFinding(CodeCannotCommit, leader,
+			fmt.Sprintf("the leader %s can't commit writes: a consistent read fails with: %s", leader, commit.read.Words),
+			"look at that server's disk, which may be frozen, slow or full. If it can't be mended now, "+
+				"and the other servers make a quorum, stop Consul there so that another leads"))
+	case commit.provesNothing():
+		return Skipped(checkCommit, "a consistent read was turned down: %s", commit.read.Words)
+	}
+	return Passed(checkCommit, "the leader %s answered a consistent read", leader)
+}
+
+// checkCommit is left out where no leader answers, since another check then says why.
+func (e *examination) checkCommit(context.Context) Result { return e.commit() }
+
+func (e *examination) probeCommit(ctx context.Context) Result {
+	if !e.status().leaderAnswers() {
+		return Result{}
+	}
+	var commit Commit
+	cluster.Together(
+		func() { commit.read = readConsistently(ctx, e.Agent) },
+		func() { commit.stuckAt, commit.lagging = findLagging(ctx, &e.prober, &e.probed().cluster) },
+	)
+	if commit.Failed() && cluster.Expired(ctx) {
+		return Skipped(checkCommit, "time ran out")
+	}
+	c := e.probed().cluster
+	c.Status = e.status().raft // also where the pool is the one at the targets
+	return c.CheckCommit(commit)
+}
+
+// checkCommit asks the leader on its RPC port.
+func (s *survey) checkCommit(ctx context.Context, c *Cluster) Result {
+	if !c.leader().IsValid() && len(c.raftViews()) > 0 || len(c.servers()) == 0 {
+		return Result{}
+	}
+	leader := c.answeringLeader()
+	if leader == nil {
+		return Skipped(checkCommit, "the leader could not be asked")
+	}
+	var commit Commit
+	cluster.Together(func() { commit.stuckAt, commit.lagging = findLagging(ctx, &s.prober, c) }, func() {
+		ctx, cancel := context.WithTimeout(ctx, commitPatience)
+		defer cancel()
+		conn, err := dialServer(ctx, &s.prober, *leader)
+		if err == nil {
+			defer conn.Close()
+			err = conn.ReadConsistently(ctx, leader.Datacenter)
+		}
+		if err != nil && cluster.Expired(ctx) {
+			err = context.DeadlineExceeded
+		}
+		commit.read = consulapi.CallFailure(err)
+	})
+	if commit.Failed() && cluster.Expired(ctx) {
+		return Skipped(checkCommit, "time ran out")
+	}
+	return c.CheckCommit(commit)
+}
+
+// ProbeOwnCommit is for a watcher beside a server, which needs no certificate for it. In place
+// of the other servers' logs it has its own server's, which says how far the leader has committed.
+func ProbeOwnCommit(ctx context.Context, server cluster.Agent) (commit Commit) {
+	commit.read = readConsistently(ctx, server)
+	if commit.read.Failed() {
+		return commit
+	}
+	var awaited uint64
+	committed := poll(ctx, commitPatience, commitPause, func() bool {
+		ctx, cancel := context.WithTimeout(ctx, probe.StatusLimit)
+		defer cancel()
+		self, failure := probe.ReadSelf(ctx, server.Self)
+		if failure != nil {
+			return true // nothing is known against it
+		}
+		awaited = min(cmp.Or(awaited, self.LastIndex), self.LastIndex) // a new leader can cut a log short
+		return self.CommitIndex >= awaited
+	})
+	if !committed {
+		commit.stuckAt = awaited
+	}
+	return commit
+}
+
+func readConsistently(ctx context.Context, agent cluster.Agent) cluster.CallFailure {
+	ctx, cancel := context.WithTimeout(ctx, commitPatience)
+	defer cancel()
+	return consulapi.CallFailure(agent.ReadConsistently(ctx, "consul-join"))
+}
+
+// answeringLeader is the server that has said that it leads, or nil.
+func (c *Cluster) answeringLeader() *cluster.Member {
+	if views := c.raftViews(); len(views) > 0 && views[0].leads() {
+		return views[0].server
+	}
+	return nil
+}
+
+// findLagging gives the voters that do not store the leader's last entry in time, if no quorum is left without them.
+// A voter that can't be asked counts as level.
+func findLagging(ctx context.Context, prober *probe.Prober, c *Cluster) (index uint64, lagging []cluster.Member) {
+	leader := c.answeringLeader()
+	if leader == nil {
+		return 0, nil
+	}
+	alive, missing := c.voters(c.raftViews()[0])
+	var followers []cluster.Member
+	for _, a := range withOutcome(c.Answers, cluster.RPCAnswered) {
+		isVoter := slices.ContainsFunc(alive, func(voter peer) bool { return voter.is(&a.Server) })
+		if isVoter && a.Server != *leader {
+			followers = append(followers, a.Server)
+		}
+	}
+	if len(followers) == 0 {
+		return 0, nil
+	}
+	logEnd := func(ctx context.Context, server cluster.Member) (cluster.LogEnd, bool) {
+		ctx, cancel := context.WithTimeout(ctx, probe.StatusLimit)
+		defer cancel()
+		conn, err := dialServer(ctx, prober, server)
+		if err != nil {
+			return cluster.LogEnd{}, false
+		}
+		defer conn.Close()
+		progress, err := conn.Progress(ctx)
+		// A log that is all in a snapshot reads as empty.
+		return progress.Log, err == nil && progress.Log.Index > 0
+	}
+	goal, known := logEnd(ctx, *leader)
+	if !known {
+		return 0, nil
+	}
+	lagging = followers
+	stored := poll(ctx, commitPatience, commitPause, func() bool {
+		lacksIt := cluster.Each(ctx, lagging, func(ctx context.Context, server cluster.Member) bool {
+			end, known := logEnd(ctx, server)
+			return known && end.Compare(goal) < 0
+		})
+		var still []cluster.Member
+		for i, server := range lagging {
+			if lacksIt[i] {
+				still = append(still, server)
+			}
+		}
+		lagging = still
+		return len(lagging) == 0 || len(alive)-len(lagging) >= judge.Quorum(len(alive)+len(missing))
+	})
+	if stored {
+		return 0, nil
+	}
+	return goal.Index, lagging
+}
+
+// dialServer is for a server that has answered a call, and so will not turn another down.
+func dialServer(ctx context.Context, prober *probe.Prober, server cluster.Member) (probe.ServerConn, error) {
+	query, _ := prober.MayCall(server)
+	return prober.Network.DialServer(ctx, query)
+}

@@ -1,0 +1,54 @@
+package checks
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/consul-join/consul-join/join/agent"
+	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/report"
+)
+
+// CodeDiskFull is the code of this check.
+var CodeDiskFull = report.Define(report.CodeInfo{
+	Code: "disk_full", Severity: report.SeverityWarning,
+	Causes: "The disk of the data directory, or of `raft/` in it, is full or nearly so. It is an error on a server " +
+		"with no space left, which can store no write.",
+	Fix: "Free some space, or grow the disk. Never delete files in `raft/`.",
+}, CodeNoLeader, CodeCannotCommit, CodeRPCUnreachable, CodeServerNotInRaft, CodeNotRegistered, CodeDNSFailed,
+	report.CodeNotListed)
+
+const checkDisk = "disk"
+
+// checkDisk looks at the space that a running agent has left. For a stopped one, a full disk is why it can't start.
+func (e *examination) checkDisk(ctx context.Context) Result {
+	isItsDirectory := e.Profile.Source == agent.Process || e.Profile.DataDir == e.self.DataDir
+	if e.stopped || !e.isOnThisHost() || !isItsDirectory {
+		return Result{}
+	}
+	ctx, cancel := context.WithTimeout(ctx, probe.Limit)
+	defer cancel()
+	disks := e.Profile.Disks(ctx)
+	if len(disks) == 0 {
+		return Result{}
+	}
+	const fix = "free some space there, or grow the disk; never delete files in raft/"
+	var findings []report.Finding
+	for _, disk := range disks {
+		switch {
+		case disk.Full() && e.self.IsServer():
+			findings = append(findings, NewError(CodeDiskFull, e.name(),
+				fmt.Sprintf("the disk of %s is full (%s), so this server can't store writes, nor lead", disk.Path, disk), fix))
+		case disk.Full():
+			findings = append(findings, NewFinding(CodeDiskFull, e.name(),
+				fmt.Sprintf("the disk of %s is full (%s), so the agent can't save its state, nor start again", disk.Path, disk), fix))
+		case disk.NearlyFull():
+			findings = append(findings, NewFinding(CodeDiskFull, e.name(),
+				fmt.Sprintf("the disk of %s is nearly full: %s", disk.Path, disk), fix))
+		}
+	}
+	if len(findings) > 0 {
+		return Failed(checkDisk, findings...)
+	}
+	return Passed(checkDisk, "%s", joined(disks, func(disk agent.Disk) string { return disk.Path + " has " + disk.String() }))
+}
