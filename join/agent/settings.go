@@ -18,9 +18,11 @@ type Settings struct {
 	// InPartition is set for an agent in an admin partition other than the default.
 	InPartition bool
 	Server      bool
-	// ElectsItself is bootstrap, or bootstrap_expect = 1.
+	// ElectsItself is bootstrap, bootstrap_expect = 1, or -dev.
 	ElectsItself bool
-	DataDir      string
+	// Dev is -dev: the agent keeps neither a Raft log nor a Serf snapshot, even if it has a DataDir.
+	Dev     bool
+	DataDir string
 
 	// Bind and Advertise are the addresses of LAN gossip.
 	Bind, Advertise netip.Addr
@@ -79,7 +81,8 @@ func (p *Profile) interpret(ctx context.Context) {
 	p.Datacenter = strings.ToLower(c.Get(consulconfig.Datacenter).Value)
 	p.InPartition = cmp.Or(c.Get(consulconfig.Partition).Value, "default") != "default"
 	p.Server = c.Get(consulconfig.Server).On()
-	p.ElectsItself = c.Get(consulconfig.Bootstrap).On() || c.Get(consulconfig.BootstrapExpect).Value == "1"
+	p.Dev = c.Get(consulconfig.Dev).On()
+	p.ElectsItself = p.Dev || c.Get(consulconfig.Bootstrap).On() || c.Get(consulconfig.BootstrapExpect).Value == "1"
 	p.DataDir, from.DataDir = valueAndFile(c.Path(consulconfig.DataDir))
 
 	p.Ports.LAN, from.LANPort = portAndFile(c.Get(consulconfig.SerfLANPort))

@@ -192,6 +192,9 @@ func (v *vetting) storedRoutes(ctx context.Context) (routes []route) {
 	for _, addr := range v.config.Profile.Written {
 		routes = append(routes, route{addr: addr, source: written})
 	}
+	if v.config.Profile.Dev {
+		return routes
+	}
 	members, err := v.prober.Network.ReadSnapshot(ctx, v.config.Profile.DataDir, v.self.Name, v.config.Profile.RejoinAfterLeave)
 	if err != nil {
 		v.snapshotUnread = err.Error()
@@ -206,7 +209,7 @@ func (v *vetting) storedRoutes(ctx context.Context) (routes []route) {
 }
 
 func (v *vetting) readRaft(ctx context.Context) {
-	if !v.self.IsServer() {
+	if !v.self.IsServer() || v.config.Profile.Dev { // which starts with no log
 		return
 	}
 	var err error

@@ -129,7 +129,9 @@ func sourcesOf(flags []agentFlag) []Path {
 			files = append(files, Path{Name: f.value, anyName: anyName})
 		case f.name == "hcl":
 			fragments = append(fragments, Path{Name: "the agent's -hcl", given: &given{text: f.value}})
-		case f.name == "dev" && f.value != "false":
+		case f.name == "dev" && Setting{Value: f.value}.On():
+			set(&after, Dev, "true")
+			set(&before, Server, "true")
 			set(&before, BindAddr, "127.0.0.1")
 			set(&before, NoKeyringFile, "true")
 		case k == RetryJoin || k == RetryJoinWAN:

@@ -68,6 +68,7 @@ var (
 	Server            = define("server", kindAny, "-server")
 	Bootstrap         = define("bootstrap", kindAny, "-bootstrap")
 	BootstrapExpect   = define("bootstrap_expect", kindAny, "-bootstrap-expect")
+	Dev               = define("-dev", kindAny) // only a flag
 	RejoinAfterLeave  = define("rejoin_after_leave", kindAny, "-rejoin")
 	RejoinAgeMax      = define("server_rejoin_age_max", kindAny)
 	AutoEncrypt       = define("auto_encrypt.tls", kindAny)
