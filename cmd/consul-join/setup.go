@@ -11,6 +11,8 @@ import (
 	"github.com/consul-join/consul-join/join/agent"
 )
 
+const usualLANPort, usualWANPort = 8301, 8302
+
 // setup is the options merged with Consul's configuration files.
 type setup struct {
 	client *join.Client
@@ -18,6 +20,7 @@ type setup struct {
 	// profile is never nil. followed is the same, unless what was found could not be used.
 	profile, followed *agent.Profile
 	tlsFiles          []string
+	tlsFingerprint    string // of those files; only a watcher takes it
 	settings          []setting
 	warnings          []string
 }
@@ -76,9 +79,9 @@ func (in *invocation) setupFor(ctx context.Context, profile *agent.Profile) (*se
 
 func (in *invocation) gossipPort(ports agent.Ports) uint16 {
 	if in.wan {
-		return cmp.Or(ports.WAN, 8302)
+		return cmp.Or(ports.WAN, usualWANPort)
 	}
-	return cmp.Or(ports.LAN, 8301)
+	return cmp.Or(ports.LAN, usualLANPort)
 }
 
 func (in *invocation) resolver() *discover.Resolver {

@@ -20,6 +20,9 @@ func runWatch(in *invocation) int {
 
 	w, err := in.newWatcher(ctx)
 	if err != nil {
+		if stopListening() != 0 {
+			return 0
+		}
 		return in.fail(err)
 	}
 	defer w.close()

@@ -66,7 +66,7 @@ func newSearch(ctx context.Context, options Options, not exclusion) *search {
 
 // Find looks at the running agents, then at consul.service, then in the usual
 // places such as /etc/consul.d. It contacts no agent. Where it finds none, the
-// profile's Source is [Nowhere]. Only one of [Options.ConfigDirs] can make it fail.
+// profile's Source is [Nowhere]. Only one of [Options.ConfigDirs], or the end of ctx, can make it fail.
 func Find(ctx context.Context, options Options) (*Profile, error) {
 	return findExcept(ctx, options, exclusion{})
 }
@@ -74,14 +74,12 @@ func Find(ctx context.Context, options Options) (*Profile, error) {
 func findExcept(ctx context.Context, options Options, not exclusion) (*Profile, error) {
 	deadline, ends := ctx.Deadline()
 	if !ends || options.NoSearch || len(options.ConfigDirs)+len(options.Program) > 0 {
-		return newSearch(ctx, options, not).run(ctx)
+		return newSearch(ctx, options, not).runUntilDone(ctx)
 	}
 	// What was only found, such as a dead mount, leaves the caller half of its time.
 	patient, cancel := context.WithTimeout(ctx, time.Until(deadline)/2)
 	defer cancel()
-	agent, err := uninterruptible.Do(patient, fmt.Sprintf("find %p", &options), func() (*Profile, error) {
-		return newSearch(patient, options, not).run(patient)
-	})
+	agent, err := newSearch(patient, options, not).runUntilDone(patient)
 	if patient.Err() == nil {
 		return agent, err
 	}
@@ -90,6 +88,20 @@ func findExcept(ctx context.Context, options Options, not exclusion) (*Profile, 
 		s.lose("Consul's configuration", "it was not found and read in half of the time allowed")
 	}
 	return s.run(ctx)
+}
+
+// runUntilDone ends with ctx even on a dead mount, where no call returns.
+func (s *search) runUntilDone(ctx context.Context) (*Profile, error) {
+	const grace = 100 * time.Millisecond // for a read that does notice, and can name its file
+	late, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })()
+	agent, err := uninterruptible.Do(late, fmt.Sprintf("find %p", s), func() (*Profile, error) { return s.run(ctx) })
+	if err != nil && late.Err() != nil {
+		return nil, fmt.Errorf("the configuration was not read in time (%w); check the disk or the mount that it is on",
+			context.Cause(ctx))
+	}
+	return agent, err
 }
 
 func (s *search) run(ctx context.Context) (*Profile, error) {

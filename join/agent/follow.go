@@ -3,9 +3,12 @@ package agent
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"sync/atomic"
+	"time"
 
+	"github.com/consul-join/consul-join/internal/uninterruptible"
 	"github.com/consul-join/consul-join/join/agent/internal/consulconfig"
 )
 
@@ -34,10 +37,16 @@ func (p *Profile) Replaced(ctx context.Context) bool {
 		p.aliveAt.Store(before)
 		return false
 	}
-	s := newSearch(ctx, p.options, p.others())
-	s.Quick = true
-	successor, _, _ := s.running(ctx)
-	return successor != nil
+	// Callers ask before each connection, so files on a dead mount must not hold this up.
+	patient, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	replaced, _ := uninterruptible.Do(patient, fmt.Sprintf("successor %p", p.found), func() (bool, error) {
+		s := newSearch(ctx, p.options, p.others())
+		s.Quick = true
+		successor, _, _ := s.running(ctx)
+		return successor != nil, nil
+	})
+	return replaced
 }
 
 // Edited reports whether the configuration or the stored tokens have changed since they were read.

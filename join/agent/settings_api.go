@@ -44,7 +44,7 @@ func (p *Profile) fitAPI(ctx context.Context) {
 	// The search takes an agent only if it is at this very address.
 	searchedFor := p.Source != Nowhere && p.Source != Program
 	switch {
-	case searchedFor || p.Coverage == NoFiles:
+	case searchedFor || p.Coverage == NoFiles || p.options.BeforeStart:
 	case p.Source == Program && len(p.options.ConfigDirs) == 0 && p.API.Err == nil:
 		p.API.Foreign = !p.Serves(ctx, inUse)
 	default:

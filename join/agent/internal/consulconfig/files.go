@@ -108,7 +108,8 @@ func (f file) load(ctx context.Context, depth Depth) (*Settings, error) {
 }
 
 func (f file) tooSlow(ctx context.Context) error {
-	return place{file: f.name}.errorf("not read in time (%w); make the files smaller, or allow more time", ctx.Err())
+	return place{file: f.name}.errorf("not read in time (%w); make the files smaller, or allow more time",
+		context.Cause(ctx))
 }
 
 func (f file) parse(text []byte, depth Depth) (s *Settings, err error) {
