@@ -20,14 +20,11 @@ func runRun(in *invocation) int {
 	}
 	defer w.close()
 
-	began, argv := time.Now(), in.program
-	if in.preflight {
-		var exitCode int
-		if argv, exitCode = in.clearToStart(w.log); exitCode != 0 {
-			return exitCode
-		}
+	start, exitCode := in.clearToStart(w)
+	if exitCode != 0 {
+		return exitCode
 	}
-	agent, err := child.Start(argv, in.grace)
+	agent, err := child.Start(start.argv, in.grace)
 	if startErr, failed := errors.AsType[*child.StartError](err); failed {
 		w.log.Error(startErr.Error())
 		return startErr.ExitCode()
@@ -49,13 +46,21 @@ func runRun(in *invocation) int {
 	}()
 	go wakeOn(ctx, agent.Hangups(), w)
 
-	if in.timeout > 0 {
-		deadline := time.AfterFunc(in.timeout-time.Since(began), func() { cancel(errNeverJoined) })
-		defer deadline.Stop()
-		w.onRound = func(report join.Report) {
-			if report.Joined {
-				deadline.Stop()
-			}
+	awaitingAPI, apiAnswered := context.WithCancel(ctx)
+	defer apiAnswered()
+	if start.vetting != nil && start.vetting.takesServers() {
+		go in.keepServersFresh(awaitingAPI, w.log, agent, start.vetting)
+	}
+	stopTimeout := func() bool { return false }
+	if !start.deadline.IsZero() {
+		stopTimeout = time.AfterFunc(time.Until(start.deadline), func() { cancel(errNeverJoined) }).Stop
+	}
+	w.onRound = func(report join.Report) {
+		if report.Reason != join.ReasonAgentUnreachable {
+			apiAnswered()
+		}
+		if report.Joined {
+			stopTimeout()
 		}
 	}
 

@@ -8,85 +8,93 @@ import (
 
 	"github.com/consul-join/consul-join/discover"
 	"github.com/consul-join/consul-join/join"
-	"github.com/consul-join/consul-join/join/agent"
 )
 
-// clearToStart is the preflight of run. It gives the agent's command line, or
-// else the code to exit with.
-func (in *invocation) clearToStart(log *slog.Logger) (argv []string, exitCode int) {
+// start is what run knows once the agent may start.
+type start struct {
+	argv []string
+	// vetting is nil if there was no preflight.
+	vetting *vetting
+	// deadline is when --timeout passes, or zero. The time of the preflight does not count.
+	deadline time.Time
+}
+
+// clearToStart is the preflight of run. Unless the exit code is zero, the agent must not start.
+func (in *invocation) clearToStart(w *watcher) (_ start, exitCode int) {
+	s := start{argv: in.program}
+	// Even without a preflight, such an agent can't start without addresses.
+	p := w.reloader.current.profile
+	if !in.preflight && !p.AutoEncrypt && !p.AutoConfig {
+		s.deadline = in.deadline()
+		return s, 0
+	}
 	typed, _ := discover.Parse(slices.Concat(in.operands, in.targetText)...) // the watcher has checked them
 	ctx, stopListening := untilSignal()
 	defer stopListening()
-	ctx, cancel := in.withTimeout(ctx)
-	defer cancel()
-
-	f := in.fly(ctx, preflightTimeout, typed)
-	f.log(ctx, log)
-	if f.lacksServers() {
-		log.Warn("waiting for a target to resolve", "message", "an agent with auto_encrypt can't start without the address of a server")
-		for pause := join.DefaultBackoffMin; f.lacksServers() && ctx.Err() == nil; pause = min(2*pause, join.DefaultBackoffMax) {
-			select {
-			case <-time.After(pause):
-				f = in.fly(ctx, preflightTimeout, typed)
-			case <-ctx.Done():
-			}
-		}
-		f.log(ctx, log)
+	v := in.vet(ctx, join.DefaultPreflightTimeout, typed)
+	v.log(ctx, w.log)
+	s.deadline = in.deadline()
+	if v.lacksServers() {
+		w.log.Warn("waiting for a target to resolve",
+			"message", "an agent with auto_encrypt or auto_config can't start without the address of a server")
+		v = in.awaitServers(ctx, v, typed)
+		v.log(ctx, w.log)
 	}
 
-	timedOut := ctx.Err() != nil
-	switch caught := stopListening(); {
+	caught := stopListening()
+	switch {
 	case caught != 0:
-		return nil, exitBySignal + int(caught)
-	case !f.Clear:
-		log.Error("not starting the program", "message", f.Message)
-		return nil, f.ExitCode()
-	case timedOut:
-		log.Error("not starting the program", "message", "--timeout passed before a target resolved and was vetted")
-		return nil, join.ReasonUnresolved.ExitCode()
+		return s, exitBySignal + int(caught)
+	case !v.Clear:
+		w.log.Error("not starting the program", "message", v.Message)
+		return s, v.ExitCode()
+	case v.lacksServers():
+		w.log.Error("not starting the program", "message", "--timeout passed before a target resolved and was vetted")
+		return s, join.ReasonUnresolved.ExitCode()
 	}
-	argv = f.programWithServers(in)
-	if len(argv) > len(in.program) {
-		log.Info("giving the agent its servers", "addresses", spaced(f.Addresses))
-	} else if f.needsServers(in) {
-		log.Warn("the agent gets no addresses",
+	s.argv, s.vetting = v.withServers(in.program), v
+	switch {
+	case !v.profile.RPC.AutoTLS || len(v.Addresses) == 0:
+	case v.takesServers():
+		w.log.Info("giving the agent its servers", "addresses", spaced(v.Addresses))
+	default:
+		w.log.Warn("the agent gets no addresses",
 			"message", "the program is not consul agent; have it run consul-join preflight --write")
 	}
-	return argv, 0
+	return s, 0
 }
 
-// needsServers is true for an agent that gets its certificate from a server, and so can't be joined from outside.
-func (f *flight) needsServers(in *invocation) bool {
-	return len(f.Addresses) > 0 && f.profile.RPC.AutoTLS && in.writeFile == ""
-}
-
-func (f *flight) programWithServers(in *invocation) []string {
-	if !f.needsServers(in) || f.profile.Source != agent.Program {
-		return in.program
+func (in *invocation) deadline() time.Time {
+	if in.timeout == 0 {
+		return time.Time{}
 	}
-	return slices.Concat(in.program, []string{"-hcl=" + f.joinFile().HCL()})
+	return time.Now().Add(in.timeout)
 }
 
-// lacksServers reports whether the agent would start in vain, where a later try may find an address.
-func (f *flight) lacksServers() bool {
-	unresolved := slices.ContainsFunc(f.Findings, func(finding join.Finding) bool { return finding.Code == join.ReasonUnresolved })
-	return f.Clear && unresolved && len(f.Addresses) == 0 && f.profile.AutoEncrypt && !f.profile.RetryJoin.IsSet() && f.profile.JoinFile == ""
+// awaitServers vets again until there is an address. --timeout ends a pause, but never cuts a vetting short.
+func (in *invocation) awaitServers(ctx context.Context, v *vetting, typed []discover.Target) *vetting {
+	waiting, cancel := in.withTimeout(ctx)
+	defer cancel()
+	for began := time.Now(); v.lacksServers() && sleep(waiting, in.pauseSince(began)); {
+		v = in.vet(ctx, join.DefaultPreflightTimeout, typed)
+	}
+	return v
 }
 
-func (f *flight) log(ctx context.Context, log *slog.Logger) {
-	for _, warning := range f.Warnings {
+func (v *vetting) log(ctx context.Context, log *slog.Logger) {
+	for _, warning := range v.Warnings {
 		log.Warn("preflight", "message", warning)
 	}
-	for _, finding := range f.Findings {
+	for _, finding := range v.Findings {
 		level := slog.LevelWarn
 		if finding.Severity == join.SeverityError {
 			level = slog.LevelError
 		}
 		log.Log(ctx, level, "preflight", "code", finding.Code, "message", finding.Message, "fix", finding.Fix)
 	}
-	if f.Clear && f.Vetted == 0 {
-		log.Info("preflight vetted nothing", "message", f.Message)
+	if v.Clear && v.Vetted == 0 {
+		log.Info("preflight vetted nothing", "message", v.Message)
 	} else {
-		log.Debug("preflight", "message", f.Message)
+		log.Debug("preflight", "message", v.Message)
 	}
 }

@@ -24,9 +24,13 @@ const (
 	longestLeave = 16 * time.Second // Consul gives up after 15
 )
 
+const restartGrace = time.Second
+
 // Process is a running program. Its methods are safe for concurrent use.
 type Process struct {
+	path    string
 	process *os.Process
+	ended   chan int // gets the exit code of each start
 	started time.Time
 	grace   time.Duration
 
@@ -34,6 +38,7 @@ type Process struct {
 	stop     chan struct{} // closed by Stop
 	stopping chan struct{}
 	hangups  chan struct{}
+	restarts chan []string
 	exited   chan struct{}
 	exitCode int // set before exited closes
 }
@@ -50,6 +55,9 @@ func Start(argv []string, grace time.Duration) (*Process, error) {
 		return nil, err
 	}
 	p := &Process{
+		path:     path,
+		ended:    make(chan int, 1),
+		restarts: make(chan []string),
 		grace:    grace,
 		stop:     make(chan struct{}),
 		stopping: make(chan struct{}),
@@ -60,9 +68,7 @@ func Start(argv []string, grace time.Duration) (*Process, error) {
 	signals := make(chan os.Signal, 32)
 	signal.Notify(signals, handledSignals...)
 	initproc.HandOver()
-	started := make(chan error)
-	go p.run(path, argv, started)
-	if err := <-started; err != nil {
+	if err := p.launch(argv); err != nil {
 		signal.Stop(signals)
 		return nil, startFailed(argv[0], err)
 	}
@@ -74,6 +80,15 @@ func Start(argv []string, grace time.Duration) (*Process, error) {
 // Stop sends SIGTERM, and SIGKILL after the grace period. It does not wait, and
 // does nothing if the program has already been told to stop.
 func (p *Process) Stop() { p.stopOnce.Do(func() { close(p.stop) }) }
+
+// Restart ends the program, and starts it again with other arguments. It is for one that has nothing to lose,
+// since it is killed after a second. It does nothing once the program has been told to stop, or has ended.
+func (p *Process) Restart(argv []string) {
+	select {
+	case p.restarts <- argv:
+	case <-p.exited:
+	}
+}
 
 // Stopping is closed once the program is told to stop, just before it hears.
 func (p *Process) Stopping() <-chan struct{} { return p.stopping }
@@ -88,10 +103,31 @@ func (p *Process) Wait() (exitCode int) {
 	return p.exitCode
 }
 
-func (p *Process) run(path string, argv []string, started chan<- error) {
+func (p *Process) launch(argv []string) error {
+	started := make(chan error)
+	go p.run(argv, started)
+	return <-started
+}
+
+func (p *Process) relaunch(argv []string) {
+	forward(p.process, syscall.SIGTERM)
+	select {
+	case <-p.ended:
+	case <-time.After(restartGrace):
+		kill(p.process)
+		<-p.ended
+	}
+	ended := p.process
+	if err := p.launch(argv); err != nil {
+		p.process = ended
+		p.ended <- exitCodeOf(startFailed(argv[0], err))
+	}
+}
+
+func (p *Process) run(argv []string, started chan<- error) {
 	defer holdThread()()
 	forget, err := ownchild.Start(func() (pid int, err error) {
-		p.process, err = os.StartProcess(path, argv, &os.ProcAttr{
+		p.process, err = os.StartProcess(p.path, argv, &os.ProcAttr{
 			Env:   slices.DeleteFunc(os.Environ(), isNotifyVariable),
 			Files: []*os.File{os.Stdin, os.Stdout, os.Stderr},
 			Sys:   detached(),
@@ -104,9 +140,9 @@ func (p *Process) run(path string, argv []string, started chan<- error) {
 	p.started = time.Now()
 	started <- err
 	if err == nil {
-		p.exitCode = wait(p.process)
+		exitCode := wait(p.process)
 		forget()
-		close(p.exited)
+		p.ended <- exitCode
 	}
 }
 
@@ -147,8 +183,13 @@ func (p *Process) supervise(signals chan os.Signal) {
 	}
 	for {
 		select {
-		case <-p.exited:
+		case p.exitCode = <-p.ended:
+			close(p.exited)
 			return
+		case argv := <-p.restarts:
+			if deadline == nil {
+				p.relaunch(argv)
+			}
 		case <-stop:
 			askToStop(syscall.SIGTERM)
 		case <-repeat:
