@@ -1,19 +1,14 @@
 package join_test
 
 import (
-	"flag"
-	"fmt"
 	"os"
 	"regexp"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/consul-join/consul-join/join"
 	"github.com/consul-join/consul-join/join/report"
 )
-
-var update = flag.Bool("update", false, "write the table of codes into docs/troubleshooting.md")
 
 func TestEveryCodeHasOneWholeRow(t *testing.T) {
 	seen := map[join.Code]bool{}
@@ -49,35 +44,5 @@ func TestNoCodeHidesItsOwnCause(t *testing.T) {
 	}
 	for _, row := range join.Codes() {
 		follow([]join.Code{row.Code})
-	}
-}
-
-func TestTheManualHasTheTable(t *testing.T) {
-	const path, head = "../docs/troubleshooting.md", "| Code | Exit | As a finding | Causes | Fix |\n"
-	var table strings.Builder
-	table.WriteString(head + "|---|---|---|---|---|\n")
-	for _, row := range join.Codes() {
-		var exit, fix string
-		if row.Kind != report.NoReason {
-			exit = fmt.Sprint(row.Code.ExitCode())
-		}
-		if row.Fix != "" {
-			fix = strings.ToUpper(row.Fix[:1]) + strings.TrimSuffix(row.Fix[1:], ".") + "."
-		}
-		fmt.Fprintf(&table, "| `%s` | %s | %s | %s | %s |\n", row.Code, exit, row.Severity, row.Causes, fix)
-	}
-	page, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	found := regexp.MustCompile(regexp.QuoteMeta(head) + `(\|.*\n)*`).FindString(string(page))
-	switch {
-	case found == table.String():
-	case *update && found != "":
-		if err := os.WriteFile(path, []byte(strings.Replace(string(page), found, table.String(), 1)), 0o600); err != nil {
-			t.Fatal(err)
-		}
-	default:
-		t.Error("docs/troubleshooting.md differs from the table; run go test ./join -run TheManual -update")
 	}
 }

@@ -3,7 +3,7 @@ package join
 import "github.com/consul-join/consul-join/join/report"
 
 // Reason is a stable code for how a run ended, or for what is wrong with one
-// address. It is a string, and docs/troubleshooting.md explains each. Its
+// address. It is a string, and docs/codes.md explains each. Its
 // method ExitCode gives the code that the consul-join command exits with: 0
 // success, 1 not joined, 64 bad input, 68 unresolved, 69 no agent, 70 a bug, 77
 // denied and 78 refused.
