@@ -15,7 +15,7 @@ var update = flag.Bool("update", false, "write docs/flags.md and docs/codes.md")
 
 const (
 	docsDir         = "../../docs/"
-	howToUpdate     = "go test ./cmd/consul-join -run TheManual -update"
+	howToUpdate     = "go test ./cmd/consul-join -run TheManualHas -update"
 	generatedNotice = "<!-- Generated from the program's tables. Don't edit it; run: " + howToUpdate + " -->\n"
 )
 
