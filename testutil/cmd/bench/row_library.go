@@ -2,20 +2,22 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"net/url"
 	"time"
 
 	"github.com/consul-join/consul-join/discover"
 	"github.com/consul-join/consul-join/join"
+	findagent "github.com/consul-join/consul-join/join/agent"
 )
 
 const libraryRuns = 201
 
 var libraryRow = row{
 	name: "library", measure: measureLibrary,
-	method: "Calls inside the benchmark's own process, beside a client of three servers. " +
-		"`Check` has a server's IP as its target, and must be confirmed. Medians of 201 interleaved calls.",
+	method: "Calls inside the benchmark's own process, beside a client of three servers. `agent.Find` is given the " +
+		"API's address, and must find that agent's process and files. `Check` has a server's IP as its target, " +
+		"and must be confirmed. Medians of 201 interleaved calls.",
 }
 
 // call is a piece of work in this process.
@@ -44,37 +46,42 @@ func measureLibrary(l *lab) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	check := func(joiner *join.Joiner) call {
-		return func(ctx context.Context) error {
-			if report := joiner.Check(ctx); !report.Confirmed {
-				return errors.Join(fmt.Errorf("not confirmed: %s", report.Message), report.Err())
-			}
-			return nil
-		}
-	}
-	kept, err := join.New(join.Config{Agent: local, Targets: targets})
-	if err != nil {
-		return result{}, err
-	}
-	checkAnew := func(ctx context.Context) error {
-		joiner, err := join.New(join.Config{Agent: local, Targets: targets})
-		if err != nil {
-			return err
-		}
-		return check(joiner)(ctx)
-	}
 	members := func(context.Context) error {
 		_, err := client.API().Agent().Members(false)
 		return err
 	}
-
-	times, err := interleave(l.ctx, libraryRuns, call.time, checkAnew, check(kept), members)
+	times, err := interleave(l.ctx, libraryRuns, call.time,
+		checkOnce(join.Config{Agent: local, Targets: targets}), members, find(client, false), find(client, true))
 	if err != nil {
 		return result{}, err
 	}
-	peer := "consul/api's `Members`, on a new connection: " + span(times[2])
 	return result{lines: []line{
-		{work: "`join.New`, then `Check`", ours: span(times[0]), peer: peer},
-		{work: "`Check` again, on the same `Joiner`", ours: span(times[1]), peer: peer},
+		{work: "`join.New`, then `Check`", ours: span(times[0]), peer: "consul/api's `Members`: " + span(times[1])},
+		{work: "`agent.Find`", ours: span(times[2])},
+		{work: "`agent.Find`, with `Quick`", ours: span(times[3])},
 	}}, nil
+}
+
+func checkOnce(cfg join.Config) call {
+	return func(ctx context.Context) error {
+		joiner, err := join.New(cfg)
+		if err != nil {
+			return err
+		}
+		if report := joiner.Check(ctx); !report.Confirmed {
+			return fmt.Errorf("the check is not confirmed: %s", report.Message)
+		}
+		return nil
+	}
+}
+
+func find(a *agent, quick bool) call {
+	options := findagent.Options{Address: &url.URL{Scheme: "http", Host: a.HTTPAddr().String()}, Quick: quick}
+	return func(ctx context.Context) error {
+		profile, err := findagent.Find(ctx, options)
+		if err == nil && (profile.PID == 0 || profile.DataDir != a.DataDir()) {
+			err = fmt.Errorf("found %v, want the agent %s", profile, a.Name())
+		}
+		return err
+	}
 }
