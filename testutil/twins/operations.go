@@ -18,6 +18,9 @@ var Operations = []Operation{
 	{"power cut, new IPs", cutPowerAndMove},
 	{"power cut, swapped IPs", cutPowerAndSwap},
 	{"power cut, same IPs", withACLs(cutPowerInPlace)},
+	{"every server leaves, and returns", leaveAndReturn},
+	{"one server grows to three", growToThree},
+	{"recovery with peers.json", recoverWithPeersJSON},
 	{"encryption in stages", turnOnEncryption},
 	{"TLS in stages", turnOnTLS},
 	{"a new key in stages", rotateKey},
@@ -171,6 +174,54 @@ func wipeOnlyServer(s *site) {
 	s.getIn("the server starts at once without its data directory", server)
 	s.kill(web)
 	s.getIn("the clients are restarted", web, auto)
+}
+
+// leaveAndReturn stops the servers as `consul leave` does, so that each has another Raft configuration. The last to
+// leave is its own only peer, and the others can elect nobody without it.
+func leaveAndReturn(s *site) {
+	servers, web, auto := s.newServers("s", 3), s.newClient("web"), s.newAutoClient("auto")
+	s.found(servers, web, auto)
+	s.cutPower(web, auto)
+	for i, server := range servers {
+		s.publish(servers[i:]...)
+		s.leave(server)
+	}
+
+	s.publish(servers...)
+	s.start(servers[0], servers[1], web)
+	s.getIn("the last server to leave returns last", servers[2])
+	s.getIn("the auto_encrypt client returns", auto)
+}
+
+// growToThree leaves bootstrap_expect = 1 in the first server's files, as operators do.
+func growToThree(s *site) {
+	first := s.newServer("s1", 1)
+	s.found([]*agent{first}, s.newAutoClient("auto"))
+	s.publish(first, s.newServer("s2", 3), s.newServer("s3", 3))
+	s.getIn("two more servers start", s.servers[1:]...)
+	must(consultest.Poll(s.ctx, s.checkAllVote))
+
+	s.cutPower(first)
+	s.getIn("the first server restarts", first)
+	s.cutPower(s.servers[1])
+	must(s.servers[1].Wipe())
+	s.getIn("another starts at once without its data directory", s.servers[1])
+}
+
+// recoverWithPeersJSON loses two of three servers for good.
+func recoverWithPeersJSON(s *site) {
+	servers, web, auto := s.newServers("s", 3), s.newClient("web"), s.newAutoClient("auto")
+	s.found(servers, web, auto)
+	s.cutPower(s.members...)
+	survivor := servers[0]
+	peers := fmt.Appendf(nil, `[{"id": %q, "address": %q}]`, survivor.NodeID(), survivor.RPCAddr())
+	must(os.WriteFile(filepath.Join(survivor.DataDir(), "raft", "peers.json"), peers, 0o600))
+
+	s.publish(survivor)
+	s.getIn("the survivor restarts", survivor)
+	s.publish(survivor, s.newServer("s4", 3), s.newServer("s5", 3))
+	s.getIn("two new servers start", s.servers[1:]...)
+	s.getIn("the clients return", web, auto)
 }
 
 // restartInTurn restarts each server, and then the clients, with a changed configuration. Only the slowest is a step.
