@@ -11,7 +11,7 @@ import (
 	"github.com/consul-join/consul-join/testutil/netfault"
 )
 
-func TestTheWrongPlaceIsRefused(t *testing.T) {
+func TestOnlyTheWrongPoolStopsAStart(t *testing.T) {
 	parallel(t)
 	key, otherKey := consultest.NewGossipKey(), consultest.NewGossipKey()
 	server := newServer(t, config{GossipKey: key, Datacenter: "east"})
@@ -24,10 +24,10 @@ func TestTheWrongPlaceIsRefused(t *testing.T) {
 	}
 	good, dead := node(config{GossipKey: key}), func() string { return consultest.NewAddr(t).String() }
 
-	preflight(t, node(config{GossipKey: key, Datacenter: "west"})).refuses("wrong_datacenter").says("east", "west")
+	preflight(t, node(config{GossipKey: key, Datacenter: "west"})).clears("wrong_datacenter").gives().says("east", "west")
 	preflight(t, good, server.WANAddr().String()).refuses("wrong_pool")
 	wrongKey := node(config{GossipKey: otherKey})
-	preflight(t, wrongKey).refuses("wrong_gossip_key").result.WantNoOutput(key, otherKey)
+	preflight(t, wrongKey).clears("wrong_gossip_key").result.WantNoOutput(key, otherKey)
 
 	// Consul passes over these by itself, and the agent has, or may yet have, a way in.
 	preflight(t, good, lan(stranger)...).clears("wrong_gossip_key").gives(server)
@@ -41,7 +41,7 @@ func TestTheWrongPlaceIsRefused(t *testing.T) {
 	write(t, keyring(wrongKey), `["`)
 	preflight(t, wrongKey).clears("unconfirmed", "cannot_start").says("keyring")
 	write(t, keyring(good), `["`+otherKey+`"]`)
-	preflight(t, good).refuses("wrong_gossip_key")
+	preflight(t, good).clears("wrong_gossip_key")
 	write(t, filepath.Join(good.ConfigDir(), "30.hcl"), "disable_keyring_file = true")
 	preflight(t, good).clears()
 
@@ -51,7 +51,9 @@ func TestTheWrongPlaceIsRefused(t *testing.T) {
 	preflight(t, keyless).clears("unconfirmed")
 	preflight(t, homeless).clears("wrong_datacenter").gives(server)
 	for code, a := range map[string]*agent{"wrong_gossip_key": keyless, "wrong_datacenter": homeless} {
-		clitest.Run(t, append([]string{"run", "--preflight", "--"}, a.Command()...)...).WantCode(78).WantOutput(code)
+		run := startUnder(t, a.Command(), "--preflight")
+		run.WaitOutput("level=WARN msg=preflight code=" + code)
+		run.WaitOutput("Consul agent running!")
 	}
 }
 
@@ -68,7 +70,7 @@ func TestWhatIsDownOrBrokenHoldsUpNoBoot(t *testing.T) {
 		"silent.example.test", "missing.example.test", "http://127.0.0.1:1",
 	}})
 
-	f := preflight(t, node, "--dns-server", dns.Addr().String(), "exec=sleep 60")
+	f := preflight(t, node, "--timeout", "5s", "--dns-server", dns.Addr().String(), "exec=sleep 60")
 	f.clears("connection_refused", "no_answer", "unconfirmed", "unresolved").
 		says("silent.example.test", "exec=sleep")
 	if len(f.Addresses) != 4 || f.result.Elapsed > clitest.Soon {

@@ -58,16 +58,12 @@ func TestABrandNewClientReachedTheNewServersFirst(t *testing.T) {
 		s.joins(ofB, target)
 		s.env = nil
 
-		s.t.Log("as a flag, for an orphan that has restarted")
-		s.cutPower(first, second, a[0])
-		first.Move() // so that the second does not find it by itself
-		first.Start()
+		s.t.Log("as a flag")
+		outlive([]*agent{first, second}, a...)
 		s.refused("unconfirmed", first, target)
 		s.joins(first, follow...)
 
-		s.t.Log("that opens the way for one who knows it")
-		second.Start()
-		s.joins(second, target)
+		s.t.Log("that takes along the clients that it knows")
 		s.wantWhole(fresh, early, ofB, first, second)
 	})
 }

@@ -135,7 +135,7 @@ func TestTheStrangerInTheSnapshotHasTheSameNames(t *testing.T) {
 		theirs := s.client("theirs", cluster{namesake})
 		a[1].Move()
 
-		s.vetAlone(client, a.Targets()...).finds(0, "warning unconfirmed").vets(0, 3)
+		s.vetAlone(client, a.Targets()...).finds(0).vets(1, 3)
 		s.launch("run", client, a.Targets()...).wantStarted()
 		s.launch("run", a[0], a.Targets()...).wantStarted()
 		consultest.WantOnePool(s.t, a[0], client)
@@ -185,21 +185,19 @@ func TestAClientHasLeftItsCluster(t *testing.T) {
 		free.Stop()
 		sticky.Stop()
 		s.pointAt(sticky, b.Targets()...)
-		s.startIfClear(sticky, s.vetAlone(sticky).finds(78, "error would_merge", "warning unconfirmed"))
+		s.startIfClear(sticky, s.vetAlone(sticky).finds(78, "error would_merge"))
 		s.vetAlone(free, b.Targets()...).finds(0).vets(1, 1)
 
-		s.t.Log("a restart of its service does not make an orphan new")
+		s.t.Log("a restart of its service frees a client that is cut off, and its old server may not follow")
 		s.waitSaved(a[0], orphan)
 		outlive([]*agent{orphan}, a...)
+		s.refused("unconfirmed", orphan, b.Targets()...)
 		orphan.Stop()
 		orphan.Start()
-		s.refused("unconfirmed", orphan, b.Targets()...)
-		a[0].Start()
-		a[0].WaitStatus("orphan", consultest.Alive)
-		if !s.t.Failed() {
-			free.Start()
-			s.joins(free, b.Targets()...)
-			s.wantWhole(b, theirs, free)
-		}
+		s.joins(orphan, b.Targets()...)
+		s.wantKeptDown(a[0], "orphan")
+		free.Start()
+		s.joins(free, b.Targets()...)
+		s.wantWhole(b, theirs, free, orphan)
 	})
 }
