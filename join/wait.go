@@ -6,6 +6,7 @@ import (
 	"github.com/consul-join/consul-join/join/agent"
 	"github.com/consul-join/consul-join/join/internal/await"
 	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/wire/consulapi"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -39,12 +40,35 @@ func Wait(ctx context.Context, client *Client, c Condition, progress func(report
 	if client == nil {
 		return report.Of(report.Fail(report.CodeUsage, "there is no Client to ask"))
 	}
+	api := client.api
+	if c.SafeToStop || c.CaughtUp {
+		api = withTokenThatReadsAgent(ctx, api)
+	}
 	config := await.Config{
-		Agent: client.api, Network: probe.Host{}, RPC: orEmpty(c.Profile).RPC, OnPoll: progress,
+		Agent: api, Network: probe.Host{}, RPC: orEmpty(c.Profile).RPC, OnPoll: progress,
 	}
 	return await.Wait(ctx, config, await.Condition{
 		Pool: c.Pool, Members: c.Members, Servers: c.Servers, Voters: c.Voters,
 		Nodes: c.Nodes, Datacenters: c.Datacenters, Without: c.Without,
 		Leader: c.Leader, CaughtUp: c.CaughtUp, SafeToStop: c.SafeToStop,
 	})
+}
+
+// withTokenThatReadsAgent falls back on the agent's own token where the recovery
+// token in its files is newer than the agent. A token that the caller gave is kept.
+func withTokenThatReadsAgent(ctx context.Context, api *consulapi.Client) *consulapi.Client {
+	tokens := api.Tokens(ctx)
+	if tokens.Given != "" || tokens.Recovery == "" {
+		return api
+	}
+	ctx, cancel := context.WithTimeout(ctx, probe.StatusLimit)
+	defer cancel()
+	reader, err := api.TryTokens([]string{tokens.Recovery, tokens.Agent}, func(api *consulapi.Client) error {
+		_, err := api.Self(ctx)
+		return err
+	})
+	if err != nil {
+		return api
+	}
+	return reader
 }

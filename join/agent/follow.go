@@ -73,7 +73,8 @@ func (p *Profile) Again(ctx context.Context) (*Profile, error) {
 		return nil, err
 	}
 	// Only a restart moves the API.
-	if same.API.Address != p.API.Address && len(s.named) == 0 && !listens(ctx, cmp.Or(same.API.Address, usualAPI)) {
+	isOwnAddress := consulconfig.Includes(p.own, s.named)
+	if same.API.Address != p.API.Address && isOwnAddress && !listens(ctx, cmp.Or(same.API.Address, usualAPI)) {
 		same.API.Address, same.API.Err, same.Origins.APIAddress = p.API.Address, p.API.Err, p.Origins.APIAddress
 	}
 	s.finish(ctx, same)

@@ -25,7 +25,7 @@ func (w *waiter) checkServers(
 ) *report.Error {
 	if self != nil && self.IsServer() {
 		*raft, _ = probe.ReadRaft(ctx, w.Agent)
-		return w.checkOnServer(ctx, self, *raft, parts)
+		return w.checkOnServer(ctx, self, raft, parts)
 	}
 	var err error
 	if self == nil || w.Voters > 0 {
@@ -49,7 +49,7 @@ func (w *waiter) checkServers(
 
 // checkOnServer needs no operator token, since a server's own log says who votes.
 func (w *waiter) checkOnServer(
-	ctx context.Context, self *cluster.Self, raft cluster.Raft, parts *conditionParts,
+	ctx context.Context, self *cluster.Self, raft *cluster.Raft, parts *conditionParts,
 ) *report.Error {
 	w.agentConn.peers = self.RaftPeers
 	r := w.askServers(ctx, self, self.RaftPeers, raft.Leader)
@@ -58,7 +58,9 @@ func (w *waiter) checkOnServer(
 		w.waitingCannotHelp = true
 		return report.Fail(report.CodeConditionUnmet, "no server can be counted: %s", w.whyNoRPC).WithHint(needTLSFiles)
 	case w.whyNoRPC != "":
-		return w.checkVotersWithToken(ctx, self, raft, parts)
+		return w.checkVotersWithToken(ctx, self, *raft, parts)
+	case r.leader != nil:
+		raft.Leader = r.leader.progress.Leader // the agent may have named none, a moment before
 	}
 	count := countVoters(r, w.agentConn.peers)
 	if w.Whole {
