@@ -17,6 +17,7 @@ const (
 	cmdPreflight
 	cmdResolve
 	cmdStart
+	cmdRestart
 	cmdVersion
 	cmdHelp
 	cmdCompletion
@@ -26,11 +27,11 @@ const (
 	longRunning = cmdWatch | cmdRun
 	applyRule   = oneShot | longRunning
 	takeTargets = applyRule | cmdSurvey | cmdResolve
-	reachAgent  = takeTargets | cmdWait
+	reachAgent  = takeTargets | cmdWait | cmdRestart
 	// preflight runs before there is an agent to reach.
 	findServers  = takeTargets | cmdPreflight
 	takeSettings = reachAgent | cmdPreflight
-	takeAProgram = cmdEnsure | cmdWait | cmdRun | cmdPreflight
+	takeAProgram = cmdEnsure | cmdWait | cmdRestart | cmdRun | cmdPreflight
 	// These outlast a start of the agent.
 	awaitAgent = cmdEnsure | cmdWait | longRunning
 	// These have failed if their output is lost.
@@ -90,7 +91,7 @@ func commands() []*command {
 		examples: []example{
 			{"As a container's entrypoint", "consul-join run consul.example.com -- consul agent -config-dir /etc/consul.d"},
 		},
-	}, startCommand(), waitCommand(), {
+	}, startCommand(), waitCommand(), restartCommand(), {
 		id: cmdExplain, name: "explain", arguments: "[flags] [TARGET...]", timeout: 5 * time.Second, run: runExplain,
 		summary:  "Show the agent, every address, and the verdict",
 		details:  "It is check with the whole picture, and has the same exit codes. It never joins.",

@@ -91,7 +91,7 @@ var flagGroups = []flagGroup{{"Agent", []flagSpec{
 	{name: "retry-join", value: "TARGET", commands: findServers, hidden: true, set: addTarget},
 	{name: "join", value: "TARGET", commands: findServers, hidden: true, set: addTarget},
 }}, {"Policy", []flagSpec{
-	{name: "wan", commands: reachAgent,
+	{name: "wan", commands: reachAgent &^ cmdRestart,
 		help: "Work on the WAN pool, between datacenters",
 		set:  into(func(o *options) *bool { return &o.wan }, parseSwitch),
 		show: func(o *options) string { return strconv.FormatBool(o.wan) }},
@@ -122,6 +122,9 @@ var flagGroups = []flagGroup{{"Agent", []flagSpec{
 	{name: "reach", commands: cmdSurvey,
 		help: "Ping every alive member, and have each server probe the others",
 		set:  into(func(o *options) *bool { return &o.reach }, parseSwitch)},
+	{name: "lock", commands: cmdRestart,
+		help: "Take turns through Consul's lock; give =false if the servers are already taken one at a time",
+		set:  into(func(o *options) *bool { return &o.lock }, parseSwitch)},
 	{name: "preflight", commands: cmdRun,
 		help: "Vet the start first, as preflight does; on unless you give =false",
 		set:  into(func(o *options) *bool { return &o.preflight }, parseSwitch)},

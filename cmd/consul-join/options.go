@@ -31,6 +31,7 @@ type options struct {
 	listen string
 
 	reach bool
+	lock  bool
 
 	preflight bool
 	writeFile string

@@ -10,6 +10,7 @@ import (
 // parse fills in the command and its options. A flag beats its variable.
 func (in *invocation) parse(args []string) error {
 	in.origins, in.grace, in.findConfig, in.preflight = map[string]string{}, defaultGrace, true, true
+	in.lock = true
 	if end := slices.Index(args, "--"); end >= 0 {
 		args, in.program = args[:end], args[end+1:]
 	}
@@ -85,7 +86,7 @@ func (in *invocation) checkCombination() error {
 		return usageError(usage, "%s takes no program after --", name)
 	case len(in.program) == 0 && (id == cmdRun || in.program != nil):
 		return usageError(usage, "%s needs a program after --", name)
-	case id&(cmdStart|cmdWait|cmdVersion) != 0 && len(in.operands) > 0:
+	case id&(cmdStart|cmdWait|cmdRestart|cmdVersion) != 0 && len(in.operands) > 0:
 		return usageError(usage, "%s takes no targets", name)
 	case len(in.condition.Datacenters) > 0 && !in.wan:
 		return usageError("add --wan", "%s is a condition on the WAN pool", in.origins["datacenter"])

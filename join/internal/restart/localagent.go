@@ -1,0 +1,170 @@
+package restart
+
+import (
+	"context"
+	"os"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/consul-join/consul-join/join/agent"
+	"github.com/consul-join/consul-join/join/internal/await"
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/wire/consulapi"
+	"github.com/consul-join/consul-join/join/report"
+)
+
+const (
+	// denialGrace covers a reload, and the moment after an election before tokens start to work.
+	denialGrace = 5 * time.Second
+
+	hintSilentServer = "a server that does not answer can't show that it may be stopped; " +
+		"if it is stuck, see that the other servers have a leader, and restart it by hand"
+)
+
+// localAgent is this host's agent, as it runs now.
+type localAgent struct {
+	profile *agent.Profile
+	// api sends the token that was given, and reader one that may read the agent.
+	api, reader *consulapi.Client
+	running     bool
+	self        *cluster.Self // nil unless it said who it is
+}
+
+func (r *restart) connect(ctx context.Context, profile *agent.Profile) error {
+	api, err := r.Connect(ctx, profile)
+	if err != nil {
+		return err
+	}
+	if r.agent != nil {
+		r.agent.api.Close()
+	}
+	r.agent = &localAgent{profile: profile, api: api, reader: api}
+	return nil
+}
+
+// meetAgent finds out whether the agent runs, and who it is. Only a server has to say.
+func (r *restart) meetAgent(ctx context.Context) *report.Error {
+	a := r.agent
+	hasProcess := a.profile.Source == agent.Process
+	isClient := a.profile.Known() && !a.profile.Server
+	var deniedSince time.Time
+	for {
+		err := a.readSelf(ctx)
+		isDown := consulapi.IsDown(err)
+		a.running = hasProcess || !isDown
+		if err == nil || !a.running || isClient && (isDown || consulapi.IsDenial(err)) {
+			return nil
+		}
+		failure := report.AsFailure(err, report.CodeAgentUnreachable)
+		switch {
+		case failure.Reason == report.CodeAgentUnreachable:
+		case failure.Reason != report.CodeAccessDenied:
+			return failure
+		case deniedSince.IsZero():
+			deniedSince = time.Now()
+			r.reloadTokens()
+		case time.Since(deniedSince) > denialGrace:
+			return failure
+		}
+		r.show("waiting for the agent to say who it is: " + failure.Message)
+		if !cluster.Sleep(ctx, 5*pollPause) {
+			return r.outOfTime(hintSilentServer)
+		}
+	}
+}
+
+// reloadTokens is for an agent that denies the recovery token in its own files, which must then be new. The
+// old one is on no disk, but a reload has the agent take the new one. The files have been validated by now.
+func (r *restart) reloadTokens() {
+	profile := r.agent.profile
+	if profile.Source != agent.Process || profile.Tokens.Recovery == "" {
+		return
+	}
+	process, err := os.FindProcess(profile.PID)
+	if err == nil && process.Signal(syscall.SIGHUP) == nil {
+		r.warn("the agent did not know the recovery token in its files, so it was told to reload them")
+	}
+}
+
+// readSelf chooses a token that may read the agent. The recovery token comes first, since it needs no leader.
+func (a *localAgent) readSelf(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	tokens := a.api.Tokens(ctx)
+	var self cluster.Self
+	var err error
+	a.reader, err = a.api.TryTokens([]string{tokens.Recovery, tokens.Given, tokens.Agent},
+		func(api *consulapi.Client) (err error) {
+			self, err = api.Self(ctx)
+			return err
+		})
+	if err == nil {
+		a.self = &self
+	}
+	return err
+}
+
+// tokensForServers leaves out the recovery token, which only its own agent knows.
+func (a *localAgent) tokensForServers(ctx context.Context) []string {
+	tokens := a.api.Tokens(ctx)
+	return []string{tokens.Given, tokens.Agent}
+}
+
+func (a *localAgent) awaitConfig() await.Config {
+	return await.Config{Agent: a.reader, Network: probe.Host{}, RPC: a.profile.RPC}
+}
+
+func (a *localAgent) reachesLeader(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, probe.Limit)
+	defer cancel()
+	return a.api.ReachLeader(ctx) == nil
+}
+
+func (a *localAgent) voters() int {
+	return len(cluster.Where(a.self.RaftPeers, func(peer cluster.RaftPeer) bool { return peer.Voter }))
+}
+
+// hasPeersToWaitFor is false for a client, for the only voter, and for a server that is in no cluster yet.
+func (a *localAgent) hasPeersToWaitFor() bool {
+	if a.self == nil {
+		return false
+	}
+	for _, peer := range a.self.RaftPeers {
+		if peer.Voter && peer.ID != a.self.ID {
+			return true
+		}
+	}
+	return false
+}
+
+// isUnchanged reports whether the same process still runs, with the same files.
+func (a *localAgent) isUnchanged(ctx context.Context) bool {
+	return a.profile.Source != agent.Process || !a.profile.Edited() && !a.profile.Replaced(ctx)
+}
+
+// watchForStop gives a way to ask whether this agent has stopped since. Where its process can't be
+// seen, as in a container, its API is watched until it closes.
+func (a *localAgent) watchForStop(ctx context.Context) (hasStopped func() bool, stopWatching func()) {
+	switch {
+	case !a.running:
+		return func() bool { return true }, func() {}
+	case a.profile.Source == agent.Process:
+		return func() bool { return !a.profile.Runs() }, func() {}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	var closed atomic.Bool
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		for !closed.Load() && cluster.Sleep(ctx, 10*time.Millisecond) {
+			_, err := a.reader.Raft(ctx)
+			closed.Store(consulapi.IsDown(err))
+		}
+	})
+	return closed.Load, func() {
+		cancel()
+		watching.Wait()
+	}
+}

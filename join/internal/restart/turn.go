@@ -1,0 +1,138 @@
+package restart
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/wire/consulapi"
+	"github.com/consul-join/consul-join/join/report"
+)
+
+const (
+	lockKey = "consul-join/restart"
+	// sessionTTL is the shortest that Consul allows. It ends a session that is not renewed within twice this.
+	sessionTTL    = 10 * time.Second
+	renewInterval = 2 * time.Second
+	lockCallLimit = 5 * time.Second
+
+	hintLockPolicy = `give it a token with this policy, or add the policy to acl.tokens.agent: ` +
+		`key "` + lockKey + `" { policy = "write" } session_prefix "" { policy = "write" } operator = "write"`
+	hintLockHeld = "see what the restart on that server is waiting for; " +
+		"one that was killed frees the lock within 30 seconds"
+	hintLockFailed = "the lock needs a leader; consul-join doctor says why there is none"
+)
+
+// turn is a session that holds the lock, or waits for it. The session is renewed until it is released.
+type turn struct {
+	api             *consulapi.Client // with the token that may take the lock
+	token           string
+	session, holder string
+	stopRenewing    func()
+}
+
+// takeTurn waits until this server holds the lock.
+func (r *restart) takeTurn(ctx context.Context) *report.Error {
+	r.begin(report.StepLock, "waiting for the lock "+lockKey)
+	hint := hintLockFailed
+	for {
+		holder, acquired, err := r.tryLock(ctx)
+		switch {
+		case acquired:
+			return nil
+		case cluster.Expired(ctx):
+		case consulapi.IsDenial(err) && r.agent.reachesLeader(ctx): // without a leader, a good token is denied too
+			return report.Fail(report.CodeAccessDenied, "no token may take the lock %s: %v", lockKey, err).
+				WithHint(hintLockPolicy)
+		case err != nil:
+			r.show("waiting for the lock " + lockKey + ", which can't be read or taken: " + probe.StatusError(err))
+			hint = hintLockFailed
+		case holder != "":
+			r.show("waiting for its turn: " + holder + " holds the lock " + lockKey)
+			hint = hintLockHeld
+		}
+		if !cluster.Sleep(ctx, 2*pollPause) {
+			return r.outOfTime(hint)
+		}
+	}
+}
+
+// tryLock makes one attempt. It names the holder where that is another.
+func (r *restart) tryLock(outer context.Context) (holder string, acquired bool, err error) {
+	ctx, cancel := context.WithTimeout(outer, lockCallLimit)
+	defer cancel()
+	if r.turn == nil {
+		if r.turn, err = openTurn(ctx, r.agent); err != nil {
+			return "", false, err
+		}
+		r.turn.keepRenewing(outer)
+	}
+	t := r.turn
+	// A read comes first, since each attempt is a write to the Raft log.
+	holder, locked, err := t.api.LockHolder(ctx, lockKey)
+	if err != nil || locked && holder != t.holder {
+		return holder, false, err
+	}
+	acquired, err = t.api.AcquireLock(ctx, lockKey, t.session, t.holder)
+	if err != nil {
+		r.releaseTurn(outer) // the session may have ended, so the next attempt makes a new one
+	}
+	return holder, acquired, err
+}
+
+// openTurn makes a session with the first token that may take the lock.
+func openTurn(ctx context.Context, local *localAgent) (*turn, error) {
+	t := &turn{holder: local.self.Name}
+	var err error
+	t.api, err = local.api.TryTokens(local.tokensForServers(ctx), func(api *consulapi.Client) (err error) {
+		if t.session, err = api.CreateSession(ctx, "consul-join restart", sessionTTL); err != nil {
+			return err
+		}
+		if _, err = api.AcquireLock(ctx, lockKey, t.session, t.holder); err != nil {
+			_ = api.DestroySession(ctx, t.session) // or else its TTL ends it
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	t.token = t.api.Tokens(ctx).Given
+	return t, nil
+}
+
+// keepRenewing outlasts ctx, so that the turn is held until a program that was told to stop has done so.
+func (t *turn) keepRenewing(ctx context.Context) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	var renewing sync.WaitGroup
+	renewing.Go(func() {
+		for cluster.Sleep(ctx, renewInterval) {
+			call, cancel := context.WithTimeout(ctx, lockCallLimit)
+			_ = t.api.RenewSession(call, t.session) // it fails while the agent is down; isHeld has the last word
+			cancel()
+		}
+	})
+	t.stopRenewing = func() {
+		cancel()
+		renewing.Wait()
+	}
+}
+
+// isHeld has the leader confirm that the lock is still this session's.
+func (t *turn) isHeld(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, lockCallLimit)
+	defer cancel()
+	held, _ := t.api.AcquireLock(ctx, lockKey, t.session, t.holder)
+	return held
+}
+
+// releaseTurn goes through the agent that runs now, whose API may be at another address than the old one's.
+func (r *restart) releaseTurn(ctx context.Context) {
+	t := r.turn
+	r.turn = nil
+	t.stopRenewing()
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lockCallLimit)
+	defer cancel()
+	_ = r.agent.api.WithToken(t.token).DestroySession(ctx, t.session) // or else its TTL ends it
+}
