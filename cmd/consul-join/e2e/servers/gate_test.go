@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/consul-join/consul-join/testutil/clitest"
@@ -17,6 +18,19 @@ import (
 func configure(t *testing.T, a *agent, hcl string) {
 	t.Helper()
 	if err := os.WriteFile(filepath.Join(a.ConfigDir(), "30-new.hcl"), []byte(hcl), 0o600); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func writeNewRecoveryToken(t *testing.T, a *agent) {
+	t.Helper()
+	name := filepath.Join(a.ConfigDir(), "10-agent.json")
+	settings, err := os.ReadFile(name)
+	if err == nil {
+		rotated := strings.Replace(string(settings), consultest.RecoveryToken, consultest.NewNodeID(), 1)
+		err = os.WriteFile(name, []byte(rotated), 0o600)
+	}
+	if err != nil {
 		t.Fatal(err)
 	}
 }
@@ -41,9 +55,16 @@ func TestTLSForHTTPSOnly(t *testing.T) {
 
 func TestTheGateAsksTheAgentThatRuns(t *testing.T) {
 	t.Parallel()
-	leader, followers := roles(consultest.NewCluster(t, 3, consultest.Steady(config{Extra: "autopilot {" + keepTheDead + "}"})))
+	cfg := consultest.Steady(config{ACL: true, Extra: "autopilot {" + keepTheDead + "}"})
+	leader, followers := roles(consultest.NewCluster(t, 3, cfg))
+	consultest.PutData(t, leader, "tokens work")
+	writeNewRecoveryToken(t, leader)
+	wait(t, leader, "--safe-to-stop").WantCode(0)
+
 	followers[0].Kill()
-	byFiles := clitest.Command{Args: []string{"wait", "--safe-to-stop", "--timeout=0", "--config-dir", leader.ConfigDir()}, Find: true}
+	byFiles := clitest.Command{
+		Args: []string{"wait", "--safe-to-stop", "--timeout=0", "--config-dir", leader.ConfigDir()}, Find: true,
+	}
 	for _, moved := range []string{"ports { http = 18599 }", `addresses { http = "unix:///nowhere.sock" }`} {
 		configure(t, leader, moved)
 		waiting := byFiles.Start(t)
@@ -56,7 +77,7 @@ func TestAnAgentOnAnotherHostCannotVouchForThisOne(t *testing.T) {
 	t.Parallel()
 	host := netns.NewHost(t)
 	client := consultest.New(t, config{IP: host.Neighbour()})
-	for _, args := range [][]string{{"wait", "--safe-to-stop"}} {
+	for _, args := range [][]string{{"wait", "--safe-to-stop"}, {"restart"}} {
 		stop := command(client.Agent, append(args, "--", "echo", "stop now")...)
 		stop.Under = host.Enter
 		stop.Run(t).WantCode(64).WantOutput("not on this host", "CONSUL_HTTP_ADDR").WantNoOutput("stop now")

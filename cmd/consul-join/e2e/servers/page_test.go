@@ -17,14 +17,20 @@ import (
 
 var shellBlock = regexp.MustCompile("(?ms)^```sh\n(.*?)^```$")
 
-// section gives the shell blocks under a heading of the page. There must be as many as the test runs.
-func section(t *testing.T, heading string, want int) (blocks []string) {
+// section gives the shell blocks under a heading of the page on replacing servers.
+func section(t *testing.T, heading string, want int) []string {
 	t.Helper()
-	page, err := os.ReadFile("../../../../docs/replacing-servers.md")
+	return sectionOf(t, "replacing-servers.md", heading, want)
+}
+
+// sectionOf gives the shell blocks under a heading. There must be as many as the test runs.
+func sectionOf(t *testing.T, name, heading string, want int) (blocks []string) {
+	t.Helper()
+	page, err := os.ReadFile("../../../../docs/" + name)
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, text, _ := strings.Cut(string(page), "\n## "+heading+"\n")
+	_, text, _ := strings.Cut(string(page), "# "+heading+"\n")
 	text, _, _ = strings.Cut(text, "\n## ")
 	for _, block := range shellBlock.FindAllStringSubmatch(text, -1) {
 		blocks = append(blocks, block[1])
@@ -68,9 +74,12 @@ func TestThePageRestartsAndReplaces(t *testing.T) {
 	t.Parallel()
 	o, cfg := newOperator(t), lockedDown(promoteSoon)
 	old := newCluster(t, 3, cfg)
-	for _, server := range old {
-		o.run(server, section(t, "Restart or upgrade", 1)[0])
-	}
+	const restarting = "restarting-servers.md"
+	o.fails(old[0], sectionOf(t, restarting, "Restarting servers", 1)[0], restartPolicy)
+	token := strings.TrimPrefix(tokenFlag(t, old[0], restartPolicy), "--token-file=")
+	o.run(old[0], strings.ReplaceAll(sectionOf(t, restarting, "With ACLs", 1)[0], "/etc/consul.d/restart.token", token))
+	o.run(old[1], sectionOf(t, restarting, "A cluster that is short of a server", 1)[0])
+	wantStarts(t, 2, old[0], old[1])
 
 	dns := dnstest.New(t)
 	var replacements []*agent
