@@ -92,7 +92,8 @@ func AgentsWords(err error) string {
 
 // Limits reports whether the agent has turned a request down as one too many.
 func Limits(err error) bool {
-	return answeredWith(err, http.StatusTooManyRequests, http.StatusServiceUnavailable)
+	status, _ := answerIn(err)
+	return answeredWith(err, http.StatusTooManyRequests, http.StatusServiceUnavailable) && !status.isVaults()
 }
 
 // NothingListens tells a closed API from one that is slow, or is something else.

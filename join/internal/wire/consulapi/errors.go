@@ -60,6 +60,8 @@ func (c *Client) explainAnswer(status *statusError) *report.Error {
 		strings.Contains(body, "acl not found") || strings.Contains(body, "permission denied") ||
 		strings.Contains(body, "no known consul servers") // to check the token with
 	switch {
+	case status.isVaults():
+		return c.notAnAgent("it answers as Vault does, " + clip(status.Error()))
 	case status.Code == http.StatusBadRequest && strings.Contains(body, "https"):
 		return c.wrongScheme("HTTPS", "https")
 	case denied && strings.Contains(body, "endpoint is blocked"):
@@ -81,6 +83,9 @@ func (c *Client) explainAnswer(status *statusError) *report.Error {
 	}
 	return report.Fail(report.CodeAgentUnreachable, "the local agent at %s answered %s", c.address, clip(status.Error()))
 }
+
+// isVaults tells Vault, which often runs beside Consul, by its errors. Consul's are plain text.
+func (e *statusError) isVaults() bool { return strings.HasPrefix(e.Body, `{"errors":`) }
 
 func (e *statusError) atConnectionLimit() bool {
 	return e.Code == http.StatusTooManyRequests && strings.Contains(e.Body, "concurrent connections")
