@@ -1,4 +1,4 @@
-// Package hostnet lists this host's own addresses.
+// Package hostnet knows this host's own addresses and routes.
 package hostnet
 
 import (

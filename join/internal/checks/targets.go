@@ -15,7 +15,6 @@ import (
 const checkTargets = "targets"
 
 // silences are the reasons for which a target gives nothing to join.
-// silences are the reasons for which a target gives nothing to join.
 var silences = []report.Code{
 	report.CodeUnresolved, report.CodeNotAllowed, report.CodeConnectionRefused, report.CodeNoAnswer, report.CodeDialFailed,
 }
@@ -172,10 +171,12 @@ func (e *examination) behindNAT(t *targetLooks) []report.Finding {
 
 func (e *examination) deadTargets(t *targetLooks, severity report.Severity) (findings []report.Finding) {
 	problems, port := slices.Clone(t.unresolved), cluster.UsualPort(e.Pool)
+	silent := map[report.Code][]netip.Addr{}
 	for _, look := range t.looks {
 		// A stopped agent's own port is closed, of course.
 		if look.Outcome == cluster.LookUnreached && look.Addr != e.gossip().Advertise {
 			problems, port = append(problems, problemAt(look.Addr, look.Failure.Reason, look.Failure.Message)), look.Addr.Port()
+			silent[look.Failure.Reason] = append(silent[look.Failure.Reason], look.Addr.Addr())
 		}
 	}
 	for _, p := range ByReason(problems) {
@@ -185,10 +186,32 @@ func (e *examination) deadTargets(t *targetLooks, severity report.Severity) (fin
 			f.Fix = fmt.Sprintf("check that Consul runs there, with that address as bind_addr, "+
 				"and that %s are open; or take it out of the targets", bothProtocols(port))
 		}
+		if p.Reason == report.CodeNoAnswer || p.Reason == report.CodeDialFailed {
+			f.Fix = e.routingAdvice(silent[p.Reason]) + f.Fix
+		}
 		f.Severity = severity
 		findings = append(findings, f)
 	}
 	return findings
+}
+
+// routingAdvice starts the fix for silent addresses, if all of them are outside this host's networks.
+func (e *examination) routingAdvice(silent []netip.Addr) string {
+	var gateways []netip.Addr
+	for _, ip := range silent {
+		outside, gateway := e.Network.Route(ip)
+		if !outside {
+			return ""
+		}
+		if gateway.IsValid() && !slices.Contains(gateways, gateway) {
+			gateways = append(gateways, gateway)
+		}
+	}
+	advice := "that is outside this host's networks, so check the routing, there and back"
+	if len(gateways) > 0 {
+		advice += "; this host sends it to the gateway " + Listed(gateways, netip.Addr.String)
+	}
+	return advice + ". Then "
 }
 
 func problemAt(addr netip.AddrPort, reason report.Code, detail string) targets.Problem {

@@ -114,6 +114,9 @@ func (a *Agent) LocalIPs() []netip.Addr {
 	return []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), a.IP()}
 }
 
+// Route implements [probe.Network]. All agents are on one network.
+func (a *Agent) Route(netip.Addr) (outside bool, gateway netip.Addr) { return false, netip.Addr{} }
+
 // Dial implements [probe.Network].
 func (a *Agent) Dial(ctx context.Context, _ netip.Addr, addr netip.AddrPort) (gossip.Conn, error) {
 	w := a.world

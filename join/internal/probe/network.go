@@ -28,6 +28,8 @@ type Network interface {
 	NewPinger(from netip.Addr, keys [][]byte) (*gossip.Pinger, error)
 	// LocalIPs lists the addresses of this host's interfaces.
 	LocalIPs() []netip.Addr
+	// Route says whether an address is outside this host's networks, and by which gateway, if that is known.
+	Route(to netip.Addr) (outside bool, gateway netip.Addr)
 	// ReadSnapshot gives the other members that the agent with that name tries at its start.
 	ReadSnapshot(ctx context.Context, dataDir, name string, rejoinAfterLeave bool) ([]cluster.Member, error)
 	// ForgetMembers takes members out of the snapshot of an agent that is stopped.
@@ -60,3 +62,8 @@ func (Host) NewPinger(from netip.Addr, keys [][]byte) (*gossip.Pinger, error) {
 
 // LocalIPs implements [Network].
 func (Host) LocalIPs() []netip.Addr { return hostnet.Addrs() }
+
+// Route implements [Network].
+func (Host) Route(to netip.Addr) (outside bool, gateway netip.Addr) {
+	return hostnet.IsOutside(to), hostnet.Gateway(to)
+}
