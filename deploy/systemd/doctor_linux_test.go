@@ -39,4 +39,16 @@ func TestDoctorOnALoneServer(t *testing.T) {
 			n.t.Fatal(got)
 		}
 	})
+	n.step("a file that only the unit's group opens", func() {
+		n.run("systemctl stop consul; groupadd secrets; install -m640 -g secrets /dev/null /etc/consul.d/secrets.hcl")
+		const closed = "can't read /etc/consul.d/secrets.hcl"
+		n.try("consul-join doctor").Want(n.t, 69, closed)
+		set("Type=exec\nNotifyAccess=all\nSupplementaryGroups=secrets")
+		if got := n.try("consul-join doctor").Output; strings.Contains(got, closed) {
+			n.t.Fatal(got)
+		}
+		n.run("systemctl start consul")
+		n.await("consul-join doctor")
+		n.try("consul-join doctor").Want(n.t, 0, "no finding")
+	})
 }

@@ -36,11 +36,7 @@ func Lookup(nameOrID string) (Account, error) {
 		return Account{}, err
 	}
 	groups, _ := entry.GroupIds()
-	for _, group := range groups {
-		if gid, err := strconv.ParseUint(group, 10, 32); err == nil {
-			a.Groups = append(a.Groups, uint32(gid))
-		}
-	}
+	a.Groups = GroupIDs(groups)
 	a.GID, err = strconv.Atoi(entry.Gid)
 	return a, err
 }
@@ -49,4 +45,20 @@ func Lookup(nameOrID string) (Account, error) {
 func Name(uid int) string {
 	a, _ := Lookup(strconv.Itoa(uid))
 	return "the user " + a.Name
+}
+
+// GroupIDs takes names or numbers, and leaves out a name that this host does not know.
+func GroupIDs(namesOrIDs []string) (gids []uint32) {
+	for _, group := range namesOrIDs {
+		gid, err := strconv.ParseUint(group, 10, 32)
+		if err != nil {
+			entry, unknown := user.LookupGroup(group)
+			if unknown != nil {
+				continue
+			}
+			gid, _ = strconv.ParseUint(entry.Gid, 10, 32)
+		}
+		gids = append(gids, uint32(gid))
+	}
+	return gids
 }

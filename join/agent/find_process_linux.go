@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
+	"github.com/consul-join/consul-join/internal/account"
 	"github.com/consul-join/consul-join/internal/supervisor"
 	"github.com/consul-join/consul-join/join/agent/internal/consulconfig"
 )
@@ -194,11 +195,19 @@ func (p process) holds(at endpoint) (holds, known bool) {
 // agent leaves out, if quick, what only a diagnosis uses.
 func (p process) agent(quick bool) *Profile {
 	agent := fromCommandLine(Process, p.argv, p.workingDirectory(), getenvOf(nil))
-	agent.PID, agent.Owner, agent.process = p.pid, &Owner{p.uids[1], p.gid}, p
+	agent.PID, agent.Owner, agent.process = p.pid, &Owner{UID: p.uids[1], GID: p.gid}, p
 	if !quick {
-		agent.Unit = unitOf(p.pid)
+		agent.Unit, agent.Owner.Groups = unitOf(p.pid), p.groups()
 	}
 	return agent
+}
+
+// groups are the supplementary ones, which procfs does not parse.
+func (p process) groups() []uint32 {
+	status, _ := os.ReadFile(procPath(p.pid, "status"))
+	_, rest, _ := strings.Cut(string(status), "\nGroups:")
+	line, _, _ := strings.Cut(rest, "\n")
+	return account.GroupIDs(strings.Fields(line))
 }
 
 // workingDirectory is closed to other users, to the watcher's sandbox, and in a container even to root.

@@ -10,6 +10,7 @@ import (
 
 	systemd "github.com/coreos/go-systemd/v22/dbus"
 
+	"github.com/consul-join/consul-join/internal/account"
 	"github.com/consul-join/consul-join/internal/textfile"
 	"github.com/consul-join/consul-join/internal/uninterruptible"
 	"github.com/consul-join/consul-join/join/agent/internal/consulconfig"
@@ -26,9 +27,24 @@ type service struct {
 	env       []string
 	envFiles  []string
 	dir, user string
+	group     string
+	groups    []string // its SupplementaryGroups
 }
 
 func (s service) workingDirectory() string { return cmp.Or(strings.TrimLeft(s.dir, "!-"), "/") }
+
+// owner is nil if the unit's user does not exist.
+func (s service) owner() *Owner {
+	owner := ownerNamed(cmp.Or(s.user, "0"))
+	if owner == nil {
+		return nil
+	}
+	if gids := account.GroupIDs(strings.Fields(s.group)); len(gids) > 0 {
+		owner.GID = int(gids[0])
+	}
+	owner.Groups = account.GroupIDs(s.groups)
+	return owner
+}
 
 // loadService gives an empty service where there is no systemd, or no such unit.
 func loadService(ctx context.Context, name string) service {
@@ -58,6 +74,8 @@ func askSystemd(ctx context.Context, name string) (service, error) {
 	s.env, _ = all["Environment"].([]string)
 	s.dir, _ = all["WorkingDirectory"].(string)
 	s.user, _ = all["User"].(string)
+	s.group, _ = all["Group"].(string)
+	s.groups, _ = all["SupplementaryGroups"].([]string)
 	if starts, _ := all["ExecStart"].([][]any); len(starts) > 0 {
 		path, _ := starts[0][0].(string)
 		argv, _ := starts[0][1].([]string)
@@ -104,7 +122,7 @@ func (s *search) unit(ctx context.Context, name string) *Profile {
 	// Root in the unit need not be its user: PermissionsStartOnly= and the prefix + run a command as root.
 	owner := caller()
 	if !inside || owner.UID == 0 {
-		owner = ownerNamed(cmp.Or(unit.user, "0"))
+		owner = unit.owner()
 	}
 	argv := expand(unit.argv, getenvOf(env))
 	agent := fromCommandLine(Unit, argv, unit.workingDirectory(), getenvOf(env))

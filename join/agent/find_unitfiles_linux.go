@@ -77,6 +77,10 @@ func (s *service) set(name, value string) {
 	switch name {
 	case "User":
 		s.user = value
+	case "Group":
+		s.group = value
+	case "SupplementaryGroups":
+		extend(&s.groups, strings.Fields(value)...)
 	case "WorkingDirectory":
 		s.dir = value
 	case "EnvironmentFile":

@@ -79,7 +79,7 @@ func (p *Profile) user() account.Account {
 	user, _ := account.Lookup(strconv.Itoa(uid))
 	user.UID = uid
 	if p.Owner != nil {
-		user.GID = p.Owner.GID
+		user.GID, user.Groups = p.Owner.GID, append(user.Groups, p.Owner.Groups...)
 	}
 	return user
 }

@@ -35,7 +35,8 @@ func (p *Profile) validate(ctx context.Context, limit time.Duration) (faults []r
 		return nil, false
 	}
 	// consul validate takes no flags, so one more file stands in for them.
-	flags := map[string]any{"server": p.Server}
+	flags := p.config.FlagsAsFile()
+	flags["server"] = p.Server
 	if dir := p.DataDir; dir != "" || p.Coverage != Complete {
 		flags["data_dir"] = cmp.Or(dir, os.TempDir())
 	}
@@ -77,7 +78,8 @@ func (p *Profile) consul(ctx context.Context, limit time.Duration, args ...strin
 	}
 	//nolint:gosec // run as the user who chose it
 	cmd := exec.CommandContext(ctx, cmp.Or(binary, "consul"), args...)
-	cmd.Dir, cmd.Env = p.dir, []string{"PATH=" + os.Getenv("PATH")}
+	// The agent may have its intro token in its environment, and validate asks only that there is one.
+	cmd.Dir, cmd.Env = p.dir, []string{"PATH=" + os.Getenv("PATH"), "CONSUL_INTRO_TOKEN=unseen"}
 	if !runAs(cmd, user) {
 		return ""
 	}

@@ -75,7 +75,11 @@ const (
 )
 
 // Owner is a Unix user and group.
-type Owner struct{ UID, GID int }
+type Owner struct {
+	UID, GID int
+	// Groups are those that the process has, or its unit adds, whether or not the user is a member.
+	Groups []uint32
+}
 
 // PassedOver is a process, a unit or a file that was not used.
 type PassedOver struct {

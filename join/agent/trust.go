@@ -32,11 +32,18 @@ func stranger(uid int) string {
 	return account.Name(uid) + ", who is not root, the caller or Consul's user"
 }
 
-func caller() *Owner { return &Owner{os.Geteuid(), os.Getegid()} }
+func caller() *Owner {
+	owner := &Owner{UID: os.Geteuid(), GID: os.Getegid()}
+	groups, _ := os.Getgroups()
+	for _, gid := range groups {
+		owner.Groups = append(owner.Groups, uint32(gid)) //nolint:gosec // an id has 32 bits
+	}
+	return owner
+}
 
 func ownerNamed(name string) *Owner {
 	if found, err := account.Lookup(name); err == nil {
-		return &Owner{found.UID, found.GID}
+		return &Owner{UID: found.UID, GID: found.GID}
 	}
 	return nil
 }
