@@ -10,10 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
-
-	"go.etcd.io/bbolt"
-	bolterrors "go.etcd.io/bbolt/errors"
 
 	"github.com/consul-join/consul-join/internal/account"
 	"github.com/consul-join/consul-join/internal/pemfile"
@@ -68,7 +64,11 @@ func (p *Profile) dataDirectory(ctx context.Context, inUse bool) (found []report
 		}
 	}
 	in := func(name string) string { return filepath.Join(dir, filepath.FromSlash(name)) }
-	for _, path := range []string{nearest, in("serf"), in("serf/local.snapshot"), in("raft"), in("raft/raft.db")} {
+	written := []string{nearest}
+	for _, name := range storePaths(dir) {
+		written = append(written, in(name))
+	}
+	for _, path := range written {
 		if closed := p.closedToAgent(path, true); closed != nil {
 			return append(found, closed...)
 		}
@@ -101,9 +101,6 @@ func (p *Profile) dataDirectory(ctx context.Context, inUse bool) (found []report
 			found = append(found, p.closedToAgent(in(file.name), false)...)
 		}
 	}
-	if server && !inUse {
-		found = append(found, raftStore(in("raft/raft.db"))...)
-	}
 	return found
 }
 
@@ -120,28 +117,12 @@ func isKeyring(text string) bool {
 		})
 }
 
-func raftStore(path string) []report.Finding {
-	info, err := os.Stat(path)
-	if err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
-		return nil
-	}
-	db, err := bbolt.Open(path, 0, &bbolt.Options{ReadOnly: true, Timeout: time.Millisecond})
-	if err == nil {
-		defer db.Close()
-		err = db.View(func(tx *bbolt.Tx) error {
-			if tx.Size() > info.Size() {
-				return errors.New("it is cut short")
-			}
-			return nil
-		})
-	}
-	// A lock is that of an agent which runs, unseen.
-	if err == nil || errors.Is(err, fs.ErrPermission) || errors.Is(err, bolterrors.ErrTimeout) {
-		return nil
-	}
-	return obstacle("if the other servers have a leader, move the raft directory aside, "+
-		"and this one copies their data; if not, restore a snapshot",
-		"%s is damaged: %v", path, err)
+// storePaths are those that the agent writes to, if they exist.
+func storePaths(dataDir string) []string {
+	paths, _ := fs.Glob(os.DirFS(dataDir), "raft/wal/*.wal")
+	return append([]string{
+		"serf", "serf/local.snapshot", "raft", "raft/snapshots", "raft/raft.db", "raft/wal", "raft/wal/wal-meta.db",
+	}, paths...)
 }
 
 func (p *Profile) certificates(ctx context.Context) (found []report.Finding) {

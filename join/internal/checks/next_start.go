@@ -66,7 +66,11 @@ func (e *examination) findObstacles(ctx context.Context) []report.Finding {
 	if !e.isOnThisHost() {
 		return nil
 	}
-	return e.Profile.Obstacles(ctx, !e.stopped)
+	obstacles := e.Profile.Obstacles(ctx, !e.stopped)
+	if len(obstacles) == 0 && e.stopped {
+		return DamagedRaftStore(ctx, &e.Profile, e.Network)
+	}
+	return obstacles
 }
 
 // NoServerNamed is the obstacle of an auto_encrypt client without a retry_join.

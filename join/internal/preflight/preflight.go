@@ -60,6 +60,9 @@ func Run(ctx context.Context, config Config, network probe.Network) report.Clear
 	var warnings checks.Result
 	bug := cluster.Catch(func() {
 		cluster.Together(func() { v = vet(ctx, config, network) }, func() { warnings = startWarnings(ctx, config) })
+		if len(warnings.Findings) == 0 {
+			warnings = storeWarning(ctx, config, network)
+		}
 	})
 	v.Add(warnings)
 	if bug != nil {
@@ -164,6 +167,16 @@ func startWarnings(ctx context.Context, config Config) checks.Result {
 		obstacles = append(obstacles, checks.NoServerNamed())
 	}
 	return checks.Obstacles(cmp.Or(profile.Name, "the agent"), obstacles)
+}
+
+const storeTime = 250 * time.Millisecond
+
+// storeWarning must follow the vetting. Two reads at once are one, which would end at this shorter deadline.
+func storeWarning(ctx context.Context, config Config, network probe.Network) checks.Result {
+	ctx, cancel := context.WithTimeout(ctx, storeTime)
+	defer cancel()
+	profile := &config.Profile
+	return checks.Obstacles(cmp.Or(profile.Name, "the agent"), checks.DamagedRaftStore(ctx, profile, network))
 }
 
 func (v verdict) clearance(began time.Time, unvetted string) report.Clearance {

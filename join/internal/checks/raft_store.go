@@ -1,0 +1,31 @@
+package checks
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+
+	"github.com/consul-join/consul-join/join/agent"
+	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/wire/datadir"
+	"github.com/consul-join/consul-join/join/report"
+)
+
+// DamagedRaftStore is the obstacle of a server that has yet to start, and whose Raft store can't be decoded.
+func DamagedRaftStore(ctx context.Context, profile *agent.Profile, network probe.Network) []report.Finding {
+	mayBeOpeningIt := profile.Source == agent.Process
+	if !profile.Server || mayBeOpeningIt {
+		return nil
+	}
+	_, err := network.ReadRaftLog(ctx, profile.DataDir)
+	damaged, isDamaged := errors.AsType[*datadir.DamagedError](err)
+	if !isDamaged {
+		return nil
+	}
+	fix := "if the other servers have a leader, move the raft directory aside, and this one copies their data; " +
+		"if not, restore a snapshot"
+	if filepath.Base(damaged.Path) == "peers.json" {
+		fix = "write it again, or delete it if no recovery is meant"
+	}
+	return []report.Finding{{Message: damaged.Error(), Fix: fix}}
+}
