@@ -116,9 +116,11 @@ func (e *examination) lookUpAService(outer context.Context) lookup {
 	visible, unknown, err := e.Agent.DefaultTokenSees(ctx)
 	switch {
 	case l.failure != "":
-		l.unknown = unknown
+		l.unknown = unknown && e.Profile.Tokens.DNS == ""
 	case err != nil:
 		l.whyNot = "it has no answer for " + l.name + ", and why could not be learnt"
+	case visible == "" && e.Profile.Tokens.DNS != "":
+		l.whyNot = "it has no answer for " + l.name + ", and acl.tokens.dns may be for other services only"
 	case visible == "":
 		l.denied, l.unknown = true, unknown
 	default: // a token for some services only

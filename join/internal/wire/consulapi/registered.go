@@ -194,7 +194,8 @@ func (c *Client) DefaultTokenSees(ctx context.Context) (service string, unknown 
 	return "", false, err
 }
 
-// HiddenFromDefaultToken names the agent's services, if its default token may read none of them.
+// HiddenFromDefaultToken names the agent's passing services, if its default token may read none of its services.
+// DNS leaves out a failing one whatever its token, so the look-up of that would prove nothing.
 func (c *Client) HiddenFromDefaultToken(ctx context.Context, node string) (names []string) {
 	shown, _, err := c.consul(withToken(ctx, "")).Catalog().Node(node, fromAnyServer())
 	if err != nil {
@@ -208,12 +209,19 @@ func (c *Client) HiddenFromDefaultToken(ctx context.Context, node string) (names
 	}
 	_ = c.readWithEitherToken(ctx, "the catalog", func(ctx context.Context) (bool, error) {
 		services, err := c.consul(ctx).Agent().Services()
+		if err != nil || len(services) == 0 {
+			return false, err
+		}
+		checks, _, err := c.consul(ctx).Health().Node(node, fromAnyServer())
 		for _, s := range services {
-			if s != nil {
+			failsIt := func(check *api.HealthCheck) bool {
+				return check != nil && check.Status != api.HealthPassing && (check.ServiceID == "" || check.ServiceID == s.ID)
+			}
+			if s != nil && len(checks) > 0 && !slices.ContainsFunc(checks, failsIt) {
 				names = append(names, s.Service)
 			}
 		}
-		return len(services) > 0, err
+		return len(checks) > 0, err
 	}) // without their names, they can't be looked up
 	slices.Sort(names)
 	return names
