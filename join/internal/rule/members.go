@@ -109,3 +109,24 @@ func (l *MemberList) Gained(earlier *MemberList) bool {
 	}
 	return false
 }
+
+// MovedServer gives the entry of a failed server whose name a pool has alive at another address, or nil.
+// For 30 s after the failure the agent keeps that name for the old address, and a join changes nothing.
+func (f *Facts) MovedServer() *cluster.Member {
+	if f.Members == nil {
+		return nil
+	}
+	for _, a := range f.Addresses {
+		seen := f.Seen[a.AddrPort]
+		if seen == nil {
+			continue
+		}
+		for _, server := range seen.Servers {
+			old := f.Members.named(server.Name)
+			if old != nil && old.Status == cluster.StatusFailed && old.Addr != server.Addr {
+				return old
+			}
+		}
+	}
+	return nil
+}

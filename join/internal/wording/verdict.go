@@ -25,7 +25,7 @@ func (r Round) Result() *report.Error {
 	case report.CodeAloneAllowed:
 		return report.Fail(reason, "%s, which --allow-alone accepts", r.describeStanding())
 	case report.CodeJoinNeeded:
-		return report.Fail(reason, "%s, and a join is needed", r.describeStanding())
+		return report.Fail(reason, "%s, and a join is needed%s", r.describeStanding(), r.describeMove())
 	case report.CodeRequireUnmet:
 		return r.diagnoseRequirement()
 	case report.CodeUnsure:
@@ -108,6 +108,16 @@ func (r Round) describeStanding() string {
 	return fmt.Sprintf("%s is in %s with %s", r.Self.Name, r.Self.Datacenter, cluster.Count(r.Members.Others, "other member", "other members"))
 }
 
+// describeMove is a clause for an agent that has a server under its old address, and else empty.
+func (r Round) describeMove() string {
+	old := r.MovedServer()
+	if old == nil {
+		return ""
+	}
+	return fmt.Sprintf("; the server %s has moved from %s, and the agent accepts its new address only 30 s after it "+
+		"saw the old one fail", old.Name, old.Addr)
+}
+
 func (r Round) diagnoseRequirement() *report.Error {
 	have := r.Counts.Self + r.Counts.Members
 	if r.Require == cluster.RequireAll && r.Counts.Outside == 0 {
@@ -133,7 +143,10 @@ func (r Round) diagnoseNotJoined() *report.Error {
 		return report.Fail(report.CodeNotJoined, "%s has a leader in %s, but no target is in its pool: the target list looks stale", r.Self.Name, r.Self.Datacenter).
 			WithHint("bring the targets up to date with the cluster's servers")
 	}
-	problem := report.Fail(report.CodeNotJoined, "%s", r.describeStanding())
+	problem := report.Fail(report.CodeNotJoined, "%s%s", r.describeStanding(), r.describeMove())
+	if r.MovedServer() != nil {
+		return problem.WithHint("wait for that time to pass, and try again")
+	}
 	var ports []uint16
 	for i, j := range r.Judged {
 		if j.Cause != nil && j.Cause.Hint != "" {
