@@ -4,10 +4,14 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/consul-join/consul-join/join/agent"
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/probe"
 	"github.com/consul-join/consul-join/join/internal/wire/consulapi"
@@ -58,7 +62,25 @@ func (e *examination) checkAgent(ctx context.Context) Result {
 	case consulapi.Limits(problem):
 		f.Code, f.Fix = CodeRateLimited, cmp.Or(problem.Hint, "raise the setting under limits that the agent's log names")
 	}
-	return Failed(checkAgent, f)
+	return Failed(checkAgent, e.blameClosedFile(f))
+}
+
+// blameClosedFile leads with a file that this user may not read, where it may have the API's address, its
+// certificates or a token.
+func (e *examination) blameClosedFile(f report.Finding) report.Finding {
+	closed := slices.IndexFunc(e.Profile.Unread, func(err error) bool { return errors.Is(err, fs.ErrPermission) })
+	if closed < 0 || e.apiFailure == nil {
+		return f
+	}
+	token, _ := e.Agent.Token()
+	lacksToken := f.Code == report.CodeAccessDenied && token == ""
+	lacksAddress := e.Profile.Source == agent.Process && consulapi.NothingListens(e.apiFailure)
+	if lacksToken || lacksAddress || f.Code == report.CodeTLSFailed {
+		f.Message = fmt.Sprintf("this user can't read the agent's configuration (%v), and without it %s",
+			e.Profile.Unread[closed], f.Message)
+		f.Fix = "run this as a user who can read that file, such as root or the agent's own"
+	}
+	return f
 }
 
 func (e *examination) whyStopped(ctx context.Context) report.Finding {

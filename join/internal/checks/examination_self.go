@@ -116,8 +116,11 @@ func (e *examination) findKeys(ctx context.Context) {
 	filesWillDo := keys.AreOwn() || keys.Doubt == gossip.DoubtFlags || keys.Doubt == gossip.DoubtPartWay
 	e.keysAreOwn = e.Profile.Known() && filesWillDo && keys.File == ""
 	if len(keys.List) == 0 && !e.keysAreOwn {
-		e.prober.Keyless = "the gossip key is needed; pass --gossip-key-file, " +
-			"or run as a user that can read the agent's keyring"
+		need := "the gossip key is needed;"
+		if running == nil {
+			need = "whether gossip is encrypted is not known; if it is,"
+		}
+		e.prober.Keyless = need + " pass --gossip-key-file, or run as a user that can read the agent's keyring"
 	}
 }
 

@@ -34,6 +34,9 @@ func TestDemoTellsItsStoryAndCleansUp(t *testing.T) {
 			t.Errorf("no %q in:\n%s", want, &out)
 		}
 	}
+	if strings.Contains(out.String(), "gossip key") {
+		t.Errorf("its cluster has no gossip key:\n%s", &out)
+	}
 }
 
 // interrupter cancels the demo when it shows its first command.
