@@ -21,6 +21,8 @@ type CodeInfo struct {
 	HiddenBy []Code
 	// HiddenBySame are causes that hide it only where they have its subject.
 	HiddenBySame []Code
+	// HiddenByAnyError is set for a finding that only stands in for a cause which nothing else has found.
+	HiddenByAnyError bool
 	// Passes is for how long a routine event, such as a restart, can cause it. It is looked at again until then.
 	Passes time.Duration
 	Causes string

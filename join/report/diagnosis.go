@@ -2,6 +2,7 @@ package report
 
 import (
 	"slices"
+	"time"
 )
 
 // Diagnosis is the result of Joiner.Doctor in package join, and what doctor --json prints.
@@ -57,4 +58,12 @@ type AgentLog struct {
 	Lines  []string `json:"lines"` // oldest first
 	// LastError is the line that most likely says why it stopped.
 	LastError string `json:"-"`
+	// Repeated has each error that it has logged more than once, the latest first.
+	Repeated []RepeatedError `json:"-"`
+}
+
+// RepeatedError is a line of a log, and the times of those that differ from it only in their numbers.
+type RepeatedError struct {
+	Line  string
+	Times []time.Time // the latest first
 }

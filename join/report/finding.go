@@ -44,6 +44,9 @@ func (f Finding) Hides(symptom Finding) bool {
 	row := Describe(symptom.Code)
 	asGrave := f.Severity == SeverityError || symptom.Severity != SeverityError
 	explainsItsSubject := f.Subject == symptom.Subject && slices.Contains(row.HiddenBySame, f.Code)
+	if row.HiddenByAnyError {
+		return f.Severity == SeverityError
+	}
 	return asGrave && (slices.Contains(row.HiddenBy, f.Code) || explainsItsSubject)
 }
 

@@ -74,8 +74,9 @@ var codes = []CodeInfo{{
 		"`serf_lan_allowed_cidrs` on the servers, and that they can reach this agent's advertised address",
 }, {
 	Code: CodeNameConflict, Kind: Refused, Severity: SeverityError,
-	Causes: "This agent's name is alive at another address, as after cloning, or two other members share one. A " +
-		"join would shut its gossip down.",
+	Causes: "This agent's name is alive at another address, as after cloning, or two other members share one. A join " +
+		"would shut its gossip down. Or a failed member has an alive one's name in another letter case, which is a " +
+		"warning on the other nodes.",
 	Fix: "give this agent its own `node_name`, or stop the other one; a dead one's entry clears once the pool " +
 		"marks it failed",
 }, {

@@ -30,9 +30,10 @@ type Cluster struct {
 	Config []cluster.RaftPeer
 
 	// Only doctor knows the rest.
-	probed       bool // so no fix sends the reader to doctor
-	serversAwake bool // each server that was pinged has answered, so none is frozen
-	cutOff       bool // no member answered at all
+	probed       bool             // so no fix sends the reader to doctor
+	serversAwake bool             // each server that was pinged has answered, so none is frozen
+	namesakes    []cluster.Member // of the agent, in another member's list
+	cutOff       bool             // no member answered at all
 }
 
 const needMembers = `ACLs hide members; pass the recovery token, one with node_prefix "" read, or the gossip key`
@@ -70,6 +71,7 @@ func (e *examination) checkCluster(context.Context) Result {
 		r.Add(rpc, Skipped(checkRaft, why), Skipped(checkNames, why))
 		return r
 	}
+	c.namesakes = e.witnessed().namesakes
 	return c.after(e.probed().reaches).Check()
 }
 

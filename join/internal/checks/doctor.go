@@ -31,12 +31,15 @@ var doctorChecks = []func(*examination, context.Context) Result{
 	(*examination).checkCommit,
 	(*examination).checkDisk,
 	(*examination).checkFederation,
+	(*examination).checkReplication,
 	(*examination).checkCertificates,
 	(*examination).checkCatalog,
 	(*examination).checkServices,
 	(*examination).checkDNS,
 	(*examination).checkToken,
+	(*examination).checkAgentTokens,
 	(*examination).checkNextStart,
+	(*examination).checkLog,
 }
 
 // Doctor says whether the agent really works, and if not, why. It needs no targets,
@@ -87,7 +90,7 @@ func (e *examination) runChecks(ctx context.Context) (result Result) {
 		result.hideSymptoms()
 		e.abort = e.targets().badInput
 	}
-	if result.Broken() {
+	if result.Broken() && e.log() != nil && len(e.log().Lines) > 0 {
 		e.quotedLog = e.log()
 	}
 	return result

@@ -92,12 +92,3 @@ func (e *examination) readStatus(outer context.Context) (answer statusAnswer) {
 	}
 	return answer
 }
-
-func (e *examination) readLog(ctx context.Context) *report.AgentLog {
-	if !e.isOnThisHost() {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
-	defer cancel()
-	return e.Profile.LastErrors(ctx)
-}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/judge"
@@ -17,6 +18,8 @@ type witnessView struct {
 	witness *cluster.Member // whose member list was read; nil if none could be
 	entry   *cluster.Member // under the agent's name there; nil if there is none
 	whyNot  string          // there is no witness
+	// namesakes have the agent's name in another letter case. A member that joins is not told of those that are gone.
+	namesakes []cluster.Member
 }
 
 // checkListed says whether the cluster has this agent alive at its address, by another member's list or the catalog.
@@ -91,10 +94,13 @@ func (e *examination) readLists(ctx context.Context, witnesses []cluster.Member)
 	looks := cluster.Each(ctx, witnesses, func(ctx context.Context, m cluster.Member) cluster.Look {
 		return e.prober.Look(ctx, m.Addr)
 	})
+	isNamesake := func(m *cluster.Member) bool { return m.Name != e.self.Name && strings.EqualFold(m.Name, e.self.Name) }
 	for i, look := range looks {
 		if look.Outcome != cluster.LookRead || e.Pool == cluster.LAN && e.self.InOtherSubpool(look.Members) {
 			continue
 		}
+		w.namesakes = cluster.MembersWhere(look.Members, isNamesake)
+		w.namesakes = append(w.namesakes, cluster.MembersWhere(look.Departed, isNamesake)...)
 		w.witness, w.entry = &witnesses[i], judge.See(look, &e.self, e.Pool).OwnEntry
 		if w.entry != nil && w.entry.Addr == e.gossip().Advertise && w.entry.Alive() {
 			break

@@ -19,7 +19,7 @@ var (
 	})
 	CodeBootstrapConflict = report.Define(report.CodeInfo{
 		Code: "bootstrap_conflict", Severity: report.SeverityError,
-		HiddenBy: []report.Code{report.CodeJoinNeeded},
+		HiddenBy: []report.Code{report.CodeJoinNeeded, report.CodeNameConflict},
 		Causes:   "The servers' `bootstrap_expect` differ, or none is set to bootstrap.",
 		Fix:      "Give every server the same `bootstrap_expect`.",
 	})

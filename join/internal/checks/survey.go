@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/consul-join/consul-join/discover"
@@ -94,6 +95,8 @@ func (s *survey) checkPools(now time.Time, checkCommit func(*Cluster) Result) Re
 	}
 	clusters := clustersIn(&s.pools)
 	split := splits(&s.pools, clusters)
+	split.Add(Failed(checkNames, namesakesApart(&s.pools)...))
+	explainingCodes := []report.Code{report.CodeSplitBrain, CodePoolPartitioned, report.CodeNameConflict}
 	var ofClusters Result
 	var broken []*Cluster
 	for _, g := range clusters {
@@ -106,7 +109,7 @@ func (s *survey) checkPools(now time.Time, checkCommit func(*Cluster) Result) Re
 			broken = append(broken, clusterOf(pool))
 		}
 		own.hideSymptoms(cluster.Where(split.Findings, func(f report.Finding) bool {
-			return f.Subject == pool.Datacenters() && (f.Code == report.CodeSplitBrain || f.Code == CodePoolPartitioned)
+			return f.Subject == pool.Datacenters() && slices.Contains(explainingCodes, f.Code)
 		})...)
 		if len(clusters) > 1 {
 			own.about(fmt.Sprintf("%s at %s", pool.Datacenters(), pool.ReadAt[0]))

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"time"
 
 	"github.com/consul-join/consul-join/join/agent"
 )
@@ -26,6 +27,14 @@ type Examinable interface {
 	// RaftConfiguration gives one server's, or nil.
 	RaftConfiguration(ctx context.Context) []RaftPeer
 	ReachDatacenter(ctx context.Context, name string) error
+	ACLReplication(ctx context.Context) (ACLReplication, error)
+}
+
+// ACLReplication is how a secondary datacenter fares at copying the primary's ACLs. It is zero in any other.
+type ACLReplication struct {
+	Source                 string
+	LastSuccess, LastError time.Time
+	LastErrorMessage       string
 }
 
 // CallFailure is why a call through the agent to the servers failed. It is zero for a call that did not.

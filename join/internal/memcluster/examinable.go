@@ -45,6 +45,11 @@ func (a *Agent) Services(context.Context, *cluster.Self, []agent.Definition, boo
 // RaftConfiguration implements [cluster.Examinable], for a caller without operator read.
 func (a *Agent) RaftConfiguration(context.Context) []cluster.RaftPeer { return nil }
 
+// ACLReplication implements [cluster.Examinable]. Each datacenter in memory is its own primary.
+func (a *Agent) ACLReplication(context.Context) (cluster.ACLReplication, error) {
+	return cluster.ACLReplication{}, nil
+}
+
 // ReachDatacenter implements [cluster.Examinable].
 func (a *Agent) ReachDatacenter(ctx context.Context, name string) error {
 	members, err := a.Members(ctx, cluster.WAN)

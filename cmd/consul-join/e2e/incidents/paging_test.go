@@ -41,7 +41,9 @@ func TestRoutineEventsRaiseNoAlarm(t *testing.T) {
 		Extra: "performance { raft_multiplier = 2 }\n"}
 	servers := consultest.NewCluster(t, 3, cfg)
 	cfg.RetryJoin = servers.Targets()
-	client := newClient(t, servers[0], cfg)
+	logged := cfg
+	logged.Extra += fmt.Sprintf("log_file = \"%s/\"\n", t.TempDir())
+	client := newClient(t, servers[0], logged)
 	settled(t, servers, client)
 	neighbour := newClient(t, servers[0], cfg)
 
