@@ -83,3 +83,16 @@ func TestAnAgentOnAnotherHostCannotVouchForThisOne(t *testing.T) {
 		stop.Run(t).WantCode(64).WantOutput("not on this host", "CONSUL_HTTP_ADDR").WantNoOutput("stop now")
 	}
 }
+
+// Only Consul Enterprise keeps a replica from voting, so here autopilot is made to wait instead.
+func TestAReadReplicaCatchesUpWithoutAVote(t *testing.T) {
+	t.Parallel()
+	consultest.NeedVersion(t, 1, 9)
+	cfg := lockedDown(`server_stabilization_time = "1h"`)
+	server := newCluster(t, 1, cfg)[0]
+	cfg.Extra += "\nread_replica = true"
+	replica := newServer(t, cfg)
+	refused(t, replica, "--caught-up", "no leader")
+	replica.Join(server)
+	wait(t, replica, "--caught-up").WantCode(0).WantOutput("as a non-voter")
+}
