@@ -54,6 +54,9 @@ type server struct {
 	needsTLS bool // the fault is this process's, which lacks the certificate
 }
 
+// leads is the server's own word.
+func (s *server) leads() bool { return judge.Leads(&s.Member, s.progress.Raft) }
+
 // dialer opens a connection to a server's RPC port.
 type dialer func(context.Context, cluster.Member) (probe.ServerConn, error)
 
@@ -126,7 +129,7 @@ func (r *replication) measure(
 	leader := r.find(func(s *server) bool {
 		// Another cluster's leader may have a dead peer's address, so the agent or gossip must agree.
 		isOurs := s.progress.Leader == agentsLeader || !agentsLeader.IsValid() && s.Alive()
-		return s.conn != nil && s.progress.Leads && isOurs
+		return s.conn != nil && s.leads() && isOurs
 	})
 	if leader == nil {
 		return
@@ -136,7 +139,7 @@ func (r *replication) measure(
 	defer cancel()
 	asked := time.Now()
 	answered := leader.readProgress(ctx)
-	if !answered || !leader.progress.Leads {
+	if !answered || !leader.leads() {
 		return
 	}
 	r.leader = leader

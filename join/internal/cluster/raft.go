@@ -46,15 +46,13 @@ type RaftStats struct {
 type Progress struct {
 	Raft
 	Log LogEnd
-	// Leads is the server's own word. Its address can't show that, since Raft may have an older one.
-	Leads bool
 	// Heard is a time, on this host's clock, since which a leader has reached the server. It is zero for never.
 	Heard time.Time
 }
 
 // Progress reads the stats of a server that was asked for them at a given time.
 func (s RaftStats) Progress(asked time.Time, raft Raft) Progress {
-	p := Progress{Raft: raft, Log: LogEnd{Term: s.LastTerm, Index: s.LastIndex}, Leads: s.LastContact == "0"}
+	p := Progress{Raft: raft, Log: LogEnd{Term: s.LastTerm, Index: s.LastIndex}}
 	if silence, err := time.ParseDuration(s.LastContact); err == nil {
 		p.Heard = asked.Add(-silence)
 	}

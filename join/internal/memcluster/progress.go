@@ -11,8 +11,8 @@ import (
 )
 
 // progressOf takes a server that has a leader to be level with it, since log entries are not modelled.
-func progressOf(server *cluster.Member, raft cluster.Raft) cluster.Progress {
-	progress := cluster.Progress{Raft: raft, Leads: raft.Leader == cluster.RPCAddr(server)}
+func progressOf(raft cluster.Raft) cluster.Progress {
+	progress := cluster.Progress{Raft: raft}
 	if raft.Leader.IsValid() {
 		progress.Heard = time.Now()
 	}
@@ -26,7 +26,7 @@ func (a *Agent) Progress(ctx context.Context) (cluster.Progress, []cluster.RaftP
 		return cluster.Progress{}, nil, err
 	}
 	raft, err := a.Raft(ctx)
-	return progressOf(&self.Member, raft), self.RaftPeers, err
+	return progressOf(raft), self.RaftPeers, err
 }
 
 // ReadConsistently implements [await.Agent]. A leader in memory has a quorum for as long as it leads.
@@ -60,7 +60,7 @@ func (c serverConn) Progress(ctx context.Context) (cluster.Progress, error) {
 	answer := c.from.AskServer(ctx, c.query)
 	switch answer.Outcome {
 	case cluster.RPCAnswered:
-		return progressOf(&c.query.Server, answer.Raft), nil
+		return progressOf(answer.Raft), nil
 	case cluster.RPCUnreachable:
 		return cluster.Progress{}, errors.New(answer.Cause)
 	default:

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/judge"
 	"github.com/consul-join/consul-join/join/internal/probe"
 	"github.com/consul-join/consul-join/join/internal/wire/consulapi"
 	"github.com/consul-join/consul-join/join/report"
@@ -54,7 +55,7 @@ func (r *restart) handOverLeadership(ctx context.Context) *report.Error {
 
 // agentLeads is as of the gate's last poll.
 func (r *restart) agentLeads() bool {
-	return r.result.Agent.Leader == cluster.RPCAddr(&r.agent.self.Member)
+	return judge.Leads(&r.agent.self.Member, cluster.Raft{Leader: r.result.Agent.Leader})
 }
 
 func (r *restart) transferLeadership(ctx context.Context) error {
