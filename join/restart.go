@@ -11,7 +11,7 @@ import (
 
 // RestartConfig says which agent to restart, and how. The zero value restarts this host's agent through systemd.
 type RestartConfig struct {
-	// Profile is the agent, from [agent.Find] without Quick. Nil finds this host's.
+	// Profile is the agent, from [agent.Find]. Nil finds this host's.
 	Profile *agent.Profile
 	// Client overrides the profile, as for [NewClientFor]. Its token is tried
 	// for the lock and for the transfer of leadership, and then the agent's own.

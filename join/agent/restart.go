@@ -81,7 +81,10 @@ func (p *Profile) FaultsInFiles(ctx context.Context) (faults []report.Finding, v
 	if p.found == nil {
 		return nil, false
 	}
-	faults = slices.Concat(p.unreadFiles(), p.addresses(p.ports(ctx)), p.certificates(ctx))
+	faults = p.unreadFiles()
+	if p.Coverage == Complete { // or else the agent may be in a container, with addresses and paths of its own
+		faults = slices.Concat(faults, p.addresses(p.ports(ctx)), p.certificates(ctx))
+	}
 	for _, problem := range p.Unread {
 		if errors.Is(problem, fs.ErrPermission) || errors.Is(problem, context.DeadlineExceeded) {
 			faults = append(faults, obstacle("run as root, or as Consul's user", "its files can't be checked: %v", problem)...)

@@ -140,11 +140,6 @@ func (a *localAgent) hasPeersToWaitFor() bool {
 	return false
 }
 
-// isUnchanged reports whether the same process still runs, with the same files.
-func (a *localAgent) isUnchanged(ctx context.Context) bool {
-	return a.profile.Source != agent.Process || !a.profile.Edited() && !a.profile.Replaced(ctx)
-}
-
 // watchForStop gives a way to ask whether this agent has stopped since. Where its process can't be
 // seen, as in a container, its API is watched until it closes.
 func (a *localAgent) watchForStop(ctx context.Context) (hasStopped func() bool, stopWatching func()) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/consul-join/consul-join/join/agent"
 	"github.com/consul-join/consul-join/join/internal/checks"
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/preflight"
@@ -60,6 +61,11 @@ func (r *restart) checkFiles(ctx context.Context) *report.Error {
 		r.warn("%s", lost)
 	}
 	return r.refusal()
+}
+
+// checkStillHolds reports whether the same process still runs, and the files of its next start are as they were.
+func (r *restart) checkStillHolds() bool {
+	return r.Profile.Source != agent.Process || r.Profile.Runs() && !r.next.Edited()
 }
 
 // refusal is nil unless a finding is an error.

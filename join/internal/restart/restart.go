@@ -82,7 +82,7 @@ func (r *restart) run(ctx context.Context) *report.Error {
 			return err
 		}
 		// That wait may have been long, and what was true before it may be so no more.
-		ready = r.agent.isUnchanged(ctx) && (r.NoLock || r.turn.isHeld(ctx))
+		ready = r.checkStillHolds() && (r.NoLock || r.turn.isHeld(ctx))
 	}
 	stopped, stopWatching := r.agent.watchForStop(ctx)
 	defer stopWatching()

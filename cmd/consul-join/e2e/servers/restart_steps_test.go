@@ -214,6 +214,18 @@ func TestAServerThatLosesTheLockWaitsForItAgain(t *testing.T) {
 	wantStarts(t, 2, followers[0])
 }
 
+func TestFilesThatChangeDuringTheWaitAreCheckedAgain(t *testing.T) {
+	t.Parallel()
+	_, followers := roles(newCluster(t, 3, lockedDown(promoteSoon+keepTheDead)))
+	followers[1].Kill()
+	gated := hostOf(t, followers[0]).start("--lock=false")
+	gated.WaitOutput("2 of 3 voters are level")
+	configure(t, followers[0], `log_levl = "debug"`)
+	followers[1].Start()
+	gated.Wait().WantCode(78).WantOutput("log_levl")
+	wantStarts(t, 1, followers[0])
+}
+
 func TestAClientAndTheOnlyVoterNeedNoTurn(t *testing.T) {
 	t.Parallel()
 	cfg := lockedDown("")
