@@ -57,7 +57,7 @@ func Admit(self *cluster.Member, own, pool cluster.View, follow cluster.Follow) 
 		return NoReplacement, Unasked(pool)
 	case theirs == LogNone && (mine == LogUnknown || hasNoServer):
 		return Harmless, nil
-	case kinship >= Another:
+	case kinship >= Another, haveDisjointPeers(own, pool): // if that is one cluster, one side has lost all its peers
 		return AnotherCluster, Unasked(pool)
 	case mine == LogUnknown:
 		return OwnLogUnknown, Unasked(pool)

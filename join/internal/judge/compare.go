@@ -41,7 +41,10 @@ func Compare(a, b cluster.View) Kinship {
 		return Another
 	case isPartition(a, b):
 		return Same
-	case worksByItself(a) && worksByItself(b) && !shareAServer(a, b) && !either(hasPeerAddressOf):
+	case shareAServer(a, b):
+		return CantTell
+	case worksByItself(a) && worksByItself(b) && !either(hasPeerAddressOf),
+		runsAQuorum(a) && runsAQuorum(b):
 		return Another
 	}
 	return CantTell
@@ -141,15 +144,18 @@ func hasAllServersIn(a, b cluster.View) bool {
 }
 
 // meetsAForeignLog reports whether a's Raft configuration was read, and b has a log on servers that are
-// not in it. If b is short of a leader and knows a, they may have been added while a was down, and be waiting for it.
+// not in it. If b is short of a leader and has a as a peer, they may have been added while a was down, and be
+// waiting for it. That b's member list names a is no evidence, since clients carry such entries along.
 func meetsAForeignLog(a, b cluster.View) bool {
 	if len(peerIDs(a)) == 0 || haveOneLeader(a, b) {
 		return false
 	}
-	own, theirs := peerAddrs(a), peerAddrs(b)
+	// An address says nothing for a's log where b runs a server that is none of a's peers.
+	strangers := cluster.Where(runningServers(b), func(m cluster.Member) bool { return !slices.Contains(peerIDs(a), m.ID) })
+	own := peerAddrs(a)
+	theirs := cluster.Where(peerAddrs(b), func(addr netip.AddrPort) bool { return !slices.Contains(rpcAddrs(strangers), addr) })
 	awaited := leaderOf(b) == nil && (hasPeerAddressOf(b, a) || 2*shared(own, theirs) > len(own))
-	knowsA := shared(idsOf(runningServers(a)), idsOf(b.Members)) > 0
-	return !awaited && (worksByItself(b) || lacksAServerOf(a, b) && !knowsA)
+	return !awaited && (worksByItself(b) || lacksAServerOf(a, b))
 }
 
 // lacksAServerOf reports whether a's Raft configuration was read, and lacks a server that holds b's log.
@@ -173,6 +179,23 @@ func haveEqualPeers(a, b cluster.View) (equal bool) {
 		}
 	}
 	return equal
+}
+
+// haveDisjointPeers reports whether both views hold a log, and no address is a peer of both.
+func haveDisjointPeers(a, b cluster.View) bool {
+	one, other := peerAddrs(a), peerAddrs(b)
+	return len(one) > 0 && len(other) > 0 && shared(one, other) == 0
+}
+
+// runsAQuorum reports whether enough of a view's peers have answered with a log to elect a leader among themselves.
+func runsAQuorum(v cluster.View) bool {
+	peers, answered := peerAddrs(v), 0
+	for _, l := range logsOf(v) {
+		if l.server != nil && slices.Contains(peers, cluster.RPCAddr(l.server)) {
+			answered++
+		}
+	}
+	return answered >= Quorum(len(peers))
 }
 
 // isLeftOutOf reports whether a holds a log, and b's leader has all its peers

@@ -92,7 +92,8 @@ type log struct {
 
 func logsOf(v cluster.View) (logs []log) {
 	for i := range v.Answers {
-		if a := &v.Answers[i]; a.Outcome == cluster.RPCAnswered && len(a.Raft.Peers)+len(a.Raft.PeerIDs) > 0 {
+		a := &v.Answers[i]
+		if a.Outcome == cluster.RPCAnswered && len(a.Raft.Peers)+len(a.Raft.PeerIDs) > 0 && !isFromAReusedIP(v, a) {
 			logs = append(logs, log{a.Raft, &a.Server})
 		}
 	}
@@ -101,6 +102,33 @@ func logsOf(v cluster.View) (logs []log) {
 		logs = append(logs, log{Raft: *v.Status})
 	}
 	return logs
+}
+
+// isFromAReusedIP finds a stranger's answer at the address of a server that has died, and is still listed as alive.
+// It names a leader and peers of which the pool knows nothing, while the pool's other servers are all out of reach.
+func isFromAReusedIP(v cluster.View, answer *cluster.ServerAnswer) bool {
+	if v.Partial || !answer.Raft.Leader.IsValid() {
+		return false
+	}
+	othersAreDown := false
+	for i := range v.Members {
+		m := &v.Members[i]
+		if !m.IsServer() {
+			continue
+		}
+		addr, isOther := cluster.RPCAddr(m), m.Addr != answer.Server.Addr
+		if addr == answer.Raft.Leader || isOther && slices.Contains(answer.Raft.Peers, addr) {
+			return false
+		}
+		if isOther && runs(m) {
+			theirs := answerOf(v, *m)
+			if theirs == nil || theirs.Outcome != cluster.RPCUnreachable {
+				return false
+			}
+			othersAreDown = true
+		}
+	}
+	return othersAreDown
 }
 
 func (l log) leads() bool { return Leads(l.server, l.Raft) }

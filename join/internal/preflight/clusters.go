@@ -147,7 +147,8 @@ func (s *start) findingsOf(admission judge.Admission, d *destination, home oneCl
 	}
 	f := s.anotherCluster(d, home)
 	// The watcher refuses its own targets by itself, while the agent stays where it belongs.
-	if !isDialled(d) && (s.hasLog() || len(remembered(home...)) > 0) {
+	// It also chooses where the second cluster is not proved, and may be a removed server that has yet to rejoin.
+	if !isDialled(d) && (s.hasLog() || len(remembered(home...)) > 0 || home.CompareView(d.view) != judge.Proved) {
 		f.Severity = report.SeverityWarning
 	}
 	return []report.Finding{s.allowed(f)}
@@ -168,7 +169,9 @@ func (s *start) anotherCluster(d *destination, home oneCluster) report.Finding {
 			"if that cluster has replaced this server's own, move its whole data directory aside, and start it again. "+
 				"To keep the two apart, "+wording.ForgetClusterHint)
 	case isTarget(d) && slices.ContainsFunc(home, isTarget):
-		return checks.SeveralClusters(d.pool.Datacenters(), home.CompareView(d.view), probe.Unite(poolsIn(home)), d.pool)
+		f := checks.SeveralClusters(d.pool.Datacenters(), home.CompareView(d.view), probe.Unite(poolsIn(home)), d.pool)
+		f.Severity = report.SeverityError // also where that can't be proved
+		return f
 	}
 	former, next := home, oneCluster{d}
 	if !isTarget(d) {
