@@ -144,6 +144,7 @@ func (f *Facts) listsAgent(s *Seen) bool {
 // row that fits decides.
 func (f *Facts) sortByPool(a cluster.Address, s *Seen) Judgement {
 	refusal, refused := f.obstacle(s)
+	isAServer := s.Host != nil && s.Host.IsServer() // one that the last join did not bring is worth another
 	switch {
 	case f.listsAgent(s) && s.Alive == 1:
 		return Judgement{State: report.StateWayBack}
@@ -155,7 +156,7 @@ func (f *Facts) sortByPool(a cluster.Address, s *Seen) Judgement {
 		return Judgement{State: report.StateWayBack} // Consul adds its own datacenter by itself
 	case f.HasLeader() && f.knowsPool(s):
 		return Judgement{State: report.StateAlias} // whether the cluster lists the agent is for step 4
-	case f.NewsSpreading && f.knowsPool(s):
+	case f.NewsSpreading && f.knowsPool(s) && !isAServer:
 		return Judgement{State: report.StateWaiting} // the news of that join is still spreading
 	}
 	return f.relate(a, s)

@@ -41,6 +41,13 @@ func (p planner) lookOrJoin(judged []Judgement, t Counts) (Decision, bool) {
 	}
 	target, seen := p.Addresses[best].AddrPort, p.Seen[p.Addresses[best].AddrPort]
 	join := Decision{Step: Join, Target: target, Rival: p.choice.rival}
+	// The cluster that new servers must not overlook has been found, so silent addresses no longer hold them up.
+	if looking.LookAll && seen.showsACluster() {
+		looking.Patience = max(dialGrace-p.SinceFirstPool, 0)
+		if looking.Patience == 0 {
+			unseen = cluster.Where(unseen, func(addr netip.AddrPort) bool { return p.Connected[addr] })
+		}
+	}
 
 	switch {
 	case p.OutOfTime:
@@ -73,7 +80,7 @@ func (p planner) lookOrJoin(judged []Judgement, t Counts) (Decision, bool) {
 // servers entering a cluster at once. Consul takes in a pool member by member,
 // so the last of them can count the others first, and found a Raft with them.
 func (p planner) followsNewServers(chosen *Seen) bool {
-	if !p.MayJoin || p.Pool == cluster.WAN || p.Self.Expect < 2 || len(p.Raft.Peers) > 0 || chosen.IsNew() || len(chosen.Servers) == 0 {
+	if !p.MayJoin || p.Pool == cluster.WAN || p.Self.Expect < 2 || len(p.Raft.Peers) > 0 || !chosen.showsACluster() {
 		return false
 	}
 	ahead := map[string]bool{}

@@ -32,6 +32,9 @@ func (s *Seen) Readable() bool { return s.Outcome == cluster.LookRead }
 // IsNew reports whether the pool has never had a leader, as far as its event clock shows.
 func (s *Seen) IsNew() bool { return s.eventClock == 1 }
 
+// showsACluster reports whether the pool has servers, and has had a leader.
+func (s *Seen) showsACluster() bool { return len(s.Servers) > 0 && !s.IsNew() }
+
 func (s *Seen) wantsKey() bool {
 	return s.Outcome == cluster.LookKeyless || s.Outcome == cluster.LookOtherKey
 }
