@@ -128,8 +128,10 @@ func (s *recoverySearch) unread(looks []cluster.Look) (unread []unreadTarget) {
 	for _, look := range looks {
 		target := unreadTarget{Name: look.Addr.String(), IP: look.Addr.Addr(), Contact: contactUnreadable}
 		switch {
-		case look.Outcome == cluster.LookRead:
+		case look.Outcome == cluster.LookRead && isAMembersOwn(look):
 			continue
+		case look.Outcome == cluster.LookRead:
+			target.Contact, target.Cause = contactSilent, "it may be a load balancer, with other servers behind it"
 		case look.Outcome == cluster.LookKeyless:
 			target.Cause = "the gossip key is not at hand"
 		case look.Failure.Reason == report.CodeConnectionRefused:
@@ -142,6 +144,10 @@ func (s *recoverySearch) unread(looks []cluster.Look) (unread []unreadTarget) {
 		unread = append(unread, target)
 	}
 	return unread
+}
+
+func isAMembersOwn(look cluster.Look) bool {
+	return slices.ContainsFunc(look.Members, func(m cluster.Member) bool { return m.Addr == look.Addr })
 }
 
 // outside lists, once each, the servers that are not alive in a pool.
