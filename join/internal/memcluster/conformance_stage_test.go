@@ -29,6 +29,8 @@ type world interface {
 	setToken(label string, token memcluster.Token, issuer string)
 	crash(label string)
 	restart(label string)
+	// wipeRaft crashes a server, and deletes its raft directory.
+	wipeRaft(label string)
 	pause(label string)
 	leave(label string)
 	// markLeaving gives one agent stale news that a member has left.

@@ -49,6 +49,12 @@ var scenarios = map[string]func(*stage){
 		s.observe("s1", "client")
 		s.restart("s2")
 		s.observe("client")
+
+		// Without its log, it still has its node ID and so its vote.
+		s.wipeRaft("s2")
+		s.observe("client")
+		s.restart("s2")
+		s.observe("s2", "client")
 	},
 
 	"the catalog, and a name that is reserved for its old IP": func(s *stage) {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"net/netip"
+	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -62,6 +64,8 @@ func (w *memoryWorld) crash(label string)   { w.agents[label].Crash() }
 func (w *memoryWorld) restart(label string) { w.agents[label].Start() }
 func (w *memoryWorld) pause(label string)   { w.agents[label].Pause() }
 func (w *memoryWorld) leave(label string)   { w.agents[label].Leave() }
+
+func (w *memoryWorld) wipeRaft(label string) { w.agents[label].WipeRaft() }
 
 func (w *memoryWorld) markLeaving(label, member string) {
 	w.agents[label].MarkLeaving(w.agents[member])
@@ -165,5 +169,12 @@ func (w *realWorld) crash(label string)   { w.agents[label].Kill() }
 func (w *realWorld) restart(label string) { w.agents[label].Start() }
 func (w *realWorld) pause(label string)   { w.agents[label].Freeze() }
 func (w *realWorld) leave(label string)   { w.agents[label].Stop() }
+
+func (w *realWorld) wipeRaft(label string) {
+	w.crash(label)
+	if err := os.RemoveAll(filepath.Join(w.agents[label].DataDir(), "raft")); err != nil {
+		w.t.Fatal(err)
+	}
+}
 
 func (w *realWorld) markLeaving(label, member string) { w.agents[label].MarkLeaving(w.agents[member]) }

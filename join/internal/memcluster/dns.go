@@ -12,8 +12,8 @@ import (
 	"github.com/consul-join/consul-join/discover"
 )
 
-// lookupLimit is how long the real resolver waits for a name.
-const lookupLimit = 10 * time.Second
+// LookupLimit is how long the real resolver waits for a name.
+const LookupLimit = 10 * time.Second
 
 // Record is what a name stands for. Without IPs, the name does not exist.
 type Record struct {
@@ -59,8 +59,8 @@ func (w *World) Resolve(ctx context.Context, target discover.Target) discover.Re
 	record := w.names[name]
 	w.unlock()
 
-	if target.Kind() == discover.KindName && record.Delay > lookupLimit {
-		record = Record{Delay: lookupLimit, Err: errors.New("no answer from DNS in 10s")}
+	if target.Kind() == discover.KindName && record.Delay > LookupLimit {
+		record = Record{Delay: LookupLimit, Err: errors.New("no answer from DNS in 10s")}
 	}
 	if err := sleep(ctx, record.Delay+w.latency(saltOf([]byte(name)))); err != nil {
 		return discover.Result{Err: err}

@@ -3,30 +3,34 @@ package memcluster
 import (
 	"context"
 	"errors"
-	"time"
+	"fmt"
+	"syscall"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/probe"
 	"github.com/consul-join/consul-join/join/internal/wire/consulapi"
+	"github.com/consul-join/consul-join/join/internal/wire/serverrpc"
 )
 
-// progressOf takes a server that has a leader to be level with it, since log entries are not modelled.
-func progressOf(raft cluster.Raft) cluster.Progress {
-	progress := cluster.Progress{Raft: raft}
-	if raft.Leader.IsValid() {
-		progress.Heard = time.Now()
+// progress is a server's own word. One that has a leader has just heard from it.
+func (a *Agent) progress() cluster.Progress {
+	progress := cluster.Progress{Raft: a.raft(), Log: a.logEnd}
+	if progress.Leader.IsValid() {
+		progress.Heard = a.world.now
 	}
 	return progress
 }
 
 // Progress implements [await.Agent].
 func (a *Agent) Progress(ctx context.Context) (cluster.Progress, []cluster.RaftPeer, error) {
-	self, err := a.Self(ctx)
-	if err != nil {
+	if err := a.request(ctx, callSelf, &a.counts.Self); err != nil {
 		return cluster.Progress{}, nil, err
 	}
-	raft, err := a.Raft(ctx)
-	return progressOf(raft), self.RaftPeers, err
+	defer a.world.unlock()
+	if a.denies() {
+		return cluster.Progress{}, nil, errDenied
+	}
+	return a.progress(), a.raftPeers(), nil
 }
 
 // ReadConsistently implements [await.Agent]. A leader in memory has a quorum for as long as it leads.
@@ -60,9 +64,15 @@ func (c serverConn) Progress(ctx context.Context) (cluster.Progress, error) {
 	answer := c.from.AskServer(ctx, c.query)
 	switch answer.Outcome {
 	case cluster.RPCAnswered:
-		return progressOf(answer.Raft), nil
+		w := c.from.world
+		w.lock()
+		defer w.unlock()
+		return w.hosts[c.query.Server.Addr.Addr()].progress(), nil
 	case cluster.RPCUnreachable:
-		return cluster.Progress{}, errors.New(answer.Cause)
+		if ctx.Err() != nil {
+			return cluster.Progress{}, ctx.Err()
+		}
+		return cluster.Progress{}, fmt.Errorf("%w: %w", serverrpc.ErrDial, syscall.ECONNREFUSED)
 	default:
 		return cluster.Progress{}, probe.ErrNeedsTLS
 	}

@@ -34,6 +34,7 @@ type State struct {
 	// client, and on a server that has none yet.
 	Cluster int
 	LogEnd  cluster.LogEnd
+	Led     bool     // the cluster of that log has a leader, be it out of reach
 	Removed bool     // it holds a log whose leader has dropped it
 	Peers   []*Agent // in the latest configuration that it holds
 	// FormerPeers are in its older configurations, which its store keeps too.
@@ -66,7 +67,7 @@ func (a *Agent) state(pool cluster.Pool) *State {
 		Leader: a.leader(), LogEnd: a.logEnd, Peers: a.peers, FormerPeers: a.formerPeers,
 	}
 	if a.cluster != nil {
-		s.Cluster = a.cluster.number
+		s.Cluster, s.Led = a.cluster.number, a.cluster.leader != nil
 		s.Removed = !slices.ContainsFunc(a.cluster.peers, func(peer *Agent) bool { return peer.current() == a })
 		for _, voter := range a.cluster.voters() {
 			s.Voters = append(s.Voters, voter.current())
@@ -105,6 +106,13 @@ func withLog(numbers []int, log *raftLog) []int {
 		return numbers
 	}
 	return append(slices.Clip(numbers), log.number)
+}
+
+// Current returns the agent that has this one's data now, which is itself unless it has moved.
+func (a *Agent) Current() *Agent {
+	a.world.lock()
+	defer a.world.unlock()
+	return a.current()
 }
 
 // Reaches reports whether two agents run, with a network between them.

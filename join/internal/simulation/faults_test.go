@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/memcluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // faults each book their own end.
@@ -32,6 +32,15 @@ var faults = []func(*fleet){
 	(*fleet).markLeaving,
 	(*fleet).pauseAndMislead,
 	(*fleet).loseQuorumAndMislead,
+	(*fleet).wipeOne,
+	(*fleet).moveNextDoor,
+	(*fleet).replaceAllButKeepData,
+	(*fleet).rollWhileOneIsOff,
+	(*fleet).addClient,
+	(*fleet).loseQuorumWithAStaleSurvivor,
+	(*fleet).returnAtNewIPs,
+	(*fleet).restartThroughGate,
+	(*fleet).restartBesideAFault,
 }
 
 func (f *fleet) later(do func()) {
@@ -58,24 +67,10 @@ func (f *fleet) stop(h *host, how func(*memcluster.Agent)) {
 	f.later(func() { f.revive(h) })
 }
 
-// revive brings an agent up. Its watcher may start afresh, and so forget.
-func (f *fleet) revive(h *host) {
+func (f *fleet) retire(h *host) {
 	if !slices.Contains(f.hosts, h) {
 		return
 	}
-	h.agent.Resume()
-	// Once the faults have stopped, an operator starts it whatever preflight says.
-	if h.vets && h.agent.State(cluster.LAN).Stopped && time.Since(f.began) < faultsLast && !f.vet(h) {
-		f.later(func() { f.revive(h) })
-		return
-	}
-	h.agent.Start()
-	if h.watcher != nil && f.percent(30) {
-		f.startWatcher(h)
-	}
-}
-
-func (f *fleet) retire(h *host) {
 	pick(f.dice, (*memcluster.Agent).Crash, (*memcluster.Agent).PowerOff)(h.agent)
 	f.forget(h)
 }
@@ -131,21 +126,85 @@ func (f *fleet) reuseIP() {
 	old := pick(f.dice, f.servers()...)
 	f.retire(old)
 	f.enlist(memcluster.Config{BootstrapExpect: f.size})
-	f.after(f.upTo(10*time.Second), func() { f.addStranger(old.agent.IP()) })
+	f.after(f.upTo(10*time.Second), func() { f.addStranger(memcluster.Config{IP: old.agent.IP()}) })
 }
 
-func (f *fleet) addStranger(ip netip.Addr) {
+// addStranger gives the cluster next door a server, with the IP or the node ID that config has.
+func (f *fleet) addStranger(config memcluster.Config) {
 	like := f.neighbours[0].Config()
 	f.neighbours[0].Resume()
 	f.neighbours[0].Start()
 	stranger := f.world.Add(memcluster.Config{
-		Name: fmt.Sprint("stranger", len(f.neighbours)+1), IP: ip,
+		Name: fmt.Sprint("stranger", len(f.neighbours)+1), IP: config.IP, NodeID: config.NodeID,
 		Server: true, Datacenter: like.Datacenter, GossipKey: like.GossipKey, RPC: like.RPC, ACLs: like.ACLs,
 	})
-	f.world.Connect(cluster.LAN, f.neighbours[0], stranger)
+	f.world.Connect(report.LAN, f.neighbours[0], stranger)
 	f.neighbours = append(f.neighbours, stranger)
 	f.later(f.publish)
 }
+
+// wipeOne deletes a server's raft directory, and starts it again with its node ID.
+func (f *fleet) wipeOne() {
+	if h := pick(f.dice, f.servers()...); !h.vetting {
+		f.stop(h, (*memcluster.Agent).WipeRaft)
+	}
+}
+
+// moveNextDoor replaces a server, and has a new server next door take its node ID. Then another home server
+// restarts, while DNS names the cluster next door.
+func (f *fleet) moveNextDoor() {
+	if len(f.neighbours) == 0 {
+		return
+	}
+	old := pick(f.dice, f.servers()...)
+	f.retire(old)
+	f.enlist(memcluster.Config{BootstrapExpect: f.size})
+	f.publish()
+	f.after(f.upTo(20*time.Second), func() {
+		f.addStranger(memcluster.Config{NodeID: old.agent.Config().NodeID})
+		f.stop(pick(f.dice, f.servers()...), (*memcluster.Agent).Crash)
+		f.setName(memcluster.Record{IPs: memcluster.IPs(f.neighbours...)})
+	})
+}
+
+// replaceAllButKeepData stops every server and replaces it. One of the old ones is started again, with its data.
+func (f *fleet) replaceAllButKeepData() {
+	servers := f.servers()
+	kept := pick(f.dice, servers...)
+	for _, h := range servers {
+		if h != kept {
+			f.replace(h)
+		}
+	}
+	kept.agent.Crash()
+	kept.unlisted = true
+	f.enlist(memcluster.Config{BootstrapExpect: f.size})
+	f.publish()
+	f.after(10*time.Second+f.upTo(faultsLast), func() { f.revive(kept) })
+}
+
+// rollWhileOneIsOff replaces the servers one at a time, while a server or a client is off.
+func (f *fleet) rollWhileOneIsOff() {
+	off, wait := f.anyHost(), time.Duration(0)
+	off.agent.PowerOff()
+	for _, old := range f.servers() {
+		if old == off {
+			continue
+		}
+		f.after(wait, func() {
+			f.enlist(memcluster.Config{BootstrapExpect: f.size})
+			f.publish()
+		})
+		wait += f.upTo(12 * time.Second)
+		f.after(wait, func() {
+			f.retire(old)
+			f.publish()
+		})
+	}
+	f.after(wait+f.upTo(10*time.Second), func() { f.revive(off) })
+}
+
+func (f *fleet) addClient() { f.enlist(memcluster.Config{}) }
 
 // moveOne brings a node back under its name at a new IP, as a pod returns.
 func (f *fleet) moveOne() {
@@ -183,7 +242,7 @@ func (f *fleet) cutPowerAndReuseIP() {
 	}
 	if old := pick(f.dice, f.servers()...); len(f.neighbours) > 0 {
 		f.move(old)
-		f.addStranger(old.agent.IP())
+		f.addStranger(memcluster.Config{IP: old.agent.IP()})
 	}
 }
 

@@ -6,11 +6,12 @@ import (
 	"math/rand/v2"
 	"net/netip"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
-	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/memcluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 const (
@@ -60,9 +61,14 @@ type fleet struct {
 	size       int // the home cluster's bootstrap_expect
 	hosts      []*host
 	neighbours []*memcluster.Agent
-	agenda     []event // sorted by time
-	running    sync.WaitGroup
-	retired    sync.Map // agents that will never start again; any goroutine may ask
+	latency    time.Duration // of the slowest call
+
+	agenda   []event     // sorted by time
+	events   int         // played so far
+	awaited  int         // jobs that run meanwhile
+	finished chan func() // what follows each of them
+	running  sync.WaitGroup
+	retired  sync.Map // agents that will never start again; any goroutine may ask
 }
 
 type event struct {
@@ -71,23 +77,41 @@ type event struct {
 }
 
 func newFleet(ctx context.Context, r *record) *fleet {
-	f := &fleet{record: r, ctx: ctx, dice: dice{rand.New(rand.NewPCG(r.seed, 0))}}
+	f := &fleet{record: r, ctx: ctx, dice: dice{rand.New(rand.NewPCG(r.seed, 0))}, finished: make(chan func())}
+	f.latency = pick(f.dice, time.Millisecond, 5*time.Millisecond, 40*time.Millisecond)
 	f.world = memcluster.New(memcluster.Options{
 		Seed: r.seed, Log: r.logAt,
-		Latency:   pick(f.dice, time.Millisecond, 5*time.Millisecond, 40*time.Millisecond),
+		Latency:   f.latency,
 		Gossip:    f.upTo(time.Second),
 		Failure:   time.Second + f.upTo(7*time.Second),
 		Reconnect: 5*time.Second + f.upTo(40*time.Second),
 		Election:  f.upTo(7 * time.Second),
+		Promotion: f.upTo(10 * time.Second),
 	})
 	f.world.Silence(netip.AddrPortFrom(silentIP, memcluster.LANPort))
 	f.world.Stall(netip.AddrPortFrom(stallIP, memcluster.LANPort))
 	f.key, f.size = pick(f.dice, "", "", homeKey), pick(f.dice, 1, 1, 3, 3, 3, 3, 3, 5)
 	f.tls, f.acls = f.percent(40), f.percent(30)
+	f.log("the fleet has a gossip key: %t, TLS: %t, ACLs: %t", f.key != "", f.tls, f.acls)
+	r.describe = f.describe
 	f.buildNeighbours()
 	f.buildHome()
 	f.publish()
 	return f
+}
+
+func (f *fleet) describe() string {
+	var text strings.Builder
+	for _, agent := range f.world.Agents() {
+		if s := agent.State(report.LAN); !s.Stopped || s.Cluster != 0 && !f.isRetired(agent) {
+			fmt.Fprintf(&text, "\n               %s %s runs: %t, alive %v, failed %v", agent, agent.Config().NodeID, s.Running,
+				s.Alive, s.Failed)
+			if s.Cluster != 0 {
+				fmt.Fprintf(&text, ", log %d at %v, peers %v, leader %v", s.Cluster, s.LogEnd, s.Peers, s.Leader)
+			}
+		}
+	}
+	return text.String()
 }
 
 // secure gives an agent the fleet's key, ACLs and TLS, whose files consul-join may not be shown.
@@ -120,7 +144,7 @@ func (f *fleet) buildNeighbours() {
 	if f.percent(40) {
 		config.Name = "lodger"
 		f.neighbours = append(f.neighbours, f.world.Add(config))
-		f.world.Connect(cluster.LAN, f.neighbours...)
+		f.world.Connect(report.LAN, f.neighbours...)
 	}
 	f.log("next door is %s, with the same key: %t", f.neighbours[0].Config().Datacenter, config.GossipKey == f.key)
 }
@@ -141,7 +165,7 @@ func (f *fleet) buildHome() {
 		joined := warm && f.percent(60)
 		client := f.world.Add(f.secure(memcluster.Config{Name: fmt.Sprint("client", i+1), Unstarted: !joined}))
 		if joined {
-			f.world.Connect(cluster.LAN, agents[0], client)
+			f.world.Connect(report.LAN, agents[0], client)
 		}
 		agents = append(agents, client)
 	}
@@ -156,7 +180,7 @@ func (f *fleet) buildHome() {
 
 // servers are the home servers that have not been replaced.
 func (f *fleet) servers() []*host {
-	return slices.DeleteFunc(slices.Clone(f.hosts), func(h *host) bool { return !h.agent.Config().Server })
+	return slices.DeleteFunc(slices.Clone(f.hosts), func(h *host) bool { return isClient(h.agent) || h.unlisted })
 }
 
 func agentsOf(hosts []*host) []*memcluster.Agent {
@@ -195,15 +219,38 @@ func (f *fleet) after(wait time.Duration, do func()) {
 	f.agenda = slices.Insert(f.agenda, place, event{at, do})
 }
 
+// meanwhile runs a job while the faults go on. What follows it may change the fleet.
+func (f *fleet) meanwhile(job, then func()) {
+	f.awaited++
+	go func() {
+		job()
+		f.finished <- then
+	}()
+}
+
+func (f *fleet) playNext() {
+	var due <-chan time.Time
+	if len(f.agenda) > 0 {
+		due = time.After(time.Until(f.agenda[0].at))
+	}
+	select {
+	case then := <-f.finished:
+		f.awaited--
+		then()
+	case <-due:
+		next := f.agenda[0]
+		f.agenda = f.agenda[1:]
+		f.events++
+		next.do()
+	}
+}
+
 func (f *fleet) play() {
 	for range 1 + f.IntN(6) {
 		f.after(f.upTo(faultsLast), func() { pick(f.dice, faults...)(f) })
 	}
-	for len(f.agenda) > 0 {
-		next := f.agenda[0]
-		f.agenda = f.agenda[1:]
-		time.Sleep(time.Until(next.at))
-		next.do()
+	for len(f.agenda) > 0 || f.awaited > 0 {
+		f.playNext()
 	}
 	f.log("the faults stop")
 	f.awaitHealing()

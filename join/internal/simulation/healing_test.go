@@ -24,8 +24,9 @@ func (f *fleet) awaitHealing() {
 	}
 
 	owes := func(h *host) bool {
+		twinsLead, exception := f.owedToTheTwin(h)
 		debt, _ := f.owed(h, calm)
-		return debt != ""
+		return twinsLead != "" || debt != "" && exception == ""
 	}
 	for time.Since(calm) < healingLimit && (!f.world.Settled() || slices.ContainsFunc(watchers, owes)) {
 		time.Sleep(3 * time.Second)
@@ -33,8 +34,14 @@ func (f *fleet) awaitHealing() {
 
 	for _, h := range watchers {
 		result, _ := h.watcher.latest()
+		twinsLead, exception := f.owedToTheTwin(h)
+		if twinsLead != "" {
+			f.fail(neverWorse, "%s after the faults, %s %s", healingLimit, h.agent, twinsLead)
+		}
 		debt, excuse := f.owed(h, calm)
 		switch {
+		case exception != "":
+			f.count(exception)
 		case debt != "":
 			f.fail(watchersHeal, "%s after the faults, %s %s", healingLimit, h.agent, debt)
 		case excuse != "":
@@ -57,11 +64,11 @@ func (f *fleet) owed(h *host, since time.Time) (debt string, excuse tally) {
 	owes := func(debt string) (string, tally) {
 		if slices.Contains([]report.Code{report.CodeNameConflict, report.CodeNodeIDConflict,
 			report.CodeNotListed}, result.Reason) && (f.hasTwin(h) || h.keyless && state.NameInUse ||
-			state.Leader != nil && !state.Leader.State(cluster.LAN).Running) {
+			state.Leader != nil && !state.Leader.State(report.LAN).Running) {
 			return "", nameTaken
 		}
 		if result.Reason == report.CodeNotListed && h.lacksFiles() && state.Leader != nil &&
-			!slices.Contains(state.Leader.State(cluster.LAN).Alive, h.agent) {
+			!slices.Contains(state.Leader.State(report.LAN).Alive, h.agent) {
 			return "", filesHidden // the report is right, and only the leader's address speaks for a join
 		}
 		return debt + result.Message, ""
@@ -114,10 +121,10 @@ func (h *host) matches(addresses []netip.AddrPort, state *memcluster.State) (mem
 func (h *host) excuse(addr netip.AddrPort, addresses []netip.AddrPort, state *memcluster.State) tally {
 	result, _ := h.watcher.latest()
 	isPeer := func(a netip.AddrPort) bool {
-		return state.Leader != nil && slices.Contains(memcluster.IPs(state.Leader.State(cluster.LAN).Peers...), a.Addr())
+		return state.Leader != nil && slices.Contains(memcluster.IPs(state.Leader.State(report.LAN).Peers...), a.Addr())
 	}
 	switch {
-	case h.policy.Pool == cluster.WAN:
+	case h.policy.Pool == report.WAN:
 		return ""
 	case h.watcher.hasRefused(addr):
 		return mergeRemembered
@@ -126,14 +133,19 @@ func (h *host) excuse(addr netip.AddrPort, addresses []netip.AddrPort, state *me
 	case h.policy.AllowMerge:
 	case len(logsInPool(h.agent)) == 0 && h.namesSeveralClusters(addresses):
 		return clustersLevel
-	case len(logsInPool(h.agent)) == 0 && !h.watcher.showsNoPast() && !h.mayFollowAll(addr):
-		return orphanKeptOut
+	case isCutOff(state) && !h.mayFollowAll(addr):
+		return cutOffClient
 	case h.lacksEvidence(addr, state) && h.lacksFiles():
 		return filesHidden
 	case h.lacksEvidence(addr, state):
 		return noEvidence
 	}
 	return ""
+}
+
+// isCutOff reports whether an agent has seen its servers fail since its start, and has none with a log left.
+func isCutOff(state *memcluster.State) bool {
+	return len(state.Logs) == 0 && slices.ContainsFunc(state.Failed, isServer)
 }
 
 func (h *host) lacksFiles() bool {
@@ -165,15 +177,15 @@ func (h *host) lacksEvidence(addr netip.AddrPort, state *memcluster.State) bool 
 	if len(logsInPool(h.agent)) > 0 {
 		blind := h.keyless && (!config.Server || addr == balancer || config.RPC == memcluster.MutualTLSHidden)
 		peersChanged := slices.ContainsFunc(h.agent.Behind(addr), func(there *memcluster.Agent) bool {
-			return !slices.Equal(there.State(cluster.LAN).Peers, state.Peers)
+			return !slices.Equal(there.State(report.LAN).Peers, state.Peers)
 		})
 		// A server that the cluster has dropped comes back from its own side.
 		dropped := !slices.ContainsFunc(servers, func(own *memcluster.Agent) bool {
-			return overlap(own.State(cluster.LAN).Peers, h.agent.Behind(addr))
+			return overlap(own.State(report.LAN).Peers, h.agent.Behind(addr))
 		})
 		// Without an answer on RPC, only the leader's own peers are known to hold its log.
 		if config.RPC == memcluster.MutualTLSHidden && !config.Server && state.Leader != nil {
-			blind = blind || !overlap(state.Leader.State(cluster.LAN).Peers, h.agent.Behind(addr))
+			blind = blind || !overlap(state.Leader.State(report.LAN).Peers, h.agent.Behind(addr))
 		}
 		return blind || peersChanged && (h.keyless || dropped) || !h.keyless && !h.hasHeardOf(addr)
 	}
@@ -182,12 +194,12 @@ func (h *host) lacksEvidence(addr netip.AddrPort, state *memcluster.State) bool 
 		expect := server.Config().BootstrapExpect
 		return expect > 0 && expect <= len(servers)
 	})
-	return stuck || config.RPC == memcluster.MutualTLSHidden && (len(servers) > 1 || !h.watcher.showsNoPast())
+	return stuck || config.RPC == memcluster.MutualTLSHidden && (len(servers) > 1 || isCutOff(state))
 }
 
 // hasHeardOf reports whether every pool at an address has a server that the agent has ever listed, or has as a Raft peer.
 func (h *host) hasHeardOf(addr netip.AddrPort) bool {
-	state := h.agent.State(cluster.LAN)
+	state := h.agent.State(report.LAN)
 	var ids []string
 	for _, known := range slices.Concat(state.Alive, state.Failed, state.Left, state.Peers) {
 		ids = append(ids, known.Config().NodeID)
@@ -239,7 +251,7 @@ func (h *host) joinable(addr netip.AddrPort) bool {
 		return false
 	}
 	own := logsInPool(h.agent)
-	guarded := h.policy.Pool == cluster.LAN && !h.policy.AllowMerge && len(own) > 0
+	guarded := h.policy.Pool == report.LAN && !h.policy.AllowMerge && len(own) > 0
 	return !slices.ContainsFunc(outside, func(there *memcluster.Agent) bool {
 		// What has no log comes to a cluster from its own side.
 		return !h.canPairWith(there) || clash(pool, poolOf(there, h.policy.Pool)) || guarded && !overlap(own, logsInPool(there))

@@ -20,6 +20,10 @@ type host struct {
 	keyless bool // consul-join can't find the agent's gossip key
 	// vets is set where preflight runs before each start, and retryJoins where the targets are Consul's own too.
 	vets, retryJoins bool
+	// underRun is set where each start is followed at once by a new watcher, which has all the agent's files.
+	underRun bool
+	vetting  bool // preflight runs now
+	unlisted bool // it is a server that has been replaced, so DNS no longer names it
 
 	watcher *process // nil where a script runs
 	cancel  context.CancelFunc
@@ -44,12 +48,15 @@ func (f *fleet) equip(h *host) {
 	}
 	federates := len(f.neighbours) > 0 && f.neighbours[0].Config().Datacenter != h.agent.Config().Datacenter
 	if federates && h.agent.Config().Server && f.percent(40) {
-		h.policy.Pool, h.targets = cluster.WAN, []string{neighbourName, serversName}[:1+f.IntN(2)]
+		h.policy.Pool, h.targets = report.WAN, []string{neighbourName, serversName}[:1+f.IntN(2)]
 	}
-	h.vets = h.vets && h.policy.Pool == cluster.LAN
-	f.log("%s has targets %s, %+v, keyless: %t", h.agent, h.targets, h.policy, h.keyless)
+	h.vets = h.vets && h.policy.Pool == report.LAN
+	f.log("%s has targets %s, %+v, keyless: %t, TLS files hidden: %t", h.agent, h.targets, h.policy, h.keyless,
+		h.agent.Config().RPC == memcluster.MutualTLSHidden)
 
 	if f.percent(65) {
+		hasItsFiles := !h.keyless && (isClient(h.agent) || h.agent.Config().RPC != memcluster.MutualTLSHidden)
+		h.underRun = h.vets && hasItsFiles && !h.retryJoins
 		f.startWatcher(h)
 		return
 	}
@@ -80,17 +87,19 @@ func (f *fleet) anyTargets() []string {
 }
 
 func (f *fleet) startWatcher(h *host) {
+	f.runWatcher(h, f.newProcess(h, watch, f.fork()), f.upTo(time.Second))
+}
+
+func (f *fleet) runWatcher(h *host, p *process, delay time.Duration) {
 	if h.watcher != nil {
 		h.shutDown()
 	}
 	ctx, cancel := context.WithCancel(f.ctx)
-	p := f.newProcess(h, watch, f.fork())
 	h.watcher = p
 	h.cancel = func() {
 		p.signal()
 		cancel()
 	}
-	delay := f.upTo(time.Second)
 	f.running.Go(func() {
 		if pause(ctx, delay) {
 			p.run(ctx)
@@ -141,7 +150,7 @@ func pause(ctx context.Context, wait time.Duration) bool {
 }
 
 func (h *host) gossipAddr(ip netip.Addr) netip.AddrPort {
-	if h.policy.Pool == cluster.WAN {
+	if h.policy.Pool == report.WAN {
 		return netip.AddrPortFrom(ip, memcluster.WANPort)
 	}
 	return netip.AddrPortFrom(ip, memcluster.LANPort)

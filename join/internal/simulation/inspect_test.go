@@ -2,13 +2,10 @@ package simulation
 
 import (
 	"context"
-	"maps"
-	"net/netip"
 	"slices"
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/checks"
-	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/memcluster"
 	"github.com/consul-join/consul-join/join/report"
 )
@@ -33,13 +30,16 @@ func (p *process) judgeFindings(findings []report.Finding) {
 	defer p.mu.Unlock()
 	for _, f := range findings {
 		p.log("%s: %s finds %s (%s): %s", p.Agent, p.command, f.Code, f.Severity, f.Message)
+		if len(f.PeersJSON) > 0 {
+			p.judgeRecovery(f.PeersJSON)
+		}
 		switch keepsDown := p.start.Starting && f.Code == wouldMerge && f.Severity == report.SeverityError; {
 		case f.Code == report.CodeBug:
 			p.fail(endsByDeadline, "%s on %s panicked: %s", p.command, p.Agent, f.Message)
-		case p.config.Pool == cluster.WAN:
+		case p.config.Pool == report.WAN:
 		case f.Code == report.CodeSplitBrain:
 			p.judgeAccusation(f.Message)
-		case keepsDown && !p.wouldFoundARaft():
+		case keepsDown && !p.couldFoundARaft && !p.wouldFoundARaft():
 			p.judgeAccusation(f.Message)
 		}
 	}
@@ -71,7 +71,7 @@ func (f *fleet) inspect(ctx context.Context, h *host, d dice) {
 		}
 	}
 	if version != f.world.Version() || ctx.Err() != nil || vetting.named[balancer] || h.keyless ||
-		h.policy.Pool == cluster.WAN || h.policy.AllowMerge || said[explain].Agent == nil {
+		h.policy.Pool == report.WAN || h.policy.AllowMerge || said[explain].Agent == nil {
 		return
 	}
 	f.count(commandsCompared)
@@ -115,79 +115,11 @@ func (h *host) isAnotherLog(there *memcluster.Agent) bool {
 	return h.canPairWith(there) && len(logsInPool(there)) > 0
 }
 
-// vet runs preflight before a start, as run does, and holds property 10 against what it clears.
-func (f *fleet) vet(h *host) (mayStart bool) {
-	ctx, cancel := context.WithTimeout(f.ctx, inspectTime)
-	defer cancel()
-	p := f.newProcess(h, preflight, f.fork())
-	if p.start.Starting = true; !h.retryJoins {
-		p.start.Targets, p.start.Offered = nil, p.start.Targets
-	}
-	if p.run(ctx); !p.clearance.Clear || h.policy.AllowMerge {
-		return p.clearance.Clear
-	}
-
-	var dials []netip.AddrPort
-	snapshot, _ := h.agent.ReadSnapshot(ctx, "", "", false)
-	for _, member := range snapshot {
-		dials = append(dials, member.Addr)
-	}
-	if h.retryJoins {
-		dials = slices.AppendSeq(dials, maps.Keys(p.named))
-	}
-	dials = append(dials, p.clearance.Addresses...)
-	// The clearance gives only a count, so the start is judged where that covers every pool that was read.
-	read := 0
-	for addr, seen := range p.looks {
-		if seen.read && addr != h.agent.LANAddr() {
-			read++
-		}
-	}
-	if p.clearance.Vetted >= read && !slices.Contains(dials, balancer) {
-		p.judgeStart(dials)
-	}
-	return true
-}
-
-// judgeStart leaves out the addresses that preflight tried and could not read.
-func (p *process) judgeStart(dials []netip.AddrPort) {
-	var now, then []side
-	var answering []*memcluster.Agent
-	if own := p.State(cluster.LAN).Cluster; own != 0 {
-		now, then = []side{{held: []int{own}}}, []side{{held: []int{own}}}
-	}
-	for _, addr := range dials {
-		for _, there := range p.Behind(addr) {
-			seen := p.looks[addr]
-			answering = append(answering, there)
-			switch held := (side{held: logsInPool(there)}); {
-			case !p.host.canPairWith(there):
-			case seen.read:
-				now, then = append(now, held), append(then, side{held: seen.logs})
-			case !p.tried[addr]: // it does not even count as not vetted
-				now, then = append(now, held), append(then, held)
-			}
-		}
-	}
-	fuses := func(sides []side) bool {
-		return slices.ContainsFunc(sides, func(one side) bool {
-			return slices.ContainsFunc(sides, func(other side) bool { return p.fleet.apart(one, other) })
-		})
-	}
-	switch p.count(startVetted); {
-	case p.fleet.areMerging(answering): // whether or not this agent starts
-	case fuses(now) && fuses(then):
-		p.fail(clearStartIsSafe, "%s will dial %v", p.Agent, dials)
-	case fuses(now):
-		p.count(changedSinceVetting)
-	}
-}
-
 // noteLogs keeps the truth about the pool of an agent that the process has heard from.
 func (p *process) noteLogs(there *memcluster.Agent) {
 	logs := logsListed(there)
 	removed := slices.ContainsFunc(serversInPool(there), func(s *memcluster.Agent) bool {
-		return s.State(cluster.LAN).Removed
+		return s.State(report.LAN).Removed
 	})
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -197,19 +129,9 @@ func (p *process) noteLogs(there *memcluster.Agent) {
 // wouldFoundARaft reports whether the agent has no log, and it and the new servers that it has met are enough for one.
 func (p *process) wouldFoundARaft() bool {
 	fresh := slices.DeleteFunc(slices.Clone(p.world.Agents()), func(a *memcluster.Agent) bool {
-		return isClient(a) || holdsOwnLog(a) || a != p.Agent && !a.State(cluster.LAN).Running
+		return isClient(a) || holdsOwnLog(a) || a != p.Agent && !a.State(report.LAN).Running
 	})
 	return !holdsOwnLog(p.Agent) && slices.ContainsFunc(fresh, func(a *memcluster.Agent) bool {
 		return a.Config().BootstrapExpect > 0 && a.Config().BootstrapExpect <= len(fresh)
-	})
-}
-
-// areMerging reports whether two of the agents are in pools with different logs that have a member in common.
-func (f *fleet) areMerging(agents []*memcluster.Agent) bool {
-	return slices.ContainsFunc(agents, func(one *memcluster.Agent) bool {
-		return slices.ContainsFunc(agents, func(other *memcluster.Agent) bool {
-			return f.apart(side{held: logsInPool(one)}, side{held: logsInPool(other)}) &&
-				overlap(poolOf(one, cluster.LAN), poolOf(other, cluster.LAN))
-		})
 	})
 }

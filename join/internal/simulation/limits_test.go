@@ -7,17 +7,29 @@ import (
 
 // The only merges that are excused, as docs/join-rule.md lists them.
 const (
-	changedSinceLook    tally = "4, limit: the world changed between the look and the join"
-	changedSinceVetting tally = "10, limit: the world changed between the look and the start"
-	orphanFollowed      tally = "4, limit: an orphan followed a replacement, and its old servers may come back"
-	consulWillDial      tally = "4, limit: a side showed no past, and servers that were down will dial it by themselves"
+	changedSinceLook     tally = "4 and 12, limit: the world changed between the look and the join"
+	changedSinceVetting  tally = "10 and 12, limit: the world changed between the look and the start"
+	clientsMoved         tally = "4, limit: clients moved to other servers, and the old ones may come back"
+	dialledUnread        tally = "10 and 12, limit: Consul will dial, by itself, an address that could not be read"
+	dialledUnasked       tally = "10 and 12, limit: the same, where its Raft could not be read for want of the TLS files"
+	peerTookItsID        tally = "4 and 12, limit: a present peer had taken its node ID into another Raft"
+	followedWrongTargets tally = "4, cost: an agent without data started, and followed its targets to another cluster"
+)
+
+// Where an agent may do worse than plain Consul.
+const (
+	lostAllPeers    tally = "11, exception: a server had lost all its peers"
+	waitedForAStall tally = "11, exception: an address accepted, and did not answer"
 )
 
 // What else can't be known.
 const (
-	sawSomethingNew   tally = "2, limit: a load balancer or DNS led somewhere that check had not seen"
-	wasRemoved        tally = "9, limit: the second log was that of a server which the cluster had removed"
-	unlistedSinceLook tally = "7, limit: the cluster dropped a watched agent after the look that confirmed it"
+	changedSinceRollCall  tally = "13, limit: the quorum went while the gate asked the servers"
+	changedSinceDiagnosis tally = "14, limit: the world changed while the command looked"
+	ranUnnamed            tally = "14, limit: the other servers ran at addresses that nothing named"
+	sawSomethingNew       tally = "2, limit: a load balancer or DNS led somewhere that check had not seen"
+	wasRemoved            tally = "9, limit: the second log was that of a server which the cluster had removed"
+	unlistedSinceLook     tally = "7, limit: the cluster dropped a watched agent after the look that confirmed it"
 )
 
 // What the docs say is joined, or is not joined by itself.
@@ -29,17 +41,20 @@ const (
 	nameTaken       tally = "5, by design: another node has its name or node ID, or its leader's"
 	alreadyJoined   tally = "5, by design: it is joined through another address"
 	filesHidden     tally = "5, by design: without the gossip key or the TLS files, only a guess would join"
-	orphanKeptOut   tally = "5, by design: an orphan saw no sign of a replacement, and lacks --follow any"
+	cutOffClient    tally = "5, by design: a client that had lost its servers saw no sign of a replacement, and lacks --follow any"
 	clustersLevel   tally = "5, by design: the targets of a side without a log lead to several clusters"
 )
 
 // ceilings say how often each may be used in 100,000 seeds.
 var ceilings = map[tally]int{
-	orphanFollowed: 760, consulWillDial: 55, changedSinceLook: 60, changedSinceVetting: 60,
-	sawSomethingNew: 190, unlistedSinceLook: 280, wasRemoved: 50,
-	aloneAllowed: 3300, soleServer: 15_500,
+	changedSinceLook: 220, changedSinceVetting: 280, clientsMoved: 4200, dialledUnread: 1900, dialledUnasked: 260,
+	peerTookItsID: 650, followedWrongTargets: 1000,
+	lostAllPeers: 50, waitedForAStall: 1000,
+	changedSinceRollCall: 60, changedSinceDiagnosis: 100, ranUnnamed: 150,
+	sawSomethingNew: 190, unlistedSinceLook: 280, wasRemoved: 150,
+	aloneAllowed: 4700, soleServer: 15_500,
 	noEvidence: 60, mergeRemembered: 100, nameTaken: 1700, alreadyJoined: 40,
-	filesHidden: 400, orphanKeptOut: 2000, clustersLevel: 1000,
+	filesHidden: 400, cutOffClient: 2000, clustersLevel: 1000,
 }
 
 // ceiling scales that to a run, with room for chance in a short one.
@@ -54,6 +69,7 @@ func ceiling(what tally, seeds int) int {
 const (
 	// How old an answer may be, and still excuse what the world has since made wrong.
 	sideShelfLife         = 1500 * time.Millisecond
+	gateShelfLife         = time.Second
 	lookShelfLife         = 2500 * time.Millisecond
 	roundShelfLife        = 15 * time.Second
 	confirmationShelfLife = 5 * time.Second

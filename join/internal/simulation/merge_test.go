@@ -7,9 +7,10 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/memcluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
-// judgeMerge holds property 4 against a join that is about to be asked for.
+// judgeMerge holds properties 4 and 12 against a join that is about to be asked for.
 func (p *process) judgeMerge(addr netip.AddrPort) {
 	own := p.fleet.sideOf(p.Agent)
 	if len(own.held) > 0 {
@@ -20,78 +21,125 @@ func (p *process) judgeMerge(addr netip.AddrPort) {
 		if !p.host.canPairWith(there) || !p.fleet.apart(own, theirs) {
 			continue
 		}
-		if limit := p.limitOfKnowledge(addr, there, own, theirs); limit != "" {
-			p.count(limit)
+		broken := neverMerges
+		if holdsOwnLog(p.Agent) {
+			broken = serverKeepsToItsRaft
+		}
+		if excuse := p.excuseForMerge(addr, there, own, theirs); excuse != "" {
+			p.count(excuse)
 		} else {
-			p.fail(neverMerges, "%s, with logs %v, joined %s, with %v; it has the key: %t, may ask on RPC: %t, looks new: %t",
-				p.Agent, own.logs(), there, theirs.logs(), !p.host.keyless, p.Config().RPC != memcluster.MutualTLSHidden,
-				p.State(cluster.LAN).LooksNew)
+			p.fail(broken, "%s, with logs %v, joined %s, with %v; it has the key: %t, may ask on RPC: %t",
+				p.Agent, own.logs(), there, theirs.logs(), !p.host.keyless, p.Config().RPC != memcluster.MutualTLSHidden)
 		}
 		return
 	}
 }
 
-// limitOfKnowledge says why no rule could have known better than to make a join that merges.
-func (p *process) limitOfKnowledge(addr netip.AddrPort, there *memcluster.Agent, own, theirs side) tally {
-	seen := p.looks[addr]
+// excuseForMerge names what happened in the world, if that is one of the things that no rule can prevent.
+func (p *process) excuseForMerge(addr netip.AddrPort, there *memcluster.Agent, own, theirs side) tally {
+	seen, state := p.looks[addr], p.State(report.LAN)
+	hasNoData := len(own.held) == 0
 	switch {
-	case len(own.held) == 0 && p.showsNoPast(),
-		len(own.held) > 0 && len(theirs.held) == 0 && there.State(cluster.LAN).LooksNew:
-		return consulWillDial
-	case len(own.held) == 0 && !p.passesOverAPause(seen) && (seen.replaces || p.mayFollow(there)):
-		return orphanFollowed
+	case hasNoData && !state.MetAServer && !p.isRejoining(theirs):
+		return followedWrongTargets
+	case hasNoData && state.MetAServer && p.hasLostItsServers() && p.mayHaveMovedOn(seen, there):
+		return clientsMoved
+	case !hasNoData && len(theirs.held) == 0 && there.State(report.LAN).LooksNew:
+		return clientsMoved // those in that pool, whose servers are down
 	case p.changedSince(seen, own, theirs):
 		return changedSinceLook
+	case aServerWentOver(p.Agent, there), aServerWentOver(there, p.Agent):
+		return peerTookItsID
 	}
 	return ""
 }
 
-// showsNoPast reports whether the agent has no trace of a leader: in its clock, its snapshot or its failed servers.
-func (p *process) showsNoPast() bool {
-	state := p.State(cluster.LAN)
-	servers := slices.DeleteFunc(slices.Concat(poolOf(p.Agent, cluster.LAN), state.Failed), isClient)
-	hadEnough := slices.ContainsFunc(state.Failed, func(a *memcluster.Agent) bool { return !isClient(a) }) &&
-		slices.ContainsFunc(servers, func(a *memcluster.Agent) bool {
-			return a.Config().BootstrapExpect > 0 && a.Config().BootstrapExpect <= len(servers)
+// isRejoining reports whether Serf is on its way to another cluster than theirs, at an address that has been
+// answering, and that consul-join has the key for.
+func (p *process) isRejoining(theirs side) bool {
+	return !p.host.keyless && slices.ContainsFunc(p.State(report.LAN).Rejoining, func(addr netip.AddrPort) bool {
+		return !p.wasGoneAtTheLook(addr) && slices.ContainsFunc(p.Behind(addr), func(there *memcluster.Agent) bool {
+			return p.host.canPairWith(there) && p.fleet.apart(side{held: logsInPool(there)}, theirs)
 		})
-	return state.LooksNew && !hadEnough
+	})
 }
 
-// mayFollow reports whether the orphan's row permits the pool of another agent.
+// wasGoneAtTheLook reports whether no server's log was behind an address when this round dialled it.
+func (p *process) wasGoneAtTheLook(addr netip.AddrPort) bool {
+	dialled, has := p.dials[addr]
+	return has && time.Since(dialled.at) < roundShelfLife && !dialled.hadServer
+}
+
+// hasLostItsServers reports whether each server that the agent lists as failed is gone from its address: neither
+// running nor paused there. One that the agent lists as alive may be gone too.
+func (p *process) hasLostItsServers() bool {
+	return p.host.keyless || !slices.ContainsFunc(p.State(report.LAN).Failed, func(server *memcluster.Agent) bool {
+		addr, state := server.LANAddr(), server.State(report.LAN)
+		isThere := slices.Contains(p.Behind(addr), server) || state.Paused && p.world.Stalls(p.Agent, addr)
+		return state.Cluster != 0 && isThere && !p.wasGoneAtTheLook(addr)
+	})
+}
+
+// mayHaveMovedOn keeps the excuse from a client that has lost its servers and walks into a living stranger.
+func (p *process) mayHaveMovedOn(seen look, there *memcluster.Agent) bool {
+	isFailedServer := slices.ContainsFunc(p.State(report.LAN).Failed, isServer)
+	return !isFailedServer || seen.mayFollow || p.mayFollow(there)
+}
+
+// mayFollow reports whether another agent's pool could be the replacement of this one's servers: it has no log, or no
+// client, or has had a member of this pool. --follow any says that it is.
 func (p *process) mayFollow(there *memcluster.Agent) bool {
-	own, theirs, forgotten := p.State(cluster.LAN), there.State(cluster.LAN), map[string]bool{}
+	own, theirs := p.State(report.LAN), there.State(report.LAN)
 	isKnown := func(other *memcluster.Agent) bool {
-		return isClient(other) && forgotten[other.Name()] ||
-			slices.ContainsFunc(slices.Concat(own.Alive, own.Failed, own.Left), func(a *memcluster.Agent) bool {
-				return a.Name() == other.Name() && a.Config().NodeID == other.Config().NodeID
-			})
+		return slices.ContainsFunc(slices.Concat(own.Alive, own.Failed, own.Left), func(a *memcluster.Agent) bool {
+			return a.Name() == other.Name() && a.Config().NodeID == other.Config().NodeID
+		})
 	}
-	pool := poolOf(there, cluster.LAN)
 	listsIt := slices.ContainsFunc(slices.Concat(theirs.Alive, theirs.Failed), func(a *memcluster.Agent) bool {
 		return a.Name() == p.Name()
 	})
-	return p.host.policy.Follow == cluster.FollowAny || !p.host.keyless &&
-		(len(logsInPool(there)) == 0 || !slices.ContainsFunc(pool, isClient) || listsIt || slices.ContainsFunc(pool, isKnown))
+	hasNoClient := !slices.ContainsFunc(theirs.Pool, isClient)
+	return p.host.policy.Follow == cluster.FollowAny ||
+		!p.host.keyless && (len(theirs.Logs) == 0 || hasNoClient || listsIt || slices.ContainsFunc(theirs.Pool, isKnown))
 }
 
-// passesOverAPause reports whether a look at a failed server would have shown it paused.
-func (p *process) passesOverAPause(seen look) bool {
-	state := p.State(cluster.LAN)
-	return seen.read && !state.LooksNew && slices.ContainsFunc(state.Failed, func(server *memcluster.Agent) bool {
-		last, looked := p.looks[server.LANAddr()]
-		pausedSince := looked && !last.paused && time.Since(last.at) < roundShelfLife
-		return server.Config().Server && server.State(cluster.LAN).Paused && p.world.Stalls(p.Agent, server.LANAddr()) &&
-			!pausedSince
+// aServerWentOver reports whether a server of one agent's side has lost its log, and has its node ID in the other's
+// pool. Where the side runs a log, only its present peers count.
+func aServerWentOver(from, to *memcluster.Agent) bool {
+	state := from.State(report.LAN)
+	servers := presentPeers(from)
+	if len(state.Logs) == 0 {
+		servers = cluster.Where(slices.Concat(state.Alive, state.Failed, state.Left), isServer)
+	}
+	return haveGoneOver(servers, state.Logs, to)
+}
+
+// presentPeers are those in the latest configuration of any server in an agent's pool.
+func presentPeers(agent *memcluster.Agent) (peers []*memcluster.Agent) {
+	for _, server := range serversInPool(agent) {
+		peers = union(peers, server.State(report.LAN).Peers)
+	}
+	return peers
+}
+
+// haveGoneOver reports whether another agent's pool has the node ID of one of the servers, without any of their logs.
+func haveGoneOver(servers []*memcluster.Agent, logs []int, to *memcluster.Agent) bool {
+	return slices.ContainsFunc(union(serversInPool(to), presentPeers(to)), func(other *memcluster.Agent) bool {
+		hasItsID := func(server *memcluster.Agent) bool { return server.Config().NodeID == other.Config().NodeID }
+		log := other.State(report.LAN).Cluster
+		return log != 0 && !slices.Contains(logs, log) && slices.ContainsFunc(servers, hasItsID)
 	})
 }
 
 // changedSince reports whether the join was harmless a moment ago, when the rule was told of each side.
 func (p *process) changedSince(seen look, own, theirs side) bool {
-	if time.Since(seen.at) < lookShelfLife && slices.ContainsFunc(seen.sides, func(then side) bool { return !p.fleet.apart(own, then) }) {
+	wasHarmless := func(then side) bool { return !p.fleet.apart(own, then) }
+	if time.Since(seen.at) < lookShelfLife && slices.ContainsFunc(seen.sides, wasHarmless) {
 		return true
 	}
 	return slices.ContainsFunc(p.sides, func(then side) bool {
-		return time.Since(then.at) < sideShelfLife && (len(then.held) == 0 && len(own.held) > 0 || !p.fleet.apart(then, theirs))
+		gainedALog := len(then.held) == 0 && len(own.held) > 0
+		return time.Since(then.at) < sideShelfLife && (gainedALog || !p.fleet.apart(then, theirs))
 	})
 }
 
@@ -103,6 +151,9 @@ func (p *process) noteStrangers() {
 	for _, seen := range p.looks {
 		if seen.at.After(p.lastAt) && len(seen.sides) > 0 && p.fleet.apart(p.sides[0], seen.sides[0]) {
 			p.count(sawAnotherCluster)
+			if holdsOwnLog(p.Agent) {
+				p.count(serverSawAnotherRaft)
+			}
 			return
 		}
 	}

@@ -12,7 +12,10 @@ import (
 
 	"github.com/consul-join/consul-join/discover"
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/memcluster"
+	"github.com/consul-join/consul-join/join/internal/probe"
 	"github.com/consul-join/consul-join/join/internal/wire/gossip"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 var runMutants = flag.Bool("mutants", false, "mislead the rule in several ways, and expect the simulation to "+
@@ -33,8 +36,18 @@ type mutant struct {
 	raft      func(*process, *cluster.Raft)   // from the status API, from a server, and in the log
 	clock     uint64                          // of every pool that is read
 	catalog   func(*process, *cluster.CatalogNode)
-	// The rest hide the snapshot, resolve a name only once, and keep the deadline from a join.
-	noSnapshot, firstAnswerStays, patientJoin bool
+	peers     func(*process, *[]cluster.RaftPeer) // in the agent's own Raft configuration, as the gate reads it
+	progress  func(*process, *cluster.Progress)   // of a server that is asked on its RPC port
+	// ownPoolOnly hides from doctor the targets that are outside the agent's pool.
+	ownPoolOnly bool
+	// formerPeers has preflight read every configuration in the Raft store, and noRaftStore none.
+	formerPeers, noRaftStore bool
+	// remembersFailures lists the servers that have been replaced as failed, whatever the agent has forgotten.
+	remembersFailures bool
+	// echoesOwnProgress has a server that can't be asked answer as the agent does.
+	echoesOwnProgress bool
+	// The rest hide the snapshot or hold it up, resolve a name only once, and keep the deadline from a join.
+	noSnapshot, slowSnapshot, firstAnswerStays, patientJoin bool
 }
 
 func ipAsID(ip netip.Addr) string { return "id-" + ip.String() }
@@ -61,7 +74,7 @@ var mutants = []mutant{
 	{name: "an unreadable pool is always joinable", caughtBy: neverMerges, configure: func(p *process) {
 		p.config.AllowMerge = p.config.AllowMerge || p.host.keyless
 	}},
-	{name: "an orphan follows anything", caughtBy: neverMerges, configure: func(p *process) {
+	{name: "a client that has lost its servers follows anything", caughtBy: neverMerges, configure: func(p *process) {
 		p.config.Follow = cluster.FollowAny
 	}},
 	{
@@ -84,7 +97,7 @@ var mutants = []mutant{
 	{name: "this side is always new", caughtBy: neverMerges, noSnapshot: true, self: func(_ *process, s *cluster.Self) {
 		s.LAN.EventClock = 1
 	}},
-	{name: "every Raft has the agent's own peers", caughtBy: neverMerges, raft: func(p *process, r *cluster.Raft) {
+	{name: "every Raft has the agent's own peers", caughtBy: serverKeepsToItsRaft, raft: func(p *process, r *cluster.Raft) {
 		if own, _ := p.ReadRaftLog(p.fleet.ctx, ""); len(own.Peers) > 0 && len(r.Peers) > 0 {
 			*r = cluster.Raft{Peers: own.Peers}
 		}
@@ -112,6 +125,20 @@ var mutants = []mutant{
 			}
 		}},
 	{name: "preflight does not read the snapshot", caughtBy: clearStartIsSafe, noSnapshot: true},
+	{name: "the gate takes every peer for a voter", caughtBy: gateKeepsQuorum,
+		peers: func(_ *process, peers *[]cluster.RaftPeer) {
+			for i := range *peers {
+				(*peers)[i].Voter = true
+			}
+		}},
+	{name: "the gate takes gossip's word for a server that does not answer", caughtBy: gateKeepsQuorum, echoesOwnProgress: true},
+	{name: "every survivor's log is as recent as the next", caughtBy: recoveryIsSafe,
+		progress: func(_ *process, progress *cluster.Progress) { progress.Log = cluster.LogEnd{Term: 1, Index: 1} }},
+	{name: "doctor offers peers.json without a look at the targets", caughtBy: recoveryIsSafe, ownPoolOnly: true},
+	{name: "former peers count", caughtBy: serverKeepsToItsRaft, formerPeers: true},
+	{name: "preflight takes a server's log for empty", caughtBy: serverKeepsToItsRaft, noRaftStore: true},
+	{name: "a restarted client is still cut off", caughtBy: neverWorse, remembersFailures: true},
+	{name: "preflight takes 2 s over the snapshot", caughtBy: neverWorse, slowSnapshot: true},
 }
 
 func TestMutants(t *testing.T) {
@@ -142,6 +169,7 @@ func (m *mutant) infect(p *process) {
 	}
 	l := &liar{process: p, mutant: m}
 	p.config.Agent, p.config.Network, p.config.Resolver = l, l, l
+	p.waiting.Agent, p.waiting.Network = l, l
 	if m.configure != nil {
 		m.configure(p)
 	}
@@ -174,6 +202,14 @@ func (l *liar) SelfOrPartial(ctx context.Context) (cluster.Self, error) {
 
 func (l *liar) Members(ctx context.Context, pool cluster.Pool) ([]cluster.Member, error) {
 	members, err := l.process.Members(ctx, pool)
+	for _, server := range l.world.Agents() {
+		if l.mutant.remembersFailures && isServer(server) && l.fleet.isRetired(server) && !lists(l.Agent, server) {
+			members = append(members, cluster.Member{
+				Name: server.Name(), ID: server.Config().NodeID, Addr: server.LANAddr(),
+				Role: report.RoleServer, Status: cluster.StatusFailed,
+			})
+		}
+	}
 	return l.distortAll(members), err
 }
 
@@ -188,16 +224,55 @@ func (l *liar) AskServer(ctx context.Context, query cluster.ServerQuery) cluster
 	return answer
 }
 
+func (l *liar) Progress(ctx context.Context) (cluster.Progress, []cluster.RaftPeer, error) {
+	progress, peers, err := l.process.Progress(ctx)
+	return progress, distort(l.process, l.mutant.peers, peers), err
+}
+
+func (l *liar) DialServer(ctx context.Context, query cluster.ServerQuery) (probe.ServerConn, error) {
+	conn, err := l.process.DialServer(ctx, query)
+	return lyingServer{conn, l}, err
+}
+
+type lyingServer struct {
+	probe.ServerConn
+	liar *liar
+}
+
+func (s lyingServer) Progress(ctx context.Context) (cluster.Progress, error) {
+	progress, err := s.ServerConn.Progress(ctx)
+	if err != nil && s.liar.mutant.echoesOwnProgress {
+		progress, _, err = s.liar.Agent.Progress(ctx)
+	}
+	return distort(s.liar.process, s.liar.mutant.progress, progress), err
+}
+
 func (l *liar) CatalogNode(ctx context.Context, name string) (cluster.CatalogNode, error) {
 	node, err := l.process.CatalogNode(ctx, name)
 	return distort(l.process, l.mutant.catalog, node), err
 }
 
 func (l *liar) ReadSnapshot(ctx context.Context, dir, name string, afterLeave bool) ([]cluster.Member, error) {
+	if l.mutant.slowSnapshot && l.command == preflight {
+		time.Sleep(allowedDelay)
+	}
 	if l.mutant.noSnapshot {
 		return nil, nil
 	}
 	return l.process.ReadSnapshot(ctx, dir, name, afterLeave)
+}
+
+func (l *liar) ReadRaftLog(ctx context.Context, dir string) (cluster.Raft, error) {
+	if l.mutant.noRaftStore {
+		return cluster.Raft{}, nil
+	}
+	raft, err := l.process.ReadRaftLog(ctx, dir)
+	if l.mutant.formerPeers {
+		for _, peer := range l.State(report.LAN).FormerPeers {
+			raft.Peers, raft.PeerIDs = append(raft.Peers, peer.RPCAddr()), append(raft.PeerIDs, peer.Config().NodeID)
+		}
+	}
+	return raft, err
 }
 
 func (l *liar) Resolve(ctx context.Context, target discover.Target) discover.Result {
@@ -205,6 +280,11 @@ func (l *liar) Resolve(ctx context.Context, target discover.Target) discover.Res
 		return first.(discover.Result)
 	}
 	result := l.process.Resolve(ctx, target)
+	if l.mutant.ownPoolOnly && l.command == doctor {
+		result.Endpoints = cluster.Where(result.Endpoints, func(endpoint discover.Endpoint) bool {
+			return slices.Contains(memcluster.IPs(poolOf(l.Agent, report.LAN)...), endpoint.IP)
+		})
+	}
 	if l.mutant.firstAnswerStays && len(result.Endpoints) > 0 {
 		l.answers.Store(target, result)
 	}

@@ -41,22 +41,26 @@ const (
 type process struct {
 	*record
 	*memcluster.Agent
-	world     *memcluster.World
-	fleet     *fleet
-	host      *host
-	command   command
-	config    round.Config
-	condition await.Condition
-	start     vetting.Config
-	clearance report.Clearance
-	checkedAt int                     // the world's version as a check that passed began, just before
-	checked   map[netip.AddrPort]bool // the addresses that that check was given
+	world           *memcluster.World
+	fleet           *fleet
+	host            *host
+	command         command
+	config          round.Config
+	waiting         await.Config
+	condition       await.Condition
+	start           vetting.Config
+	clearance       report.Clearance
+	startedAt       time.Time
+	atStart         moment
+	couldFoundARaft bool                    // at its start
+	checkedAt       int                     // the world's version as a check that passed began, just before
+	checked         map[netip.AddrPort]bool // the addresses that that check was given
 
 	mu           sync.Mutex
 	signalled    time.Time
 	named        map[netip.AddrPort]bool // by any answer of the resolver
 	looks        map[netip.AddrPort]look // the latest at each address
-	tried        map[netip.AddrPort]bool // dialled, with any result
+	dials        map[netip.AddrPort]dial // the same
 	sawRemoved   bool                    // a look met a server whose cluster has dropped it from Raft
 	logsSeen     []int                   // at any look
 	refused      map[netip.AddrPort]bool // as a merge, beside a leader, when the pool there held none of the side's logs
@@ -66,25 +70,37 @@ type process struct {
 	lookedListed time.Time // when a look last found it so
 	company      bool      // the agent was not alone, at some moment of this round
 	leading      bool      // it was the leader, at some moment of this round
+	safeAt       time.Time // when the agent could last have stopped without costing the quorum
 	last         report.Report
 	lastAt       time.Time
 }
 
 // look is the truth behind an address when it was dialled or read.
 type look struct {
-	at       time.Time
-	read     bool
-	replaces bool   // an orphan may follow a pool there
-	logs     []int  // of the servers that are listed there, be they running or not
-	paused   bool   // an agent there was
-	sides    []side // of the agents there
+	at        time.Time
+	read      bool
+	mayFollow bool   // a pool there could be the replacement of the agent's servers
+	sides     []side // of the agents there
+}
+
+func (l look) heldLogs() (logs []int) {
+	for _, s := range l.sides {
+		logs = union(logs, s.held)
+	}
+	return logs
+}
+
+// dial is the truth behind an address as a connection to it was opened, whatever came of that.
+type dial struct {
+	at        time.Time
+	hadServer bool // a pool with a log was there, or a paused agent
 }
 
 func (f *fleet) newProcess(h *host, name command, d dice) *process {
 	p := &process{
 		record: f.record, Agent: h.agent, world: f.world, fleet: f, host: h, command: name,
 		named: map[netip.AddrPort]bool{}, looks: map[netip.AddrPort]look{},
-		tried:   map[netip.AddrPort]bool{},
+		dials:   map[netip.AddrPort]dial{},
 		refused: map[netip.AddrPort]bool{}, joined: map[netip.AddrPort]bool{},
 	}
 	c := h.agent.JoinConfig(h.targets...)
@@ -102,8 +118,17 @@ func (f *fleet) newProcess(h *host, name command, d dice) *process {
 		p.start.Profile.Gossip.Key, p.start.Profile.Coverage = "", agent.AllFiles
 	}
 	p.start.AllowMerge, p.start.Resolver = h.policy.AllowMerge, p
+	p.waiting = await.Config{Agent: p, Network: p}
 	f.mutant.infect(p)
 	p.condition = await.Condition{Pool: h.policy.Pool, Members: d.IntN(4), Leader: d.percent(50)}
+	if h.policy.Pool == report.LAN && d.percent(30) {
+		p.condition = await.Condition{SafeToStop: true}
+	}
+	return p
+}
+
+func (p *process) atDefaultPace() *process {
+	p.config.BackoffMin = 0
 	return p
 }
 
@@ -130,7 +155,10 @@ func (p *process) run(ctx context.Context) report.Report {
 	case resolve:
 		result = joiner.Resolve(ctx)
 	case wait:
-		result = await.Wait(ctx, await.Config{Agent: p, Network: p}, p.condition)
+		result = await.Wait(ctx, p.waiting, p.condition)
+		if p.condition.SafeToStop {
+			p.judgeGate(result.Joined)
+		}
 	case ensure:
 		result = joiner.Ensure(ctx)
 	case watch:
@@ -242,6 +270,11 @@ func (p *process) CatalogNode(ctx context.Context, name string) (cluster.Catalog
 	return p.Agent.CatalogNode(ctx, name)
 }
 
+func (p *process) Progress(ctx context.Context) (cluster.Progress, []cluster.RaftPeer, error) {
+	defer p.noteQuorum()
+	return p.Agent.Progress(ctx)
+}
+
 func (p *process) Join(ctx context.Context, pool cluster.Pool, addr netip.AddrPort) error {
 	p.log("%s: %s asks to join %s", p.Agent, p.command, addr)
 	p.judgeJoin(pool, addr)
@@ -266,15 +299,26 @@ func (p *process) Resolve(ctx context.Context, target discover.Target) discover.
 }
 
 func (p *process) Dial(ctx context.Context, from netip.Addr, addr netip.AddrPort) (gossip.Conn, error) {
-	p.mu.Lock()
-	p.tried[addr] = true
-	p.mu.Unlock()
+	p.noteDial(addr)
 	link, err := p.Agent.Dial(ctx, from, addr)
 	if err != nil {
 		return nil, err
 	}
 	p.noteLook(addr, false)
 	return watchedLink{link, p, addr}, nil
+}
+
+func (p *process) noteDial(addr netip.AddrPort) {
+	hasALog := func(there *memcluster.Agent) bool { return len(logsInPool(there)) > 0 }
+	hadServer := p.world.Stalls(p.Agent, addr) || slices.ContainsFunc(p.Behind(addr), hasALog)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.dials[addr] = dial{at: time.Now(), hadServer: hadServer}
+}
+
+func (p *process) hasDialled(addr netip.AddrPort) bool {
+	_, has := p.dials[addr]
+	return has
 }
 
 type watchedLink struct {
@@ -293,13 +337,10 @@ func (l watchedLink) Read(ctx context.Context, keys [][]byte, sendClear bool) (c
 
 func (p *process) noteLook(addr netip.AddrPort, read bool) {
 	seen := look{at: time.Now(), read: read}
-	seen.paused = slices.ContainsFunc(p.world.Agents(), func(a *memcluster.Agent) bool {
-		return a.LANAddr() == addr && a.State(cluster.LAN).Paused
-	})
 	for _, there := range p.Behind(addr) {
-		seen.sides, seen.logs = append(seen.sides, p.fleet.sideOf(there)), append(seen.logs, logsListed(there)...)
+		seen.sides = append(seen.sides, p.fleet.sideOf(there))
 		p.noteLogs(there)
-		seen.replaces = seen.replaces || read && len(logsInPool(p.Agent)) == 0 && p.mayFollow(there)
+		seen.mayFollow = seen.mayFollow || read && len(logsInPool(p.Agent)) == 0 && p.mayFollow(there)
 	}
 	p.noteCompany()
 	p.mu.Lock()

@@ -14,10 +14,11 @@ const maxLines = 10000
 
 // record is what came of one seed.
 type record struct {
-	seed   uint64
-	began  time.Time
-	only   property // the one that is judged; zero for all
-	mutant *mutant
+	seed     uint64
+	began    time.Time
+	only     property // the one that is judged; zero for all
+	mutant   *mutant
+	describe func() string // the world as it is now
 
 	mu        sync.Mutex
 	lines     []line
@@ -53,6 +54,9 @@ func (r *record) fail(p property, format string, args ...any) {
 		return
 	}
 	what := fmt.Sprintf(format, args...)
+	if r.describe != nil {
+		r.log("the world is:%s", r.describe())
+	}
 	r.log("VIOLATION of property %d: %s", p, what)
 	r.mu.Lock()
 	defer r.mu.Unlock()

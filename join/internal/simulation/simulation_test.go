@@ -37,7 +37,7 @@ func TestSimulation(t *testing.T) {
 		*seedCount = min(*seedCount, 100)
 	}
 	// The live heap is tiny, so the default would collect every few seeds.
-	defer debug.SetGCPercent(debug.SetGCPercent(1000))
+	defer debug.SetGCPercent(debug.SetGCPercent(500))
 	var total totals
 	var next atomic.Uint64
 	next.Store(*firstSeed - 1)
@@ -103,6 +103,7 @@ func simulate(t *testing.T, seed uint64, m *mutant) *record {
 	defer func() {
 		// synctest panics when a goroutine is left blocked for ever.
 		if stuck := recover(); stuck != nil {
+			r.describe = nil // the fake clock is gone
 			r.fail(endsByDeadline, "%v", stuck)
 		}
 	}()

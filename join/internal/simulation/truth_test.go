@@ -7,6 +7,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/memcluster"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // The words of the properties, defined by what is true of the world. The rule
@@ -22,7 +23,7 @@ type side struct {
 }
 
 func (f *fleet) sideOf(agent *memcluster.Agent) side {
-	state := agent.State(cluster.LAN)
+	state := agent.State(report.LAN)
 	s := side{at: time.Now(), held: state.Logs}
 	if len(s.held) == 0 {
 		s.distant = logsOf(f.linkedServers(state.Pool))
@@ -38,7 +39,7 @@ func (f *fleet) linkedServers(members []*memcluster.Agent) (servers []*memcluste
 			continue
 		}
 		linked := slices.ContainsFunc(members, func(member *memcluster.Agent) bool {
-			return lists(server, member) || member.State(cluster.LAN).Running && lists(member, server)
+			return lists(server, member) || member.State(report.LAN).Running && lists(member, server)
 		})
 		if linked {
 			servers = append(servers, server)
@@ -48,13 +49,13 @@ func (f *fleet) linkedServers(members []*memcluster.Agent) (servers []*memcluste
 }
 
 func lists(agent, member *memcluster.Agent) bool {
-	state := agent.State(cluster.LAN)
+	state := agent.State(report.LAN)
 	return slices.Contains(state.Alive, member) || slices.Contains(state.Failed, member)
 }
 
 func logsOf(servers []*memcluster.Agent) (logs []int) {
 	for _, server := range servers {
-		if number := server.State(cluster.LAN).Cluster; number != 0 {
+		if number := server.State(report.LAN).Cluster; number != 0 {
 			logs = union(logs, []int{number})
 		}
 	}
@@ -65,9 +66,9 @@ func isClient(agent *memcluster.Agent) bool { return !agent.Config().Server }
 
 func isServer(agent *memcluster.Agent) bool { return agent.Config().Server }
 
-func isRunning(agent *memcluster.Agent) bool { return agent.State(cluster.LAN).Running }
+func isRunning(agent *memcluster.Agent) bool { return agent.State(report.LAN).Running }
 
-func holdsOwnLog(agent *memcluster.Agent) bool { return agent.State(cluster.LAN).Cluster != 0 }
+func holdsOwnLog(agent *memcluster.Agent) bool { return agent.State(report.LAN).Cluster != 0 }
 
 // logs are those that count: the held ones, if there are any.
 func (s side) logs() []int {
@@ -90,10 +91,10 @@ func (f *fleet) apart(one, other side) bool {
 }
 
 // logsInPool numbers the Raft logs of the running servers in an agent's pool.
-func logsInPool(agent *memcluster.Agent) []int { return agent.State(cluster.LAN).Logs }
+func logsInPool(agent *memcluster.Agent) []int { return agent.State(report.LAN).Logs }
 
 func serversInPool(agent *memcluster.Agent) []*memcluster.Agent {
-	return agent.State(cluster.LAN).Servers
+	return agent.State(report.LAN).Servers
 }
 
 func poolOf(agent *memcluster.Agent, pool cluster.Pool) []*memcluster.Agent {
@@ -125,7 +126,7 @@ func (l *listing) byCluster(agent *memcluster.Agent, leader netip.AddrPort) bool
 
 // alone reports whether the agent has nobody: on the WAN, no other datacenter.
 func (h *host) alone(state *memcluster.State) bool {
-	if h.policy.Pool == cluster.WAN {
+	if h.policy.Pool == report.WAN {
 		return !slices.ContainsFunc(state.Alive, h.canPairWith)
 	}
 	return len(state.Alive) == 0 && (state.Leader == nil || state.Leader == h.agent)
@@ -136,13 +137,13 @@ func (h *host) alone(state *memcluster.State) bool {
 func (h *host) canPairWith(other *memcluster.Agent) bool {
 	mine, theirs := h.agent.Config(), other.Config()
 	return other != h.agent && mine.GossipKey == theirs.GossipKey &&
-		(mine.Datacenter == theirs.Datacenter) == (h.policy.Pool == cluster.LAN)
+		(mine.Datacenter == theirs.Datacenter) == (h.policy.Pool == report.LAN)
 }
 
 // inOnePool reports whether the agents all list each other as alive.
 func inOnePool(agents []*memcluster.Agent) bool {
 	for _, agent := range agents {
-		pool := poolOf(agent, cluster.LAN)
+		pool := poolOf(agent, report.LAN)
 		if slices.ContainsFunc(agents, func(other *memcluster.Agent) bool { return !slices.Contains(pool, other) }) {
 			return false
 		}
@@ -151,12 +152,12 @@ func inOnePool(agents []*memcluster.Agent) bool {
 }
 
 // logsListed is logsInPool with the servers that are listed as alive and are not, and the agent's own log.
-func logsListed(agent *memcluster.Agent) []int { return agent.State(cluster.LAN).ListedLogs }
+func logsListed(agent *memcluster.Agent) []int { return agent.State(report.LAN).ListedLogs }
 
-func union(these, those []int) []int {
-	for _, number := range those {
-		if !slices.Contains(these, number) {
-			these = append(slices.Clip(these), number)
+func union[T comparable](these, those []T) []T {
+	for _, item := range those {
+		if !slices.Contains(these, item) {
+			these = append(slices.Clip(these), item)
 		}
 	}
 	return these
