@@ -36,6 +36,7 @@ contents:
   - {dst: /usr/share/doc/consul-join/docs, type: dir}
   - {src: README.md, dst: /usr/share/doc/consul-join/README.md}
   - {src: CHANGELOG.md, dst: /usr/share/doc/consul-join/CHANGELOG.md}
+  - {src: CONTRIBUTING.md, dst: /usr/share/doc/consul-join/CONTRIBUTING.md}
   - {src: docs/*, dst: /usr/share/doc/consul-join/docs/}
 
   - {src: NOTICES.txt, dst: /usr/share/doc/consul-join/copyright, packager: deb}

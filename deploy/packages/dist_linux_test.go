@@ -103,7 +103,7 @@ var systemdFiles = map[string]string{
 // packaged lists the files of both formats, and some more, as "MODE OWNER PATH".
 func packaged(t *testing.T, more ...string) []string {
 	t.Helper()
-	for page := range strings.FieldsSeq(sh(t, filepath.Join(scratch, "origin"), "git ls-files README.md CHANGELOG.md docs")) {
+	for page := range strings.FieldsSeq(sh(t, filepath.Join(scratch, "origin"), "git ls-files README.md CHANGELOG.md CONTRIBUTING.md docs")) {
 		more = append(more, "/usr/share/doc/consul-join/"+page)
 	}
 	lines := []string{"-rwxr-xr-x root/root /usr/bin/consul-join"}

@@ -67,7 +67,7 @@ func readManual() (pages []file, err error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range append([]string{"README.md", "CHANGELOG.md"}, docs...) {
+	for _, name := range append([]string{"README.md", "CHANGELOG.md", "CONTRIBUTING.md"}, docs...) {
 		text, err := os.ReadFile(name)
 		if err != nil {
 			return nil, err
