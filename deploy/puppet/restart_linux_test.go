@@ -14,7 +14,8 @@ import (
 )
 
 func rollingRestart(t *testing.T) {
-	const playbook = "../ansible/rolling-restart.yml"
+	command := strings.Fields(deploytest.Example(t, "ansible.md", "ansible-playbook"))
+	playbook := "../../" + command[len(command)-1]
 	deploytest.ReadFile(t, playbook)
 	servers := consultest.NewCluster(t, 3, consultest.Steady(consultest.Config{
 		GossipKey: consultest.NewGossipKey(), CA: consultest.NewCA(), ACL: true,
@@ -48,11 +49,12 @@ func rollingRestart(t *testing.T) {
 		}
 	}
 
-	play("--check").Want(t, 0, "skipped=2")
+	play("--check").Want(t, 0, "skipped=1")
 	wantStarts(1)
 	leader := servers.Leader()
-	restarted := play()
-	restarted.Want(t, 0, "changed=1")
+	tokenFile := tempFile(t, "token", consultest.ManagementToken)
+	restarted := play("-v", "-e", "consul_restart_lock=true consul_restart_token_file="+tokenFile)
+	restarted.Want(t, 0, "changed=1", "waiting for the lock", `"--token-file", "`+tokenFile)
 	last := restarted.Output[strings.LastIndex(restarted.Output, "changed: ["):]
 	if !strings.HasPrefix(last, "changed: ["+leader.Name()+"]") {
 		t.Errorf("want the leader, %s, last:\n%s", leader.Name(), restarted.Output)
@@ -62,8 +64,9 @@ func rollingRestart(t *testing.T) {
 
 	_, dead := servers.LeaderAndFollower()
 	dead.Kill()
-	stopped := play("-e", "consul_restart_timeout=3s", "--limit", "!"+dead.Name())
-	stopped.Want(t, 2, "failed=1", "a quorum without ", dead.Name())
+	stopped := play("-e", "{consul_restart_timeout: 8s, consul_restart_command: [systemctl, restart, consul]}",
+		"--limit", "!"+dead.Name())
+	stopped.Want(t, 2, "failed=1", "not restarted after ", dead.Name(), `"--lock=false", "--", "systemctl"`)
 	if gates := strings.Count(stopped.Output, "TASK [Restart"); gates != 1 {
 		t.Errorf("want an end at the first gate:\n%s", stopped.Output)
 	}
