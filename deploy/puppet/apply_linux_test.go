@@ -30,6 +30,7 @@ func TestOnOneSite(t *testing.T) {
 		"a frozen agent":              s.frozenAgent,
 		"secrets":                     secrets,
 		"metadata":                    metadata,
+		"REFERENCE.md":                reference,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -62,7 +63,7 @@ func (s site) ansibleTask(t *testing.T) {
 	agent := consultest.New(t, consultest.Config{})
 	n := newNode(t, agent, "")
 	n.env = append(n.env, "ANSIBLE_REMOTE_TMP="+n.dir)
-	tasks := tempFile(t, "tasks.yml", deploytest.Example(t, "puppet.md", "ansible.builtin"))
+	tasks := tempFile(t, "tasks.yml", deploytest.Example(t, "ansible.md", "ansible.builtin"))
 	play := func(keywords string, flags ...string) deploytest.Result {
 		playbook := tempFile(t, "play.yml", "- {"+keywords+"hosts: all, gather_facts: false, tasks: [import_tasks: "+tasks+"]}\n")
 		cmd := exec.Command(deploytest.Tool(t, "ansible-playbook"), append(flags,
@@ -90,8 +91,9 @@ func (s site) missingBinary(t *testing.T) {
 	n := newNode(t, agent, pool("targets => ['consul.example.com'], binary => '%s'", binary)+
 		"<- file { '"+binary+"': ensure => link, target => '/usr/local/bin/consul-join' }")
 	noop := n.apply("--noop")
-	noop.Want(t, unchanged, "Exec[consul-join test]/returns", "(noop)")
+	noop.Want(t, unchanged, "Exec[consul-join test, not installed yet]/returns", "(noop)")
 	wantNone(t, "the log", noop.Output, "Error")
+	newNode(t, agent, pool("binary => 'nowhere'")).apply().Want(t, failed, "Could not find command 'nowhere'")
 	n.apply().Want(t, changed)
 	s.server.WaitStatus(agent.Name(), consultest.Alive)
 }

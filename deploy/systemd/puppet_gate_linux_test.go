@@ -25,34 +25,58 @@ func TestTheClassGatesTheRestartOfAServer(t *testing.T) {
 	consultest.WantData(t, "kept", steady, other, n.consul)
 	other.Kill()
 
-	hiera := "consul_join::targets: ['" + steady.Target() + "']\nconsul_join::follow: any\n"
-	n.write("/srv/node.yaml", hiera+"consul_join::timeout: 5")
+	hiera := func(lines string) {
+		n.write("/srv/node.yaml", "consul_join::targets: ['"+steady.Target()+"']\nconsul_join::follow: any\n"+lines)
+	}
 	manifest := deploytest.Example(t, "puppet.md", "gate_restart =>") +
 		`file { '/etc/consul.d/log.hcl': content => 'log_level = "info"' } ~> service { 'consul': ensure => running }`
-	wantSpared := func(manifest string) {
+	wantSpared := func(manifest string, code int, texts ...string) {
 		pid := n.show(agent, "MainPID")
-		n.apply(manifest).Want(n.t, changed|failed, "a quorum without "+n.consul.Name())
+		n.apply(manifest).Want(n.t, code, texts...)
 		n.want(agent, "MainPID", pid)
+	}
+	wantRestarted := func(restart func()) {
+		pid := n.show(agent, "MainPID")
+		restart()
+		if n.show(agent, "MainPID") == pid {
+			n.t.Fatal("the server was not restarted")
+		}
+		n.run("consul-join wait --caught-up --timeout=10s")
 	}
 
 	n.step("one that was joined by others votes, though it is still activating", func() {
+		hiera("consul_join::timeout: 8")
 		n.want(agent, "ActiveState", "activating")
-		wantSpared("include consul_join")
+		wantSpared(include, changed|failed, "not restarted after ", "2 of 3 voters", "--lock=false")
 		n.run("grep -x 'CONSUL_JOIN_FOLLOW=\"any\"' /etc/default/consul-join")
 	})
 	n.step("a notified service is spared too", func() {
 		n.run("systemctl restart consul; consul-join wait --servers 2")
-		wantSpared(manifest)
+		hiera("consul_join::timeout: 8\nconsul_join::restart_lock: false")
+		wantSpared(manifest, changed|failed, "not restarted after ", "2 of 3 voters", "--lock=false")
 	})
-	n.step("and restarted by the next run, once the third server is back", func() {
-		n.write("/srv/node.yaml", hiera)
+	n.step("the lock needs a token", func() {
 		other.Start()
-		pid := n.show(agent, "MainPID")
-		n.apply(manifest).Want(n.t, changed)
-		if n.show(agent, "MainPID") == pid {
-			n.t.Fatal("the server was not restarted")
-		}
-		n.run("consul-join wait --caught-up")
+		token := steady.NewToken(`node_prefix "" { policy = "write" }`)
+		n.write("/etc/consul.d/zz.hcl", `acl { tokens { agent = "`+token+`" } }`)
+		hiera("")
+		wantSpared(manifest, failed, "returned 77", `key "consul-join/restart"`)
+	})
+	n.step("with that, the next run restarts it, once", func() {
+		n.write("/etc/consul-join/restart-token", consultest.ManagementToken)
+		hiera("consul_join::restart_token_file: /etc/consul-join/restart-token")
+		wantRestarted(func() { n.apply(manifest).Want(n.t, changed) })
 		n.apply(manifest).Want(n.t, unchanged)
+	})
+	n.step("by hand, restart refuses a typo, and then restarts the unit", func() {
+		const restart = "consul-join restart --token-file /etc/consul-join/restart-token"
+		pid := n.show(agent, "MainPID")
+		n.write("/etc/consul.d/typo.hcl", `log_levl = "info"`)
+		n.try(restart).Want(n.t, 78, "log_levl")
+		n.want(agent, "MainPID", pid)
+		wantRestarted(func() {
+			n.try("rm /etc/consul.d/typo.hcl; "+restart).Want(n.t, 0, "systemctl restart consul.service", "restarted after ")
+		})
+		n.await("systemctl is-active " + watcher)
 	})
 }

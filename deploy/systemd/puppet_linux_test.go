@@ -19,42 +19,47 @@ const (
 	failed    = 4
 )
 
-// newPuppetNode has the module, and a repository that holds the deb.
 func newPuppetNode(t *testing.T, config consultest.Config) *node {
 	t.Helper()
-	deploytest.Tool(t, "puppet")
 	n := newNode(t, config)
-	n.copyIn("/srv/modules", "../puppet/consul_join")
-	n.write("/srv/hiera.yaml", "{version: 5, hierarchy: [{name: node, data_hash: yaml_data, datadir: /srv, path: node.yaml}]}")
-	n.write("/etc/apt/sources.list", "deb [trusted=yes] file:/srv/packages ./")
-	n.copyDeb()
-	n.run(`cd /srv/packages; deb=` + deb + `
-		{ dpkg-deb -f $deb; echo "Filename: ./$deb"; stat -c 'Size: %s' $deb; echo "SHA256: $(sha256sum <$deb | cut -c -64)"; } >Packages
-		mkdir /etc/apt/apt.conf.d /etc/apt/preferences.d; apt-get update`)
+	n.addPuppetModule()
 	return n
 }
 
-func (n *node) apply(manifest string, flags ...string) deploytest.Result {
-	n.t.Helper()
-	n.write("/srv/site.pp", manifest)
-	return n.try("puppet apply --detailed-exitcodes --color=false --strict=error --strict_variables " +
+// addPuppetModule adds the module, and a repository that holds the deb.
+func (m *machine) addPuppetModule() {
+	m.t.Helper()
+	deploytest.Tool(m.t, "puppet")
+	m.copyIn("/srv/modules", "../puppet/consul_join")
+	m.write("/srv/hiera.yaml", "{version: 5, hierarchy: [{name: node, data_hash: yaml_data, datadir: /srv, path: node.yaml}]}")
+	m.write("/etc/apt/sources.list", "deb [trusted=yes] file:/srv/packages ./")
+	m.copyDeb()
+	m.run(`cd /srv/packages; deb=` + deb + `
+		{ dpkg-deb -f $deb; echo "Filename: ./$deb"; stat -c 'Size: %s' $deb; echo "SHA256: $(sha256sum <$deb | cut -c -64)"; } >Packages
+		mkdir /etc/apt/apt.conf.d /etc/apt/preferences.d; apt-get update`)
+}
+
+func (m *machine) apply(manifest string, flags ...string) deploytest.Result {
+	m.t.Helper()
+	m.write("/srv/site.pp", manifest)
+	return m.try("puppet apply --detailed-exitcodes --color=false --strict=error --strict_variables " +
 		"--modulepath /srv/modules --hiera_config /srv/hiera.yaml /srv/site.pp " + strings.Join(flags, " "))
 }
 
 // securedSite has gossip encryption, TLS for RPC and the API, and ACLs that deny by default.
 type securedSite struct {
 	*node
-	config  consultest.Config
-	server  *consultest.TestAgent
-	include string
+	config consultest.Config
+	server *consultest.TestAgent
 }
+
+const include = "include consul_join"
 
 func TestOneInclude(t *testing.T) {
 	t.Parallel()
 	deploytest.NeedIsolation(t)
 	s := securedSite{
-		config:  consultest.Config{GossipKey: consultest.NewGossipKey(), CA: consultest.NewCA(), HTTPS: true, ACL: true},
-		include: deploytest.Example(t, "puppet.md", "include consul_join"),
+		config: consultest.Config{GossipKey: consultest.NewGossipKey(), CA: consultest.NewCA(), HTTPS: true, ACL: true},
 	}
 	s.server = newServer(t, s.config)
 	s.config.Name, s.config.NodeID = "web", consultest.NewNodeID()
@@ -80,13 +85,13 @@ func (s securedSite) converge() {
 	s.await(s.journal(agent) + " | grep 'Consul agent running'")
 	s.want(agent, "ActiveState", "activating")
 
-	s.apply(s.include, "--noop").Want(s.t, unchanged, "Package[consul-join]/ensure", "(noop)")
+	s.apply(include, "--noop").Want(s.t, unchanged, "Package[consul-join]/ensure", "(noop)")
 	s.try("test -e /usr/bin/consul-join").Want(s.t, 1)
-	s.apply(s.include).Want(s.t, changed)
+	s.apply(include).Want(s.t, changed)
 	s.want(watcher, "ActiveState", "active")
 	s.wantShop()
 	pids := s.show(agent+" "+watcher, "MainPID")
-	s.apply(s.include).Want(s.t, unchanged)
+	s.apply(include).Want(s.t, unchanged)
 	s.want(agent+" "+watcher, "MainPID", pids)
 
 	s.reboot()
@@ -113,7 +118,7 @@ func (s securedSite) clone() {
 	config.RetryJoin = []string{s.server.Target()}
 	clone := newPuppetNode(s.t, config)
 	const consulsOwn = "service { 'consul': ensure => running, enable => true }\n"
-	clone.apply(s.include).Want(s.t, changed|failed, "refused:", "_conflict")
+	clone.apply(include).Want(s.t, changed|failed, "preflight refused:", "_conflict", "returned 78")
 	clone.wantRefused("_conflict")
 	clone.run("systemctl enable consul")
 	clone.reboot()
@@ -122,7 +127,7 @@ func (s securedSite) clone() {
 
 	// Under a name of its own it is let in, and watched with no settings at all.
 	clone.run("echo 'node_name = \"web-2\", node_id = \"" + consultest.NewNodeID() + "\"' >/etc/consul.d/name.hcl")
-	clone.apply(consulsOwn+s.include).Want(s.t, changed)
+	clone.apply(consulsOwn+include).Want(s.t, changed)
 	clone.want(watcher, "ActiveState", "active")
 	s.server.WaitStatus("web-2", consultest.Alive)
 	clone.run("systemctl stop consul")
@@ -221,7 +226,7 @@ func TestParametersOfTheClass(t *testing.T) {
 	n.step("a watcher that fails ends the wait", func() {
 		n.run("systemctl stop " + watcher)
 		bad := class("targets => ['" + server.Target() + "'], settings => { interval => soon }")
-		n.apply(bad).Want(n.t, changed|failed, "soon")
+		n.apply(bad).Want(n.t, changed|failed, "soon", "returned 64")
 		if log := n.run("journalctl --sync; journalctl -u " + watcher); strings.Count(log, "status=64") != 1 {
 			n.t.Fatalf("want one failed start:\n%s", log)
 		}

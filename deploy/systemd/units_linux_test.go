@@ -16,7 +16,7 @@ import (
 func TestExposureIsAtMost2(t *testing.T) {
 	units, err := filepath.Glob("*.service")
 	deploytest.Must(t, err)
-	for _, unit := range units {
+	for _, unit := range append(units, "../puppet/consul_join/files/consul-join-restarted.service") {
 		path, err := filepath.Abs(unit)
 		deploytest.Must(t, err)
 		report := deploytest.Run(t, "systemd-analyze", "security", "--offline=true", "--threshold=20", path)
