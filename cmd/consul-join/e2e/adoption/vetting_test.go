@@ -3,6 +3,7 @@
 package adoption
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -54,4 +55,14 @@ func TestAStaleKeyFileIsNeverTakenForTheKeyring(t *testing.T) {
 		clitest.Run(t, "ensure", "--http-addr", client.URL(), "--gossip-key-file", stale, server.Target()).WantCode(0)
 		server.WaitStatus(client.Name(), consultest.Alive)
 	}
+}
+
+func TestAStallThatOutlastsTheTimeoutDoesNotCostTheVerdict(t *testing.T) {
+	parallel(t)
+	server := newServer(t, config{})
+	namesake := consultest.NewUnstarted(t, config{Name: server.Name()})
+	script := filepath.Join(t.TempDir(), "stall.sh")
+	write(t, script, fmt.Sprintf(`if mkdir "$0.once"; then kill -STOP $PPID; sleep 4; kill -CONT $PPID; fi; echo %s`,
+		server.LANAddr()))
+	preflight(t, namesake, "--timeout=3s", "exec=sh "+script).refuses("name_conflict")
 }

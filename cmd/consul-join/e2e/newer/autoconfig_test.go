@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/netip"
 	"path/filepath"
+	"syscall"
 	"testing"
 	"time"
 
@@ -70,6 +71,20 @@ func TestAutoConfig(t *testing.T) {
 		// It keeps what it was given, so it would start without a server.
 		client.Kill()
 		examine(t, "doctor", client).Finds(69, "error agent_not_running")
+	})
+	t.Run("one under run whose targets change", func(t *testing.T) {
+		client, list := newClient(t, server.TLS().CA), t.TempDir()
+		writeFile(t, list, "servers", "")
+		args := []string{"run", "--grace=1s", "file=" + filepath.Join(list, "servers"), "--"}
+		run := clitest.Start(t, append(args, client.Command()...)...)
+		defer run.Wait()
+		defer run.Signal(syscall.SIGTERM)
+		run.WaitOutput("waiting for a target to resolve")
+		writeFile(t, list, "servers", consultest.NewUnstarted(t, config{}).Target())
+		run.WaitOutput("giving the agent its servers")
+		writeFile(t, list, "servers", server.Target())
+		run.WaitOutput("restarting the agent with new addresses")
+		server.WaitStatus(client.Name(), consultest.Alive)
 	})
 	t.Run("one that trusts another CA", func(t *testing.T) {
 		client := newClient(t, consultest.NewUnstarted(t, config{CA: consultest.NewCA()}).TLS().CA, server.RPCAddr())
