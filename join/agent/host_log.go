@@ -228,7 +228,9 @@ func timesOf(lines []string) (times []time.Time) {
 // of a value.
 func (p *Profile) quote(words string) string {
 	secrets := slices.Clone(p.config.Secrets)
-	for _, secret := range []Secret{p.Gossip.Key, p.Tokens.Agent, p.Tokens.Default, p.Tokens.Recovery, p.Tokens.Registration, p.Tokens.DNS} {
+	for _, secret := range []Secret{
+		p.Gossip.Key, p.Tokens.Agent, p.Tokens.Default, p.Tokens.Recovery, p.Tokens.Registration, p.Tokens.DNS,
+	} {
 		secrets = append(secrets, string(secret))
 	}
 	words = censor.Credentials(strings.TrimSpace(words), secrets...)

@@ -40,7 +40,8 @@ type Settings struct {
 
 	// AutoEncrypt is auto_encrypt.tls: the servers give this client its certificate.
 	AutoEncrypt bool
-	// AutoConfig is set where AutoConfigServers give it its gossip key too. They are at Ports.RPC, unless they name a port.
+	// AutoConfig is set where AutoConfigServers give it its gossip key too.
+	// They are at Ports.RPC, unless they name a port.
 	AutoConfig        bool
 	AutoConfigServers JoinList
 

@@ -32,13 +32,16 @@ func TestFlagsMergeAsInConsul(t *testing.T) {
 		targets = append(targets, target.String())
 	}
 	wantText(t, strings.Join(targets, " "), "flag file hcl")
-	wantText(t, strings.Join([]string{c.API.Address, string(c.Gossip.Key), c.DataDir, c.Name, c.Datacenter, c.Bind.String()}, " "),
+	wantText(t, strings.Join([]string{
+		c.API.Address, string(c.Gossip.Key), c.DataDir, c.Name, c.Datacenter, c.Bind.String(),
+	}, " "),
 		"https://127.0.0.3:3 a2V5== /data flag hcl 127.0.0.4")
 	if !c.Server || c.Ports.LAN != 2 {
 		t.Errorf("server %v, port %d", c.Server, c.Ports.LAN)
 	}
 
-	c = loadCommand(t, nil, "consul", "agent", "-config-format=hcl", "-config-dir", files{"agent.conf": `node_name = "conf"`}.write(t))
+	c = loadCommand(t, nil, "consul", "agent", "-config-format=hcl",
+		"-config-dir", files{"agent.conf": `node_name = "conf"`}.write(t))
 	wantText(t, c.Name, "conf")
 }
 
@@ -62,7 +65,9 @@ func TestWhatTheImagesEntrypointAdds(t *testing.T) {
 		"CONSUL_BIND_INTERFACE": loopback, "CONSUL_CLIENT_INTERFACE": loopback,
 	}
 	c := loadCommand(t, env, "/usr/local/bin/docker-entrypoint.sh", "agent")
-	wantText(t, strings.Join([]string{c.API.Address, c.DataDir, string(c.Gossip.Key), c.Name, c.Bind.String()}, " "), "http://127.0.0.1:2 /consul/data  z 127.0.0.1")
+	wantText(t, strings.Join([]string{
+		c.API.Address, c.DataDir, string(c.Gossip.Key), c.Name, c.Bind.String(),
+	}, " "), "http://127.0.0.1:2 /consul/data  z 127.0.0.1")
 	c = loadCommand(t, env, "docker-entrypoint.sh", "agent", "-client=127.0.0.5")
 	wantText(t, c.API.Address, "http://127.0.0.5:2")
 	c = loadCommand(t, env, "docker-entrypoint.sh", "consul", "agent", "-config-dir", env["CONSUL_CONFIG_DIR"])
@@ -81,9 +86,12 @@ func TestStoredTokens(t *testing.T) {
 		{`{"agent_recovery": "s3cr3t`, "true", "r a", true},
 	} {
 		data := files{"acl-tokens.json": tc.stored}.write(t)
-		c := loadCommand(t, nil, "consul", "agent", "-data-dir", data, "-hcl", configured, "-hcl", "acl { enable_token_persistence = "+tc.keep+" }")
+		c := loadCommand(t, nil, "consul", "agent", "-data-dir", data, "-hcl", configured,
+			"-hcl", "acl { enable_token_persistence = "+tc.keep+" }")
 		wantText(t, string(c.Tokens.Recovery+" "+c.Tokens.Own()), tc.want)
-		if err := c.Tokens.StoredErr; (err != nil) != tc.broken || err != nil && (strings.Contains(err.Error(), secret) || !strings.Contains(err.Error(), filepath.Base(data))) {
+		err := c.Tokens.StoredErr
+		if (err != nil) != tc.broken ||
+			err != nil && (strings.Contains(err.Error(), secret) || !strings.Contains(err.Error(), filepath.Base(data))) {
 			t.Errorf("%s: %v", tc.stored, err)
 		}
 	}

@@ -47,7 +47,8 @@ func parseJSON(name string, text []byte, depth Depth) (found []assignment, whole
 		if strings.Contains(syntax.Error(), "max depth") {
 			return nil, nil, r.at.errorf("nested too deeply; look for brackets that are never closed")
 		}
-		return nil, nil, r.at.errorf("not valid JSON; look here and just above for a comment, or a missing or extra comma, quote or bracket")
+		return nil, nil, r.at.errorf("not valid JSON; look here and just above for a comment, " +
+			"or a missing or extra comma, quote or bracket")
 	}
 	if start := bytes.TrimSpace(text); start[0] != '{' && start[0] != 'n' {
 		return nil, nil, r.at.errorf("the JSON must be one object; put the settings in braces")

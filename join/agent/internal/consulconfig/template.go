@@ -33,7 +33,9 @@ func (s Setting) Words(ctx context.Context) ([]string, error) {
 	case errors.Is(err, addrtemplate.ErrTooLarge):
 		return nil, s.Errorf("the template in %s prints more than 16 KiB, which is the limit; narrow it", s.Key)
 	case ctx.Err() != nil:
-		return nil, s.Errorf(`the template in %s did not finish (%w); check that "ip route" answers, or use GetInterfaceIP`, s.Key, ctx.Err())
+		return nil, s.Errorf(`the template in %s did not finish (%w); `+
+			`check that "ip route" answers, or use GetInterfaceIP`, s.Key, ctx.Err())
 	}
-	return nil, s.Errorf(`the template in %s failed on this host; check its arguments, and that "ip" is installed if it needs the default route`, s.Key)
+	return nil, s.Errorf(`the template in %s failed on this host; check its arguments, `+
+		`and that "ip" is installed if it needs the default route`, s.Key)
 }
