@@ -20,25 +20,30 @@ func obstacle(fix, format string, args ...any) []report.Finding {
 }
 
 // Obstacles says what on this host would stop the agent's next start, as the Message and the Fix of each finding.
-// For one that is running, it looks only at what is quick to see. It uses no more rights than the agent has.
+// It uses no more rights than the agent has.
 func (p *Profile) Obstacles(ctx context.Context, running bool) []report.Finding {
 	hasProcess := p.Source == Process
 	if p.found == nil || running && !hasProcess {
 		return nil // the files may be another host's, or only a part
 	}
+	type obstacles struct {
+		found    []report.Finding
+		untested bool
+	}
 	// A disk can hang.
-	found, _ := uninterruptible.Do(ctx, fmt.Sprintf("obstacles %p", p), func() ([]report.Finding, error) {
+	seen, _ := uninterruptible.Do(ctx, fmt.Sprintf("obstacles %p", p), func() (obstacles, error) {
 		ports := p.ports(ctx)
 		found := slices.Concat(p.unreadFiles(), p.dataDirectory(ctx, hasProcess), p.addresses(ports), p.unitAwaitsJoin(ctx))
 		if !hasProcess {
-			found = slices.Concat(found, p.takenPorts(ports), p.certificates(ctx))
+			found = append(found, p.takenPorts(ports)...)
 		}
-		return found, nil
+		// Files that the agent has started with are sound, and Consul's own judgement takes a tenth of a second.
+		return obstacles{append(found, p.certificates(ctx)...), !hasProcess || p.changedSinceStart()}, nil
 	})
-	if len(found) == 0 && !hasProcess {
+	if len(seen.found) == 0 && seen.untested {
 		return p.Validate(ctx)
 	}
-	return found
+	return seen.found
 }
 
 // unitAwaitsJoin is for a start that hangs or has timed out. Consul tells systemd that it is ready only after a

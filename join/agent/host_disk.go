@@ -18,7 +18,9 @@ type Disk struct {
 }
 
 // Full reports whether a write can fail for want of space. That starts before the last block is gone.
-func (d Disk) Full() bool { return d.FreeBytes < 1<<20 || d.TotalFiles > 0 && d.FreeFiles == 0 }
+func (d Disk) Full() bool {
+	return d.FreeBytes <= min(d.TotalBytes/100, 1<<20) || d.TotalFiles > 0 && d.FreeFiles == 0
+}
 
 // NearlyFull reports whether less than a twentieth is left, unless that is still plenty.
 func (d Disk) NearlyFull() bool {

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"runtime"
 	"slices"
+	"time"
 
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
@@ -72,6 +73,17 @@ func diskAt(path string, user account.Account) (disk Disk, device uint64, known 
 		FreeFiles: system.Ffree, TotalFiles: system.Files,
 	}
 	return disk, uint64(dir.Dev), true //nolint:unconvert // it has 32 bits on some machines
+}
+
+// changedSinceStart reports whether the running agent's configuration or binary has changed on disk.
+func (p *Profile) changedSinceStart() bool {
+	const tick = 10 * time.Millisecond
+	// The agent reads no file in its first ticks, which makes up for their rounding.
+	started := time.Now().Add(-time.Duration(now()-p.process.born)*tick + 2*tick) //nolint:gosec // an uptime
+	return slices.ContainsFunc(slices.Concat(p.Paths, p.config.Files, []string{p.Binary}), func(path string) bool {
+		var stat unix.Stat_t
+		return unix.Stat(path, &stat) == nil && time.Unix(stat.Ctim.Unix()).After(started)
+	})
 }
 
 func listening() (sockets []openPort) {

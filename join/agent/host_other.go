@@ -26,3 +26,5 @@ func diskAt(string, account.Account) (disk Disk, device uint64, known bool) { re
 func listening() []openPort { return nil }
 
 func holder(openPort) (pid int, name string) { return 0, "" }
+
+func (*Profile) changedSinceStart() bool { return true }

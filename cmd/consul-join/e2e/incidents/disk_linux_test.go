@@ -67,14 +67,25 @@ func TestFrozenDisks(t *testing.T) {
 	wantNoCommit("did not store", followers[0].Name(), followers[1].Name())
 }
 
-// mountSmallRaftDisk gives raft/ a file system of its own.
-func mountSmallRaftDisk(t *testing.T, a *agent) (dir string) {
+// serversWithSmallRaftDisks starts three, each with a file system of its own at raft/.
+func serversWithSmallRaftDisks(t *testing.T, cfg config) (servers consultest.TestCluster, disks []string) {
 	t.Helper()
-	dir = filepath.Join(a.DataDir(), "raft")
-	must(t, os.MkdirAll(dir, 0o700))
-	must(t, syscall.Mount("tmpfs", dir, "tmpfs", 0, "size=100m"))
-	t.Cleanup(func() { must(t, syscall.Unmount(dir, syscall.MNT_DETACH)) })
-	return dir
+	cfg.BootstrapExpect = 3
+	for range cfg.BootstrapExpect {
+		server := consultest.NewUnstarted(t, cfg)
+		disk := filepath.Join(server.DataDir(), "raft")
+		must(t, os.MkdirAll(disk, 0o700))
+		must(t, syscall.Mount("tmpfs", disk, "tmpfs", 0, "size=100m"))
+		t.Cleanup(func() { must(t, syscall.Unmount(disk, syscall.MNT_DETACH)) })
+		servers, disks = append(servers, server), append(disks, disk)
+		server.Start()
+		server.Join(servers[0])
+	}
+	waitVoters(t, servers[0], len(servers))
+	for _, server := range servers {
+		server.WaitRegistered()
+	}
+	return servers, disks
 }
 
 // fill leaves that many bytes free.
@@ -93,18 +104,7 @@ func fill(t *testing.T, dir string, left int64) {
 func TestFullRaftDisks(t *testing.T) {
 	t.Parallel()
 	netns.Need(t) // for root
-	var servers consultest.TestCluster
-	var disks []string
-	for range 3 {
-		server := consultest.NewUnstarted(t, config{BootstrapExpect: 3, DefaultGossip: true})
-		servers, disks = append(servers, server), append(disks, mountSmallRaftDisk(t, server))
-		server.Start()
-		server.Join(servers[0])
-	}
-	for _, server := range servers {
-		server.WaitLeader()
-		server.WaitRegistered()
-	}
+	servers, disks := serversWithSmallRaftDisks(t, config{DefaultGossip: true})
 	watcher := clitest.Watch(t, "--http-addr", servers[0].URL(), servers[1].Target())
 	watcher.WaitMetric("consul_join_ready", 1)
 

@@ -171,3 +171,20 @@ func TestFilesThatChangedAfterTheStart(t *testing.T) {
 	got := decode(t, clitest.Command{Args: []string{"doctor", "--json", "--http-addr", a.URL()}, Find: true}.Run(t))
 	got.Finds(1, "error join_needed", "warning restart_needed").Result.WantOutput("their retry_join")
 }
+
+func TestARunningAgentThatWouldNotStartAgain(t *testing.T) {
+	t.Parallel()
+	a := newServer(t, config{CA: consultest.NewCA()})
+	a.WaitRegistered()
+	found := func() clitest.Diagnosis {
+		args := []string{"doctor", "--json", "--timeout", clitest.Soon.String(), "--http-addr", a.URL()}
+		return decode(t, clitest.Command{Args: args, Find: true}.Run(t))
+	}
+	found().Finds(0)
+	typo := writeFile(t, a.ConfigDir(), "30-typo.hcl", `log_levl = "debug"`)
+	found().Finds(0, "warning cannot_start").Says("log_levl")
+	must(t, os.Remove(typo))
+	found().Finds(0)
+	must(t, os.Remove(a.TLS().ServerKey))
+	found().Finds(0, "warning cannot_start").Says(a.TLS().ServerKey)
+}
