@@ -149,8 +149,8 @@ func (v *vetting) reachesConsul(s source) bool {
 }
 
 // isListed reports whether a pool that was read has a member at a route, in any state.
-func (v *vetting) isListed(r route) bool {
-	return slices.ContainsFunc(v.pools.List, func(p *probe.Pool) bool {
+func (s *start) isListed(r route) bool {
+	return slices.ContainsFunc(s.pools.List, func(p *probe.Pool) bool {
 		return p.MemberAt(r.addr) != nil || r.name != "" && p.Named(r.name) != nil
 	})
 }

@@ -67,6 +67,7 @@ func (s *start) checkSnapshot(reused []route) checks.Result {
 		findings = append(findings, s.reusedAddress(r))
 	}
 	members := cluster.Where(s.routes, func(r route) bool { return r.source == inSnapshot })
+	findings = append(findings, s.unreadMembers(members)...)
 	answering := len(cluster.Where(members, func(r route) bool { return s.poolOf(r) != nil }))
 	switch {
 	case len(findings) > 0:
@@ -80,6 +81,23 @@ func (s *start) checkSnapshot(reused []route) checks.Result {
 			cluster.Count(len(members), "member", "members"))
 	}
 	return checks.Passed(snapshotCheck, "the pools that were read have %d of the %d in it", answering, len(members))
+}
+
+// unreadMembers warns of the addresses that were still being waited for when the time was up.
+// Those that are targets too have their warning already.
+func (s *start) unreadMembers(members []route) []report.Finding {
+	targets := addrsOf(cluster.Where(s.routes, route.isTarget))
+	unread := cluster.Where(members, func(r route) bool {
+		look, looked := s.pools.Looks[r.addr]
+		return (!looked || look.Outcome == cluster.LookStalled) && !s.isListed(r) && !slices.Contains(targets, r.addr)
+	})
+	if len(unread) == 0 {
+		return nil
+	}
+	listed := checks.Listed(unread, func(r route) string { return fmt.Sprintf("%s (%s)", r.name, r.addr) })
+	return []report.Finding{checks.NewWarning(report.CodeUnconfirmed, listed,
+		fmt.Sprintf("%s could not be vetted: no member list in time. Consul will dial what its Serf snapshot has", listed),
+		"check that what runs there belongs to this agent's cluster, and why it does not answer")}
 }
 
 func (s *start) reusedAddress(r route) report.Finding {
