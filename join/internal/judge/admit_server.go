@@ -10,6 +10,9 @@ import (
 // without any of this server's peers is another cluster, whatever names its member list carries along.
 func admitByLeader(self *cluster.Member, own, pool cluster.View) (_ Admission, decided bool) {
 	peers, leader := latestPeers(self, own), leaderOf(pool)
+	if len(peers) > 0 && isCompleteWithout(peers, pool) {
+		return AnotherCluster, true
+	}
 	if len(peers) == 0 || leader == nil {
 		return 0, false
 	}
@@ -21,6 +24,14 @@ func admitByLeader(self *cluster.Member, own, pool cluster.View) (_ Admission, d
 		return AnotherCluster, true
 	}
 	return OwnCluster, true
+}
+
+// isCompleteWithout stands in for the leader's word where no server will give it, as behind a firewall.
+// The pool has had a leader, and runs all the servers that it expects, none of them among peers.
+func isCompleteWithout(peers []string, pool cluster.View) bool {
+	servers := runningServers(pool)
+	hasHadALeader := LogOf(pool) == LogUnknown && pool.EventClock > 1
+	return hasHadALeader && !pool.Partial && !pool.Stitched && CanElect(servers) && shared(peers, idsOf(servers)) == 0
 }
 
 // latestPeers gives the node IDs in the server's latest Raft configuration.
