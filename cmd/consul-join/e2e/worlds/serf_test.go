@@ -22,21 +22,26 @@ func (s *site) addToSnapshot(a *agent, lines string) {
 	s.must(err)
 }
 
-// silentMembers counts those that were made. They are in 127.240.0.0/12, where no agent is.
-var silentMembers atomic.Int64
+// silentCount counts the silent IPs that were given out. They start at 127.240.0.1, where no agent is.
+var silentCount atomic.Int64
 
-// addSilentMembers puts n members into a stopped agent's snapshot whose hosts are off, and so drop every packet.
+// silentIPs are those of n hosts that are off, and so drop every packet.
+func (s *site) silentIPs(n int64) (ips []netip.Addr) {
+	s.t.Helper()
+	last := silentCount.Add(n)
+	for i := last - n + 1; i <= last; i++ {
+		ips = append(ips, netip.AddrFrom4([4]byte{127, 240 + byte(i>>16), byte(i >> 8), byte(i)}))
+	}
+	netns.Drop(s.t, netns.OnTheWay, "ip daddr %s-%s", ips[0], ips[n-1])
+	return ips
+}
+
+// addSilentMembers puts n members whose hosts are off into a stopped agent's snapshot.
 func (s *site) addSilentMembers(a *agent, n int64) {
 	s.t.Helper()
-	ip := func(i int64) netip.Addr {
-		return netip.AddrFrom4([4]byte{127, 240 + byte(i>>16), byte(i >> 8), byte(i)})
-	}
-	last := silentMembers.Add(n)
-	first := last - n + 1
-	netns.Drop(s.t, netns.OnTheWay, "ip daddr %s-%s", ip(first), ip(last))
 	var lines strings.Builder
-	for i := first; i <= last; i++ {
-		fmt.Fprintf(&lines, "alive: silent-%d %s\n", i, netip.AddrPortFrom(ip(i), a.LANAddr().Port()))
+	for _, ip := range s.silentIPs(n) {
+		fmt.Fprintf(&lines, "alive: silent-%s %s\n", ip, netip.AddrPortFrom(ip, a.LANAddr().Port()))
 	}
 	s.addToSnapshot(a, lines.String())
 }
