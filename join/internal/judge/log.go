@@ -45,7 +45,8 @@ func LogOf(v cluster.View) Log {
 // mayHaveLostALog sees past a clock that a restart has reset, or that lags by its half minute.
 func mayHaveLostALog(v cluster.View) bool {
 	servers := where(v, func(m *cluster.Member) bool { return m.IsServer() && m.Status != cluster.StatusLeft })
-	return len(servers) > len(runningServers(v)) && CanElect(servers) ||
+	running := len(runningServers(v))
+	return len(servers) > running && (running == 0 || CanElect(servers)) ||
 		slices.ContainsFunc(v.Members, func(m cluster.Member) bool { return m.ID == "" && m.Status == cluster.StatusFailed })
 }
 

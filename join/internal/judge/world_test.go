@@ -139,7 +139,7 @@ func (w *world) relate(t *testing.T, n *node) {
 	n.state = memcluster.Arrangement{
 		Alive: named("lists"), Failed: named("lost"), Snapshot: named("snapshot"), Peers: named("peers"),
 		Log: n.settings["log"], Leads: n.has("leader"),
-		HadLeader: n.has("had-leader") || n.has("lost") || n.has("log") && !n.has("left"),
+		HadLeader: n.has("had-leader") || (n.has("lost") || n.has("log")) && !n.has("left"),
 	}
 	for _, other := range w.nodes {
 		if n.has("log") && !n.has("peers") && other.settings["log"] == n.settings["log"] {
