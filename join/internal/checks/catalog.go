@@ -57,11 +57,16 @@ func (e *examination) checkCatalog(context.Context) Result {
 		return Failed(checkCatalog, NewFinding(CodeNotRegistered, e.name(), "the catalog has no node "+e.self.Name,
 			`the leader adds each alive member; its log says why it can't, under "failed to reconcile member"`))
 	case node.ID != "" && node.ID != e.self.ID:
-		return Failed(checkCatalog, NewFinding(CodeNodeIDMismatch, e.name(),
+		f := NewFinding(CodeNodeIDMismatch, e.name(),
 			fmt.Sprintf("the catalog has %s under the node ID %s, and this agent's is %s, so the servers refuse its services",
 				e.self.Name, node.ID, e.self.ID),
-			"put the old ID back into node-id in the data directory (or into node_id) and restart; "+
-				"or stop the agent, run consul force-leave -prune "+e.self.Name+", and start it again"))
+			"put the old ID back into node-id in the data directory (or into node_id), and restart. Or keep the new one:")
+		f.Steps = []report.Step{
+			{Text: "Stop this agent."},
+			{Text: "On any other agent, remove the old node:", Verbatim: "consul force-leave -prune " + shellWord(e.self.Name)},
+			{Text: "Start this agent again."},
+		}
+		return Failed(checkCatalog, f)
 	}
 	return Passed(checkCatalog, "it has this node, under its ID")
 }

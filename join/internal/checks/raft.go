@@ -224,9 +224,17 @@ func (c *Cluster) swapped(v raftView) []report.Finding {
 			"Leave their data alone")}
 }
 
-// splitFix destroys data, so it is only for a split that is proved.
-const splitFix = "keep the side whose data you need, after a snapshot of each; stop the other's servers, " +
-	"empty their data directories, and join them to it. Joining them as they are can corrupt both"
+// splitSteps destroy data, so they are only for a split that is proved.
+func splitSteps() []report.Step {
+	return []report.Step{
+		{Text: "On a server of each cluster, save a snapshot:", Verbatim: "consul snapshot save -stale backup.snap"},
+		{Text: "Choose the cluster whose data you need."},
+		{Text: "Stop the servers of the other, and move their data directories aside."},
+		{Text: "Start them again, and join them to the cluster that you kept."},
+	}
+}
+
+const keepOneSide = "keep only one of them, with the steps below. Joining them as they are can corrupt both"
 
 // SeveralRafts is the finding for one pool that is proved to hold several Raft clusters.
 func SeveralRafts(members []cluster.Member, rafts []cluster.Raft) report.Finding {
@@ -240,7 +248,8 @@ func SeveralRafts(members []cluster.Member, rafts []cluster.Raft) report.Finding
 	}
 	slices.Sort(words)
 	f := NewError(report.CodeSplitBrain, c.datacenter(), fmt.Sprintf(
-		"one pool holds %d Raft clusters, each with its own data: [%s]", len(rafts), strings.Join(words, "] and [")), splitFix)
+		"one pool holds %d Raft clusters, each with its own data: [%s]", len(rafts), strings.Join(words, "] and [")), keepOneSide)
+	f.Steps = splitSteps()
 	if selfElected := cluster.Where(c.servers(), func(m cluster.Member) bool { return m.Bootstrap }); len(selfElected) > 0 {
 		f.Message += "; bootstrap (or bootstrap_expect = 1) lets a server elect itself, and is set on " +
 			Listed(selfElected, nameOf)

@@ -122,7 +122,11 @@ func (r *Result) hideSymptoms(foundElsewhere ...report.Finding) {
 		}
 		cause := hiddenBy[check.Codes[0]]
 		check.Codes = slices.DeleteFunc(slices.Clone(check.Codes), isHidden)
-		check.Detail = cmp.Or(joined(check.Codes, asText), "a result of "+string(cause))
+		check.Detail = joined(check.Codes, asText)
+		if len(check.Codes) == 0 {
+			check.Result, check.Moot = report.Skipped, true
+			check.Detail = fmt.Sprintf("can't be checked until %s is fixed", cause)
+		}
 	}
 }
 

@@ -201,9 +201,9 @@ func rpcFindings(answers []cluster.ServerAnswer, unreachable report.Severity) (f
 }
 
 func unreachableFix(answer cluster.ServerAnswer) string {
-	cause, port := answer.Cause, cluster.RPCAddr(&answer.Server).Port()
+	port := cluster.RPCAddr(&answer.Server).Port()
 	switch {
-	case strings.Contains(cause, "refused"):
+	case answer.Refused:
 		return fmt.Sprintf("check that Consul still runs at that address; if it does, a firewall rejects %d/tcp from this host", port)
 	case answer.Stalled:
 		return "the port is open, so check that the server is not paused, or short of CPU or disk"

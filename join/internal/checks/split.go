@@ -118,8 +118,10 @@ func SeveralClusters(datacenter string, kinship judge.Kinship, clusters ...*prob
 	message := fmt.Sprintf("the targets lead to %d separate clusters named %s: %s", len(clusters), datacenter, found)
 	switch kinship {
 	case judge.Proved:
-		return NewFinding(report.CodeSplitBrain, datacenter, message,
-			"if they are meant to be apart, correct the targets; if not, "+splitFix)
+		f := NewFinding(report.CodeSplitBrain, datacenter, message,
+			"if they are meant to be apart, correct the targets; if not, "+keepOneSide)
+		f.Steps = splitSteps()
+		return f
 	case judge.Another:
 		return NewFinding(report.CodeSplitBrain, datacenter, message,
 			"correct the targets, and don't join them. Keep the data of each: only two leaders would prove that "+

@@ -63,6 +63,7 @@ type ServerAnswer struct {
 	Outcome RPCOutcome
 	Cause   string // why it did not answer, or was not asked
 	Raft    Raft
+	Refused bool // its host said that nothing listens
 	Stalled bool // it accepts connections, and gave no answer in time
 	TLS     TLSFault
 	// Chain runs from the server's certificate to its authority, where TLS was verified.

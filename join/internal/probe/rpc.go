@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
@@ -81,6 +82,7 @@ func (Host) AskServer(ctx context.Context, query cluster.ServerQuery) cluster.Se
 	}
 	if err != nil {
 		explainRPC(ctx, &answer, err, request.TLS)
+		answer.Refused = errors.Is(err, syscall.ECONNREFUSED)
 		answer.Stalled = cluster.Expired(ctx) && !errors.Is(err, serverrpc.ErrDial)
 	}
 	return answer

@@ -89,7 +89,7 @@ func TestDNSWithATokenOfItsOwn(t *testing.T) {
 	}
 	examine(`service_prefix "" { policy = "read" }`).Finds(0).Skips("targets")
 	examine(`service "consul" { policy = "read" }`).Finds(0, "warning dns_denied").Says("web.service")
-	setting := writeFile(t, t.TempDir(), "dns.hcl", tokens("dns = %q", consultest.NewNodeID()))
+	setting := writeFile(t, t.TempDir(), "dns.hcl", tokens("dns = %q", consultest.ManagementToken))
 	examine(`service "web" { policy = "read" }`, "--config-file", setting).Finds(0).Skips("targets", "dns")
 }
 

@@ -65,7 +65,7 @@ func TestAutoConfig(t *testing.T) {
 		consultest.WantQuiet(t, []*agent{server, client}, func() {
 			outcome(t, "check", client, "--ready", server.Target()).IsJoined().Confirmed(true)
 			examine(t, "doctor", client).Finds(0).Skips("raft").Result.WantNoOutput(key, jwt)
-			examine(t, "survey", client, "--reach").Finds(0).Skips("raft")
+			examine(t, "survey", client, "--reach").Finds(0).Skips("raft", "commit")
 		})
 
 		// It keeps what it was given, so it would start without a server.
