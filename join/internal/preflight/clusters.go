@@ -136,10 +136,13 @@ func (s *start) findingsOf(admission judge.Admission, d *destination, home oneCl
 	// Consul adds new servers to a cluster, and a pool of clients that knows the agent was its own.
 	log := judge.LogOf(d.view)
 	bringsNoLog := log == judge.LogNone || log == judge.LogGone && len(remembered(d)) > 0
+	// Short of proof, a second cluster may be a server that the first has removed, and that has yet to rejoin.
+	isUnproved := !s.hasLog() && home.CompareView(d.view) != judge.Proved
+	wereOnePool := isUnproved && runsAFormerServer(home...) && runsAFormerServer(d)
 	switch {
 	case admission.Permits(), bringsNoLog:
 		return nil
-	case admission != judge.AnotherCluster:
+	case admission != judge.AnotherCluster, wereOnePool:
 		return []report.Finding{checks.NewWarning(report.CodeUnconfirmed, addresses(d),
 			fmt.Sprintf("%s, and it can't be told whether the pool at %s, with %s, is the same cluster",
 				s.ownSide(home), addresses(d), serverNames(d)),
@@ -147,8 +150,7 @@ func (s *start) findingsOf(admission judge.Admission, d *destination, home oneCl
 	}
 	f := s.anotherCluster(d, home)
 	// The watcher refuses its own targets by itself, while the agent stays where it belongs.
-	// It also chooses where the second cluster is not proved, and may be a removed server that has yet to rejoin.
-	if !isDialled(d) && (s.hasLog() || len(remembered(home...)) > 0 || home.CompareView(d.view) != judge.Proved) {
+	if !isDialled(d) && (s.hasLog() || len(remembered(home...)) > 0 || isUnproved) {
 		f.Severity = report.SeverityWarning
 	}
 	return []report.Finding{s.allowed(f)}
@@ -241,6 +243,13 @@ func remembered(destinations ...*destination) (names []string) {
 		}
 	}
 	return names
+}
+
+// runsAFormerServer reports whether a server of the snapshot still runs there.
+func runsAFormerServer(destinations ...*destination) bool {
+	return slices.ContainsFunc(destinations, func(d *destination) bool {
+		return slices.ContainsFunc(remembered(d), func(name string) bool { return d.pool.Named(name).IsServer() })
+	})
 }
 
 func poolsIn(destinations []*destination) (pools []*probe.Pool) {
