@@ -151,10 +151,10 @@ func (p *Profile) complaints(source string, lines []string) *report.AgentLog {
 		`^(Start|Stopp)(ing|ed) |Deactivated successfully|Consumed .* CPU|Scheduled restart|` +
 		`^\t|^goroutine |^created by |^[\w./]+\(.*\)$|` +
 		`Shutdown without a Leave|context canceled|^Hint: |^No journal files`)
-	lesser := regexp.MustCompile(`\[WARN\]|"@level":"warn"|\.service\b|^Failed to start `)
+	lesser := regexp.MustCompile(`\[WARN\]|"@level":"warn"|\.service\b|^Failed to start |^==> Retrying `)
 
 	log := &report.AgentLog{Source: source}
-	for _, same := range groupByWords(lines) {
+	for _, same := range groupByWords(wholeEntries(lines)) {
 		line := same[0]
 		if routine.MatchString(line) {
 			continue

@@ -57,12 +57,24 @@ func (e *examination) checkAgent(ctx context.Context) Result {
 		f = e.whyStopped(ctx)
 	case e.busy && (e.checkCluster(ctx).Broken() || e.commit().Broken()):
 		return Skipped(checkAgent, "it did not say who it is in time, as happens while it waits for a leader")
+	case e.isOutOfFiles():
+		_, limit := e.Profile.OpenFiles()
+		f.Message += fmt.Sprintf(": it has reached its limit of %d open files, and can accept no connection", limit)
+		f.Fix = fmt.Sprintf("raise that limit, under systemd with LimitNOFILE=, and restart the agent. "+
+			"First see what holds its connections: ss -tnp | grep pid=%d,", e.Profile.PID)
 	case e.catalog().unknownToken != "":
 		f.Fix = "correct " + e.catalog().unknownToken + ", as below; or pass another token with --token-file"
 	case consulapi.Limits(problem):
 		f.Code, f.Fix = CodeRateLimited, cmp.Or(problem.Hint, "raise the setting under limits that the agent's log names")
 	}
 	return Failed(checkAgent, e.blameClosedFile(f))
+}
+
+// isOutOfFiles allows for the few that the agent closes and opens again at any moment.
+func (e *examination) isOutOfFiles() bool {
+	const spare = 3
+	open, limit := e.Profile.OpenFiles()
+	return e.apiFailure.Reason == report.CodeAgentUnreachable && limit > 0 && open+spare >= limit
 }
 
 // blameClosedFile leads with a file that this user may not read, where it may have the API's address, its

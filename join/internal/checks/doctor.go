@@ -30,6 +30,7 @@ var doctorChecks = []func(*examination, context.Context) Result{
 	(*examination).checkCluster,
 	(*examination).checkCommit,
 	(*examination).checkDisk,
+	(*examination).checkSnapshots,
 	(*examination).checkFederation,
 	(*examination).checkReplication,
 	(*examination).checkCertificates,
@@ -88,6 +89,7 @@ func (e *examination) runChecks(ctx context.Context) (result Result) {
 		}
 		result.Add(cluster.Each(ctx, doctorChecks, run)...)
 		result.hideSymptoms()
+		e.explainByLog(result.Findings)
 		e.abort = e.targets().badInput
 	}
 	if result.Broken() && e.log() != nil && len(e.log().Lines) > 0 {

@@ -73,6 +73,26 @@ func complaints(name string, log *report.AgentLog, now time.Time) Result {
 	return Passed(checkLog, "the agent repeats no error of its own in %s", log.Source)
 }
 
+// explainByLog gives the errors that show only a symptom the agent's own word on their cause. Where
+// several errors come round together, the first of them sets off the rest.
+func (e *examination) explainByLog(findings []report.Finding) {
+	symptom := slices.IndexFunc(findings, func(f report.Finding) bool {
+		return f.Code == CodeCannotCommit || f.Code == CodeNoLeader
+	})
+	if symptom < 0 || e.log() == nil {
+		return
+	}
+	for _, repeated := range slices.Backward(e.log().Repeated) {
+		goesOn := len(repeated.Times) > 1 && time.Since(repeated.Times[1]) < latestErrorAge
+		if goesOn && !isNoComplaint(repeated.Line) {
+			f := &findings[symptom]
+			f.Message += ". This agent keeps logging: " + repeated.Line
+			f.Fix = "mend what that line names. If that is not the cause, " + f.Fix
+			return
+		}
+	}
+}
+
 func isNoComplaint(line string) bool {
 	return regexp.MustCompile(strings.Join(slices.Concat(othersFaults, testedDirectly), "|")).MatchString(line)
 }

@@ -23,6 +23,11 @@ var (
 		Causes: "The node or a service is in maintenance mode, which outlasts a restart, so DNS leaves it out.",
 		Fix:    "Run `consul maint -disable`.",
 	})
+	CodeNodeCheckFailing = report.Define(report.CodeInfo{
+		Code: "node_check_failing", Severity: report.SeverityWarning,
+		Causes: "A check that belongs to no service is critical, so every service of this node counts as failing.",
+		Fix:    "Mend what it checks. If it is meant for one service, define it inside that service, or give it a `service_id`.",
+	})
 )
 
 const checkServices = "services"
@@ -51,6 +56,12 @@ func (e *examination) checkServices(context.Context) Result {
 		findings = append(findings, NewFinding(CodeInMaintenance, e.name(),
 			"maintenance mode, which outlasts a restart, keeps services out of DNS: "+Listed(s.InMaintenance, asText),
 			"when the work is done, run consul maint -disable, with -service ID for one service"))
+	}
+	if len(s.FailingForNode) > 0 && e.self.Runtime.Services > 0 {
+		findings = append(findings, NewFinding(CodeNodeCheckFailing, e.name(),
+			"every service of this node is out of DNS, because a check of the whole node is critical: "+
+				Listed(distinct(s.FailingForNode), asText),
+			"mend what it checks. If it is meant for one service, define it inside that service, or give it a service_id"))
 	}
 	switch {
 	case len(findings) > 0:

@@ -85,6 +85,8 @@ type Services struct {
 	Missing          []Unregistered
 	Failing          []string // the IDs of the critical checks
 	InMaintenance    []string // the IDs of the checks that say so
+	// FailingForNode are the critical checks that belong to no service, and so count against every one.
+	FailingForNode []string
 }
 
 // Unregistered is an entry that is not in the catalog, or can't be kept there. One that is in no file has only

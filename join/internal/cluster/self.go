@@ -20,6 +20,7 @@ type Self struct {
 	Leader netip.AddrPort
 	// LastIndex is the end of a server's Raft log, and CommitIndex how far it knows that to be committed.
 	LastIndex, CommitIndex uint64
+	Term                   uint64 // a server's current one, or zero
 	// KnownServers counts the alive servers that a client can send requests to.
 	KnownServers int
 	Runtime      Runtime

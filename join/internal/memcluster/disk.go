@@ -91,6 +91,9 @@ func (a *Agent) ForgetMembers(_ context.Context, _, _ string, names []string) er
 	return nil
 }
 
+// SnapshotTerm implements [probe.Network]. These servers keep their whole log, and take no snapshot.
+func (a *Agent) SnapshotTerm(context.Context, string) (uint64, error) { return 0, nil }
+
 // ReadRaftLog implements [probe.Network].
 func (a *Agent) ReadRaftLog(context.Context, string) (raft cluster.Raft, err error) {
 	a.world.lock()

@@ -16,6 +16,11 @@ func (Host) ReadRaftLog(ctx context.Context, dataDir string) (raft cluster.Raft,
 	return raft, err
 }
 
+// SnapshotTerm implements [Network].
+func (Host) SnapshotTerm(ctx context.Context, dataDir string) (uint64, error) {
+	return datadir.SnapshotTerm(ctx, dataDir)
+}
+
 // ReadSnapshot implements [Network].
 func (Host) ReadSnapshot(ctx context.Context, dataDir, name string, rejoinAfterLeave bool) ([]cluster.Member, error) {
 	return datadir.ReadSnapshot(ctx, dataDir, name, rejoinAfterLeave)

@@ -34,6 +34,8 @@ type Network interface {
 	ReadSnapshot(ctx context.Context, dataDir, name string, rejoinAfterLeave bool) ([]cluster.Member, error)
 	// ForgetMembers takes members out of the snapshot of an agent that is stopped.
 	ForgetMembers(ctx context.Context, dataDir, datacenter string, names []string) error
+	// SnapshotTerm gives the highest term among a server's Raft snapshots, or zero.
+	SnapshotTerm(ctx context.Context, dataDir string) (uint64, error)
 	// ReadRaftLog gives the peers in a stopped server's latest Raft configuration. There are none without a log.
 	ReadRaftLog(ctx context.Context, dataDir string) (cluster.Raft, error)
 }

@@ -21,6 +21,7 @@ const tokensTried = 32
 type sight struct {
 	held, listed map[agent.Entry]bool
 	failing      []string
+	failingNode  []string // in the catalog
 	seesNode     bool
 	unknown      bool // to the servers
 }
@@ -69,8 +70,13 @@ func (c *Client) sightOf(ctx context.Context, node, token string) (sight, error)
 		}
 	}
 	for _, check := range health {
-		if check != nil {
-			s.listed[agent.Entry{Check: true, ID: check.CheckID}] = true
+		if check == nil {
+			continue
+		}
+		s.listed[agent.Entry{Check: true, ID: check.CheckID}] = true
+		isOfNode := check.ServiceID == "" && checks[check.CheckID] != nil && check.CheckID != api.NodeMaint
+		if isOfNode && check.Status == api.HealthCritical {
+			s.failingNode = append(s.failingNode, check.CheckID)
 		}
 	}
 	return s, nil
@@ -121,6 +127,7 @@ func (c *Client) Services(
 		}
 		m.add(token, s)
 		services.Failing = append(services.Failing, s.failing...)
+		services.FailingForNode = append(services.FailingForNode, s.failingNode...)
 	}
 
 	services.Compared = len(m.listed)

@@ -32,6 +32,7 @@ type selfReply struct {
 		Raft struct {
 			Configuration string `json:"latest_configuration"`
 			LastIndex     string `json:"last_log_index"`
+			Term          string `json:"term"`
 			CommitIndex   string `json:"commit_index"`
 		}
 	}
@@ -128,6 +129,7 @@ func (r *selfReply) self() cluster.Self {
 	}
 	self.LAN.SendsClear, self.NoKeyringFile = debug.sendsClear(), debug.DisableKeyringFile
 	self.ACLs, self.RaftPeers = r.Stats.Consul.ACL != "disabled", parseRaftPeers(r.Stats.Raft.Configuration)
+	self.Term, _ = strconv.ParseUint(r.Stats.Raft.Term, 10, 64)
 	self.LastIndex, _ = strconv.ParseUint(r.Stats.Raft.LastIndex, 10, 64)
 	self.CommitIndex, _ = strconv.ParseUint(r.Stats.Raft.CommitIndex, 10, 64)
 	self.KnownServers, _ = strconv.Atoi(r.Stats.Consul.KnownServers)

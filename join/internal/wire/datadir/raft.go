@@ -136,6 +136,17 @@ type raftSnapshot struct {
 	Configuration configuration
 }
 
+// SnapshotTerm gives the term of the Raft snapshot that a server would start from, or zero if it has none.
+func SnapshotTerm(ctx context.Context, dataDir string) (uint64, error) {
+	if dataDir == "" {
+		return 0, ErrNoDataDir
+	}
+	return uninterruptible.Do(ctx, "snapshots in "+dataDir, func() (uint64, error) {
+		newest, err := newestRaftSnapshot(filepath.Join(dataDir, "raft", "snapshots"))
+		return newest.Term, err
+	})
+}
+
 // newestRaftSnapshot passes over those that Raft passes over: the unfinished, and the damaged.
 func newestRaftSnapshot(dir string) (newest raftSnapshot, _ error) {
 	entries, err := os.ReadDir(dir)
