@@ -27,6 +27,9 @@ func (e *examination) checkListed(context.Context) Result {
 	var catalog *catalogView
 	if e.witnessed().witness == nil {
 		catalog = e.catalog()
+		if catalog.node != nil && !catalog.node.Alive && e.commit().Broken() {
+			return Skipped(checkListed, "the catalog does not have this agent alive, and nothing can be written to it")
+		}
 	}
 	return e.mootIfAlone(e.listedBy(e.witnessed(), catalog))
 }
@@ -39,8 +42,6 @@ func (e *examination) listedBy(w *witnessView, catalog *catalogView) Result {
 		source = w.witness.Name
 	case catalog.node == nil, !catalog.node.Found && catalog.guarded, e.isReimaged(catalog.node):
 		return Skipped(checkListed, "%s", w.whyNot)
-	case !catalog.node.Alive && e.commit().Broken():
-		return Skipped(checkListed, "the catalog does not have this agent alive, and nothing can be written to it")
 	default:
 		standing, entry = judge.InCatalog(&e.self, *catalog.node)
 	}
