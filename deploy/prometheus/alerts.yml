@@ -1,5 +1,5 @@
 # Example alerts for `consul-join watch --listen` and `consul-join run --listen`,
-# scraped by a job named consul-join.
+# scraped by a job named consul-join, and for `consul-join doctor --format prometheus`.
 groups:
   - name: consul-join
     rules:
@@ -12,6 +12,17 @@ groups:
             or ALERTS{alertstate="firing", alertname=~"ConsulNoRedundancy|ConsulJoinFinding"} and on (job, instance) consul_join_ready == 0
           )
 
+      # A good moment would restart an alert's "for". So once a gauge has dropped to 0 three times
+      # in five minutes, it counts as 0 until it has been 1 for a whole minute.
+      - record: consul_join:not_joined
+        expr: >-
+          consul_join_joined == 0
+          or min_over_time(consul_join_joined[1m]) == 0 and resets(consul_join_joined[5m]) >= 3
+      - record: consul_join:not_ready
+        expr: >-
+          consul_join_ready == 0
+          or min_over_time(consul_join_ready[1m]) == 0 and resets(consul_join_ready[5m]) >= 3
+
       - alert: ConsulJoinDown
         expr: up{job="consul-join"} == 0
         for: 5m
@@ -23,7 +34,7 @@ groups:
 
       - alert: ConsulAgentNotJoined
         expr: >-
-          consul_join_joined == 0
+          consul_join:not_joined
           or max without (alertname) (consul_join:held{alertname="ConsulAgentNotJoined"})
         for: 5m
         labels:
@@ -33,14 +44,15 @@ groups:
           description: Read /status there, or run consul-join explain.
 
       - alert: ConsulAgentHasNoLeader
+        # Beside a server, that includes a leader that can't commit, and leaders that keep changing.
         expr: >-
-          consul_join_ready == 0
+          consul_join:not_ready
           or max without (alertname) (consul_join:held{alertname="ConsulAgentHasNoLeader"})
         for: 2m
         labels:
           severity: critical
         annotations:
-          summary: The Consul agent at {{ $labels.instance }} has no leader
+          summary: The Consul agent at {{ $labels.instance }} has no working leader
           description: It can't serve requests. Run consul-join doctor there.
 
       - alert: ConsulNoRedundancy
@@ -57,9 +69,11 @@ groups:
 
       - alert: ConsulJoinFinding
         # What keeps an agent from joining has alerts of its own. The finding's
-        # severity, error or warning, is replaced by the alert's.
+        # severity, error or warning, is replaced by the alert's. One that comes
+        # and goes counts for a minute after it was last seen.
         expr: >-
-          max without (severity) (consul_join_findings{code!="no_redundancy"}) > 0 and ignoring (code) consul_join_joined == 1
+          max without (severity) (max_over_time(consul_join_findings{code!="no_redundancy"}[1m])) > 0
+          and ignoring (code) consul_join_joined == 1
           or max without (alertname) (consul_join:held{alertname="ConsulJoinFinding"})
         for: 5m
         labels:
@@ -111,3 +125,34 @@ groups:
         annotations:
           summary: consul-join at {{ $labels.instance }} has stopped making rounds
           description: Its verdict is over ten minutes old. Restart it.
+
+  # For a doctor that a timer runs every minute or so, into node_exporter's textfile directory.
+  - name: consul-join-doctor
+    rules:
+      - alert: ConsulDoctorError
+        # More than half of the time, so that a fault which flaps counts.
+        expr: avg_over_time(consul_join_doctor_healthy[10m]) < 0.5
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: The Consul agent at {{ $labels.instance }} does not work
+          description: Run consul-join doctor there.
+
+      - alert: ConsulDoctorWarning
+        # Such as certificate_expiring, disk_full or cannot_start.
+        expr: max without (muted, severity) (max_over_time(consul_join_doctor_findings{severity="warning", muted="false"}[5m])) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: consul-join doctor at {{ $labels.instance }} finds {{ $labels.code }}
+          description: Run consul-join doctor there, for the evidence and the fix.
+
+      - alert: ConsulDoctorStalled
+        expr: time() - consul_join_doctor_last_run_timestamp_seconds > 1800
+        labels:
+          severity: warning
+        annotations:
+          summary: consul-join doctor has stopped running at {{ $labels.instance }}
+          description: Its result is over half an hour old. Look at the timer that runs it.

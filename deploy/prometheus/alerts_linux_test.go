@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,12 +19,44 @@ import (
 	"github.com/consul-join/consul-join/testutil/consultest"
 )
 
-func TestRulesUnderPromtool(t *testing.T) {
-	promtool, err := exec.LookPath("promtool")
-	if err != nil {
-		// Installing this package would start a server.
-		promtool = deploytest.DebianFile(t, "prometheus", "usr/bin/promtool")
+func findPromtool(t *testing.T) string {
+	t.Helper()
+	if path, err := exec.LookPath("promtool"); err == nil {
+		return path
 	}
+	// Installing this package would start a server.
+	return deploytest.DebianFile(t, "prometheus", "usr/bin/promtool")
+}
+
+// TestRecordMetrics, among the incidents, makes the recordings. Each event starts at 30 s.
+func TestRulesOnRecordings(t *testing.T) {
+	rules, err := filepath.Abs("alerts.yml")
+	deploytest.Must(t, err)
+	// Each must give 1.
+	for name, c := range map[string]struct{ expr, at string }{
+		"full_disks": {
+			`count(ALERTS{alertstate="firing", alertname="ConsulAgentHasNoLeader", instance=~"s."}) == bool 3`, "3m",
+		},
+		"rolling_restart": {`absent(count_over_time(ALERTS{alertstate="firing"}[7m]))`, "7m"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			series := strings.ReplaceAll("\n"+deploytest.ReadFile(t, "testdata/recorded/"+name+".yml"), "\n", "\n      ")
+			cases := filepath.Join(t.TempDir(), "cases.yml")
+			deploytest.Must(t, os.WriteFile(cases, fmt.Appendf(nil, `rule_files: [%q]
+evaluation_interval: 15s
+tests:
+  - interval: 15s
+    input_series:%s
+    promql_expr_test:
+      - {expr: %q, eval_time: %s, exp_samples: [{labels: "{}", value: 1}]}
+`, rules, series, c.expr, c.at), 0o600))
+			deploytest.Exec(t, exec.Command(findPromtool(t), "test", "rules", cases)).Want(t, 0, "SUCCESS")
+		})
+	}
+}
+
+func TestRulesUnderPromtool(t *testing.T) {
+	promtool := findPromtool(t)
 	const cases = "testdata/alerts_test.yml"
 	deploytest.Exec(t, exec.Command(promtool, "check", "rules", "alerts.yml")).Want(t, 0, "SUCCESS")
 	deploytest.Exec(t, exec.Command(promtool, "test", "rules", cases)).Want(t, 0, "SUCCESS")
@@ -55,6 +89,12 @@ func TestRulesNameWhatTheBinaryServes(t *testing.T) {
 
 	series := find(t, `(consul_join_\w+(?:\{result="\w+"\})?)`)
 	series = append(series, `consul_join_rounds_total{reason="wrong_datacenter"}`)
+	// A dead target gives it a finding.
+	ofDoctor := clitest.Run(t, "doctor", "--format", "prometheus", "--http-addr", agent.URL(), consultest.NewAddr(t).String())
+	check := exec.Command(findPromtool(t), "check", "metrics")
+	check.Stdin = strings.NewReader(ofDoctor.WantCode(0).Stdout)
+	deploytest.Exec(t, check).Want(t, 0)
+
 	consultest.Eventually(t, func() error {
 		response, err := http.Get("http://" + listen + "/metrics")
 		if err != nil {
@@ -62,6 +102,7 @@ func TestRulesNameWhatTheBinaryServes(t *testing.T) {
 		}
 		defer response.Body.Close()
 		page, err := io.ReadAll(response.Body)
+		page = append(page, ofDoctor.Stdout...)
 		for _, name := range series {
 			if !regexp.MustCompile(`(?m)^` + regexp.QuoteMeta(name) + `[{ ]`).Match(page) {
 				return fmt.Errorf("no %s in:\n%s", name, page)

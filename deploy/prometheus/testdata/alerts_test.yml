@@ -153,11 +153,11 @@ tests:
         exp_alerts:
           - exp_labels: {instance: bad, severity: critical}
             exp_annotations:
-              summary: The Consul agent at bad has no leader
+              summary: The Consul agent at bad has no working leader
               description: It can't serve requests. Run consul-join doctor there.
           - exp_labels: {instance: unjoined, severity: critical}
             exp_annotations:
-              summary: The Consul agent at unjoined has no leader
+              summary: The Consul agent at unjoined has no working leader
               description: It can't serve requests. Run consul-join doctor there.
       - alertname: ConsulJoinFinding
         eval_time: 4m
@@ -198,7 +198,7 @@ tests:
         exp_alerts: &no_leader
           - exp_labels: {job: consul-join, instance: bad, severity: critical}
             exp_annotations:
-              summary: The Consul agent at bad has no leader
+              summary: The Consul agent at bad has no working leader
               description: It can't serve requests. Run consul-join doctor there.
       - {alertname: ConsulNoRedundancy, eval_time: 10m, exp_alerts: *no_redundancy}
       - {alertname: ConsulNoRedundancy, eval_time: 29m, exp_alerts: *no_redundancy}
@@ -214,3 +214,69 @@ tests:
               description: Read /status there, or run consul-join explain.
     promql_expr_test:
       - {expr: ALERTS, eval_time: 30m}
+
+  # Neither fault lasts as long as the alert's "for" at a time.
+  - interval: 15s
+    input_series:
+      - series: consul_join_ready{instance="bad"}
+        values: 1 0 0 1 0 1 1 0 0 1 0 1 0 0 1 1 0 1 0 0 1 0 1 1 0 1 1x12
+      - series: consul_join_joined{instance="bad"}
+        values: 1x40
+      - series: consul_join_findings{instance="bad", code="no_leader", severity="error"}
+        values: _ 1 1 stale 1 stale _ 1 1 stale 1 stale 1 1 stale _ 1 stale 1 1 stale 1 stale _ 1 stale
+      - series: consul_join_ready{instance="elections"}
+        values: 1 0 1 1 1 0 1 1 1 0 1x30
+    alert_rule_test:
+      - alertname: ConsulAgentHasNoLeader
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: critical}
+            exp_annotations:
+              summary: The Consul agent at bad has no working leader
+              description: It can't serve requests. Run consul-join doctor there.
+      - alertname: ConsulJoinFinding
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: warning, code: no_leader}
+            exp_annotations:
+              summary: consul-join at bad finds no_leader
+              description: /status there has the evidence and the fix.
+    promql_expr_test:
+      - {expr: ALERTS, eval_time: 9m}
+
+  - interval: 1m
+    input_series:
+      - series: consul_join_doctor_healthy{instance="bad"}
+        values: 0 0 1 0 0 1 0 0 1 0 0 1 0 0 1 0 0 1 0 0 1
+      - series: consul_join_doctor_healthy{instance="restart"}
+        values: 1x9 0 0 1x10
+      - series: consul_join_doctor_findings{instance="bad", code="certificate_expiring", severity="warning", muted="false"}
+        values: 1x20
+      - series: consul_join_doctor_findings{instance="muted", code="dns_denied", severity="warning", muted="true"}
+        values: 1x20
+      - series: consul_join_doctor_last_run_timestamp_seconds{instance="bad"}
+        values: 1x40
+      - series: consul_join_doctor_last_run_timestamp_seconds{instance="good"}
+        values: 0+60x40
+    alert_rule_test:
+      - alertname: ConsulDoctorError
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: critical}
+            exp_annotations:
+              summary: The Consul agent at bad does not work
+              description: Run consul-join doctor there.
+      - alertname: ConsulDoctorWarning
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: warning, code: certificate_expiring}
+            exp_annotations:
+              summary: consul-join doctor at bad finds certificate_expiring
+              description: Run consul-join doctor there, for the evidence and the fix.
+      - alertname: ConsulDoctorStalled
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: warning}
+            exp_annotations:
+              summary: consul-join doctor has stopped running at bad
+              description: Its result is over half an hour old. Look at the timer that runs it.

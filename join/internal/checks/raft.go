@@ -149,7 +149,8 @@ func (c *Cluster) whyNoLeader(best raftView) report.Finding {
 		return *cause
 	}
 	message := "there is no leader"
-	fix := "an election takes some seconds; if this lasts, check on each server that it reaches the others' RPC port"
+	fix := "an election takes some seconds; if this lasts, run consul-join doctor on each server, " +
+		"which finds a full disk or a closed RPC port"
 	if alive, missing := c.voters(best); len(best.Peers) > 0 && !c.Partial {
 		message += fmt.Sprintf(", although %d of %d Raft peers are alive", len(alive), len(alive)+len(missing))
 		if len(missing) > 0 {

@@ -148,8 +148,8 @@ func (c *Cluster) agentsOwnFailure() report.Finding {
 		if !c.probed {
 			fix += "; consul-join doctor tests each server"
 		} else if probesWork {
-			fix = "the servers answer this host, so read the agent's log and the leader's, " +
-				"and check that the servers reach one another"
+			fix = "the servers answer this host, so run consul-join doctor on each of them, " +
+				"which finds a full disk or a closed port between them"
 		}
 		return NewFinding(CodeRPCUnreachable, subject, "the agent's calls to the servers fail: "+failure.Words, fix)
 	}

@@ -87,7 +87,8 @@ func scrape(listeners map[string]netip.AddrPort) string {
 				if !strings.HasPrefix(name, "consul_join_") || strings.Contains(name, "timestamp") {
 					continue
 				}
-				series = fmt.Sprintf(`%s{job="consul-join",instance=%q,%s}`, name, instance, labels)
+				labels = strings.TrimSuffix(fmt.Sprintf(`job="consul-join",instance=%q,%s`, instance, labels), ",")
+				series = name + "{" + labels + "}"
 				if values[series] == nil {
 					values[series] = new([scrapes]string)
 				}
