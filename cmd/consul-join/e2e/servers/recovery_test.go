@@ -101,7 +101,7 @@ func TestThePageRecovers(t *testing.T) {
 		quorumLost(t, c, recent.Name()+" has the most recent log", voter(recent), nonVoter(behind))
 	}
 
-	o, steps := newOperator(t), section(t, "Recover a lost quorum", 4)
+	o, steps := newOperator(t), sectionOf(t, "recovering-a-quorum.md", "Recover with peers.json", 4)
 	lift = netns.Drop(t, netns.OnTheWay, "ip daddr %s", dead.IP())
 	quorumLost(t, doctor, "--gone "+dead.RPCAddr().String())
 	o.fails(behind, steps[0], "")
