@@ -18,7 +18,7 @@ GO_BUILD  = $(STATIC) $(GO) build -ldflags '-s -w -X main.version=$(VERSION)'
 GO_TEST   = $(GO) test -count=1 -vet=off
 MODULE    = $(shell $(GO) list -m)
 # These build many whole clusters, so they run apart from the rest.
-INCIDENTS := evidence|incidents|survey|adoption|worlds|finding|servers|twins
+INCIDENTS := evidence|incidents|survey|adoption|worlds|finding|servers|twins|tutorial
 PACKAGES  = $(shell $(GO) list -e ./... | grep -vE '/deploy(/|$$)|/e2e/($(INCIDENTS))$$')
 # Named by its hash, so that a branch that has moved is built again. A clone that lacks the commit goes without.
 BASELINE_COMMIT = $(shell git rev-parse -q --verify --short '$(BASELINE)^{commit}' 2>/dev/null)
