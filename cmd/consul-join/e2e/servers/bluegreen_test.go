@@ -4,7 +4,6 @@ package servers
 
 import (
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/consul-join/consul-join/testutil/clitest"
@@ -22,14 +21,11 @@ func TestThePageMovesFromBlueToGreen(t *testing.T) {
 
 	blue := newCluster(t, 3, cfg)
 	dns.SetAddrs("consul.example.com", blue.IPs()...)
-	watch := func(client *agent, target string) *clitest.Watcher {
-		return clitest.Watch(t, "--config-dir", client.ConfigDir(), "--dns-server", dns.Addr().String(), target)
-	}
-	watched, unwatched, toldEarly := consultest.New(t, cfg), consultest.New(t, cfg), consultest.New(t, cfg)
-	watcher := watch(watched, "consul.example.com")
+	watched, unwatched := consultest.New(t, cfg), consultest.New(t, cfg)
+	watcher := clitest.Watch(t,
+		"--config-dir", watched.ConfigDir(), "--dns-server", dns.Addr().String(), "consul.example.com")
 	watcher.WaitReason("joined")
 	unwatched.Join(blue[0])
-	toldEarly.Join(blue[0])
 
 	cfg.BootstrapExpect = 3
 	green := consultest.TestCluster{newServer(t, cfg), newServer(t, cfg), newServer(t, cfg)}
@@ -39,8 +35,7 @@ func TestThePageMovesFromBlueToGreen(t *testing.T) {
 		o.run(server, join, useDNS)
 	}
 	o.run(green[0], awaitVoters)
-	earlyWatcher := watch(toldEarly, "green.consul.example.com")
-	earlyWatcher.WaitReason("would_merge")
+	o.fails(unwatched, strings.Replace(move, "consul.example.com", "green.consul.example.com", 1), "refused", useDNS)
 
 	o.run(blue[0], save, manage)
 	consultest.PutData(t, green[0], "green's own") // which also waits for its ACLs
@@ -50,16 +45,10 @@ func TestThePageMovesFromBlueToGreen(t *testing.T) {
 	}
 	dns.SetAddrs("consul.example.com", green.IPs()...)
 	green[0].WaitStatus(watched.Name(), consultest.Alive)
+	green[0].WaitStatus(unwatched.Name(), consultest.Alive) // gossip brings it along
 	o.run(unwatched, move, useDNS)
-	for _, server := range blue {
-		toldEarly.WaitStatus(server.Name(), consultest.Failed)
-	}
-	earlyWatcher.WaitRounds(2)
-	earlyWatcher.WaitReason("would_merge")
-	earlyWatcher.Signal(syscall.SIGHUP)
-	earlyWatcher.WaitReason("joined")
 	watcher.WaitReason("joined")
-	consultest.WantData(t, "kept", watched, unwatched, toldEarly)
+	consultest.WantData(t, "kept", watched, unwatched)
 
 	names := strings.NewReplacer("blue1", blue[0].Name(), "blue2", blue[1].Name(), "blue3", blue[2].Name())
 	o.run(unwatched, names.Replace(forget), manage)
