@@ -8,6 +8,7 @@ import (
 
 	"github.com/consul-join/consul-join/discover"
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/policy"
 )
 
 // Pool is one of an agent's two gossip pools.
@@ -21,13 +22,13 @@ const (
 
 // Requirement says what counts as joined. A positive value asks for that many
 // addresses to be self, alive members or aliases.
-type Requirement = cluster.Requirement
+type Requirement = policy.Requirement
 
 // The named requirements.
 const (
-	RequireAny    = cluster.RequireAny    // one address matches
-	RequireAll    = cluster.RequireAll    // every target resolves, and every address matches
-	RequireServer = cluster.RequireServer // any other alive server is a match, whatever its address
+	RequireAny    = policy.RequireAny    // one address matches
+	RequireAll    = policy.RequireAll    // every target resolves, and every address matches
+	RequireServer = policy.RequireServer // any other alive server is a match, whatever its address
 )
 
 // ParseRequirement reads "any", "all", "server" or a count.
@@ -46,12 +47,12 @@ func ParseRequirement(text string) (Requirement, error) {
 }
 
 // Follow says which pools a client joins once its own servers are gone.
-type Follow = cluster.Follow
+type Follow = policy.Follow
 
 // The choices.
 const (
-	FollowReplacement = cluster.FollowReplacement // only a pool that is seen to replace them
-	FollowAny         = cluster.FollowAny         // whatever its targets name
+	FollowReplacement = policy.FollowReplacement // only a pool that is seen to replace them
+	FollowAny         = policy.FollowAny         // whatever its targets name
 )
 
 // ParseFollow reads "replacement" or "any".
@@ -64,8 +65,5 @@ func ParseFollow(text string) (Follow, error) {
 	return 0, errors.New("give replacement or any")
 }
 
-// Policy holds the choices that the join rule leaves to the operator: the Pool,
-// what to Require, and whom to Follow. AllowAlone counts an agent as joined when
-// it is a target itself and there is nobody to join. AllowMerge lets a member of
-// a working cluster join another cluster, which can corrupt the data of both.
-type Policy = cluster.Policy
+// Policy holds the choices that the join rule leaves to the operator. Its zero value is the default.
+type Policy = policy.Policy

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/policy"
 )
 
 // Admission is the answer to whether an agent may enter a pool.
@@ -27,7 +28,7 @@ func (a Admission) Permits() bool { return a <= Replacement }
 
 // Admit is the one decision on whether the agent self, whose side is own, may enter a pool.
 // If it names servers to ask, their answers may change that. The first line that fits decides.
-func Admit(self *cluster.Member, own, pool cluster.View, follow cluster.Follow) (_ Admission, ask []cluster.Member) {
+func Admit(self *cluster.Member, own, pool cluster.View, follow policy.Follow) (_ Admission, ask []cluster.Member) {
 	if !self.IsServer() {
 		own = withoutTheDisplaced(own, pool)
 	}
@@ -51,7 +52,7 @@ func Admit(self *cluster.Member, own, pool cluster.View, follow cluster.Follow) 
 		return OwnLogUnknown, Unasked(own)
 	case IsFree(own):
 		return Harmless, nil
-	case mine == LogGone && (follow == cluster.FollowAny || theirs.NothingToLose() || showsItReplaces(self, own, pool)):
+	case mine == LogGone && (follow == policy.FollowAny || theirs.NothingToLose() || showsItReplaces(self, own, pool)):
 		return Replacement, nil
 	case mine == LogGone:
 		return NoReplacement, Unasked(pool)

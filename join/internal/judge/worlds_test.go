@@ -19,6 +19,7 @@ import (
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/preflight"
 	"github.com/consul-join/consul-join/join/internal/round"
+	"github.com/consul-join/consul-join/join/policy"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -77,22 +78,22 @@ func play(t *testing.T, text string) string {
 func (w *world) ask(t *testing.T, command, label string, arguments []string) string {
 	n := w.node(t, label)
 	var targets []string
-	var policy cluster.Policy
+	var chosen policy.Policy
 	for _, argument := range arguments {
 		switch argument {
 		case "--follow=any":
-			policy.Follow = cluster.FollowAny
+			chosen.Follow = policy.FollowAny
 		case "--allow-merge":
-			policy.AllowMerge = true
+			chosen.AllowMerge = true
 		default:
 			targets = append(targets, w.node(t, argument).agent.IP().String())
 		}
 	}
 	config, start := n.agent.JoinConfig(targets...), n.agent.PreflightConfig()
-	if config.Policy = policy; n.has("keyless") {
+	if config.Policy = chosen; n.has("keyless") {
 		config.Profile.Gossip.Key, start.Profile.Gossip.Key, start.Profile.Coverage = "", "", agent.AllFiles
 	}
-	start.AllowMerge, start.Targets = policy.AllowMerge, config.Targets
+	start.AllowMerge, start.Targets = chosen.AllowMerge, config.Targets
 	if n.has("no-node-id") {
 		start.Profile.ID = ""
 	}

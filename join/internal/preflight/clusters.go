@@ -10,6 +10,7 @@ import (
 	"github.com/consul-join/consul-join/join/internal/judge"
 	"github.com/consul-join/consul-join/join/internal/probe"
 	"github.com/consul-join/consul-join/join/internal/wording"
+	"github.com/consul-join/consul-join/join/policy"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -50,7 +51,7 @@ func (s *start) checkClusters(routes []route) (e entry) {
 		for _, d := range c {
 			admission := judge.OwnCluster
 			if s.hasLog() || !slices.Contains(home, d) {
-				admission, _ = judge.Admit(&s.self, own, d.view, cluster.FollowAny)
+				admission, _ = judge.Admit(&s.self, own, d.view, policy.FollowAny)
 			}
 			if admission == judge.OwnCluster || judge.IsFree(own) || s.allowMerge {
 				e.admitted = append(e.admitted, d.pool)
@@ -112,7 +113,7 @@ func (s *start) firstJoin(all []oneCluster) (home oneCluster, own cluster.View) 
 	own = cluster.ViewOfFiles(s.self, s.raft)
 	if s.hasLog() {
 		for _, d := range slices.Concat(all...) {
-			admission, _ := judge.Admit(&s.self, own, d.view, cluster.FollowAny)
+			admission, _ := judge.Admit(&s.self, own, d.view, policy.FollowAny)
 			if admission == judge.OwnCluster && (home == nil || !isDialled(home...) && isDialled(d)) {
 				home = oneCluster{d}
 			}

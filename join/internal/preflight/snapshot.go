@@ -9,6 +9,7 @@ import (
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/judge"
 	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/policy"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -43,7 +44,7 @@ func (s *start) withoutReused() (routes, reused []route) {
 func (s *start) isForeign(p *probe.Pool, expected []*probe.Pool) bool {
 	view := s.viewOf(p)
 	if s.hasLog() {
-		admission, _ := judge.Admit(&s.self, cluster.ViewOfFiles(s.self, s.raft), view, cluster.FollowAny)
+		admission, _ := judge.Admit(&s.self, cluster.ViewOfFiles(s.self, s.raft), view, policy.FollowAny)
 		return admission == judge.AnotherCluster || s.starting && admission != judge.OwnCluster
 	}
 	isSame := func(other *probe.Pool) bool { return other == p || judge.Compare(s.viewOf(other), view) == judge.Same }

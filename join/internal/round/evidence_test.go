@@ -13,6 +13,7 @@ import (
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/memcluster"
 	"github.com/consul-join/consul-join/join/internal/wire/gossip"
+	"github.com/consul-join/consul-join/join/policy"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -83,7 +84,7 @@ func TestAnyServerWillDoWithoutTargetsOrDNS(t *testing.T) {
 		check := func(want report.Code, targets ...string) {
 			t.Helper()
 			config := b.client.JoinConfig(targets...)
-			config.Require = cluster.RequireServer
+			config.Require = policy.RequireServer
 			if result := b.joiner(config).Check(b.within(5 * time.Second)); result.Reason != want {
 				t.Errorf("with %q: got %s (%s), want %s", targets, result.Reason, result.Message, want)
 			}

@@ -14,6 +14,7 @@ import (
 	"github.com/consul-join/consul-join/join/internal/probe"
 	"github.com/consul-join/consul-join/join/internal/rule"
 	"github.com/consul-join/consul-join/join/internal/wire/gossip"
+	"github.com/consul-join/consul-join/join/policy"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -26,7 +27,7 @@ const (
 
 // Config is join.Config, which explains its fields, with what the simulation replaces.
 type Config struct {
-	cluster.Policy
+	policy.Policy
 	Agent               cluster.Agent
 	Targets             []discover.Target
 	Port                uint16
@@ -76,7 +77,7 @@ func (j *Joiner) configure(c Config) *report.Error {
 	switch {
 	case c.Agent == nil:
 		return report.Fail(report.CodeUsage, "no agent was given")
-	case c.BackoffMin < 0 || c.Interval < 0 || c.RetryMax < 0 || c.Require < cluster.RequireServer:
+	case c.BackoffMin < 0 || c.Interval < 0 || c.RetryMax < 0 || c.Require < policy.RequireServer:
 		return report.Fail(report.CodeUsage, "waits and counts can't be negative")
 	case c.BackoffMin > c.BackoffMax:
 		return report.Fail(report.CodeUsage, "the first backoff (%s) is longer than the longest (%s)", c.BackoffMin,

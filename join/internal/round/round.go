@@ -10,6 +10,7 @@ import (
 	"github.com/consul-join/consul-join/join/internal/rule"
 	"github.com/consul-join/consul-join/join/internal/targets"
 	"github.com/consul-join/consul-join/join/internal/wire/gossip"
+	"github.com/consul-join/consul-join/join/policy"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -102,7 +103,7 @@ func (r *round) open(ctx context.Context) *report.Error {
 		own, r.noTargets = targets.AgentsOwn(r.facts.Self, r.config.Pool)
 	}
 	r.targets = r.run.lookUp(own)
-	if r.config.Require == cluster.RequireServer && !r.pace.MayJoin {
+	if r.config.Require == policy.RequireServer && !r.pace.MayJoin {
 		return nil // any server will do, so the agent may be joined all the same
 	}
 	return r.noTargets

@@ -13,6 +13,7 @@ import (
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/memcluster"
 	"github.com/consul-join/consul-join/join/internal/round"
+	"github.com/consul-join/consul-join/join/policy"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -116,7 +117,7 @@ func TestNewsFromTheAgentStartsARoundWithinASecond(t *testing.T) {
 	onFakeClock(t, func(b *bench) {
 		server := b.world.AddCluster(1, memcluster.Config{})[0]
 		config := b.client.JoinConfig(dead)
-		config.Require = cluster.RequireServer
+		config.Require = policy.RequireServer
 		w := b.watchWith(config)
 		w.after(5*time.Minute, report.CodeNotJoined)
 		b.world.Connect(cluster.LAN, server, b.client)

@@ -17,12 +17,13 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/policy"
 	"github.com/consul-join/consul-join/join/report"
 )
 
 // Facts are all that a round knows so far.
 type Facts struct {
-	cluster.Policy
+	policy.Policy
 	Account
 	Memory *Memory
 

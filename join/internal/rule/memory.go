@@ -7,6 +7,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/judge"
+	"github.com/consul-join/consul-join/join/policy"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -171,7 +172,7 @@ func (m *Memory) Reconsider(f *Facts) {
 		return
 	}
 	own := f.ownView(nil)
-	if judge.IsFree(own) || judge.LogOf(own).NothingToLose() && f.Follow == cluster.FollowAny {
+	if judge.IsFree(own) || judge.LogOf(own).NothingToLose() && f.Follow == policy.FollowAny {
 		clear(m.merges)
 		clear(m.listedBeside)
 	}

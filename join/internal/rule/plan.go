@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/policy"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -168,7 +169,7 @@ func (p planner) next(judged []Judgement, t Counts) Decision {
 		return p.confirm(Verdict{Reason: report.CodeJoined, Basis: ByMatch}, judged)
 	}
 
-	if len(p.Addresses) == 0 && p.Require != cluster.RequireServer {
+	if len(p.Addresses) == 0 && p.Require != policy.RequireServer {
 		return p.onceResolved(Verdict{Reason: report.CodeUnresolved})
 	}
 	if p.Members == nil {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/judge"
+	"github.com/consul-join/consul-join/join/policy"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -82,7 +83,7 @@ func (f *Facts) awaitsFormerServers(a cluster.Address, s *Seen) (j Judgement, aw
 	switch {
 	case s.Readable() && len(s.Servers) == 0, f.Members.Filtered && f.listsAgent(s):
 		return j, false
-	case f.formerServersHidden() && f.Follow != cluster.FollowAny:
+	case f.formerServersHidden() && f.Follow != policy.FollowAny:
 		return f.unconfirmed(judge.OwnLogUnknown), true
 	case !s.Readable():
 		return j, false

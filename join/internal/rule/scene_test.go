@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/policy"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -124,7 +125,7 @@ func noToken(s *scene)    { s.Self, s.Members = nil, NewMemberList(nil, nil, clu
 func ownNodeOnly(s *scene) {
 	s.Members = NewMemberList([]cluster.Member{s.Self.Member}, s.Self, cluster.LAN)
 }
-func require(r cluster.Requirement) func(*scene) { return func(s *scene) { s.Require = r } }
+func require(r policy.Requirement) func(*scene) { return func(s *scene) { s.Require = r } }
 
 func (s *scene) decides() string {
 	if !s.asksCluster && s.Self != nil {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/judge"
+	"github.com/consul-join/consul-join/join/policy"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -22,7 +23,7 @@ func (f *Facts) admit(own, pool cluster.View) (judge.Admission, []cluster.Member
 		return admission, ask
 	}
 	for _, former := range f.snapshotPools() {
-		if a, ask := judge.Admit(&f.Self.Member, f.poolView(former), pool, cluster.FollowAny); !a.Permits() {
+		if a, ask := judge.Admit(&f.Self.Member, f.poolView(former), pool, policy.FollowAny); !a.Permits() {
 			return a, ask
 		}
 	}

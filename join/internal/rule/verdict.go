@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/policy"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -106,7 +107,7 @@ func (f *Facts) hasMatch(t Counts) bool {
 
 // anyServerCounts reports whether --require server has found its match.
 func (f *Facts) anyServerCounts() bool {
-	if f.Require != cluster.RequireServer {
+	if f.Require != policy.RequireServer {
 		return false
 	}
 	if f.HasLeader() && (f.Self != nil && !f.Self.IsServer() || f.Self == nil && !f.mayBeSolePeer()) {
@@ -116,7 +117,7 @@ func (f *Facts) anyServerCounts() bool {
 }
 
 func (f *Facts) meetsRequirement(t Counts) bool {
-	if f.Require == cluster.RequireAll {
+	if f.Require == policy.RequireAll {
 		return t.Outside == 0 && f.Incomplete == 0
 	}
 	return t.Self+t.Members >= int(f.Require)
@@ -145,7 +146,7 @@ func (f *Facts) judge(t Counts, allowAlone bool) Verdict {
 		joined = ByFormerMember
 	case t.Self > 0 && (led || len(f.Members.Servers) > 0), t.waysBack > 0 && led:
 		joined = BySelf
-	case f.Require == cluster.RequireServer && len(f.Addresses) == 0 && led && len(f.Raft.Peers) == 1:
+	case f.Require == policy.RequireServer && len(f.Addresses) == 0 && led && len(f.Raft.Peers) == 1:
 		joined = BySelf // a cluster of one has no other server, and no target says that it should
 	case t.Self > 0 && allowAlone:
 		joined = ByAllowAlone

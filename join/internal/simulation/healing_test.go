@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/memcluster"
+	"github.com/consul-join/consul-join/join/policy"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -76,13 +76,13 @@ func (f *fleet) owed(h *host, since time.Time) (debt string, excuse tally) {
 	members, own := h.matches(addresses, state)
 
 	need := max(1, int(h.policy.Require))
-	if h.policy.Require == cluster.RequireAll {
+	if h.policy.Require == policy.RequireAll {
 		need = len(addresses)
 		if len(f.neighbours) == 0 && slices.Contains(h.targets, neighbourName) {
 			need++ // a name that does not exist
 		}
 	}
-	if members > 0 && members+own >= need || h.policy.Require == cluster.RequireServer && h.knowsAServer(state) {
+	if members > 0 && members+own >= need || h.policy.Require == policy.RequireServer && h.knowsAServer(state) {
 		if at.Before(since) || !result.Joined {
 			return owes("is in its targets' pool, but its watcher says: ")
 		}

@@ -6,8 +6,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/memcluster"
+	"github.com/consul-join/consul-join/join/policy"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -16,7 +16,7 @@ import (
 type host struct {
 	agent   *memcluster.Agent
 	targets []string
-	policy  cluster.Policy
+	policy  policy.Policy
 	keyless bool // consul-join can't find the agent's gossip key
 	// vets is set where preflight runs before each start, and retryJoins where the targets are Consul's own too.
 	vets, retryJoins bool
@@ -38,13 +38,13 @@ func (h *host) shutDown() {
 func (f *fleet) equip(h *host) {
 	h.targets = f.anyTargets()
 	h.keyless = f.key != "" && f.percent(35)
-	h.policy = cluster.Policy{AllowAlone: f.percent(8), AllowMerge: f.percent(3)}
+	h.policy = policy.Policy{AllowAlone: f.percent(8), AllowMerge: f.percent(3)}
 	if f.percent(10) {
-		h.policy.Follow = cluster.FollowAny
+		h.policy.Follow = policy.FollowAny
 	}
 	h.vets, h.retryJoins = f.percent(50), f.percent(30)
 	if f.percent(20) {
-		h.policy.Require = pick(f.dice, cluster.RequireAll, cluster.RequireServer, 2)
+		h.policy.Require = pick(f.dice, policy.RequireAll, policy.RequireServer, 2)
 	}
 	federates := len(f.neighbours) > 0 && f.neighbours[0].Config().Datacenter != h.agent.Config().Datacenter
 	if federates && h.agent.Config().Server && f.percent(40) {

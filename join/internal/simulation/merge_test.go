@@ -7,6 +7,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/memcluster"
+	"github.com/consul-join/consul-join/join/policy"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -99,7 +100,7 @@ func (p *process) mayFollow(there *memcluster.Agent) bool {
 		return a.Name() == p.Name()
 	})
 	hasNoClient := !slices.ContainsFunc(theirs.Pool, isClient)
-	return p.host.policy.Follow == cluster.FollowAny ||
+	return p.host.policy.Follow == policy.FollowAny ||
 		!p.host.keyless && (len(theirs.Logs) == 0 || hasNoClient || listsIt || slices.ContainsFunc(theirs.Pool, isKnown))
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/consul-join/consul-join/join/internal/memcluster"
 	"github.com/consul-join/consul-join/join/internal/probe"
 	"github.com/consul-join/consul-join/join/internal/wire/gossip"
+	"github.com/consul-join/consul-join/join/policy"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -75,7 +76,7 @@ var mutants = []mutant{
 		p.config.AllowMerge = p.config.AllowMerge || p.host.keyless
 	}},
 	{name: "a client that has lost its servers follows anything", caughtBy: neverMerges, configure: func(p *process) {
-		p.config.Follow = cluster.FollowAny
+		p.config.Follow = policy.FollowAny
 	}},
 	{
 		name: "an IP is as good as a node ID", caughtBy: neverMerges,

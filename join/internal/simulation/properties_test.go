@@ -9,6 +9,7 @@ import (
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/memcluster"
 	vetting "github.com/consul-join/consul-join/join/internal/preflight"
+	"github.com/consul-join/consul-join/join/policy"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -157,7 +158,7 @@ func (p *process) judgeRound(result report.Report) {
 	switch {
 	case p.host.policy.AllowAlone && p.names(ownSide):
 		p.countOnce(aloneAllowed)
-	case p.leading && p.config.Pool == report.LAN && (p.named[balancer] || p.config.Require == cluster.RequireServer ||
+	case p.leading && p.config.Pool == report.LAN && (p.named[balancer] || p.config.Require == policy.RequireServer ||
 		p.names(slices.Concat(ownSide, state.Failed, state.Left, state.Peers))):
 		p.countOnce(soleServer)
 	default:

@@ -10,6 +10,7 @@ import (
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/judge"
 	"github.com/consul-join/consul-join/join/internal/rule"
+	"github.com/consul-join/consul-join/join/policy"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -120,7 +121,7 @@ func (r Round) describeMove() string {
 
 func (r Round) diagnoseRequirement() *report.Error {
 	have := r.Counts.Self + r.Counts.Members
-	if r.Require == cluster.RequireAll && r.Counts.Outside == 0 {
+	if r.Require == policy.RequireAll && r.Counts.Outside == 0 {
 		return report.Fail(report.CodeRequireUnmet, "--require all needs every target to resolve").WithHint(report.UsualHint(report.CodeUnresolved))
 	}
 	return report.Fail(report.CodeRequireUnmet, "only %d of %s are in %s's pool, short of --require %s",
