@@ -53,7 +53,8 @@ func TestEachArchiveHasItsBinaryAndTheNoticesForIt(t *testing.T) {
 	for _, s := range []system{{"linux", "amd64"}, {"linux", "arm64"}, {"darwin", "arm64"}, {"windows", "amd64"}} {
 		top := filepath.Join(dir, "consul-join_1.2.3_"+s.String())
 		binary := filepath.Join(top, s.executable("consul-join"))
-		sh(t, top, `test -x "$BINARY"; test -s man/consul-join.1.gz; test -s completions/_consul-join; test -s docs/install.md`, "BINARY="+binary)
+		sh(t, top, `test -x "$BINARY"; test -s man/consul-join.1.gz; test -s completions/_consul-join`, "BINARY="+binary)
+		sh(t, top, "test -s README.md; test -s docs/install.md")
 		info, err := buildinfo.ReadFile(binary)
 		deploytest.Must(t, err)
 		for _, want := range []debug.BuildSetting{{Key: "GOOS", Value: s.os}, {Key: "GOARCH", Value: s.arch}, {Key: "CGO_ENABLED", Value: "0"}} {
@@ -103,7 +104,8 @@ var systemdFiles = map[string]string{
 // packaged lists the files of both formats, and some more, as "MODE OWNER PATH".
 func packaged(t *testing.T, more ...string) []string {
 	t.Helper()
-	for page := range strings.FieldsSeq(sh(t, filepath.Join(scratch, "origin"), "git ls-files README.md CHANGELOG.md CONTRIBUTING.md docs")) {
+	manual := sh(t, filepath.Join(scratch, "origin"), "git ls-files README.md CHANGELOG.md CONTRIBUTING.md docs")
+	for page := range strings.FieldsSeq(manual) {
 		more = append(more, "/usr/share/doc/consul-join/"+page)
 	}
 	lines := []string{"-rwxr-xr-x root/root /usr/bin/consul-join"}

@@ -49,7 +49,8 @@ ExecStart=/srv/bin/consul agent -config-dir=/etc/consul.d/`)
 	})
 	n.step("a command of your own that is root", func() {
 		n.run("rm /etc/systemd/system/consul.service.d/consul-preflight.conf /etc/consul.d/consul.env /etc/consul.d/zz.hcl")
-		n.write("/etc/systemd/system/consul.service.d/own.conf", "[Service]\nRestart=no\nExecStartPre=consul-join preflight\nExecStartPre=false")
+		n.write("/etc/systemd/system/consul.service.d/own.conf",
+			"[Service]\nRestart=no\nExecStartPre=consul-join preflight\nExecStartPre=false")
 		n.try(": >/srv/ran; systemctl daemon-reload; systemctl start consul").Want(n.t, 1)
 		wantOnlyTheUser("consul consul") // consul validate
 	})

@@ -31,7 +31,8 @@ func (m *machine) addPuppetModule() {
 	m.t.Helper()
 	deploytest.Tool(m.t, "puppet")
 	m.copyIn("/srv/modules", "../puppet/consul_join")
-	m.write("/srv/hiera.yaml", "{version: 5, hierarchy: [{name: node, data_hash: yaml_data, datadir: /srv, path: node.yaml}]}")
+	m.write("/srv/hiera.yaml",
+		"{version: 5, hierarchy: [{name: node, data_hash: yaml_data, datadir: /srv, path: node.yaml}]}")
 	m.write("/etc/apt/sources.list", "deb [trusted=yes] file:/srv/packages ./")
 	m.copyDeb()
 	m.run(`cd /srv/packages; deb=` + deb + `
