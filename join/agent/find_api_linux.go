@@ -43,27 +43,18 @@ func (p process) openPorts() (ports []netip.AddrPort, socketPath string) {
 	}
 	files, _ := proc.FileDescriptorTargets() // closed to other users
 	holds := func(inode uint64) bool { return slices.Contains(files, fmt.Sprintf("socket:[%d]", inode)) }
-	fs, _ := procFS()
-
-	const listening = 0x0A
-	tcp4, _ := fs.NetTCP()
-	tcp6, _ := fs.NetTCP6()
-	udp4, _ := fs.NetUDP()
-	udp6, _ := fs.NetUDP6()
-	var udpPorts []uint64
-	for _, socket := range slices.Concat(udp4, udp6) {
-		if holds(socket.Inode) {
-			udpPorts = append(udpPorts, socket.LocalPort)
-		}
-	}
-	for _, socket := range slices.Concat(tcp4, tcp6) {
-		if socket.St == listening && holds(socket.Inode) && !slices.Contains(udpPorts, socket.LocalPort) {
-			ip, _ := netip.AddrFromSlice(socket.LocalAddr)
-			ports = append(ports, netip.AddrPortFrom(dialable(ip.Unmap()), uint16(socket.LocalPort))) //nolint:gosec // a port
+	sockets := slices.DeleteFunc(listening(), func(s openPort) bool { return !holds(s.inode) })
+	for _, socket := range sockets {
+		isOpenForUDP := slices.ContainsFunc(sockets, func(s openPort) bool {
+			return s.udp && s.addr.Port() == socket.addr.Port()
+		})
+		if !isOpenForUDP {
+			ports = append(ports, netip.AddrPortFrom(dialable(socket.addr.Addr()), socket.addr.Port()))
 		}
 	}
 	slices.SortFunc(ports, netip.AddrPort.Compare)
 
+	fs, _ := procFS() // open has used it
 	if unix, err := fs.NetUNIX(); err == nil {
 		named := func(socket *procfs.NetUNIXLine) bool { return socket.Path != "" && holds(socket.Inode) }
 		if i := slices.IndexFunc(unix.Rows, named); i >= 0 {

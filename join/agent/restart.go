@@ -59,14 +59,14 @@ func (p *Profile) NextStart(ctx context.Context) (*Profile, error) {
 }
 
 // Successor is [Profile.Again] for an agent that has been stopped. It also finds a
-// new one whose files have moved the API away from [Options.Address].
-func (p *Profile) Successor(ctx context.Context) (*Profile, error) {
+// new one whose API has moved from [Options.Address] to where next, its [Profile.NextStart], has it.
+func (p *Profile) Successor(ctx context.Context, next *Profile) (*Profile, error) {
 	again, err := p.Again(ctx)
 	if err != nil || p.Source != Process || p.options.Address == nil || again.Runs() {
 		return again, err
 	}
 	options := p.options
-	options.Address = parseURL(cmp.Or(p.API.Address, usualAPI))
+	options.Address = parseURL(cmp.Or(next.API.Address, usualAPI))
 	moved, err := findExcept(ctx, options, exclusion{bornAfter: p.aliveAt.Load()})
 	if err == nil && moved.Runs() {
 		return moved, nil

@@ -38,6 +38,8 @@ type Cost struct {
 	Stops, MostDown int
 	// BelowQuorum names the servers whose stop left fewer running voters than a quorum.
 	BelowQuorum []string
+	// Hung names the servers that did not end on SIGTERM.
+	Hung []string
 	// LongestGap is the longest time in which no write was acknowledged.
 	LongestGap, Took   time.Duration
 	Acknowledged, Lost int // writes
@@ -119,8 +121,14 @@ func (r *rollout) operate(ctx context.Context, server *consultest.Agent) error {
 func (r *rollout) restart(ctx context.Context, server *consultest.Agent) error {
 	time.Sleep(r.StopDelay)
 	r.noteStop(server)
-	if err := server.Terminate(ctx); err != nil {
+	hung, err := server.Terminate()
+	if err != nil {
 		return err
+	}
+	if hung {
+		r.mu.Lock()
+		r.cost.Hung = append(r.cost.Hung, server.Name())
+		r.mu.Unlock()
 	}
 	if r.WhileDown == nil {
 		return r.start(ctx, server)

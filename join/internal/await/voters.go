@@ -19,6 +19,7 @@ const (
 	hintNotWhole = "start or mend the missing servers (consul-join doctor, on each, says how); " +
 		"or, to restart this one without them: consul-join wait --safe-to-stop -- systemctl restart consul"
 
+	noLeaderWords    = "has no leader that answers"
 	staleConfigWords = "this agent lacks some of the leader's log, so it can't tell who votes"
 )
 
@@ -68,7 +69,7 @@ func countVoters(r *replication, peers []cluster.RaftPeer) voterCount {
 	for _, s := range notPeers {
 		why := "is not a Raft peer"
 		if c.leaderless {
-			why = cmp.Or(s.fault, "has no leader that answers")
+			why = cmp.Or(s.fault, noLeaderWords)
 		} else if !s.Alive() {
 			why = cmp.Or(s.fault, why)
 		}
@@ -153,7 +154,7 @@ func (c *voterCount) checkVoters(want int, parts *conditionParts) {
 
 // checkWhole goes by bootstrap_expect too, since autopilot soon takes a stopped server out of the voters.
 func (c *voterCount) checkWhole(atLeast int, parts *conditionParts) {
-	have, faults := c.count(anyServer)
+	have, faults := c.count(func(s countedServer) bool { return s.whyNotCounted != noLeaderWords })
 	want := max(c.voters, c.expect, atLeast)
 	score := fmt.Sprintf("%d of %d voters are level with the leader", have, want)
 	switch {

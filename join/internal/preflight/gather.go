@@ -214,11 +214,13 @@ func (v *vetting) readRaft(ctx context.Context) {
 	}
 	var err error
 	v.raft, err = v.prober.Network.ReadRaftLog(ctx, v.config.Profile.DataDir)
-	if err != nil && v.running != nil {
+	switch {
+	case err == nil:
+	case v.running != nil:
 		v.raft = raftOfRunning(v.running)
-	} else if errors.Is(err, datadir.ErrInUse) {
+	case errors.Is(err, datadir.ErrInUse):
 		v.raftUnread = "it is running, and holds the lock of its Raft store"
-	} else if err != nil {
+	default:
 		v.raftUnread = "its raft directory could not be read: " + err.Error()
 	}
 }

@@ -50,7 +50,7 @@ func (r *restart) awaitNewAgent(ctx context.Context, oldHasStopped func() bool) 
 // whatNewAgentLacks finds the new agent. Until that answers and is in a pool, it shows why not and gives a next step.
 func (r *restart) whatNewAgentLacks(ctx context.Context, hadPeers bool) (hint string) {
 	err := r.findNewAgent(ctx)
-	lacks := ""
+	var lacks string
 	switch {
 	case consulapi.IsDenial(err) && !hadPeers:
 		return ""
@@ -71,7 +71,7 @@ func (r *restart) whatNewAgentLacks(ctx context.Context, hadPeers bool) (hint st
 func (r *restart) findNewAgent(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	profile, err := r.Profile.Successor(ctx)
+	profile, err := r.Profile.Successor(ctx, r.next)
 	if err != nil {
 		return err
 	}

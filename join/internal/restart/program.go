@@ -46,7 +46,7 @@ func (r *restart) runProgram(ctx context.Context) *report.Error {
 	case err == nil:
 		return nil
 	case cluster.Expired(ctx):
-		return r.outOfTime(report.Describe(report.CodeProgramFailed).Fix)
+		return r.outOfTime("see whether the agent is still stopping, or does not start: run consul-join doctor")
 	}
 	r.result.ProgramExitCode = 1
 	if exit, hasCode := errors.AsType[exitCoder](err); hasCode && exit.ExitCode() > 0 {
