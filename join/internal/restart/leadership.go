@@ -14,7 +14,7 @@ import (
 
 const (
 	// transferAttempts allows for a transfer that times out, and for an election that this server wins again.
-	transferAttempts = 3
+	transferAttempts = 2
 	transferLimit    = 15 * time.Second
 
 	electionCost = "this server stops as the leader, and writes stop for some seconds while the others elect a new one"
@@ -48,7 +48,7 @@ func (r *restart) handOverLeadership(ctx context.Context) *report.Error {
 	case err != nil:
 		r.warn("leadership could not be handed over (%s); %s", probe.StatusError(err), electionCost)
 	default:
-		r.warn("leadership came back each time that it was handed over; %s", electionCost)
+		r.warn("leadership came back after it was handed over; %s", electionCost)
 	}
 	return nil
 }

@@ -2,21 +2,26 @@ package restart
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/judge"
 	"github.com/consul-join/consul-join/join/internal/probe"
 	"github.com/consul-join/consul-join/join/internal/wire/consulapi"
 	"github.com/consul-join/consul-join/join/report"
 )
 
 const (
-	lockKey = "consul-join/restart"
+	lockKey     = "consul-join/restart"
+	sessionName = "consul-join restart"
 	// sessionTTL is the shortest that Consul allows. It ends a session that is not renewed within twice this.
 	sessionTTL    = 10 * time.Second
 	renewInterval = 2 * time.Second
 	lockCallLimit = 5 * time.Second
+	// followersHeadStart is how long the leader waits for others that were started at the same time to ask for a turn.
+	followersHeadStart = 2 * time.Second
 
 	hintLockPolicy = `give it a token with this policy, or add the policy to acl.tokens.agent: ` +
 		`key "` + lockKey + `" { policy = "write" } session_prefix "" { policy = "write" } operator = "write"`
@@ -30,6 +35,7 @@ type turn struct {
 	api             *consulapi.Client // with the token that may take the lock
 	token           string
 	session, holder string
+	opened          time.Time
 	stopRenewing    func()
 }
 
@@ -38,7 +44,7 @@ func (r *restart) takeTurn(ctx context.Context) *report.Error {
 	r.begin(report.StepLock, "waiting for the lock "+lockKey)
 	hint := hintLockFailed
 	for {
-		holder, acquired, err := r.tryLock(ctx)
+		whyNot, acquired, err := r.tryLock(ctx)
 		switch {
 		case acquired:
 			return nil
@@ -49,8 +55,8 @@ func (r *restart) takeTurn(ctx context.Context) *report.Error {
 		case err != nil:
 			r.show("waiting for the lock " + lockKey + ", which can't be read or taken: " + probe.StatusError(err))
 			hint = hintLockFailed
-		case holder != "":
-			r.show("waiting for its turn: " + holder + " holds the lock " + lockKey)
+		case whyNot != "":
+			r.show("waiting for its turn: " + whyNot)
 			hint = hintLockHeld
 		}
 		if !cluster.Sleep(ctx, 2*pollPause) {
@@ -59,8 +65,8 @@ func (r *restart) takeTurn(ctx context.Context) *report.Error {
 	}
 }
 
-// tryLock makes one attempt. It names the holder where that is another.
-func (r *restart) tryLock(outer context.Context) (holder string, acquired bool, err error) {
+// tryLock makes one attempt. whyNot says whose turn it is instead, if that is known.
+func (r *restart) tryLock(outer context.Context) (whyNot string, acquired bool, err error) {
 	ctx, cancel := context.WithTimeout(outer, lockCallLimit)
 	defer cancel()
 	if r.turn == nil {
@@ -72,25 +78,44 @@ func (r *restart) tryLock(outer context.Context) (holder string, acquired bool, 
 	t := r.turn
 	// A read comes first, since each attempt is a write to the Raft log.
 	holder, locked, err := t.api.LockHolder(ctx, lockKey)
-	if err != nil || locked && holder != t.holder {
-		return holder, false, err
+	if locked {
+		whyNot = holder + " holds the lock " + lockKey
+	}
+	switch {
+	case err != nil || locked && holder != t.holder:
+		return whyNot, false, err
+	case !locked && r.leaderShouldWait(ctx):
+		return "this server leads, so it lets the others go first", false, nil
 	}
 	acquired, err = t.api.AcquireLock(ctx, lockKey, t.session, t.holder)
 	if err != nil {
 		r.releaseTurn(outer) // the session may have ended, so the next attempt makes a new one
 	}
-	return holder, acquired, err
+	return whyNot, acquired, err
+}
+
+// leaderShouldWait has the leader go last. Leadership then moves once, and to a server that has been
+// restarted. That matters because a transfer can fail, and cost an election, where writes never pause.
+func (r *restart) leaderShouldWait(ctx context.Context) bool {
+	raft, _ := probe.ReadRaft(ctx, r.agent.reader)
+	if !judge.Leads(&r.agent.self.Member, raft) {
+		return false
+	}
+	waiting, _ := r.turn.api.NodesWithSession(ctx, sessionName)
+	anotherWaits := slices.ContainsFunc(waiting, func(node string) bool { return node != r.turn.holder })
+	return anotherWaits || time.Since(r.turn.opened) < followersHeadStart
 }
 
 // openTurn makes a session with the first token that may take the lock.
 func openTurn(ctx context.Context, local *localAgent) (*turn, error) {
-	t := &turn{holder: local.self.Name}
+	t := &turn{holder: local.self.Name, opened: time.Now()}
 	var err error
 	t.api, err = local.api.TryTokens(local.tokensForServers(ctx), func(api *consulapi.Client) (err error) {
-		if t.session, err = api.CreateSession(ctx, "consul-join restart", sessionTTL); err != nil {
+		if t.session, err = api.CreateSession(ctx, sessionName, sessionTTL); err != nil {
 			return err
 		}
-		if _, err = api.AcquireLock(ctx, lockKey, t.session, t.holder); err != nil {
+		// This changes nothing, and shows now whether the token may write the key.
+		if err = api.ReleaseLock(ctx, lockKey, t.session); err != nil {
 			_ = api.DestroySession(ctx, t.session) // or else its TTL ends it
 		}
 		return err

@@ -126,6 +126,25 @@ func TestRestartHandsLeadershipOverWhereItCan(t *testing.T) {
 	}
 }
 
+func TestTheLeaderLetsTheOthersGoFirst(t *testing.T) {
+	t.Parallel()
+	leader, followers := roles(newCluster(t, 3, consultest.Steady(config{ACL: true})))
+	session := followers[0].API().Session()
+	waiter, _, err := session.CreateNoChecks(&api.SessionEntry{Name: "consul-join restart"}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	last := hostOf(t, leader).start()
+	last.WaitOutput("lets the others go first")
+	hostOf(t, followers[1]).restart().WantCode(0)
+	time.Sleep(3 * time.Second) // beyond the head start that it gives in any case
+	wantStarts(t, 1, leader)
+	if _, err := session.Destroy(waiter, nil); err != nil {
+		t.Fatal(err)
+	}
+	last.Wait().WantCode(0)
+}
+
 func TestNoOtherServerGoesWhileOneStaysDown(t *testing.T) {
 	t.Parallel()
 	cfg := lockedDown(promoteSoon)

@@ -38,6 +38,23 @@ func (c *Client) AcquireLock(ctx context.Context, key, session, holder string) (
 	return acquired, c.explainAny(ctx, err)
 }
 
+// ReleaseLock unlocks a key, and does nothing unless the session holds it. It needs the same right as AcquireLock.
+func (c *Client) ReleaseLock(ctx context.Context, key, session string) error {
+	_, _, err := c.consul(ctx).KV().Release(&api.KVPair{Key: key, Session: session}, nil)
+	return c.explainAny(ctx, err)
+}
+
+// NodesWithSession names the nodes that have a session of that name.
+func (c *Client) NodesWithSession(ctx context.Context, name string) (nodes []string, err error) {
+	sessions, _, err := c.consul(ctx).Session().List(nil)
+	for _, session := range sessions {
+		if session.Name == name {
+			nodes = append(nodes, session.Node)
+		}
+	}
+	return nodes, c.explainAny(ctx, err)
+}
+
 // LockHolder gives the value of a key that is locked, fit for a message.
 func (c *Client) LockHolder(ctx context.Context, key string) (holder string, locked bool, err error) {
 	lock, _, err := c.consul(ctx).KV().Get(key, nil)
