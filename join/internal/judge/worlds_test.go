@@ -168,7 +168,7 @@ func codes(findings []report.Finding) string {
 	var words []string
 	for _, f := range findings {
 		word := string(f.Code)
-		if strings.Contains(f.Fix, "empty their data") {
+		if strings.Contains(fmt.Sprint(f.Fix, f.Steps), "their data directories") {
 			word += "+wipe"
 		}
 		if f.Severity != report.SeverityError {
