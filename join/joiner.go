@@ -6,7 +6,6 @@ import (
 
 	"github.com/consul-join/consul-join/discover"
 	"github.com/consul-join/consul-join/join/agent"
-	"github.com/consul-join/consul-join/join/internal/probe"
 	"github.com/consul-join/consul-join/join/internal/round"
 )
 
@@ -53,7 +52,9 @@ type Config struct {
 }
 
 // Resolver turns a target into addresses. [discover.Resolver] is the real one.
-type Resolver = probe.Resolver
+type Resolver interface {
+	Resolve(ctx context.Context, target discover.Target) discover.Result
+}
 
 // fillFromProfile gives c a client and targets, where it has none. It returns the client if it made one.
 func (c *Config) fillFromProfile(ctx context.Context) (made *Client, err error) {

@@ -7,17 +7,17 @@ import (
 	"strings"
 
 	"github.com/consul-join/consul-join/discover"
-	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/policy"
+	"github.com/consul-join/consul-join/join/report"
 )
 
 // Pool is one of an agent's two gossip pools.
-type Pool = cluster.Pool
+type Pool = report.Pool
 
 // The pools.
 const (
-	LAN = cluster.LAN
-	WAN = cluster.WAN
+	LAN = report.LAN
+	WAN = report.WAN
 )
 
 // Requirement says what counts as joined. A positive value asks for that many

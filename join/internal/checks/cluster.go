@@ -99,9 +99,12 @@ func clusterOf(pool *probe.Pool) *Cluster {
 
 // View is the pool as the judge takes it.
 func (c *Cluster) View() cluster.View {
-	return cluster.View{
-		Members: c.Members, Partial: c.Partial, EventClock: c.EventClock, Answers: c.Answers, Status: c.Status,
+	v := cluster.ViewOfLook(cluster.Look{Members: c.Members, EventClock: c.EventClock}, c.Answers)
+	v.Partial = c.Partial
+	if !c.Partial {
+		v.Status = c.Status
 	}
+	return v
 }
 
 // servers lists those that are alive, by name.

@@ -187,15 +187,9 @@ func (e *examination) isAnotherAgent(ctx context.Context, rival cluster.Member) 
 	looks := cluster.Each(ctx, []netip.AddrPort{rival.Addr, ownPort}, e.prober.Look)
 	there, here := looks[0], looks[1]
 	// An agent that runs lists itself at the address that it advertises, which its files may not show.
-	runsAsAnother := here.Outcome == cluster.LookRead && !answersAs(here, rival)
+	runsAsAnother := here.Outcome == cluster.LookRead && !judge.AnswersAs(here, rival)
 	isDown := here.Outcome != cluster.LookRead && e.stopped
-	return answersAs(there, rival) && (runsAsAnother || isDown)
-}
-
-// answersAs reports whether a list has that member, and no other, alive at its address.
-func answersAs(look cluster.Look, member cluster.Member) bool {
-	there := cluster.MembersWhere(look.Members, func(m *cluster.Member) bool { return m.Alive() && m.Addr == member.Addr })
-	return len(there) == 1 && there[0].Name == member.Name && there[0].ID == member.ID
+	return judge.AnswersAs(there, rival) && (runsAsAnother || isDown)
 }
 
 // addOwnPeerIDs gives the judge the node IDs that a server's own agent has told, as check does.

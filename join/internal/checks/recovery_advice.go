@@ -48,8 +48,9 @@ func (r logReading) name() string { return r.Server.Name }
 
 // view is the server by itself, so that being in one pool counts for nothing.
 func (r logReading) view() cluster.View {
-	answer := cluster.ServerAnswer{Server: r.Server, Outcome: cluster.RPCAnswered, Raft: r.Raft}
-	return cluster.View{Members: []cluster.Member{r.Server}, Partial: true, Answers: []cluster.ServerAnswer{answer}}
+	v := cluster.ViewOfFiles(r.Server, r.Raft)
+	v.Partial = true
+	return v
 }
 
 // isCalled takes a node name, a node ID, an IP or an RPC address.

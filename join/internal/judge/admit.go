@@ -2,7 +2,6 @@ package judge
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/policy"
@@ -124,7 +123,7 @@ func knowsOneOf(own cluster.View, members []cluster.Member) bool {
 // isOrWas goes by node ID, or by name where that is all that is left of an entry.
 func isOrWas(entry, member *cluster.Member) bool {
 	if entry.ID == "" || member.ID == "" {
-		return strings.EqualFold(entry.Name, member.Name)
+		return HasName(entry, member.Name)
 	}
 	return entry.ID == member.ID
 }

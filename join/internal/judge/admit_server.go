@@ -31,7 +31,7 @@ func admitByLeader(self *cluster.Member, own, pool cluster.View) (_ Admission, d
 func isCompleteWithout(peers []string, pool cluster.View) bool {
 	servers := runningServers(pool)
 	hasHadALeader := LogOf(pool) == LogUnknown && pool.EventClock > 1
-	return hasHadALeader && !pool.Partial && !pool.Stitched && CanElect(servers) && shared(peers, idsOf(servers)) == 0
+	return hasHadALeader && !pool.Partial && CanElect(servers) && shared(peers, idsOf(servers)) == 0
 }
 
 // latestPeers gives the node IDs in the server's latest Raft configuration.

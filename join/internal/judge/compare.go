@@ -175,7 +175,8 @@ func haveEqualPeers(a, b cluster.View) (equal bool) {
 			if 2*common <= min(len(one.Peers), len(other.Peers)) {
 				return false
 			}
-			equal = equal || common == max(len(one.Peers), len(other.Peers)) && (common > 1 || a.Vouched || b.Vouched)
+			isClientsOwnServer := one.server == nil || other.server == nil // by its status API
+			equal = equal || common == max(len(one.Peers), len(other.Peers)) && (common > 1 || isClientsOwnServer)
 		}
 	}
 	return equal

@@ -32,7 +32,7 @@ const maxServersAsked = 16
 func LogOf(v cluster.View) Log {
 	saysNone := func(server cluster.Member) bool { return saysItHasNoLog(v, server) }
 	switch {
-	case len(logsOf(v)) > 0 || v.Status != nil && len(v.Status.Peers) > 0:
+	case len(logsOf(v)) > 0:
 		return LogHeld
 	case v.Partial || !all(runningServers(v), saysNone):
 		return LogUnknown
@@ -74,7 +74,7 @@ func CanElect(servers []cluster.Member) bool {
 // where no server will say, it has had one and has all the servers that it expects.
 func worksByItself(v cluster.View) bool {
 	return !v.Partial && (leaderOf(v) != nil ||
-		LogOf(v) == LogUnknown && v.EventClock > 1 && !v.Stitched && CanElect(reachableServers(v)))
+		LogOf(v) == LogUnknown && v.EventClock > 1 && CanElect(reachableServers(v)))
 }
 
 // reachableServers leaves out those whose RPC port is silent: gossip lists a dead server for a while.
@@ -98,8 +98,7 @@ func logsOf(v cluster.View) (logs []log) {
 			logs = append(logs, log{a.Raft, &a.Server})
 		}
 	}
-	// Without the member list, nothing would show that a stranger has answered.
-	if v.Status != nil && len(v.Status.Peers) > 0 && (!v.Partial || v.Vouched) {
+	if v.Status != nil && len(v.Status.Peers) > 0 {
 		logs = append(logs, log{Raft: *v.Status})
 	}
 	return logs

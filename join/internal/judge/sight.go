@@ -28,8 +28,7 @@ func See(look cluster.Look, self *cluster.Self, pool cluster.Pool) Sight {
 	ownName, datacenter, several := self.NameIn(pool), self.Datacenter, false
 	for i := range look.Members {
 		m := &look.Members[i]
-		// Consul compares node names without regard to case.
-		isOwn := self.Name != "" && strings.EqualFold(m.Name, ownName)
+		isOwn := self.Name != "" && HasName(m, ownName)
 		if isOwn && (s.OwnEntry == nil || m.Alive() && m.Name != ownName) {
 			s.OwnEntry = new(*m) // a copy, so that the list around it can be freed
 		}
@@ -53,7 +52,7 @@ func See(look cluster.Look, self *cluster.Self, pool cluster.Pool) Sight {
 		if m.Addr == look.Addr {
 			s.Host = new(*m)
 		}
-		if !isOwn && m.ID != "" && m.ID == self.ID {
+		if !isOwn && HasID(m, self.ID) {
 			s.idTwin = new(*m)
 		}
 	}

@@ -3,21 +3,19 @@ package preflight
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/consul-join/consul-join/join/internal/checks"
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/judge"
 	"github.com/consul-join/consul-join/join/internal/probe"
 	"github.com/consul-join/consul-join/join/report"
 )
 
 const identityCheck = "identity"
 
-func (s *start) hasName(m *cluster.Member) bool {
-	return s.self.Name != "" && strings.EqualFold(m.Name, s.self.Name)
-}
+func (s *start) hasName(m *cluster.Member) bool { return judge.HasName(m, s.self.Name) }
 
-func (s *start) hasID(m *cluster.Member) bool { return s.self.ID != "" && m.ID == s.self.ID }
+func (s *start) hasID(m *cluster.Member) bool { return judge.HasID(m, s.self.ID) }
 
 // rivals are the alive members with the agent's name or ID. Its own entry from before a restart is one.
 func (s *start) rivals(pools []*probe.Pool) (rivals []cluster.Member) {
@@ -36,13 +34,6 @@ func (s *start) rivals(pools []*probe.Pool) (rivals []cluster.Member) {
 	return rivals
 }
 
-// answersAs reports whether the agent that gave a list is that member. Another
-// agent that has taken over its address would list itself there too.
-func answersAs(look cluster.Look, member cluster.Member) bool {
-	there := cluster.MembersWhere(look.Members, func(m *cluster.Member) bool { return m.Alive() && m.Addr == member.Addr })
-	return len(there) == 1 && there[0].Name == member.Name && there[0].ID == member.ID && !there[0].Suspect
-}
-
 func (s *start) checkIdentity(pools []*probe.Pool) checks.Result {
 	switch {
 	case s.self.Name == "":
@@ -58,7 +49,7 @@ func (s *start) checkIdentity(pools []*probe.Pool) checks.Result {
 		visit, visited := s.pools.Looks[rival.Addr]
 		switch {
 		case s.isOwn(rival.Addr), s.runsAs(rival), s.isRunningAgent(rival):
-		case visited && answersAs(visit, rival):
+		case visited && judge.AnswersAs(visit, rival):
 			findings = append(findings, s.conflict(rival))
 		default:
 			silent = append(silent, rival)
@@ -80,13 +71,13 @@ func (s *start) checkIdentity(pools []*probe.Pool) checks.Result {
 // answersAsTwin reports whether a member with the agent's name and node ID runs. It is a clone, or the agent itself.
 func (s *start) answersAsTwin(m cluster.Member) bool {
 	visit, visited := s.pools.Looks[m.Addr]
-	return visited && s.hasName(&m) && s.hasID(&m) && answersAs(visit, m)
+	return visited && s.hasName(&m) && s.hasID(&m) && judge.AnswersAs(visit, m)
 }
 
 // runsAs reports whether the agent already runs, and is the rival. An agent
 // always lists its own name at the address that it advertises.
 func (s *start) runsAs(rival cluster.Member) bool {
-	return s.hasName(&rival) && s.hasID(&rival) && answersAs(s.ownPort, rival)
+	return s.hasName(&rival) && s.hasID(&rival) && judge.AnswersAs(s.ownPort, rival)
 }
 
 func (s *start) conflict(rival cluster.Member) report.Finding {

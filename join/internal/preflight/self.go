@@ -9,6 +9,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/agent"
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/judge"
 	"github.com/consul-join/consul-join/join/internal/probe"
 	"github.com/consul-join/consul-join/join/internal/wire/gossip"
 )
@@ -46,7 +47,7 @@ func (v *vetting) identify(ctx context.Context) {
 func (s *start) isOwn(addr netip.AddrPort) bool {
 	// The agent starts on this host, whatever it advertises.
 	here := cluster.Gossip{Bind: s.own.Bind, Advertise: s.own.Bind}
-	return addr == s.own.Advertise || here.IsOwn(addr, s.localIPs)
+	return addr == s.own.Advertise || judge.IsSelf(&here, addr, s.localIPs)
 }
 
 // findKeys prefers the keys that the agent will speak with, since only their failure proves anything.

@@ -143,14 +143,14 @@ func Unite(pools []*Pool) *Pool {
 // View is the pool as evidence. It leaves out Raft on the WAN, where each datacenter has its own.
 func (p *Pool) View() cluster.View {
 	if p.onWAN {
-		return cluster.View{Members: p.Members}
+		return cluster.ViewOfLook(cluster.Look{Members: p.Members}, nil)
 	}
-	v := cluster.View{Members: p.Members, EventClock: p.EventClock, Answers: p.Answers}
+	look := cluster.Look{Members: p.Members, EventClock: p.EventClock}
 	// A clock that has seen a leader says nothing of servers that no single list has together.
-	if v.EventClock > 1 && p.mostServers < len(cluster.AliveServers(p.Members)) {
-		v.EventClock = 0
+	if look.EventClock > 1 && p.mostServers < len(cluster.AliveServers(p.Members)) {
+		look.EventClock = 0
 	}
-	return v
+	return cluster.ViewOfLook(look, p.Answers)
 }
 
 // Named gives the member with a name, or nil.

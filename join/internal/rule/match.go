@@ -5,12 +5,13 @@ import (
 	"slices"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/judge"
 )
 
 // Step 3, first half: which addresses the agent's own account explains.
 
 func (f *Facts) isSelf(addr netip.AddrPort) bool {
-	return f.Self != nil && f.Self.In(f.Pool).IsOwn(addr, f.LocalIPs)
+	return f.Self != nil && judge.IsSelf(f.Self.In(f.Pool), addr, f.LocalIPs)
 }
 
 func (f *Facts) isOwnIP(ip netip.Addr) bool {

@@ -177,7 +177,7 @@ func (p planner) blindJoin(judged []Judgement) (Decision, bool) {
 	}
 	if p.Pool == cluster.LAN {
 		own := p.ownView(nil)
-		admission, ask := p.admit(own, cluster.View{Partial: true})
+		admission, ask := p.admit(own, cluster.ViewOfLook(cluster.Look{Outcome: cluster.LookUnreached}, nil))
 		if p.isAboutToShow(own) || admission != judge.Harmless {
 			return Decision{Step: AskServers, Ask: ask}, len(ask) > 0 && !p.Unsure()
 		}

@@ -30,11 +30,12 @@ func (f *Facts) relate(a cluster.Address, s *Seen) Judgement {
 		return Judgement{State: report.StateJoinable}
 	}
 	own, pool := f.ownView(s.members), f.poolView(s)
+	var askThere []cluster.Member
 	if !s.Readable() {
-		pool = f.unreadView(a.AddrPort, s, own)
+		pool, askThere = f.unreadView(a.AddrPort, s, own)
 	}
 	admission, ask := f.admit(own, pool)
-	ask = slices.DeleteFunc(ask, func(server cluster.Member) bool { // a round asks each once, whatever comes of it
+	ask = slices.DeleteFunc(append(ask, askThere...), func(server cluster.Member) bool { // a round asks each once, whatever comes of it
 		_, asked := f.AnswerOf(cluster.RPCAddr(&server))
 		return asked
 	})

@@ -2,7 +2,6 @@ package rule
 
 import (
 	"net/netip"
-	"strings"
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
@@ -58,7 +57,7 @@ func (f *Facts) Record(look cluster.Look) {
 			if m.IsServer() || !s.OtherSubpool && (m.Name == ownName || kept[k] <= othersKept) {
 				s.members = append(s.members, *m)
 			}
-			if m.IsServer() && m.Alive() && !strings.EqualFold(m.Name, ownName) {
+			if m.IsServer() && m.Alive() && !judge.HasName(m, ownName) {
 				s.Servers = append(s.Servers, *m)
 			}
 			if m.Alive() && !f.HasLeader() {

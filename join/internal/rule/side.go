@@ -24,54 +24,52 @@ func (f *Facts) StatusFailed() bool {
 
 // ownView is this side. Of the members that are no servers, it has only those that the pool beside it names.
 func (f *Facts) ownView(beside []cluster.Member) cluster.View {
-	v := cluster.View{
-		Members:     append(slices.Clip(f.Members.allServers), f.Self.Member),
-		EventClock:  f.Self.LAN.EventClock,
-		Partial:     f.Members.Filtered && !f.aloneInGossip() && !errors.Is(f.RaftErr, cluster.ErrNoServers),
-		HidesFailed: f.formerServersHidden(),
-		Vouched:     f.Catalog != nil && f.Catalog.Admitted && f.Catalog.ID == f.Self.ID,
-	}
+	others := slices.Clip(f.Members.allServers)
 	for i := range beside {
 		if known := f.recalls(&beside[i]); known != nil && !known.IsServer() && known.Name != f.Self.Name {
-			v.Members = append(v.Members, *known)
+			others = append(others, *known)
 		}
 	}
-	v.Answers = f.answersOf(f.Members.allServers)
-	word := cluster.ServerAnswer{Server: f.Self.Member, Outcome: cluster.RPCAnswered, Raft: f.Raft}
-	for _, peer := range f.Self.RaftPeers {
-		if word.Raft.PeerIDs = append(word.Raft.PeerIDs, peer.ID); len(f.Raft.Peers) == 0 {
-			word.Raft.Peers = append(word.Raft.Peers, peer.Addr)
-		}
+	partial := f.Members.Filtered && !f.aloneInGossip() && !errors.Is(f.RaftErr, cluster.ErrNoServers)
+	var status *cluster.Raft
+	if f.RaftErr == nil && (!partial || f.statusIsOwn()) {
+		status = &f.Raft
 	}
-	switch {
-	case f.RaftErr != nil && len(f.Self.RaftPeers) == 0:
-		v.Answers = append(v.Answers, f.answersOf([]cluster.Member{f.Self.Member})...)
-	case f.Self.IsServer():
-		v.Answers = append(v.Answers, word)
-	case len(f.Members.Servers) == 1 && len(f.Raft.Peers) == 0:
-		word.Server = *f.Members.Servers[0] // nobody else can have answered
-		v.Answers = append(v.Answers, word)
-	default:
-		v.Status = &f.Raft
-	}
+	answers := f.answersOf(append(slices.Clip(f.Members.allServers), f.Self.Member))
+	v := cluster.ViewOfAPI(f.Self, others, status, answers)
+	v.Partial, v.HidesFailed = partial, f.formerServersHidden()
 	return v
+}
+
+// statusIsOwn reports whether the status API is known to speak for the agent's own cluster:
+// the agent is a server, or the catalog behind that API has admitted it.
+func (f *Facts) statusIsOwn() bool {
+	return f.Self.IsServer() || f.Catalog != nil && f.Catalog.Admitted && f.Catalog.ID == f.Self.ID
 }
 
 func (f *Facts) poolView(s *Seen) cluster.View {
-	return cluster.View{Members: s.members, EventClock: s.eventClock, Answers: f.answersOf(s.members)}
+	look := cluster.Look{Outcome: s.Outcome, Members: s.members, EventClock: s.eventClock}
+	return cluster.ViewOfLook(look, f.answersOf(s.members))
 }
 
-// unreadView is a pool that could not be read. Without the key, a side that
-// knows its own Raft can still ask whoever is at the address on the RPC port.
-func (f *Facts) unreadView(addr netip.AddrPort, s *Seen, own cluster.View) cluster.View {
-	v, there := cluster.View{Partial: true}, f.Self.Member
-	there.Name, there.ID, there.Addr, there.Role = "", "", addr, report.RoleServer
-	there.RPCPort = cmp.Or(there.RPCPort, f.Raft.Leader.Port())
-	if s.wantsKey() && judge.LogOf(own) == judge.LogHeld && (f.Self.IsServer() || own.Vouched) {
-		v.Members = []cluster.Member{there}
-		v.Answers = f.answersOf(v.Members)
+// unreadView is a pool that could not be read. Without the key, a side that knows its own
+// Raft can still ask whoever is at the address on the RPC port: ask is that question, until it is answered.
+func (f *Facts) unreadView(addr netip.AddrPort, s *Seen, own cluster.View) (_ cluster.View, ask []cluster.Member) {
+	v := f.poolView(s)
+	if !s.wantsKey() || judge.LogOf(own) != judge.LogHeld || !f.statusIsOwn() {
+		return v, nil
 	}
-	return v
+	there := cluster.Member{
+		Addr: addr, RPCPort: cmp.Or(f.Self.RPCPort, f.Raft.Leader.Port()), Role: report.RoleServer,
+		Datacenter: f.Self.Datacenter, UseTLS: f.Self.UseTLS,
+	}
+	answer, asked := f.AnswerOf(cluster.RPCAddr(&there))
+	if !asked {
+		return v, []cluster.Member{there}
+	}
+	answer.Server = there
+	v.Answers = []cluster.ServerAnswer{answer}
+	return v, nil
 }
 
 func (f *Facts) answersOf(members []cluster.Member) (answers []cluster.ServerAnswer) {
