@@ -8,8 +8,8 @@ import (
 	"github.com/consul-join/consul-join/discover"
 	"github.com/consul-join/consul-join/internal/uninterruptible"
 	"github.com/consul-join/consul-join/join/agent"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/internal/preflight"
-	"github.com/consul-join/consul-join/join/internal/probe"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -62,7 +62,7 @@ func Preflight(ctx context.Context, c PreflightConfig) report.Clearance {
 		Profile: *c.Profile, Targets: c.Targets, Offered: c.Offered, Starting: c.Starting, Rewrites: c.Rewrites,
 		Port: c.Port, GossipKeyFile: c.GossipKeyFile, AllowMerge: c.AllowMerge, WarnOnly: c.WarnOnly,
 		Timeout: c.Timeout, Resolver: c.Resolver,
-	}, probe.Host{})
+	}, observe.Host{})
 }
 
 func findBeforeStart(ctx context.Context, patience time.Duration) *agent.Profile {

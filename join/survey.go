@@ -6,7 +6,7 @@ import (
 	"github.com/consul-join/consul-join/discover"
 	"github.com/consul-join/consul-join/join/agent"
 	"github.com/consul-join/consul-join/join/internal/checks"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -81,7 +81,7 @@ func Survey(ctx context.Context, c SurveyConfig) SurveyReport {
 	return checks.Survey(ctx, checks.SurveyConfig{
 		Config: checks.Config{
 			Pool: c.Pool, Targets: c.Targets, Port: c.Port, GossipKeyFile: c.GossipKeyFile,
-			Profile: orEmpty(c.Profile), Resolver: c.Resolver, Network: probe.Host{},
+			Profile: orEmpty(c.Profile), Resolver: c.Resolver, Network: observe.Host{},
 		},
 		Agent: c.Agent.agent(), Reach: c.Reach, OnProgress: c.OnProgress,
 	})

@@ -5,7 +5,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/agent"
 	"github.com/consul-join/consul-join/join/internal/await"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/internal/wire/consulapi"
 	"github.com/consul-join/consul-join/join/report"
 )
@@ -45,7 +45,7 @@ func Wait(ctx context.Context, client *Client, c Condition, progress func(report
 		api = withTokenThatReadsAgent(ctx, api)
 	}
 	config := await.Config{
-		Agent: api, Network: probe.Host{}, RPC: orEmpty(c.Profile).RPC, OnPoll: progress,
+		Agent: api, Network: observe.Host{}, RPC: orEmpty(c.Profile).RPC, OnPoll: progress,
 	}
 	return await.Wait(ctx, config, await.Condition{
 		Pool: c.Pool, Members: c.Members, Servers: c.Servers, Voters: c.Voters,
@@ -61,7 +61,7 @@ func withTokenThatReadsAgent(ctx context.Context, api *consulapi.Client) *consul
 	if tokens.Given != "" || tokens.Recovery == "" {
 		return api
 	}
-	ctx, cancel := context.WithTimeout(ctx, probe.StatusLimit)
+	ctx, cancel := context.WithTimeout(ctx, observe.StatusLimit)
 	defer cancel()
 	reader, err := api.TryTokens([]string{tokens.Recovery, tokens.Agent}, func(api *consulapi.Client) error {
 		_, err := api.Self(ctx)

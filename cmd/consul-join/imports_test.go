@@ -32,7 +32,7 @@ var importRules = []struct{ why, files, except, imports string }{
 		`^` + module + `join/internal/([^c]|co)`},
 	{"decisions know only the nouns, the judge, the rule and its words", pure, "",
 		`^` + module + `(discover|join/internal/([^cjrw]|wi|ro))`},
-	{"the probes decide nothing", `^join/internal/probe/`, "",
+	{"the probes decide nothing", `^join/internal/observe/`, "",
 		`^` + module + `join/internal/(judge|rule|wording|checks|round)`},
 	{"decisions and their words need no I/O", pure, "", `^(os|io|net|net/http|context|sync|math/rand/v2)$|^` + module + `internal|^(golang|go\.|github\.com/[^c])`},
 	{"consul/api is safe only on the adapter's transport", `^(discover|join|cmd|internal)/`,

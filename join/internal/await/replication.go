@@ -9,7 +9,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/judge"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/internal/wire/serverrpc"
 	"github.com/consul-join/consul-join/join/report"
 )
@@ -47,7 +47,7 @@ type server struct {
 	raftAddr       netip.AddrPort // where the Raft configuration has it, which may be where it was
 
 	isAgent  bool
-	conn     probe.ServerConn // nil unless it answers
+	conn     observe.ServerConn // nil unless it answers
 	progress cluster.Progress
 	// fault says why it is not level with the leader, whether or not it votes. It is empty for one that is.
 	fault    string
@@ -58,7 +58,7 @@ type server struct {
 func (s *server) leads() bool { return judge.Leads(&s.Member, s.progress.Raft) }
 
 // dialer opens a connection to a server's RPC port.
-type dialer func(context.Context, cluster.Member) (probe.ServerConn, error)
+type dialer func(context.Context, cluster.Member) (observe.ServerConn, error)
 
 // replication is how far the leader's log has come to each server that the agent knows of.
 type replication struct {
@@ -161,7 +161,7 @@ func (s *server) whyNoCommit(ctx context.Context) string {
 	case cluster.Expired(ctx):
 		return "the leader " + s.Name + " does not commit: a consistent read got no answer in time"
 	}
-	return "the leader " + s.Name + " was not seen to commit: " + probe.StatusError(err)
+	return "the leader " + s.Name + " was not seen to commit: " + observe.StatusError(err)
 }
 
 // catchUp gives a follower a moment to become level with a leader that was asked at a given time.
@@ -224,7 +224,7 @@ func (s *server) readProgress(ctx context.Context) (answered bool) {
 // giveUp records why a call failed, and asks the server no more.
 func (s *server) giveUp(ctx context.Context, err error) {
 	switch {
-	case errors.Is(err, probe.ErrNeedsTLS), errors.Is(err, serverrpc.ErrTLSFiles):
+	case errors.Is(err, observe.ErrNeedsTLS), errors.Is(err, serverrpc.ErrTLSFiles):
 		s.fault, s.needsTLS = "can't be asked: "+err.Error(), true
 	case errors.Is(err, serverrpc.ErrTLS):
 		s.fault = "can't be asked: " + err.Error()

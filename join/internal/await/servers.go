@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/internal/wire/consulapi"
 	"github.com/consul-join/consul-join/join/report"
 )
@@ -24,12 +24,12 @@ func (w *waiter) checkServers(
 	ctx context.Context, self *cluster.Self, denial *report.Error, raft *cluster.Raft, parts *conditionParts,
 ) *report.Error {
 	if self != nil && self.IsServer() {
-		*raft, _ = probe.ReadRaft(ctx, w.Agent)
+		*raft, _ = observe.ReadRaft(ctx, w.Agent)
 		return w.checkOnServer(ctx, self, raft, parts)
 	}
 	var err error
 	if self == nil || w.Voters > 0 {
-		*raft, err = probe.ReadRaft(ctx, w.Agent)
+		*raft, err = observe.ReadRaft(ctx, w.Agent)
 	}
 	isClient := self != nil || errors.Is(err, cluster.ErrNoServers)
 	switch {
@@ -84,7 +84,7 @@ func (w *waiter) checkOnServer(
 func (w *waiter) askServers(
 	ctx context.Context, self *cluster.Self, peers []cluster.RaftPeer, leader netip.AddrPort,
 ) *replication {
-	members, _ := probe.ReadMembers(ctx, w.Agent, report.LAN) // without them, addresses stand for names
+	members, _ := observe.ReadMembers(ctx, w.Agent, report.LAN) // without them, addresses stand for names
 	if self == nil {
 		self = new(cluster.Self)
 	} else if !slices.ContainsFunc(members, func(m cluster.Member) bool { return m.Name == self.Name }) {
@@ -106,7 +106,7 @@ func (w *waiter) askServers(
 		}
 		mayNeedCertificate := s.Datacenter == "" || s.UseTLS && w.RPC.CertFile == ""
 		if !self.IsServer() && mayNeedCertificate {
-			w.whyNoRPC = probe.ErrNeedsTLS.Error()
+			w.whyNoRPC = observe.ErrNeedsTLS.Error()
 		}
 	}
 	if w.whyNoRPC == "" {
@@ -125,7 +125,7 @@ func (w *waiter) dialerOf(self *cluster.Self) dialer {
 	if running := self.Runtime.TLS; running != nil {
 		access.VerifyOutgoing = running.VerifyOutgoing // its files may have changed since it started
 	}
-	return func(ctx context.Context, server cluster.Member) (probe.ServerConn, error) {
+	return func(ctx context.Context, server cluster.Member) (observe.ServerConn, error) {
 		return w.Network.DialServer(ctx, cluster.ServerQuery{Server: server, From: from, Access: access})
 	}
 }
@@ -134,7 +134,7 @@ func (w *waiter) dialerOf(self *cluster.Self) dialer {
 func (w *waiter) checkVotersWithToken(
 	ctx context.Context, self *cluster.Self, raft cluster.Raft, parts *conditionParts,
 ) *report.Error {
-	briefly, cancel := context.WithTimeout(ctx, probe.Limit)
+	briefly, cancel := context.WithTimeout(ctx, observe.Limit)
 	defer cancel()
 	if !raft.Leader.IsValid() {
 		if len(raft.Peers) == 0 {
@@ -151,7 +151,7 @@ func (w *waiter) checkVotersWithToken(
 			WithHint(needOperatorRead))
 	} else if err != nil {
 		parts.add(false, explained(cluster.Count(w.Voters, "voter", "voters"),
-			fmt.Sprint("the leader did not count them: ", probe.StatusError(err))))
+			fmt.Sprint("the leader did not count them: ", observe.StatusError(err))))
 		return nil
 	}
 

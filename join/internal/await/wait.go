@@ -12,7 +12,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/agent"
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/internal/wire/consulapi"
 	"github.com/consul-join/consul-join/join/internal/wording"
 	"github.com/consul-join/consul-join/join/report"
@@ -36,9 +36,9 @@ type Agent interface {
 	ReadConsistently(ctx context.Context, nodeName string) error
 }
 
-// Network is how the servers are reached on their RPC ports. [probe.Host] is the real one.
+// Network is how the servers are reached on their RPC ports. [observe.Host] is the real one.
 type Network interface {
-	DialServer(ctx context.Context, query cluster.ServerQuery) (probe.ServerConn, error)
+	DialServer(ctx context.Context, query cluster.ServerQuery) (observe.ServerConn, error)
 	ReachServer(ctx context.Context, server cluster.Member) error
 	LocalIPs() []netip.Addr
 }
@@ -98,7 +98,7 @@ func Wait(ctx context.Context, config Config, condition Condition) report.Report
 	pause := waitPollMin
 	var last report.Report
 	w := &waiter{Config: config, Condition: condition, agentConn: agentConn{agent: config.Agent}}
-	w.answerTimeout = probe.Limit
+	w.answerTimeout = observe.Limit
 	if deadline, has := ctx.Deadline(); has {
 		// A silent server must leave time to count the others.
 		w.answerTimeout = min(w.answerTimeout, time.Until(deadline)/2)
@@ -131,7 +131,7 @@ func (w *waiter) poll(ctx context.Context) report.Report {
 		readSelf = agent.SelfOrPartial // without a leader, the whole account can be held back
 	}
 	// A denial still shows that the API is up, and the leader needs no token.
-	self, denial := probe.ReadSelf(ctx, readSelf)
+	self, denial := observe.ReadSelf(ctx, readSelf)
 	switch {
 	case denial != nil && denial.Reason != report.CodeAccessDenied:
 		return report.Of(denial)
@@ -144,7 +144,7 @@ func (w *waiter) poll(ctx context.Context) report.Report {
 	var parts conditionParts
 	result := &report.Error{Reason: report.CodeConditionUnmet}
 	if c.needsMembers() {
-		members, err := probe.ReadMembers(ctx, agent, c.Pool)
+		members, err := observe.ReadMembers(ctx, agent, c.Pool)
 		if err != nil {
 			return report.Of(err)
 		}
@@ -155,7 +155,7 @@ func (w *waiter) poll(ctx context.Context) report.Report {
 	}
 	var raft cluster.Raft
 	if c.Leader || len(c.Without) > 0 {
-		raft, _ = probe.ReadRaft(ctx, agent) // no answer is no leader
+		raft, _ = observe.ReadRaft(ctx, agent) // no answer is no leader
 	}
 	if c.Leader {
 		parts.add(raft.Leader.IsValid(), "a leader")

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -20,7 +20,7 @@ func (w *waiter) checkWithout(
 	if denial != nil {
 		return w.denied(denial)
 	}
-	members, err := probe.ReadMembers(ctx, w.Agent, cluster.LAN)
+	members, err := observe.ReadMembers(ctx, w.Agent, cluster.LAN)
 	if err != nil {
 		return err
 	}
@@ -35,7 +35,7 @@ func (w *waiter) checkWithout(
 	if sameAddresses(self.RaftPeers, raft.Peers) {
 		peers = self.RaftPeers // with their IDs
 	}
-	briefly, cancel := context.WithTimeout(ctx, probe.Limit)
+	briefly, cancel := context.WithTimeout(ctx, observe.Limit)
 	defer cancel()
 	leaderAnswers := raft.Leader.IsValid() && w.Agent.ReachLeader(briefly) == nil
 

@@ -13,7 +13,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/agent"
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/internal/wire/consulapi"
 	"github.com/consul-join/consul-join/join/report"
 )
@@ -142,7 +142,7 @@ func (e *examination) timeOff(ctx context.Context) (off, limit time.Duration) {
 	var metadata struct {
 		LastSeen int64 `json:"last_seen_unix"`
 	}
-	err := json.Unmarshal([]byte(probe.ReadStateFile(ctx, e.Profile.DataDir, "server_metadata.json")), &metadata)
+	err := json.Unmarshal([]byte(observe.ReadStateFile(ctx, e.Profile.DataDir, "server_metadata.json")), &metadata)
 	if err == nil && metadata.LastSeen > 0 {
 		off = e.began.Sub(time.Unix(metadata.LastSeen, 0))
 	}
@@ -155,5 +155,5 @@ func (e *examination) awaitsCertificate(ctx context.Context) bool {
 	if !e.stopped || !e.prober.RPC.AutoTLS {
 		return false
 	}
-	return !e.Profile.AutoConfig || probe.ReadStateFile(ctx, e.Profile.DataDir, "auto-config.json") == ""
+	return !e.Profile.AutoConfig || observe.ReadStateFile(ctx, e.Profile.DataDir, "auto-config.json") == ""
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/agent"
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -34,7 +34,7 @@ func (e *examination) checkAgentTokens(ctx context.Context) Result {
 		return Result{}
 	}
 	settings := e.tokenSettings()
-	ctx, cancel := context.WithTimeout(ctx, probe.Limit)
+	ctx, cancel := context.WithTimeout(ctx, observe.Limit)
 	defer cancel()
 	var unknown []agent.Secret
 	var asked int

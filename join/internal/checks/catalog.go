@@ -7,7 +7,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/agent"
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -93,7 +93,7 @@ func (e *examination) readCatalog(ctx context.Context) *catalogView {
 		return c
 	}
 	reader := e.reader()
-	ctx, cancel := context.WithTimeout(ctx, probe.Limit)
+	ctx, cancel := context.WithTimeout(ctx, observe.Limit)
 	defer cancel()
 	if e.apiFailure == nil {
 		e.compareWithCatalog(ctx, c)

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 )
 
 // Cluster is one datacenter's LAN pool, and what its servers say of themselves. Any part but
@@ -93,7 +93,7 @@ func (c Cluster) after(reaches []cluster.Reach) *Cluster {
 }
 
 // clusterOf is a pool that was read from outside.
-func clusterOf(pool *probe.Pool) *Cluster {
+func clusterOf(pool *observe.Pool) *Cluster {
 	return &Cluster{Members: pool.Members, EventClock: pool.EventClock, Answers: pool.Answers}
 }
 

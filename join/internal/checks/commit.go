@@ -9,7 +9,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/judge"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/internal/wire/consulapi"
 	"github.com/consul-join/consul-join/join/report"
 )
@@ -29,7 +29,7 @@ var CodeCannotCommit = report.Define(report.CodeInfo{
 const checkCommit = "commit"
 
 // commitPatience is far more than a write takes on any disk that Consul can live with.
-const commitPatience = probe.Limit
+const commitPatience = observe.Limit
 
 // commitPause is about the time after which even an idle leader writes to each follower.
 const commitPause = 50 * time.Millisecond
@@ -134,9 +134,9 @@ func ProbeOwnCommit(ctx context.Context, server cluster.Agent) (commit Commit) {
 	}
 	var awaited uint64
 	committed := poll(ctx, commitPatience, commitPause, func() bool {
-		ctx, cancel := context.WithTimeout(ctx, probe.StatusLimit)
+		ctx, cancel := context.WithTimeout(ctx, observe.StatusLimit)
 		defer cancel()
-		self, failure := probe.ReadSelf(ctx, server.Self)
+		self, failure := observe.ReadSelf(ctx, server.Self)
 		if failure != nil {
 			return true // nothing is known against it
 		}
@@ -165,7 +165,7 @@ func (c *Cluster) answeringLeader() *cluster.Member {
 
 // findLagging gives the voters that do not store the leader's last entry in time, if no quorum is left without them.
 // A voter that can't be asked counts as level.
-func findLagging(ctx context.Context, prober *probe.Prober, c *Cluster) (index uint64, lagging []cluster.Member) {
+func findLagging(ctx context.Context, prober *observe.Prober, c *Cluster) (index uint64, lagging []cluster.Member) {
 	leader := c.answeringLeader()
 	if leader == nil {
 		return 0, nil
@@ -182,7 +182,7 @@ func findLagging(ctx context.Context, prober *probe.Prober, c *Cluster) (index u
 		return 0, nil
 	}
 	logEnd := func(ctx context.Context, server cluster.Member) (cluster.LogEnd, bool) {
-		ctx, cancel := context.WithTimeout(ctx, probe.StatusLimit)
+		ctx, cancel := context.WithTimeout(ctx, observe.StatusLimit)
 		defer cancel()
 		conn, err := dialServer(ctx, prober, server)
 		if err != nil {
@@ -219,7 +219,7 @@ func findLagging(ctx context.Context, prober *probe.Prober, c *Cluster) (index u
 }
 
 // dialServer is for a server that has answered a call, and so will not turn another down.
-func dialServer(ctx context.Context, prober *probe.Prober, server cluster.Member) (probe.ServerConn, error) {
+func dialServer(ctx context.Context, prober *observe.Prober, server cluster.Member) (observe.ServerConn, error) {
 	query, _ := prober.MayCall(server)
 	return prober.Network.DialServer(ctx, query)
 }

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/consul-join/consul-join/join/agent"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -26,7 +26,7 @@ func (e *examination) checkDisk(ctx context.Context) Result {
 	if e.stopped || !e.isOnThisHost() || !isItsDirectory {
 		return Result{}
 	}
-	ctx, cancel := context.WithTimeout(ctx, probe.Limit)
+	ctx, cancel := context.WithTimeout(ctx, observe.Limit)
 	defer cancel()
 	disks := e.Profile.Disks(ctx)
 	if len(disks) == 0 {

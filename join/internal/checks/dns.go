@@ -16,7 +16,7 @@ import (
 	"github.com/consul-join/consul-join/internal/textfile"
 	"github.com/consul-join/consul-join/join/agent"
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -96,7 +96,7 @@ func (e *examination) checkDNS(ctx context.Context) Result {
 }
 
 func (e *examination) lookUpAService(outer context.Context) lookup {
-	ctx, cancel := context.WithTimeout(outer, probe.Limit)
+	ctx, cancel := context.WithTimeout(outer, observe.Limit)
 	defer cancel()
 	l := e.lookUp(ctx, "consul")
 	if l.answers > 0 && e.self.ACLs && e.self.Runtime.Services > 0 {
@@ -137,7 +137,7 @@ func (e *examination) lookUp(ctx context.Context, service string) lookup {
 		at = netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), at.Port())
 	}
 	l := lookup{name: dns.Fqdn(service + ".service." + e.self.Runtime.Domain)}
-	client, question := dns.Client{Timeout: probe.Limit / 2}, new(dns.Msg).SetQuestion(l.name, dns.TypeSRV)
+	client, question := dns.Client{Timeout: observe.Limit / 2}, new(dns.Msg).SetQuestion(l.name, dns.TypeSRV)
 	reply, _, err := client.ExchangeContext(ctx, question, at.String())
 	if err != nil { // a packet may be lost
 		reply, _, err = client.ExchangeContext(ctx, question, at.String())
@@ -166,9 +166,9 @@ func (e *examination) askHostsServers(ctx context.Context, name string) (forward
 	if !e.Profile.Known() || e.Profile.Source != agent.Process {
 		return "", nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, probe.Limit/4)
+	ctx, cancel := context.WithTimeout(ctx, observe.Limit/4)
 	defer cancel()
-	file, _ := textfile.Read(ctx, "/etc/resolv.conf", probe.MaxStateFileBytes)
+	file, _ := textfile.Read(ctx, "/etc/resolv.conf", observe.MaxStateFileBytes)
 	var servers []string
 	for _, line := range regexp.MustCompile(`(?m)^nameserver[ \t]+(\S+)`).FindAllStringSubmatch(file.Text, mostServers) {
 		servers = append(servers, line[1])

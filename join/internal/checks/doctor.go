@@ -7,7 +7,7 @@ import (
 
 	"github.com/consul-join/consul-join/discover"
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -17,7 +17,7 @@ type DoctorConfig struct {
 	Agent cluster.Examinable
 	Gone  []string
 	// Explain asks the join rule what it makes of the targets.
-	Explain func(context.Context, cluster.Agent, []discover.Target, probe.Resolver) report.Report
+	Explain func(context.Context, cluster.Agent, []discover.Target, observe.Resolver) report.Report
 }
 
 // doctorChecks run side by side, and are reported in this order, which runs from causes to their effects.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/internal/wire/consulapi"
 	"github.com/consul-join/consul-join/join/report"
 )
@@ -15,7 +15,7 @@ import (
 type examination struct {
 	DoctorConfig
 	began  time.Time
-	prober probe.Prober
+	prober observe.Prober
 	identity
 	own     Cluster // with the agent's member list, and nothing else yet
 	noPings string  // why none can be sent, if that is so
@@ -40,7 +40,7 @@ type examination struct {
 
 func newExamination(ctx context.Context, config DoctorConfig) *examination {
 	e := &examination{DoctorConfig: config, began: time.Now()}
-	e.prober = probe.Prober{Network: e.Network, RPC: e.Profile.RPC}
+	e.prober = observe.Prober{Network: e.Network, RPC: e.Profile.RPC}
 	e.status, e.token = once(ctx, e.readStatus), once(ctx, e.classifyToken)
 	e.targets, e.probed = once(ctx, e.lookAtTargets), once(ctx, e.probePool)
 	e.witnessed, e.datacenters = once(ctx, e.askWitnesses), once(ctx, e.probeOtherDatacenters)
@@ -78,7 +78,7 @@ func (e *examination) readStatus(outer context.Context) (answer statusAnswer) {
 	if e.Pool == cluster.WAN || !e.apiAnswers() && !e.busy {
 		return answer
 	}
-	ctx, cancel := context.WithTimeout(outer, probe.Limit)
+	ctx, cancel := context.WithTimeout(outer, observe.Limit)
 	defer cancel()
 	raft, err := e.Agent.Raft(ctx)
 	if err == nil {
@@ -88,7 +88,7 @@ func (e *examination) readStatus(outer context.Context) (answer statusAnswer) {
 		err = e.Agent.ReachLeader(ctx)
 	}
 	if !cluster.Expired(outer) {
-		answer.failure = consulapi.CallFailure(probe.Clarified(ctx, e.Agent, err))
+		answer.failure = consulapi.CallFailure(observe.Clarified(ctx, e.Agent, err))
 	}
 	return answer
 }

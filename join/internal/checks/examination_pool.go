@@ -9,7 +9,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/agent"
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 )
 
 // These keep the number of probes flat in the size of the pool.
@@ -96,7 +96,7 @@ func (e *examination) heardNoServer() bool {
 		return a.Server.Name != e.self.Name
 	})
 	allUnreachable := len(others) > 0 && len(withOutcome(others, cluster.RPCUnreachable)) == len(others)
-	return allUnreachable && time.Since(e.began) >= probe.Limit
+	return allUnreachable && time.Since(e.began) >= observe.Limit
 }
 
 // askAsTheAgentDoes leaves TLS out where the agent does, whatever certificates it has. A server does not call itself.
@@ -151,7 +151,7 @@ func (e *examination) serversToAsk(ctx context.Context, c *Cluster) []cluster.Me
 // has answered it has no gossip key, so no member list can show them.
 func (e *examination) autoConfigServers(ctx context.Context) (servers []cluster.Member) {
 	const usualRPCPort = 8300
-	ctx, cancel := context.WithTimeout(ctx, probe.Limit)
+	ctx, cancel := context.WithTimeout(ctx, observe.Limit)
 	defer cancel()
 	named := e.Profile.AutoConfigServers.Targets
 	for _, result := range cluster.Each(ctx, cluster.First(serversProbed, named), e.Resolver.Resolve) {

@@ -9,7 +9,7 @@ import (
 	"github.com/consul-join/consul-join/join/agent"
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/judge"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/internal/rule"
 	"github.com/consul-join/consul-join/join/internal/wire/consulapi"
 	"github.com/consul-join/consul-join/join/internal/wire/gossip"
@@ -42,7 +42,7 @@ type identity struct {
 func (e *examination) identify(ctx context.Context) {
 	self, failure := e.readSelf(ctx)
 	if failure != nil {
-		self = probe.SelfFromFiles(ctx, &e.Profile)
+		self = observe.SelfFromFiles(ctx, &e.Profile)
 	}
 	e.self, e.apiFailure = *self, failure
 	switch {
@@ -79,7 +79,7 @@ func (e *examination) apiAnswers() bool {
 
 // readSelf falls back on the agent's own token, since it only reads.
 func (e *examination) readSelf(ctx context.Context) (*cluster.Self, *report.Error) {
-	ctx, cancel := context.WithTimeout(ctx, probe.Limit)
+	ctx, cancel := context.WithTimeout(ctx, observe.Limit)
 	defer cancel()
 	token, _ := e.Agent.Token()
 	asAgent := e.Agent.AsAgent()
@@ -87,9 +87,9 @@ func (e *examination) readSelf(ctx context.Context) (*cluster.Self, *report.Erro
 	if token == "" && asAgent != nil {
 		e.Agent, asAgent = asAgent, nil
 	}
-	self, failure := probe.ReadSelf(ctx, e.Agent.Self)
+	self, failure := observe.ReadSelf(ctx, e.Agent.Self)
 	if failure != nil && failure.Reason == report.CodeAccessDenied && asAgent != nil {
-		self, _ = probe.ReadSelf(ctx, asAgent.Self)
+		self, _ = observe.ReadSelf(ctx, asAgent.Self)
 		if self != nil {
 			e.Agent, e.tokenKind = asAgent, tokenDenied
 			return self, nil
@@ -169,7 +169,7 @@ func (e *examination) isThisAgent(look cluster.Look) bool {
 func (e *examination) readMembersOfBusyAgent(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, ownPortLimit/2)
 	defer cancel()
-	members, failure := probe.ReadMembers(ctx, e.Agent, e.Pool)
+	members, failure := observe.ReadMembers(ctx, e.Agent, e.Pool)
 	if failure != nil {
 		return
 	}
@@ -186,9 +186,9 @@ func (e *examination) readOwnMembers(ctx context.Context) {
 	}
 	e.own = Cluster{Agent: e.self.Name, Partial: e.apiAnswers(), EventClock: e.gossip().EventClock}
 	if e.apiFailure == nil {
-		briefly, cancel := context.WithTimeout(ctx, probe.Limit)
+		briefly, cancel := context.WithTimeout(ctx, observe.Limit)
 		defer cancel()
-		e.own.Members, _ = probe.ReadMembers(briefly, e.Agent, e.Pool) // without a list, the pool is partial
+		e.own.Members, _ = observe.ReadMembers(briefly, e.Agent, e.Pool) // without a list, the pool is partial
 		e.own.Partial = rule.NewMemberList(e.own.Members, &e.self, e.Pool).Filtered
 	}
 	port, hasKeysToTry := e.ownGossipPort(), len(e.prober.Keys) > 0 && e.apiFailure == nil

@@ -10,7 +10,7 @@ import (
 	"github.com/consul-join/consul-join/discover"
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/judge"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/internal/targets"
 	"github.com/consul-join/consul-join/join/internal/wording"
 	"github.com/consul-join/consul-join/join/report"
@@ -64,7 +64,7 @@ type targetLooks struct {
 	addrs      []netip.AddrPort // all that the targets gave
 	// looks are at a few of the addresses or, without targets, at the agent's failed servers if it has no others.
 	looks []cluster.Look
-	pools probe.Pools
+	pools observe.Pools
 	// obstacles say why the pool at an address is the wrong one for the agent.
 	obstacles map[netip.AddrPort]*report.Error
 	best      *cluster.Look // the pool that the agent would join, if one was read
@@ -72,7 +72,7 @@ type targetLooks struct {
 
 func (e *examination) lookAtTargets(ctx context.Context) *targetLooks {
 	list := e.targetList()
-	t := &targetLooks{given: len(list.targets) > 0, whyNot: list.whyNot, pools: probe.Pools{Kind: e.Pool}}
+	t := &targetLooks{given: len(list.targets) > 0, whyNot: list.whyNot, pools: observe.Pools{Kind: e.Pool}}
 	var addrs []netip.AddrPort
 	if t.given {
 		e.resolveTargets(ctx, t)
@@ -193,7 +193,7 @@ func (e *examination) isAnotherAgent(ctx context.Context, rival cluster.Member) 
 }
 
 // addOwnPeerIDs gives the judge the node IDs that a server's own agent has told, as check does.
-func addOwnPeerIDs(pools *probe.Pools, self *cluster.Self) {
+func addOwnPeerIDs(pools *observe.Pools, self *cluster.Self) {
 	for _, pool := range pools.List {
 		for i := range pool.Answers {
 			a := &pool.Answers[i]

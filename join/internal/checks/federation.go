@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/internal/wire/consulapi"
 	"github.com/consul-join/consul-join/join/report"
 )
@@ -134,9 +134,9 @@ func (e *examination) probeOtherDatacenters(ctx context.Context) (o otherDatacen
 	}
 	members := e.own.Members
 	if e.Pool == cluster.LAN {
-		briefly, cancel := context.WithTimeout(ctx, probe.Limit)
+		briefly, cancel := context.WithTimeout(ctx, observe.Limit)
 		defer cancel()
-		members, _ = probe.ReadMembers(briefly, e.Agent, cluster.WAN) // without a list, they count as hidden
+		members, _ = observe.ReadMembers(briefly, e.Agent, cluster.WAN) // without a list, they count as hidden
 	}
 	o.hidden = len(members) < e.self.WAN.Members
 	servers := map[string][]cluster.Member{}
@@ -163,7 +163,7 @@ func (e *examination) probeDatacenter(ctx context.Context, name string, servers 
 		dc.answers = cluster.Each(ctx, cluster.First(remoteServersProbed, alive), e.askAsTheAgentDoes)
 	}
 	if len(withOutcome(dc.answers, cluster.RPCUnreachable)) == len(dc.answers) {
-		briefly, cancel := context.WithTimeout(ctx, probe.Limit)
+		briefly, cancel := context.WithTimeout(ctx, observe.Limit)
 		defer cancel()
 		err := e.Agent.ReachDatacenter(briefly, name)
 		dc.served = err == nil

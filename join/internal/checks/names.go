@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -82,7 +82,7 @@ func shellWord(name string) string {
 
 // namesakesApart finds servers of one datacenter that have the same name, and so can't meet. Where each is
 // in a cluster that works without the other, the names are not what is wrong.
-func namesakesApart(pools *probe.Pools) (findings []report.Finding) {
+func namesakesApart(pools *observe.Pools) (findings []report.Finding) {
 	type key struct{ datacenter, name string }
 	byName, isNew := map[key][]cluster.Member{}, map[key]bool{}
 	for _, pool := range pools.List {

@@ -6,13 +6,13 @@ import (
 	"path/filepath"
 
 	"github.com/consul-join/consul-join/join/agent"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/internal/wire/datadir"
 	"github.com/consul-join/consul-join/join/report"
 )
 
 // DamagedRaftStore is the obstacle of a server that has yet to start, and whose Raft store can't be decoded.
-func DamagedRaftStore(ctx context.Context, profile *agent.Profile, network probe.Network) []report.Finding {
+func DamagedRaftStore(ctx context.Context, profile *agent.Profile, network observe.Network) []report.Finding {
 	mayBeOpeningIt := profile.Source == agent.Process
 	if !profile.Server || mayBeOpeningIt {
 		return nil

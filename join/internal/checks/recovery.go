@@ -9,7 +9,7 @@ import (
 	"syscall"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/internal/targets"
 	"github.com/consul-join/consul-join/join/internal/wire/serverrpc"
 	"github.com/consul-join/consul-join/join/report"
@@ -17,7 +17,7 @@ import (
 
 // recoverySearch looks for every server that may still hold a lost quorum's log.
 type recoverySearch struct {
-	prober *probe.Prober
+	prober *observe.Prober
 	self   *cluster.Self // zero without an agent
 	// pools are the member lists that the findings came from.
 	pools [][]cluster.Member
@@ -168,7 +168,7 @@ func (s *recoverySearch) readLog(ctx context.Context, server cluster.Member) log
 		reading.Cause = whyNotAsk
 		return reading
 	}
-	ctx, cancel := context.WithTimeout(ctx, probe.StatusLimit)
+	ctx, cancel := context.WithTimeout(ctx, observe.StatusLimit)
 	defer cancel()
 	query := cluster.ServerQuery{Server: server, From: s.prober.From, Access: s.prober.RPC}
 	conn, err := s.prober.Network.DialServer(ctx, query)

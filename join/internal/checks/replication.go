@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -26,7 +26,7 @@ func (e *examination) checkReplication(ctx context.Context) Result {
 	if !e.self.ACLs || !e.status().leaderAnswers() {
 		return Result{}
 	}
-	ctx, cancel := context.WithTimeout(ctx, probe.Limit)
+	ctx, cancel := context.WithTimeout(ctx, observe.Limit)
 	defer cancel()
 	status, err := e.Agent.ACLReplication(ctx)
 	switch {

@@ -7,7 +7,7 @@ import (
 	"github.com/consul-join/consul-join/discover"
 	"github.com/consul-join/consul-join/join/agent"
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/internal/wire/gossip"
 	"github.com/consul-join/consul-join/join/report"
 )
@@ -19,8 +19,8 @@ type Config struct {
 	Port          uint16
 	GossipKeyFile string
 	Profile       agent.Profile
-	Resolver      probe.Resolver
-	Network       probe.Network
+	Resolver      observe.Resolver
+	Network       observe.Network
 }
 
 func (c *Config) keySearch(running *cluster.Self) gossip.KeySearch {

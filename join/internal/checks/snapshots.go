@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -24,7 +24,7 @@ func (e *examination) checkSnapshots(ctx context.Context) Result {
 	if e.self.Term == 0 || !e.isOnThisHost() {
 		return Result{}
 	}
-	ctx, cancel := context.WithTimeout(ctx, probe.StatusLimit)
+	ctx, cancel := context.WithTimeout(ctx, observe.StatusLimit)
 	defer cancel()
 	term, err := e.Network.SnapshotTerm(ctx, e.Profile.DataDir)
 	if err != nil || term <= e.self.Term {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/judge"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -29,11 +29,11 @@ var (
 const checkSplit = "split"
 
 // poolGroup is one cluster: a pool, or several that the judge finds to be the same.
-type poolGroup = judge.Cluster[*probe.Pool]
+type poolGroup = judge.Cluster[*observe.Pool]
 
 // clustersIn groups the pools, and keeps their order.
-func clustersIn(pools *probe.Pools) (clusters []poolGroup) {
-	byDatacenter := map[string][]*probe.Pool{}
+func clustersIn(pools *observe.Pools) (clusters []poolGroup) {
+	byDatacenter := map[string][]*observe.Pool{}
 	for _, p := range pools.List {
 		name := p.Datacenters()
 		if pools.Kind == cluster.WAN {
@@ -50,7 +50,7 @@ func clustersIn(pools *probe.Pools) (clusters []poolGroup) {
 }
 
 // splits finds clusters that are in several pools, and several clusters that the targets take for one.
-func splits(pools *probe.Pools, clusters []poolGroup) Result {
+func splits(pools *observe.Pools, clusters []poolGroup) Result {
 	var findings []report.Finding
 	for _, g := range clusters {
 		if len(g) > 1 {
@@ -75,7 +75,7 @@ func splits(pools *probe.Pools, clusters []poolGroup) Result {
 
 // scattered is the finding for a cluster that is in several pools.
 func scattered(g poolGroup) report.Finding {
-	whole := probe.Unite(g)
+	whole := observe.Unite(g)
 	if g.WasCut() || clusterOf(whole).leader().IsValid() {
 		return NewFinding(CodePoolPartitioned, whole.Datacenters(),
 			fmt.Sprintf("one pool is cut into %d parts that do not hear each other: %s", len(g), inWords(g)),
@@ -113,8 +113,8 @@ func separateClusters(clusters []poolGroup) (findings []report.Finding) {
 }
 
 // SeveralClusters is the finding for targets that lead to clusters of one datacenter which are not shown to be one.
-func SeveralClusters(datacenter string, kinship judge.Kinship, clusters ...*probe.Pool) report.Finding {
-	found := inWords(clusters) + ", at " + Listed(clusters, func(p *probe.Pool) string { return p.ReadAt[0].String() })
+func SeveralClusters(datacenter string, kinship judge.Kinship, clusters ...*observe.Pool) report.Finding {
+	found := inWords(clusters) + ", at " + Listed(clusters, func(p *observe.Pool) string { return p.ReadAt[0].String() })
 	message := fmt.Sprintf("the targets lead to %d separate clusters named %s: %s", len(clusters), datacenter, found)
 	switch kinship {
 	case judge.Proved:
@@ -135,14 +135,14 @@ func SeveralClusters(datacenter string, kinship judge.Kinship, clusters ...*prob
 }
 
 // united gives each cluster as the one pool that it would be if its pools met.
-func united(clusters []poolGroup) (pools []*probe.Pool) {
+func united(clusters []poolGroup) (pools []*observe.Pool) {
 	for _, g := range clusters {
-		pools = append(pools, probe.Unite(g))
+		pools = append(pools, observe.Unite(g))
 	}
 	return pools
 }
 
-func inWords(pools []*probe.Pool) string {
+func inWords(pools []*observe.Pool) string {
 	words := make([]string, len(pools))
 	for i, p := range pools {
 		words[i] = fmt.Sprintf("[%s (%s)]", ServerNames(p.Members), cluster.Count(p.Alive(), "member", "members"))

@@ -10,7 +10,7 @@ import (
 
 	"github.com/consul-join/consul-join/discover"
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/internal/targets"
 	"github.com/consul-join/consul-join/join/report"
 )
@@ -26,7 +26,7 @@ type SurveyConfig struct {
 // survey is one run of the checks that need no agent, with what it has seen from outside.
 type survey struct {
 	SurveyConfig
-	prober probe.Prober
+	prober observe.Prober
 	pace   *pace
 	self   cluster.Self // the agent's account, if it gave one
 	// observer has only that agent's gossip ports, by which a LAN pool is told from a WAN one.
@@ -35,8 +35,8 @@ type survey struct {
 	addrs      []netip.AddrPort // of the targets
 	unresolved []targets.Problem
 	warnings   []string
-	pools      probe.Pools
-	pings      map[*probe.Pool]*poolPings
+	pools      observe.Pools
+	pings      map[*observe.Pool]*poolPings
 	noPings    string // why none was sent, if that is so
 
 	abort *report.Error // there was nowhere to start from, or a bug
@@ -71,8 +71,8 @@ func newSurvey(config SurveyConfig) *survey {
 	}
 	return &survey{
 		SurveyConfig: config, pace: newPace(config.OnProgress),
-		prober: probe.Prober{Network: config.Network, RPC: config.Profile.RPC},
-		pools:  probe.Pools{Kind: config.Pool}, pings: map[*probe.Pool]*poolPings{},
+		prober: observe.Prober{Network: config.Network, RPC: config.Profile.RPC},
+		pools:  observe.Pools{Kind: config.Pool}, pings: map[*observe.Pool]*poolPings{},
 	}
 }
 
@@ -100,7 +100,7 @@ func (s *survey) checkPools(now time.Time, checkCommit func(*Cluster) Result) Re
 	var ofClusters Result
 	var broken []*Cluster
 	for _, g := range clusters {
-		pool := probe.Unite(g)
+		pool := observe.Unite(g)
 		own := s.checkCluster(pool, s.pingsOf(g), now)
 		if s.Pool == cluster.LAN {
 			own.Add(checkCommit(clusterOf(pool)))
@@ -128,7 +128,7 @@ func (r *Result) about(pool string) {
 	}
 }
 
-func (s *survey) checkCluster(pool *probe.Pool, pings poolPings, now time.Time) (r Result) {
+func (s *survey) checkCluster(pool *observe.Pool, pings poolPings, now time.Time) (r Result) {
 	c, reaches := clusterOf(pool), pings.reaches
 	if len(reaches) == 0 {
 		reaches = s.reachesOfLooks(c.servers())

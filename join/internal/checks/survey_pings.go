@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 )
 
 const (
@@ -50,7 +50,7 @@ func (s *survey) pingPools(ctx context.Context) {
 	}
 }
 
-func (s *survey) pingPool(ctx context.Context, pool *probe.Pool) *poolPings {
+func (s *survey) pingPool(ctx context.Context, pool *observe.Pool) *poolPings {
 	servers := cluster.AliveServers(pool.Members)
 	slices.SortStableFunc(servers, func(a, b cluster.Member) int { return cmp.Compare(a.Datacenter, b.Datacenter) })
 	clients := cluster.MembersWhere(pool.Members, func(m *cluster.Member) bool { return m.Alive() && !m.IsServer() })

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/internal/targets"
 	"github.com/consul-join/consul-join/join/internal/wire/gossip"
 	"github.com/consul-join/consul-join/join/internal/wording"
@@ -29,7 +29,7 @@ const (
 type crawl struct {
 	*survey
 	list      *targets.List
-	gatherer  *probe.Gatherer
+	gatherer  *observe.Gatherer
 	met       map[netip.AddrPort]bool
 	wanted    []netip.AddrPort
 	readTime  time.Duration // where that is longer than the usual

@@ -8,7 +8,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/judge"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -48,7 +48,7 @@ func (c *Cluster) leaders() (leaders []netip.AddrPort) {
 
 // raftPeers gives those of a datacenter. They are not known where no server
 // answered, or where the pool has the servers at other addresses than Raft has.
-func (s *survey) raftPeers(pool *probe.Pool, datacenter string) (peers []netip.AddrPort, known bool) {
+func (s *survey) raftPeers(pool *observe.Pool, datacenter string) (peers []netip.AddrPort, known bool) {
 	c := clusterOf(pool)
 	if s.Pool == cluster.WAN {
 		c = c.in(datacenter)
@@ -86,7 +86,7 @@ func versionOf(m *cluster.Member) string {
 	return version
 }
 
-func (s *survey) serverReports(pool *probe.Pool, servers []cluster.Member) []report.ServerReport {
+func (s *survey) serverReports(pool *observe.Pool, servers []cluster.Member) []report.ServerReport {
 	reports, leaders := []report.ServerReport{}, clusterOf(pool).leaders()
 	byDatacenter := map[string][]cluster.Member{}
 	for _, server := range servers {

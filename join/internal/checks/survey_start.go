@@ -8,7 +8,7 @@ import (
 
 	"github.com/consul-join/consul-join/discover"
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/internal/targets"
 	"github.com/consul-join/consul-join/join/internal/wire/gossip"
 	"github.com/consul-join/consul-join/join/report"
@@ -31,9 +31,9 @@ func (s *survey) start(ctx context.Context) (port uint16, failure *report.Error)
 	var self *cluster.Self
 	var silence *report.Error
 	if s.Agent != nil {
-		briefly, cancel := context.WithTimeout(ctx, probe.Limit)
+		briefly, cancel := context.WithTimeout(ctx, observe.Limit)
 		defer cancel()
-		self, silence = probe.ReadSelf(briefly, s.Agent.Self)
+		self, silence = observe.ReadSelf(briefly, s.Agent.Self)
 	}
 	port = cluster.TargetPort(&s.Profile, s.Port, self, s.Pool)
 	if len(s.Targets) == 0 {
@@ -66,7 +66,7 @@ func (s *survey) agentsTargets(
 			addrs = []string{addr.String()}
 		}
 	case silence.Reason == report.CodeAccessDenied:
-		briefly, cancel := context.WithTimeout(ctx, probe.Limit)
+		briefly, cancel := context.WithTimeout(ctx, observe.Limit)
 		defer cancel()
 		raft, _ := s.Agent.Raft(briefly) // without peers, the denial stands
 		for _, peer := range raft.Peers {

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/internal/targets"
 	"github.com/consul-join/consul-join/join/report"
 )
@@ -46,7 +46,7 @@ func (s *survey) checkTargets(broken []*Cluster) Result {
 
 // accountedFor reports whether another finding speaks of the server at a dead address.
 func (s *survey) accountedFor(addr netip.AddrPort, broken []*Cluster) bool {
-	listsItAlive := func(p *probe.Pool) bool {
+	listsItAlive := func(p *observe.Pool) bool {
 		return slices.ContainsFunc(p.Answers, func(a cluster.ServerAnswer) bool { return a.Server.Addr == addr })
 	}
 	hasItAsPeer := func(c *Cluster) bool {

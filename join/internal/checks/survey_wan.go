@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -60,7 +60,7 @@ func (s *survey) checkCalls(ctx context.Context) (r Result) {
 }
 
 // callAcross gives why each call that could be made has failed, or "" for one that was answered.
-func (s *survey) callAcross(ctx context.Context, pool *probe.Pool) map[link]string {
+func (s *survey) callAcross(ctx context.Context, pool *observe.Pool) map[link]string {
 	callers := map[string]cluster.Member{}
 	for _, a := range withOutcome(pool.Answers, cluster.RPCAnswered) {
 		if _, has := callers[a.Server.Datacenter]; !has && len(callers) < datacentersProbed {
@@ -78,7 +78,7 @@ func (s *survey) callAcross(ctx context.Context, pool *probe.Pool) map[link]stri
 	var mu sync.Mutex
 	failures := map[link]string{}
 	s.pace.run(ctx, len(links), func(i int) {
-		briefly, cancel := context.WithTimeout(ctx, probe.Limit)
+		briefly, cancel := context.WithTimeout(ctx, observe.Limit)
 		defer cancel()
 		query, _ := s.prober.MayCall(callers[links[i].from]) // it has answered one
 		failure, err := s.Network.Forward(briefly, query, links[i].to)

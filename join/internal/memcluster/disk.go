@@ -73,7 +73,7 @@ func (a *Agent) rejoin() {
 	}
 }
 
-// ReadSnapshot implements [probe.Network].
+// ReadSnapshot implements [observe.Network].
 func (a *Agent) ReadSnapshot(context.Context, string, string, bool) ([]cluster.Member, error) {
 	a.world.lock()
 	defer a.world.unlock()
@@ -81,7 +81,7 @@ func (a *Agent) ReadSnapshot(context.Context, string, string, bool) ([]cluster.M
 	return a.snapshot.dials(), nil
 }
 
-// ForgetMembers implements [probe.Network].
+// ForgetMembers implements [observe.Network].
 func (a *Agent) ForgetMembers(_ context.Context, _, _ string, names []string) error {
 	a.world.lock()
 	defer a.world.unlock()
@@ -91,10 +91,10 @@ func (a *Agent) ForgetMembers(_ context.Context, _, _ string, names []string) er
 	return nil
 }
 
-// SnapshotTerm implements [probe.Network]. These servers keep their whole log, and take no snapshot.
+// SnapshotTerm implements [observe.Network]. These servers keep their whole log, and take no snapshot.
 func (a *Agent) SnapshotTerm(context.Context, string) (uint64, error) { return 0, nil }
 
-// ReadRaftLog implements [probe.Network].
+// ReadRaftLog implements [observe.Network].
 func (a *Agent) ReadRaftLog(context.Context, string) (raft cluster.Raft, err error) {
 	a.world.lock()
 	defer a.world.unlock()

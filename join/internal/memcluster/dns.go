@@ -40,7 +40,7 @@ func (w *World) Lookups(name string) int {
 	return w.lookups[name]
 }
 
-// Resolve implements [probe.Resolver]. It answers with the record as it was
+// Resolve implements [observe.Resolver]. It answers with the record as it was
 // when the look-up began.
 func (w *World) Resolve(ctx context.Context, target discover.Target) discover.Result {
 	name, port := target.String(), uint64(0)

@@ -62,12 +62,12 @@ func (a *Agent) ReachDatacenter(ctx context.Context, name string) error {
 	return err
 }
 
-// KnowsToken implements [probe.Network].
+// KnowsToken implements [observe.Network].
 func (a *Agent) KnowsToken(context.Context, cluster.ServerQuery, string) (bool, error) {
 	return false, nil
 }
 
-// Forward implements [probe.Network].
+// Forward implements [observe.Network].
 func (a *Agent) Forward(ctx context.Context, query cluster.ServerQuery, datacenter string) (failure string, err error) {
 	servers := a.Behind(query.Server.Addr)
 	if len(servers) == 0 {

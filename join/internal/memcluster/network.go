@@ -109,15 +109,15 @@ func (a *Agent) routeToHost(addr netip.AddrPort) destination {
 	return destination{answer: gossips, agent: host, pool: cluster.LAN}
 }
 
-// LocalIPs implements [probe.Network].
+// LocalIPs implements [observe.Network].
 func (a *Agent) LocalIPs() []netip.Addr {
 	return []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), a.IP()}
 }
 
-// Route implements [probe.Network]. All agents are on one network.
+// Route implements [observe.Network]. All agents are on one network.
 func (a *Agent) Route(netip.Addr) (outside bool, gateway netip.Addr) { return false, netip.Addr{} }
 
-// Dial implements [probe.Network].
+// Dial implements [observe.Network].
 func (a *Agent) Dial(ctx context.Context, _ netip.Addr, addr netip.AddrPort) (gossip.Conn, error) {
 	w := a.world
 	a.count(&a.counts.Dials)
@@ -198,7 +198,7 @@ func (l *link) Close() error {
 	return nil
 }
 
-// NewPinger implements [probe.Network]. UDP is not modelled.
+// NewPinger implements [observe.Network]. UDP is not modelled.
 func (a *Agent) NewPinger(netip.Addr, [][]byte) (*gossip.Pinger, error) {
 	return nil, errors.ErrUnsupported
 }

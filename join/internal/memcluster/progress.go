@@ -7,7 +7,7 @@ import (
 	"syscall"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/internal/wire/consulapi"
 	"github.com/consul-join/consul-join/join/internal/wire/serverrpc"
 )
@@ -51,7 +51,7 @@ func (a *Agent) ReachServer(ctx context.Context, server cluster.Member) error {
 }
 
 // DialServer implements [await.Network]. A failure shows at the first call.
-func (a *Agent) DialServer(_ context.Context, query cluster.ServerQuery) (probe.ServerConn, error) {
+func (a *Agent) DialServer(_ context.Context, query cluster.ServerQuery) (observe.ServerConn, error) {
 	return serverConn{from: a, query: query}, nil
 }
 
@@ -74,7 +74,7 @@ func (c serverConn) Progress(ctx context.Context) (cluster.Progress, error) {
 		}
 		return cluster.Progress{}, fmt.Errorf("%w: %w", serverrpc.ErrDial, syscall.ECONNREFUSED)
 	default:
-		return cluster.Progress{}, probe.ErrNeedsTLS
+		return cluster.Progress{}, observe.ErrNeedsTLS
 	}
 }
 

@@ -6,7 +6,7 @@ import (
 	"github.com/consul-join/consul-join/join/internal/cluster"
 )
 
-// AskServer implements [probe.Network].
+// AskServer implements [observe.Network].
 func (a *Agent) AskServer(ctx context.Context, query cluster.ServerQuery) cluster.ServerAnswer {
 	w, addr := a.world, cluster.RPCAddr(&query.Server)
 	answer := cluster.ServerAnswer{Server: query.Server, Outcome: cluster.RPCUnreachable, Cause: "no answer in time"}

@@ -7,8 +7,8 @@
 //	world.SetName("consul.test", memcluster.Record{IPs: memcluster.IPs(servers...)})
 //	joiner, err := round.New(context.Background(), client.JoinConfig("consul.test"))
 //
-// An [Agent] is a [cluster.Agent], and the [probe.Network] of its host. The [World]
-// is a [probe.Resolver]. Every method may be called from any goroutine. The
+// An [Agent] is a [cluster.Agent], and the [observe.Network] of its host. The [World]
+// is a [observe.Resolver]. Every method may be called from any goroutine. The
 // world starts none of its own: it catches up with the clock whenever it is
 // used, so there is nothing to close.
 //

@@ -8,7 +8,7 @@ import (
 	"github.com/consul-join/consul-join/join/internal/checks"
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/judge"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/internal/wording"
 	"github.com/consul-join/consul-join/join/policy"
 	"github.com/consul-join/consul-join/join/report"
@@ -18,7 +18,7 @@ const clustersCheck = "clusters"
 
 // destination is a pool that the agent would enter, and the routes that lead there.
 type destination struct {
-	pool   *probe.Pool
+	pool   *observe.Pool
 	view   cluster.View
 	routes []route
 }
@@ -32,7 +32,7 @@ type oneCluster = judge.Cluster[*destination]
 // entry is what the judge's admissions mean for the start.
 type entry struct {
 	checks.Result
-	admitted, doubtful []*probe.Pool
+	admitted, doubtful []*observe.Pool
 }
 
 // checkClusters asks the judge about each pool, as it would be asked once the agent had made its first join.
@@ -94,7 +94,7 @@ func (s *start) clustersAt(routes []route) []oneCluster {
 }
 
 // viewOf shows the agent's own entry as failed, as gossip soon will. Unless it answers, it is from before the restart.
-func (s *start) viewOf(p *probe.Pool) cluster.View {
+func (s *start) viewOf(p *observe.Pool) cluster.View {
 	v := p.View()
 	for _, answer := range v.Answers {
 		isOwnEntry := s.hasName(&answer.Server) || s.hasID(&answer.Server)
@@ -125,7 +125,7 @@ func (s *start) firstJoin(all []oneCluster) (home oneCluster, own cluster.View) 
 	if home == nil {
 		return nil, own
 	}
-	joined := s.viewOf(probe.Unite(poolsIn(home)))
+	joined := s.viewOf(observe.Unite(poolsIn(home)))
 	if s.hasLog() {
 		joined.Members, joined.Answers = slices.Concat(own.Members, joined.Members), slices.Concat(own.Answers, joined.Answers)
 	}
@@ -172,7 +172,7 @@ func (s *start) anotherCluster(d *destination, home oneCluster) report.Finding {
 			"if that cluster has replaced this server's own, move its whole data directory aside, and start it again. "+
 				"To keep the two apart, "+wording.ForgetClusterHint)
 	case isTarget(d) && slices.ContainsFunc(home, isTarget):
-		f := checks.SeveralClusters(d.pool.Datacenters(), home.CompareView(d.view), probe.Unite(poolsIn(home)), d.pool)
+		f := checks.SeveralClusters(d.pool.Datacenters(), home.CompareView(d.view), observe.Unite(poolsIn(home)), d.pool)
 		f.Severity = report.SeverityError // also where that can't be proved
 		return f
 	}
@@ -253,7 +253,7 @@ func runsAFormerServer(destinations ...*destination) bool {
 	})
 }
 
-func poolsIn(destinations []*destination) (pools []*probe.Pool) {
+func poolsIn(destinations []*destination) (pools []*observe.Pool) {
 	for _, d := range destinations {
 		pools = append(pools, d.pool)
 	}
@@ -269,5 +269,5 @@ func addresses(destinations ...*destination) string {
 }
 
 func serverNames(destinations ...*destination) string {
-	return checks.ServerNames(probe.Unite(poolsIn(destinations)).Members)
+	return checks.ServerNames(observe.Unite(poolsIn(destinations)).Members)
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/consul-join/consul-join/discover"
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/internal/targets"
 	"github.com/consul-join/consul-join/join/internal/wire/datadir"
 	"github.com/consul-join/consul-join/join/internal/wire/gossip"
@@ -34,7 +34,7 @@ const (
 type vetting struct {
 	start
 	config Config
-	prober probe.Prober
+	prober observe.Prober
 
 	began       time.Time
 	wantedSince map[netip.AddrPort]time.Time
@@ -150,7 +150,7 @@ func (v *vetting) reachesConsul(s source) bool {
 
 // isListed reports whether a pool that was read has a member at a route, in any state.
 func (s *start) isListed(r route) bool {
-	return slices.ContainsFunc(s.pools.List, func(p *probe.Pool) bool {
+	return slices.ContainsFunc(s.pools.List, func(p *observe.Pool) bool {
 		return p.MemberAt(r.addr) != nil || r.name != "" && p.Named(r.name) != nil
 	})
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/consul-join/consul-join/join/internal/checks"
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/judge"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -18,7 +18,7 @@ func (s *start) hasName(m *cluster.Member) bool { return judge.HasName(m, s.self
 func (s *start) hasID(m *cluster.Member) bool { return judge.HasID(m, s.self.ID) }
 
 // rivals are the alive members with the agent's name or ID. Its own entry from before a restart is one.
-func (s *start) rivals(pools []*probe.Pool) (rivals []cluster.Member) {
+func (s *start) rivals(pools []*observe.Pool) (rivals []cluster.Member) {
 	for _, p := range pools {
 		// An entry with its ID under another name shows that a flag names the agent.
 		namedByFlag := s.nameIsHosts && slices.ContainsFunc(p.Members, func(m cluster.Member) bool {
@@ -34,7 +34,7 @@ func (s *start) rivals(pools []*probe.Pool) (rivals []cluster.Member) {
 	return rivals
 }
 
-func (s *start) checkIdentity(pools []*probe.Pool) checks.Result {
+func (s *start) checkIdentity(pools []*observe.Pool) checks.Result {
 	switch {
 	case s.self.Name == "":
 		return checks.Skipped(identityCheck, "the agent's files were not read; run as root, or as Consul's user")

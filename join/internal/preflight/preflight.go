@@ -14,7 +14,7 @@ import (
 	"github.com/consul-join/consul-join/join/agent"
 	"github.com/consul-join/consul-join/join/internal/checks"
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -27,7 +27,7 @@ type Config struct {
 	GossipKeyFile        string
 	AllowMerge, WarnOnly bool
 	Timeout              time.Duration
-	Resolver             probe.Resolver
+	Resolver             observe.Resolver
 
 	// Running is the agent that this start replaces, if that still runs.
 	Running *cluster.Self
@@ -43,7 +43,7 @@ const (
 )
 
 // Run vets a start, as join.Preflight describes.
-func Run(ctx context.Context, config Config, network probe.Network) report.Clearance {
+func Run(ctx context.Context, config Config, network observe.Network) report.Clearance {
 	began := time.Now()
 	config.Timeout = cmp.Or(config.Timeout, DefaultTimeout)
 	if config.Resolver == nil {
@@ -92,10 +92,10 @@ func whyUnvetted(profile *agent.Profile) string {
 }
 
 // vet tries again if this host stalled while something went unread, since that may have been why.
-func vet(ctx context.Context, config Config, network probe.Network) verdict {
+func vet(ctx context.Context, config Config, network observe.Network) verdict {
 	for attempt := 1; ; attempt++ {
 		stopWatching := watchForStall()
-		v := &vetting{config: config, prober: probe.Prober{Network: network}}
+		v := &vetting{config: config, prober: observe.Prober{Network: network}}
 		result := v.attempt(ctx)
 		stalled := stopWatching()
 		readAll := result.vetted == result.dials && len(v.unresolved) == 0 && v.snapshotUnread == ""
@@ -116,7 +116,7 @@ func (v *vetting) attempt(ctx context.Context) verdict {
 	v.dropWrittenRoutes()
 	result := v.judge()
 	dialled := v.poolsOf(cluster.Where(v.routes, func(r route) bool { return v.reachesConsul(r.source) }))
-	inDoubt := slices.ContainsFunc(dialled, func(p *probe.Pool) bool { return slices.Contains(result.doubtful, p) })
+	inDoubt := slices.ContainsFunc(dialled, func(p *observe.Pool) bool { return slices.Contains(result.doubtful, p) })
 	if inDoubt && !result.Broken() && v.askSlowServers(ctx) {
 		return v.judge()
 	}
@@ -172,7 +172,7 @@ func startWarnings(ctx context.Context, config Config) checks.Result {
 const storeTime = 250 * time.Millisecond
 
 // storeWarning must follow the vetting. Two reads at once are one, which would end at this shorter deadline.
-func storeWarning(ctx context.Context, config Config, network probe.Network) checks.Result {
+func storeWarning(ctx context.Context, config Config, network observe.Network) checks.Result {
 	ctx, cancel := context.WithTimeout(ctx, storeTime)
 	defer cancel()
 	profile := &config.Profile

@@ -10,7 +10,7 @@ import (
 	"github.com/consul-join/consul-join/join/agent"
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/judge"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/internal/wire/gossip"
 )
 
@@ -29,7 +29,7 @@ func (v *vetting) identify(ctx context.Context) {
 		v.prober.From = profile.Bind
 	}
 	profile.Bind = cmp.Or(profile.Bind, netip.IPv4Unspecified())
-	self := probe.SelfFromFiles(ctx, &profile)
+	self := observe.SelfFromFiles(ctx, &profile)
 	v.own, v.self = self.LAN, self.Member
 	v.self.Status, v.self.RPCPort = cluster.StatusAlive, profile.Ports.RPC
 	v.self.Bootstrap = profile.Server && profile.ElectsItself

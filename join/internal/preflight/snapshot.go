@@ -8,7 +8,7 @@ import (
 	"github.com/consul-join/consul-join/join/internal/checks"
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/judge"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/policy"
 	"github.com/consul-join/consul-join/join/report"
 )
@@ -24,7 +24,7 @@ func (s *start) withoutReused() (routes, reused []route) {
 		}
 	}
 	expected := s.poolsOf(cluster.Where(s.routes, func(r route) bool { return r.isTarget() || !taken[r.addr] }))
-	isForeign := map[*probe.Pool]bool{}
+	isForeign := map[*observe.Pool]bool{}
 	for _, p := range s.pools.List {
 		isForeign[p] = len(taken) > 0 && s.isForeign(p, expected)
 	}
@@ -41,13 +41,15 @@ func (s *start) withoutReused() (routes, reused []route) {
 // isForeign judges a pool that has taken over an address of the snapshot. expected are the pools that the
 // agent would enter anyway. Forgetting a member that is not there costs nothing, so where preflight may
 // do that, it takes less evidence than refusing a start.
-func (s *start) isForeign(p *probe.Pool, expected []*probe.Pool) bool {
+func (s *start) isForeign(p *observe.Pool, expected []*observe.Pool) bool {
 	view := s.viewOf(p)
 	if s.hasLog() {
 		admission, _ := judge.Admit(&s.self, cluster.ViewOfFiles(s.self, s.raft), view, policy.FollowAny)
 		return admission == judge.AnotherCluster || s.starting && admission != judge.OwnCluster
 	}
-	isSame := func(other *probe.Pool) bool { return other == p || judge.Compare(s.viewOf(other), view) == judge.Same }
+	isSame := func(other *observe.Pool) bool {
+		return other == p || judge.Compare(s.viewOf(other), view) == judge.Same
+	}
 	runsAFormerMember := slices.ContainsFunc(s.routes, func(r route) bool {
 		m := p.Named(r.name)
 		return r.source == inSnapshot && m != nil && m.Alive()

@@ -7,7 +7,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/checks"
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/internal/targets"
 	"github.com/consul-join/consul-join/join/report"
 )
@@ -25,7 +25,7 @@ type start struct {
 
 	routes     []route // but for the agent's own address
 	unresolved []targets.Problem
-	pools      probe.Pools
+	pools      observe.Pools
 	ownPort    cluster.Look // made only where a pool has the agent's name and node ID alive
 
 	running *cluster.Self // the agent that this start replaces, if that still runs
@@ -57,7 +57,7 @@ func (r route) isDialledByConsul() bool { return r.source != offered }
 func (r route) isTarget() bool { return r.source != inSnapshot }
 
 // isStillIn reports whether a pool runs the snapshot's member at its address.
-func (r route) isStillIn(p *probe.Pool) bool {
+func (r route) isStillIn(p *observe.Pool) bool {
 	m := p.Named(r.name)
 	return r.source == inSnapshot && m != nil && m.Alive() && m.Addr == r.addr
 }
@@ -70,7 +70,7 @@ type verdict struct {
 	forget        []string
 	dials, vetted int
 	// doubtful are the pools of which it can't be told whether the agent may enter them.
-	doubtful []*probe.Pool
+	doubtful []*observe.Pool
 }
 
 // judge says whether the agent's own joins would do harm.
@@ -96,9 +96,9 @@ func (s *start) judge() (v verdict) {
 
 // fitToJoin gives the members at the targets that lead to admitted pools. A dead address holds up Consul's joins,
 // and nobody knows who will answer there, so those that were not read count only while none leads to a server.
-func (s *start) fitToJoin(admitted []*probe.Pool) (hosts []cluster.Member) {
+func (s *start) fitToJoin(admitted []*observe.Pool) (hosts []cluster.Member) {
 	given := cluster.Where(s.routes, func(r route) bool { return r.source == offered || r.source == retryJoin })
-	leadsToServer := slices.ContainsFunc(s.poolsOf(given), func(p *probe.Pool) bool {
+	leadsToServer := slices.ContainsFunc(s.poolsOf(given), func(p *observe.Pool) bool {
 		return len(cluster.AliveServers(p.Members)) > 0
 	})
 	for _, addr := range addrsOf(given) {
@@ -135,7 +135,7 @@ func addrsOf(routes []route) (addrs []netip.AddrPort) {
 }
 
 // poolOf gives the pool that a route leads to, or nil. Its address needs no look of its own once a pool lists it.
-func (s *start) poolOf(r route) *probe.Pool {
+func (s *start) poolOf(r route) *observe.Pool {
 	if _, looked := s.pools.Looks[r.addr]; looked {
 		return s.pools.At(r.addr)
 	}
@@ -149,7 +149,7 @@ func (s *start) poolOf(r route) *probe.Pool {
 }
 
 // poolListing gives a pool that has an alive member at an address which was not looked at, or nil.
-func (s *start) poolListing(addr netip.AddrPort) *probe.Pool {
+func (s *start) poolListing(addr netip.AddrPort) *observe.Pool {
 	if _, looked := s.pools.Looks[addr]; looked {
 		return nil
 	}
@@ -161,7 +161,7 @@ func (s *start) poolListing(addr netip.AddrPort) *probe.Pool {
 	return nil
 }
 
-func (s *start) poolsOf(routes []route) (pools []*probe.Pool) {
+func (s *start) poolsOf(routes []route) (pools []*observe.Pool) {
 	for _, r := range routes {
 		if p := s.poolOf(r); p != nil && !slices.Contains(pools, p) {
 			pools = append(pools, p)
@@ -189,8 +189,8 @@ func (s *start) obstacle(addr netip.AddrPort) *report.Error {
 }
 
 // spanDatacenters reports whether it can't be told which of the pools will let the agent in.
-func spanDatacenters(pools []*probe.Pool) bool {
-	return slices.ContainsFunc(pools, func(p *probe.Pool) bool { return p.Datacenters() != pools[0].Datacenters() })
+func spanDatacenters(pools []*observe.Pool) bool {
+	return slices.ContainsFunc(pools, func(p *observe.Pool) bool { return p.Datacenters() != pools[0].Datacenters() })
 }
 
 const noDatacenter = "the targets are in several datacenters, and the agent's own is not known"

@@ -6,7 +6,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/checks"
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/internal/targets"
 	"github.com/consul-join/consul-join/join/report"
 )
@@ -65,8 +65,8 @@ func (s *start) turnedDown(problems []targets.Problem) (findings []report.Findin
 	return findings
 }
 
-func (s *start) unnamedDatacenter(pools []*probe.Pool) []report.Finding {
-	i := slices.IndexFunc(pools, func(p *probe.Pool) bool { return p.Datacenters() != defaultDatacenter })
+func (s *start) unnamedDatacenter(pools []*observe.Pool) []report.Finding {
+	i := slices.IndexFunc(pools, func(p *observe.Pool) bool { return p.Datacenters() != defaultDatacenter })
 	if s.self.Name == "" || s.self.Datacenter != "" || i < 0 {
 		return nil
 	}

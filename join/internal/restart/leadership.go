@@ -7,7 +7,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/judge"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/internal/wire/consulapi"
 	"github.com/consul-join/consul-join/join/report"
 )
@@ -46,7 +46,7 @@ func (r *restart) handOverLeadership(ctx context.Context) *report.Error {
 	switch {
 	case !r.agentLeads():
 	case err != nil:
-		r.warn("leadership could not be handed over (%s); %s", probe.StatusError(err), electionCost)
+		r.warn("leadership could not be handed over (%s); %s", observe.StatusError(err), electionCost)
 	default:
 		r.warn("leadership came back after it was handed over; %s", electionCost)
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/consul-join/consul-join/join/agent"
 	"github.com/consul-join/consul-join/join/internal/await"
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/internal/wire/consulapi"
 	"github.com/consul-join/consul-join/join/report"
 )
@@ -114,11 +114,11 @@ func (a *localAgent) tokensForServers(ctx context.Context) []string {
 }
 
 func (a *localAgent) awaitConfig() await.Config {
-	return await.Config{Agent: a.reader, Network: probe.Host{}, RPC: a.profile.RPC}
+	return await.Config{Agent: a.reader, Network: observe.Host{}, RPC: a.profile.RPC}
 }
 
 func (a *localAgent) reachesLeader(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(ctx, probe.Limit)
+	ctx, cancel := context.WithTimeout(ctx, observe.Limit)
 	defer cancel()
 	return a.api.ReachLeader(ctx) == nil
 }

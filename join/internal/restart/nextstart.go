@@ -7,8 +7,8 @@ import (
 	"github.com/consul-join/consul-join/join/agent"
 	"github.com/consul-join/consul-join/join/internal/checks"
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/internal/preflight"
-	"github.com/consul-join/consul-join/join/internal/probe"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -35,7 +35,7 @@ func (r *restart) checkNextStart(ctx context.Context) *report.Error {
 	}
 	r.result.Agent = cluster.NewAgentReport(r.agent.self, report.LAN, cluster.Raft{})
 	r.show("checking the agent's next start")
-	clearance := preflight.Run(ctx, preflight.Config{Profile: *r.next, Running: r.agent.self}, probe.Host{})
+	clearance := preflight.Run(ctx, preflight.Config{Profile: *r.next, Running: r.agent.self}, observe.Host{})
 	r.result.Findings = clearance.Findings
 	if cluster.Expired(ctx) {
 		return r.outOfTime("allow more time")

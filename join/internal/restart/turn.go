@@ -8,7 +8,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/judge"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/internal/wire/consulapi"
 	"github.com/consul-join/consul-join/join/report"
 )
@@ -53,7 +53,7 @@ func (r *restart) takeTurn(ctx context.Context) *report.Error {
 			return report.Fail(report.CodeAccessDenied, "no token may take the lock %s: %v", lockKey, err).
 				WithHint(hintLockPolicy)
 		case err != nil:
-			r.show("waiting for the lock " + lockKey + ", which can't be read or taken: " + probe.StatusError(err))
+			r.show("waiting for the lock " + lockKey + ", which can't be read or taken: " + observe.StatusError(err))
 			hint = hintLockFailed
 		case whyNot != "":
 			r.show("waiting for its turn: " + whyNot)
@@ -97,7 +97,7 @@ func (r *restart) tryLock(outer context.Context) (whyNot string, acquired bool, 
 // leaderShouldWait has the leader go last. Leadership then moves once, and to a server that has been
 // restarted. That matters because a transfer can fail, and cost an election, where writes never pause.
 func (r *restart) leaderShouldWait(ctx context.Context) bool {
-	raft, _ := probe.ReadRaft(ctx, r.agent.reader)
+	raft, _ := observe.ReadRaft(ctx, r.agent.reader)
 	if !judge.Leads(&r.agent.self.Member, raft) {
 		return false
 	}

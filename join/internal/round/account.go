@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/internal/rule"
 	"github.com/consul-join/consul-join/join/report"
 )
@@ -20,12 +20,12 @@ func readAccount(ctx context.Context, config *Config) (rule.Account, *report.Err
 	go func() {
 		status <- cluster.Catch(func() {
 			if config.Pool == cluster.LAN {
-				account.Raft, account.RaftErr = probe.ReadRaft(ctx, config.Agent)
+				account.Raft, account.RaftErr = observe.ReadRaft(ctx, config.Agent)
 			}
 		})
 	}()
 
-	self, err := probe.ReadSelf(ctx, config.Agent.SelfOrPartial)
+	self, err := observe.ReadSelf(ctx, config.Agent.SelfOrPartial)
 	if err != nil && err.Reason != report.CodeAccessDenied {
 		cancel()
 		<-status

@@ -6,7 +6,7 @@ import (
 	"github.com/consul-join/consul-join/discover"
 	"github.com/consul-join/consul-join/join/internal/checks"
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -27,7 +27,7 @@ func (c *Config) ForChecks() checks.Config {
 
 // explainWith is Explain with the token and the look-ups that doctor has settled on.
 func (j *Joiner) explainWith(
-	ctx context.Context, agent cluster.Agent, targets []discover.Target, resolver probe.Resolver,
+	ctx context.Context, agent cluster.Agent, targets []discover.Target, resolver observe.Resolver,
 ) report.Report {
 	usual := j.config
 	defer func() { j.config = usual }()

@@ -14,7 +14,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/memcluster"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/internal/round"
 	"github.com/consul-join/consul-join/join/internal/wire/gossip"
 	"github.com/consul-join/consul-join/join/report"
@@ -197,7 +197,7 @@ func TestTheAgentTriesAnAddressAfterFifteenSilentSeconds(t *testing.T) {
 }
 
 // noRoute is a process that can reach nothing, beside an agent that can.
-type noRoute struct{ probe.Network }
+type noRoute struct{ observe.Network }
 
 func (noRoute) Dial(context.Context, netip.Addr, netip.AddrPort) (gossip.Conn, error) {
 	return nil, errors.New("network is unreachable")

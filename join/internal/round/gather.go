@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/internal/rule"
 	"github.com/consul-join/consul-join/join/internal/targets"
 	"github.com/consul-join/consul-join/join/internal/wire/gossip"
@@ -57,8 +57,8 @@ func (r *round) record(look cluster.Look) {
 	}
 }
 
-func (r *round) prober() *probe.Prober {
-	return &probe.Prober{Network: r.config.Network, Keys: r.keys.List}
+func (r *round) prober() *observe.Prober {
+	return &observe.Prober{Network: r.config.Network, Keys: r.keys.List}
 }
 
 // access has looks speak as the agent would, and finds the keys for that.
@@ -106,7 +106,7 @@ func (r *round) askServers(ctx context.Context, servers []cluster.Member) *repor
 }
 
 func (r *round) askServer(ctx context.Context, server cluster.Member) cluster.ServerAnswer {
-	ctx, cancel := context.WithTimeout(ctx, probe.StatusLimit)
+	ctx, cancel := context.WithTimeout(ctx, observe.StatusLimit)
 	defer cancel()
 	return r.config.Network.AskServer(ctx, cluster.ServerQuery{
 		Server: server, Access: r.config.Profile.RPC, Insist: true,
@@ -118,7 +118,7 @@ func (r *round) askServer(ctx context.Context, server cluster.Member) cluster.Se
 func (r *round) readCatalog(ctx context.Context) {
 	answer := &rule.CatalogAnswer{Outcome: rule.CatalogDenied}
 	r.facts.Catalog = answer
-	ctx, cancel := context.WithTimeout(ctx, probe.StatusLimit)
+	ctx, cancel := context.WithTimeout(ctx, observe.StatusLimit)
 	defer cancel()
 	switch node, err := r.config.Agent.CatalogNode(ctx, r.facts.Self.Name); {
 	case err == nil:
@@ -157,7 +157,7 @@ func (r *round) recheckLeader(ctx context.Context) *report.Error {
 	if !r.facts.Catalog.Alive || !wasUnlisted && !r.facts.LeaderInDoubt() {
 		return nil
 	}
-	if raft, err := probe.ReadRaft(ctx, r.config.Agent); err != nil || raft.Leader == r.facts.Raft.Leader {
+	if raft, err := observe.ReadRaft(ctx, r.config.Agent); err != nil || raft.Leader == r.facts.Raft.Leader {
 		return nil
 	}
 	return r.readAgain(ctx)

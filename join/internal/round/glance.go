@@ -7,7 +7,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/checks"
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -35,9 +35,9 @@ type localState struct {
 
 // glance reads the agent's local state, and the size of its pool.
 func (j *Joiner) glance(ctx context.Context) (state localState, members int) {
-	ctx, cancel := context.WithTimeout(ctx, probe.StatusLimit)
+	ctx, cancel := context.WithTimeout(ctx, observe.StatusLimit)
 	defer cancel()
-	self, err := probe.ReadSelf(ctx, j.config.Agent.Self)
+	self, err := observe.ReadSelf(ctx, j.config.Agent.Self)
 	switch {
 	case err != nil && cluster.Expired(ctx):
 		return localState{failure: report.CodeNoAnswer}, 0
@@ -97,7 +97,7 @@ func (w *watcher) isStillReady(ctx context.Context) bool {
 }
 
 func reachesLeader(ctx context.Context, agent cluster.Agent) bool {
-	ctx, cancel := context.WithTimeout(ctx, probe.Limit)
+	ctx, cancel := context.WithTimeout(ctx, observe.Limit)
 	defer cancel()
 	return agent.ReachLeader(ctx) == nil
 }

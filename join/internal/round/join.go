@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/internal/rule"
 	"github.com/consul-join/consul-join/join/report"
 )
@@ -90,7 +90,7 @@ func (r *round) verify(ctx context.Context) *report.Error {
 		if !f.Unsure() || f.StatusFailed() || !cluster.Sleep(ctx, settlePause) {
 			break
 		}
-		f.Raft, f.RaftErr = probe.ReadRaft(ctx, r.config.Agent)
+		f.Raft, f.RaftErr = observe.ReadRaft(ctx, r.config.Agent)
 	}
 	return nil
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/consul-join/consul-join/discover"
 	"github.com/consul-join/consul-join/join/agent"
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/internal/rule"
 	"github.com/consul-join/consul-join/join/internal/wire/gossip"
 	"github.com/consul-join/consul-join/join/policy"
@@ -40,9 +40,9 @@ type Config struct {
 	RetryMax                         int
 	OnRound                          func(report.Report)
 
-	Resolver probe.Resolver // nil means a zero discover.Resolver
-	Network  probe.Network  // nil means this host's
-	Random   rand.Source    // for jitter and shuffling; nil means a fresh one
+	Resolver observe.Resolver // nil means a zero discover.Resolver
+	Network  observe.Network  // nil means this host's
+	Random   rand.Source      // for jitter and shuffling; nil means a fresh one
 }
 
 // Joiner applies the join rule to one agent and pool. Its methods share what
@@ -91,7 +91,7 @@ func (j *Joiner) configure(c Config) *report.Error {
 		c.Resolver = &discover.Resolver{}
 	}
 	if c.Network == nil {
-		c.Network = probe.Host{}
+		c.Network = observe.Host{}
 	}
 	if c.Random == nil {
 		c.Random = rand.NewPCG(rand.Uint64(), rand.Uint64())

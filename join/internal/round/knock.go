@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -64,7 +64,7 @@ func (r *run) knock(ctx context.Context, last report.Report) (opened <-chan stru
 	}
 }
 
-func accepts(ctx context.Context, network probe.Network, addr netip.AddrPort) bool {
+func accepts(ctx context.Context, network observe.Network, addr netip.AddrPort) bool {
 	ctx, cancel := context.WithTimeout(ctx, knockInterval)
 	defer cancel()
 	link, err := network.Dial(ctx, netip.Addr{}, addr)

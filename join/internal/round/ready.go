@@ -7,7 +7,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/checks"
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/internal/wire/consulapi"
 	"github.com/consul-join/consul-join/join/report"
 )
@@ -23,20 +23,20 @@ func (r *round) assess(ctx context.Context, outcome report.Report) report.Report
 
 	raft, err := r.facts.Raft, r.facts.RaftErr
 	if r.config.Pool == cluster.WAN {
-		raft, err = probe.ReadRaft(ctx, r.config.Agent)
+		raft, err = observe.ReadRaft(ctx, r.config.Agent)
 	}
 	pool := checks.Cluster{Agent: subject(outcome), Partial: true}
 	if err == nil {
 		pool.Status = &raft
 		// The status API is one server's memory of a leader, which may be gone or out of reach.
 		if (r.config.Ready || r.watchesAServer()) && raft.Leader.IsValid() {
-			briefly, cancel := context.WithTimeout(ctx, probe.Limit)
+			briefly, cancel := context.WithTimeout(ctx, observe.Limit)
 			defer cancel()
 			err = r.config.Agent.ReachLeader(briefly)
 		}
 	}
 	outcome.Ready = err == nil && raft.Leader.IsValid()
-	pool.StatusFailure = consulapi.CallFailure(probe.Clarified(ctx, r.config.Agent, err))
+	pool.StatusFailure = consulapi.CallFailure(observe.Clarified(ctx, r.config.Agent, err))
 	r.addServers(ctx, &pool, outcome.Ready)
 
 	result := pool.Check()
@@ -101,7 +101,7 @@ func (r *round) lostDatacenters(ctx context.Context) []report.Finding {
 	if r.facts.Self == nil || r.facts.Self.WAN.Failed == 0 {
 		return nil
 	}
-	members, _ := probe.ReadMembers(ctx, r.config.Agent, cluster.WAN)
+	members, _ := observe.ReadMembers(ctx, r.config.Agent, cluster.WAN)
 	if len(members) < r.facts.Self.WAN.Members {
 		return nil // ACLs may hide a server that is alive
 	}
@@ -119,7 +119,7 @@ func (r *round) addServers(ctx context.Context, pool *checks.Cluster, ready bool
 		if listed {
 			pool.Members = r.facts.Members.All()
 		} else {
-			pool.Members, _ = probe.ReadMembers(ctx, r.config.Agent, cluster.LAN) // without a list, the pool is partial
+			pool.Members, _ = observe.ReadMembers(ctx, r.config.Agent, cluster.LAN) // without a list, the pool is partial
 		}
 		pool.Config = self.RaftPeers
 		pool.Partial, pool.EventClock = len(pool.Members) < max(self.LAN.Members, 1), self.LAN.EventClock

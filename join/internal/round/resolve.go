@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/internal/rule"
 	"github.com/consul-join/consul-join/join/report"
 )
@@ -59,6 +59,6 @@ func (r *round) resolve(ctx context.Context) *report.Error {
 	}
 	briefly, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	r.facts.Self, _ = probe.ReadSelf(briefly, r.config.Agent.Self) // without an agent, the usual port serves
+	r.facts.Self, _ = observe.ReadSelf(briefly, r.config.Agent.Self) // without an agent, the usual port serves
 	return r.update(ctx)
 }

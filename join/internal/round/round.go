@@ -6,7 +6,7 @@ import (
 
 	"github.com/consul-join/consul-join/discover"
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/internal/rule"
 	"github.com/consul-join/consul-join/join/internal/targets"
 	"github.com/consul-join/consul-join/join/internal/wire/gossip"
@@ -27,8 +27,8 @@ type round struct {
 	began, accountRead time.Time
 	firstPoolRead      time.Time
 	targets            *targets.List
-	noTargets          *report.Error   // why there are none
-	gatherer           *probe.Gatherer // nil while no look is under way
+	noTargets          *report.Error     // why there are none
+	gatherer           *observe.Gatherer // nil while no look is under way
 	keys               gossip.Keys
 	attempts           []report.Attempt
 }
@@ -137,7 +137,7 @@ func (r *round) readAccount(ctx context.Context) *report.Error {
 }
 
 func (r *round) readMembers(ctx context.Context) *report.Error {
-	members, err := probe.ReadMembers(ctx, r.config.Agent, r.config.Pool)
+	members, err := observe.ReadMembers(ctx, r.config.Agent, r.config.Pool)
 	// A denial hides every member, but leaves the Raft peers to match.
 	if err != nil && (err.Reason != report.CodeAccessDenied || !r.facts.HasLeader()) {
 		return err

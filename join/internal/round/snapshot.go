@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 )
 
 // snapshotGrace is how long a join waits for the snapshot's members to accept a connection.
@@ -23,7 +23,7 @@ func (r *round) readSnapshot(ctx context.Context) {
 	if f.Self == nil || f.Pool == cluster.WAN || len(f.Raft.Peers)+len(f.Self.RaftPeers) > 0 {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, probe.StatusLimit)
+	ctx, cancel := context.WithTimeout(ctx, observe.StatusLimit)
 	defer cancel()
 	f.Snapshot, _ = r.config.Network.ReadSnapshot(ctx, cluster.DataDirOf(&r.config.Profile, f.Self), f.Self.Name, false)
 }

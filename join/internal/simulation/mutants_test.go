@@ -13,7 +13,7 @@ import (
 	"github.com/consul-join/consul-join/discover"
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/memcluster"
-	"github.com/consul-join/consul-join/join/internal/probe"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/internal/wire/gossip"
 	"github.com/consul-join/consul-join/join/policy"
 	"github.com/consul-join/consul-join/join/report"
@@ -230,13 +230,13 @@ func (l *liar) Progress(ctx context.Context) (cluster.Progress, []cluster.RaftPe
 	return progress, distort(l.process, l.mutant.peers, peers), err
 }
 
-func (l *liar) DialServer(ctx context.Context, query cluster.ServerQuery) (probe.ServerConn, error) {
+func (l *liar) DialServer(ctx context.Context, query cluster.ServerQuery) (observe.ServerConn, error) {
 	conn, err := l.process.DialServer(ctx, query)
 	return lyingServer{conn, l}, err
 }
 
 type lyingServer struct {
-	probe.ServerConn
+	observe.ServerConn
 	liar *liar
 }
 

@@ -1,6 +1,6 @@
-// Package probe is the only code that learns what is at an address: it reads
-// pools through gossip, asks servers on their RPC port, and reads the agent.
-package probe
+// Package observe is the only code that turns an agent, a data directory or an address into evidence.
+// It reads pools through gossip, asks servers on their RPC port, and reads the agent. It decides nothing.
+package observe
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package probe
+package observe
 
 import (
 	"context"
