@@ -18,7 +18,7 @@ func (in *invocation) newProgress() func(join.Report) {
 		if report.Err() == nil || report.Rounds == 1 && !in.verbose {
 			return
 		}
-		now := standing(report)
+		now := summaryLine(report)
 		line := fmt.Sprintf("%s: %s", roughly(report.ElapsedSeconds), now)
 		switch {
 		case in.verbose:

@@ -176,8 +176,8 @@ func causes(report join.Report) string {
 	return strings.Join(found, "; ")
 }
 
-// standing says in one line where a round ended.
-func standing(report join.Report) string {
+// summaryLine says in one line where a round ended.
+func summaryLine(report join.Report) string {
 	if why := causes(report); why != "" && !report.Joined {
 		return monitor.CauseFirst(report) + " (" + why + ")"
 	}

@@ -62,7 +62,7 @@ func (c *roundLog) record(report join.Report) {
 	attributes := []slog.Attr{
 		slog.String("reason", string(report.Reason)),
 		slog.String("pool", report.Pool.String()),
-		slog.String("message", standing(report)),
+		slog.String("message", summaryLine(report)),
 	}
 
 	// While joined the message follows the leader, which is no news of ours.
@@ -76,7 +76,7 @@ func (c *roundLog) record(report join.Report) {
 	case c.awaitingAgent:
 		event = "waiting for the agent"
 	default:
-		level, event, state = slog.LevelWarn, "not joined", state+standing(report)
+		level, event, state = slog.LevelWarn, "not joined", state+summaryLine(report)
 		attributes = append(attributes, slog.String("next", report.Hint))
 	}
 	// A finding under the round's own reason only repeats it.

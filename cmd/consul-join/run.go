@@ -70,7 +70,7 @@ func runRun(in *invocation) int {
 	if ctx.Err() != nil && !errors.Is(context.Cause(ctx), errNeverJoined) {
 		return <-exited
 	}
-	w.log.Error("stopping the program", "reason", last.Reason, "message", standing(last), "next", last.Hint)
+	w.log.Error("stopping the program", "reason", last.Reason, "message", summaryLine(last), "next", last.Hint)
 	agent.Stop()
 	<-exited
 	return max(last.Reason.ExitCode(), join.ReasonNotJoined.ExitCode())

@@ -53,7 +53,7 @@ func (w *watcher) record(report join.Report) {
 		w.server.Record(report)
 	}
 	w.changes.record(report)
-	w.systemd.Record(report.Err() == nil, escape(standing(report)))
+	w.systemd.Record(report.Err() == nil, escape(summaryLine(report)))
 	if w.onRound != nil {
 		w.onRound(report)
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/consul-join/consul-join/join/agent/internal/consulconfig"
 )
 
-// sighting is what a search saw of the running agents, so that a later one can tell this agent's successor.
-type sighting struct {
+// lastSearch is what a search saw of the running agents, so that a later one can tell this agent's successor.
+type lastSearch struct {
 	exclusion
 	process process   // where the source is Process
 	beside  []process // the other agents that were seen

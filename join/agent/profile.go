@@ -48,7 +48,7 @@ type found struct {
 	fingerprint string // of the paths, before they were read
 	stored      storedTokens
 
-	sighting
+	lastSearch
 }
 
 // Source is where an agent was found.

@@ -157,7 +157,7 @@ func (e *examination) explainClosedAPI(ctx context.Context) {
 // isThisAgent tells the agent from whatever else may have taken its gossip port.
 func (e *examination) isThisAgent(look cluster.Look) bool {
 	if look.Outcome == cluster.LookRead {
-		entry := judge.See(look, &e.self, e.Pool).OwnEntry
+		entry := judge.Summarize(look, &e.self, e.Pool).OwnEntry
 		// A client that waits for its certificate has this port open too, but is alone.
 		return (e.self.Name == "" || entry != nil) && (!e.prober.RPC.AutoTLS || len(look.Members) > 1)
 	}

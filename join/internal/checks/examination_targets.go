@@ -161,8 +161,8 @@ func (e *examination) findTargetObstacles(ctx context.Context, looks []cluster.L
 		if look.Outcome != cluster.LookRead {
 			continue
 		}
-		sight := judge.See(look, &e.self, e.Pool)
-		_, rival := sight.Obstacle(&e.self, e.Pool)
+		summary := judge.Summarize(look, &e.self, e.Pool)
+		_, rival := summary.Obstacle(&e.self, e.Pool)
 		if rival != nil && e.apiFailure != nil {
 			if _, visited := isAnother[*rival]; !visited {
 				isAnother[*rival] = e.isAnotherAgent(ctx, *rival)

@@ -36,25 +36,25 @@ func (e *examination) checkListed(context.Context) Result {
 
 func (e *examination) listedBy(w *witnessView, catalog *catalogView) Result {
 	own := e.gossip().Advertise
-	standing, entry, source := judge.StandingOf(w.entry, e.self.ID, own), w.entry, "the catalog"
+	membership, entry, source := judge.MembershipOf(w.entry, e.self.ID, own), w.entry, "the catalog"
 	switch {
 	case w.witness != nil:
 		source = w.witness.Name
 	case catalog.node == nil, !catalog.node.Found && catalog.guarded, e.isReimaged(catalog.node):
 		return Skipped(checkListed, "%s", w.whyNot)
 	default:
-		standing, entry = judge.InCatalog(&e.self, *catalog.node)
+		membership, entry = judge.InCatalog(&e.self, *catalog.node)
 	}
 
 	var evidence string
 	switch {
-	case standing == judge.Listed:
+	case membership == judge.Listed:
 		return Passed(checkListed, "%s has this agent alive at %s", source, own)
-	case standing == judge.StandingUnknown && w.witness == nil:
+	case membership == judge.MembershipUnknown && w.witness == nil:
 		return Skipped(checkListed, "the catalog has this agent at %s, and may be out of date; %s", catalog.node.IP, w.whyNot)
-	case standing == judge.StandingUnknown:
+	case membership == judge.MembershipUnknown:
 		return Skipped(checkListed, "the agent's address is not known")
-	case standing == judge.NameTaken:
+	case membership == judge.NameTaken:
 		message := fmt.Sprintf("%s has the name %s alive at %s, and this agent is at %s", source, entry.Name, entry.Addr, own)
 		if entry.ID == e.self.ID {
 			message += "; the node ID is the same too, so one is a clone of the other, unless this agent has just moved"
@@ -104,7 +104,7 @@ func (e *examination) readLists(ctx context.Context, witnesses []cluster.Member)
 		}
 		w.namesakes = cluster.MembersWhere(look.Members, isNamesake)
 		w.namesakes = append(w.namesakes, cluster.MembersWhere(look.Departed, isNamesake)...)
-		w.witness, w.entry = &witnesses[i], judge.See(look, &e.self, e.Pool).OwnEntry
+		w.witness, w.entry = &witnesses[i], judge.Summarize(look, &e.self, e.Pool).OwnEntry
 		if w.entry != nil && w.entry.Addr == e.gossip().Advertise && w.entry.Alive() {
 			break
 		}

@@ -113,10 +113,10 @@ func separateClusters(clusters []poolGroup) (findings []report.Finding) {
 }
 
 // SeveralClusters is the finding for targets that lead to clusters of one datacenter which are not shown to be one.
-func SeveralClusters(datacenter string, kinship judge.Kinship, clusters ...*observe.Pool) report.Finding {
+func SeveralClusters(datacenter string, relation judge.Relation, clusters ...*observe.Pool) report.Finding {
 	found := inWords(clusters) + ", at " + Listed(clusters, func(p *observe.Pool) string { return p.ReadAt[0].String() })
 	message := fmt.Sprintf("the targets lead to %d separate clusters named %s: %s", len(clusters), datacenter, found)
-	switch kinship {
+	switch relation {
 	case judge.Proved:
 		f := NewFinding(report.CodeSplitBrain, datacenter, message,
 			"if they are meant to be apart, correct the targets; if not, "+keepOneSide)

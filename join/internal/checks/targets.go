@@ -30,21 +30,21 @@ func (e *examination) checkTargets(ctx context.Context) Result {
 			stopRuling()
 		}
 	})
-	standing := e.checkListed(ctx)
-	standing.Add(e.checkReachable(ctx))
-	r := e.judgeTargets(e.targets(), verdict, standing, e.checkCluster(ctx))
+	membership := e.checkListed(ctx)
+	membership.Add(e.checkReachable(ctx))
+	r := e.judgeTargets(e.targets(), verdict, membership, e.checkCluster(ctx))
 	if !e.targets().given {
 		return r.moot()
 	}
 	return r
 }
 
-// judgeTargets leaves out what the checks of the agent's standing, and of its cluster, say better.
-func (e *examination) judgeTargets(t *targetLooks, verdict ruleVerdict, standing, servers Result) Result {
+// judgeTargets leaves out what the checks of the agent's membership, and of its cluster, say better.
+func (e *examination) judgeTargets(t *targetLooks, verdict ruleVerdict, membership, servers Result) Result {
 	findings := t.splits()
-	alreadyFound := Result{Findings: slices.Concat(findings, standing.Findings)}
+	alreadyFound := Result{Findings: slices.Concat(findings, membership.Findings)}
 	findings = slices.Concat(findings, e.refusals(t, verdict, alreadyFound), e.behindNAT(t))
-	if verdict.failure != nil && !slices.ContainsFunc(findings, isError) && !standing.Has(verdict.failure.Reason) {
+	if verdict.failure != nil && !slices.ContainsFunc(findings, isError) && !membership.Has(verdict.failure.Reason) {
 		findings = append(findings, e.notJoined(verdict.failure, servers)...)
 	}
 

@@ -34,18 +34,18 @@ func Admit(self *cluster.Member, own, pool cluster.View, follow policy.Follow) (
 	if admission, decided := admitByLeader(self, own, pool); decided {
 		return admission, Unasked(pool)
 	}
-	kinship, mine, theirs := Compare(own, pool), LogOf(own), LogOf(pool)
+	relation, mine, theirs := Compare(own, pool), LogOf(own), LogOf(pool)
 	// A lone peer needs no more questions, unless this side has a leader that it might rival.
 	meetsALonePeer := leaderOf(own) == nil && len(runningServers(pool)) < 2
 	hasNoServer := len(where(pool, (*cluster.Member).IsServer)) == 0
 	switch {
-	case kinship == Same && (mine.NothingToLose() || hasAllServersIn(pool, own)):
+	case relation == Same && (mine.NothingToLose() || hasAllServersIn(pool, own)):
 		return OwnCluster, nil
-	case kinship == Same && shareAPeer(own, pool) && meetsALonePeer:
+	case relation == Same && shareAPeer(own, pool) && meetsALonePeer:
 		return OwnCluster, nil
-	case kinship == Same && shareAPeer(own, pool):
+	case relation == Same && shareAPeer(own, pool):
 		return OwnCluster, Unasked(pool) // that peer may lead a Raft of its own by now, or be among strangers
-	case kinship == Same:
+	case relation == Same:
 		return OwnCluster, append(Unasked(own), Unasked(pool)...)
 	case mine == LogUnknown && len(Unasked(own)) > 0:
 		return OwnLogUnknown, Unasked(own)
@@ -57,7 +57,7 @@ func Admit(self *cluster.Member, own, pool cluster.View, follow policy.Follow) (
 		return NoReplacement, Unasked(pool)
 	case theirs == LogNone && (mine == LogUnknown || hasNoServer):
 		return Harmless, nil
-	case kinship >= Another, haveDisjointPeers(own, pool): // if that is one cluster, one side has lost all its peers
+	case relation >= Another, haveDisjointPeers(own, pool): // if that is one cluster, one side has lost all its peers
 		return AnotherCluster, Unasked(pool)
 	case mine == LogUnknown:
 		return OwnLogUnknown, Unasked(pool)

@@ -12,21 +12,21 @@ import (
 // The caller must know that ACLs do not hide the node.
 //
 // It takes the ID and the address too, since serfHealth goes by name and would confirm a twin.
-func InCatalog(self *cluster.Self, node cluster.CatalogNode) (Standing, *cluster.Member) {
+func InCatalog(self *cluster.Self, node cluster.CatalogNode) (Membership, *cluster.Member) {
 	entry := &cluster.Member{
 		Name: self.Name, ID: node.ID, Addr: netip.AddrPortFrom(node.IP, self.Addr.Port()), Status: cluster.StatusAlive,
 	}
 	sameID, sameIP := node.ID == self.ID, node.IP == self.Addr.Addr()
 	switch {
 	case self.Subpool != "" && (!node.Alive || !sameID):
-		return StandingUnknown, nil // it may have answered for another partition
+		return MembershipUnknown, nil // it may have answered for another partition
 	case !node.Admitted && !node.Alive:
 		return NotListed, nil
 	case !node.Alive:
 		entry.Status = cluster.StatusFailed
 		return NotListed, entry
 	case sameID && !sameIP && raftHasItsAddress(self):
-		return StandingUnknown, nil // Raft has followed this server to its new address, and the catalog has yet to
+		return MembershipUnknown, nil // Raft has followed this server to its new address, and the catalog has yet to
 	case !sameID || !sameIP:
 		return NameTaken, entry
 	}

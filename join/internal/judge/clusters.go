@@ -30,27 +30,27 @@ func Clusters[P Viewer](pools []P) (clusters []Cluster[P]) {
 }
 
 // Compare is [Compare] for all the pools of both.
-func (c Cluster[P]) Compare(other Cluster[P]) Kinship {
+func (c Cluster[P]) Compare(other Cluster[P]) Relation {
 	closest, farthest := CantTell, CantTell
 	for _, pool := range other {
-		kinship := c.CompareView(pool.View())
-		closest, farthest = min(closest, kinship), max(farthest, kinship)
+		relation := c.CompareView(pool.View())
+		closest, farthest = min(closest, relation), max(farthest, relation)
 	}
 	return settle(closest, farthest)
 }
 
 // CompareView is [Compare] for all of the cluster's pools.
-func (c Cluster[P]) CompareView(v cluster.View) Kinship {
+func (c Cluster[P]) CompareView(v cluster.View) Relation {
 	closest, farthest := CantTell, CantTell
 	for _, pool := range c {
-		kinship := Compare(pool.View(), v)
-		closest, farthest = min(closest, kinship), max(farthest, kinship)
+		relation := Compare(pool.View(), v)
+		closest, farthest = min(closest, relation), max(farthest, relation)
 	}
 	return settle(closest, farthest)
 }
 
 // settle lets a tie between two pools outweigh all but proof against another two.
-func settle(closest, farthest Kinship) Kinship {
+func settle(closest, farthest Relation) Relation {
 	if closest == Same && farthest != Proved {
 		return Same
 	}

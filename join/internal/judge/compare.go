@@ -7,19 +7,19 @@ import (
 	"github.com/consul-join/consul-join/join/internal/cluster"
 )
 
-// Kinship is how two views are related.
-type Kinship int
+// Relation is how two views are related.
+type Relation int
 
 // The answers, from the closest.
 const (
-	Same     Kinship = iota
-	CantTell         // neither permission to join, nor an accusation
-	Another          // by the evidence, though one side may be servers that the other has removed
-	Proved           // another: two leaders, or Raft configurations that share no node ID
+	Same     Relation = iota
+	CantTell          // neither permission to join, nor an accusation
+	Another           // by the evidence, though one side may be servers that the other has removed
+	Proved            // another: two leaders, or Raft configurations that share no node ID
 )
 
 // Compare says whether two views are one cluster. The first line that fits decides.
-func Compare(a, b cluster.View) Kinship {
+func Compare(a, b cluster.View) Relation {
 	a, b = withoutAnswersOfDisplaced(a, b), withoutAnswersOfDisplaced(b, a)
 	either := func(holds func(a, b cluster.View) bool) bool { return holds(a, b) || holds(b, a) }
 	isPartOf := func(a, b cluster.View) bool { return hasAllServersIn(a, b) && !lacksAServerOf(a, b) }

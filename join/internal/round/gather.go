@@ -123,7 +123,7 @@ func (r *round) readCatalog(ctx context.Context) {
 	switch node, err := r.config.Agent.CatalogNode(ctx, r.facts.Self.Name); {
 	case err == nil:
 		answer.CatalogNode, answer.Outcome = node, rule.CatalogRead
-		answer.Muted = node.Alive && r.gossipHasShutDown(ctx)
+		answer.GossipClosed = node.Alive && r.gossipHasShutDown(ctx)
 	case report.AsFailure(err, report.CodeAgentUnreachable).Reason != report.CodeAccessDenied:
 		answer.Outcome = rule.CatalogFailed
 	}
@@ -172,7 +172,7 @@ func (r *round) forgetAnswers() {
 
 // forgetListing waits a moment, and has the rule seek the cluster's view afresh.
 func (r *round) forgetListing(ctx context.Context, d rule.Decision) {
-	if d.Listing.Standing != rule.StandingUnknown {
+	if d.Listing.Membership != rule.MembershipUnknown {
 		r.facts.Doubt = d.Listing
 	}
 	if !cluster.Sleep(ctx, d.Patience) {

@@ -34,7 +34,7 @@ func (r *round) join(ctx context.Context, d rule.Decision) *report.Error {
 	case cause == nil:
 		r.attempts = append(r.attempts, report.Attempt{Address: d.Target, Reason: report.CodeJoined})
 		r.run.joiner.lastJoin = time.Now()
-		r.run.mayBeAdmitted = r.run.mayBeAdmitted || d.Listing.Standing == rule.NotListed
+		r.run.mayBeAdmitted = r.run.mayBeAdmitted || d.Listing.Membership == rule.NotListed
 		if !result.Unread {
 			delete(f.Seen, d.Target) // a second look tells whether it is an alias now
 		}
@@ -75,7 +75,7 @@ const (
 
 // verify reads the agent's account again after a join, whose own answer proves nothing.
 func (r *round) verify(ctx context.Context) *report.Error {
-	f, before := &r.facts, r.facts.Account
+	f, before := &r.facts, r.facts.AgentState
 	f.Catalog = nil
 	r.forgetAnswers()
 	if err := r.readAgain(ctx); err != nil || f.Self == nil {

@@ -30,7 +30,7 @@ func (r *round) report(d rule.Decision, failure *report.Error) report.Report {
 	}
 	words := r.words(d)
 	result := r.report(d, words.Result())
-	result.Joined, result.Confirmed = d.Verdict.Joined(), d.Listing.Standing == rule.Listed
+	result.Joined, result.Confirmed = d.Verdict.Joined(), d.Listing.Membership == rule.Listed
 	result.Warn(r.run.warnings...)
 	result.Warn(words.Choice()...)
 	result.Warn(r.targets.Warnings(result.Joined, r.pace.OutOfTime)...)

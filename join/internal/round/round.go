@@ -14,8 +14,8 @@ import (
 	"github.com/consul-join/consul-join/join/report"
 )
 
-// joinAfterglow is how long the news of a join may take to cross a pool.
-const joinAfterglow = 5 * time.Second
+// newsSpreadTime is how long the news of a join may take to cross a pool.
+const newsSpreadTime = 5 * time.Second
 
 // round gathers facts, asks the rule, and does what it decides, until there is a verdict.
 type round struct {
@@ -24,13 +24,13 @@ type round struct {
 	facts  rule.Facts
 	pace   rule.Pace
 
-	began, accountRead time.Time
-	firstPoolRead      time.Time
-	targets            *targets.List
-	noTargets          *report.Error     // why there are none
-	gatherer           *observe.Gatherer // nil while no look is under way
-	keys               gossip.Keys
-	attempts           []report.Attempt
+	began, agentStateRead time.Time
+	firstPoolRead         time.Time
+	targets               *targets.List
+	noTargets             *report.Error     // why there are none
+	gatherer              *observe.Gatherer // nil while no look is under way
+	keys                  gossip.Keys
+	attempts              []report.Attempt
 }
 
 // decider is [rule.Decide], or its thorough twin.
@@ -93,9 +93,9 @@ func (r *round) restsOnPartial(d rule.Decision) bool {
 func (r *round) open(ctx context.Context) *report.Error {
 	if len(r.config.Targets) > 0 {
 		r.targets = r.run.lookUp(r.config.Targets)
-		return r.readAccount(ctx)
+		return r.readAgentState(ctx)
 	}
-	if err := r.readAccount(ctx); err != nil {
+	if err := r.readAgentState(ctx); err != nil {
 		return err
 	}
 	var own []discover.Target
@@ -112,11 +112,11 @@ func (r *round) open(ctx context.Context) *report.Error {
 // update brings the clock and the look-ups into the facts.
 func (r *round) update(ctx context.Context) *report.Error {
 	f, p := &r.facts, &r.pace
-	p.Waited, p.AccountAge, p.Silence = time.Since(r.began), time.Since(r.accountRead), time.Since(r.run.lastHeard)
+	p.Waited, p.AgentStateAge, p.Silence = time.Since(r.began), time.Since(r.agentStateRead), time.Since(r.run.lastHeard)
 	p.OutOfTime = cluster.Expired(ctx)
 	p.SinceJoin, p.SinceFirstPool = time.Since(r.run.joiner.lastJoin), time.Since(r.firstPoolRead)
 	f.Memory.Age(time.Now())
-	f.NewsSpreading, f.Unjoined = p.SinceJoin < joinAfterglow, time.Since(r.run.lastJoined)
+	f.NewsSpreading, f.Unjoined = p.SinceJoin < newsSpreadTime, time.Since(r.run.lastJoined)
 
 	port := cluster.TargetPort(&r.config.Profile, r.config.Port, f.Self, r.config.Pool)
 	if !r.targets.Update(port, p.Waited >= rule.LookupPatience || p.OutOfTime) {
@@ -128,10 +128,10 @@ func (r *round) update(ctx context.Context) *report.Error {
 	return r.targets.Check(r.run.outlivesBadTargets)
 }
 
-func (r *round) readAccount(ctx context.Context) *report.Error {
-	account, err := readAccount(ctx, r.config)
+func (r *round) readAgentState(ctx context.Context) *report.Error {
+	state, err := readAgentState(ctx, r.config)
 	if err == nil {
-		r.facts.Account, r.accountRead = account, time.Now()
+		r.facts.AgentState, r.agentStateRead = state, time.Now()
 	}
 	return err
 }
@@ -142,13 +142,13 @@ func (r *round) readMembers(ctx context.Context) *report.Error {
 	if err != nil && (err.Reason != report.CodeAccessDenied || !r.facts.HasLeader()) {
 		return err
 	}
-	r.facts.Members, r.accountRead = rule.NewMemberList(members, r.facts.Self, r.config.Pool), time.Now()
+	r.facts.Members, r.agentStateRead = rule.NewMemberList(members, r.facts.Self, r.config.Pool), time.Now()
 	r.readSnapshot(ctx)
 	return nil
 }
 
 func (r *round) readAgain(ctx context.Context) *report.Error {
-	if err := r.readAccount(ctx); err != nil {
+	if err := r.readAgentState(ctx); err != nil {
 		return err
 	}
 	return r.readMembers(ctx)

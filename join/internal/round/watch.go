@@ -73,7 +73,7 @@ func (w *watcher) nextRound(ctx context.Context) outcome {
 	// This comes first, so that whatever changes during the round is news afterwards.
 	before := w.state
 	if !w.denied() {
-		w.state, w.members = j.glance(ctx)
+		w.state, w.members = j.pollAgent(ctx)
 	}
 	if w.quietLeft > 0 && w.state == before {
 		w.quietLeft--
@@ -93,7 +93,7 @@ func (w *watcher) nextRound(ctx context.Context) outcome {
 	return result
 }
 
-// denied reports whether ACLs hide the agent's local state. It would log each glance as an error.
+// denied reports whether ACLs hide the agent's local state. It would log each poll as an error.
 func (w *watcher) denied() bool {
 	return w.state.failure == report.CodeAccessDenied && w.last.Agent == nil
 }

@@ -24,7 +24,7 @@ import (
 // Facts are all that a round knows so far.
 type Facts struct {
 	policy.Policy
-	Account
+	AgentState
 	Memory *Memory
 
 	Addresses  []cluster.Address // each once, shuffled
@@ -51,8 +51,8 @@ type Facts struct {
 	NewsSpreading bool
 }
 
-// Account is what the agent says of itself and its side.
-type Account struct {
+// AgentState is what the agent says of itself and its side.
+type AgentState struct {
 	Self     *cluster.Self // nil when the agent denied it
 	Denial   *report.Error // why Self is nil
 	Raft     cluster.Raft  // zero on the WAN, where leader and peers play no part
@@ -67,8 +67,8 @@ type Account struct {
 type CatalogAnswer struct {
 	cluster.CatalogNode
 	Outcome CatalogOutcome
-	// Muted is set if the agent's own gossip port is closed. It can still write its entry.
-	Muted bool
+	// GossipClosed is set if the agent's own gossip port is closed. It can still write its entry.
+	GossipClosed bool
 }
 
 // CatalogOutcome says whether the catalog could be read.

@@ -11,26 +11,26 @@ import (
 
 // Step 4, second half: whether the cluster lists the agent.
 
-// The standings, as the judge has them.
+// The kinds of membership, as the judge has them.
 const (
-	StandingUnknown = judge.StandingUnknown
-	Listed          = judge.Listed
-	NotListed       = judge.NotListed
-	NameTaken       = judge.NameTaken
+	MembershipUnknown = judge.MembershipUnknown
+	Listed            = judge.Listed
+	NotListed         = judge.NotListed
+	NameTaken         = judge.NameTaken
 )
 
 // Listing is the cluster's view of the agent, and where it came from.
 type Listing struct {
-	Standing judge.Standing
-	Entry    *cluster.Member // under the agent's name; nil if there is none
-	Witness  netip.AddrPort  // the member that was looked at, if one was
-	ByLook   bool            // the standing is the witness's word, not the catalog's
-	CutShort bool            // time ran out before the cluster could be asked
+	Membership judge.Membership
+	Entry      *cluster.Member // under the agent's name; nil if there is none
+	Witness    netip.AddrPort  // the member that was looked at, if one was
+	ByLook     bool            // the membership is the witness's word, not the catalog's
+	CutShort   bool            // time ran out before the cluster could be asked
 	// Rejoin is what the rule makes of joining the witness again, where the agent is not listed.
 	Rejoin Judgement
 }
 
-func (l Listing) denies() bool { return l.Standing == NotListed || l.Standing == NameTaken }
+func (l Listing) denies() bool { return l.Membership == NotListed || l.Membership == NameTaken }
 
 func (f *Facts) leadsItself() bool {
 	return f.Self.IsServer() && f.Raft.Leader == cluster.RPCAddr(&f.Self.Member)
@@ -62,11 +62,11 @@ func (f *Facts) catalogListing() Listing {
 	if c == nil || c.Outcome == CatalogFailed || f.aclsClose(*c) {
 		return Listing{}
 	}
-	standing, entry := judge.InCatalog(f.Self, c.CatalogNode)
-	if standing == Listed && c.Muted {
+	membership, entry := judge.InCatalog(f.Self, c.CatalogNode)
+	if membership == Listed && c.GossipClosed {
 		return Listing{} // a clone with the same ID puts its own address beside the original's serfHealth
 	}
-	return Listing{Standing: standing, Entry: entry}
+	return Listing{Membership: membership, Entry: entry}
 }
 
 // poolListing is the word of a pool that was read. It comes before the
@@ -76,8 +76,8 @@ func (f *Facts) poolListing(witness netip.AddrPort) Listing {
 	if s.OtherSubpool {
 		return Listing{Witness: witness}
 	}
-	standing := judge.StandingOf(s.OwnEntry, f.Self.ID, f.Self.In(f.Pool).Advertise)
-	return Listing{Standing: standing, Entry: s.OwnEntry, Witness: witness, ByLook: true}
+	membership := judge.MembershipOf(s.OwnEntry, f.Self.ID, f.Self.In(f.Pool).Advertise)
+	return Listing{Membership: membership, Entry: s.OwnEntry, Witness: witness, ByLook: true}
 }
 
 // rejoin judges a witness that does not list the agent, as any other pool is judged.

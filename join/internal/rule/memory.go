@@ -50,11 +50,11 @@ type Memory struct {
 
 // confirmation is what the last look at the cluster's view gave, be it nothing.
 type confirmation struct {
-	situation situation
-	standing  judge.Standing
-	catalog   CatalogAnswer
-	at        time.Time
-	expired   bool
+	situation  situation
+	membership judge.Membership
+	catalog    CatalogAnswer
+	at         time.Time
+	expired    bool
 }
 
 type refusal struct {
@@ -77,7 +77,7 @@ func NewMemory() *Memory {
 
 // Learn takes in a round's joins, and what a decision made of its addresses.
 func (m *Memory) Learn(f *Facts, d Decision, now time.Time) {
-	if f.RaftAssumed && d.Listing.Standing != Listed {
+	if f.RaftAssumed && d.Listing.Membership != Listed {
 		m.learnOfListing(f, d, now)
 		return // that leader may be gone, and what is refused beside a leader stays refused
 	}
@@ -140,10 +140,10 @@ func (m *Memory) learnOfListing(f *Facts, d Decision, now time.Time) {
 		m.queriesSettled = f.Self.LAN.QueryClock
 	}
 	switch {
-	case !d.Verdict.Joined(), f.Self == nil, f.catalogListing().Standing == Listed:
+	case !d.Verdict.Joined(), f.Self == nil, f.catalogListing().Membership == Listed:
 		m.confirmation = confirmation{}
 	case f.Seen[d.Listing.Witness] != nil:
-		m.confirmation = confirmation{situation: f.situation(), standing: d.Listing.Standing, at: now}
+		m.confirmation = confirmation{situation: f.situation(), membership: d.Listing.Membership, at: now}
 		if f.Catalog != nil {
 			m.confirmation.catalog = *f.Catalog
 		}

@@ -20,18 +20,18 @@ const (
 	// LookupPatience is how long a slow target may hold up a verdict that the
 	// other targets can give.
 	LookupPatience = time.Second
-	// accountLifetime is how old the agent's account may be when a join rests on it.
-	accountLifetime = 250 * time.Millisecond
+	// agentStateLifetime is how old the agent's account may be when a join rests on it.
+	agentStateLifetime = 250 * time.Millisecond
 	// lookShelfLife is the same for the look at the address, which is renewed once.
 	lookShelfLife = time.Second
 )
 
 // Pace is what the plan knows of time, and of what the round is for.
 type Pace struct {
-	Waited     time.Duration // since the round began
-	AccountAge time.Duration // since the agent was last read
-	Silence    time.Duration // since any address last answered
-	SinceJoin  time.Duration // since this process's last join; very long if it has made none
+	Waited        time.Duration // since the round began
+	AgentStateAge time.Duration // since the agent was last read
+	Silence       time.Duration // since any address last answered
+	SinceJoin     time.Duration // since this process's last join; very long if it has made none
 	// SinceFirstPool is the time since this round first read a pool, or found one that it has no key for.
 	SinceFirstPool time.Duration
 	Connected      map[netip.AddrPort]bool          // they have answered a dial, and are yet to be read
@@ -93,7 +93,7 @@ func Decide(f *Facts, pace Pace) Decision {
 	}
 	// A refusal beside a leader is remembered, so that leader must not be from before a slow look-up.
 	if d.Step == Conclude && counts.Refusal == report.CodeWouldMerge && f.HasLeader() &&
-		pace.AccountAge > lookShelfLife && !pace.OutOfTime {
+		pace.AgentStateAge > lookShelfLife && !pace.OutOfTime {
 		d = Decision{Step: ReadAgain}
 	}
 	d.Judged, d.Counts = judged, counts
@@ -143,7 +143,7 @@ func (p planner) beforeJoining(d Decision) Decision {
 		d.Step, d.Verdict.Reason = Conclude, report.CodeNotJoined
 	case looked && p.Waited-lookedAt > lookShelfLife && !p.Renewed[d.Target]:
 		d.Step = LookAgain
-	case p.AccountAge > accountLifetime:
+	case p.AgentStateAge > agentStateLifetime:
 		d.Step = ReadAgain
 	}
 	return d

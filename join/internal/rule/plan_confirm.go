@@ -28,7 +28,7 @@ func (p planner) confirm(v Verdict, judged []Judgement) Decision {
 		return concluded(v)
 	}
 	if p.leadsItself() {
-		return Decision{Verdict: v, Listing: Listing{Standing: Listed}}
+		return Decision{Verdict: v, Listing: Listing{Membership: Listed}}
 	}
 	earlier, recalled := p.Memory.recall(p.Facts)
 	if p.HasLeader() && p.Catalog == nil && !p.OutOfTime && (!recalled || !p.aclsClose(earlier.catalog)) {
@@ -38,10 +38,10 @@ func (p planner) confirm(v Verdict, judged []Judgement) Decision {
 	l := p.catalogListing()
 	settling := p.SinceJoin < settleTime
 	switch {
-	case l.Standing == Listed && !p.nameMayBeContested():
+	case l.Membership == Listed && !p.nameMayBeContested():
 		return Decision{Verdict: v, Listing: l}
-	case recalled && !settling && l.Standing != Listed:
-		return Decision{Verdict: v, Listing: Listing{Standing: earlier.standing}}
+	case recalled && !settling && l.Membership != Listed:
+		return Decision{Verdict: v, Listing: Listing{Membership: earlier.membership}}
 	case p.OutOfTime:
 	case l.denies() && settling:
 		return p.askAgain(l)
@@ -57,17 +57,17 @@ func (p planner) confirm(v Verdict, judged []Judgement) Decision {
 		return Decision{Step: Observe, Look: []netip.AddrPort{l.Witness}}
 	case s != nil && s.Readable():
 		l = p.poolListing(l.Witness)
-	case l.Standing == Listed && p.hasJustVoted():
-		l.Standing = StandingUnknown // only a look could tell the winner from the loser
+	case l.Membership == Listed && p.hasJustVoted():
+		l.Membership = MembershipUnknown // only a look could tell the winner from the loser
 	}
 	mayChange := l.ByLook || p.Catalog != nil && p.Catalog.Outcome == CatalogRead
-	if l.Standing != Listed && mayChange && !p.OutOfTime && (settling || l.denies() && p.Waited < newsLag && p.SinceJoin > time.Minute) {
+	if l.Membership != Listed && mayChange && !p.OutOfTime && (settling || l.denies() && p.Waited < newsLag && p.SinceJoin > time.Minute) {
 		return p.askAgain(l)
 	}
-	if l.Standing == StandingUnknown && p.Doubt.denies() {
+	if l.Membership == MembershipUnknown && p.Doubt.denies() {
 		l = p.Doubt
 	}
-	if l.Standing == StandingUnknown && p.OutOfTime && !p.WillRetry && p.Seen[l.Witness] == nil {
+	if l.Membership == MembershipUnknown && p.OutOfTime && !p.WillRetry && p.Seen[l.Witness] == nil {
 		// Given the time, ensure might hear a no and join.
 		return Decision{Verdict: Verdict{Reason: report.CodeNotJoined}, Listing: Listing{CutShort: true}}
 	}
@@ -83,7 +83,7 @@ func (p planner) askAgain(l Listing) Decision {
 }
 
 func (p planner) afterListing(v Verdict, l Listing) Decision {
-	switch l.Standing {
+	switch l.Membership {
 	case NameTaken:
 		return Decision{Verdict: Verdict{Reason: report.CodeNameConflict}, Listing: l}
 	case NotListed:

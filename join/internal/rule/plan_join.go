@@ -22,7 +22,7 @@ const (
 	// those that have answered a dial; for those, if they could outvote it; and
 	// for those that have not answered, if they could.
 	comparisonTime = 200 * time.Millisecond
-	ballotTime     = time.Second
+	voteTime       = time.Second
 	dialGrace      = 50 * time.Millisecond
 	// newServersHeadStart is for the servers that go first to get the cluster's log.
 	newServersHeadStart = 2 * time.Second
@@ -160,7 +160,7 @@ func (p planner) othersToCompare(unseen []netip.AddrPort) (others []netip.AddrPo
 	answered := slices.ContainsFunc(others, func(addr netip.AddrPort) bool { return p.Connected[addr] })
 	switch couldWin := len(others) > 0 && len(others) >= p.choice.lead; {
 	case couldWin && answered:
-		patience = ballotTime
+		patience = voteTime
 	case answered, p.Resolving > 0:
 		patience = comparisonTime
 	case couldWin:

@@ -50,7 +50,7 @@ func TestANewAgentComparesClustersThatAnswer(t *testing.T) {
 		{"it reads one that has connected", ahead().and(connected), "look 2"},
 		{"but not for long", ahead().and(connected).and(after(comparisonTime)), "join 1"},
 		{"unless that could outvote the first", alone().and(connected).and(after(comparisonTime)), "look 2"},
-		{"and then for a second", alone().and(connected).and(after(ballotTime)), "join 1"},
+		{"and then for a second", alone().and(connected).and(after(voteTime)), "join 1"},
 		{"a silent address that could gets a moment", alone(), "look 2"},
 		{"and no more", alone().and(after(dialGrace)), "join 1"},
 		{"one that could not gets none", ahead(), "join 1"},

@@ -158,7 +158,7 @@ func (s *scene) decides() string {
 		return strings.Join(words, " ")
 	default:
 	}
-	if d.Listing.Standing == Listed && s.asksCluster {
+	if d.Listing.Membership == Listed && s.asksCluster {
 		return string(d.Verdict.Reason) + ", confirmed"
 	}
 	if d.Verdict.ForGood {

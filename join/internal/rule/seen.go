@@ -16,7 +16,7 @@ type Seen struct {
 	Failure *report.Error
 	limit   time.Duration // that the read had
 
-	judge.Sight
+	judge.Summary
 	Servers    []cluster.Member // alive, apart from the agent's own entry
 	members    []cluster.Member // every server, and a few of the others
 	eventClock uint64
@@ -44,7 +44,7 @@ func (f *Facts) Record(look cluster.Look) {
 	if f.Seen[look.Addr] = s; !s.Readable() {
 		return
 	}
-	s.Sight = judge.See(look, f.Self, f.Pool)
+	s.Summary = judge.Summarize(look, f.Self, f.Pool)
 	type kind struct{ known, alive bool }
 	kept, ownName := map[kind]int{}, f.Self.NameIn(f.Pool)
 	for _, list := range [][]cluster.Member{look.Members, look.Departed} {

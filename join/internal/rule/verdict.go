@@ -82,8 +82,8 @@ func (f *Facts) count(judged []Judgement) Counts {
 	return t
 }
 
-// gravity orders refusals, from those that guard data to those that are a slip in the targets.
-var gravity = []report.Code{
+// refusalOrder orders refusals, from those that guard data to those that are a slip in the targets.
+var refusalOrder = []report.Code{
 	report.CodeWouldMerge, report.CodeSplitBrain, report.CodeServersPaused,
 	report.CodeNameConflict, report.CodeNodeIDConflict,
 	report.CodeWrongGossipKey, report.CodeWrongDatacenter, report.CodeWANUnavailable, report.CodeWrongPool,
@@ -92,7 +92,7 @@ var gravity = []report.Code{
 
 // addRefusal keeps the gravest reason.
 func (t *Counts) addRefusal(j Judgement) {
-	if t.Refusal == "" || slices.Index(gravity, j.Reason) < slices.Index(gravity, t.Refusal) {
+	if t.Refusal == "" || slices.Index(refusalOrder, j.Reason) < slices.Index(refusalOrder, t.Refusal) {
 		t.Refusal = j.Reason
 	}
 	if report.RefusedForGood(j.Reason) && !j.mayPass {

@@ -15,8 +15,8 @@ func (f *Facts) witness(judged []Judgement) netip.AddrPort {
 	candidates := []netip.AddrPort{f.leadersAddress()}
 	if !f.HasLeader() {
 		candidates = f.fellowMembers(judged)
-	} else if deputy := f.leadersDeputy(); deputy.IsValid() {
-		return deputy
+	} else if standIn := f.leadersStandIn(); standIn.IsValid() {
+		return standIn
 	}
 	// The next stands in for one that can't be reached.
 	candidates = slices.DeleteFunc(candidates, f.isSelf)
@@ -30,23 +30,23 @@ func (f *Facts) witness(judged []Judgement) netip.AddrPort {
 
 const maxWitnesses = 3
 
-// leadersDeputy is a member that can renew the leader's yes, so that a fleet does
+// leadersStandIn is a member that can renew the leader's yes, so that a fleet does
 // not read the leader's pool twice a minute. Anything but its yes goes to the leader.
-func (f *Facts) leadersDeputy() netip.AddrPort {
+func (f *Facts) leadersStandIn() netip.AddrPort {
 	c, leader, members := f.Memory.confirmation, f.Members.leader(f.Raft.Leader), f.Members.members
-	if c.standing != Listed || c.situation != f.situation() || leader == nil || !leader.Alive() || f.Doubt.denies() {
+	if c.membership != Listed || c.situation != f.situation() || leader == nil || !leader.Alive() || f.Doubt.denies() {
 		return netip.AddrPort{}
 	}
 	m := &members[f.spread("")%uint32(len(members))]
-	if s := f.Seen[m.Addr]; m == f.Members.own || !m.Alive() || len(members) < deputiesFrom ||
-		s != nil && (!s.Readable() || f.poolListing(m.Addr).Standing != Listed) {
+	if s := f.Seen[m.Addr]; m == f.Members.own || !m.Alive() || len(members) < standInsFrom ||
+		s != nil && (!s.Readable() || f.poolListing(m.Addr).Membership != Listed) {
 		return netip.AddrPort{}
 	}
 	return m.Addr
 }
 
-// deputiesFrom is the size of pool from which the leader would notice the looks.
-const deputiesFrom = 32
+// standInsFrom is the size of pool from which the leader would notice the looks.
+const standInsFrom = 32
 
 // spread gives a number that is the same in every run beside this agent, and another beside the next.
 func (f *Facts) spread(text string) uint32 { return crc32.ChecksumIEEE([]byte(text + f.Self.Name)) }

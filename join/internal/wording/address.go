@@ -73,7 +73,7 @@ func (r Round) describeRefusal(addr netip.AddrPort, j rule.Judgement) string {
 	if !s.Readable() {
 		return fmt.Sprintf("it is on the %s pool's port, and %s", poolName(cluster.OtherPool(r.Pool)), Seen(s))
 	}
-	return Obstacle(j.Reason, &s.Sight, j.Culprit, r.Self, r.Pool)
+	return Obstacle(j.Reason, &s.Summary, j.Culprit, r.Self, r.Pool)
 }
 
 // Screen turns a look into a failure if its pool would be the wrong one for an agent.
@@ -82,17 +82,17 @@ func Screen(look cluster.Look, self *cluster.Self, kind cluster.Pool) cluster.Lo
 	if look.Outcome != cluster.LookRead {
 		return look
 	}
-	sight := judge.See(look, self, kind)
-	reason, culprit := sight.Obstacle(self, kind)
+	summary := judge.Summarize(look, self, kind)
+	reason, culprit := summary.Obstacle(self, kind)
 	if reason == "" {
 		return look
 	}
-	failure := report.Fail(reason, "%s", Obstacle(reason, &sight, culprit, self, kind))
+	failure := report.Fail(reason, "%s", Obstacle(reason, &summary, culprit, self, kind))
 	return cluster.Look{Addr: look.Addr, Outcome: cluster.LookUnreadable, Failure: failure}
 }
 
-// Obstacle words what [judge.Sight.Obstacle] has found.
-func Obstacle(why report.Code, s *judge.Sight, culprit *cluster.Member, self *cluster.Self, in cluster.Pool) string {
+// Obstacle words what [judge.Summary.Obstacle] has found.
+func Obstacle(why report.Code, s *judge.Summary, culprit *cluster.Member, self *cluster.Self, in cluster.Pool) string {
 	switch why {
 	case report.CodeWrongPool:
 		return fmt.Sprintf("it is a %s pool, not a %s one", poolName(cluster.OtherPool(in)), poolName(in))

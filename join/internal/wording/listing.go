@@ -12,7 +12,7 @@ import (
 // denial words the cluster's no, if it has said one.
 func (r Round) denial() *report.Error {
 	l, own := r.Listing, r.Self
-	if l.Standing != rule.NotListed && l.Standing != rule.NameTaken {
+	if l.Membership != rule.NotListed && l.Membership != rule.NameTaken {
 		return nil
 	}
 	source := "the catalog"
@@ -24,10 +24,10 @@ func (r Round) denial() *report.Error {
 
 	problem := &report.Error{Reason: report.CodeNotListed}
 	switch {
-	case l.Standing == rule.NameTaken && (moved || l.ByLook):
+	case l.Membership == rule.NameTaken && (moved || l.ByLook):
 		return report.Fail(report.CodeNameConflict, "%s has that name alive at %s", start, l.Entry.Addr).
 			WithHint("give this agent its own node_name, or stop the other one; then restart this agent, whose gossip may have shut down; if the other one is gone, remove it from the catalog")
-	case l.Standing == rule.NameTaken:
+	case l.Membership == rule.NameTaken:
 		return report.Fail(report.CodeNameConflict, "%s has that name under another node ID, %s", start, l.Entry.ID).
 			WithHint("if this host was re-imaged, give it its old node_id, or remove the old node from the catalog")
 	case l.Entry == nil:
@@ -49,7 +49,7 @@ func (r Round) denial() *report.Error {
 
 // unconfirmed says what would confirm an agent that is joined in its own view only.
 func (r Round) unconfirmed() []string {
-	if !r.Verdict.Joined() || r.Verdict.Basis == rule.ByAllowAlone || r.Listing.Standing == rule.Listed {
+	if !r.Verdict.Joined() || r.Verdict.Basis == rule.ByAllowAlone || r.Listing.Membership == rule.Listed {
 		return nil
 	}
 	const start = "not confirmed by the cluster: "

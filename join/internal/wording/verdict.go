@@ -24,9 +24,9 @@ func (r Round) Result() *report.Error {
 	case report.CodeJoined:
 		return report.Fail(reason, "%s", r.describeMembership())
 	case report.CodeAloneAllowed:
-		return report.Fail(reason, "%s, which --allow-alone accepts", r.describeStanding())
+		return report.Fail(reason, "%s, which --allow-alone accepts", r.describeCompany())
 	case report.CodeJoinNeeded:
-		return report.Fail(reason, "%s, and a join is needed%s", r.describeStanding(), r.describeMove())
+		return report.Fail(reason, "%s, and a join is needed%s", r.describeCompany(), r.describeMove())
 	case report.CodeRequireUnmet:
 		return r.diagnoseRequirement()
 	case report.CodeUnsure:
@@ -91,11 +91,11 @@ func (r Round) describeMembership() string {
 	case r.HasLeader():
 		return fmt.Sprintf("%s is in %s, led by %s", r.Self.Name, r.Self.Datacenter, r.Raft.Leader.Addr())
 	}
-	return r.describeStanding()
+	return r.describeCompany()
 }
 
-// describeStanding says whom the agent has for company.
-func (r Round) describeStanding() string {
+// describeCompany says whom the agent has for company.
+func (r Round) describeCompany() string {
 	switch {
 	case r.Pool == cluster.WAN && r.Members.Others == 0:
 		return fmt.Sprintf("%s has no other datacenter on the WAN", r.Self.NameIn(cluster.WAN))
@@ -134,7 +134,7 @@ func (r Round) diagnoseNotJoined() *report.Error {
 			"whether it lists %[1]s", r.Self.Name).WithHint("raise --timeout")
 	}
 	if r.Target.IsValid() {
-		return report.Fail(report.CodeNotJoined, "%s, and time ran out before it could join", r.describeStanding()).WithHint("raise --timeout")
+		return report.Fail(report.CodeNotJoined, "%s, and time ran out before it could join", r.describeCompany()).WithHint("raise --timeout")
 	}
 	if r.Isolated() {
 		return report.Fail(report.CodeNotJoined, "%s has a leader through Raft, but is alone in gossip", r.Self.Name).
@@ -144,7 +144,7 @@ func (r Round) diagnoseNotJoined() *report.Error {
 		return report.Fail(report.CodeNotJoined, "%s has a leader in %s, but no target is in its pool: the target list looks stale", r.Self.Name, r.Self.Datacenter).
 			WithHint("bring the targets up to date with the cluster's servers")
 	}
-	problem := report.Fail(report.CodeNotJoined, "%s%s", r.describeStanding(), r.describeMove())
+	problem := report.Fail(report.CodeNotJoined, "%s%s", r.describeCompany(), r.describeMove())
 	if r.MovedServer() != nil {
 		return problem.WithHint("wait for that time to pass, and try again")
 	}

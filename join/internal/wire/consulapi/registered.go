@@ -17,8 +17,8 @@ import (
 // tokensTried bounds the reads for an agent whose services each have a token.
 const tokensTried = 32
 
-// sight is what one token shows. ACLs filter the agent's lists and the catalog's alike.
-type sight struct {
+// shownEntries is what one token shows. ACLs filter the agent's lists and the catalog's alike.
+type shownEntries struct {
 	held, listed map[agent.Entry]bool
 	failing      []string
 	failingNode  []string // in the catalog
@@ -31,9 +31,9 @@ func isUnknownToken(err error) bool {
 	return isForbidden(err) && strings.Contains(status.Body, "ACL not found")
 }
 
-func (c *Client) sightOf(ctx context.Context, node, token string) (sight, error) {
+func (c *Client) entriesShownTo(ctx context.Context, node, token string) (shownEntries, error) {
 	consul := c.consul(withToken(ctx, token))
-	s := sight{held: map[agent.Entry]bool{}, listed: map[agent.Entry]bool{}}
+	s := shownEntries{held: map[agent.Entry]bool{}, listed: map[agent.Entry]bool{}}
 	var checks map[string]*api.AgentCheck
 	var entry *api.CatalogNode
 	var health api.HealthChecks
@@ -84,13 +84,13 @@ func (c *Client) sightOf(ctx context.Context, node, token string) (sight, error)
 
 // comparison gathers what several tokens show.
 type comparison struct {
-	sights map[string]sight // by token
+	shown  map[string]shownEntries // by token
 	held   map[agent.Entry]bool
 	listed map[agent.Entry]bool // has an entry only if some token shows both sides
 }
 
-func (m *comparison) add(token string, s sight) {
-	m.sights[token] = s
+func (m *comparison) add(token string, s shownEntries) {
+	m.shown[token] = s
 	for entry := range s.held {
 		m.held[entry] = true
 		if s.seesNode {
@@ -104,7 +104,7 @@ func (m *comparison) add(token string, s sight) {
 func (c *Client) Services(
 	ctx context.Context, self *cluster.Self, defined []agent.Definition, nodeShown bool,
 ) (cluster.Services, error) {
-	m := comparison{map[string]sight{}, map[agent.Entry]bool{}, map[agent.Entry]bool{}}
+	m := comparison{map[string]shownEntries{}, map[agent.Entry]bool{}, map[agent.Entry]bool{}}
 	var services cluster.Services
 	total := self.Runtime.Services + self.Runtime.Checks
 	tokens, entries := c.readers.candidates("the catalog", c.tokens.tokenWithin(ctx)),
@@ -116,12 +116,12 @@ func (c *Client) Services(
 		tokens, entries[d.Entry] = append(tokens, string(d.Token)), d
 	}
 	for _, token := range tokens {
-		_, tried := m.sights[token]
-		nothingMoreToSee := len(m.sights) > 0 && (!self.ACLs || m.allListed(total))
-		if tried || len(m.sights) == tokensTried || nothingMoreToSee {
+		_, tried := m.shown[token]
+		nothingMoreToSee := len(m.shown) > 0 && (!self.ACLs || m.allListed(total))
+		if tried || len(m.shown) == tokensTried || nothingMoreToSee {
 			continue
 		}
-		s, err := c.sightOf(ctx, self.Name, token)
+		s, err := c.entriesShownTo(ctx, self.Name, token)
 		if err != nil {
 			return cluster.Services{}, err
 		}
@@ -158,7 +158,7 @@ func (m *comparison) allListed(total int) bool {
 
 func (m *comparison) omission(d agent.Definition, allSeen bool) (why cluster.Omission, missing bool) {
 	listed, compared := m.listed[d.Entry]
-	own, tried := m.sights[string(d.Token)]
+	own, tried := m.shown[string(d.Token)]
 	triedOwnToken := tried && d.File != ""
 	switch {
 	case listed:

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	glanceInterval = 500 * time.Millisecond
+	pollInterval = 500 * time.Millisecond
 	// smallPool is the most members of which a client follows each coming and going.
 	smallPool = 32
 	// Every watcher of a pool hears the same news, so each holds back its round for a
@@ -33,8 +33,8 @@ type localState struct {
 	eventClock      uint64 // each new leader moves it, and so does each user event
 }
 
-// glance reads the agent's local state, and the size of its pool.
-func (j *Joiner) glance(ctx context.Context) (state localState, members int) {
+// pollAgent reads the agent's local state, and the size of its pool.
+func (j *Joiner) pollAgent(ctx context.Context) (state localState, members int) {
 	ctx, cancel := context.WithTimeout(ctx, observe.StatusLimit)
 	defer cancel()
 	self, err := observe.ReadSelf(ctx, j.config.Agent.Self)
@@ -64,8 +64,8 @@ func (j *Joiner) glance(ctx context.Context) (state localState, members int) {
 // share, from 0 to 1, is this watcher's place among those that hear the same news.
 func (w *watcher) awaitNews(ctx context.Context, share float64) bool {
 	config, leaderAsked := &w.joiner.config, time.Now()
-	for cluster.Sleep(ctx, max(glanceInterval, config.BackoffMin)) {
-		now, _ := w.joiner.glance(ctx)
+	for cluster.Sleep(ctx, max(pollInterval, config.BackoffMin)) {
+		now, _ := w.joiner.pollAgent(ctx)
 		if w.last.Ready && now.failure == "" {
 			now.eventClock = w.state.eventClock // which server leads is no reason for a round
 		}

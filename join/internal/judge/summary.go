@@ -8,8 +8,8 @@ import (
 	"github.com/consul-join/consul-join/join/report"
 )
 
-// Sight is what a pool that was read means to one agent, whatever their logs are.
-type Sight struct {
+// Summary is what a pool that was read means to one agent, whatever their logs are.
+type Summary struct {
 	Alive           int
 	WAN             bool
 	NotConsul       bool
@@ -20,9 +20,9 @@ type Sight struct {
 	idTwin          *cluster.Member // alive with the agent's node ID, under another name
 }
 
-// See reads a look for an agent. It passes over whatever is not known of self.
-func See(look cluster.Look, self *cluster.Self, pool cluster.Pool) Sight {
-	var s Sight
+// Summarize reads a look for an agent. It passes over whatever is not known of self.
+func Summarize(look cluster.Look, self *cluster.Self, pool cluster.Pool) Summary {
+	var s Summary
 	var wanLike, consul int
 	var serverPort uint16
 	ownName, datacenter, several := self.NameIn(pool), self.Datacenter, false
@@ -74,7 +74,7 @@ func isLANAfterAll(port uint16, eventClock uint64, self *cluster.Self) bool {
 }
 
 // Obstacle finds what bars a pool to the agent, and the member behind it. The reason is empty if nothing does.
-func (s *Sight) Obstacle(self *cluster.Self, pool cluster.Pool) (report.Code, *cluster.Member) {
+func (s *Summary) Obstacle(self *cluster.Self, pool cluster.Pool) (report.Code, *cluster.Member) {
 	switch {
 	case s.NotConsul:
 		return report.CodeNotGossipPort, nil
@@ -82,7 +82,7 @@ func (s *Sight) Obstacle(self *cluster.Self, pool cluster.Pool) (report.Code, *c
 		return report.CodeWrongPool, nil
 	case pool == cluster.LAN && s.OtherDatacenter != "":
 		return report.CodeWrongDatacenter, nil
-	case StandingOf(s.OwnEntry, self.ID, self.In(pool).Advertise) == NameTaken:
+	case MembershipOf(s.OwnEntry, self.ID, self.In(pool).Advertise) == NameTaken:
 		return report.CodeNameConflict, s.OwnEntry
 	case s.idTwin != nil:
 		return report.CodeNodeIDConflict, s.idTwin
@@ -90,25 +90,25 @@ func (s *Sight) Obstacle(self *cluster.Self, pool cluster.Pool) (report.Code, *c
 	return "", nil
 }
 
-// Standing is the cluster's word on an agent.
-type Standing int
+// Membership is the cluster's word on an agent.
+type Membership int
 
-// The standings.
+// The kinds of membership.
 const (
-	StandingUnknown Standing = iota
-	Listed                   // alive, with its ID, at its address
-	NotListed                // missing, failed, left, at an old address, or under its former ID
-	NameTaken                // its name is alive as another node
+	MembershipUnknown Membership = iota
+	Listed                       // alive, with its ID, at its address
+	NotListed                    // missing, failed, left, at an old address, or under its former ID
+	NameTaken                    // its name is alive as another node
 )
 
-// StandingOf judges the entry that a pool has under an agent's name, which is nil if there is none.
-func StandingOf(entry *cluster.Member, id string, advertise netip.AddrPort) Standing {
+// MembershipOf judges the entry that a pool has under an agent's name, which is nil if there is none.
+func MembershipOf(entry *cluster.Member, id string, advertise netip.AddrPort) Membership {
 	placed := advertise.IsValid() && !advertise.Addr().IsUnspecified()
 	switch {
 	case entry == nil || !entry.Alive():
 		return NotListed
 	case !placed && (id == "" || entry.ID == id):
-		return StandingUnknown
+		return MembershipUnknown
 	case entry.Addr != advertise:
 		return NameTaken
 	case entry.ID != id:

@@ -10,17 +10,17 @@ import (
 	"github.com/consul-join/consul-join/join/report"
 )
 
-// readAccount asks the agent who it is and, side by side, who leads. A denial
+// readAgentState asks the agent who it is and, side by side, who leads. A denial
 // is a part of the account, since the status API needs no token.
-func readAccount(ctx context.Context, config *Config) (rule.Account, *report.Error) {
+func readAgentState(ctx context.Context, config *Config) (rule.AgentState, *report.Error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	var account rule.Account
+	var state rule.AgentState
 	status := make(chan *report.Error, 1)
 	go func() {
 		status <- cluster.Catch(func() {
 			if config.Pool == cluster.LAN {
-				account.Raft, account.RaftErr = observe.ReadRaft(ctx, config.Agent)
+				state.Raft, state.RaftErr = observe.ReadRaft(ctx, config.Agent)
 			}
 		})
 	}()
@@ -29,16 +29,16 @@ func readAccount(ctx context.Context, config *Config) (rule.Account, *report.Err
 	if err != nil && err.Reason != report.CodeAccessDenied {
 		cancel()
 		<-status
-		return rule.Account{}, err
+		return rule.AgentState{}, err
 	}
 	if bug := <-status; bug != nil {
-		return rule.Account{}, bug
+		return rule.AgentState{}, bug
 	}
-	account.Self, account.Denial = self, err
+	state.Self, state.Denial = self, err
 	if self == nil || self.In(config.Pool).Bind.Addr().IsUnspecified() {
-		account.LocalIPs = config.Network.LocalIPs()
+		state.LocalIPs = config.Network.LocalIPs()
 	}
-	return account, nil
+	return state, nil
 }
 
 func (c *Config) otherPoolsPorts(self *cluster.Self) []uint16 {

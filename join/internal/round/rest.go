@@ -15,9 +15,9 @@ import (
 // Between rounds, closed gossip ports are dialled, so that a server which comes
 // up is joined at once. That costs the agent, DNS and the servers no request.
 const (
-	knockInterval = 300 * time.Millisecond
-	maxKnocks     = 8           // addresses at a time
-	knockPatience = time.Minute // of an outage; after that the backoff alone sets the pace
+	redialInterval = 300 * time.Millisecond
+	maxRedials     = 8           // addresses at a time
+	redialPatience = time.Minute // of an outage; after that the backoff alone sets the pace
 )
 
 // closedPorts gives the addresses of a failed round at which nothing listened.
@@ -34,20 +34,20 @@ func closedPorts(result report.Report) []netip.AddrPort {
 	return closed
 }
 
-// knock returns a channel that closes when an address that was closed in the
+// redial returns a channel that closes when an address that was closed in the
 // last round accepts a connection. The caller must stop it.
-func (r *run) knock(ctx context.Context, last report.Report) (opened <-chan struct{}, stop func()) {
+func (r *run) redial(ctx context.Context, last report.Report) (opened <-chan struct{}, stop func()) {
 	closed := closedPorts(last)
-	if last.Joined || len(closed) == 0 || time.Since(r.lastJoined) > knockPatience {
+	if last.Joined || len(closed) == 0 || time.Since(r.lastJoined) > redialPatience {
 		return nil, func() {}
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	network, random := r.joiner.config.Network, r.joiner.random
 	random.Shuffle(len(closed), func(i, j int) { closed[i], closed[j] = closed[j], closed[i] })
-	var knocking sync.WaitGroup
-	for _, addr := range closed[:min(len(closed), maxKnocks)] {
-		pause := jitter(knockInterval, random)
-		knocking.Go(func() {
+	var dialling sync.WaitGroup
+	for _, addr := range closed[:min(len(closed), maxRedials)] {
+		pause := jitter(redialInterval, random)
+		dialling.Go(func() {
 			defer cancel()
 			_ = cluster.Catch(func() { // the next round meets the same bug, and reports it
 				for cluster.Sleep(ctx, pause) {
@@ -60,12 +60,12 @@ func (r *run) knock(ctx context.Context, last report.Report) (opened <-chan stru
 	}
 	return ctx.Done(), func() {
 		cancel()
-		knocking.Wait()
+		dialling.Wait()
 	}
 }
 
 func accepts(ctx context.Context, network observe.Network, addr netip.AddrPort) bool {
-	ctx, cancel := context.WithTimeout(ctx, knockInterval)
+	ctx, cancel := context.WithTimeout(ctx, redialInterval)
 	defer cancel()
 	link, err := network.Dial(ctx, netip.Addr{}, addr)
 	if err == nil {
@@ -76,7 +76,7 @@ func accepts(ctx context.Context, network observe.Network, addr netip.AddrPort) 
 
 // rest waits between rounds, and reports whether wake cut that short.
 func (r *run) rest(ctx context.Context, wait time.Duration, last report.Report, wake <-chan struct{}) (woken bool) {
-	opened, stop := r.knock(ctx, last)
+	opened, stop := r.redial(ctx, last)
 	defer stop()
 	var answered <-chan struct{}
 	if !last.Ready && slices.ContainsFunc(last.Targets, func(t report.TargetReport) bool { return t.Error != "" }) {
