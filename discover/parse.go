@@ -100,7 +100,8 @@ func (p *parser) readItem(text string) (rest string, err error) {
 		p.openLists++
 		return text[1:], nil
 	case first == ']':
-		if p.openLists--; p.openLists < 0 {
+		p.openLists--
+		if p.openLists < 0 {
 			return "", badTarget("]", "no list is open here", `remove it, or start the list with "["`)
 		}
 		return text[1:], nil

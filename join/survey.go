@@ -74,7 +74,8 @@ const (
 func Survey(ctx context.Context, c SurveyConfig) SurveyReport {
 	if c.Profile != nil && c.Agent == nil && len(c.Targets) == 0 {
 		// Without a client, the survey says that it has nowhere to start.
-		if c.Agent, _ = NewClientFor(ctx, c.Profile, ClientConfig{}); c.Agent != nil {
+		c.Agent, _ = NewClientFor(ctx, c.Profile, ClientConfig{})
+		if c.Agent != nil {
 			defer c.Agent.Close()
 		}
 	}

@@ -57,7 +57,8 @@ func newConsole(stdout, stderr *os.File, getenv func(string) string) console {
 	open := func(file *os.File) *stream {
 		s := &stream{Writer: file}
 		if fd := int(file.Fd()); getenv("TERM") != "dumb" && term.IsTerminal(fd) {
-			if s.width, _, _ = term.GetSize(fd); s.width <= 0 {
+			s.width, _, _ = term.GetSize(fd)
+			if s.width <= 0 {
 				s.width = 80
 			}
 			s.coloured = getenv("NO_COLOR") == ""

@@ -94,11 +94,13 @@ func (in *invocation) examineUntilHealthy(ctx context.Context) (d join.Diagnosis
 		cancel()
 		// A try that the deadline cut short has skipped what failed before, and would pass for healthy.
 		if cutShort := ends && time.Until(end) < pauseBetweenTries/2; s == nil || !cutShort {
-			if d, s = next, nextSetup; err != nil {
+			d, s = next, nextSetup
+			if err != nil {
 				return d, s, err
 			}
 		}
-		if d.ElapsedSeconds = time.Since(began).Round(time.Millisecond).Seconds(); d.Healthy {
+		d.ElapsedSeconds = time.Since(began).Round(time.Millisecond).Seconds()
+		if d.Healthy {
 			return d, s, nil
 		}
 		gravest := slices.IndexFunc(d.Findings, func(f join.Finding) bool { return !f.Muted })

@@ -21,7 +21,8 @@ func printChecks(out *stream, checks []join.Check) {
 func findCode(name string, rows []join.CodeInfo) (row *join.CodeInfo, meant string) {
 	names := make([]string, len(rows))
 	for i := range rows {
-		if names[i] = string(rows[i].Code); names[i] == name {
+		names[i] = string(rows[i].Code)
+		if names[i] == name {
 			return &rows[i], ""
 		}
 	}

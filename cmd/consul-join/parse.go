@@ -51,7 +51,8 @@ func (in *invocation) pickCommand(args []string) ([]string, error) {
 		return nil, usageError(hint, "the command must come before --%s", secretfile.Shown(flag))
 	}
 
-	if in.command = findCommand(name); in.command == nil {
+	in.command = findCommand(name)
+	if in.command == nil {
 		return nil, unknownCommand(name, hint)
 	}
 	if slices.ContainsFunc(rest, asksForHelp) {

@@ -30,7 +30,8 @@ func (in *invocation) setFromVariable(spec *flagSpec, variable string) error {
 		values = strings.Split(values[0], ",")
 	}
 	for _, value := range values {
-		if value = strings.TrimSpace(value); value == "" {
+		value = strings.TrimSpace(value)
+		if value == "" {
 			continue
 		}
 		if err := in.set(spec, variable, value); err != nil {

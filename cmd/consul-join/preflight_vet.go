@@ -40,7 +40,8 @@ func (in *invocation) vet(ctx context.Context, timeout time.Duration, typed []di
 	in.readAgent(ctx, timeout, v)
 	if len(typed) == 0 {
 		var err error
-		if v.targets, err = discover.ParseEach(discover.Parse, in.getenv(targetsVariable)); err != nil {
+		v.targets, err = discover.ParseEach(discover.Parse, in.getenv(targetsVariable))
+		if err != nil {
 			v.warnf("%v", badTargets(err, targetsVariable))
 		}
 	}
@@ -56,7 +57,8 @@ func (in *invocation) vet(ctx context.Context, timeout time.Duration, typed []di
 		return v
 	}
 	var err error
-	if v.Changed, err = writeJoinFile(ctx, timeout, v.joinFile(), in.writeFile); err != nil {
+	v.Changed, err = writeJoinFile(ctx, timeout, v.joinFile(), in.writeFile)
+	if err != nil {
 		v.warnf("the addresses were not saved: %v", err)
 		if config.Rewrites { // the agent will dial the old ones after all
 			config.Rewrites = false

@@ -70,7 +70,8 @@ func (in *invocation) restartConfig(ctx context.Context) (config join.RestartCon
 	case err != nil: // Consul could not read it either
 		return config, report.Fail(report.CodeStartRefused, "%v", err)
 	}
-	if config.Client, err = in.clientOverrides(&setup{profile: config.Profile}); err != nil || in.program == nil {
+	config.Client, err = in.clientOverrides(&setup{profile: config.Profile})
+	if err != nil || in.program == nil {
 		return config, err
 	}
 	stdout := os.Stdout

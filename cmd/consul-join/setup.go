@@ -48,7 +48,8 @@ func (in *invocation) setupFor(ctx context.Context, profile *agent.Profile) (*se
 	var targets []discover.Target
 	if in.command.id&takeTargets != 0 {
 		var err error
-		if targets, err = in.pickTargets(s); err != nil {
+		targets, err = in.pickTargets(s)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -61,7 +62,8 @@ func (in *invocation) setupFor(ctx context.Context, profile *agent.Profile) (*se
 		}
 		// The files have the gossip port, which is all that resolve would ask the agent for.
 		var err error
-		if s.client, err = join.NewClient(join.ClientConfig{}); err != nil {
+		s.client, err = join.NewClient(join.ClientConfig{})
+		if err != nil {
 			return nil, err
 		}
 		in.port = cmp.Or(in.port, in.gossipPort(profile.Ports))

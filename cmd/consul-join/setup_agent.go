@@ -30,7 +30,8 @@ func (in *invocation) connect(ctx context.Context, s *setup) error {
 	if strings.HasPrefix(given.Address, "https:") {
 		in.noteTLS(s, given.FilledFrom(s.profile))
 	}
-	if s.client, err = join.NewClientFor(ctx, s.profile, given); err != nil {
+	s.client, err = join.NewClientFor(ctx, s.profile, given)
+	if err != nil {
 		return err
 	}
 	s.client.SetGuard(func(ctx context.Context, peer net.Addr) error {
@@ -70,7 +71,8 @@ func (in *invocation) clientOverrides(s *setup) (join.ClientConfig, error) {
 }
 
 func (in *invocation) parseAddress(text string) (address *url.URL, forcedTLS bool, err error) {
-	if address, err = join.ParseAgentAddress(text); err != nil {
+	address, err = join.ParseAgentAddress(text)
+	if err != nil {
 		return nil, false, err
 	}
 	useTLS, err := in.consulSwitch("CONSUL_HTTP_SSL", false)

@@ -30,7 +30,8 @@ func (in *invocation) follow(argv []string) {
 	}
 	in.client, in.configPaths = run.client, run.configPaths
 	for _, f := range agentFlags {
-		if in.origins[f.name] = run.origins[f.name]; in.origins[f.name] == "--"+f.name {
+		in.origins[f.name] = run.origins[f.name]
+		if in.origins[f.name] == "--"+f.name {
 			in.origins[f.name] += " of consul-join " + argv[at]
 		}
 	}

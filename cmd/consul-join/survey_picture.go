@@ -161,7 +161,8 @@ func byDatacenter(pool join.PoolReport, kind join.Pool) (parts []join.PoolReport
 			parts = append(parts, join.PoolReport{Datacenter: s.Datacenter})
 		}
 		part := &parts[len(parts)-1]
-		if part.Servers = append(part.Servers, s); s.Leader {
+		part.Servers = append(part.Servers, s)
+		if s.Leader {
 			part.Leaders = append(part.Leaders, s.Name)
 		}
 		switch s.Status {

@@ -31,7 +31,8 @@ func (in *invocation) newWatcher(ctx context.Context) (*watcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	if w.joiner, err = join.NewContext(ctx, *config); err != nil {
+	w.joiner, err = join.NewContext(ctx, *config)
+	if err != nil {
 		return nil, err
 	}
 
@@ -39,7 +40,8 @@ func (in *invocation) newWatcher(ctx context.Context) (*watcher, error) {
 	w.health = monitor.NewHealth(in.pool(), longestWait)
 	w.systemd = monitor.NewSystemd(w.health)
 	if in.listen != "" {
-		if w.server, err = monitor.Listen(ctx, in.listen, w.health); err != nil {
+		w.server, err = monitor.Listen(ctx, in.listen, w.health)
+		if err != nil {
 			return nil, usageError("give --listen a free port on an address of this host", "%v", err)
 		}
 		w.log.Info("listening", "address", w.server.Addr().String())

@@ -56,7 +56,8 @@ func (r *release) notices(s system) ([]byte, error) {
 		return nil, err
 	}
 	for _, m := range slices.SortedFunc(maps.Keys(packageDirs), func(a, b module) int { return strings.Compare(a.Path, b.Path) }) {
-		if text, err = appendNotices(text, m.Path+"@"+m.Version, m.Dir, packageDirs[m]); err != nil {
+		text, err = appendNotices(text, m.Path+"@"+m.Version, m.Dir, packageDirs[m])
+		if err != nil {
 			return nil, err
 		}
 	}

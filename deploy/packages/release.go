@@ -23,7 +23,8 @@ type release struct {
 
 func newRelease(p product, version string) (r *release, err error) {
 	r = &release{product: p, version: version}
-	if r.date, err = releaseDate(); err != nil {
+	r.date, err = releaseDate()
+	if err != nil {
 		return nil, err
 	}
 	r.packageVersion, err = packageVersion(version, r.date)
@@ -40,7 +41,8 @@ func (r *release) make(systems []system, out string) (paths []string, err error)
 		return nil, err
 	}
 	defer os.RemoveAll(work)
-	if work, err = filepath.Abs(work); err != nil {
+	work, err = filepath.Abs(work)
+	if err != nil {
 		return nil, err
 	}
 	done := filepath.Join(work, "done")
@@ -65,13 +67,15 @@ func (r *release) make(systems []system, out string) (paths []string, err error)
 
 func (r *release) packAll(systems []system, work, done string) (err error) {
 	if slices.ContainsFunc(systems, func(s system) bool { return s.os == "linux" }) {
-		if r.nfpm, err = findNFPM(r.nfpm, ".cache"); err != nil {
+		r.nfpm, err = findNFPM(r.nfpm, ".cache")
+		if err != nil {
 			return err
 		}
 	}
 	var everywhere, linux []file
 	if r.extras != nil {
-		if everywhere, linux, err = r.extras(r, work); err != nil {
+		everywhere, linux, err = r.extras(r, work)
+		if err != nil {
 			return err
 		}
 	}

@@ -23,7 +23,8 @@ func packageVersion(version string, date time.Time) (string, error) {
 		return "", fmt.Errorf("the version %q may hold only letters, digits and . + - _ /", version)
 	}
 	suffix := func(mark, text string) string {
-		if text = strings.Trim(separators.ReplaceAllString(text, "."), "."); text == "" {
+		text = strings.Trim(separators.ReplaceAllString(text, "."), ".")
+		if text == "" {
 			return ""
 		}
 		return mark + text

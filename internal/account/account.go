@@ -32,7 +32,8 @@ func Lookup(nameOrID string) (Account, error) {
 		return Account{}, err
 	}
 	a := Account{Name: entry.Username, Home: entry.HomeDir}
-	if a.UID, err = strconv.Atoi(entry.Uid); err != nil {
+	a.UID, err = strconv.Atoi(entry.Uid)
+	if err != nil {
 		return Account{}, err
 	}
 	groups, _ := entry.GroupIds()

@@ -23,14 +23,16 @@ func Start(start func() (pid int, err error)) (forget func(), err error) {
 
 	mu.Lock()
 	defer mu.Unlock()
-	if starting--; err != nil {
+	starting--
+	if err != nil {
 		return nil, err
 	}
 	pids[pid]++
 	return func() {
 		mu.Lock()
 		defer mu.Unlock()
-		if pids[pid]--; pids[pid] == 0 {
+		pids[pid]--
+		if pids[pid] == 0 {
 			delete(pids, pid)
 		}
 	}, nil

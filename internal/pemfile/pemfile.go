@@ -80,7 +80,8 @@ func AddRoots(ctx context.Context, roots *x509.CertPool, file, directory File) (
 		}
 		var err error
 		source = directory
-		if paths, err = filesUnder(ctx, directory.Path); err != nil {
+		paths, err = filesUnder(ctx, directory.Path)
+		if err != nil {
 			return nil, source.blame(err)
 		}
 	}

@@ -57,7 +57,8 @@ type Decoder struct{ codec *codec.Decoder }
 
 // Decode decodes the first value, and gives what follows it. Its errors include [Skip]'s.
 func (d *Decoder) Decode(encoded []byte, into any) (rest []byte, err error) {
-	if rest, err = Skip(encoded); err != nil {
+	rest, err = Skip(encoded)
+	if err != nil {
 		return nil, err
 	}
 	if d.codec == nil {

@@ -197,7 +197,8 @@ func (s *search) read(ctx context.Context, agent *Profile) (_ *Profile, err erro
 	if !s.Quick {
 		depth, agent.fingerprint = consulconfig.WithContents, consulconfig.Fingerprint(agent.paths)
 	}
-	if agent.config, err = consulconfig.Read(ctx, agent.paths, depth); err != nil {
+	agent.config, err = consulconfig.Read(ctx, agent.paths, depth)
+	if err != nil {
 		return nil, err
 	}
 	for _, path := range agent.paths {

@@ -61,7 +61,8 @@ func locate(ctx context.Context, api *url.URL) endpoint {
 		port = map[string]uint64{"http": 80, "https": 443}[api.Scheme]
 	}
 	for _, ip := range addressesOf(ctx, api.Hostname()) {
-		if ip = ip.Unmap(); ip.IsUnspecified() {
+		ip = ip.Unmap()
+		if ip.IsUnspecified() {
 			ip = netip.AddrFrom4([4]byte{127, 0, 0, 1})
 		}
 		if !isOwn(ip) {

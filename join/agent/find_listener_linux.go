@@ -27,7 +27,8 @@ func listenerAt(addr netip.AddrPort) socket {
 	binary.NativeEndian.PutUint16(message[4:], unix.SOCK_DIAG_BY_FAMILY)
 	binary.NativeEndian.PutUint16(message[6:], unix.NLM_F_REQUEST)
 	request := message[header:]
-	if request[0], request[1] = unix.AF_INET, unix.IPPROTO_TCP; addr.Addr().Is6() {
+	request[0], request[1] = unix.AF_INET, unix.IPPROTO_TCP
+	if addr.Addr().Is6() {
 		request[0] = unix.AF_INET6
 	}
 	binary.BigEndian.PutUint16(request[portAt:], addr.Port())

@@ -158,7 +158,8 @@ func (p process) runs() bool { return born(p.pid) == p.born }
 func (p process) descendsFrom(ancestor int) bool {
 	for pid := p.pid; pid > 1; {
 		s, err := stat(pid)
-		if pid = s.PPID; err == nil && pid == ancestor {
+		pid = s.PPID
+		if err == nil && pid == ancestor {
 			return true
 		}
 	}

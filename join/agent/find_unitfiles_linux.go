@@ -70,7 +70,8 @@ func matching(patterns ...string) (names []string) {
 // set takes one line. An empty value clears a list.
 func (s *service) set(name, value string) {
 	extend := func(list *[]string, words ...string) {
-		if *list = append(*list, words...); value == "" {
+		*list = append(*list, words...)
+		if value == "" {
 			*list = nil
 		}
 	}
@@ -89,7 +90,8 @@ func (s *service) set(name, value string) {
 		extend(&s.env, splitWords(value)...)
 	case "ExecStart":
 		command := strings.TrimLeft(value, "-@:+!")
-		if s.argv = splitWords(command); strings.Contains(value[:len(value)-len(command)], "@") && len(s.argv) > 1 {
+		s.argv = splitWords(command)
+		if strings.Contains(value[:len(value)-len(command)], "@") && len(s.argv) > 1 {
 			s.argv = slices.Delete(s.argv, 1, 2) // the name that it runs under
 		}
 	}

@@ -235,7 +235,8 @@ func (p *Profile) quote(words string) string {
 	}
 	words = censor.Credentials(strings.TrimSpace(words), secrets...)
 	shapes := regexp.MustCompile(uuid + `|[A-Za-z0-9+/]{43}=|[A-Za-z0-9+/]{22}==|(IDENT|STRING|value:) \S+`)
-	if words = shapes.ReplaceAllString(words, censor.Mark); len(words) > maxLineBytes {
+	words = shapes.ReplaceAllString(words, censor.Mark)
+	if len(words) > maxLineBytes {
 		words = words[:maxLineBytes] + "..."
 	}
 	return strings.ToValidUTF8(words, "")

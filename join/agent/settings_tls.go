@@ -147,7 +147,8 @@ func readCertificate(ctx context.Context, name string) *x509.Certificate {
 	}
 	for {
 		var block *pem.Block
-		if block, rest = pem.Decode(rest); block == nil {
+		block, rest = pem.Decode(rest)
+		if block == nil {
 			return nil
 		}
 		if block.Type == "CERTIFICATE" {

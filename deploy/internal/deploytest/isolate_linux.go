@@ -26,7 +26,8 @@ func Isolate(prepare ...*exec.Cmd) {
 		return
 	}
 	// The tests build consul-join, and there is no network inside to fetch its modules.
-	if _, errNotIsolated = output(exec.Command("go", "list", "-deps", repo+"/cmd/consul-join")); errNotIsolated != nil {
+	_, errNotIsolated = output(exec.Command("go", "list", "-deps", repo+"/cmd/consul-join"))
+if errNotIsolated != nil {
 		return
 	}
 	for _, cmd := range prepare {

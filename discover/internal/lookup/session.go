@@ -59,7 +59,8 @@ func (s *session) dial(ctx context.Context, network, address string) (net.Conn, 
 	var chosen netip.AddrPort
 	if len(s.client.Servers) == 0 {
 		var err error
-		if chosen, err = netip.ParseAddrPort(address); err != nil {
+		chosen, err = netip.ParseAddrPort(address)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -244,7 +244,8 @@ func (r *recovery) whyNotGone() string {
 	running := slices.Concat(r.Missing, cluster.Where(r.Alive, func(s logReading) bool {
 		return r.isGone(s) || s.Leader.IsValid()
 	}))
-	if running = cluster.Where(running, logReading.holdsLog); len(running) > 0 {
+	running = cluster.Where(running, logReading.holdsLog)
+	if len(running) > 0 {
 		return stillRuns(running) + "; run consul-join doctor there"
 	}
 	return ""

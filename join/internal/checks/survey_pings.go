@@ -81,7 +81,8 @@ func (s *survey) ping(ctx context.Context, r *cluster.Reach) {
 	var tcp cluster.Echo
 	var cause string
 	cluster.Together(func() {
-		if r.Small = s.prober.Pinger.Ping(ctx, &r.Member); r.Small == cluster.EchoHeard {
+		r.Small = s.prober.Pinger.Ping(ctx, &r.Member)
+		if r.Small == cluster.EchoHeard {
 			stopDialing()
 		}
 	}, func() {

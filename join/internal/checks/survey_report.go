@@ -102,11 +102,13 @@ func (s *survey) serverReports(pool *observe.Pool, servers []cluster.Member) []r
 			}
 			// A successor at its address has taken its place in Raft.
 			current := cluster.ServerAt(own, r.RPCAddress) == server
-			if r.Leader = current && slices.Contains(leaders, r.RPCAddress); known {
+			r.Leader = current && slices.Contains(leaders, r.RPCAddress)
+			if known {
 				r.RaftPeer = new(current && slices.Contains(peers, r.RPCAddress))
 			}
 			if i := slices.IndexFunc(pool.Answers, func(a cluster.ServerAnswer) bool { return a.Server == *server }); i >= 0 {
-				if r.RPCProblem = pool.Answers[i].Cause; pool.Answers[i].Raft.Leader.IsValid() {
+				r.RPCProblem = pool.Answers[i].Cause
+				if pool.Answers[i].Raft.Leader.IsValid() {
 					r.Follows = nameAt(servers, pool.Answers[i].Raft.Leader)
 				}
 			}

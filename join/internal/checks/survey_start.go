@@ -24,7 +24,8 @@ func (s *survey) start(ctx context.Context) (port uint16, failure *report.Error)
 	case len(s.Targets) > discover.MaxTargets:
 		return 0, report.Fail(report.CodeUsage, "%d targets are past the limit of %d", len(s.Targets), discover.MaxTargets)
 	}
-	if _, failure = gossip.ReadKeyFile(ctx, s.GossipKeyFile); failure != nil {
+	_, failure = gossip.ReadKeyFile(ctx, s.GossipKeyFile)
+	if failure != nil {
 		return 0, failure
 	}
 
@@ -74,7 +75,8 @@ func (s *survey) agentsTargets(
 		}
 	}
 	found, _ := discover.Parse(addrs...) // they are addresses
-	switch found = slices.Concat(found, own); {
+	found = slices.Concat(found, own)
+	switch {
 	case len(found) > 0:
 		return found, nil
 	case silence != nil:

@@ -145,12 +145,14 @@ func (a *Agent) configure(c Config) {
 	}
 	if c.Server {
 		lan.Role, lan.RPCPort, lan.UseTLS = report.RoleServer, RPCPort, c.RPC != PlainRPC
-		if lan.Bootstrap = c.BootstrapExpect == 1; !lan.Bootstrap {
+		lan.Bootstrap = c.BootstrapExpect == 1
+		if !lan.Bootstrap {
 			lan.Expect = c.BootstrapExpect
 		}
 		wan := lan
 		wan.Name, wan.Addr = c.Name+"."+c.Datacenter, a.WANAddr()
-		if lan.ReadReplica, a.own[cluster.WAN] = c.ReadReplica, wan; !c.NoWANPort {
+		lan.ReadReplica, a.own[cluster.WAN] = c.ReadReplica, wan
+		if !c.NoWANPort {
 			lan.WANPort = WANPort
 		}
 	}

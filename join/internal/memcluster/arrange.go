@@ -28,13 +28,15 @@ func (a *Agent) Arrange(s Arrangement) {
 		for _, other := range s.Snapshot {
 			a.snapshot.alive[other.Name()], a.snapshot.past[other.Name()] = other.LANAddr(), true
 		}
-		if a.clock.raised, a.movedTo = s.HadLeader, s.Moved; s.Log == "" {
+		a.clock.raised, a.movedTo = s.HadLeader, s.Moved
+		if s.Log == "" {
 			return
 		}
 		if w.named[s.Log] == nil {
 			w.named[s.Log] = &raftLog{number: len(w.named) + 1, catalog: map[string]cluster.CatalogNode{}}
 		}
-		if a.cluster, a.peers = w.named[s.Log], s.Peers; s.Leads {
+		a.cluster, a.peers = w.named[s.Log], s.Peers
+		if s.Leads {
 			a.cluster.leader, a.cluster.peers = a, s.Peers
 			a.cluster.register(w)
 		}

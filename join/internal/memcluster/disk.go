@@ -24,7 +24,8 @@ func (a *Agent) saveSnapshot() {
 	}
 	for i, e := range a.lists[cluster.LAN] {
 		if other := a.world.agents[i]; e.status != 0 && other.Name() != a.Name() {
-			if a.snapshot.past[other.Name()] = true; e.alive() {
+			a.snapshot.past[other.Name()] = true
+			if e.alive() {
 				a.snapshot.alive[other.Name()] = other.LANAddr()
 			} else {
 				delete(a.snapshot.alive, other.Name())

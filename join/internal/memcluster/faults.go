@@ -59,7 +59,8 @@ func (a *Agent) PowerOff() {
 func (a *Agent) Leave() {
 	a.world.change(func() {
 		a.world.log("%s leaves", a)
-		if a.saveSnapshot(); len(a.snapshot.alive) > 0 {
+		a.saveSnapshot()
+		if len(a.snapshot.alive) > 0 {
 			a.snapshot = newSnapshot()
 		}
 		for _, pool := range a.pools() {

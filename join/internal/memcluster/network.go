@@ -160,7 +160,8 @@ func (l *link) Read(ctx context.Context, keys [][]byte, _ bool) (look cluster.Lo
 		return look, err
 	}
 	w.lock()
-	if look.Members, err = l.read(keys); err == nil {
+	look.Members, err = l.read(keys)
+	if err == nil {
 		look.Departed, look.EventClock = l.to.agent.departed(l.to.pool), l.to.agent.clock.reading()
 	}
 	w.unlock()

@@ -25,7 +25,8 @@ func (a *Agent) noteMeetings() {
 	var first *raftLog
 	for i, server := range a.world.agents {
 		if c := server.cluster; c != nil && a.lists[cluster.LAN][i].alive() && a.hears(server) {
-			if first = cmp.Or(first, c); c != first {
+			first = cmp.Or(first, c)
+			if c != first {
 				a.world.met[[2]int{first.number, c.number}], a.world.met[[2]int{c.number, first.number}] = true, true
 			}
 		}

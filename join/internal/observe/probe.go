@@ -29,9 +29,11 @@ type Prober struct {
 
 // StartPings opens the socket for pings. Without it, or without the key, none is sent, and whyNot says so.
 func (p *Prober) StartPings() (stop func(), whyNot string) {
-	if whyNot = p.Keyless; whyNot == "" {
+	whyNot = p.Keyless
+	if whyNot == "" {
 		var err error
-		if p.Pinger, err = p.Network.NewPinger(p.From, p.Keys); err != nil {
+		p.Pinger, err = p.Network.NewPinger(p.From, p.Keys)
+		if err != nil {
 			whyNot = "no UDP socket could be opened: " + err.Error()
 		}
 	}

@@ -36,7 +36,8 @@ func (p *Prober) Reach(ctx context.Context, member cluster.Member) cluster.Reach
 	}}
 	if p.Pinger != nil {
 		probes = append(probes, func() { r.Full = p.Pinger.PingFullSize(pinging, &member) }, func() {
-			if r.Small = p.Pinger.Ping(pinging, &member); r.Small == cluster.EchoHeard {
+			r.Small = p.Pinger.Ping(pinging, &member)
+			if r.Small == cluster.EchoHeard {
 				stopLooking()
 			}
 		})

@@ -17,7 +17,8 @@ func (r *restart) checkNextStart(ctx context.Context) *report.Error {
 	r.begin(report.StepCheck, "checking the agent's next start")
 	r.result.Findings = []report.Finding{}
 	var err error
-	if r.Profile, err = r.Profile.Again(ctx); err == nil {
+	r.Profile, err = r.Profile.Again(ctx)
+	if err == nil {
 		r.next, err = r.Profile.NextStart(ctx)
 	}
 	if err != nil {

@@ -64,7 +64,8 @@ func restartUnit(ctx context.Context, unit string) error {
 		return err
 	}
 	defer forget()
-	if err = cmd.Wait(); err != nil && said.Len() > 0 {
+	err = cmd.Wait()
+	if err != nil && said.Len() > 0 {
 		return fmt.Errorf("%w: %s", err, strings.Join(strings.Fields(said.String()), " "))
 	}
 	return err

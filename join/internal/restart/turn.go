@@ -70,7 +70,8 @@ func (r *restart) tryLock(outer context.Context) (whyNot string, acquired bool, 
 	ctx, cancel := context.WithTimeout(outer, lockCallLimit)
 	defer cancel()
 	if r.turn == nil {
-		if r.turn, err = openTurn(ctx, r.agent); err != nil {
+		r.turn, err = openTurn(ctx, r.agent)
+		if err != nil {
 			return "", false, err
 		}
 		r.turn.keepRenewing(outer)
@@ -111,11 +112,13 @@ func openTurn(ctx context.Context, local *localAgent) (*turn, error) {
 	t := &turn{holder: local.self.Name, opened: time.Now()}
 	var err error
 	t.api, err = local.api.TryTokens(local.tokensForServers(ctx), func(api *consulapi.Client) (err error) {
-		if t.session, err = api.CreateSession(ctx, sessionName, sessionTTL); err != nil {
+		t.session, err = api.CreateSession(ctx, sessionName, sessionTTL)
+		if err != nil {
 			return err
 		}
 		// This changes nothing, and shows now whether the token may write the key.
-		if err = api.ReleaseLock(ctx, lockKey, t.session); err != nil {
+		err = api.ReleaseLock(ctx, lockKey, t.session)
+		if err != nil {
 			_ = api.DestroySession(ctx, t.session) // or else its TTL ends it
 		}
 		return err

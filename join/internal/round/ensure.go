@@ -50,7 +50,8 @@ func (j *Joiner) Ensure(ctx context.Context) report.Report {
 		} else {
 			deniedSince = time.Time{}
 		}
-		if r.rest(ctx, wait, last, nil); ctx.Err() != nil {
+		r.rest(ctx, wait, last, nil)
+		if ctx.Err() != nil {
 			return r.stamp(last)
 		}
 	}

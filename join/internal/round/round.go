@@ -40,7 +40,8 @@ func (r *round) play(ctx context.Context, decide decider) (rule.Decision, *repor
 	defer r.stopLooking()
 	err := r.open(ctx)
 	for err == nil {
-		if err = r.update(ctx); err != nil {
+		err = r.update(ctx)
+		if err != nil {
 			break
 		}
 		r.facts.Memory.Reconsider(&r.facts)
@@ -99,7 +100,8 @@ func (r *round) open(ctx context.Context) *report.Error {
 		return err
 	}
 	var own []discover.Target
-	if r.noTargets = r.facts.Denial; r.facts.Self != nil {
+	r.noTargets = r.facts.Denial
+	if r.facts.Self != nil {
 		own, r.noTargets = targets.AgentsOwn(r.facts.Self, r.config.Pool)
 	}
 	r.targets = r.run.lookUp(own)

@@ -74,7 +74,8 @@ type outcome struct {
 func (r *run) joinIfNeeded(ctx context.Context, willRetry bool) outcome {
 	round := r.newRound(rule.Pace{MayJoin: true, WillRetry: willRetry})
 	d, failure := round.play(ctx, rule.Decide)
-	if r.wasJoined = d.Verdict.Joined(); r.wasJoined {
+	r.wasJoined = d.Verdict.Joined()
+	if r.wasJoined {
 		r.changed, r.mayBeAdmitted = r.changed || r.mayBeAdmitted, false
 		r.lastHeard, r.lastJoined = time.Now(), time.Now()
 	}

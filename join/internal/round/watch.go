@@ -51,11 +51,13 @@ func (j *Joiner) Watch(ctx context.Context, reload func() (*Config, error)) repo
 			}
 			outcome.Hint += "; once the old cluster is gone for good, " + remedy + " makes this process forget the refusal"
 		}
-		if w.last = w.stamp(*outcome); result.cutShort {
+		w.last = w.stamp(*outcome)
+		if result.cutShort {
 			return w.last
 		}
 		w.announce(w.last)
-		if w.restUntilNews(ctx, w.wait(result)); ctx.Err() != nil {
+		w.restUntilNews(ctx, w.wait(result))
+		if ctx.Err() != nil {
 			return w.last
 		}
 	}

@@ -93,7 +93,8 @@ func (f *Facts) rejoin(witness netip.AddrPort) Judgement {
 		return Judgement{State: report.StateUnreachable, Reason: s.Failure.Reason, Cause: s.Failure}
 	default:
 		var refused bool
-		if j, refused = f.obstacle(s); !refused {
+		j, refused = f.obstacle(s)
+		if !refused {
 			j = f.relate(a, s)
 		}
 	}

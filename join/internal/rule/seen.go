@@ -41,7 +41,8 @@ func (s *Seen) wantsKey() bool {
 // Record keeps what the rule needs from a look.
 func (f *Facts) Record(look cluster.Look) {
 	s := &Seen{Outcome: look.Outcome, Failure: look.Failure, limit: look.Limit, eventClock: look.EventClock}
-	if f.Seen[look.Addr] = s; !s.Readable() {
+	f.Seen[look.Addr] = s
+	if !s.Readable() {
 		return
 	}
 	s.Summary = judge.Summarize(look, f.Self, f.Pool)

@@ -45,7 +45,8 @@ func Run(ctx context.Context, argv []string, stdout *os.File) error {
 		return startFailed(argv[0], err)
 	}
 	defer forget()
-	if err = cmd.Wait(); cmd.ProcessState != nil && !cmd.ProcessState.Success() {
+	err = cmd.Wait()
+	if cmd.ProcessState != nil && !cmd.ProcessState.Success() {
 		return &ExitError{exitCodeIn(cmd.ProcessState)}
 	}
 	return err

@@ -49,7 +49,8 @@ func CommandLine(dir string, argv []string, getenv func(string) string) []Path {
 
 	paths := sourcesOf(splitFlags(args))
 	for i := range paths {
-		if paths[i].workDir = dir; paths[i].IsFile() {
+		paths[i].workDir = dir
+		if paths[i].IsFile() {
 			paths[i].Name = Within(dir, paths[i].Name)
 		}
 	}
@@ -105,7 +106,8 @@ func splitFlags(args []string) (flags []agentFlag) {
 		}
 		name, value, hasValue := strings.Cut(strings.TrimLeft(word, "-"), "=")
 		if !hasValue {
-			if value = "true"; i+1 < len(args) && !isFlag(args[i+1]) {
+			value = "true"
+			if i+1 < len(args) && !isFlag(args[i+1]) {
 				value = args[i+1]
 			}
 		}

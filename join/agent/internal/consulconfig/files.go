@@ -137,7 +137,8 @@ func (f file) parse(text []byte, depth Depth) (s *Settings, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if s, err = settingsOf(found); err != nil {
+	s, err = settingsOf(found)
+	if err != nil {
 		return nil, err
 	}
 	s.Contents = contentsOf(f.name, whole)

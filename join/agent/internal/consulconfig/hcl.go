@@ -76,7 +76,8 @@ func (r *hclReader) scan(text []byte) error {
 		case token.COMMENT:
 			continue
 		case token.LBRACE, token.LBRACK:
-			if open = append(open, r.at.line); len(open) > maxDepth {
+			open = append(open, r.at.line)
+			if len(open) > maxDepth {
 				return tooDeep(r.at)
 			}
 		case token.RBRACE, token.RBRACK:

@@ -72,7 +72,8 @@ func (j JoinFile) text(name string) []byte {
 // Write replaces the named file in one step, unless it already says the same.
 // It never replaces a file that someone else wrote.
 func (j JoinFile) Write(ctx context.Context, name string) (changed bool, err error) {
-	if name, err = behindLinks(name); err != nil {
+	name, err = behindLinks(name)
+	if err != nil {
 		return false, err
 	}
 	text := j.text(name)

@@ -107,11 +107,13 @@ func (r *jsonReader) members(parent Key, depth int) ([]assignment, error) {
 			continue
 		case roleBlock:
 			var err error
-			if found, err = r.block(k, depth+1); err != nil {
+			found, err = r.block(k, depth+1)
+			if err != nil {
 				return nil, err
 			}
 		case roleSetting:
-			if found = r.setting(k); r.values > maxValues {
+			found = r.setting(k)
+			if r.values > maxValues {
 				return nil, r.at.errorf("the settings up to %s hold more than %d values, which is the limit; shorten the list", k, maxValues)
 			}
 		}
@@ -133,7 +135,8 @@ func (r *jsonReader) setting(k Key) []assignment {
 	}
 	var found []assignment
 	for r.decoder.More() && r.values <= maxValues {
-		if tok = r.next(); len(found) == 0 && !r.decoder.More() {
+		tok = r.next()
+		if len(found) == 0 && !r.decoder.More() {
 			found = r.add(found, k, tok, shapeString, shapeBare) // Consul takes a list of one for its element
 		} else {
 			found = r.add(found, k, tok, shapeElement, shapeOther)

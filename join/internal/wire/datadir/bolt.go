@@ -95,7 +95,8 @@ func searchBolt(ctx context.Context, path string, after uint64) (found logSearch
 			}
 			found.firstIndex = index
 			var err error
-			if found.configuration, err = configurationInBoltEntry(entry); err != nil {
+			found.configuration, err = configurationInBoltEntry(entry)
+			if err != nil {
 				return fmt.Errorf("entry %d: %w", index, err)
 			}
 			if found.configuration != nil {
@@ -118,7 +119,8 @@ func configurationInBoltEntry(entry []byte) (*configuration, error) {
 	var data []byte
 	for range fields {
 		var name, value []byte
-		if name, value, err = msgp.ReadMapKeyZC(rest); err != nil {
+		name, value, err = msgp.ReadMapKeyZC(rest)
+		if err != nil {
 			return nil, err
 		}
 		switch string(name) {

@@ -52,7 +52,8 @@ func forget(ctx context.Context, root *os.Root, snapshot string, names []string)
 		return err
 	}
 	text, err := io.ReadAll(file)
-	if err = errors.Join(err, file.Close()); err != nil {
+	err = errors.Join(err, file.Close())
+	if err != nil {
 		return err
 	}
 	var kept strings.Builder

@@ -160,7 +160,8 @@ func readKeys(ctx context.Context, path string) ([][]byte, error) {
 	}
 	keys := make([][]byte, len(encoded))
 	for i := range encoded {
-		if keys[i], err = decodeKey(encoded[i]); err != nil {
+		keys[i], err = decodeKey(encoded[i])
+		if err != nil {
 			return nil, err
 		}
 	}

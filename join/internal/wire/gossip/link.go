@@ -69,7 +69,8 @@ func (g *guest) pushPull(conn net.Conn, keys [][]byte, sendClear bool) (err erro
 	config.LogOutput = io.Discard
 	config.GossipVerifyIncoming, config.GossipVerifyOutgoing = false, !sendClear
 	if len(keys) > 0 {
-		if config.Keyring, err = memberlist.NewKeyring(keys, keys[0]); err != nil {
+		config.Keyring, err = memberlist.NewKeyring(keys, keys[0])
+		if err != nil {
 			return err
 		}
 	}

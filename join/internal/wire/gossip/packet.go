@@ -51,7 +51,8 @@ func newSealer(keys [][]byte) (sealer, error) {
 		if err != nil {
 			return nil, err
 		}
-		if s[i], err = cipher.NewGCMWithRandomNonce(block); err != nil {
+		s[i], err = cipher.NewGCMWithRandomNonce(block)
+		if err != nil {
 			return nil, err
 		}
 	}

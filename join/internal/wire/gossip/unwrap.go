@@ -27,7 +27,8 @@ const (
 func (s sealer) unwrap(reply []byte) (message []byte, err error) {
 	message = reply
 	if hasKind(kindEncrypted, message) {
-		if message, err = s.openStream(message); err != nil {
+		message, err = s.openStream(message)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -92,7 +92,8 @@ func (l *Line) status(ctx context.Context) (answer cluster.Raft, err error) {
 		return cluster.Raft{}, err
 	}
 	if leader != "" {
-		if answer.Leader, err = parseAddr(leader); err != nil {
+		answer.Leader, err = parseAddr(leader)
+		if err != nil {
 			return cluster.Raft{}, err
 		}
 	}

@@ -22,7 +22,8 @@ func Greet(ctx context.Context, r Request) ([]cluster.Certificate, error) {
 	var roots *x509.CertPool
 	if r.TLS != nil {
 		var err error
-		if roots, err = r.TLS.roots(ctx); err != nil {
+		roots, err = r.TLS.roots(ctx)
+		if err != nil {
 			return nil, fmt.Errorf("%w: %w", ErrTLSFiles, err)
 		}
 	}
@@ -39,7 +40,8 @@ func Greet(ctx context.Context, r Request) ([]cluster.Certificate, error) {
 	// Verified after the handshake, so that the server has no alert to log.
 	config := &tls.Config{MinVersion: tls.VersionTLS12, ServerName: r.TLS.ServerName, InsecureSkipVerify: true}
 	secured := tls.Client(w.Conn, config)
-	if w.err = secured.HandshakeContext(ctx); w.err != nil {
+	w.err = secured.HandshakeContext(ctx)
+	if w.err != nil {
 		return nil, w.explain(ctx)
 	}
 	hangUp(ctx, secured)
@@ -76,7 +78,8 @@ func (t *TLS) OwnCertificate(ctx context.Context) (cluster.Certificate, error) {
 	rest, err := t.certFile().Read(ctx)
 	for err == nil {
 		var block *pem.Block
-		if block, rest = pem.Decode(rest); block == nil {
+		block, rest = pem.Decode(rest)
+		if block == nil {
 			return cluster.Certificate{}, errors.New("cert_file holds no certificate")
 		}
 		if block.Type == "CERTIFICATE" {

@@ -30,7 +30,8 @@ func Dial(ctx context.Context, r Request) (*Line, error) {
 	var config *tls.Config
 	if r.TLS != nil {
 		var err error
-		if config, err = r.TLS.config(ctx); err != nil {
+		config, err = r.TLS.config(ctx)
+		if err != nil {
 			return nil, failure(ErrTLSFiles, err)
 		}
 	}

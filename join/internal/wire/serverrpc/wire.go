@@ -53,7 +53,8 @@ func failure(kind, cause error) error {
 func (w *wire) secure(ctx context.Context, config *tls.Config) error {
 	_, _ = w.Write([]byte{carriesTLS})
 	secured := tls.Client(w.Conn, config)
-	if w.err = secured.HandshakeContext(ctx); w.err == nil {
+	w.err = secured.HandshakeContext(ctx)
+	if w.err == nil {
 		w.Conn = secured
 		return nil
 	}
