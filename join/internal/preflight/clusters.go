@@ -93,11 +93,12 @@ func (s *start) clustersAt(routes []route) []oneCluster {
 	return all
 }
 
-// viewOf shows the agent's own entry as failed, as gossip soon will. Unless it answers, it is from before the restart.
+// viewOf shows a server with the agent's name, node ID or address as failed, as gossip soon will.
+// Unless it answers, its entry is from before this start.
 func (s *start) viewOf(p *observe.Pool) cluster.View {
 	v := p.View()
 	for _, answer := range v.Answers {
-		isOwnEntry := s.hasName(&answer.Server) || s.hasID(&answer.Server)
+		isOwnEntry := s.hasName(&answer.Server) || s.hasID(&answer.Server) || s.isOwn(answer.Server.Addr)
 		if i := slices.Index(v.Members, answer.Server); i >= 0 && isOwnEntry && answer.Outcome == cluster.RPCUnreachable {
 			v.Members = slices.Clone(v.Members)
 			v.Members[i].Status = cluster.StatusFailed
