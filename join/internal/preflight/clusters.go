@@ -44,7 +44,7 @@ func (s *start) checkClusters(routes []route) (e entry) {
 	case spanDatacenters(pools):
 		return entry{Result: checks.Skipped(clustersCheck, noDatacenter), admitted: pools, doubtful: pools}
 	}
-	all := s.clustersAt(routes)
+	all, tied := s.clustersAt(routes)
 	home, own := s.firstJoin(all)
 	findings := s.secondFounding(all)
 	for _, c := range all {
@@ -62,6 +62,9 @@ func (s *start) checkClusters(routes []route) (e entry) {
 			}
 			findings = append(findings, found...)
 		}
+	}
+	if tied && !s.hasLog() && len(remembered(home...)) == 0 && !s.allowMerge {
+		e.admitted = nil // the watcher joins neither, so Consul is given neither
 	}
 
 	switch {
@@ -82,15 +85,16 @@ func (s *start) checkClusters(routes []route) (e entry) {
 }
 
 // clustersAt groups the routes by cluster, in the order in which the join rule would choose among them.
-func (s *start) clustersAt(routes []route) []oneCluster {
+// tied says that as many targets lead to a second cluster as to the first.
+func (s *start) clustersAt(routes []route) (all []oneCluster, tied bool) {
 	var destinations []*destination
 	for _, p := range s.poolsOf(routes) {
 		leadsThere := func(r route) bool { return s.poolOf(r) == p }
 		destinations = append(destinations, &destination{p, s.viewOf(p), cluster.Where(routes, leadsThere)})
 	}
-	all := judge.Clusters(destinations)
-	judge.Choose(all, func(d *destination) int { return len(addrsOf(cluster.Where(d.routes, route.isTarget))) })
-	return all
+	all = judge.Clusters(destinations)
+	rival := judge.Choose(all, func(d *destination) int { return len(addrsOf(cluster.Where(d.routes, route.isTarget))) })
+	return all, rival > 0
 }
 
 // viewOf shows a server with the agent's name, node ID or address as failed, as gossip soon will.
@@ -152,7 +156,7 @@ func (s *start) findingsOf(admission judge.Admission, d *destination, home oneCl
 	}
 	f := s.anotherCluster(d, home)
 	// The watcher refuses its own targets by itself, while the agent stays where it belongs.
-	if !isDialled(d) && (s.hasLog() || len(remembered(home...)) > 0 || isUnproved) {
+	if !isDialled(d) && (s.hasLog() || len(remembered(home...)) > 0 || isUnproved && s.starting) {
 		f.Severity = report.SeverityWarning
 	}
 	return []report.Finding{s.allowed(f)}
