@@ -153,7 +153,8 @@ func (p *Profile) complaints(source string, lines []string) *report.AgentLog {
 		`Shutdown without a Leave|context canceled|^Hint: |^No journal files`)
 	lesser := regexp.MustCompile(`\[WARN\]|"@level":"warn"|\.service\b|^Failed to start |^==> Retrying `)
 
-	log := &report.AgentLog{Source: source}
+	isNoElection := func(line string) bool { return !strings.Contains(line, "New leader elected") }
+	log := &report.AgentLog{Source: source, Elections: timesOf(slices.DeleteFunc(slices.Clone(lines), isNoElection))}
 	for _, same := range groupByWords(wholeEntries(lines)) {
 		line := same[0]
 		if routine.MatchString(line) {

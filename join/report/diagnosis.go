@@ -60,6 +60,8 @@ type AgentLog struct {
 	LastError string `json:"-"`
 	// Repeated has each error that it has logged more than once, the latest first.
 	Repeated []RepeatedError `json:"-"`
+	// Elections are the times at which it heard of a new leader, the latest first.
+	Elections []time.Time `json:"-"`
 }
 
 // RepeatedError is a line of a log, and the times of those that differ from it only in their numbers.

@@ -15,8 +15,8 @@ var CodeDiskFull = report.Define(report.CodeInfo{
 	Causes: "The disk of the data directory, or of `raft/` in it, is full or nearly so. It is an error on a server " +
 		"with no space left, which can store no write.",
 	Fix: "Free some space, or grow the disk. Never delete files in `raft/`.",
-}, CodeNoLeader, CodeCannotCommit, CodeRPCUnreachable, CodeServerNotInRaft, CodeNotRegistered, CodeDNSFailed,
-	report.CodeNotListed)
+}, CodeNoLeader, CodeCannotCommit, CodeLeaderUnstable, CodeRPCUnreachable, CodeServerNotInRaft,
+	CodeNotRegistered, CodeDNSFailed, report.CodeNotListed)
 
 const checkDisk = "disk"
 

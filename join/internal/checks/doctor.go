@@ -29,6 +29,7 @@ var doctorChecks = []func(*examination, context.Context) Result{
 	(*examination).checkReachable,
 	(*examination).checkCluster,
 	(*examination).checkCommit,
+	(*examination).checkElections,
 	(*examination).checkDisk,
 	(*examination).checkSnapshots,
 	(*examination).checkFederation,

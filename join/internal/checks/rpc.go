@@ -153,7 +153,10 @@ func (c *Cluster) agentsOwnFailure() report.Finding {
 		}
 		return NewFinding(CodeRPCUnreachable, subject, "the agent's calls to the servers fail: "+failure.Words, fix)
 	}
-	fix := tlsFix(failure.Words)
+	what, fix := "fail in TLS", tlsFix(failure.Words)
+	if !failedInTLS(failure) && !c.probed {
+		what = "are cut off, as by a server that stops, or that turns the agent's TLS down"
+	}
 	switch {
 	case own != nil && !own.VerifyOutgoing && !own.Auto:
 		fix = tlsFaultFixes[cluster.TLSDemanded]
@@ -162,7 +165,7 @@ func (c *Cluster) agentsOwnFailure() report.Finding {
 	case own != nil && !own.HasCertificate && !own.Auto && failure.Cause != cluster.CallHadBadCertificate:
 		fix = tlsFaultFixes[cluster.TLSNoCertificate]
 	}
-	return NewFinding(CodeRPCTLS, subject, "the agent's calls to the servers fail in TLS: "+failure.Words, fix)
+	return NewFinding(CodeRPCTLS, subject, "the agent's calls to the servers "+what+": "+failure.Words, fix)
 }
 
 func (c *Cluster) serversWithTLSHangUp() bool {

@@ -105,7 +105,7 @@ func TestFullRaftDisks(t *testing.T) {
 	t.Parallel()
 	netns.Need(t) // for root
 	servers, disks := serversWithSmallRaftDisks(t, config{DefaultGossip: true})
-	client := newClient(t, servers[0], config{DefaultGossip: true})
+	client := newClient(t, servers[0], config{DefaultGossip: true, Extra: fmt.Sprintf(`log_file = "%s/"`, t.TempDir())})
 	watcher := clitest.Watch(t, "--http-addr", servers[0].URL(), servers[1].Target())
 	watcher.WaitMetric("consul_join_ready", 1)
 
@@ -118,7 +118,9 @@ func TestFullRaftDisks(t *testing.T) {
 	keepWriting(t, servers[0], 100<<10)
 	watcher.WaitMetric("consul_join_ready", 0)
 	doctor(t, servers[0]).Finds(1, "error disk_full").Says(disks[0] + " is full")
-	// From elsewhere, what shows depends on the moment in the round of elections.
-	doctor(t, client).Result.WantCode(1)
-	run(t, "survey", servers[0].LANAddr().String()).Result.WantCode(1)
+
+	// A new leader can commit what fits into the store's free pages, so some moments look healthy from elsewhere.
+	consultest.WaitCount(t, "elections", func() int { return min(strings.Count(client.Log(), "New leader elected"), 9) }, 9)
+	found := doctor(t, client)
+	found.Result.WantCode(1).WantOutput(`"code":"leader_unstable"`)
 }
