@@ -9,6 +9,7 @@ import (
 // admitByLeader decides for a server with a Raft log, where the pool has a leader. A pool that works
 // without any of this server's peers is another cluster, whatever names its member list carries along.
 func admitByLeader(self *cluster.Member, own, pool cluster.View) (_ Admission, decided bool) {
+	pool = withoutAnswersOfDisplaced(pool, own)
 	peers, leader := latestPeers(self, own), leaderOf(pool)
 	if len(peers) > 0 && isCompleteWithout(peers, pool) {
 		return AnotherCluster, true

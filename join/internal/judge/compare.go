@@ -61,7 +61,7 @@ func withoutAnswersOfDisplaced(v, other cluster.View) cluster.View {
 	for _, server := range displaced(v, other) {
 		v.Status, v.Answers = nil, slices.Clone(v.Answers)
 		for i, a := range v.Answers {
-			if a.Server.Addr == server.Addr && len(a.Raft.PeerIDs) == 0 {
+			if a.Server.Addr == server.Addr && !slices.Contains(a.Raft.PeerIDs, server.ID) {
 				v.Answers[i] = cluster.ServerAnswer{Server: a.Server} // asked, so that it is not asked again
 			}
 		}
@@ -151,10 +151,10 @@ func meetsAForeignLog(a, b cluster.View) bool {
 		return false
 	}
 	// An address says nothing for a's log where b runs a server that is none of a's peers.
-	strangers := cluster.Where(runningServers(b), func(m cluster.Member) bool { return !slices.Contains(peerIDs(a), m.ID) })
-	own := peerAddrs(a)
-	theirs := cluster.Where(peerAddrs(b), func(addr netip.AddrPort) bool { return !slices.Contains(rpcAddrs(strangers), addr) })
-	awaited := leaderOf(b) == nil && (hasPeerAddressOf(b, a) || 2*shared(own, theirs) > len(own))
+	isNoPeer := func(m cluster.Member) bool { return !slices.Contains(peerIDs(a), m.ID) }
+	own, taken := peerAddrs(a), rpcAddrs(cluster.Where(runningServers(b), isNoPeer))
+	theirs := cluster.Where(peerAddrs(b), func(addr netip.AddrPort) bool { return !slices.Contains(taken, addr) })
+	awaited := leaderOf(b) == nil && (shared(rpcAddrs(runningServers(a)), theirs) > 0 || 2*shared(own, theirs) > len(own))
 	return !awaited && (worksByItself(b) || lacksAServerOf(a, b))
 }
 

@@ -82,7 +82,7 @@ const maxFormerServers = 32
 // so can't be its replacement.
 func (f *Facts) awaitsFormerServers(a cluster.Address, s *Seen) (j Judgement, awaits bool) {
 	switch {
-	case s.Readable() && len(s.Servers) == 0, f.Members.Filtered && f.listsAgent(s):
+	case s.IsNew() && len(s.Servers) == 0, f.Members.Filtered && f.listsAgent(s):
 		return j, false
 	case f.formerServersHidden() && f.Follow != policy.FollowAny:
 		return f.unconfirmed(judge.OwnLogUnknown), true
