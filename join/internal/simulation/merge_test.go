@@ -49,7 +49,7 @@ func (p *process) excuseForMerge(addr netip.AddrPort, there *memcluster.Agent, o
 		return clientsMoved // those in that pool, whose servers are down
 	case p.changedSince(seen, own, theirs):
 		return changedSinceLook
-	case aServerWentOver(p.Agent, there), aServerWentOver(there, p.Agent):
+	case aServerWentOver(p.Agent, there), aServerWentOver(there, p.Agent), p.hadAPeerThatWentOver(there):
 		return peerTookItsID
 	}
 	return ""
@@ -102,6 +102,13 @@ func (p *process) mayFollow(there *memcluster.Agent) bool {
 	hasNoClient := !slices.ContainsFunc(theirs.Pool, isClient)
 	return p.host.policy.Follow == policy.FollowAny ||
 		!p.host.keyless && (len(theirs.Logs) == 0 || hasNoClient || listsIt || slices.ContainsFunc(theirs.Pool, isKnown))
+}
+
+// hadAPeerThatWentOver goes by the peers that the agent had a moment ago, when the rule was told of them.
+func (p *process) hadAPeerThatWentOver(there *memcluster.Agent) bool {
+	return slices.ContainsFunc(p.sides, func(then side) bool {
+		return time.Since(then.at) < sideShelfLife && haveGoneOver(then.peers, then.held, there)
+	})
 }
 
 // aServerWentOver reports whether a server of one agent's side has lost its log, and has its node ID in the other's

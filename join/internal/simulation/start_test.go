@@ -47,7 +47,7 @@ func (f *fleet) vet(h *host) {
 		switch {
 		case !slices.Contains(f.hosts, h):
 		case !p.clearance.Clear:
-			f.judgeRefusal(h, a, p.clearance.Findings[0].Message)
+			f.judgeRefusal(h, a, p)
 			f.later(func() { f.revive(h) })
 		case h.underRun:
 			p.judgeStart()

@@ -20,11 +20,12 @@ type side struct {
 	// distant logs are held by servers outside it, or not running, which gossip would
 	// bring back. They matter only where none is held.
 	distant []int
+	peers   []*memcluster.Agent // of the agent itself
 }
 
 func (f *fleet) sideOf(agent *memcluster.Agent) side {
 	state := agent.State(report.LAN)
-	s := side{at: time.Now(), held: state.Logs}
+	s := side{at: time.Now(), held: state.Logs, peers: state.Peers}
 	if len(s.held) == 0 {
 		s.distant = logsOf(f.linkedServers(state.Pool))
 	}

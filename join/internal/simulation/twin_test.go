@@ -133,7 +133,11 @@ func (f *fleet) stillStands(h *host, a attempt) bool {
 }
 
 // judgeRefusal holds the twin property against a start that preflight has stopped.
-func (f *fleet) judgeRefusal(h *host, a attempt, why string) {
+func (f *fleet) judgeRefusal(h *host, a attempt, vetting *process) {
+	why := vetting.clearance.Findings[0].Message
+	if vetting.sawRemoved {
+		why = "[beside a removed server] " + why
+	}
 	switch {
 	case !f.stillStands(h, a):
 	case f.hasLostAllPeers(h.agent):
