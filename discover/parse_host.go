@@ -39,7 +39,7 @@ type flaw struct{ problem, hint string }
 
 // notAHost recognises other things that get typed where a target belongs.
 func notAHost(word string) *ParseError {
-	const apiProblem, apiHint = "that is an agent's API, not a gossip address", "did you mean --http-addr?"
+	const apiProblem, apiHint = "that is an agent's API, not a gossip address", "did you mean the Address option?"
 	lower := strings.ToLower(word)
 	key, value, hasKey := strings.Cut(lower, "=")
 	scheme, _, isURL := strings.Cut(key, "://")
@@ -58,7 +58,7 @@ func notAHost(word string) *ParseError {
 		}
 		return bad
 	case name != key && (name == "retry-join-wan" || name == "join-wan"):
-		return badTarget(word, "a list of targets can't choose the pool", "use --wan, and list only the addresses")
+		return badTarget(word, "a list of targets can't choose the pool", "use the WAN option, and list only the addresses")
 	case strings.HasPrefix(word, "-"):
 		return badTarget(word, "that is a flag, not a target", "only -retry-join and -join may stand in a list of targets")
 	case hasKey:
@@ -97,7 +97,7 @@ func parseHost(word string) (Target, *flaw) {
 	}
 	if secretfile.IsToken(host) {
 		return Target{}, &flaw{"that looks like an ACL token",
-			"give a token with --token-file; if it is a host's name, add its domain or a final dot"}
+			"give a token with the TokenFile option; if it is a host's name, add its domain or a final dot"}
 	}
 	if bad := checkName(host); bad != nil {
 		return Target{}, bad
@@ -122,7 +122,7 @@ func cutNodeName(word string) (string, *flaw) {
 		return word, nil
 	}
 	if _, err := netip.ParseAddr(node); err == nil && isNumeric(host) {
-		return "", &flaw{"that is a network, not an address", "list its hosts, or use --allow-cidr to filter other targets"}
+		return "", &flaw{"that is a network, not an address", "list its hosts, or use the Allow option to filter other targets"}
 	}
 	if host == "" || strings.Contains(host, "/") || checkName(node) != nil {
 		return "", &flaw{`a "/" may only follow a node's name, as in NODE/ADDRESS`, "write only the host and port"}

@@ -140,8 +140,8 @@ func TestIPv6ThatEndsLikeAPort(t *testing.T) {
 }
 
 var badTargets = []struct{ typed, text, says string }{
-	{"http://" + a + ":8500", "http://" + a + ":8500", "--http-addr"},
-	{"http-addr=" + a + ":8500", "http-addr=" + a + ":8500", "--http-addr"},
+	{"http://" + a + ":8500", "http://" + a + ":8500", "the Address option"},
+	{"http-addr=" + a + ":8500", "http-addr=" + a + ":8500", "the Address option"},
 	{"tcp://" + a, "tcp://" + a, "not a URL"},
 	{"192.0.2,1", "192.0.2,1", "comma"},
 	{"192.0.2.256", "192.0.2.256", "0 to 255"},
@@ -164,7 +164,7 @@ var badTargets = []struct{ typed, text, says string }{
 	{"a\x1b[2J", "a\ufffd[2J", "can't hold"},
 	{"$SERVERS", "$SERVERS", "not expanded"},
 	{"/etc/servers", "/etc/servers", "file=PATH"},
-	{"-retry-join-wan=" + a, "-retry-join-wan=...", "--wan"},
+	{"-retry-join-wan=" + a, "-retry-join-wan=...", "the WAN option"},
 	{"dnssrv+" + a, "dnssrv+" + a, "no SRV"},
 	{`"` + a, a, "never closed"},
 	{"[" + a + ", " + b, "[", "never closed"},

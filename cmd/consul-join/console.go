@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/consul-join/consul-join/cmd/consul-join/internal/flagnames"
 	"github.com/consul-join/consul-join/cmd/consul-join/internal/logsink"
 	"github.com/consul-join/consul-join/cmd/consul-join/internal/safetext"
 )
@@ -134,9 +135,10 @@ func (s *stream) json(value any) {
 func (s *stream) write(text string) { _, _ = io.WriteString(s, text) }
 
 // escape keeps foreign text from moving the cursor, starting a line or reordering one.
+// All text passes through it, so this is also where the library's names for options become flags.
 func escape(text string) string {
 	var safe strings.Builder
-	for _, r := range text {
+	for _, r := range flagnames.In(text) {
 		if unicode.IsGraphic(r) {
 			safe.WriteRune(r)
 		} else {

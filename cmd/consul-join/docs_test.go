@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/consul-join/consul-join/cmd/consul-join/internal/flagnames"
 	"github.com/consul-join/consul-join/join"
 	"github.com/consul-join/consul-join/join/report"
 )
@@ -98,7 +99,7 @@ func codesPage() string {
 		}
 		p.addf("\n%s", whereItAppears(row))
 	}
-	return p.String()
+	return flagnames.In(p.String())
 }
 
 func whereItAppears(row join.CodeInfo) string {

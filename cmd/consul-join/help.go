@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/consul-join/consul-join/cmd/consul-join/internal/flagnames"
 	"github.com/consul-join/consul-join/join"
 )
 
@@ -136,14 +137,14 @@ func codeHelp(row *join.CodeInfo) string {
 		p.addf("  Usual severity: %s", row.Severity)
 	}
 	p.addf("\nCauses:")
-	p.addWrapped("  ", row.Causes)
+	p.addWrapped("  ", flagnames.In(row.Causes))
 	if row.Fix != "" {
 		p.addf("\nFix:")
-		p.addWrapped("  ", row.Fix)
+		p.addWrapped("  ", flagnames.In(row.Fix))
 	}
 	for i, step := range row.Steps {
 		p.addf("\nStep %d:", i+1)
-		p.addWrapped("  ", step.Text)
+		p.addWrapped("  ", flagnames.In(step.Text))
 		if step.Verbatim != "" {
 			p.addf("    %s", step.Verbatim)
 		}

@@ -67,7 +67,7 @@ func (p *Profile) readJournal(ctx context.Context) logTail {
 	// Newest first, so that the limit cuts off the oldest.
 	//nolint:gosec // a unit's name
 	journal := exec.CommandContext(ctx, "journalctl", "--unit="+unit, "--lines=1000", "--reverse", "--output=cat",
-		"--quiet", "--no-pager")
+		"-q", "--no-pager")
 	return logTail{"the journal of " + unit, slices.Collect(strings.Lines(output(journal)))}
 }
 

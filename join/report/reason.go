@@ -87,7 +87,7 @@ var codes = []CodeInfo{{
 }, {
 	Code: CodeAgentUnreachable, Kind: NoAgent, Severity: SeverityError,
 	Causes: "The local agent is down or frozen, or something else has its port.",
-	Fix:    "check that the local Consul agent runs, and that `--http-addr` names its HTTP API",
+	Fix:    "check that the local Consul agent runs, and that `the Address option` names its HTTP API",
 }, {
 	Code: CodeAgentLeft, Kind: NoAgent, Severity: SeverityError,
 	HiddenBy: []Code{CodeNameConflict},
@@ -97,11 +97,11 @@ var codes = []CodeInfo{{
 	Code: CodeAccessDenied, Kind: Denied, Severity: SeverityError,
 	Causes: "The agent refused the token, or its socket's permissions refuse this user.",
 	Fix: "pass the agent's recovery token (`acl.tokens.agent_recovery`, or `agent_master` before Consul 1.11) " +
-		"with `--token-file`: no other token works until the agent has joined",
+		"with `the TokenFile option`: no other token works until the agent has joined",
 }, {
 	Code: CodeTLSFailed, Kind: Denied, Severity: SeverityError,
 	Causes: "The API's certificate or ours was not accepted, or HTTP met HTTPS.",
-	Fix:    "check `--ca-file`, `--client-cert`, `--client-key` and `--tls-server-name`",
+	Fix:    "check `the CAFile option`, `the CertFile option`, `the KeyFile option` and `the ServerName option`",
 }, {
 	Code: CodeMembersFiltered, Kind: Denied, Severity: SeverityError,
 	Causes: "The token hides members, and no target is a Raft peer.",
@@ -119,17 +119,17 @@ var codes = []CodeInfo{{
 		CodeNameConflict, CodeNodeIDConflict, CodeWouldMerge, CodeServersPaused, CodeUnconfirmed, CodeWANUnavailable,
 		CodeUnresolved, CodeNotAllowed, CodeConnectionRefused, CodeNoAnswer, CodeDialFailed,
 	},
-	Causes: "No target could be joined, or with `--wan` no other datacenter is known. With a leader, the list is " +
+	Causes: "No target could be joined, or with `the WAN option` no other datacenter is known. With a leader, the list is " +
 		"probably stale.",
 	Fix: "check that the targets name running Consul agents",
 }, {
 	Code: CodeNotReady, Kind: NotJoined, Severity: SeverityError,
-	Causes: "With `--ready`: the agent is joined, but no leader answers through it.",
+	Causes: "With `the Ready option`: the agent is joined, but no leader answers through it.",
 	Fix:    "run `consul-join doctor`, which tests the way to each server",
 }, {
 	Code: CodeRequireUnmet, Kind: NotJoined, Severity: SeverityError,
-	Causes: "Fewer addresses match than `--require` asks for.",
-	Fix:    "start the missing agents, take them out of the targets, or lower `--require`",
+	Causes: "Fewer addresses match than `the Require option` asks for.",
+	Fix:    "start the missing agents, take them out of the targets, or lower `the Require option`",
 }, {
 	Code: CodeUnsure, Kind: NotJoined, Severity: SeverityError,
 	Causes: "The agent's cluster may be working without showing it yet.",
@@ -138,11 +138,11 @@ var codes = []CodeInfo{{
 }, {
 	Code: CodeWrongPool, Kind: Refused, Severity: SeverityError,
 	Causes: "A LAN target is on the WAN port, or the reverse.",
-	Fix:    "give the port of the right pool: the LAN's (usually 8301), or the WAN's (usually 8302) with `--wan`",
+	Fix:    "give the port of the right pool: the LAN's (usually 8301), or the WAN's (usually 8302) with `the WAN option`",
 }, {
 	Code: CodeWrongDatacenter, Kind: Refused, Severity: SeverityError,
 	Causes: "The target is in another datacenter.",
-	Fix:    "correct the targets or the agent's datacenter; to federate datacenters, run `--wan` on a server",
+	Fix:    "correct the targets or the agent's datacenter; to federate datacenters, run `the WAN option` on a server",
 }, {
 	Code: CodeWrongGossipKey, Kind: Refused, Severity: SeverityError,
 	Causes: "The keys differ, as after a missed rotation, or only one side has one.",
@@ -151,28 +151,28 @@ var codes = []CodeInfo{{
 }, {
 	Code: CodeNotGossipPort, Kind: Refused, Severity: SeverityError,
 	Causes: "Something other than Consul's gossip answers, often its HTTP API.",
-	Fix:    "give the target's gossip port (usually 8301, or 8302 with `--wan`), or no port",
+	Fix:    "give the target's gossip port (usually 8301, or 8302 with `the WAN option`), or no port",
 }, {
 	Code: CodeWouldMerge, Kind: Refused, Severity: SeverityError,
 	HiddenBy: []Code{CodeSplitBrain},
 	Causes: "The agent is in a working cluster, and the target is another, or is a server that has left it and " +
 		"must rejoin from its own side.",
-	Fix: "correct the targets; pass `--allow-merge` only if the two are meant to become one, which can corrupt " +
+	Fix: "correct the targets; pass `the AllowMerge option` only if the two are meant to become one, which can corrupt " +
 		"the data of both",
 }, {
 	Code: CodeServersPaused, Kind: Refused, Severity: SeverityError,
 	Causes: "The target is another cluster, and the agent's failed servers may return.",
-	Fix: "resume the old servers, or stop them for good; `--allow-merge` joins regardless, and fuses both " +
+	Fix: "resume the old servers, or stop them for good; `the AllowMerge option` joins regardless, and fuses both " +
 		"clusters if they return",
 }, {
 	Code: CodeUnconfirmed, Kind: Refused, Severity: SeverityWarning,
 	Causes: "It can't be told whether two pools are one cluster, so no join is made.",
-	Fix: "run as a user who can read the agent's gossip key and TLS files, or pass `--gossip-key-file`; " +
-		"`--require server` accepts any alive server as a match",
+	Fix: "run as a user who can read the agent's gossip key and TLS files, or pass `the GossipKeyFile option`; " +
+		"`the RequireServer option` accepts any alive server as a match",
 }, {
 	Code: CodeWANUnavailable, Kind: Refused, Severity: SeverityError,
-	Causes: "`--wan` on a client, or on a server without a WAN port.",
-	Fix:    "run `--wan` beside a server whose WAN port is on, or leave `--wan` out",
+	Causes: "`the WAN option` on a client, or on a server without a WAN port.",
+	Fix:    "run `the WAN option` beside a server whose WAN port is on, or leave `the WAN option` out",
 }, {
 	Code: CodeUnresolved, Kind: Unresolved, Severity: SeverityWarning,
 	Causes: "A target gave no address. It is an error where the agent has nowhere else to turn.",
@@ -194,7 +194,7 @@ var codes = []CodeInfo{{
 	Fix: "check the network",
 }, {
 	Code: CodeNotAllowed, Kind: NotJoined, Severity: SeverityWarning,
-	Causes: "The address is outside `--allow-cidr`. It is an error where the agent has nowhere else to turn.",
+	Causes: "The address is outside `the Allow option`. It is an error where the agent has nowhere else to turn.",
 	Fix:    "correct the target, or widen the networks",
 }, {
 	Code: CodeJoinFailed, Kind: NotJoined,
@@ -209,7 +209,7 @@ var codes = []CodeInfo{{
 	Causes: "The agent is in the targets' pool.",
 }, {
 	Code: CodeAloneAllowed, Kind: Success,
-	Causes: "It is alone and a target itself, with `--allow-alone`. The other servers have yet to start.",
+	Causes: "It is alone and a target itself, with `the AllowAlone option`. The other servers have yet to start.",
 }, {
 	Code: CodeResolved, Kind: Success,
 	Causes: "`resolve` found addresses.",

@@ -37,7 +37,7 @@ func (w *waiter) checkServers(
 		return w.denied(denial)
 	case w.CaughtUp:
 		return report.Fail(report.CodeUsage, "only a server can catch up, and this agent is a client").
-			WithHint("wait for a leader instead, with --leader")
+			WithHint("wait for a leader instead, with the Leader option")
 	case w.SafeToStop:
 		parts.add(true, "no need of this agent for its quorum (it is a client)")
 	}

@@ -63,7 +63,7 @@ func (e *examination) checkAgent(ctx context.Context) Result {
 		f.Fix = fmt.Sprintf("raise that limit, under systemd with LimitNOFILE=, and restart the agent. "+
 			"First see what holds its connections: ss -tnp | grep pid=%d,", e.Profile.PID)
 	case e.catalog().unknownToken != "":
-		f.Fix = "correct " + e.catalog().unknownToken + ", as below; or pass another token with --token-file"
+		f.Fix = "correct " + e.catalog().unknownToken + ", as below; or pass another token with the TokenFile option"
 	case consulapi.Limits(problem):
 		f.Code, f.Fix = CodeRateLimited, cmp.Or(problem.Hint, "raise the setting under limits that the agent's log names")
 	}
@@ -131,7 +131,7 @@ func (e *examination) whyStopped(ctx context.Context) report.Finding {
 			"if that error is why it stopped, mend it; then start the agent")
 	}
 	return NewFinding(CodeAgentNotRunning, e.name(), e.apiFailure.Message,
-		"start the agent; if it stops again, its output or its log says why. If it does run, give its API with --http-addr")
+		"start the agent; if it stops again, its output or its log says why. If it does run, give its API with the Address option")
 }
 
 // timeOff gives how long ago a server last ran, or zero, and its server_rejoin_age_max.

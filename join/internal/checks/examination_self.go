@@ -120,7 +120,7 @@ func (e *examination) findKeys(ctx context.Context) {
 		if running == nil {
 			need = "whether gossip is encrypted is not known; if it is,"
 		}
-		e.prober.Keyless = need + " pass --gossip-key-file, or run as a user that can read the agent's keyring"
+		e.prober.Keyless = need + " pass the GossipKeyFile option, or run as a user that can read the agent's keyring"
 	}
 }
 
@@ -149,7 +149,7 @@ func (e *examination) explainClosedAPI(ctx context.Context) {
 	e.stopped = !port.IsValid() || !e.isThisAgent(e.prober.Look(ctx, port))
 	if !e.stopped {
 		e.apiFailure.Message += "; its gossip port " + port.String() + " is open, so it runs"
-		e.apiFailure.Hint = "give the agent's API with --http-addr; " +
+		e.apiFailure.Hint = "give the agent's API with the Address option; " +
 			"if that is right, the agent is still starting, and its log says what it waits for"
 	}
 }
@@ -202,7 +202,7 @@ func (e *examination) readOwnMembers(ctx context.Context) {
 	switch look.Outcome {
 	case cluster.LookOtherKey:
 		e.prober.Keyless = "the agent's gossip key is not the one from " + cmp.Or(e.keySource, "its files") +
-			"; pass its keyring with --gossip-key-file"
+			"; pass its keyring with the GossipKeyFile option"
 		e.keysAreOwn = false
 	case cluster.LookRead:
 		e.keysAreOwn = true

@@ -79,7 +79,7 @@ func NoServerNamed() report.Finding {
 		Message: "no server is named in retry_join, and with auto_encrypt the agent opens its API only once one has " +
 			"given it a certificate",
 		Fix: "set retry_join in its files; or start it with consul-join run TARGET, " +
-			"or after preflight --write FILE TARGET",
+			"or after consul-join preflight --write FILE TARGET",
 	}
 }
 

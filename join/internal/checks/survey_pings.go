@@ -36,7 +36,7 @@ func (s *survey) pingsOf(g poolGroup) (all poolPings) {
 
 func (s *survey) pingPools(ctx context.Context) {
 	if !s.Reach {
-		s.noPings = "pass --reach"
+		s.noPings = "pass the Reach option"
 		return
 	}
 	stop, whyNot := s.prober.StartPings()

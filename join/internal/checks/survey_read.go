@@ -117,7 +117,7 @@ func (c *crawl) takeTargets() *report.Error {
 	if n := len(c.list.Addresses); n > maxSurveyTargets {
 		return report.Fail(report.CodeUsage,
 			"the targets give %d addresses, and a survey starts from %d at most", n, maxSurveyTargets).
-			WithHint("name only the servers: a pool lists the rest, and --reach pings them all")
+			WithHint("name only the servers: a pool lists the rest, and the Reach option pings them all")
 	}
 	c.addrs = nil
 	for _, address := range c.list.Addresses {

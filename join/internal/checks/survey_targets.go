@@ -59,7 +59,7 @@ func (s *survey) accountedFor(addr netip.AddrPort, broken []*Cluster) bool {
 }
 
 func (s *survey) unread(summary targets.Problem, group []targets.Problem) report.Finding {
-	const giveKey = "run as a user who can read an agent's key, or pass the pool's key with --gossip-key-file"
+	const giveKey = "run as a user who can read an agent's key, or pass the pool's key with the GossipKeyFile option"
 	subject, reason := summary.Subject, summary.Reason
 	f := NewError(reason, subject, fmt.Sprintf("no pool could be read at %s: %s", subject, summary.Detail), "")
 	if slices.ContainsFunc(group, func(p targets.Problem) bool { return p.Detail != summary.Detail }) {

@@ -38,7 +38,7 @@ type tokenInUse struct {
 // checkToken says whether the token that was given will work on the day that the agent has no server.
 func (e *examination) checkToken(context.Context) Result {
 	const fix = "set acl.tokens.agent_recovery (agent_master before Consul 1.11), " +
-		"and give that to ensure and watch with --token-file"
+		"and give that to ensure and watch with the TokenFile option"
 	switch e.token().kind {
 	case tokenNone:
 		return Skipped(checkToken,

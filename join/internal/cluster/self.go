@@ -93,13 +93,13 @@ type Gossip struct {
 // HeldBack is the verdict where a [Self] that is Partial does not say enough.
 func HeldBack() *report.Error {
 	return report.Fail(report.CodeUnsure, "the agent reaches no leader, and holds back its account of itself while it waits for one").
-		WithHint("try again, with a --timeout of 30s or more: the agent waits 7 s for each health check that has changed")
+		WithHint("try again, with the context's timeout at 30s or more: the agent waits 7 s for each health check that has changed")
 }
 
 // MeshGatewaysOnly is the refusal of a join in a pool that is ViaMeshGateways.
 func MeshGatewaysOnly() *report.Error {
 	return report.Fail(report.CodeWANUnavailable, "WAN joins are off, because this server federates through mesh gateways").
-		WithHint("leave --wan out: a secondary datacenter finds the primary through primary_gateways")
+		WithHint("leave the WAN option out: a secondary datacenter finds the primary through primary_gateways")
 }
 
 // NewAgentReport gives nil for an agent that did not say who it is.

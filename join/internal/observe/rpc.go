@@ -45,7 +45,7 @@ func requestFor(q cluster.ServerQuery) (request serverrpc.Request, whyNotAsk str
 	case server.Role != report.RoleServer && !access.Known:
 		return request, "it is not known whether the servers demand TLS; run as a user that can read the agent's files"
 	case server.UseTLS && !access.Known:
-		return request, "the servers use TLS; run as a user that can read the agent's files, or pass --config-dir"
+		return request, "the servers use TLS; run as a user that can read the agent's files, or pass the ConfigDirs option"
 	case access.VerifyOutgoing:
 		return request, "the files do not show how the agent uses TLS: they need ca_file and verify_outgoing"
 	}

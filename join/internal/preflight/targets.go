@@ -80,7 +80,7 @@ func (s *start) unvetted(problems []targets.Problem) (findings []report.Finding)
 	for _, p := range checks.ByReason(problems) {
 		fix := "nothing, if it is only down for now; else correct the targets"
 		if p.Reason == report.CodeUnconfirmed && s.keyDoubt != "" {
-			fix = "run as a user that can read the agent's files and data directory, or pass --gossip-key-file"
+			fix = "run as a user that can read the agent's files and data directory, or pass the GossipKeyFile option"
 		}
 		message := fmt.Sprintf("%s could not be vetted: %s", p.Subject, p.Detail)
 		findings = append(findings, checks.NewWarning(p.Reason, p.Subject, message, fix))

@@ -82,7 +82,7 @@ func (j *Joiner) configure(c Config) *report.Error {
 	case c.BackoffMin > c.BackoffMax:
 		return report.Fail(report.CodeUsage, "the first backoff (%s) is longer than the longest (%s)", c.BackoffMin,
 			c.BackoffMax).
-			WithHint("lower --backoff-min, or raise --backoff-max")
+			WithHint("lower the BackoffMin option, or raise the BackoffMax option")
 	case len(c.Targets) > discover.MaxTargets:
 		return report.Fail(report.CodeUsage, "%d targets are past the limit of %d", len(c.Targets), discover.MaxTargets)
 	}

@@ -77,7 +77,7 @@ func (r *round) targetReports(words wording.Round) []report.TargetReport {
 		for _, endpoint := range a.Dropped {
 			result.Addresses = append(result.Addresses, report.AddressReport{
 				Address: r.targets.AddrPort(endpoint), State: report.StateDropped, Reason: report.CodeNotAllowed,
-				Detail: "dropped: outside --allow-cidr", Via: endpoint.Via,
+				Detail: "dropped: outside the Allow option", Via: endpoint.Via,
 			})
 		}
 		reports[i] = result

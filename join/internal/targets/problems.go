@@ -38,7 +38,7 @@ func (l *List) Warnings(succeeded, outOfTime bool) []string {
 		} else if succeeded && cause != "" {
 			warnings = append(warnings, fmt.Sprintf("%s did not resolve: %s", a.Target, cause))
 		} else if succeeded && len(a.Dropped) > 0 {
-			warnings = append(warnings, fmt.Sprintf("%s: dropped %s outside --allow-cidr, such as %s",
+			warnings = append(warnings, fmt.Sprintf("%s: dropped %s outside the Allow option, such as %s",
 				a.Target, cluster.Count(len(a.Dropped), "address", "addresses"), a.Dropped[0].IP))
 		}
 	}
@@ -64,7 +64,7 @@ func (l *List) Unresolved() *report.Error {
 		name, _, _ := strings.Cut(a.Target.String(), ":")
 		switch {
 		case len(a.Dropped) > 0:
-			return problem.WithHint("every address is outside --allow-cidr: correct the targets, or widen it")
+			return problem.WithHint("every address is outside the Allow option: correct the targets, or widen it")
 		case strings.HasSuffix(strings.TrimSuffix(name, "."), ".consul"):
 			return problem.WithHint("Consul itself answers names under .consul, so this name may only work once joined: use one that other DNS serves")
 		}
@@ -92,7 +92,7 @@ func (l *List) Problems() (problems []Problem) {
 	for _, a := range l.Answers {
 		for _, endpoint := range a.Dropped {
 			dropped := l.AddrPort(endpoint).String()
-			problems = append(problems, Problem{dropped, report.CodeNotAllowed, "it is outside --allow-cidr"})
+			problems = append(problems, Problem{dropped, report.CodeNotAllowed, "it is outside the Allow option"})
 		}
 	}
 	return problems

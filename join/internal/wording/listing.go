@@ -60,9 +60,9 @@ func (r Round) unconfirmed() []string {
 	case s == nil:
 		return []string{start + "no other member could be asked"}
 	case s.Outcome == cluster.LookKeyless && r.HasLeader() && (r.Catalog == nil || !r.Catalog.Alive):
-		return []string{start + "--gossip-key-file would confirm it, and so would " + token}
+		return []string{start + "the GossipKeyFile option would confirm it, and so would " + token}
 	case s.Outcome == cluster.LookKeyless:
-		return []string{start + "--gossip-key-file would confirm it"}
+		return []string{start + "the GossipKeyFile option would confirm it"}
 	default:
 		return []string{fmt.Sprintf("%san answer from %s would confirm it, but %s", start, r.Listing.Witness, Seen(s))}
 	}

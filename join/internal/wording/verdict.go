@@ -24,7 +24,7 @@ func (r Round) Result() *report.Error {
 	case report.CodeJoined:
 		return report.Fail(reason, "%s", r.describeMembership())
 	case report.CodeAloneAllowed:
-		return report.Fail(reason, "%s, which --allow-alone accepts", r.describeCompany())
+		return report.Fail(reason, "%s, which the AllowAlone option accepts", r.describeCompany())
 	case report.CodeJoinNeeded:
 		return report.Fail(reason, "%s, and a join is needed%s", r.describeCompany(), r.describeMove())
 	case report.CodeRequireUnmet:
@@ -122,19 +122,19 @@ func (r Round) describeMove() string {
 func (r Round) diagnoseRequirement() *report.Error {
 	have := r.Counts.Self + r.Counts.Members
 	if r.Require == policy.RequireAll && r.Counts.Outside == 0 {
-		return report.Fail(report.CodeRequireUnmet, "--require all needs every target to resolve").WithHint(report.UsualHint(report.CodeUnresolved))
+		return report.Fail(report.CodeRequireUnmet, "the RequireAll option needs every target to resolve").WithHint(report.UsualHint(report.CodeUnresolved))
 	}
-	return report.Fail(report.CodeRequireUnmet, "only %d of %s are in %s's pool, short of --require %s",
+	return report.Fail(report.CodeRequireUnmet, "only %d of %s are in %s's pool, and the Require option asks for %s",
 		have, cluster.Count(len(r.Addresses), "address", "addresses"), r.Self.Name, r.Require)
 }
 
 func (r Round) diagnoseNotJoined() *report.Error {
 	if r.Listing.CutShort {
 		return report.Fail(report.CodeNotJoined, "%s lists the cluster, but time ran out before the cluster said "+
-			"whether it lists %[1]s", r.Self.Name).WithHint("raise --timeout")
+			"whether it lists %[1]s", r.Self.Name).WithHint("raise the context's timeout")
 	}
 	if r.Target.IsValid() {
-		return report.Fail(report.CodeNotJoined, "%s, and time ran out before it could join", r.describeCompany()).WithHint("raise --timeout")
+		return report.Fail(report.CodeNotJoined, "%s, and time ran out before it could join", r.describeCompany()).WithHint("raise the context's timeout")
 	}
 	if r.Isolated() {
 		return report.Fail(report.CodeNotJoined, "%s has a leader through Raft, but is alone in gossip", r.Self.Name).
@@ -166,9 +166,9 @@ func (r Round) diagnoseNotJoined() *report.Error {
 	case len(ports) > 0:
 		return problem.WithHint(fmt.Sprintf("check that Consul runs on those hosts, that its bind_addr is the address tried, and that %[1]d/tcp and %[1]d/udp are open", slices.Min(ports)))
 	case r.Counts.Outside == 0:
-		return problem.WithHint("the targets name only this agent: add the other servers, or pass --allow-alone if it is meant to be the first")
+		return problem.WithHint("the targets name only this agent: add the other servers, or pass the AllowAlone option if it is meant to be the first")
 	case r.OutOfTime:
-		return problem.WithHint("raise --timeout, so that every address can be tried")
+		return problem.WithHint("raise the context's timeout, so that every address can be tried")
 	}
 	return problem
 }
@@ -187,7 +187,7 @@ func (r Round) diagnoseRefusal(reason report.Code) *report.Error {
 	case found.Cause != nil && found.Cause.Hint != "":
 		problem.Hint = found.Cause.Hint
 	case reason == report.CodeWouldMerge && r.bothElectedThemselves(r.Seen[addr]):
-		problem.Hint = "correct the targets; or, if these are meant to be one cluster, remove bootstrap (or bootstrap_expect = 1) from one side's server and empty its data directory, since each has elected itself and --allow-merge would leave two leaders"
+		problem.Hint = "correct the targets; or, if these are meant to be one cluster, remove bootstrap (or bootstrap_expect = 1) from one side's server and empty its data directory, since each has elected itself and the AllowMerge option would leave two leaders"
 	case found.BySnapshot:
 		problem.Hint = "correct the targets; or, to move this agent to that cluster, " + ForgetClusterHint
 	case found.Admission == judge.AnotherCluster && len(r.Self.RaftPeers) > 0 && !r.HasLeader():
@@ -195,23 +195,23 @@ func (r Round) diagnoseRefusal(reason report.Code) *report.Error {
 	case found.Admission == judge.NoReplacement && r.Seen[addr].Readable():
 		problem.Hint = followHint
 	case found.Admission == judge.NoReplacement:
-		problem.Hint = "run as a user who can read the agent's gossip key, or pass --gossip-key-file; or, " + followHint
+		problem.Hint = "run as a user who can read the agent's gossip key, or pass the GossipKeyFile option; or, " + followHint
 	case reason == report.CodeUnconfirmed && r.Members.Filtered:
 		problem.Hint = `use the agent's recovery token, or one with node_prefix "" { policy = "read" }, so that its servers can be seen`
 	case reason == report.CodeUnconfirmed && r.Seen[addr].Readable():
 		problem.Hint = "run as a user who can read the agent's TLS files, and check that the servers' RPC port " +
 			"(8300/tcp) is open, so that they can be asked; or let the other side make the join"
 	case found.Admission == judge.JoinsFromItsSide:
-		problem.Hint = "if it belongs to this cluster, run consul-join there, so that it joins from its own side; else correct the targets. --allow-merge joins regardless, and can corrupt the data of both"
+		problem.Hint = "if it belongs to this cluster, run consul-join there, so that it joins from its own side; else correct the targets. the AllowMerge option joins regardless, and can corrupt the data of both"
 	case reason == report.CodeUnconfirmed && !r.Self.In(r.Pool).Encrypted:
-		problem.Hint = "check that the address is a Consul gossip port, or pass --require server to accept any alive server as a match"
+		problem.Hint = "check that the address is a Consul gossip port, or pass the RequireServer option to accept any alive server as a match"
 	}
 	return problem
 }
 
 // The ways out of a refusal, for a client that is cut off, an agent that is moving, and a server with a Raft log.
 const (
-	followHint = "if that cluster has replaced this agent's own, pass --follow any, or restart the agent; without " +
+	followHint = "if that cluster has replaced this agent's own, pass the FollowAny option, or restart the agent; without " +
 		"ACLs, consul force-leave of each failed server frees it too. If not, correct the targets, and start the old servers"
 	ForgetClusterHint = "run consul force-leave with this agent's name in the cluster that it is to stay out of, " +
 		"and delete serf/local.snapshot from its data directory while it is stopped"

@@ -4,6 +4,8 @@ import (
 	"time"
 
 	"github.com/coreos/go-systemd/v22/daemon"
+
+	"github.com/consul-join/consul-join/cmd/consul-join/internal/flagnames"
 )
 
 // Systemd speaks to the service manager. Without one it does nothing.
@@ -26,7 +28,7 @@ func (s *Systemd) Record(succeeded bool, status string) {
 	}
 	if status != s.status {
 		s.status = status
-		notify("STATUS=" + status)
+		notify("STATUS=" + flagnames.In(status))
 	}
 	if succeeded && !s.ready {
 		s.ready = notify(daemon.SdNotifyReady)

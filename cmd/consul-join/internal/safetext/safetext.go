@@ -7,15 +7,18 @@ import (
 	"io"
 	"unicode"
 	"unicode/utf16"
+
+	"github.com/consul-join/consul-join/cmd/consul-join/internal/flagnames"
 )
 
 // Writer passes on JSON or log lines, each written whole. It uses JSON's
-// escapes, so a decoder still gets the original text.
+// escapes, so a decoder still gets the original text. It also
+// turns the library's names for options into flags.
 type Writer struct{ To io.Writer }
 
 func (w Writer) Write(text []byte) (int, error) {
 	safe := make([]byte, 0, len(text))
-	for _, r := range string(text) {
+	for _, r := range flagnames.In(string(text)) {
 		if r == '\n' || unicode.IsGraphic(r) {
 			safe = append(safe, string(r)...)
 			continue

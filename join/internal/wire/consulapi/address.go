@@ -23,14 +23,14 @@ func ParseAddress(text string) (*url.URL, error) {
 			shown = "..." + shown[at:]
 		}
 		return report.Fail(report.CodeUsage, "the agent's address %q %s", shown, problem).
-			WithHint("give --http-addr as HOST:PORT, https://HOST:PORT or unix:///PATH")
+			WithHint("give the Address option as HOST:PORT, https://HOST:PORT or unix:///PATH")
 	}
 
 	host := strings.TrimPrefix(strings.TrimPrefix(strings.Trim(text, `"'`), "http://"), "https://")
 	host, _, _ = strings.Cut(host, ":")
 	if secretfile.IsToken(host) {
 		return nil, report.Fail(report.CodeUsage, "the agent's address looks like an ACL token").
-			WithHint("give a token with --token-file; if it is a host's name, add its domain or a final dot")
+			WithHint("give a token with the TokenFile option; if it is a host's name, add its domain or a final dot")
 	}
 	unlikeAnAddress := strings.ContainsAny(text, "=+\"\n") && !strings.Contains(text, "://")
 	if unlikeAnAddress && secretfile.Misplaced(text) {

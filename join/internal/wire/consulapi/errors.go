@@ -36,7 +36,7 @@ func (c *Client) describe(ctx context.Context, err error) *report.Error {
 	}
 	if cluster.Expired(ctx) {
 		return report.Fail(report.CodeAgentUnreachable, "the local agent at %s did not answer in time", c.address).
-			WithHint("check whether the Consul agent is frozen or overloaded, and that --http-addr names its HTTP API")
+			WithHint("check whether the Consul agent is frozen or overloaded, and that the Address option names its HTTP API")
 	}
 	if tooLong, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return c.notAnAgent(fmt.Sprintf("its reply is past the limit of %d MiB", tooLong.Limit>>20))
@@ -114,14 +114,14 @@ func (c *Client) explainTransport(err *transportError) *report.Error {
 		return c.wrongScheme("HTTPS", "https")
 	case unverified && !outdated && isMeshCertificate(rejection):
 		return report.Fail(report.CodeTLSFailed, "the certificate of the agent at %s is from the mesh CA, as with auto_encrypt, and was not accepted: %s", c.address, clip(steady(err.words))).
-			WithHint("the agent's ca_file is another CA: save each RootCert from /v1/connect/ca/roots on a server to one file, and pass that with --ca-file; " +
-				"at an address other than 127.0.0.1, add --tls-server-name localhost")
+			WithHint("the agent's ca_file is another CA: save each RootCert from /v1/connect/ca/roots on a server to one file, and pass that with the CAFile option; " +
+				"at an address other than 127.0.0.1, add the ServerName option localhost")
 	case unverified:
 		return report.Fail(report.CodeTLSFailed, "the certificate of the agent at %s was not accepted: %s", c.address, clip(steady(err.words))).
-			WithHint("pass the agent's CA with --ca-file, and a name from its certificate with --tls-server-name")
+			WithHint("pass the agent's CA with the CAFile option, and a name from its certificate with the ServerName option")
 	case strings.Contains(err.words, "tls: "):
 		return report.Fail(report.CodeTLSFailed, "TLS with the agent at %s failed: %s", c.address, clip(steady(err.words))).
-			WithHint("if the agent verifies clients, pass a certificate from its CA with --client-cert and --client-key")
+			WithHint("if the agent verifies clients, pass a certificate from its CA with the CertFile option and the KeyFile option")
 	case c.address.Scheme == "unix" && errors.Is(err, fs.ErrNotExist):
 		return report.Fail(report.CodeAgentUnreachable, "the local agent's socket %s does not exist", c.address.Path)
 	case c.address.Scheme == "unix" && errors.Is(err, fs.ErrPermission):
@@ -129,7 +129,7 @@ func (c *Client) explainTransport(err *transportError) *report.Error {
 			WithHint("run as a user that may, or change unix_sockets in the agent's configuration")
 	case slices.ContainsFunc(hangUps, func(words string) bool { return strings.Contains(err.words, words) }):
 		return report.Fail(report.CodeAgentUnreachable, "the local agent at %s is unreachable: it closed the connection", c.address).
-			WithHint("check that --http-addr names the agent's HTTP API, and that this address is within its limits.http_max_conns_per_client")
+			WithHint("check that the Address option names the agent's HTTP API, and that this address is within its limits.http_max_conns_per_client")
 	}
 	return report.Fail(report.CodeAgentUnreachable, "the local agent at %s is unreachable: %s", c.address, clip(steady(err.words)))
 }
@@ -141,7 +141,7 @@ func (c *Client) wrongScheme(spoken, scheme string) *report.Error {
 	right := *c.address
 	right.Scheme = scheme
 	return report.Fail(report.CodeTLSFailed, "the agent at %s speaks %s, not %s", c.address.Host, spoken, strings.ToUpper(c.address.Scheme)).
-		WithHint("pass --http-addr " + right.String())
+		WithHint("pass the Address option " + right.String())
 }
 
 func (c *Client) explainStatus(ctx context.Context, err error) error {
