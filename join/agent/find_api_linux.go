@@ -14,6 +14,9 @@ import (
 	"github.com/prometheus/procfs"
 )
 
+// acceptsConnections is the flag of a listening socket in /proc/net/unix.
+const acceptsConnections = 1 << 16
+
 // findAPI gives the address of a running agent's API from the process's own sockets, or "". rpcPort is not tried.
 func (p process) findAPI(ctx context.Context, rpcPort uint16) string {
 	ports, socketPath := p.openPorts()
@@ -56,8 +59,11 @@ func (p process) openPorts() (ports []netip.AddrPort, socketPath string) {
 
 	fs, _ := procFS() // open has used it
 	if unix, err := fs.NetUNIX(); err == nil {
-		named := func(socket *procfs.NetUNIXLine) bool { return socket.Path != "" && holds(socket.Inode) }
-		if i := slices.IndexFunc(unix.Rows, named); i >= 0 {
+		// Consul 1.16 has a named socket that is not its API, from before it opens any port.
+		listens := func(socket *procfs.NetUNIXLine) bool {
+			return socket.Flags&acceptsConnections != 0 && holds(socket.Inode)
+		}
+		if i := slices.IndexFunc(unix.Rows, listens); i >= 0 {
 			socketPath = unix.Rows[i].Path
 		}
 	}
