@@ -23,7 +23,8 @@ func doctorCommand() *command {
 		summary: "Say whether this node really works, and if not, why",
 		details: "It tests gossip, the servers' RPC port and its TLS, Raft, the catalog and DNS, and never joins. " +
 			"It needs no targets, and says why an agent that does not run can't start. " +
-			"It exits 0 unless a finding is an error: then 1, or 69 if the agent's API is closed, or 77 if it denies everything.",
+			"It exits 0 unless a finding is an error: then 1, or 69 if the agent's API is closed, or 77 if it denies " +
+			"everything.",
 		examples: []example{
 			{"Find out why this node does not work", "consul-join doctor"},
 			{"Examine this server's links to other datacenters", "consul-join doctor --wan"},
@@ -146,7 +147,8 @@ func (in *invocation) printDiagnosis(d join.Diagnosis, s *setup) {
 	}
 	// No finding, since it is often meant; but doctor finds the API where other programs don't.
 	usual := &url.URL{Scheme: "http", Host: "127.0.0.1:8500"}
-	if a := s.profile; !in.quiet && in.client.Address == "" && a.API.Address != "" && !a.Serves(context.Background(), usual) {
+	if a := s.profile; !in.quiet && in.client.Address == "" && a.API.Address != "" &&
+		!a.Serves(context.Background(), usual) {
 		out.paragraph(bold, "note:", "  ", fmt.Sprintf("as Consul is set up here, its API is at %s and not at %s, "+
 			"so other programs need that address, as in CONSUL_HTTP_ADDR", a.API.Address, usual.Host))
 	}

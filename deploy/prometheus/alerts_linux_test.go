@@ -90,7 +90,8 @@ func TestRulesNameWhatTheBinaryServes(t *testing.T) {
 	series := find(t, `(consul_join_\w+(?:\{result="\w+"\})?)`)
 	series = append(series, `consul_join_rounds_total{reason="wrong_datacenter"}`)
 	// A dead target gives it a finding.
-	ofDoctor := clitest.Run(t, "doctor", "--format", "prometheus", "--http-addr", agent.URL(), consultest.NewAddr(t).String())
+	ofDoctor := clitest.Run(t, "doctor", "--format", "prometheus", "--http-addr", agent.URL(),
+		consultest.NewAddr(t).String())
 	check := exec.Command(findPromtool(t), "check", "metrics")
 	check.Stdin = strings.NewReader(ofDoctor.WantCode(0).Stdout)
 	deploytest.Exec(t, check).Want(t, 0)

@@ -129,7 +129,8 @@ func (e *examination) compareWithCatalog(ctx context.Context, c *catalogView) {
 	}
 }
 
-// catalogHidesTheServers shows ACLs that the agent knows nothing of: a catalog has every server, unless they are hidden.
+// catalogHidesTheServers shows ACLs that the agent knows nothing of: a catalog has every server, unless they
+// are hidden.
 func (e *examination) catalogHidesTheServers(ctx context.Context) bool {
 	const serversTried = 2
 	for _, server := range cluster.First(serversTried, e.own.servers()) {

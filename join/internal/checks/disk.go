@@ -41,7 +41,8 @@ func (e *examination) checkDisk(ctx context.Context) Result {
 				fmt.Sprintf("the disk of %s is full (%s), so this server can't store writes, nor lead", disk.Path, disk), fix))
 		case disk.Full():
 			findings = append(findings, NewFinding(CodeDiskFull, e.name(),
-				fmt.Sprintf("the disk of %s is full (%s), so the agent can't save its state, nor start again", disk.Path, disk), fix))
+				fmt.Sprintf("the disk of %s is full (%s), so the agent can't save its state, nor start again", disk.Path, disk),
+				fix))
 		case disk.NearlyFull():
 			findings = append(findings, NewFinding(CodeDiskFull, e.name(),
 				fmt.Sprintf("the disk of %s is nearly full: %s", disk.Path, disk), fix))
@@ -50,5 +51,7 @@ func (e *examination) checkDisk(ctx context.Context) Result {
 	if len(findings) > 0 {
 		return Failed(checkDisk, findings...)
 	}
-	return Passed(checkDisk, "%s", joined(disks, func(disk agent.Disk) string { return disk.Path + " has " + disk.String() }))
+	return Passed(checkDisk, "%s", joined(disks, func(disk agent.Disk) string {
+		return disk.Path + " has " + disk.String()
+	}))
 }

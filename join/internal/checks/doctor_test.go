@@ -57,5 +57,6 @@ func TestTheCAEndsFirst(t *testing.T) {
 	answer.Chain = []cluster.Certificate{
 		{NotAfter: now.Add(90 * day)}, {Name: "root", Authority: true, NotAfter: now.Add(5 * day)},
 	}
-	want(t, certificates([]cluster.ServerAnswer{answer}, now), "certificate_expiring:warning", `the CA "root" ends in 5 days`)
+	want(t, certificates([]cluster.ServerAnswer{answer}, now), "certificate_expiring:warning",
+		`the CA "root" ends in 5 days`)
 }

@@ -104,7 +104,9 @@ func (dc *datacenter) findings() []report.Finding {
 // LostDatacenters finds, in a WAN pool's list, those that have failed servers and no alive one.
 func LostDatacenters(members []cluster.Member) Result {
 	failed := map[string][]cluster.Member{}
-	for _, m := range cluster.MembersWhere(members, func(m *cluster.Member) bool { return m.Status == cluster.StatusFailed }) {
+	for _, m := range cluster.MembersWhere(members, func(m *cluster.Member) bool {
+		return m.Status == cluster.StatusFailed
+	}) {
 		// From outside, a member that is long gone has only its name, which ends in its datacenter.
 		name := cmp.Or(m.Datacenter, m.Name[strings.LastIndex(m.Name, ".")+1:])
 		failed[name] = append(failed[name], m)
@@ -123,7 +125,8 @@ func LostDatacenters(members []cluster.Member) Result {
 func (e *examination) notFederated() report.Finding {
 	fix := "join one: consul-join ensure --wan SERVER"
 	if e.self.WAN.ViaMeshGateways {
-		fix = "a secondary datacenter joins the primary through its primary_gateways: check those addresses, and " + gatewaysFix
+		fix = "a secondary datacenter joins the primary through its primary_gateways: check those addresses, and " +
+			gatewaysFix
 	}
 	return NewFinding(report.CodeNotJoined, e.name(), e.name()+" has no other datacenter on the WAN", fix)
 }
@@ -152,7 +155,9 @@ func (e *examination) probeOtherDatacenters(ctx context.Context) (o otherDatacen
 	return o
 }
 
-func (e *examination) probeDatacenter(ctx context.Context, name string, servers []cluster.Member, hidden bool) datacenter {
+func (e *examination) probeDatacenter(
+	ctx context.Context, name string, servers []cluster.Member, hidden bool,
+) datacenter {
 	dc := datacenter{name: name, viaGateways: e.self.WAN.ViaMeshGateways}
 	alive := cluster.AliveServers(servers)
 	if len(alive) == 0 && !hidden {

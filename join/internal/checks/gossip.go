@@ -62,7 +62,8 @@ func gossipTCP(reaches []cluster.Reach, whyNot string) Result {
 	if silent := cluster.Where(reaches, isSilent); len(silent) > 0 {
 		findings = append(findings, NewFinding(CodeMemberUnreachable, Listed(silent, reachName),
 			"listed as alive, but not reached from this host: "+Listed(silent, withTCPCause),
-			"a member that has just stopped is marked failed within seconds; if this lasts, open "+bothProtocols(silent[0].Member.Addr.Port())+" to it"))
+			"a member that has just stopped is marked failed within seconds; if this lasts, open "+
+				""+bothProtocols(silent[0].Member.Addr.Port())+" to it"))
 	}
 	blocked := cluster.Where(reaches, func(r cluster.Reach) bool { return lost(r.TCP) && r.Small == cluster.EchoHeard })
 	if len(blocked) > 0 {
@@ -83,7 +84,8 @@ func gossipUDP(reaches []cluster.Reach, whyNot string) Result {
 			evidence = "this host's own firewall refuses to send it, though TCP works"
 		}
 		findings = append(findings, NewFinding(CodeUDPBlocked, Listed(blocked, reachName),
-			fmt.Sprintf("outbound UDP, from this host to %s, is blocked: %s. Members stay alive while TCP stands in, but news spreads slowly", Listed(blocked, reachAddress), evidence),
+			fmt.Sprintf("outbound UDP, from this host to %s, is blocked: %s. Members stay alive while TCP stands in, but "+
+				"news spreads slowly", Listed(blocked, reachAddress), evidence),
 			fmt.Sprintf("open %d/udp from this host to the members, and let the replies in", blocked[0].Member.Addr.Port())))
 	}
 	if slices.ContainsFunc(reaches, func(r cluster.Reach) bool { return lost(r.Small) || r.Stopped }) {
@@ -98,14 +100,17 @@ func gossipFullSize(reaches []cluster.Reach, whyNot string) Result {
 	narrow := cluster.Where(reaches, func(r cluster.Reach) bool { return r.Small == cluster.EchoHeard && lost(r.Full) })
 	if len(narrow) > 0 {
 		findings = append(findings, NewFinding(CodeLargePacketsLost, Listed(narrow, reachName),
-			fmt.Sprintf("small pings to %s return, and those of %d bytes don't: gossip is lost whenever it is busy", Listed(narrow, reachAddress), cluster.FullPacket),
-			fmt.Sprintf("raise the path's MTU to %d or more, or set this host's to the path's and let fragments through; a tunnel or an overlay network is the usual cause", cluster.FullPacket+ipv6AndUDPHeaders)))
+			fmt.Sprintf("small pings to %s return, and those of %d bytes don't: gossip is lost whenever it is busy",
+				Listed(narrow, reachAddress), cluster.FullPacket),
+			fmt.Sprintf("raise the path's MTU to %d or more, or set this host's to the path's and let fragments through; a "+
+				"tunnel or an overlay network is the usual cause", cluster.FullPacket+ipv6AndUDPHeaders)))
 	}
 	if slices.ContainsFunc(reaches, func(r cluster.Reach) bool { return lost(r.Small) || r.Stopped }) {
 		whyNot = "no ping was answered"
 	}
 	heard := cluster.Where(reaches, func(r cluster.Reach) bool { return r.Full == cluster.EchoHeard })
-	return outcome(checkFullSize, findings, heard, "%s answered a ping of "+strconv.Itoa(cluster.FullPacket)+" bytes", whyNot)
+	return outcome(checkFullSize, findings, heard, "%s answered a ping of "+strconv.Itoa(cluster.FullPacket)+" bytes",
+		whyNot)
 }
 
 const ipv6AndUDPHeaders = 48

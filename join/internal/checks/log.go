@@ -38,7 +38,8 @@ var othersFaults = []string{
 	`agent\.(server\.)?(rpc|grpc)\b.*(conn=|"conn":|accept)`, `memberlist.*(Received|[Dd]ecrypt|decode|receive|too short)`,
 }
 
-// testedDirectly match the errors of an election, or of a member that restarts. Other checks say whether those are over.
+// testedDirectly match the errors of an election, or of a member that restarts. Other checks say whether
+// those are over.
 var testedDirectly = []string{
 	`No cluster leader|No known Consul servers|leadership lost|not the leader|leader not found|lead thread`,
 	`(raft|memberlist|serf|yamux|rpc error).*(refused|reset|broken pipe|EOF|timeout|no route|shutdown|closed)`,

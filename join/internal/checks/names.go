@@ -63,7 +63,8 @@ func (c *Cluster) goneNamesakes(aliveByName map[string]*cluster.Member) (finding
 			fmt.Sprintf("%s has %s, and to the catalog, which ignores case, it has the name of %s; "+
 				"so the leader keeps taking that node's services out", atGossipPort(gone), gone.Status, atGossipPort(*alive)),
 			"remove the old member for good")
-		f.Steps = []report.Step{{Text: "Run this on any agent:", Verbatim: "consul force-leave -prune " + shellWord(gone.Name)}}
+		f.Steps = []report.Step{{Text: "Run this on any agent:", Verbatim: "consul force-leave -prune " +
+			shellWord(gone.Name)}}
 		if c.Agent != "" && c.Agent != alive.Name {
 			f.Severity = report.SeverityWarning // it is another node's trouble
 		}

@@ -178,7 +178,8 @@ func (c *Cluster) quorumLost(best raftView) *report.Finding {
 	}
 	return new(NewFinding(CodeQuorumLost, c.datacenter(), message,
 		"start the missing servers with their data; new ones can't be added without a leader. "+
-			"If they are gone for good, recover with raft/peers.json, which can lose or revive writes: copy the data directories first"))
+			"If they are gone for good, recover with raft/peers.json, which can lose or revive writes: copy the data "+
+			"directories first"))
 }
 
 func (c *Cluster) noRedundancy(best raftView) []report.Finding {
@@ -249,9 +250,11 @@ func SeveralRafts(members []cluster.Member, rafts []cluster.Raft) report.Finding
 	}
 	slices.Sort(words)
 	f := NewError(report.CodeSplitBrain, c.datacenter(), fmt.Sprintf(
-		"one pool holds %d Raft clusters, each with its own data: [%s]", len(rafts), strings.Join(words, "] and [")), keepOneSide)
+		"one pool holds %d Raft clusters, each with its own data: [%s]", len(rafts), strings.Join(words, "] and [")),
+		keepOneSide)
 	f.Steps = splitSteps()
-	if selfElected := cluster.Where(c.servers(), func(m cluster.Member) bool { return m.Bootstrap }); len(selfElected) > 0 {
+	if selfElected := cluster.Where(c.servers(),
+		func(m cluster.Member) bool { return m.Bootstrap }); len(selfElected) > 0 {
 		f.Message += "; bootstrap (or bootstrap_expect = 1) lets a server elect itself, and is set on " +
 			Listed(selfElected, nameOf)
 		f.Fix = "take bootstrap off all servers but one; " + f.Fix

@@ -65,7 +65,8 @@ func (c *Cluster) notBootstrapped() *report.Finding {
 	case len(expects) == 0:
 		return new(NewFinding(CodeBootstrapConflict, c.datacenter(),
 			fmt.Sprintf("no server is set to bootstrap (%s), so none will call the first election", Listed(c.servers(), nameOf)),
-			"to add to a cluster that exists, join its servers; for a new one, set bootstrap_expect to the number of servers on each, and restart them"))
+			"to add to a cluster that exists, join its servers; for a new one, set bootstrap_expect to the number of servers "+
+				"on each, and restart them"))
 	case len(expects) > 1:
 		return new(NewFinding(CodeBootstrapConflict, c.datacenter(),
 			"the servers' bootstrap_expect differ, so none will call the first election: "+
@@ -73,7 +74,8 @@ func (c *Cluster) notBootstrapped() *report.Finding {
 			"set the same bootstrap_expect on every server, and restart those that change"))
 	case len(voters) < expects[0]:
 		return new(NewFinding(CodeAwaitingServers, c.datacenter(),
-			fmt.Sprintf("%d of %d servers are here (%s), and bootstrap_expect holds back the first election until all are", len(voters), expects[0], Listed(voters, nameOf)),
+			fmt.Sprintf("%d of %d servers are here (%s), and bootstrap_expect holds back the first election until all are",
+				len(voters), expects[0], Listed(voters, nameOf)),
 			"start the other servers and join them to this pool, or lower bootstrap_expect if there are no more"))
 	}
 	return nil

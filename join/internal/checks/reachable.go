@@ -127,7 +127,8 @@ func (e *examination) haveWitnessPing(ctx context.Context, p *inboundProbe) {
 		p.ping = e.prober.Pinger.PingThrough(ctx, w.witness, &cluster.Member{Name: e.self.NameIn(e.Pool), Addr: own})
 	})
 	if direct != cluster.EchoHeard && p.ping != cluster.EchoHeard {
-		p.ping, p.whyNot = cluster.EchoUntried, "UDP does not reach "+w.witness.Name+", so it can't be asked to ping this agent"
+		p.ping, p.whyNot = cluster.EchoUntried, "UDP does not reach "+w.witness.Name+
+			", so it can't be asked to ping this agent"
 	}
 	if p.ping != cluster.EchoLost {
 		return

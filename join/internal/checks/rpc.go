@@ -68,7 +68,8 @@ func (c *Cluster) checkRPC() Result {
 // isCutOff is not so where a server is frozen, which still accepts connections.
 func (c *Cluster) isCutOff() bool {
 	isStalled := func(a cluster.ServerAnswer) bool { return a.Stalled }
-	return c.cutOff && len(withOutcome(c.Answers, cluster.RPCUnreachable)) > 0 && !slices.ContainsFunc(c.Answers, isStalled)
+	return c.cutOff && len(withOutcome(c.Answers, cluster.RPCUnreachable)) > 0 &&
+		!slices.ContainsFunc(c.Answers, isStalled)
 }
 
 // rpcSeverity is a warning where the cluster serves without the unreachable servers.
@@ -207,7 +208,8 @@ func unreachableFix(answer cluster.ServerAnswer) string {
 	port := cluster.RPCAddr(&answer.Server).Port()
 	switch {
 	case answer.Refused:
-		return fmt.Sprintf("check that Consul still runs at that address; if it does, a firewall rejects %d/tcp from this host", port)
+		return fmt.Sprintf("check that Consul still runs at that address; if it does, a firewall rejects %d/tcp from this "+
+			"host", port)
 	case answer.Stalled:
 		return "the port is open, so check that the server is not paused, or short of CPU or disk"
 	}

@@ -50,7 +50,8 @@ func (c *Cluster) noServers() report.Finding {
 	fix := "join it to a server: consul-join ensure SERVER"
 	if gone := c.where((*cluster.Member).IsServer); len(gone) > 0 {
 		message += ": " + Listed(gone, func(m cluster.Member) string { return atGossipPort(m) + " has " + m.Status.String() })
-		fix = "start the servers, or open the gossip port to them; if they were replaced, join the new ones with consul-join ensure"
+		fix = "start the servers, or open the gossip port to them; if they were replaced, join the new ones with " +
+			"consul-join ensure"
 	}
 	return NewFinding(CodeNoServers, c.datacenter(), message, fix)
 }

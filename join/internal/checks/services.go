@@ -26,7 +26,8 @@ var (
 	CodeNodeCheckFailing = report.Define(report.CodeInfo{
 		Code: "node_check_failing", Severity: report.SeverityWarning,
 		Causes: "A check that belongs to no service is critical, so every service of this node counts as failing.",
-		Fix:    "Mend what it checks. If it is meant for one service, define it inside that service, or give it a `service_id`.",
+		Fix: "Mend what it checks. If it is meant for one service, define it inside that service, or give it a " +
+			"`service_id`.",
 	})
 )
 

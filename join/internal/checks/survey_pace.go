@@ -34,7 +34,8 @@ type pace struct {
 
 func newPace(onProgress func(report.SurveyProgress)) *pace {
 	// A burst comes on top of the rate.
-	return &pace{limiter: rate.NewLimiter(SurveyPingRate-pingBurst, pingBurst), slots: make(chan struct{}, probesAtOnce), onProgress: onProgress}
+	return &pace{limiter: rate.NewLimiter(SurveyPingRate-pingBurst, pingBurst), slots: make(chan struct{}, probesAtOnce),
+		onProgress: onProgress}
 }
 
 func (p *pace) count(done, more int) {

@@ -88,7 +88,8 @@ func (s *survey) statusSeenBy(relay, other *cluster.Member) cluster.Status {
 	}
 	status := inListOf(relay, other)
 	look, looked := s.pools.Looks[other.Addr]
-	isOfAnotherPool := looked && look.Outcome == cluster.LookRead && (inListOf(other, other) == 0 || inListOf(other, relay) == 0)
+	isOfAnotherPool := looked && look.Outcome == cluster.LookRead &&
+		(inListOf(other, other) == 0 || inListOf(other, relay) == 0)
 	if status == cluster.StatusAlive && isOfAnotherPool {
 		return 0 // the entry is stale
 	}

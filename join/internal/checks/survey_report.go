@@ -124,7 +124,8 @@ func (s *survey) serverReports(pool *observe.Pool, servers []cluster.Member) []r
 		}
 	}
 	slices.SortFunc(reports, func(a, b report.ServerReport) int {
-		return cmp.Or(cmp.Compare(a.Datacenter, b.Datacenter), cmp.Compare(b.Address.Addr().BitLen(), a.Address.Addr().BitLen()),
+		return cmp.Or(cmp.Compare(a.Datacenter, b.Datacenter),
+			cmp.Compare(b.Address.Addr().BitLen(), a.Address.Addr().BitLen()),
 			cmp.Compare(a.Name, b.Name), a.Address.Compare(b.Address))
 	})
 	return reports
@@ -148,7 +149,8 @@ func reachReport(pings *poolPings, alive int) *report.ReachReport {
 			if r.TCP == cluster.EchoHeard {
 				detail = "its TCP works"
 			}
-			reach.Silent = append(reach.Silent, report.SilentMemberReport{Name: r.Member.Name, Address: r.Member.Addr, Detail: detail})
+			reach.Silent = append(reach.Silent,
+				report.SilentMemberReport{Name: r.Member.Name, Address: r.Member.Addr, Detail: detail})
 		case cluster.EchoUntried:
 		}
 	}

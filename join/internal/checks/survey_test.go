@@ -53,9 +53,11 @@ func TestListsAreGroupedWhateverTheirOrder(t *testing.T) {
 			looks = append(looks[1:], looks[0])
 			var got []string
 			for _, p := range surveyOf(cluster.LAN, looks).pools.List {
-				got = append(got, Listed(clusterOf(p).where(func(*cluster.Member) bool { return true }), func(m cluster.Member) string { return m.ID + ":" + m.Status.String() }))
+				got = append(got, Listed(clusterOf(p).where(func(*cluster.Member) bool { return true }),
+					func(m cluster.Member) string { return m.ID + ":" + m.Status.String() }))
 			}
-			if want := []string{"id1:alive, id2:alive, id3:alive, id7:failed", "id1-new:alive, id5:alive"}; !slices.Equal(got, want) {
+			if want := []string{"id1:alive, id2:alive, id3:alive, id7:failed", "id1-new:alive, id5:alive"}; !slices.Equal(got,
+				want) {
 				t.Errorf("starting at %s: got %q, want %q", looks[0].Addr, got, want)
 			}
 		}
@@ -75,19 +77,23 @@ func TestAPartitionIsToldFromTwoClusters(t *testing.T) {
 			nil, "pool_partitioned:error"},
 		{"the majority has dropped the minority from Raft",
 			[]cluster.Look{listAt(1, server(1), server(2), forgotten(3)), listAt(3, server(3), forgotten(1), forgotten(2))},
-			[]cluster.ServerAnswer{says(1, raft(1, 1, 2)), says(2, raft(1, 1, 2)), says(3, raft(0, 1, 2, 3))}, "pool_partitioned:error"},
+			[]cluster.ServerAnswer{says(1, raft(1, 1, 2)), says(2, raft(1, 1, 2)), says(3, raft(0, 1, 2, 3))},
+			"pool_partitioned:error"},
 		{"a restart has wiped gossip's memory, and not Raft's",
 			[]cluster.Look{listAt(1, server(1), server(2)), listAt(3, server(3))},
-			[]cluster.ServerAnswer{says(1, raft(1, 1, 2, 3)), says(2, raft(1, 1, 2, 3)), says(3, raft(0, 1, 2, 3))}, "pool_partitioned:error"},
+			[]cluster.ServerAnswer{says(1, raft(1, 1, 2, 3)), says(2, raft(1, 1, 2, 3)), says(3, raft(0, 1, 2, 3))},
+			"pool_partitioned:error"},
 		{"the minority was recovered with peers.json",
 			[]cluster.Look{listAt(1, server(1), server(2), forgotten(3)), listAt(3, server(3), forgotten(1), forgotten(2))},
 			[]cluster.ServerAnswer{says(1, raft(1, 1, 2)), says(2, raft(1, 1, 2)), says(3, raft(3, 3))}, "split_brain:error"},
 		{"new servers have the names and addresses of a survivor's peers",
 			[]cluster.Look{listAt(1, server(1, rebuilt), server(2, rebuilt)), listAt(3, server(3), forgotten(1), forgotten(2))},
-			[]cluster.ServerAnswer{says(1, raft(1, 1, 2)), says(2, raft(1, 1, 2)), says(3, raft(0, 1, 2, 3))}, "split_brain:error quorum_lost:error"},
+			[]cluster.ServerAnswer{says(1, raft(1, 1, 2)), says(2, raft(1, 1, 2)), says(3, raft(0, 1, 2, 3))},
+			"split_brain:error quorum_lost:error"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			want(t, surveyOf(cluster.LAN, c.looks, c.answers...).checkPools(time.Time{}, withoutCommit), c.want, "[s1, s2 (2 members)] and [s3 (1 member)]")
+			want(t, surveyOf(cluster.LAN, c.looks, c.answers...).checkPools(time.Time{}, withoutCommit), c.want,
+				"[s1, s2 (2 members)] and [s3 (1 member)]")
 		})
 	}
 }
@@ -115,7 +121,8 @@ func TestServersThatSayNothingAreAClusterOnlyIfTheyRunAndHaveMet(t *testing.T) {
 	want(t, surveyOf(cluster.LAN, apart).checkPools(time.Time{}, withoutCommit), "unconfirmed:warning")
 
 	gone := cluster.ServerAnswer{Server: server(3), Outcome: cluster.RPCUnreachable}
-	want(t, surveyOf(cluster.LAN, together, gone).checkPools(time.Time{}, withoutCommit), "rpc_unreachable:error unconfirmed:warning")
+	want(t, surveyOf(cluster.LAN, together, gone).checkPools(time.Time{}, withoutCommit),
+		"rpc_unreachable:error unconfirmed:warning")
 }
 
 func TestAServerProbesOnlyItsOwnPool(t *testing.T) {
@@ -127,13 +134,18 @@ func TestAServerProbesOnlyItsOwnPool(t *testing.T) {
 		{"they list each other", []cluster.Look{listAt(1, server(1), server(2)), listAt(2, server(2), server(1))}, true},
 		{"the other can't be read from here", []cluster.Look{listAt(1, server(1), server(2))}, true},
 		{"the relay's list was not read", []cluster.Look{listAt(2, server(2), server(1))}, false},
-		{"only a third list has both", []cluster.Look{listAt(1, server(1)), listAt(3, server(3), server(1), server(2))}, false},
-		{"the relay has it failed", []cluster.Look{listAt(1, server(1), server(2, dead)), listAt(2, server(2), server(1))}, false},
-		{"the relay lists its predecessor", []cluster.Look{listAt(1, server(1), server(2, rebuilt)), listAt(2, server(2), server(1))}, false},
+		{"only a third list has both", []cluster.Look{listAt(1, server(1)), listAt(3, server(3), server(1), server(2))},
+			false},
+		{"the relay has it failed", []cluster.Look{listAt(1, server(1), server(2, dead)), listAt(2, server(2), server(1))},
+			false},
+		{"the relay lists its predecessor",
+			[]cluster.Look{listAt(1, server(1), server(2, rebuilt)), listAt(2, server(2), server(1))}, false},
 		{"it has restarted alone", []cluster.Look{listAt(1, server(1), server(2)), listAt(2, server(2))}, false},
-		{"a stranger has its address", []cluster.Look{listAt(1, server(1), server(2)), listAt(2, server(2, rebuilt), server(1))}, false},
+		{"a stranger has its address", []cluster.Look{listAt(1, server(1), server(2)),
+			listAt(2, server(2, rebuilt), server(1))}, false},
 	} {
-		if got := surveyOf(cluster.LAN, c.looks).statusSeenBy(new(server(1)), new(server(2))); (got == cluster.StatusAlive) != c.probes {
+		if got := surveyOf(cluster.LAN, c.looks).statusSeenBy(new(server(1)),
+			new(server(2))); (got == cluster.StatusAlive) != c.probes {
 			t.Errorf("%s: the standing is %s", c.name, got)
 		}
 	}
@@ -146,7 +158,8 @@ func TestOtherAddressesOnTheWANAreNoFinding(t *testing.T) {
 		members = append(members, server(int(n+1), func(m *cluster.Member) {
 			m.Name, m.Addr = fmt.Sprint(m.Name, ".dc1"), netip.AddrPortFrom(netip.AddrFrom4([4]byte{192, 0, 2, n}), 8302)
 		}))
-		answers = append(answers, cluster.ServerAnswer{Server: members[n], Outcome: cluster.RPCAnswered, Raft: *raft(1, 1, 2)})
+		answers = append(answers, cluster.ServerAnswer{Server: members[n], Outcome: cluster.RPCAnswered,
+			Raft: *raft(1, 1, 2)})
 	}
 	s := surveyOf(cluster.WAN, []cluster.Look{{Addr: members[0].Addr, Members: members}}, answers...)
 	want(t, s.checkPools(time.Time{}, withoutCommit), "")

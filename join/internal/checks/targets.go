@@ -126,7 +126,8 @@ func (e *examination) refusals(t *targetLooks, verdict ruleVerdict, alreadyFound
 			problem = t.obstacles[look.Addr]
 		case look.Failure == nil:
 		case e.gossipsWith(look.Addr): // as while a pool is part-way into encryption
-		case look.Failure.Reason == report.CodeNotGossipPort, look.Failure.Reason == report.CodeWrongGossipKey && e.keysAreOwn:
+		case look.Failure.Reason == report.CodeNotGossipPort, look.Failure.Reason == report.CodeWrongGossipKey &&
+			e.keysAreOwn:
 			problem = look.Failure
 		}
 		isSame := func(p targets.Problem) bool { return p.Subject == look.Addr.String() && p.Reason == problem.Reason }
@@ -153,7 +154,9 @@ func (e *examination) gossipsWith(addr netip.AddrPort) bool {
 // behindNAT finds a target that answers for servers, none of which answers at the address that it advertises.
 func (e *examination) behindNAT(t *targetLooks) []report.Finding {
 	mayAnswer := func(m cluster.Member) bool {
-		return !slices.ContainsFunc(e.probed().reaches, func(r cluster.Reach) bool { return r.Member.Addr == m.Addr && isSilent(r) })
+		return !slices.ContainsFunc(e.probed().reaches, func(r cluster.Reach) bool {
+			return r.Member.Addr == m.Addr && isSilent(r)
+		})
 	}
 	for _, look := range t.looks {
 		servers := cluster.AliveServers(look.Members)

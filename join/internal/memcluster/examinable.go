@@ -54,7 +54,8 @@ func (a *Agent) ACLReplication(context.Context) (cluster.ACLReplication, error) 
 func (a *Agent) ReachDatacenter(ctx context.Context, name string) error {
 	members, err := a.Members(ctx, cluster.WAN)
 	answers := func(server cluster.Member) bool {
-		return server.Datacenter == name && a.AskServer(ctx, cluster.ServerQuery{Server: server}).Outcome != cluster.RPCUnreachable
+		return server.Datacenter == name &&
+			a.AskServer(ctx, cluster.ServerQuery{Server: server}).Outcome != cluster.RPCUnreachable
 	}
 	if err == nil && !slices.ContainsFunc(cluster.AliveServers(members), answers) {
 		return errors.New("no path to datacenter")

@@ -120,7 +120,9 @@ func TestFullRaftDisks(t *testing.T) {
 	doctor(t, servers[0]).Finds(1, "error disk_full").Says(disks[0] + " is full")
 
 	// A new leader can commit what fits into the store's free pages, so some moments look healthy from elsewhere.
-	consultest.WaitCount(t, "elections", func() int { return min(strings.Count(client.Log(), "New leader elected"), 9) }, 9)
+	consultest.WaitCount(t, "elections", func() int {
+		return min(strings.Count(client.Log(), "New leader elected"), 9)
+	}, 9)
 	found := doctor(t, client)
 	found.Result.WantCode(1).WantOutput(`"code":"leader_unstable"`)
 }
