@@ -90,7 +90,9 @@ func (a *Agent) state(pool cluster.Pool) *State {
 			s.Left = append(s.Left, other)
 		}
 	}
-	s.Alive, s.Pool = slices.Clip(alive), append(alive, a)
+	s.Alive = slices.Clip(alive)
+	alive = append(alive, a)
+	s.Pool = slices.Clip(alive)
 	s.Servers = cluster.Where(s.Pool, func(member *Agent) bool { return member.config.Server })
 	for _, server := range s.Servers {
 		s.ListedLogs = withLog(s.ListedLogs, server.current().cluster)

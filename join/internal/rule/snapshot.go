@@ -31,7 +31,8 @@ func (f *Facts) admit(own, pool cluster.View) (judge.Admission, []cluster.Member
 }
 
 // snapshotPools gives the pools with a live server to which the snapshot leads.
-// One that the agent has rejoined is its own side by now. An address that another member has taken counts only while Serf may yet dial it.
+// One that the agent has rejoined is its own side by now.
+// An address that another member has taken counts only while Serf may yet dial it.
 func (f *Facts) snapshotPools() (pools []*Seen) {
 	stillDialling := f.Unjoined < time.Duration(f.silentInSnapshot())*serfDialTime
 	counted := map[*Seen]bool{}

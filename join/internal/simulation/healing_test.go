@@ -123,12 +123,13 @@ func (h *host) excuse(addr netip.AddrPort, addresses []netip.AddrPort, state *me
 	isPeer := func(a netip.AddrPort) bool {
 		return state.Leader != nil && slices.Contains(memcluster.IPs(state.Leader.State(report.LAN).Peers...), a.Addr())
 	}
+	joinedUnread := addr == balancer && h.keyless && h.watcher.hasJoined(addr)
 	switch {
 	case h.policy.Pool == report.WAN:
 		return ""
 	case h.watcher.hasRefused(addr):
 		return mergeRemembered
-	case result.Joined && len(state.Alive) > 0 && (slices.ContainsFunc(addresses, isPeer) || addr == balancer && h.keyless && h.watcher.hasJoined(addr)):
+	case result.Joined && len(state.Alive) > 0 && (slices.ContainsFunc(addresses, isPeer) || joinedUnread):
 		return alreadyJoined
 	case h.policy.AllowMerge:
 	case len(logsInPool(h.agent)) == 0 && h.namesSeveralClusters(addresses):

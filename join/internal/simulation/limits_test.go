@@ -41,7 +41,7 @@ const (
 	nameTaken       tally = "5, by design: another node has its name or node ID, or its leader's"
 	alreadyJoined   tally = "5, by design: it is joined through another address"
 	filesHidden     tally = "5, by design: without the gossip key or the TLS files, only a guess would join"
-	cutOffClient    tally = "5, by design: a client that had lost its servers saw no sign of a replacement, and lacks --follow any"
+	cutOffClient    tally = "5, by design: a client that had lost its servers saw no sign of a replacement"
 	clustersLevel   tally = "5, by design: the targets of a side without a log lead to several clusters"
 )
 

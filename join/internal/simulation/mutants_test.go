@@ -98,11 +98,12 @@ var mutants = []mutant{
 	{name: "this side is always new", caughtBy: neverMerges, noSnapshot: true, self: func(_ *process, s *cluster.Self) {
 		s.LAN.EventClock = 1
 	}},
-	{name: "every Raft has the agent's own peers", caughtBy: serverKeepsToItsRaft, raft: func(p *process, r *cluster.Raft) {
-		if own, _ := p.ReadRaftLog(p.fleet.ctx, ""); len(own.Peers) > 0 && len(r.Peers) > 0 {
-			*r = cluster.Raft{Peers: own.Peers}
-		}
-	}},
+	{name: "every Raft has the agent's own peers", caughtBy: serverKeepsToItsRaft,
+		raft: func(p *process, r *cluster.Raft) {
+			if own, _ := p.ReadRaftLog(p.fleet.ctx, ""); len(own.Peers) > 0 && len(r.Peers) > 0 {
+				*r = cluster.Raft{Peers: own.Peers}
+			}
+		}},
 	{name: "being in the catalog is enough", caughtBy: confirmedIsListed,
 		catalog: func(_ *process, n *cluster.CatalogNode) { n.Alive = n.Found }},
 	{name: "serfHealth alone confirms", caughtBy: confirmedIsListed, catalog: func(p *process, n *cluster.CatalogNode) {
@@ -132,7 +133,8 @@ var mutants = []mutant{
 				(*peers)[i].Voter = true
 			}
 		}},
-	{name: "the gate takes gossip's word for a server that does not answer", caughtBy: gateKeepsQuorum, echoesOwnProgress: true},
+	{name: "the gate takes gossip's word for a server that does not answer", caughtBy: gateKeepsQuorum,
+		echoesOwnProgress: true},
 	{name: "every survivor's log is as recent as the next", caughtBy: recoveryIsSafe,
 		progress: func(_ *process, progress *cluster.Progress) { progress.Log = cluster.LogEnd{Term: 1, Index: 1} }},
 	{name: "doctor offers peers.json without a look at the targets", caughtBy: recoveryIsSafe, ownPoolOnly: true},

@@ -106,7 +106,8 @@ func (p *process) judgeJoin(pool cluster.Pool, addr netip.AddrPort) {
 	}
 	if p.checkedAt == p.world.Version() {
 		// The world is as it was, but a connection or a look-up may have led elsewhere.
-		mixedBalancer := p.named[balancer] && (!inOnePool(append(p.Behind(balancer), p.Agent)) || p.fleet.world.Stalls(p.Agent, balancer))
+		backendsAgree := inOnePool(append(p.Behind(balancer), p.Agent))
+		mixedBalancer := p.named[balancer] && (!backendsAgree || p.fleet.world.Stalls(p.Agent, balancer))
 		if mixedBalancer || !p.checked[addr] {
 			p.count(sawSomethingNew)
 		} else {

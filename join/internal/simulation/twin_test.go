@@ -129,7 +129,8 @@ type attempt struct {
 // stillStands reports whether the twin's way in is as it was when the attempt began.
 func (f *fleet) stillStands(h *host, a attempt) bool {
 	now := f.twinOf(h)
-	return a.twin.getsIn && f.events == a.events && now.getsIn && now.log == a.twin.log && now.viaTargets == a.twin.viaTargets
+	isSame := now.getsIn && now.log == a.twin.log && now.viaTargets == a.twin.viaTargets
+	return a.twin.getsIn && f.events == a.events && isSame
 }
 
 // judgeRefusal holds the twin property against a start that preflight has stopped.
@@ -193,10 +194,11 @@ func (f *fleet) owedToTheTwin(h *host) (debt string, excuse tally) {
 	}
 }
 
-// hasLostAllPeers reports whether none of the peers that a server knows runs in its cluster, and no leader has it as one.
+// hasLostAllPeers reports whether none of a server's peers runs in its cluster, and no leader has it as a peer.
 func (f *fleet) hasLostAllPeers(server *memcluster.Agent) bool {
 	state := server.State(report.LAN)
-	return state.Cluster != 0 && (state.Removed || !state.Led) && !slices.ContainsFunc(state.Peers, func(peer *memcluster.Agent) bool {
+	isLeftOut := state.Cluster != 0 && (state.Removed || !state.Led)
+	return isLeftOut && !slices.ContainsFunc(state.Peers, func(peer *memcluster.Agent) bool {
 		now := peer.Current()
 		return now != server && isRunning(now) && now.State(report.LAN).Cluster == state.Cluster
 	})
