@@ -134,7 +134,9 @@ func TestCluster(t *testing.T) {
 			Cluster{Members: three, Answers: answers{says(1, leaderless), says(2, led)}}, "no_leader:error", "",
 		},
 		"a server is overloaded": {
-			Cluster{Members: three, Status: led, StatusFailure: cluster.CallFailure{Cause: cluster.CallHitOtherLimit, Words: "503 try again later"}}, "rate_limited:error", "request_limits",
+			Cluster{Members: three, Status: led, StatusFailure: cluster.CallFailure{
+				Cause: cluster.CallHitOtherLimit, Words: "503 try again later",
+			}}, "rate_limited:error", "request_limits",
 		},
 		"closed ports hide the election": {
 			Cluster{Members: three, Answers: answers{says(1, leaderless), fails(2, cluster.RPCUnreachable, refused),

@@ -104,9 +104,8 @@ func (dc *datacenter) findings() []report.Finding {
 // LostDatacenters finds, in a WAN pool's list, those that have failed servers and no alive one.
 func LostDatacenters(members []cluster.Member) Result {
 	failed := map[string][]cluster.Member{}
-	for _, m := range cluster.MembersWhere(members, func(m *cluster.Member) bool {
-		return m.Status == cluster.StatusFailed
-	}) {
+	hasFailed := func(m *cluster.Member) bool { return m.Status == cluster.StatusFailed }
+	for _, m := range cluster.MembersWhere(members, hasFailed) {
 		// From outside, a member that is long gone has only its name, which ends in its datacenter.
 		name := cmp.Or(m.Datacenter, m.Name[strings.LastIndex(m.Name, ".")+1:])
 		failed[name] = append(failed[name], m)

@@ -63,7 +63,7 @@ func gossipTCP(reaches []cluster.Reach, whyNot string) Result {
 		findings = append(findings, NewFinding(CodeMemberUnreachable, Listed(silent, reachName),
 			"listed as alive, but not reached from this host: "+Listed(silent, withTCPCause),
 			"a member that has just stopped is marked failed within seconds; if this lasts, open "+
-				""+bothProtocols(silent[0].Member.Addr.Port())+" to it"))
+				bothProtocols(silent[0].Member.Addr.Port())+" to it"))
 	}
 	blocked := cluster.Where(reaches, func(r cluster.Reach) bool { return lost(r.TCP) && r.Small == cluster.EchoHeard })
 	if len(blocked) > 0 {

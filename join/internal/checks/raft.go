@@ -253,8 +253,8 @@ func SeveralRafts(members []cluster.Member, rafts []cluster.Raft) report.Finding
 		"one pool holds %d Raft clusters, each with its own data: [%s]", len(rafts), strings.Join(words, "] and [")),
 		keepOneSide)
 	f.Steps = splitSteps()
-	if selfElected := cluster.Where(c.servers(),
-		func(m cluster.Member) bool { return m.Bootstrap }); len(selfElected) > 0 {
+	selfElected := cluster.Where(c.servers(), func(m cluster.Member) bool { return m.Bootstrap })
+	if len(selfElected) > 0 {
 		f.Message += "; bootstrap (or bootstrap_expect = 1) lets a server elect itself, and is set on " +
 			Listed(selfElected, nameOf)
 		f.Fix = "take bootstrap off all servers but one; " + f.Fix

@@ -97,7 +97,9 @@ func (c *crawl) readTargets(ctx context.Context, port uint16) *report.Error {
 		c.takeLooks(ctx)
 	}
 
-	c.unresolved = cluster.Where(c.list.Problems(), func(p targets.Problem) bool { return p.Reason == report.CodeUnresolved })
+	c.unresolved = cluster.Where(c.list.Problems(), func(p targets.Problem) bool {
+		return p.Reason == report.CodeUnresolved
+	})
 	anyDropped := slices.ContainsFunc(c.list.Answers, func(a targets.Answer) bool { return len(a.Dropped) > 0 })
 	c.warnings = c.list.Warnings(anyDropped, true)
 	if len(c.addrs) > 0 {

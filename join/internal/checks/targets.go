@@ -126,8 +126,8 @@ func (e *examination) refusals(t *targetLooks, verdict ruleVerdict, alreadyFound
 			problem = t.obstacles[look.Addr]
 		case look.Failure == nil:
 		case e.gossipsWith(look.Addr): // as while a pool is part-way into encryption
-		case look.Failure.Reason == report.CodeNotGossipPort, look.Failure.Reason == report.CodeWrongGossipKey &&
-			e.keysAreOwn:
+		case look.Failure.Reason == report.CodeNotGossipPort,
+			look.Failure.Reason == report.CodeWrongGossipKey && e.keysAreOwn:
 			problem = look.Failure
 		}
 		isSame := func(p targets.Problem) bool { return p.Subject == look.Addr.String() && p.Reason == problem.Reason }
