@@ -157,10 +157,10 @@ func (c container) awaitCluster(members int) {
 		"wget -qO- http://127.0.0.1:8500/v1/status/leader && consul members | grep -c alive")
 }
 
-// awaitNoFinding gives doctor no flag, and lets it skip no check.
+// awaitNoFinding gives doctor no setting, and lets it skip no check.
 func (c container) awaitNoFinding() {
 	c.t.Helper()
-	c.await(0, `(?s)read the pool at 3 addresses.*no finding.* 0 skipped`, "consul-join", "doctor")
+	c.await(0, `(?s)read the pool at 3 addresses.*no finding.* 0 skipped`, "consul-join", "doctor", "--verbose")
 }
 
 func (c container) wantEncrypted() {
