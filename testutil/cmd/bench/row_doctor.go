@@ -1,7 +1,10 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -18,6 +21,7 @@ const (
 var doctorRow = row{
 	name: "doctor", measure: measureDoctor,
 	method: "A client of three servers, with gossip encryption, mutual TLS and default-deny ACLs, and the servers as targets. " +
+		"It reads 256 KiB of log. " +
 		"No check may be skipped. The peer asks for less: `consul members`, then `consul operator raft list-peers`. Medians of 21 interleaved runs. " +
 		"Then all three servers are suspended, so that every probe of them times out; the slowest of 3 runs.",
 }
@@ -27,6 +31,9 @@ func measureDoctor(l *lab) (result, error) {
 	cfg := config{GossipKey: consultest.NewGossipKey(), CA: consultest.NewCA(), ACL: true, DefaultGossip: true, Extra: "gossip_lan { suspicion_mult = 60 }"}
 	servers, client, err := l.joinedClient(3, cfg)
 	if err != nil {
+		return result{}, err
+	}
+	if err := giveALongLog(client); err != nil {
 		return result{}, err
 	}
 	doctor := append(command{l.product, "doctor", "--config-dir", client.ConfigDir()}, each(servers, (*agent).Target)...)
@@ -65,4 +72,14 @@ func measureDoctor(l *lab) (result, error) {
 		{work: "`doctor` on a healthy node", ours: span(times[0]), peer: "`members` and `list-peers`: " + span(times[1]), goal: "under " + span(doctorGoal), met: times[0] < doctorGoal},
 		{work: "`doctor` with every server silent", ours: span(slowest), goal: "at most " + span(doctorSilentGoal), met: slowest <= doctorSilentGoal},
 	}}, nil
+}
+
+// giveALongLog names a log_file in the agent's files, with as much as doctor reads of one.
+func giveALongLog(a *agent) error {
+	const line = "2026-01-02T03:04:05.678Z [INFO]  agent.client.serf.lan: serf: EventMemberJoin: web-7 10.0.0.7\n"
+	log := filepath.Join(a.DataDir(), "consul.log")
+	return errors.Join(
+		os.WriteFile(log, []byte(strings.Repeat(line, 256<<10/len(line)+1)), 0o600),
+		os.WriteFile(filepath.Join(a.ConfigDir(), "30-log.hcl"), fmt.Appendf(nil, "log_file = %q\n", log), 0o600),
+	)
 }
