@@ -175,7 +175,8 @@ func haveEqualPeers(a, b cluster.View) (equal bool) {
 			if 2*common <= min(len(one.Peers), len(other.Peers)) {
 				return false
 			}
-			isClientsOwnServer := one.server == nil || other.server == nil // by its status API
+			// Only where a member list is missing has the catalog confirmed a client's status API.
+			isClientsOwnServer := (one.server == nil || other.server == nil) && (a.Partial || b.Partial)
 			equal = equal || common == max(len(one.Peers), len(other.Peers)) && (common > 1 || isClientsOwnServer)
 		}
 	}

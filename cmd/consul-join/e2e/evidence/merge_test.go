@@ -141,7 +141,7 @@ func TestAStrangerAtTheLeadersAddressIsNotTheLeader(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, full)
 	servers := consultest.NewCluster(t, 2, s.cfg)
-	client := newMember(t, servers[0], s.cfg)
+	client := newMember(t, servers[0], s.with(func(c *config) { c.Extra = noProbes }))
 	servers[1].Stop()
 	client.WaitStatus(servers[1].Name(), consultest.Left)
 	stranger := newServer(t, s.with(func(c *config) { c.IP = servers[1].IP() }))
@@ -158,8 +158,12 @@ func TestAStrangerAtTheLeadersAddressIsNotTheLeader(t *testing.T) {
 		}
 		_ = json.NewEncoder(w).Encode(answer)
 	})
-	clitest.Start(t, "ensure", "--json", "--retry-max", "2", "--http-addr", front.URL(), stranger.LANAddr().String()).
-		Outcome().Exits(78, "unconfirmed")
+	ensure := []string{"ensure", "--json", "--retry-max", "2", "--http-addr", front.URL(), stranger.LANAddr().String()}
+	clitest.Start(t, ensure...).Outcome().Exits(78, "unconfirmed")
+
+	t.Log("nor while its own server can't be asked")
+	servers[0].Kill()
+	clitest.Start(t, ensure...).Outcome().Exits(78, "unconfirmed")
 	consultest.WantOnePool(t, stranger)
 }
 
