@@ -149,8 +149,8 @@ func (in *invocation) printDiagnosis(d join.Diagnosis, s *setup) {
 	usual := &url.URL{Scheme: "http", Host: "127.0.0.1:8500"}
 	if a := s.profile; !in.quiet && in.client.Address == "" && a.API.Address != "" &&
 		!a.Serves(context.Background(), usual) {
-		out.paragraph(bold, "note:", "  ", fmt.Sprintf("as Consul is set up here, its API is at %s and not at %s, "+
-			"so other programs need that address, as in CONSUL_HTTP_ADDR", a.API.Address, usual.Host))
+		out.paragraph(bold, "note:", "  ", fmt.Sprintf("this agent's API is at %s, not at the usual %s, "+
+			"so other programs need CONSUL_HTTP_ADDR", a.API.Address, usual.Host))
 	}
 	shade := green
 	if !d.Healthy {
@@ -166,7 +166,7 @@ func printLog(out *stream, log *join.AgentLog) {
 	if log == nil {
 		return
 	}
-	out.line(out.paint(bold, "the agent's last complaints,"), "from "+log.Source+":")
+	out.line(out.paint(bold, "the agent's last errors,"), "from "+log.Source+":")
 	for _, line := range log.Lines {
 		out.line("", "  "+line)
 	}

@@ -16,9 +16,11 @@ func surveyCommand() *command {
 	return &command{
 		id: cmdSurvey, name: "survey", arguments: "[flags] [TARGET...]", timeout: time.Minute, run: runSurvey,
 		summary: "Show the whole cluster from any machine, or draw it",
-		details: "It reads the pool at each target and at each server, and asks the servers about Raft. It needs no agent and no token, and never joins. " +
+		details: "It reads the member list at each target and at each server, and asks the servers about Raft. " +
+			"It needs no agent and no token, and never joins. " +
 			fmt.Sprintf("--reach pings at most %d members a second. ", join.SurveyPingRate) +
-			"It exits 0 unless a finding is an error or no pool could be read: then 1, or 68 if no target resolves.",
+			"It exits 0 unless a finding is an error or no member list could be read: then 1, " +
+			"or 68 if no target resolves.",
 		examples: []example{
 			{"Is it one cluster or two, and who leads?", "consul-join survey --gossip-key-file gossip.key consul.example.com"},
 			{"Who can't reach whom?", "consul-join survey --reach"},

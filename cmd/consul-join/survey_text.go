@@ -35,7 +35,7 @@ func printPool(out *stream, pool join.PoolReport, kind join.Pool, inFull bool) {
 	if via := spaced(pool.Via); via != "" {
 		row("via", fewOf(strings.Fields(via), inFull))
 	} else {
-		row("via", "no target; it is at a server that another pool has lost")
+		row("via", "no target; found at the address of a server that another pool has lost")
 	}
 	if pool.Reach != nil {
 		row("pings", pingCounts(pool.Reach))
@@ -84,7 +84,7 @@ func ownWord(s join.ServerReport, pool join.PoolReport) string {
 	leaders := slices.DeleteFunc(slices.Clone(pool.Servers), func(l join.ServerReport) bool { return !l.Leader || l.Datacenter != s.Datacenter })
 	switch {
 	case s.RPCProblem != "":
-		return "no word on Raft: " + s.RPCProblem
+		return "could not be asked about Raft: " + s.RPCProblem
 	case !isAlive(s) || s.Leader:
 		return ""
 	case s.Follows == "" && len(leaders) > 0:

@@ -160,7 +160,7 @@ func (c container) awaitCluster(members int) {
 // awaitNoFinding gives doctor no setting, and lets it skip no check.
 func (c container) awaitNoFinding() {
 	c.t.Helper()
-	c.await(0, `(?s)read the pool at 3 addresses.*no finding.* 0 skipped`, "consul-join", "doctor", "--verbose")
+	c.await(0, `(?s)read the member list at 3 addresses.*no finding.* 0 skipped`, "consul-join", "doctor", "--verbose")
 }
 
 func (c container) wantEncrypted() {

@@ -29,8 +29,8 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: Nothing keeps the Consul agent at {{ $labels.instance }} joined
-          description: consul-join can't be scraped. It stops with the agent, so look at Consul too.
+          summary: consul-join is down at {{ $labels.instance }}, so nothing keeps that agent joined
+          description: Prometheus can't scrape consul-join. It stops when the agent does, so check that both are running.
 
       - alert: ConsulAgentNotJoined
         expr: >-
@@ -41,7 +41,7 @@ groups:
           severity: critical
         annotations:
           summary: The Consul agent at {{ $labels.instance }} is not joined
-          description: Read /status there, or run consul-join explain.
+          description: Run consul-join explain on that host, which says why.
 
       - alert: ConsulAgentHasNoLeader
         # Beside a server, that includes a leader that can't commit, and leaders that keep changing.
@@ -53,7 +53,7 @@ groups:
           severity: critical
         annotations:
           summary: The Consul agent at {{ $labels.instance }} has no working leader
-          description: It can't serve requests. Run consul-join doctor there.
+          description: The agent can't serve requests. Run consul-join doctor on that host.
 
       - alert: ConsulNoRedundancy
         # The finding comes only where bootstrap_expect promised a server to spare.
@@ -65,7 +65,7 @@ groups:
           severity: warning
         annotations:
           summary: The Consul cluster of {{ $labels.instance }} can't lose another server
-          description: Start or replace the missing server. /status there has the evidence.
+          description: Losing one more server would cause an outage. Start or replace the missing server; consul-join doctor on that host names it.
 
       - alert: ConsulJoinFinding
         # What keeps an agent from joining has alerts of its own. The finding's
@@ -80,7 +80,7 @@ groups:
           severity: warning
         annotations:
           summary: consul-join at {{ $labels.instance }} finds {{ $labels.code }}
-          description: /status there has the evidence and the fix.
+          description: Run consul-join doctor on that host, for the cause and the fix.
 
       - alert: ConsulJoinRefused
         # Waiting mends none of these.
@@ -92,7 +92,7 @@ groups:
           severity: critical
         annotations:
           summary: The join at {{ $labels.instance }} is refused ({{ $labels.reason }})
-          description: Run consul-join explain there before forcing a join.
+          description: The join would be harmful or can't work. Run consul-join explain on that host, and don't force the join before you know why.
 
       - alert: ConsulAgentKeepsRejoining
         expr: >-
@@ -102,7 +102,7 @@ groups:
           severity: warning
         annotations:
           summary: The Consul agent at {{ $labels.instance }} keeps dropping out
-          description: Run consul-join doctor there, which tests the gossip port from both sides.
+          description: It had to be joined more than five times in 30 minutes. Run consul-join doctor on that host, which tests the gossip port in both directions.
 
       - alert: ConsulJoinTargetUnresolved
         expr: >-
@@ -113,7 +113,7 @@ groups:
           severity: warning
         annotations:
           summary: A join target at {{ $labels.instance }} does not resolve
-          description: The agent may be joined now, but unable to find its way back.
+          description: The agent may be joined now, but may fail to rejoin. Run consul-join resolve --verbose TARGET on that host.
 
       - alert: ConsulJoinStalled
         # Raise the limit if --interval is more than a few minutes.
@@ -123,8 +123,8 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: consul-join at {{ $labels.instance }} has stopped making rounds
-          description: Its verdict is over ten minutes old. Restart it.
+          summary: consul-join at {{ $labels.instance }} has stopped checking the agent
+          description: Its last successful check is over ten minutes old. Restart consul-join.
 
   # For a doctor that a timer runs every minute or so, into node_exporter's textfile directory.
   - name: consul-join-doctor
@@ -137,7 +137,7 @@ groups:
           severity: critical
         annotations:
           summary: The Consul agent at {{ $labels.instance }} does not work
-          description: Run consul-join doctor there.
+          description: Run consul-join doctor on that host.
 
       - alert: ConsulDoctorWarning
         # Such as certificate_expiring, disk_full or cannot_start.
@@ -147,7 +147,7 @@ groups:
           severity: warning
         annotations:
           summary: consul-join doctor at {{ $labels.instance }} finds {{ $labels.code }}
-          description: Run consul-join doctor there, for the evidence and the fix.
+          description: Run consul-join doctor on that host, for the cause and the fix.
 
       - alert: ConsulDoctorStalled
         expr: time() - consul_join_doctor_last_run_timestamp_seconds > 1800

@@ -32,10 +32,11 @@ func TestDoctorOnALoneServer(t *testing.T) {
 		set("Type=exec\nNotifyAccess=all")
 		n.run("systemctl start consul")
 		n.await("consul-join doctor")
-		n.try("consul-join doctor").Want(n.t, 0, "no finding", "its API is at "+n.consul.URL(), "CONSUL_HTTP_ADDR")
+		n.try("consul-join doctor").Want(n.t, 0, "no finding", "agent's API is at "+n.consul.URL(), "CONSUL_HTTP_ADDR")
 	})
 	n.step("with the address in the environment", func() {
-		if got := n.run("CONSUL_HTTP_ADDR=" + n.consul.URL() + " consul-join doctor"); strings.Contains(got, "its API is") {
+		got := n.run("CONSUL_HTTP_ADDR=" + n.consul.URL() + " consul-join doctor")
+		if strings.Contains(got, "agent's API is") {
 			n.t.Fatal(got)
 		}
 	})

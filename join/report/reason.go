@@ -62,23 +62,25 @@ const (
 // codes is the table. It starts with the reasons, and [Define] adds the codes that are only findings.
 var codes = []CodeInfo{{
 	Code: CodeSplitBrain, Kind: Refused, Severity: SeverityError,
-	Causes: "One pool holds several Raft clusters, or the targets lead to several clusters. It names the sides. A " +
-		"new agent is refused where its targets lead to two alike.",
+	Causes: "One gossip pool holds several Raft clusters, or the targets lead to several clusters. The message " +
+		"lists the servers of each. A new agent's join is refused if as many of its targets lead to one cluster as " +
+		"to another.",
 	Fix: "correct the targets, so that they name one cluster",
 }, {
 	Code: CodeNotListed, Kind: NotJoined, Severity: SeverityError, Passes: Moment,
 	HiddenBy: []Code{CodeSplitBrain, CodeWrongGossipKey, CodeNameConflict},
-	Causes: "The agent lists the cluster, but the cluster lacks the agent, or has it failed, left, or at an old " +
-		"address.",
-	Fix: "ensure and watch join again until the agent is listed; if that takes over a minute, check " +
-		"`serf_lan_allowed_cidrs` on the servers, and that they can reach this agent's advertised address",
+	Causes: "The agent sees the cluster's members, but they do not list the agent, or list it as failed, as left, " +
+		"or at an old address.",
+	Fix: "run `consul-join ensure`, which joins again until the agent is listed (`watch` does so by itself). If " +
+		"that takes over a minute, check `serf_lan_allowed_cidrs` on the servers, " +
+		"and that they can reach this agent's advertised address",
 }, {
 	Code: CodeNameConflict, Kind: Refused, Severity: SeverityError,
-	Causes: "This agent's name is alive at another address, as after cloning, or two other members share one. A join " +
-		"would shut its gossip down. Or a failed member has an alive one's name in another letter case, which is a " +
-		"warning on the other nodes.",
-	Fix: "give this agent its own `node_name`, or stop the other one; a dead one's entry clears once the pool " +
-		"marks it failed",
+	Causes: "An alive member at another address has this agent's node name, as after cloning a host, and a join " +
+		"would shut this agent's gossip down. Or two other members share a name. Or a failed member's name differs " +
+		"from an alive one's only in letter case, which is a warning on the other nodes.",
+	Fix: "give this agent its own `node_name`, or stop the other one; if the other one is already dead, " +
+		"wait until Consul marks it failed",
 }, {
 	Code: CodeNodeIDConflict, Kind: Refused, Severity: SeverityError,
 	Causes: "Two names share a node ID, as after cloning or renaming a host.",
@@ -95,23 +97,25 @@ var codes = []CodeInfo{{
 	Fix:      "restart the Consul agent: once it has left, or its gossip has shut down, it can't join",
 }, {
 	Code: CodeAccessDenied, Kind: Denied, Severity: SeverityError,
-	Causes: "The agent refused the token, or its socket's permissions refuse this user.",
+	Causes: "The agent refused the token, or this user may not open the agent's Unix socket.",
 	Fix: "pass the agent's recovery token (`acl.tokens.agent_recovery`, or `agent_master` before Consul 1.11) " +
 		"with `the TokenFile option`: no other token works until the agent has joined",
 }, {
 	Code: CodeTLSFailed, Kind: Denied, Severity: SeverityError,
-	Causes: "The API's certificate or ours was not accepted, or HTTP met HTTPS.",
-	Fix:    "check `the CAFile option`, `the CertFile option`, `the KeyFile option` and `the ServerName option`",
+	Causes: "consul-join did not accept the certificate of the agent's API, " +
+		"or the agent did not accept consul-join's, or one uses HTTP and the other HTTPS.",
+	Fix: "check `the CAFile option`, `the CertFile option`, `the KeyFile option` and `the ServerName option`",
 }, {
 	Code: CodeMembersFiltered, Kind: Denied, Severity: SeverityError,
-	Causes: "The token hides members, and no target is a Raft peer.",
+	Causes: "ACLs hide members from this token, and no target is a Raft peer, so the join can't be verified.",
 	Fix: "use the agent's recovery token, or one with `node_prefix \"\" { policy = \"read\" }`, or make a server " +
 		"one of the targets",
 }, {
 	Code: CodeJoinNeeded, Kind: NotJoined, Severity: SeverityError,
 	HiddenBy: []Code{CodeSplitBrain, CodeWrongGossipKey},
-	Causes:   "A target is joinable, and this command does not join. It is a warning if the agent has servers.",
-	Fix:      "run `consul-join ensure` with the same arguments",
+	Causes: "The agent is not joined to a target that it could join, and this command never joins. " +
+		"It is a warning if the agent already has servers.",
+	Fix: "run `consul-join ensure` with the same arguments",
 }, {
 	Code: CodeNotJoined, Kind: NotJoined, Severity: SeverityError,
 	HiddenBy: []Code{
@@ -119,35 +123,36 @@ var codes = []CodeInfo{{
 		CodeNameConflict, CodeNodeIDConflict, CodeWouldMerge, CodeServersPaused, CodeUnconfirmed, CodeWANUnavailable,
 		CodeUnresolved, CodeNotAllowed, CodeConnectionRefused, CodeNoAnswer, CodeDialFailed,
 	},
-	Causes: "No target could be joined, or with `the WAN option` no other datacenter is known. With a leader, the list is " +
-		"probably stale.",
+	Causes: "No target could be joined, or with `the WAN option` no other datacenter is known. " +
+		"If the agent has a leader, the targets are probably out of date.",
 	Fix: "check that the targets name running Consul agents",
 }, {
 	Code: CodeNotReady, Kind: NotJoined, Severity: SeverityError,
-	Causes: "With `the Ready option`: the agent is joined, but no leader answers through it.",
-	Fix:    "run `consul-join doctor`, which tests the way to each server",
+	Causes: "With `the Ready option`: the agent is joined, but can't reach a leader.",
+	Fix:    "run `consul-join doctor`, which tests the connection to each server",
 }, {
 	Code: CodeRequireUnmet, Kind: NotJoined, Severity: SeverityError,
-	Causes: "Fewer addresses match than `the Require option` asks for.",
+	Causes: "The agent is joined to fewer of the targets' addresses than `the Require option` asks for.",
 	Fix:    "start the missing agents, take them out of the targets, or lower `the Require option`",
 }, {
 	Code: CodeUnsure, Kind: NotJoined, Severity: SeverityError,
-	Causes: "The agent's cluster may be working without showing it yet.",
+	Causes: "It is not yet clear whether the agent already belongs to a working cluster, so the join is put off.",
 	Fix: "try again in a few seconds; if it lasts, check that the servers run and that their RPC port (8300/tcp) " +
 		"is open",
 }, {
 	Code: CodeWrongPool, Kind: Refused, Severity: SeverityError,
 	Causes: "A LAN target is on the WAN port, or the reverse.",
-	Fix:    "give the port of the right pool: the LAN's (usually 8301), or the WAN's (usually 8302) with `the WAN option`",
+	Fix:    "give the LAN gossip port (usually 8301), or with `the WAN option` the WAN gossip port (usually 8302)",
 }, {
 	Code: CodeWrongDatacenter, Kind: Refused, Severity: SeverityError,
 	Causes: "The target is in another datacenter.",
-	Fix:    "correct the targets or the agent's datacenter; to federate datacenters, run `the WAN option` on a server",
+	Fix:    "correct the targets or the agent's datacenter; to federate datacenters, use `the WAN option` on a server",
 }, {
 	Code: CodeWrongGossipKey, Kind: Refused, Severity: SeverityError,
-	Causes: "The keys differ, as after a missed rotation, or only one side has one.",
-	Fix: "give both sides the same gossip key; a keyring stored in the data directory (`serf/local.keyring`) " +
-		"overrides encrypt",
+	Causes: "The agent and the target have different gossip keys, as after a missed key rotation, " +
+		"or only one of them has a key.",
+	Fix: "give this agent and the target the same gossip key; a keyring stored in the data directory " +
+		"(`serf/local.keyring`) overrides the setting `encrypt`",
 }, {
 	Code: CodeNotGossipPort, Kind: Refused, Severity: SeverityError,
 	Causes: "Something other than Consul's gossip answers, often its HTTP API.",
@@ -155,71 +160,75 @@ var codes = []CodeInfo{{
 }, {
 	Code: CodeWouldMerge, Kind: Refused, Severity: SeverityError,
 	HiddenBy: []Code{CodeSplitBrain},
-	Causes: "The agent is in a working cluster, and the target is another, or is a server that has left it and " +
-		"must rejoin from its own side.",
+	Causes: "The agent belongs to one cluster and the target to another, so a join would merge them. " +
+		"Or the target is a server that has left this cluster, and the join must be run on that server.",
 	Fix: "correct the targets; pass `the AllowMerge option` only if the two are meant to become one, which can corrupt " +
 		"the data of both",
 }, {
 	Code: CodeServersPaused, Kind: Refused, Severity: SeverityError,
-	Causes: "The target is another cluster, and the agent's failed servers may return.",
-	Fix: "resume the old servers, or stop them for good; `the AllowMerge option` joins regardless, and fuses both " +
-		"clusters if they return",
+	Causes: "The target is another cluster. The agent's own servers have failed, but still accept connections, " +
+		"so they may only be paused.",
+	Fix: "resume the old servers, or stop them for good; `the AllowMerge option` joins anyway, " +
+		"which merges the two clusters if the old servers return",
 }, {
 	Code: CodeUnconfirmed, Kind: Refused, Severity: SeverityWarning,
-	Causes: "It can't be told whether two pools are one cluster, so no join is made.",
+	Causes: "It is not known whether the agent and the target belong to the same cluster, so no join is made.",
 	Fix: "run as a user who can read the agent's gossip key and TLS files, or pass `the GossipKeyFile option`; " +
 		"`the RequireServer option` accepts any alive server as a match",
 }, {
 	Code: CodeWANUnavailable, Kind: Refused, Severity: SeverityError,
-	Causes: "`the WAN option` on a client, or on a server without a WAN port.",
-	Fix:    "run `the WAN option` beside a server whose WAN port is on, or leave `the WAN option` out",
+	Causes: "`the WAN option` was given on a client, or on a server without a WAN port.",
+	Fix:    "use `the WAN option` only on a server that has a WAN gossip port",
 }, {
 	Code: CodeUnresolved, Kind: Unresolved, Severity: SeverityWarning,
-	Causes: "A target gave no address. It is an error where the agent has nowhere else to turn.",
+	Causes: "A target gave no address. It is an error if the agent has no server and no other target answers.",
 	Fix: "check the spelling of the targets, and that their records exist; `consul-join resolve --verbose` shows " +
 		"each step",
 }, {
 	Code: CodeConnectionRefused, Kind: NotJoined, Severity: SeverityWarning, Passes: Restart,
-	Causes: "The host is up, and nothing listens on that port. It is an error where the agent has nowhere else to " +
-		"turn.",
+	Causes: "The host is up, and nothing listens on that port. It is an error if the agent has no server and no " +
+		"other target answers.",
 	Fix: "start Consul there, or correct the port; if it runs, its `bind_addr` may be another address",
 }, {
 	Code: CodeNoAnswer, Kind: NotJoined, Severity: SeverityWarning,
-	Causes: "The dial timed out. It is an error where the agent has nowhere else to turn.",
+	Causes: "The connection timed out. It is an error if the agent has no server and no other target answers.",
 	Fix:    "check the host, and open the gossip port for TCP and UDP",
 }, {
 	Code: CodeDialFailed, Kind: NotJoined, Severity: SeverityWarning,
-	Causes: "The dial failed another way, such as with no route. It is an error where the agent has nowhere else " +
-		"to turn.",
-	Fix: "check the network",
+	Causes: "The connection failed for another reason, such as no route to the host. " +
+		"It is an error if the agent has no server and no other target answers.",
+	Fix: "check the network and the routes between this host and that address",
 }, {
 	Code: CodeNotAllowed, Kind: NotJoined, Severity: SeverityWarning,
-	Causes: "The address is outside `the Allow option`. It is an error where the agent has nowhere else to turn.",
-	Fix:    "correct the target, or widen the networks",
+	Causes: "The address is outside `the Allow option`. It is an error if the agent has no server and no other " +
+		"target answers.",
+	Fix: "correct the target, or add its network to `the Allow option`",
 }, {
 	Code: CodeJoinFailed, Kind: NotJoined,
-	Causes: "It accepts connections, but the agent's join failed.",
-	Fix:    "a reset means the RPC port, or a proxy with nothing behind it",
+	Causes: "The address accepts connections, but the agent's join failed.",
+	Fix: "check that the target is a gossip port (usually 8301); a reset connection often means the RPC port, " +
+		"or a proxy with nothing behind it",
 }, {
 	Code: CodeStale, Kind: NotJoined,
-	Causes: "The address is from an earlier answer, so it is not joined.",
-	Fix:    "mend the target's DNS, file or program",
+	Causes: "The target no longer resolves. This address is from an earlier look-up, so it is not joined.",
+	Fix:    "fix the target's DNS record, file or program",
 }, {
 	Code: CodeJoined, Kind: Success,
-	Causes: "The agent is in the targets' pool.",
+	Causes: "The agent is in the gossip pool that its targets lead to.",
 }, {
 	Code: CodeAloneAllowed, Kind: Success,
-	Causes: "It is alone and a target itself, with `the AllowAlone option`. The other servers have yet to start.",
+	Causes: "The agent is alone and is one of the targets itself, which `the AllowAlone option` accepts. " +
+		"The other servers have yet to start.",
 }, {
 	Code: CodeResolved, Kind: Success,
 	Causes: "`resolve` found addresses.",
 }, {
 	Code: CodeConditionMet, Kind: Success,
-	Causes: "What `wait` waited for holds.",
+	Causes: "The condition that `wait` waited for is met.",
 }, {
 	Code: CodeConditionUnmet, Kind: NotJoined,
 	Causes: "`wait` ran out of time.",
-	Fix:    "start what is missing, or ask `consul-join explain` why this agent does not see it",
+	Fix:    "start what is missing, or run `consul-join explain` to see why this agent does not see it",
 }, {
 	Code: CodeInterrupted, Kind: NotJoined,
 	Causes: "A signal stopped the command, which exits 128 plus the signal.",

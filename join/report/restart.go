@@ -4,7 +4,7 @@ package report
 var (
 	CodeRestarted = Define(CodeInfo{
 		Code: "restarted", Kind: Success,
-		Causes: "`restart` saw a new agent run, join and catch up.",
+		Causes: "`restart` saw the agent start again, join, and catch up with the leader.",
 	})
 	CodeStartRefused = Define(CodeInfo{
 		Code: "start_refused", Kind: Refused,
@@ -15,7 +15,7 @@ var (
 	CodeProgramFailed = Define(CodeInfo{
 		Code: "program_failed", Kind: NotJoined,
 		Causes: "The program that `restart` ran has failed. `restart` exits with that program's code.",
-		Fix:    "see whether the agent runs: `consul-join doctor` says why if it does not",
+		Fix:    "run `consul-join doctor`, which says whether the agent is running, and if not, why",
 	})
 )
 

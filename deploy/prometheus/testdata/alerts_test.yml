@@ -19,8 +19,8 @@ tests:
         exp_alerts:
           - exp_labels: {instance: bad, severity: warning, job: consul-join}
             exp_annotations:
-              summary: Nothing keeps the Consul agent at bad joined
-              description: consul-join can't be scraped. It stops with the agent, so look at Consul too.
+              summary: consul-join is down at bad, so nothing keeps that agent joined
+              description: Prometheus can't scrape consul-join. It stops when the agent does, so check that both are running.
 
   - interval: 1m
     input_series:
@@ -37,7 +37,7 @@ tests:
           - exp_labels: {instance: bad, severity: critical}
             exp_annotations:
               summary: The Consul agent at bad is not joined
-              description: Read /status there, or run consul-join explain.
+              description: Run consul-join explain on that host, which says why.
 
   - interval: 1m
     input_series:
@@ -62,7 +62,7 @@ tests:
           - exp_labels: {instance: bad, severity: critical, reason: would_merge}
             exp_annotations:
               summary: The join at bad is refused (would_merge)
-              description: Run consul-join explain there before forcing a join.
+              description: The join would be harmful or can't work. Run consul-join explain on that host, and don't force the join before you know why.
 
   - interval: 1m
     input_series:
@@ -81,7 +81,7 @@ tests:
           - exp_labels: {instance: bad, severity: warning, result: success}
             exp_annotations:
               summary: The Consul agent at bad keeps dropping out
-              description: Run consul-join doctor there, which tests the gossip port from both sides.
+              description: It had to be joined more than five times in 30 minutes. Run consul-join doctor on that host, which tests the gossip port in both directions.
 
   - interval: 1m
     input_series:
@@ -98,7 +98,7 @@ tests:
           - exp_labels: {instance: bad, severity: warning}
             exp_annotations:
               summary: A join target at bad does not resolve
-              description: The agent may be joined now, but unable to find its way back.
+              description: The agent may be joined now, but may fail to rejoin. Run consul-join resolve --verbose TARGET on that host.
 
   - interval: 1m
     input_series:
@@ -122,8 +122,8 @@ tests:
         exp_alerts:
           - exp_labels: {instance: bad, severity: warning}
             exp_annotations:
-              summary: consul-join at bad has stopped making rounds
-              description: Its verdict is over ten minutes old. Restart it.
+              summary: consul-join at bad has stopped checking the agent
+              description: Its last successful check is over ten minutes old. Restart consul-join.
 
   - interval: 1m
     input_series:
@@ -154,11 +154,11 @@ tests:
           - exp_labels: {instance: bad, severity: critical}
             exp_annotations:
               summary: The Consul agent at bad has no working leader
-              description: It can't serve requests. Run consul-join doctor there.
+              description: The agent can't serve requests. Run consul-join doctor on that host.
           - exp_labels: {instance: unjoined, severity: critical}
             exp_annotations:
               summary: The Consul agent at unjoined has no working leader
-              description: It can't serve requests. Run consul-join doctor there.
+              description: The agent can't serve requests. Run consul-join doctor on that host.
       - alertname: ConsulJoinFinding
         eval_time: 4m
       - alertname: ConsulJoinFinding
@@ -167,7 +167,7 @@ tests:
           - exp_labels: {instance: bad, severity: warning, code: quorum_lost}
             exp_annotations:
               summary: consul-join at bad finds quorum_lost
-              description: /status there has the evidence and the fix.
+              description: Run consul-join doctor on that host, for the cause and the fix.
 
   # A server dies at minutes 1, 10 and 15, and the watcher at 22. All are back at 30.
   - interval: 1m
@@ -190,7 +190,7 @@ tests:
           - exp_labels: {job: consul-join, instance: bad, severity: warning}
             exp_annotations:
               summary: The Consul cluster of bad can't lose another server
-              description: Start or replace the missing server. /status there has the evidence.
+              description: Losing one more server would cause an outage. Start or replace the missing server; consul-join doctor on that host names it.
       - {alertname: ConsulJoinFinding, eval_time: 7m}
       - {alertname: ConsulAgentHasNoLeader, eval_time: 11m}
       - alertname: ConsulAgentHasNoLeader
@@ -199,7 +199,7 @@ tests:
           - exp_labels: {job: consul-join, instance: bad, severity: critical}
             exp_annotations:
               summary: The Consul agent at bad has no working leader
-              description: It can't serve requests. Run consul-join doctor there.
+              description: The agent can't serve requests. Run consul-join doctor on that host.
       - {alertname: ConsulNoRedundancy, eval_time: 10m, exp_alerts: *no_redundancy}
       - {alertname: ConsulNoRedundancy, eval_time: 29m, exp_alerts: *no_redundancy}
       - {alertname: ConsulAgentHasNoLeader, eval_time: 15m, exp_alerts: *no_leader}
@@ -211,7 +211,7 @@ tests:
           - exp_labels: {job: consul-join, instance: bad, severity: critical}
             exp_annotations:
               summary: The Consul agent at bad is not joined
-              description: Read /status there, or run consul-join explain.
+              description: Run consul-join explain on that host, which says why.
     promql_expr_test:
       - {expr: ALERTS, eval_time: 30m}
 
@@ -233,14 +233,14 @@ tests:
           - exp_labels: {instance: bad, severity: critical}
             exp_annotations:
               summary: The Consul agent at bad has no working leader
-              description: It can't serve requests. Run consul-join doctor there.
+              description: The agent can't serve requests. Run consul-join doctor on that host.
       - alertname: ConsulJoinFinding
         eval_time: 6m
         exp_alerts:
           - exp_labels: {instance: bad, severity: warning, code: no_leader}
             exp_annotations:
               summary: consul-join at bad finds no_leader
-              description: /status there has the evidence and the fix.
+              description: Run consul-join doctor on that host, for the cause and the fix.
     promql_expr_test:
       - {expr: ALERTS, eval_time: 9m}
 
@@ -265,14 +265,14 @@ tests:
           - exp_labels: {instance: bad, severity: critical}
             exp_annotations:
               summary: The Consul agent at bad does not work
-              description: Run consul-join doctor there.
+              description: Run consul-join doctor on that host.
       - alertname: ConsulDoctorWarning
         eval_time: 16m
         exp_alerts:
           - exp_labels: {instance: bad, severity: warning, code: certificate_expiring}
             exp_annotations:
               summary: consul-join doctor at bad finds certificate_expiring
-              description: Run consul-join doctor there, for the evidence and the fix.
+              description: Run consul-join doctor on that host, for the cause and the fix.
       - alertname: ConsulDoctorStalled
         eval_time: 35m
         exp_alerts:

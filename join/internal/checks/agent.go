@@ -22,20 +22,21 @@ import (
 var (
 	CodeAgentNotRunning = report.Define(report.CodeInfo{
 		Code: "agent_not_running", Severity: report.SeverityError,
-		Causes: "The agent is stopped, or fails to start. The message has the cause where its files, this host or its log " +
-			"show one.",
-		Fix: "Mend that, and start it.",
+		Causes: "The agent is stopped, or fails to start. The message gives the cause, if the agent's files, " +
+			"its log or this host show one.",
+		Fix: "Fix the cause that the message gives, and start the agent.",
 	})
 	CodeServerTooOld = report.Define(report.CodeInfo{
 		Code: "server_too_old", Severity: report.SeverityError,
 		Causes: "The server was off for longer than `server_rejoin_age_max`. It runs, but never opens its API.",
-		Fix:    "Empty its data directory if its cluster still runs. Otherwise raise the setting.",
+		Fix: "If its cluster still runs, empty this server's data directory. " +
+			"If it has the only copy of the data, raise `server_rejoin_age_max` instead.",
 	})
 	CodeAwaitingCertificate = report.Define(report.CodeInfo{
 		Code: "awaiting_certificate", Severity: report.SeverityError,
 		Causes: "With `auto_encrypt` or `auto_config`, the API opens only once a server has given the agent a " +
 			"certificate.",
-		Fix: "Name a server, or mend the finding that comes with this one.",
+		Fix: "Name a server in `retry_join`, or fix the finding that comes with this one.",
 	})
 )
 
@@ -56,16 +57,22 @@ func (e *examination) checkAgent(ctx context.Context) Result {
 	case e.stopped:
 		f = e.whyStopped(ctx)
 	case e.busy && (e.checkCluster(ctx).Broken() || e.commit().Broken()):
-		return Skipped(checkAgent, "it did not say who it is in time, as happens while it waits for a leader")
+		return Skipped(checkAgent, "the agent did not answer /v1/agent/self in time, which is usual while there is "+
+			"no leader")
 	case e.isOutOfFiles():
 		_, limit := e.Profile.OpenFiles()
 		f.Message += fmt.Sprintf(": it has reached its limit of %d open files, and can accept no connection", limit)
-		f.Fix = fmt.Sprintf("raise that limit, under systemd with LimitNOFILE=, and restart the agent. "+
-			"First see what holds its connections: ss -tnp | grep pid=%d,", e.Profile.PID)
+		f.Fix, f.Steps = "raise the agent's limit of open files", []report.Step{
+			{Text: "See what holds its connections:", Verbatim: fmt.Sprintf("ss -tnp | grep pid=%d,", e.Profile.PID)},
+			{Text: "Raise the limit. Under systemd, set LimitNOFILE= in the agent's unit."},
+			{Text: "Restart the agent."},
+		}
 	case e.catalog().unknownToken != "":
-		f.Fix = "correct " + e.catalog().unknownToken + ", as below; or pass another token with the TokenFile option"
+		f.Fix = "correct " + e.catalog().unknownToken + " (see not_registered), or pass another token with " +
+			"the TokenFile option"
 	case consulapi.Limits(problem):
-		f.Code, f.Fix = CodeRateLimited, cmp.Or(problem.Hint, "raise the setting under limits that the agent's log names")
+		f.Code, f.Fix = CodeRateLimited, cmp.Or(problem.Hint, "the agent's log names the limit that was reached; "+
+			"raise it under limits in the agent's configuration")
 	}
 	return Failed(checkAgent, e.blameClosedFile(f))
 }
@@ -90,7 +97,7 @@ func (e *examination) blameClosedFile(f report.Finding) report.Finding {
 	if lacksToken || lacksAddress || f.Code == report.CodeTLSFailed {
 		f.Message = fmt.Sprintf("this user can't read the agent's configuration (%v), and without it %s",
 			e.Profile.Unread[closed], f.Message)
-		f.Fix = "run this as a user who can read that file, such as root or the agent's own"
+		f.Fix = "run this as a user who can read that file, such as root or the user that Consul runs as"
 	}
 	return f
 }
@@ -105,12 +112,7 @@ func (e *examination) whyStopped(ctx context.Context) report.Finding {
 	off, mayBeOff := e.timeOff(ctx)
 	switch {
 	case len(e.obstacles()) > 0:
-		var causes, fixes []string
-		for _, o := range e.obstacles() {
-			causes, fixes = append(causes, o.Message), append(fixes, o.Fix)
-		}
-		return NewFinding(CodeAgentNotRunning, e.name(),
-			"the agent does not run, and can't start: "+strings.Join(causes, "; and ")+lastWords, strings.Join(fixes, "; and "))
+		return e.blockedBy(e.obstacles(), lastWords)
 	case off > mayBeOff:
 		return NewFinding(CodeServerTooOld, e.name(),
 			fmt.Sprintf("%s last ran %s ago, which is past server_rejoin_age_max (%s), so it refuses to start",
@@ -123,15 +125,31 @@ func (e *examination) whyStopped(ctx context.Context) report.Finding {
 		return NewFinding(CodeAwaitingCertificate, e.name(),
 			e.apiFailure.Message+"; with auto_encrypt or auto_config it opens its API only once a server has given it a "+
 				"certificate"+lastWords,
-			"check that the agent runs, and mend any other finding here; its log says why each request fails, "+
-				"such as an agent token without node:write, servers without auto_encrypt.allow_tls, "+
-				"or an intro token that they turn down")
+			"check that the agent is running, and fix any other finding here. Its log says why it gets no "+
+				"certificate. Usual causes are an agent token without node:write, "+
+				"servers without auto_encrypt.allow_tls, or an intro token that they reject")
 	case lastWords != "":
 		return NewFinding(CodeAgentNotRunning, e.name(), e.apiFailure.Message+lastWords,
-			"if that error is why it stopped, mend it; then start the agent")
+			"if that error is why it stopped, fix it; then start the agent")
 	}
 	return NewFinding(CodeAgentNotRunning, e.name(), e.apiFailure.Message,
-		"start the agent; if it stops again, its output or its log says why. If it does run, give its API with the Address option")
+		"start the agent; if it stops again, its output or its log says why. If it is running, "+
+			"give the address of its HTTP API with the Address option")
+}
+
+// blockedBy is the finding for an agent that can't start. Several obstacles get a step each.
+func (e *examination) blockedBy(obstacles []report.Finding, lastWords string) report.Finding {
+	var causes []string
+	var steps []report.Step
+	for _, o := range obstacles {
+		causes, steps = append(causes, o.Message), append(steps, report.Step{Text: o.Fix})
+	}
+	f := NewFinding(CodeAgentNotRunning, e.name(),
+		"the agent is not running, and can't start: "+strings.Join(causes, "; and ")+lastWords, obstacles[0].Fix)
+	if len(steps) > 1 {
+		f.Fix, f.Steps = "fix each cause, and then start the agent", steps
+	}
+	return f
 }
 
 // timeOff gives how long ago a server last ran, or zero, and its server_rejoin_age_max.

@@ -16,8 +16,8 @@ import (
 var CodeTokenUnknown = report.Define(report.CodeInfo{
 	Code: "token_unknown", Severity: report.SeverityWarning, Passes: report.Moment,
 	HiddenBy: []report.Code{CodeDNSDenied, CodeReplicationFailing},
-	Causes: "The servers do not know a token in the agent's files: it was deleted, has expired, or is another " +
-		"cluster's. The agent may still have it cached, or have been given another through the API.",
+	Causes: "The servers do not know a token in the agent's files: it was deleted, has expired, or belongs to " +
+		"another cluster. The agent may still have it cached, or have been given another through the API.",
 	Fix: "Put the SecretID of a token of this cluster into the setting that the message names, and reload.",
 })
 
@@ -59,12 +59,15 @@ func (e *examination) checkAgentTokens(ctx context.Context) Result {
 	case len(gone) > 0:
 		where := Listed(distinct(gone), asText)
 		return Failed(checkAgentTokens, NewFinding(CodeTokenUnknown, e.name(),
-			"the servers do not know the token in "+where+": it was deleted, has expired, or is another cluster's",
-			"put the SecretID of a token of this cluster there, and run consul reload; no change of policy helps"))
+			"the servers do not know the token in "+where+": it was deleted, has expired, or belongs to "+
+				"another cluster",
+			"replace it with the SecretID of a token of this cluster, and run consul reload. "+
+				"Changing a policy will not help"))
 	case asked == 0 || len(unknown) > 0:
 		return Result{}
 	}
-	return Passed(checkAgentTokens, "the servers know %s of the agent's", cluster.Count(asked, "token", "tokens"))
+	return Passed(checkAgentTokens, "the servers know the %s in the agent's "+
+		"configuration", cluster.Count(asked, "token", "tokens"))
 }
 
 // tokenSettings gives, for each token that the servers must know, where it is set.

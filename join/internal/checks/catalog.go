@@ -17,7 +17,8 @@ var (
 		Code: "node_id_mismatch", Severity: report.SeverityError,
 		HiddenBy: leftOut,
 		Causes:   "The catalog has this name under another ID, as after re-imaging a host, and refuses its services.",
-		Fix:      "Put the old ID back, or stop the agent and run `consul force-leave -prune`.",
+		Fix: "Put the old node ID back. Or stop the agent, run `consul force-leave -prune NAME` on another, " +
+			"and start it again.",
 	})
 )
 
@@ -48,19 +49,21 @@ func (e *examination) checkCatalog(context.Context) Result {
 	c := e.catalog()
 	switch node := c.node; {
 	case node == nil && c.denied:
-		return Skipped(checkCatalog, "ACLs deny it; %s", e.needCatalogToken())
+		return Skipped(checkCatalog, "ACLs deny reading the catalog; %s", e.needCatalogToken())
 	case node == nil:
 		return Skipped(checkCatalog, "%s", c.whyNot)
 	case !node.Found && c.guarded:
-		return Skipped(checkCatalog, "it lacks this node, or ACLs hide it; %s", e.needCatalogToken())
+		return Skipped(checkCatalog, "the catalog lacks this node, or ACLs hide it; %s", e.needCatalogToken())
 	case !node.Found:
 		return Failed(checkCatalog, NewFinding(CodeNotRegistered, e.name(), "the catalog has no node "+e.self.Name,
-			`the leader adds each alive member; its log says why it can't, under "failed to reconcile member"`))
+			"the leader should add every alive member. To see why it can't, "+
+				`search the leader's log for "failed to reconcile member"`))
 	case node.ID != "" && node.ID != e.self.ID:
 		f := NewFinding(CodeNodeIDMismatch, e.name(),
 			fmt.Sprintf("the catalog has %s under the node ID %s, and this agent's is %s, so the servers refuse its services",
 				e.self.Name, node.ID, e.self.ID),
-			"put the old ID back into node-id in the data directory (or into node_id), and restart. Or keep the new one:")
+			"put the old ID back into the file node-id in the data directory (or the setting node_id), "+
+				"and restart the agent. Or, to keep the new ID:")
 		f.Steps = []report.Step{
 			{Text: "Stop this agent."},
 			{Text: "On any other agent, remove the old node:", Verbatim: "consul force-leave -prune " + shellWord(e.self.Name)},
@@ -68,17 +71,19 @@ func (e *examination) checkCatalog(context.Context) Result {
 		}
 		return Failed(checkCatalog, f)
 	}
-	return Passed(checkCatalog, "it has this node, under its ID")
+	return Passed(checkCatalog, "the catalog has this node, with the right node ID")
 }
 
 // needCatalogToken says what would let the catalog be read, and what the want of it suggests.
 func (e *examination) needCatalogToken() string {
-	const pass = "pass a token with node and service read"
+	const pass = "pass a token with node:read and service:read"
 	switch {
 	case e.catalog().guarded && !e.self.ACLs:
-		return pass + ". The servers enforce ACLs and this agent has acl.enabled off, which often keeps its services out"
+		return pass + ". The servers enforce ACLs and this agent has acl.enabled off, " +
+			"which often keeps its services out of the catalog"
 	case e.Profile.Known() && !e.Agent.HasAgentToken():
-		return pass + ". The agent's files give it no token (acl.tokens.agent), which often keeps its services out"
+		return pass + ". The agent's files give it no token (acl.tokens.agent), " +
+			"which often keeps its services out of the catalog"
 	}
 	return pass
 }

@@ -16,7 +16,7 @@ var (
 	CodeCertificateExpiring = report.Define(report.CodeInfo{
 		Code: "certificate_expiring", Severity: report.SeverityWarning,
 		HiddenBy: []report.Code{CodeRPCTLS},
-		Causes:   "A certificate expires within 14 days. Those that Consul renews by itself don't count.",
+		Causes:   "A certificate expires within 14 days. Certificates that Consul renews by itself are not reported.",
 		Fix:      "Renew it, and run `consul reload`.",
 	})
 )
@@ -107,15 +107,15 @@ func certificates(answers []cluster.ServerAnswer, now time.Time, others ...holde
 	if len(findings) > 0 {
 		return Failed(checkCertificates, findings...)
 	}
-	return Passed(checkCertificates, "the first of %d %s", len(holders), ends(holders[0].NotAfter, now))
+	return Passed(checkCertificates, "%d checked; the earliest %s", len(holders), ends(holders[0].NotAfter, now))
 }
 
 func ends(end, now time.Time) string {
 	date := end.UTC().Format("2006-01-02 15:04 UTC")
 	if end.Before(now) {
-		return "ended on " + date
+		return "expired on " + date
 	}
-	return fmt.Sprintf("ends in %s, on %s", span(end.Sub(now)), date)
+	return fmt.Sprintf("expires in %s, on %s", span(end.Sub(now)), date)
 }
 
 // span gives a time in whole days, or in hours below two days.

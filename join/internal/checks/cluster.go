@@ -36,7 +36,8 @@ type Cluster struct {
 	cutOff       bool             // no member answered at all
 }
 
-const needMembers = `ACLs hide members; pass the recovery token, one with node_prefix "" read, or the gossip key`
+const needMembers = "ACLs hide members; pass the agent's recovery token, a token that can read all nodes, " +
+	"or the gossip key"
 
 // Check says whether there are servers, whether they can be asked, whether they
 // are one Raft cluster with a leader, and whether members clash.

@@ -84,7 +84,7 @@ func TestCluster(t *testing.T) {
 			"split_brain:error", "2 Raft clusters",
 		},
 		"healthy": {Cluster{Members: three, Answers: answers{says(1, led), says(2, led), says(3, led)}},
-			"", "raft passed s1 (10.0.0.1:8300) leads 3 peers"},
+			"", "raft passed the leader is s1 (10.0.0.1:8300), with 3 peers"},
 		"a deposed leader": {Cluster{Members: three, Answers: answers{says(1, led), says(2, raft(2, 1, 2, 3))}},
 			"", ""},
 		"nobody asked": {Cluster{Members: three}, "", "raft skipped"},
@@ -145,7 +145,7 @@ func TestCluster(t *testing.T) {
 		},
 		"only the agent sees TLS fail": {Cluster{Members: three, StatusFailure: cluster.CallFailure{
 			Cause: cluster.CallHadBadCertificate, Words: "x509: certificate signed by unknown authority",
-		}}, "rpc_tls:error", "as ca_file"},
+		}}, "rpc_tls:error", "ca_file to the CA that signed"},
 		"a shared ID": {Cluster{Members: members{server(1),
 			server(4, client, func(m *cluster.Member) { m.ID = "id1" })}}, "node_id_conflict:error",
 			"s1 (10.0.0.1:8301) and s4"},

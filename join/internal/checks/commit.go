@@ -21,8 +21,8 @@ var CodeCannotCommit = report.Define(report.CodeInfo{
 		report.CodeSplitBrain, CodeRPCUnreachable, CodeRPCTLS, CodeRateLimited, CodeNoLeader, CodeQuorumLost,
 		CodeStaleRaftAddress,
 	},
-	Causes: "There is a leader, and no write succeeds: its disk is frozen or very slow, or too few followers can " +
-		"store its log.",
+	Causes: "There is a leader, but no write succeeds. The leader's disk is frozen or very slow, " +
+		"or too few followers can store its Raft log.",
 	Fix: "Look at the disk of the server that the message names, and run `doctor` there.",
 }, CodeNotRegistered, CodeDNSFailed)
 
@@ -63,15 +63,16 @@ func (c *Cluster) CheckCommit(commit Commit) Result {
 			"run consul-join doctor on "+names+", and look for a disk that is full, frozen or slow"))
 	case commit.Failed() && !commit.read.Failed():
 		return Failed(checkCommit, NewFinding(CodeCannotCommit, leader,
-			fmt.Sprintf("writes hang: the leader %s did not commit an entry of its log in %s", leader, commitPatience),
-			"run consul-join doctor, which names the servers that do not store it"))
+			fmt.Sprintf("writes hang: the leader %s did not commit an entry of its Raft log "+
+				"within %s", leader, commitPatience),
+			"run consul-join doctor, which names the servers that are not storing writes"))
 	case commit.Failed():
 		return Failed(checkCommit, NewFinding(CodeCannotCommit, leader,
 			fmt.Sprintf("the leader %s can't commit writes: a consistent read fails with: %s", leader, commit.read.Words),
-			"look at that server's disk, which may be frozen, slow or full. If it can't be mended now, "+
-				"and the other servers make a quorum, stop Consul there so that another leads"))
+			"look at that server's disk, which may be frozen, slow or full. If you can't fix it now, "+
+				"and the other servers make a quorum, stop Consul there so that they elect a new leader"))
 	case commit.provesNothing():
-		return Skipped(checkCommit, "a consistent read was turned down: %s", commit.read.Words)
+		return Skipped(checkCommit, "a consistent read was rejected: %s", commit.read.Words)
 	}
 	return Passed(checkCommit, "the leader %s answered a consistent read", leader)
 }

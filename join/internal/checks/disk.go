@@ -38,10 +38,12 @@ func (e *examination) checkDisk(ctx context.Context) Result {
 		switch {
 		case disk.Full() && e.self.IsServer():
 			findings = append(findings, NewError(CodeDiskFull, e.name(),
-				fmt.Sprintf("the disk of %s is full (%s), so this server can't store writes, nor lead", disk.Path, disk), fix))
+				fmt.Sprintf("the disk of %s is full (%s), so this server can't store writes or be "+
+					"the leader", disk.Path, disk), fix))
 		case disk.Full():
 			findings = append(findings, NewFinding(CodeDiskFull, e.name(),
-				fmt.Sprintf("the disk of %s is full (%s), so the agent can't save its state, nor start again", disk.Path, disk),
+				fmt.Sprintf("the disk of %s is full (%s), so the agent can't save its state, "+
+					"and would fail to restart", disk.Path, disk),
 				fix))
 		case disk.NearlyFull():
 			findings = append(findings, NewFinding(CodeDiskFull, e.name(),

@@ -24,20 +24,21 @@ import (
 var (
 	CodeDNSDenied = report.Define(report.CodeInfo{
 		Code: "dns_denied", Severity: report.SeverityWarning,
-		Causes: "The token that DNS uses may read no service, or none of this agent's, so their look-ups are empty.",
+		Causes: "ACLs hide all services, or this agent's, from the token that DNS uses. " +
+			"DNS look-ups of them come back empty.",
 		Fix: "Give `acl.tokens.default` (or `acl.tokens.dns`, from Consul 1.17) `node` and `service` read. If nothing " +
 			"uses DNS, set `ports.dns = -1`.",
 	})
 	CodeDNSFailed = report.Define(report.CodeInfo{
 		Code: "dns_failed", Severity: report.SeverityError, Passes: report.Moment,
 		HiddenBy: []report.Code{CodeRateLimited},
-		Causes:   "The agent has a leader, and its DNS port gives no answer, or an error.",
+		Causes:   "The cluster has a leader, but the agent's DNS port gives no answer, or an error.",
 		Fix:      "Check `ports.dns`, `addresses.dns`, `domain` and this host's firewall.",
 	})
 	CodeDNSBypassed = report.Define(report.CodeInfo{
 		Code: "dns_bypassed", Severity: report.SeverityWarning,
-		Causes: "`/etc/resolv.conf` has a local name server that knows Consul's names, but programs ask another that " +
-			"denies them: it comes first, or `options rotate` is set.",
+		Causes: "`/etc/resolv.conf` lists a local name server that resolves Consul's names, but programs ask " +
+			"another, which answers \"no such name\". That one comes first, or `options rotate` is set.",
 		Fix: "Put the local name server first, and take `rotate` out.",
 	})
 )
@@ -62,7 +63,7 @@ func (e *examination) checkDNS(ctx context.Context) Result {
 	case e.Pool == cluster.WAN || !at.IsValid():
 		return Result{}
 	case e.elsewhere || !e.Profile.Known() && !e.prober.From.IsValid() && !e.prober.HostHas(e.self.Addr.Addr()):
-		return Skipped(checkDNS, "this host is not the agent's; run doctor beside the agent")
+		return Skipped(checkDNS, "the agent runs on another host; run doctor on that host")
 	case !e.status().leaderAnswers():
 		return Skipped(checkDNS, noLeaderAnswers)
 	}
@@ -74,8 +75,8 @@ func (e *examination) checkDNS(ctx context.Context) Result {
 			return Passed(checkDNS, "%s answers for %s", at, l.name)
 		}
 		return Failed(checkDNS, NewFinding(CodeDNSBypassed, e.name(),
-			fmt.Sprintf("the name server %s knows %s, but /etc/resolv.conf also sends programs to %s, where there is "+
-				"no such name; they take that for the answer", forwarder, l.name, strings.Join(deniers, " and ")),
+			fmt.Sprintf("the name server %s knows %s, but /etc/resolv.conf also sends programs to %s, which answers "+
+				`"no such name", so their look-ups fail`, forwarder, l.name, strings.Join(deniers, " and ")),
 			"in /etc/resolv.conf, put "+forwarder+" first, and take rotate out of the options"))
 	case l.unknown:
 		return Failed(checkDNS, NewFinding(CodeDNSDenied, e.name(),
@@ -84,11 +85,11 @@ func (e *examination) checkDNS(ctx context.Context) Result {
 	case l.denied:
 		return Failed(checkDNS, NewFinding(CodeDNSDenied, e.name(),
 			fmt.Sprintf("%s has no answer for %s: ACLs hide it from the token that DNS uses", at, l.name),
-			"set "+tokens+` to a token with node_prefix "" and service_prefix "" read, or give those to the anonymous token. `+
-				"If nothing here uses DNS, set ports.dns = -1"))
+			"set "+tokens+` to a token with read on node_prefix "" and service_prefix "", `+
+				"or give those rights to the anonymous token. If nothing here uses DNS, set ports.dns = -1"))
 	case l.failure != "":
 		return Failed(checkDNS, NewFinding(CodeDNSFailed, e.name(),
-			fmt.Sprintf("the agent has a leader, but a look-up of %s at %s fails: %s", l.name, at, l.failure),
+			fmt.Sprintf("the cluster has a leader, but a DNS look-up of %s at %s fails: %s", l.name, at, l.failure),
 			fmt.Sprintf("check that this host's firewall lets %d/udp through; the agent's log has any error of its own",
 				at.Port())))
 	}
@@ -118,14 +119,15 @@ func (e *examination) lookUpAService(outer context.Context) lookup {
 	case l.failure != "":
 		l.unknown = unknown && e.Profile.Tokens.DNS == ""
 	case err != nil:
-		l.whyNot = "it has no answer for " + l.name + ", and why could not be learnt"
+		l.whyNot = "Consul's DNS has no answer for " + l.name + ", and the cause could not be found"
 	case visible == "" && e.Profile.Tokens.DNS != "":
-		l.whyNot = "it has no answer for " + l.name + ", and acl.tokens.dns may be for other services only"
+		l.whyNot = "Consul's DNS has no answer for " + l.name + ", and acl.tokens.dns may be for other services only"
 	case visible == "":
 		l.denied, l.unknown = true, unknown
 	default: // a token for some services only
 		l = e.lookUp(ctx, visible)
-		l.whyNot = "it has no answer for " + l.name + ", which ACLs do not hide: its instances may all be failing"
+		l.whyNot = "Consul's DNS has no " +
+			"answer for " + l.name + ", which ACLs do not hide: its instances may all be failing"
 	}
 	return l
 }

@@ -48,7 +48,7 @@ func TestTheCatalogStandsInForAWitness(t *testing.T) {
 		return e.listedBy(&witnessView{}, &catalogView{node: node})
 	}
 	want(t, listedBy(e.self.ID, e.self.Addr.Addr(), true), "", "listed passed")
-	want(t, listedBy(e.self.ID, e.self.Addr.Addr(), false), "not_listed:error", "has it as failed")
+	want(t, listedBy(e.self.ID, e.self.Addr.Addr(), false), "not_listed:error", "lists it as failed")
 	want(t, listedBy("other", netip.MustParseAddr("10.0.0.9"), true), "name_conflict:error", "10.0.0.9")
 }
 
@@ -58,5 +58,5 @@ func TestTheCAEndsFirst(t *testing.T) {
 		{NotAfter: now.Add(90 * day)}, {Name: "root", Authority: true, NotAfter: now.Add(5 * day)},
 	}
 	want(t, certificates([]cluster.ServerAnswer{answer}, now), "certificate_expiring:warning",
-		`the CA "root" ends in 5 days`)
+		`the CA "root" expires in 5 days`)
 }

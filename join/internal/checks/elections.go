@@ -16,8 +16,9 @@ import (
 var CodeLeaderUnstable = report.Define(report.CodeInfo{
 	Code: "leader_unstable", Severity: report.SeverityError,
 	HiddenBy: []report.Code{report.CodeSplitBrain, CodeStaleRaftAddress, CodeQuorumLost, CodeRPCTLS},
-	Causes: "Leaders keep changing: a watcher beside a server has seen seven in three minutes, or the agent's log has " +
-		"seven in one. The servers' disks are full or slow, they are short of CPU, or packets between them are lost.",
+	Causes: "Leaders keep changing: `consul-join watch` on a server has seen seven in three minutes, or the agent's " +
+		"log has seven in one. The servers' disks are full or slow, they are short of CPU, " +
+		"or packets between them are lost.",
 	Fix: "Run `doctor` on each server.",
 }, CodeNoLeader, CodeCannotCommit)
 

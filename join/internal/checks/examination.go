@@ -72,7 +72,7 @@ func (s statusAnswer) leaderAnswers() bool {
 	return s.raft != nil && s.raft.Leader.IsValid() && !s.failure.Failed()
 }
 
-const noLeaderAnswers = "no leader answers through this agent"
+const noLeaderAnswers = "this agent can't reach a leader"
 
 func (e *examination) readStatus(outer context.Context) (answer statusAnswer) {
 	if e.Pool == cluster.WAN || !e.apiAnswers() && !e.busy {

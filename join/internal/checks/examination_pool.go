@@ -18,7 +18,7 @@ const (
 	clientsProbed = 3
 )
 
-const notFromHere = "it failed from this host, which is not the agent's; run doctor beside the agent"
+const notFromHere = "the test failed from this host, but the agent runs on another; run doctor on that host"
 
 // probedPool is the agent's pool or, if that has no other server, the one that its targets lead to.
 type probedPool struct {

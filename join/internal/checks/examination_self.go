@@ -20,7 +20,7 @@ import (
 // ownPortLimit is for the agent's own gossip port, which is on this host as a rule.
 const ownPortLimit = time.Second
 
-const whoUnknown = "the agent did not say who it is"
+const whoUnknown = "the agent did not answer /v1/agent/self"
 
 // identity is who the agent is, and how far it answers.
 type identity struct {
@@ -148,9 +148,9 @@ func (e *examination) explainClosedAPI(ctx context.Context) {
 	port := e.ownGossipPort()
 	e.stopped = !port.IsValid() || !e.isThisAgent(e.prober.Look(ctx, port))
 	if !e.stopped {
-		e.apiFailure.Message += "; its gossip port " + port.String() + " is open, so it runs"
-		e.apiFailure.Hint = "give the agent's API with the Address option; " +
-			"if that is right, the agent is still starting, and its log says what it waits for"
+		e.apiFailure.Message += "; its gossip port " + port.String() + " is open, so the agent is running"
+		e.apiFailure.Hint = "give the address of the agent's HTTP API with the Address option; if that is right, " +
+			"the agent is still starting, and its log says what it waits for"
 	}
 }
 

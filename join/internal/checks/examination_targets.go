@@ -41,13 +41,13 @@ func (e *examination) listTargets(ctx context.Context) targetList {
 		var problem *report.Error
 		list.targets, problem = targets.AgentsOwn(&e.self, e.Pool)
 		if len(e.gossip().RetryJoin) == 0 {
-			list.whyNot = "none was given, and no retry_join is known"
+			list.whyNot = "no target was given, and no retry_join was found"
 		} else if problem != nil {
 			list.whyNot = problem.Message + "; " + problem.Hint
 		}
 	}
 	if len(list.targets) > 0 && e.busy {
-		list.whyNot = whoUnknown + ", so whether it may join them is not known"
+		list.whyNot = whoUnknown + ", so it is not known whether it may join the targets"
 	}
 	for _, target := range list.targets {
 		list.resolver[target] = cluster.Once(func() discover.Result { return e.Resolver.Resolve(ctx, target) })

@@ -21,8 +21,8 @@ const (
 	datacentersProbed   = 20
 
 	viaGateways = "gossip with other datacenters goes through mesh gateways"
-	gatewaysFix = "check that the mesh gateways of both datacenters run, " +
-		"are registered with the meta consul-wan-federation = 1, and reach each other"
+	gatewaysFix = "check that the mesh gateways of both datacenters run, have the service meta " +
+		"consul-wan-federation = 1, and can reach each other"
 )
 
 // otherDatacenters are those that a server sees on the WAN.
@@ -65,7 +65,8 @@ func (o otherDatacenters) result() Result {
 	case len(findings) > 0:
 		return Failed(checkWANRPC, findings...)
 	case o.hidden:
-		return Skipped(checkWANRPC, `ACLs hide members of the WAN; pass the recovery token, or one with node_prefix "" read`)
+		return Skipped(checkWANRPC, "ACLs hide members of the WAN pool; pass the agent's recovery token, "+
+			"or a token that can read all nodes")
 	case len(unknown) > 0:
 		return Skipped(checkWANRPC, "the servers of %s can't be called directly from here, as behind mesh gateways",
 			strings.Join(unknown, ", "))
@@ -82,12 +83,12 @@ func (dc *datacenter) open() bool {
 func (dc *datacenter) findings() []report.Finding {
 	switch {
 	case len(dc.failed) > 0:
-		fix := "start them, or open the WAN's gossip port for TCP and UDP, both ways"
+		fix := "start those servers, or open the WAN gossip port (usually 8302) for TCP and UDP, in both directions"
 		if dc.viaGateways {
 			fix = "start them, or " + gatewaysFix
 		}
 		return []report.Finding{NewFinding(CodeRPCUnreachable, dc.name,
-			fmt.Sprintf("no request can reach %s, since the WAN has all its servers as failed: %s",
+			fmt.Sprintf("no request can reach %s, because the WAN pool lists all its servers as failed: %s",
 				dc.name, Listed(dc.failed, atGossipPort)),
 			fix+". If the datacenter is gone for good, run consul force-leave on each of those names")}
 	case dc.viaGateways && dc.failure.Failed():
@@ -122,12 +123,12 @@ func LostDatacenters(members []cluster.Member) Result {
 
 // notFederated is for a server that was asked about the WAN, and knows no other datacenter.
 func (e *examination) notFederated() report.Finding {
-	fix := "join one: consul-join ensure --wan SERVER"
+	fix := "join a server of another datacenter: consul-join ensure --wan SERVER"
 	if e.self.WAN.ViaMeshGateways {
 		fix = "a secondary datacenter joins the primary through its primary_gateways: check those addresses, and " +
 			gatewaysFix
 	}
-	return NewFinding(report.CodeNotJoined, e.name(), e.name()+" has no other datacenter on the WAN", fix)
+	return NewFinding(report.CodeNotJoined, e.name(), e.name()+" has no other datacenter in its WAN pool", fix)
 }
 
 func (e *examination) probeOtherDatacenters(ctx context.Context) (o otherDatacenters) {

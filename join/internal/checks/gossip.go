@@ -15,13 +15,13 @@ import (
 var (
 	CodeUDPBlocked = report.Define(report.CodeInfo{
 		Code: "udp_blocked", Severity: report.SeverityWarning, Passes: report.Moment,
-		Causes: "Gossip's TCP works and its UDP doesn't, in the direction that the message names. Members stay alive and " +
-			"news arrives late. Consul logs \"Was able to connect\".",
+		Causes: "The gossip port works over TCP but not over UDP, in the direction that the message names. " +
+			`Members stay alive, but changes of membership spread slowly. Consul logs "Was able to connect".`,
 		Fix: "Open the gossip port for UDP both ways. A container must publish it for UDP too.",
 	})
 	CodeTCPBlocked = report.Define(report.CodeInfo{
 		Code: "tcp_blocked", Severity: report.SeverityWarning, Passes: report.Restart,
-		Causes: "Gossip's UDP works and its TCP, which joins need, doesn't.",
+		Causes: "The gossip port works over UDP but not over TCP, which a join needs.",
 		Fix:    "Open the gossip port for TCP.",
 	})
 	CodeLargePacketsLost = report.Define(report.CodeInfo{
@@ -61,14 +61,16 @@ func gossipTCP(reaches []cluster.Reach, whyNot string) Result {
 	var findings []report.Finding
 	if silent := cluster.Where(reaches, isSilent); len(silent) > 0 {
 		findings = append(findings, NewFinding(CodeMemberUnreachable, Listed(silent, reachName),
-			"listed as alive, but not reached from this host: "+Listed(silent, withTCPCause),
-			"a member that has just stopped is marked failed within seconds; if this lasts, open "+
+			"this host can't reach the gossip port of these members, "+
+				"which are listed as alive: "+Listed(silent, withTCPCause),
+			"if a member has just stopped, Consul marks it failed within seconds; if this lasts, open "+
 				bothProtocols(silent[0].Member.Addr.Port())+" to it"))
 	}
 	blocked := cluster.Where(reaches, func(r cluster.Reach) bool { return lost(r.TCP) && r.Small == cluster.EchoHeard })
 	if len(blocked) > 0 {
 		findings = append(findings, NewFinding(CodeTCPBlocked, Listed(blocked, reachName),
-			"gossip's UDP works and its TCP, which joins need, does not: "+Listed(blocked, withTCPCause),
+			"gossip works over UDP but not over TCP, which a join needs, "+
+				"from this host to "+Listed(blocked, withTCPCause),
 			fmt.Sprintf("open %d/tcp from this host to the members", blocked[0].Member.Addr.Port())))
 	}
 	heard := cluster.Where(reaches, func(r cluster.Reach) bool { return r.TCP == cluster.EchoHeard })
@@ -84,8 +86,8 @@ func gossipUDP(reaches []cluster.Reach, whyNot string) Result {
 			evidence = "this host's own firewall refuses to send it, though TCP works"
 		}
 		findings = append(findings, NewFinding(CodeUDPBlocked, Listed(blocked, reachName),
-			fmt.Sprintf("outbound UDP, from this host to %s, is blocked: %s. Members stay alive while TCP stands in, but "+
-				"news spreads slowly", Listed(blocked, reachAddress), evidence),
+			fmt.Sprintf("outbound UDP, from this host to %s, is blocked: %s. Consul falls back on TCP, so members "+
+				"stay alive, but changes of membership spread slowly", Listed(blocked, reachAddress), evidence),
 			fmt.Sprintf("open %d/udp from this host to the members, and let the replies in", blocked[0].Member.Addr.Port())))
 	}
 	if slices.ContainsFunc(reaches, func(r cluster.Reach) bool { return lost(r.Small) || r.Stopped }) {
@@ -100,10 +102,12 @@ func gossipFullSize(reaches []cluster.Reach, whyNot string) Result {
 	narrow := cluster.Where(reaches, func(r cluster.Reach) bool { return r.Small == cluster.EchoHeard && lost(r.Full) })
 	if len(narrow) > 0 {
 		findings = append(findings, NewFinding(CodeLargePacketsLost, Listed(narrow, reachName),
-			fmt.Sprintf("small pings to %s return, and those of %d bytes don't: gossip is lost whenever it is busy",
+			fmt.Sprintf("small gossip pings to %s are answered, but those of %d bytes are lost, "+
+				"so gossip fails whenever it is busy",
 				Listed(narrow, reachAddress), cluster.FullPacket),
-			fmt.Sprintf("raise the path's MTU to %d or more, or set this host's to the path's and let fragments through; a "+
-				"tunnel or an overlay network is the usual cause", cluster.FullPacket+ipv6AndUDPHeaders)))
+			fmt.Sprintf("raise the network's MTU to %d or more. Or lower this host's MTU to match the network's, "+
+				"and let IP fragments through. A tunnel or an overlay network is the "+
+				"usual cause", cluster.FullPacket+ipv6AndUDPHeaders)))
 	}
 	if slices.ContainsFunc(reaches, func(r cluster.Reach) bool { return lost(r.Small) || r.Stopped }) {
 		whyNot = "no ping was answered"

@@ -49,13 +49,15 @@ func (e *examination) listedBy(w *witnessView, catalog *catalogView) Result {
 	var evidence string
 	switch {
 	case membership == judge.Listed:
-		return Passed(checkListed, "%s has this agent alive at %s", source, own)
+		return Passed(checkListed, "%s lists this agent as alive at %s", source, own)
 	case membership == judge.MembershipUnknown && w.witness == nil:
-		return Skipped(checkListed, "the catalog has this agent at %s, and may be out of date; %s", catalog.node.IP, w.whyNot)
+		return Skipped(checkListed, "the catalog has this agent at %s, "+
+			"and may be out of date; %s", catalog.node.IP, w.whyNot)
 	case membership == judge.MembershipUnknown:
 		return Skipped(checkListed, "the agent's address is not known")
 	case membership == judge.NameTaken:
-		message := fmt.Sprintf("%s has the name %s alive at %s, and this agent is at %s", source, entry.Name, entry.Addr, own)
+		message := fmt.Sprintf("%s lists another agent named %s as alive at %s, "+
+			"and this agent is at %s", source, entry.Name, entry.Addr, own)
 		if entry.ID == e.self.ID {
 			message += "; the node ID is the same too, so one is a clone of the other, unless this agent has just moved"
 		}
@@ -63,15 +65,16 @@ func (e *examination) listedBy(w *witnessView, catalog *catalogView) Result {
 	case entry == nil:
 		evidence = "does not list it"
 	case entry.Addr != own:
-		evidence = fmt.Sprintf("has it at %s (%s), not at %s; a name stays reserved for its old address for 30s",
+		evidence = fmt.Sprintf("lists it at %s (%s), not at %s; Consul keeps a name reserved for its old "+
+			"address for 30s",
 			entry.Addr, entry.Status, own)
 	case entry.Alive():
-		evidence = "has it under its former node ID"
+		evidence = "lists it under its former node ID"
 	default:
-		evidence = "has it as " + entry.Status.String()
+		evidence = "lists it as " + entry.Status.String()
 	}
 	return Failed(checkListed, NewFinding(report.CodeNotListed, e.name(),
-		fmt.Sprintf("%s lists the cluster, but %s %s", e.name(), source, evidence), ""))
+		fmt.Sprintf("%s sees the cluster's members, but %s %s", e.name(), source, evidence), ""))
 }
 
 // isReimaged is for a node in the catalog that is this host's former self, which the catalog's own check reports.

@@ -15,9 +15,9 @@ import (
 // CodeAgentComplains is the code of this check.
 var CodeAgentComplains = report.Define(report.CodeInfo{
 	Code: "agent_complains", Severity: report.SeverityWarning, HiddenByAnyError: true,
-	Causes: "The agent keeps logging an error that no other finding explains: five times or more over half a minute " +
-		"or more, and still in the last minute.",
-	Fix: "Mend what the quoted line names.",
+	Causes: "The agent keeps logging an error that no other finding explains. It has come at least five times, " +
+		"for at least 30 s, and within the last minute.",
+	Fix: "Fix the error in the quoted line.",
 })
 
 const checkLog = "log"
@@ -66,12 +66,12 @@ func complaints(name string, log *report.AgentLog, now time.Time) Result {
 		}
 		findings = append(findings, NewFinding(CodeAgentComplains, name,
 			fmt.Sprintf("the agent has logged this %d times in %s: %s", len(times), span.Round(time.Second), repeated.Line),
-			"mend what that line names; "+log.Source+" has the rest"))
+			"fix the error in that line; for the lines around it, read "+log.Source+" has the rest"))
 	}
 	if len(findings) > 0 {
 		return Failed(checkLog, cluster.First(complaintsQuoted, findings)...)
 	}
-	return Passed(checkLog, "the agent repeats no error of its own in %s", log.Source)
+	return Passed(checkLog, "no error keeps repeating in %s", log.Source)
 }
 
 // explainByLog gives the errors that show only a symptom the agent's own word on their cause. Where
@@ -88,7 +88,7 @@ func (e *examination) explainByLog(findings []report.Finding) {
 		if goesOn && !isNoComplaint(repeated.Line) {
 			f := &findings[symptom]
 			f.Message += ". This agent keeps logging: " + repeated.Line
-			f.Fix = "mend what that line names. If that is not the cause, " + f.Fix
+			f.Fix = "fix the error in that line. If that is not the cause, " + f.Fix
 			return
 		}
 	}

@@ -25,7 +25,8 @@ func (c *Cluster) checkNames() Result {
 		name := strings.ToLower(m.Name)
 		if twin := byName[name]; twin != nil {
 			findings = append(findings, NewFinding(report.CodeNameConflict, m.Name,
-				clash(twin, m)+" have the same name to the catalog, which ignores case", "give one of them another node_name"))
+				clash(twin, m)+" have names that differ only in letter case, so the catalog treats them as "+
+					"one node", "give one of them another node_name"))
 		} else if twin := byID[m.ID]; twin != nil && m.ID != "" {
 			findings = append(findings, NewFinding(report.CodeNodeIDConflict, max(twin.Name, m.Name),
 				fmt.Sprintf("%s share the node ID %s, so no new agent can join", clash(twin, m), m.ID), ""))
@@ -60,9 +61,10 @@ func (c *Cluster) goneNamesakes(aliveByName map[string]*cluster.Member) (finding
 		}
 		named[gone.Name] = true
 		f := NewFinding(report.CodeNameConflict, alive.Name,
-			fmt.Sprintf("%s has %s, and to the catalog, which ignores case, it has the name of %s; "+
-				"so the leader keeps taking that node's services out", atGossipPort(gone), gone.Status, atGossipPort(*alive)),
-			"remove the old member for good")
+			fmt.Sprintf("%s has %s, and its name differs only in letter case from that of %s. The catalog treats "+
+				"them as one node, so the leader keeps removing that node's "+
+				"services", atGossipPort(gone), gone.Status, atGossipPort(*alive)),
+			"remove the old member for good, with consul force-leave -prune")
 		f.Steps = []report.Step{{Text: "Run this on any agent:", Verbatim: "consul force-leave -prune " +
 			shellWord(gone.Name)}}
 		if c.Agent != "" && c.Agent != alive.Name {

@@ -19,20 +19,22 @@ var (
 	CodeCannotStart = report.Define(report.CodeInfo{
 		Code: "cannot_start", Severity: report.SeverityWarning,
 		HiddenBy: []report.Code{CodeAgentNotRunning},
-		Causes: "The agent's next start will fail: a damaged file, a directory that it can't write, a full disk, a taken " +
-			"port, an address, a certificate, a unit that waits for a join, or files that `consul validate` rejects.",
-		Fix: "Mend what the message names.",
+		Causes: "The agent's next start will fail. The cause may be a damaged file, a directory that it can't " +
+			"write, a full disk, a port in use, a wrong address or certificate, " +
+			"a systemd unit that waits for a join, or files that `consul validate` rejects.",
+		Fix: "Fix the cause that the message gives, before the agent is restarted.",
 	})
 	CodeRestartNeeded = report.Define(report.CodeInfo{
 		Code: "restart_needed", Severity: report.SeverityWarning,
-		Causes: "The agent runs with other settings than its files now have, and a reload does not apply those.",
-		Fix:    "Restart it, or undo the change.",
+		Causes: "The agent's configuration has changed since it started, in settings that `consul reload` does " +
+			"not apply.",
+		Fix: "Restart the agent, or undo the change.",
 	})
 	CodeStaleEncrypt = report.Define(report.CodeInfo{
 		Code: "stale_encrypt", Severity: report.SeverityWarning,
 		HiddenBy: []report.Code{report.CodeWrongGossipKey},
-		Causes: "`encrypt` is not in the stored keyring, as after a rotation. The agent is locked out on the day that its " +
-			"data directory is emptied.",
+		Causes: "`encrypt` is not in the stored keyring, as after a rotation. " +
+			"If the data directory is ever emptied, the agent starts with the wrong gossip key and can't join.",
 		Fix: "Set `encrypt` to the key in use.",
 	})
 )
@@ -50,13 +52,15 @@ func (e *examination) checkNextStart(ctx context.Context) Result {
 	}
 	if unapplied := e.unappliedSettings(); len(unapplied) > 0 {
 		findings = append(findings, NewFinding(CodeRestartNeeded, e.name(),
-			"the agent was started before its files were changed, and does not run with their "+strings.Join(unapplied, ", "),
-			"restart it, or undo the change: a reload does not apply these"))
+			"the agent's configuration has changed since it started, "+
+				"and these settings are not in effect: "+strings.Join(unapplied, ", "),
+			"restart the agent, or undo the change; consul reload does not apply these settings"))
 	}
 	if keyring := e.keyringWithoutEncrypt(ctx); keyring != "" {
 		findings = append(findings, NewFinding(CodeStaleEncrypt, e.name(),
-			fmt.Sprintf("the key in encrypt is not in the keyring %s, which overrides it; "+
-				"the agent is locked out on the day that its data directory is emptied", keyring),
+			fmt.Sprintf("the gossip key in the setting encrypt is not in the keyring %s. The agent uses the keyring "+
+				"for now, but if its data directory is ever emptied, it will start with the wrong key and "+
+				"can't join", keyring),
 			"set encrypt to the key in use, which consul keyring -list shows"))
 	}
 	return Failed(checkNextStart, findings...)
@@ -78,8 +82,8 @@ func NoServerNamed() report.Finding {
 	return report.Finding{
 		Message: "no server is named in retry_join, and with auto_encrypt the agent opens its API only once one has " +
 			"given it a certificate",
-		Fix: "set retry_join in its files; or start it with consul-join run TARGET, " +
-			"or after consul-join preflight --write FILE TARGET",
+		Fix: "set retry_join in the agent's configuration. Or start the agent with consul-join run TARGET, " +
+			"or run consul-join preflight --write FILE TARGET before each start",
 	}
 }
 

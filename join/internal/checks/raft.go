@@ -19,10 +19,11 @@ var (
 		Causes:   "Half of the voters or more are gone. New servers can't take their place without a leader.",
 		Fix:      "Start the missing servers with their data. If they are gone for good, recover with `raft/peers.json`.",
 		Steps: []report.Step{{
-			Text: "Make sure that the missing servers are off, and never start with their data again. " +
-				"Recovery loses the writes that no survivor has, even acknowledged ones.",
+			Text: "Make sure that the missing servers are off, and will never start with their old data. " +
+				"Recovery loses the writes that no surviving server has, even acknowledged ones.",
 		}, {
-			Text:     "On a survivor, name each missing server and save the file. Stop if this fails: doctor says why.",
+			Text: "On a surviving server, make the file, naming each missing server. " +
+				"If this fails, stop here: doctor says why.",
 			Verbatim: "consul-join doctor --gone NODE --json | jq -e '.findings[].peers_json // empty' >peers.json",
 		}, {
 			Text: "Stop every server, and make a copy of each survivor's data directory.",
@@ -30,17 +31,18 @@ var (
 			Text:     "Put that file on each server that it lists:",
 			Verbatim: "install -m 644 peers.json DATA_DIR/raft/peers.json",
 		}, {
-			Text:     "Start those servers. On each, see that it has met the others and caught up:",
+			Text:     "Start those servers. On each, check that it has joined the others and caught up:",
 			Verbatim: "consul-join ensure TARGET && consul-join wait --caught-up",
 		}, {
-			Text: "Add empty servers until there are enough.",
+			Text: "Add new servers, with empty data directories, to replace the lost ones.",
 		}},
 	})
 	CodeNoLeader = report.Define(report.CodeInfo{
 		Code: "no_leader", Severity: report.SeverityError, Passes: report.Election,
 		HiddenBy: []report.Code{CodeAdvertiseUnreachable, CodePoolPartitioned, CodeNotMet},
-		Causes:   "Enough servers are alive and there is no leader, or this server does not hear from it.",
-		Fix:      "An election takes seconds. If it lasts, run `doctor` on each server.",
+		Causes: "There is no leader although enough servers are alive, or this server does not hear from " +
+			"the leader.",
+		Fix: "An election takes seconds. If it lasts, run `doctor` on each server.",
 	})
 	CodeNoRedundancy = report.Define(report.CodeInfo{
 		Code: "no_redundancy", Severity: report.SeverityWarning, Passes: report.Restart,
@@ -57,8 +59,8 @@ var (
 	CodeStaleRaftAddress = report.Define(report.CodeInfo{
 		Code: "stale_raft_address", Severity: report.SeverityError, Passes: report.Election,
 		HiddenBy: []report.Code{CodePoolPartitioned},
-		Causes: "Raft has servers at their old addresses, and one of those is now another server's, so that leaders " +
-			"come and go.",
+		Causes: "Raft lists servers at their old addresses, and another server now has one of those addresses. " +
+			"Leaders then keep stepping down.",
 		Fix: "Give each server its old address, or one that no other has had.",
 	})
 )
@@ -90,15 +92,16 @@ func (c *Cluster) checkRaft(rpc Result) Result {
 	if len(findings) > 0 {
 		return Failed(checkRaft, findings...)
 	}
-	led := fmt.Sprintf("%s leads %s", c.peerName(best.Leader), cluster.Count(len(best.Peers), "peer", "peers"))
+	led := fmt.Sprintf("the leader is "+
+		"%s, with %s", c.peerName(best.Leader), cluster.Count(len(best.Peers), "peer", "peers"))
 	if missing := slices.DeleteFunc(c.peers(best), peer.alive); len(missing) > 0 && !c.Partial {
 		led += "; not alive: " + Listed(missing, peer.String)
 	}
 	if moved := c.moved(best); len(moved) > 0 {
-		led += "; Raft has " + Listed(moved, peer.atOldAddress) + ", which does no harm while it goes by node IDs"
+		led += "; Raft has " + Listed(moved, peer.atOldAddress) + ", which does no harm because Raft goes by node ID"
 	}
 	if len(withOutcome(c.Answers, cluster.RPCUntried, cluster.RPCOpen)) > 0 {
-		return Skipped(checkRaft, "one server says that %s; not each was asked: %s", led, c.whyNotAsked())
+		return Skipped(checkRaft, "one server says that %s; not every server could be asked: %s", led, c.whyNotAsked())
 	}
 	return Passed(checkRaft, "%s", led)
 }
@@ -114,8 +117,8 @@ func (c *Cluster) outsiders(best raftView) (findings []report.Finding) {
 		case !slices.ContainsFunc(peers, func(peer peer) bool { return peer.is(&server) }):
 			f = NewFinding(CodeServerNotInRaft, server.Name,
 				fmt.Sprintf("%s is an alive server, but not a Raft peer of the leader %s", atRPCPort(server), leader),
-				fmt.Sprintf("a new server is added within seconds; if this lasts, read the leader's log, "+
-					"and check that it can reach %s, and that only one server has bootstrap set", addr))
+				fmt.Sprintf("the leader adds a new server within seconds. If this lasts, read the leader's log, "+
+					"check that the leader can reach %s, and check that at most one server has bootstrap set", addr))
 		case server.Name == c.Agent && agentHasNoLeader:
 			f = NewFinding(CodeNoLeader, server.Name,
 				fmt.Sprintf("%s is a Raft peer, but does not hear from the leader %s", atRPCPort(server), leader),
@@ -157,7 +160,7 @@ func (c *Cluster) whyNoLeader(best raftView) report.Finding {
 			message += "; missing: " + Listed(missing, peer.String)
 		}
 		if len(missing) > 0 && len(c.Config) == 0 {
-			fix += ". Or some of the alive have no vote yet: then start the missing ones"
+			fix += ". If some of the alive servers are not voters yet, start the missing ones"
 		}
 	}
 	return NewFinding(CodeNoLeader, c.datacenter(), message, fix)
@@ -169,17 +172,17 @@ func (c *Cluster) quorumLost(best raftView) *report.Finding {
 	if len(alive) >= judge.Quorum(voters) {
 		return nil
 	}
+	slices.SortFunc(missing, func(a, b peer) int { return a.Addr.Compare(b.Addr) })
 	message := fmt.Sprintf("only %d of %d Raft voters are alive, and a leader needs %d; missing: %s",
 		len(alive), voters, judge.Quorum(voters), Listed(missing, peer.String))
 	if others := slices.DeleteFunc(c.servers(), func(m cluster.Member) bool {
 		return slices.ContainsFunc(alive, func(peer peer) bool { return peer.is(&m) })
 	}); len(others) > 0 {
-		message += "; alive, but without a vote under its node ID or address: " + Listed(others, atRPCPort)
+		message += "; alive, but not a voter under its present node ID or address: " + Listed(others, atRPCPort)
 	}
 	return new(NewFinding(CodeQuorumLost, c.datacenter(), message,
-		"start the missing servers with their data; new ones can't be added without a leader. "+
-			"If they are gone for good, recover with raft/peers.json, which can lose or revive writes: copy the data "+
-			"directories first"))
+		"start the missing servers with their data; new ones can't be added without a leader. If they are gone for "+
+			"good, run consul-join doctor, which gives the steps to recover with raft/peers.json"))
 }
 
 func (c *Cluster) noRedundancy(best raftView) []report.Finding {
@@ -192,7 +195,8 @@ func (c *Cluster) noRedundancy(best raftView) []report.Finding {
 	if len(alive) > judge.Quorum(voters) || max(expect, voters) < fewestThatBearALoss {
 		return nil
 	}
-	message := fmt.Sprintf("one more lost server is an outage: %d of %d Raft voters are alive", len(alive), voters)
+	message := fmt.Sprintf("losing one more server would cause an outage: "+
+		"%d of %d Raft voters are alive", len(alive), voters)
 	if expect > voters {
 		message += fmt.Sprintf(", where bootstrap_expect is %d", expect)
 	}
@@ -200,8 +204,8 @@ func (c *Cluster) noRedundancy(best raftView) []report.Finding {
 		message += "; missing: " + Listed(missing, peer.String)
 	}
 	return []report.Finding{NewFinding(CodeNoRedundancy, c.datacenter(), message,
-		"bring the missing server back, or add a new one, and restart no other until it votes; "+
-			"if there are meant to be fewer now, lower bootstrap_expect")}
+		"bring the missing server back, or add a new one, and restart no other server until it is a voter. "+
+			"If the cluster is meant to be smaller now, lower bootstrap_expect")}
 }
 
 func (c *Cluster) moved(v raftView) []peer {
@@ -221,7 +225,7 @@ func (c *Cluster) swapped(v raftView) []report.Finding {
 		"Raft has "+Listed(taken, func(peer peer) string {
 			return peer.atOldAddress() + ", where " + c.serverAt(peer.Addr).Name + " is now"
 		})+
-			"; that makes leaders step down, and drop servers",
+			"; this mix-up makes leaders step down, and remove servers from Raft",
 		"give each server its old address again, or one that no other server has had, and restart them. "+
 			"Leave their data alone")}
 }
@@ -231,12 +235,12 @@ func splitSteps() []report.Step {
 	return []report.Step{
 		{Text: "On a server of each cluster, save a snapshot:", Verbatim: "consul snapshot save -stale backup.snap"},
 		{Text: "Choose the cluster whose data you need."},
-		{Text: "Stop the servers of the other, and move their data directories aside."},
+		{Text: "Stop the servers of the other cluster, and move their data directories aside."},
 		{Text: "Start them again, and join them to the cluster that you kept."},
 	}
 }
 
-const keepOneSide = "keep only one of them, with the steps below. Joining them as they are can corrupt both"
+const keepOneSide = "keep only one of the clusters, because joining them as they are can corrupt the data of both"
 
 // SeveralRafts is the finding for one pool that is proved to hold several Raft clusters.
 func SeveralRafts(members []cluster.Member, rafts []cluster.Raft) report.Finding {
@@ -250,14 +254,15 @@ func SeveralRafts(members []cluster.Member, rafts []cluster.Raft) report.Finding
 	}
 	slices.Sort(words)
 	f := NewError(report.CodeSplitBrain, c.datacenter(), fmt.Sprintf(
-		"one pool holds %d Raft clusters, each with its own data: [%s]", len(rafts), strings.Join(words, "] and [")),
+		"one gossip pool holds %d Raft clusters, "+
+			"each with its own data: [%s]", len(rafts), strings.Join(words, "] and [")),
 		keepOneSide)
 	f.Steps = splitSteps()
 	selfElected := cluster.Where(c.servers(), func(m cluster.Member) bool { return m.Bootstrap })
 	if len(selfElected) > 0 {
 		f.Message += "; bootstrap (or bootstrap_expect = 1) lets a server elect itself, and is set on " +
 			Listed(selfElected, nameOf)
-		f.Fix = "take bootstrap off all servers but one; " + f.Fix
+		f.Fix = "remove bootstrap from all servers but one. Then " + f.Fix
 	}
 	return f
 }

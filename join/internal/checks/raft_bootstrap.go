@@ -38,14 +38,14 @@ func (c *Cluster) mayBeNew() *report.Finding {
 	if f == nil {
 		return nil
 	}
-	f.Fix = "start the other servers, and join them to this pool. Change bootstrap_expect only once " +
-		"every server is known to have no Raft log: run consul-join doctor on each of them"
+	f.Fix = "start the other servers, and join them to these. Don't change bootstrap_expect until you know that no " +
+		"server has Raft data; consul-join doctor on each server tells you"
 	unheard := cluster.Where(c.Answers, func(a cluster.ServerAnswer) bool { return a.Outcome != cluster.RPCAnswered })
 	if len(unheard) > 0 {
 		names := Listed(unheard, func(a cluster.ServerAnswer) string { return a.Server.Name })
 		f.Code = CodeNoLeader
 		f.Message = fmt.Sprintf("there is no leader, and it is not known whether this is a new cluster: "+
-			"%s may hold a Raft log, and could not be asked (%s)", names, unheard[0].Cause)
+			"%s may have Raft data, and could not be asked (%s)", names, unheard[0].Cause)
 	}
 	return f
 }
@@ -65,8 +65,8 @@ func (c *Cluster) notBootstrapped() *report.Finding {
 	case len(expects) == 0:
 		return new(NewFinding(CodeBootstrapConflict, c.datacenter(),
 			fmt.Sprintf("no server is set to bootstrap (%s), so none will call the first election", Listed(c.servers(), nameOf)),
-			"to add to a cluster that exists, join its servers; for a new one, set bootstrap_expect to the number of servers "+
-				"on each, and restart them"))
+			"if the cluster already exists, join these servers to it. If it is new, "+
+				"set bootstrap_expect on each server to the number of servers, and restart them"))
 	case len(expects) > 1:
 		return new(NewFinding(CodeBootstrapConflict, c.datacenter(),
 			"the servers' bootstrap_expect differ, so none will call the first election: "+
@@ -74,9 +74,10 @@ func (c *Cluster) notBootstrapped() *report.Finding {
 			"set the same bootstrap_expect on every server, and restart those that change"))
 	case len(voters) < expects[0]:
 		return new(NewFinding(CodeAwaitingServers, c.datacenter(),
-			fmt.Sprintf("%d of %d servers are here (%s), and bootstrap_expect holds back the first election until all are",
+			fmt.Sprintf("only %d of %d servers have joined (%s), and bootstrap_expect delays the first election "+
+				"until all have",
 				len(voters), expects[0], Listed(voters, nameOf)),
-			"start the other servers and join them to this pool, or lower bootstrap_expect if there are no more"))
+			"start the other servers and join them to these, or lower bootstrap_expect if there are no more"))
 	}
 	return nil
 }

@@ -22,10 +22,10 @@ func DamagedRaftStore(ctx context.Context, profile *agent.Profile, network obser
 	if !isDamaged {
 		return nil
 	}
-	fix := "if the other servers have a leader, move the raft directory aside, and this one copies their data; " +
-		"if not, restore a snapshot"
+	fix := "if the other servers have a leader, move the raft directory aside and start this server, " +
+		"which then copies their data; if they have none, restore a snapshot"
 	if filepath.Base(damaged.Path) == "peers.json" {
-		fix = "write it again, or delete it if no recovery is meant"
+		fix = "write the file again, or delete it if you are not recovering a quorum"
 	}
 	return []report.Finding{{Message: damaged.Error(), Fix: fix}}
 }

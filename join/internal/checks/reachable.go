@@ -16,9 +16,9 @@ var (
 	CodeAdvertiseUnreachable = report.Define(report.CodeInfo{
 		Code: "advertise_unreachable", Severity: report.SeverityError,
 		HiddenBy: []report.Code{report.CodeNameConflict},
-		Causes: "Members can't reach the address or port that this agent advertises, so it flaps. Or a target leads to " +
-			"servers whose advertised addresses this host can't reach. It is a warning for a lone agent that is bound to " +
-			"loopback, as under `-dev`, and advertises another address.",
+		Causes: "Members can't reach the address or port that this agent advertises, so it flaps between alive and " +
+			"failed. Or a target leads to servers whose advertised addresses this host can't reach. It is a warning " +
+			"for a lone agent that is bound to loopback, as under `-dev`, and advertises another address.",
 		Fix: "Set `advertise_addr` to an address that the others reach, and take `bind_addr` off loopback. A container " +
 			"must publish its gossip port under the same number.",
 	}, report.CodeNotListed, report.CodeJoinNeeded, report.CodeNotJoined)
@@ -50,10 +50,10 @@ func (e *examination) reachableBy(p *inboundProbe, unlisted, alone bool) Result 
 	own := e.gossip().Advertise
 	var evidence []string
 	if p.ping == cluster.EchoLost {
-		evidence = append(evidence, fmt.Sprintf("a ping by %s gets no answer", p.witness.Name))
+		evidence = append(evidence, fmt.Sprintf("a ping from %s gets no answer", p.witness.Name))
 	}
 	if p.suspected || unlisted {
-		evidence = append(evidence, "the cluster takes this agent for failed")
+		evidence = append(evidence, "the cluster considers this agent failed")
 	}
 	if p.ownPortCause != "" {
 		evidence = append(evidence, fmt.Sprintf("a connection from this host fails too (%s)", p.ownPortCause))
@@ -79,14 +79,13 @@ func (e *examination) reachableBy(p *inboundProbe, unlisted, alone bool) Result 
 		}
 		return Failed(checkReachable, NewFinding(CodeAdvertiseUnreachable, e.name(),
 			fmt.Sprintf("members can't reach %s at %s, which it advertises: %s", e.name(), own, strings.Join(evidence, "; ")),
-			fmt.Sprintf("set %s to an address that the other members can reach (in a container, the host's), "+
-				"and open %s to it. "+
-				"The port is advertised too: a container must publish it as %d, or have %s set to the port that it publishes",
+			fmt.Sprintf("set %s to an address that the other members can reach, and open %s to it. In a container, "+
+				"advertise the host's address, and publish the port as %d or set %s to the published port",
 				setting, bothProtocols(own.Port()), own.Port(), port)))
 	case p.ping == cluster.EchoLost:
 		return Failed(checkReachable, NewFinding(CodeUDPBlocked, e.name(),
-			fmt.Sprintf("inbound UDP, from %s to %s at %s, is blocked: its pings get no answer. "+
-				"The agent stays alive only while TCP stands in, and hears news late", p.witness.Name, e.name(), own),
+			fmt.Sprintf("inbound UDP, from %s to %s at %s, is blocked: its pings get no answer. Consul falls back "+
+				"on TCP, so the agent stays alive, but it learns of changes late", p.witness.Name, e.name(), own),
 			fmt.Sprintf("open %d/udp towards this host; a container's port must be published for UDP as well as TCP",
 				own.Port())))
 	}
@@ -119,7 +118,7 @@ func (e *examination) haveWitnessPing(ctx context.Context, p *inboundProbe) {
 	isListed := w.entry != nil && w.entry.Addr == own && w.entry.Status != cluster.StatusLeft
 	isKnown := isListed || w.entry == nil && e.catalogHasIt(ctx)
 	if !isKnown {
-		p.whyNot = w.witness.Name + " does not have this agent at its address"
+		p.whyNot = w.witness.Name + " does not list this agent at its address"
 		return
 	}
 	var direct cluster.Echo

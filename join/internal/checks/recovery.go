@@ -133,7 +133,7 @@ func (s *recoverySearch) unread(looks []cluster.Look) (unread []unreadTarget) {
 		case look.Outcome == cluster.LookRead:
 			target.Contact, target.Cause = contactSilent, "it may be a load balancer, with other servers behind it"
 		case look.Outcome == cluster.LookKeyless:
-			target.Cause = "the gossip key is not at hand"
+			target.Cause = "no gossip key was found"
 		case look.Failure.Reason == report.CodeConnectionRefused:
 			continue
 		case look.Outcome == cluster.LookUnreached, look.Outcome == cluster.LookStalled:

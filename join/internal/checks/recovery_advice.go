@@ -108,9 +108,9 @@ func unaccounted(readings []logReading, servers []cluster.Member, own []cluster.
 // Advise gives a quorum_lost finding its way back, or says why there is none to offer.
 func (r *recovery) Advise(f *report.Finding) {
 	const (
-		startTheMissing = "start the missing servers with their data: that loses nothing, " +
-			"and new ones can't be added without a leader. "
-		noFile = "No raft/peers.json is offered, because "
+		startTheMissing = "start the missing servers with their data, which loses nothing. " +
+			"New servers can't be added without a leader. "
+		noFile = "Don't recover with raft/peers.json for now, because "
 	)
 	if running := cluster.Where(r.Elsewhere, logReading.holdsLog); len(running) > 0 {
 		f.Fix = "join these servers to the others, and leave their data alone. " + noFile + stillRuns(running)
@@ -140,9 +140,9 @@ func (r *recovery) Advise(f *report.Finding) {
 		})
 	}
 	slices.SortFunc(f.PeersJSON, func(a, b report.RecoveryPeer) int { return a.Address.Compare(b.Address) })
-	f.Fix = startTheMissing + fmt.Sprintf("If they are gone for good, recover with the steps below. "+
-		"%s has the most recent log (term %d, index %d). Writes that it lacks are lost, even acknowledged ones, "+
-		"and writes that were never acknowledged can take effect", best.name(), best.Log.Term, best.Log.Index)
+	f.Fix = startTheMissing + fmt.Sprintf("If they are gone for good, follow the steps below. %s has the most "+
+		"recent log (term %d, index %d). Writes that it lacks are lost, even acknowledged ones, "+
+		"and unacknowledged writes can take effect", best.name(), best.Log.Term, best.Log.Index)
 	f.Steps = stepsToRecover(f.PeersJSON, survivors, doubtful)
 }
 
@@ -150,16 +150,17 @@ func stepsToRecover(peers []report.RecoveryPeer, survivors, doubtful []logReadin
 	file, _ := json.Marshal(peers)
 	names, stop := joined(survivors, logReading.name), "Stop every server."
 	if len(doubtful) > 0 {
-		stop += " Keep these stopped, as their logs are not shown to be this cluster's: " +
+		stop += " Keep these stopped, because their Raft logs may be another cluster's: " +
 			joined(doubtful, logReading.name) + "."
 	}
 	return []report.Step{
-		{Text: "Make sure that the missing servers run at no other address, and never start with their data again."},
+		{Text: "Make sure that the missing servers are not running at another address, " +
+			"and will never start with their old data."},
 		{Text: stop},
 		{Text: "Make a copy of the data directory of " + names + "."},
 		{Text: "On " + names + ", write this to raft/peers.json in the data directory:", Verbatim: string(file)},
-		{Text: "Start " + names + ". One with an older log copies the most recent, and Consul then lets it vote."},
-		{Text: "Once there is a leader, add empty servers until there are enough."},
+		{Text: "Start " + names + ". A server with an older log catches up, and then votes."},
+		{Text: "Once there is a leader, add new, empty servers to replace the lost ones."},
 	}
 }
 
@@ -180,7 +181,7 @@ func (r *recovery) stepsToNameTheGone() []report.Step {
 			command += " --gone " + cluster.RPCAddr(&m.Server).String()
 		}
 	}
-	rerun := "Say that they are gone, to get the file and the next steps:"
+	rerun := "Then run this, which gives the file and the next steps:"
 	for _, node := range r.Gone {
 		if !slices.ContainsFunc(r.Missing, func(m logReading) bool { return m.isCalled(node) }) {
 			rerun = fmt.Sprintf("No missing server is known here as %q. %s", node, rerun)
@@ -220,16 +221,21 @@ func (r *recovery) silent() (places []string) {
 // whyUnknown finds something that runs, and may hold a log that was not read.
 func (r *recovery) whyUnknown() string {
 	if r.OutOfTime {
-		return "time ran out before every server and every target was looked at; allow more time"
+		return "time ran out before every server and target was checked; run this again with more time"
 	}
 	unreadable := cluster.Where(r.Missing, func(m logReading) bool { return m.Contact == contactUnreadable })
 	elsewhere := cluster.Where(r.Elsewhere, func(s logReading) bool {
 		return s.Contact == contactUnreadable || !r.isGone(s)
 	})
 	for _, s := range slices.Concat(r.Alive, elsewhere, unreadable) {
-		if s.Contact != contactAnswered {
-			return fmt.Sprintf("the log of %s can't be read: %s", s.name(), s.Cause)
+		if s.Contact == contactAnswered {
+			continue
 		}
+		why := fmt.Sprintf("the log of %s can't be read: %s", s.name(), s.Cause)
+		if s.Contact != contactUnreadable {
+			why += ". Gossip still lists it as alive; if it has just stopped, run this again in a minute"
+		}
+		return why
 	}
 	for _, target := range r.Unread {
 		if target.Contact == contactUnreadable {
@@ -262,7 +268,7 @@ func stillRuns(servers []logReading) string {
 
 func whyNoVoters(survivors, doubtful []logReading) string {
 	if len(survivors) == 0 {
-		return "no server that answers holds a log; if none does, restore a snapshot into a new cluster"
+		return "no server that answers has a Raft log; if no other has one, restore a snapshot into a new cluster"
 	}
 	best := survivors[0]
 	holders := slices.Concat(survivors, doubtful)
@@ -273,15 +279,16 @@ func whyNoVoters(survivors, doubtful []logReading) string {
 		case s.Server.ID == "":
 			return fmt.Sprintf("the node ID of %s is not known", s.name())
 		case onlyInSnapshot && len(holders) > 1:
-			return fmt.Sprintf("%s has all its data in a snapshot, so it is not known whose is the most recent; "+
-				"the names in raft/snapshots start with a term and an index: stop the servers that are behind", s.name())
+			return fmt.Sprintf("%s has all its data in a snapshot, so it is not known which server has the most "+
+				"recent data. Compare the names in raft/snapshots on each, which start with a term and an index, "+
+				"and stop the servers that are behind", s.name())
 		}
 	}
 	// A doubtful log is left out only beside the agent's own, and only if that can lose nothing.
 	besideOwn := slices.ContainsFunc(survivors, logReading.hasIDs)
 	if len(doubtful) > 0 && (!besideOwn || doubtful[0].Log.Compare(best.Log) > 0) {
-		return fmt.Sprintf("%s and %s are not shown to hold the same cluster's log; "+
-			"run consul-join doctor on each, and stop one that does not belong", best.name(), doubtful[0].name())
+		return fmt.Sprintf("%s and %s may hold the Raft logs of different clusters; run consul-join doctor on each, "+
+			"and stop the one that does not belong", best.name(), doubtful[0].name())
 	}
 	mayVote := func(s logReading) bool { return s.Log == best.Log && !s.Server.ReadReplica }
 	if !slices.ContainsFunc(survivors, mayVote) {

@@ -48,7 +48,7 @@ func TestWhenRecoveryIsOffered(t *testing.T) {
 		"an older log on a server that the agent's own log lacks": {func(r *recovery) {
 			r.Alive = append(r.Alive, server(6, older, 6, 7, 8))
 			r.Alive[0].PeerIDs = ids
-		}, "id1! id2", "not shown to be this cluster's: s6"},
+		}, "id1! id2", "may be another cluster's: s6"},
 		"a lone survivor with only a snapshot": {
 			func(r *recovery) { r.Alive = []logReading{server(1, cluster.LogEnd{}, 1, 2, 3)} }, "id1", "",
 		},
@@ -64,8 +64,10 @@ func TestWhenRecoveryIsOffered(t *testing.T) {
 		"a later log on a server that the agent's own log lacks": {func(r *recovery) {
 			r.Alive = append(r.Alive, server(6, cluster.LogEnd{Term: 4}, 6, 7, 8))
 			r.Alive[0].PeerIDs = ids
-		}, "", "not shown to hold the same"},
-		"a stranger's log":   {func(r *recovery) { r.Alive[1] = server(2, older, 2, 7, 8) }, "", "not shown to hold"},
+		}, "", "logs of different clusters"},
+		"a stranger's log": {
+			func(r *recovery) { r.Alive[1] = server(2, older, 2, 7, 8) }, "", "logs of different clusters",
+		},
 		"an unreadable log":  {func(r *recovery) { r.Alive[1].Contact = contactUnreadable }, "", "s2 can't be read"},
 		"only a snapshot":    {func(r *recovery) { r.Alive[0].Log = cluster.LogEnd{} }, "", "s1 has all its data in a"},
 		"a replica is ahead": {func(r *recovery) { r.Alive[1].Server.ReadReplica = true }, "", "without read_replica"},

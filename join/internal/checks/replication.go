@@ -33,15 +33,17 @@ func (e *examination) checkReplication(ctx context.Context) Result {
 	case err != nil || status.Source == "":
 		return Result{}
 	case status.LastError.After(status.LastSuccess):
-		quoted := cmp.Or(status.LastErrorMessage, `no cause in this version; the leader's log has it, under "replication"`)
+		quoted := cmp.Or(status.LastErrorMessage, "no cause in this version of Consul, so search the leader's log "+
+			`for "replication"`)
 		return Failed(checkReplication, NewFinding(CodeReplicationFailing, e.self.Datacenter,
-			fmt.Sprintf("%s fails to copy the ACLs of %s, last at %s; /v1/acl/replication gives %s",
+			fmt.Sprintf("%s fails to replicate the ACLs of %s, most recently at %s; /v1/acl/replication gives %s",
 				e.self.Datacenter, status.Source, status.LastError.UTC().Format(time.DateTime+" UTC"), quoted),
-			fmt.Sprintf(`give each server of %s an acl.tokens.replication that %s knows, with acl = "write", `+
-				"and check that they reach its servers", e.self.Datacenter, status.Source)))
+			fmt.Sprintf(`on each server of %s, set acl.tokens.replication to a token of %s that has acl = "write", `+
+				"and check that they can reach that datacenter's servers", e.self.Datacenter, status.Source)))
 	case status.LastSuccess.IsZero():
-		return Skipped(checkReplication, "nothing was copied from %s yet, as without an acl.tokens.replication",
+		return Skipped(checkReplication, "nothing has been replicated from %s yet, which is usual without "+
+			"acl.tokens.replication",
 			status.Source).moot()
 	}
-	return Passed(checkReplication, "the ACLs of %s were copied", status.Source)
+	return Passed(checkReplication, "the ACLs of %s were replicated", status.Source)
 }

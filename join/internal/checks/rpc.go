@@ -15,19 +15,19 @@ var (
 	CodeRPCUnreachable = report.Define(report.CodeInfo{
 		Code: "rpc_unreachable", Severity: report.SeverityError, Passes: report.Restart,
 		HiddenBy: []report.Code{CodeAdvertiseUnreachable},
-		Causes: "A server's RPC port can't be reached, or no server of another datacenter can. It is a warning while " +
-			"other servers of that datacenter serve.",
+		Causes: "A server's RPC port can't be reached, or no server of another datacenter can. " +
+			"It is a warning while the datacenter's other servers still answer.",
 		Fix: "Start the server, or open its RPC port (8300/tcp).",
 	})
 	CodeRPCTLS = report.Define(report.CodeInfo{
 		Code: "rpc_tls", Severity: report.SeverityError, Passes: report.Moment,
-		Causes: "RPC fails in TLS: another CA, an expired certificate, a wrong name or key usage, or TLS on one side " +
-			"only.",
+		Causes: "The TLS handshake on a server's RPC port fails. The cause may be another CA, " +
+			"an expired certificate, a wrong name or key usage, or TLS that is on at only one end.",
 		Fix: "Change the setting or the certificate that the message names, and reload.",
 	})
 	CodeRateLimited = report.Define(report.CodeInfo{
 		Code: "rate_limited", Severity: report.SeverityError,
-		Causes: "The agent or a server turns requests down because there are too many.",
+		Causes: "The agent or a server rejects requests because there are too many.",
 		Fix:    "Raise the setting under `limits` that the message names, or find what makes the requests.",
 	})
 )
@@ -114,8 +114,8 @@ func (c *Cluster) rateLimited() report.Finding {
 		fix = "raise limits.rpc_rate and limits.rpc_max_burst on this agent"
 	}
 	return NewFinding(CodeRateLimited, cmp.Or(c.Agent, "the agent"),
-		"requests through the agent are turned down as too many: "+c.StatusFailure.Words,
-		fix+", and reload; or find what makes so many")
+		"requests through the agent hit a rate or connection limit: "+c.StatusFailure.Words,
+		fix+", and run consul reload; or find the program that sends so many requests")
 }
 
 // cannotCallThisServer is the other direction: what this server demands, against what the others have to show.
@@ -145,7 +145,8 @@ func (c *Cluster) agentsOwnFailure() report.Finding {
 	subject := cmp.Or(Listed(c.servers(), nameOf), "the servers")
 	probesWork := len(withOutcome(c.Answers, cluster.RPCAnswered)) > 0
 	if !failedInTLS(failure) && !c.serversWithTLSHangUp() {
-		fix := "check that the servers' RPC port (usually 8300/tcp) is open to the agent, and that both sides agree on TLS"
+		fix := "check that the servers' RPC port (usually 8300/tcp) is open to the agent, " +
+			"and that the agent's TLS settings match theirs"
 		if !c.probed {
 			fix += "; consul-join doctor tests each server"
 		} else if probesWork {
@@ -154,15 +155,15 @@ func (c *Cluster) agentsOwnFailure() report.Finding {
 		}
 		return NewFinding(CodeRPCUnreachable, subject, "the agent's calls to the servers fail: "+failure.Words, fix)
 	}
-	what, fix := "fail in TLS", tlsFix(failure.Words)
+	what, fix := "fail with a TLS error", tlsFix(failure.Words)
 	if !failedInTLS(failure) && !c.probed {
-		what = "are cut off, as by a server that stops, or that turns the agent's TLS down"
+		what = "are cut off, as happens when a server stops or rejects the agent's TLS"
 	}
 	switch {
 	case own != nil && !own.VerifyOutgoing && !own.Auto:
 		fix = tlsFaultFixes[cluster.TLSDemanded]
 	case probesWork:
-		fix = "its files work from here, so the agent still holds older ones: run consul reload, or restart it"
+		fix = "the agent's TLS files work, so it must still be using older ones: run consul reload, or restart it"
 	case own != nil && !own.HasCertificate && !own.Auto && failure.Cause != cluster.CallHadBadCertificate:
 		fix = tlsFaultFixes[cluster.TLSNoCertificate]
 	}
@@ -192,7 +193,7 @@ func rpcFindings(answers []cluster.ServerAnswer, unreachable report.Severity) (f
 		failures = slices.DeleteFunc(failures, isAlike)
 
 		f := NewFinding(CodeRPCTLS, Listed(servers, nameOf),
-			fmt.Sprintf("RPC to %s fails in TLS: %s", Listed(servers, atRPCPort), first.Cause),
+			fmt.Sprintf("RPC to %s fails with a TLS error: %s", Listed(servers, atRPCPort), first.Cause),
 			cmp.Or(tlsFaultFixes[first.TLS], tlsFix(first.Cause)))
 		if first.Outcome == cluster.RPCUnreachable {
 			f.Code, f.Severity = CodeRPCUnreachable, unreachable
@@ -214,21 +215,20 @@ func unreachableFix(answer cluster.ServerAnswer) string {
 		return "the port is open, so check that the server is not paused, or short of CPU or disk"
 	}
 	return fmt.Sprintf("open %d/tcp from this host to the servers, and check that they run; "+
-		"one that hangs up may be at its limits.rpc_max_conns_per_client", port)
+		"a server that closes the connection may have reached its limits.rpc_max_conns_per_client", port)
 }
 
 var tlsFaultFixes = map[cluster.TLSFault]string{
 	cluster.TLSDemanded: "set verify_outgoing = true on this agent (from Consul 1.12, in tls.defaults), " +
 		"with ca_file, cert_file and key_file or with auto_encrypt, and restart it",
-	cluster.TLSNotOffered: "give the server ca_file, cert_file and key_file, " +
-		"or take verify_outgoing and verify_server_hostname off this agent",
-	cluster.TLSNoCertificate: "the server has verify_incoming, and this agent no certificate: " +
+	cluster.TLSNotOffered: "give the server ca_file, cert_file and key_file, or turn off verify_outgoing and " +
+		"verify_server_hostname on this agent",
+	cluster.TLSNoCertificate: "the server has verify_incoming, but this agent has no certificate: " +
 		"give it cert_file and key_file, or auto_encrypt.tls",
-	cluster.TLSNoClientAuth: "the server turned down this agent's certificate, " +
-		"whose extended key usage lacks clientAuth: " +
-		"give it a cert_file that has that, and reload it",
-	cluster.TLSExpired: "the server turned down this agent's certificate, which has expired: renew cert_file, " +
-		"and reload it",
+	cluster.TLSNoClientAuth: "the server rejected this agent's certificate, whose extended key usage lacks " +
+		"clientAuth: give the agent a cert_file that has it, and run consul reload",
+	cluster.TLSExpired: "the server rejected this agent's certificate, which has expired: renew cert_file, " +
+		"and run consul reload",
 }
 
 // tlsFix goes by the words of Go's TLS, which are Consul's too.
@@ -237,22 +237,20 @@ func tlsFix(cause string) string {
 	case mentions(cause, "protocol version", "handshake failure"):
 		return "make tls_min_version and tls_cipher_suites agree here and on the servers"
 	case mentions(cause, "remote error"):
-		return "the server turned down this agent's certificate: give the agent a cert_file that the servers' CA has " +
-			"signed, " +
-			"with any intermediate CA after it, and that has not expired, and reload it"
+		return "the server rejected this agent's certificate: give the agent a cert_file that the servers' CA has " +
+			"signed and that has not expired, with any intermediate CA appended, and run consul reload"
 	case mentions(cause, "expired"):
 		return "renew the certificate and run consul reload where it is used; if its dates are right, set this host's clock"
 	case mentions(cause, "unknown authority"):
-		return "give this agent, as ca_file, the CA that signed the servers' certificates"
+		return "set this agent's ca_file to the CA that signed the servers' certificates"
 	case mentions(cause, "key usage"):
 		return "give the server a cert_file whose extended key usage has both serverAuth and clientAuth"
 	case mentions(cause, "certificate is valid for", "not valid for any", "common name"):
-		return "verify_server_hostname needs server.DATACENTER.DOMAIN among the alternative names of the server's " +
-			"certificate, " +
-			"as consul tls cert create -server -dc DATACENTER makes it"
+		return "give the server a certificate with server.DATACENTER.DOMAIN among its alternative names, " +
+			"which verify_server_hostname needs; consul tls cert create -server -dc DATACENTER makes one"
 	}
 	return "compare ca_file, cert_file, verify_outgoing and verify_incoming here and on the servers, " +
-		"whose logs name the fault under \"tls:\""
+		`and search the servers' logs for "tls:"`
 }
 
 // mentions is for the words of Consul and of the system.

@@ -41,17 +41,17 @@ func (c *Cluster) checkServers() Result {
 
 func (c *Cluster) noServers() report.Finding {
 	alive := c.where((*cluster.Member).Alive)
-	message := "no server is alive among the pool's " + cluster.Count(len(alive), "alive member", "alive members")
+	message := "no server is alive, only clients (" + cluster.Count(len(alive), "alive member", "alive members") + ")"
 	if c.Partial {
-		message = "no server is alive that the agent knows of"
+		message = "no server is alive, as far as the agent knows"
 	} else if len(alive) == 1 {
 		message = "no server is alive, and " + alive[0].Name + " is alone"
 	}
-	fix := "join it to a server: consul-join ensure SERVER"
+	fix := "join the agent to a server: consul-join ensure SERVER"
 	if gone := c.where((*cluster.Member).IsServer); len(gone) > 0 {
 		message += ": " + Listed(gone, func(m cluster.Member) string { return atGossipPort(m) + " has " + m.Status.String() })
-		fix = "start the servers, or open the gossip port to them; if they were replaced, join the new ones with " +
-			"consul-join ensure"
+		fix = "start the servers, or open the gossip port to them; if they were replaced, " +
+			"join the new ones with consul-join ensure SERVER"
 	}
 	return NewFinding(CodeNoServers, c.datacenter(), message, fix)
 }

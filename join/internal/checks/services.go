@@ -16,7 +16,8 @@ var (
 		Code: "not_registered", Severity: report.SeverityError, Passes: report.Restart,
 		HiddenBy: slices.Concat(leftOut, []report.Code{report.CodeNotListed, CodeNodeIDMismatch, CodeRateLimited}),
 		Causes:   "The catalog lacks this node, or a service or check that the agent holds or has in its files.",
-		Fix:      "Mend the token that the message names. After a change to the files, run `consul reload`.",
+		Fix: "Correct the token that the message names. After a change to the agent's files, " +
+			"run `consul reload`.",
 	})
 	CodeInMaintenance = report.Define(report.CodeInfo{
 		Code: "in_maintenance", Severity: report.SeverityWarning,
@@ -25,9 +26,10 @@ var (
 	})
 	CodeNodeCheckFailing = report.Define(report.CodeInfo{
 		Code: "node_check_failing", Severity: report.SeverityWarning,
-		Causes: "A check that belongs to no service is critical, so every service of this node counts as failing.",
-		Fix: "Mend what it checks. If it is meant for one service, define it inside that service, or give it a " +
-			"`service_id`.",
+		Causes: "A check that belongs to no service is critical, so Consul treats every service of this node as " +
+			"failing.",
+		Fix: "Fix what makes the check fail. If it is meant for one service, define it inside that service, " +
+			"or give it a `service_id`.",
 	})
 )
 
@@ -48,9 +50,9 @@ func (e *examination) checkServices(context.Context) Result {
 			fmt.Sprintf("set %s to the SecretID, not the AccessorID, of a token of this cluster with node:write on %s, "+
 				"and reload", c.unknownToken, e.name())))
 	case s == nil && c.denied:
-		return Skipped(checkServices, "ACLs deny it; %s", e.needCatalogToken())
+		return Skipped(checkServices, "ACLs deny reading the catalog; %s", e.needCatalogToken())
 	case s == nil:
-		return Skipped(checkServices, "%s", cmp.Or(c.whyNot, "they could not be read"))
+		return Skipped(checkServices, "%s", cmp.Or(c.whyNot, "the agent's services could not be read"))
 	}
 	findings := e.unregistered(s.Missing)
 	if len(s.InMaintenance) > 0 {
@@ -62,7 +64,8 @@ func (e *examination) checkServices(context.Context) Result {
 		findings = append(findings, NewFinding(CodeNodeCheckFailing, e.name(),
 			"every service of this node is out of DNS, because a check of the whole node is critical: "+
 				Listed(distinct(s.FailingForNode), asText),
-			"mend what it checks. If it is meant for one service, define it inside that service, or give it a service_id"))
+			"fix what makes that check fail. If it is meant for one service, define it inside that service, "+
+				"or give it a service_id"))
 	}
 	switch {
 	case len(findings) > 0:
@@ -77,7 +80,7 @@ func (e *examination) checkServices(context.Context) Result {
 	case s.Compared > 0:
 		return Passed(checkServices, "the catalog has all of this agent's services and checks: %d", s.Compared)
 	}
-	return Passed(checkServices, "this agent has none")
+	return Passed(checkServices, "this agent has no services or checks")
 }
 
 // unregistered makes one finding for each cause, however many entries it hits.
@@ -100,23 +103,26 @@ func (e *examination) unregistered(missing []cluster.Unregistered) (findings []r
 			files = append(files, u.File)
 		}
 		entries, token := Listed(group, cluster.Unregistered.String), Listed(distinct(settings), asText)
-		message := "the catalog lacks what this agent holds: " + entries
-		fix := "give " + token + " service:write on each service, and node:write for a check of the node; " +
-			"the agent's own token (acl.tokens.agent) needs node:write on its name, and registers no service"
+		message := "registered with this agent, but missing from the catalog: " + entries
+		fix := "give " + token + " service:write on each service, and node:write for a node's check. The agent's " +
+			"own token (acl.tokens.agent) needs node:write on the node's name, and is not used to register services"
 		switch {
 		case why == cluster.TokenUnknown:
 			message = fmt.Sprintf("%s can't be registered: the servers do not know %s (ACL not found)", entries, token)
-			fix = "put the SecretID of a token of this cluster there, and run consul reload"
+			fix = "replace that token with the SecretID of a token of this cluster, and run consul reload"
 		case why == cluster.TokenDenied:
 			message, fix = fmt.Sprintf("%s can't be registered: ACLs deny it to %s", entries, token),
 				fix+". Then run consul reload"
 		case why == cluster.NotLoaded:
-			message = fmt.Sprintf("the agent does not hold %s, from %s", entries, Listed(distinct(files), asText))
-			fix = "run consul reload; if it goes again, deregister_critical_service_after or a call of the API removes it"
+			message = fmt.Sprintf("the agent has not loaded %s, "+
+				"defined in %s", entries, Listed(distinct(files), asText))
+			fix = "run consul reload; if it disappears again, deregister_critical_service_after or a call to the " +
+				"API is removing it"
 		case !e.self.ACLs && e.catalog().guarded:
 			fix = "the servers enforce ACLs: set acl.enabled here too, and " + fix
 		case !e.self.ACLs:
-			fix = `the agent's log says why, under "sync"; if it says nothing, something else deregisters them from the catalog`
+			fix = `search the agent's log for "sync"; if it shows no error, another program is deregistering them ` +
+				"from the catalog"
 		}
 		findings = append(findings, NewFinding(CodeNotRegistered, e.name(), message, fix))
 	}

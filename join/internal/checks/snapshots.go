@@ -32,8 +32,9 @@ func (e *examination) checkSnapshots(ctx context.Context) Result {
 	}
 	dir := filepath.Join(e.Profile.DataDir, "raft", "snapshots")
 	f := NewFinding(CodeStaleSnapshots, e.name(),
-		fmt.Sprintf("%s is in Raft term %d, and has a snapshot of term %d, as after raft.db was deleted. Raft takes that "+
-			"one for the newest, so backups can fail, and a restart can lose what was written since",
+		fmt.Sprintf("%s is in Raft term %d, and has a snapshot of term %d, as happens after raft.db is deleted. "+
+			"Raft treats that old snapshot as the newest, so backups can fail, "+
+			"and a restart can lose what was written since",
 			e.name(), e.self.Term, term),
 		"replace the snapshots, and do not restart the server until that is done")
 	f.Steps = []report.Step{

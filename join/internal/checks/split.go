@@ -16,13 +16,14 @@ import (
 var (
 	CodeNotMet = report.Define(report.CodeInfo{
 		Code: "not_met", Severity: report.SeverityError,
-		Causes: "One cluster's servers have yet to meet, as after they all came back at new addresses.",
+		Causes: "The servers of one cluster have not joined each other, as after they all came back at new addresses.",
 		Fix:    "Run `ensure` on each server. Leave the data alone.",
 	}, report.CodeJoinNeeded, report.CodeNotJoined)
 	CodePoolPartitioned = report.Define(report.CodeInfo{
 		Code: "pool_partitioned", Severity: report.SeverityError,
-		Causes: "From `survey`: one cluster's gossip is cut in parts that do not hear each other.",
-		Fix:    "Mend the network, and leave the data alone.",
+		Causes: "The network has cut one cluster's gossip pool into parts that can't reach each other. " +
+			"Only `survey` reports this.",
+		Fix: "Fix the network, and leave the data alone.",
 	})
 )
 
@@ -70,23 +71,31 @@ func splits(pools *observe.Pools, clusters []poolGroup) Result {
 	case len(pools.List) > 1:
 		return Passed(checkSplit, "no two of the %d pools are working clusters of one datacenter", len(pools.List))
 	}
-	return Passed(checkSplit, "every list that was read is of one pool")
+	return Passed(checkSplit, "all the member lists that were read show one gossip pool")
 }
 
 // scattered is the finding for a cluster that is in several pools.
 func scattered(g poolGroup) report.Finding {
 	whole := observe.Unite(g)
 	if g.WasCut() || clusterOf(whole).leader().IsValid() {
-		return NewFinding(CodePoolPartitioned, whole.Datacenters(),
-			fmt.Sprintf("one pool is cut into %d parts that do not hear each other: %s", len(g), inWords(g)),
-			fmt.Sprintf("open %s between the parts, and the RPC port between their servers; gossip then heals by itself, "+
-				"or with consul-join ensure where a part has restarted. "+
-				"Don't recover a part with raft/peers.json: that makes two clusters of them",
-				bothProtocols(whole.ReadAt[0].Port())))
+		f := NewFinding(CodePoolPartitioned, whole.Datacenters(),
+			fmt.Sprintf("the gossip pool is cut into %d parts that can't reach each other: %s", len(g), inWords(g)),
+			"fix the network. Don't recover a part with raft/peers.json, which would make two clusters")
+		gossipPorts := bothProtocols(whole.ReadAt[0].Port())
+		f.Steps = []report.Step{
+			{Text: "Open " + gossipPorts + " between the parts, and the RPC port between their servers."},
+			{
+				Text:     "Gossip then heals by itself. On an agent that has restarted meanwhile, run:",
+				Verbatim: "consul-join ensure TARGET",
+			},
+		}
+		return f
 	}
 	return NewFinding(CodeNotMet, g[0].Datacenters(),
-		fmt.Sprintf("one cluster is in %d pools that have yet to meet: %s", len(g), inWords(g)),
-		"run consul-join ensure beside each server, with the others as its targets, and leave the data alone")
+		fmt.Sprintf("the servers of one cluster are in %d gossip pools that have not joined each "+
+			"other: %s", len(g), inWords(g)),
+		"run consul-join ensure on each server, with the other servers' addresses as its targets, "+
+			"and leave the data alone")
 }
 
 // separateClusters says, for each datacenter, whether the clusters that may hold a log are several.
@@ -124,13 +133,13 @@ func SeveralClusters(datacenter string, relation judge.Relation, clusters ...*ob
 		return f
 	case judge.Another:
 		return NewFinding(report.CodeSplitBrain, datacenter, message,
-			"correct the targets, and don't join them. Keep the data of each: only two leaders would prove that "+
-				"one side is not servers which the other has removed")
+			"correct the targets, and don't join these clusters. Keep the data of both: "+
+				"they do not both have a leader, so one may only be servers that the other has removed")
 	default:
 		return NewFinding(report.CodeUnconfirmed, datacenter,
-			"it can't be told whether these are one cluster: "+found,
-			"run consul-join check beside one of the servers, which knows its peers' node IDs; or run this as a "+
-				"user who can read an agent's TLS files, so that every server can be asked")
+			"it is not known whether these servers are one cluster or several: "+found,
+			"run consul-join check on one of the servers, which knows its Raft peers. "+
+				"Or run this as a user who can read an agent's TLS files, so that every server can be asked")
 	}
 }
 

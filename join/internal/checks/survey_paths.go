@@ -32,18 +32,19 @@ func (s *survey) checkPaths(pings poolPings, servers int) Result {
 	case len(broken) > 0:
 		return Failed(checkPaths, NewFinding(CodeMemberUnreachable,
 			Listed(broken, func(p pair) string { return p[0].Name + " and " + p[1].Name }),
-			"gossip's UDP is lost, in one direction or both, between "+
+			"gossip packets (UDP) are lost, in one direction or both, between "+
 				Listed(broken, func(p pair) string { return atGossipPort(p[0]) + " and " + atGossipPort(p[1]) }),
 			fmt.Sprintf("open %s both ways between these servers", bothProtocols(broken[0][0].Addr.Port()))))
 	case len(pings.paths) == 0 && servers > 1:
-		return Skipped(checkPaths, "%s", cmp.Or(s.noPings, pings.noPaths, "no two servers are on one side"))
+		return Skipped(checkPaths, "%s", cmp.Or(s.noPings, pings.noPaths, "no two servers are in the same "+
+			"gossip pool"))
 	case len(pings.paths) == 0:
 		return Result{}
 	case working < len(pings.paths):
-		return Skipped(checkPaths, "%d of %d work; the rest are of servers that did not answer this host, "+
-			"or do not list each other", working, len(pings.paths))
+		return Skipped(checkPaths, "%d of %d paths work; the rest were not tested, because those servers did not "+
+			"answer this host or do not list each other", working, len(pings.paths))
 	}
-	return Passed(checkPaths, "each of %s reaches each other", countServers(servers))
+	return Passed(checkPaths, "all %s reach each other", countServers(servers))
 }
 
 func (s *survey) probePaths(ctx context.Context, pings *poolPings, servers []cluster.Reach) {

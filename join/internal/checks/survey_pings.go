@@ -36,7 +36,7 @@ func (s *survey) pingsOf(g poolGroup) (all poolPings) {
 
 func (s *survey) pingPools(ctx context.Context) {
 	if !s.Reach {
-		s.noPings = "pass the Reach option"
+		s.noPings = "pass the Reach option to test this"
 		return
 	}
 	stop, whyNot := s.prober.StartPings()

@@ -147,7 +147,7 @@ func reachReport(pings *poolPings, alive int) *report.ReachReport {
 		case cluster.EchoLost, cluster.EchoUnsent:
 			detail := r.TCPCause
 			if r.TCP == cluster.EchoHeard {
-				detail = "its TCP works"
+				detail = "answers over TCP, but not over UDP"
 			}
 			reach.Silent = append(reach.Silent,
 				report.SilentMemberReport{Name: r.Member.Name, Address: r.Member.Addr, Detail: detail})

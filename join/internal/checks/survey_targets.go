@@ -41,7 +41,8 @@ func (s *survey) checkTargets(broken []*Cluster) Result {
 	if len(findings) > 0 {
 		return Failed(checkTargets, findings...)
 	}
-	return Passed(checkTargets, "read the pool at %d of %s", read, cluster.Count(len(s.addrs), "address", "addresses"))
+	return Passed(checkTargets, "read the member list at "+
+		"%d of %s", read, cluster.Count(len(s.addrs), "address", "addresses"))
 }
 
 // accountedFor reports whether another finding speaks of the server at a dead address.
@@ -59,18 +60,19 @@ func (s *survey) accountedFor(addr netip.AddrPort, broken []*Cluster) bool {
 }
 
 func (s *survey) unread(summary targets.Problem, group []targets.Problem) report.Finding {
-	const giveKey = "run as a user who can read an agent's key, or pass the pool's key with the GossipKeyFile option"
+	const giveKey = "run as a user who can read an agent's gossip key, or pass the key with the GossipKeyFile option"
 	subject, reason := summary.Subject, summary.Reason
-	f := NewError(reason, subject, fmt.Sprintf("no pool could be read at %s: %s", subject, summary.Detail), "")
+	f := NewError(reason, subject, fmt.Sprintf("no member list could be read at %s: %s", subject, summary.Detail), "")
 	if slices.ContainsFunc(group, func(p targets.Problem) bool { return p.Detail != summary.Detail }) {
-		f.Message = "no pool could be read at " +
+		f.Message = "no member list could be read at " +
 			Listed(group, func(p targets.Problem) string { return fmt.Sprintf("%s (%s)", p.Subject, p.Detail) })
 	}
 	switch {
 	case report.KindOf(reason) == report.NotJoined:
 		f.Fix = "check that Consul runs there and that its gossip port is open to this host, or take it out of the targets"
 	case reason == report.CodeWrongGossipKey:
-		f.Fix = giveKey + "; if only some targets refuse it, they have missed a key rotation, or are of another cluster"
+		f.Fix = giveKey + "; if only some targets refuse it, they have missed a key rotation, " +
+			"or belong to another cluster"
 	case reason == report.CodeUnconfirmed && s.pools.Looks[s.addrs[0]].Outcome == cluster.LookKeyless:
 		f.Fix = giveKey
 	case reason == report.CodeUnconfirmed:

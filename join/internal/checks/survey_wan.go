@@ -109,8 +109,8 @@ func cutDatacenters(calls map[link]string, paths []cluster.Path) Result {
 		if !works[l] {
 			findings = append(findings, NewFinding(CodeRPCUnreachable, l.to,
 				fmt.Sprintf("no request from %s can reach %s: %s", l.from, l.to, cause),
-				"open the RPC port (8300/tcp) and the WAN's (8302/tcp and 8302/udp) between their servers; "+
-					"consul-join doctor --wan on one of them tests each"))
+				"open the RPC port (8300/tcp) and the WAN gossip port (8302/tcp and 8302/udp) between their "+
+					"servers; consul-join doctor --wan on a server tests each port"))
 		}
 	}
 	slices.SortFunc(findings, func(a, b report.Finding) int { return cmp.Compare(a.Message, b.Message) })

@@ -65,13 +65,14 @@ func (e *examination) judgeTargets(t *targetLooks, verdict ruleVerdict, membersh
 	case t.whyNot != "":
 		return Skipped(checkTargets, "%s", t.whyNot)
 	case len(t.looks) == 0:
-		return Skipped(checkTargets, "they gave no address in time")
+		return Skipped(checkTargets, "the targets did not resolve in time")
 	case len(unread) == 0:
-		return Passed(checkTargets, "read the pool at %s", cluster.Count(len(t.looks), "address", "addresses"))
+		return Passed(checkTargets, "read the member list at %s", cluster.Count(len(t.looks), "address", "addresses"))
 	case unread[0].Failure != nil:
-		return Skipped(checkTargets, "the pool at %s could not be read: %s", unread[0].Addr, unread[0].Failure.Message)
+		return Skipped(checkTargets, "the member list at %s could not be "+
+			"read: %s", unread[0].Addr, unread[0].Failure.Message)
 	}
-	return Skipped(checkTargets, "they accept connections, but %s", e.probed().whyNot)
+	return Skipped(checkTargets, "the targets accept connections, but %s", e.probed().whyNot)
 }
 
 // notJoined gives the join rule's verdict as findings, where no other check says more.
@@ -165,8 +166,8 @@ func (e *examination) behindNAT(t *targetLooks) []report.Finding {
 			continue
 		}
 		return []report.Finding{NewError(CodeAdvertiseUnreachable, Listed(servers, nameOf),
-			fmt.Sprintf("%s answers for %s, but nothing answers at what is advertised there, "+
-				"which is where the agent goes after a join", look.Addr, Listed(servers, atGossipPort)),
+			fmt.Sprintf("the target %s leads to %s, but this host can't reach those advertised addresses, "+
+				"which the agent must use once it has joined", look.Addr, Listed(servers, atGossipPort)),
 			"set advertise_addr on the servers to addresses that this host can reach, or give this host a route to them")}
 	}
 	return nil
@@ -183,7 +184,7 @@ func (e *examination) deadTargets(t *targetLooks, severity report.Severity) (fin
 		}
 	}
 	for _, p := range ByReason(problems) {
-		message := fmt.Sprintf("there is nothing to join at %s, among the targets: %s", p.Subject, p.Detail)
+		message := fmt.Sprintf("there is nothing to join at the target %s: %s", p.Subject, p.Detail)
 		f := NewFinding(p.Reason, p.Subject, message, "")
 		if p.Reason != report.CodeUnresolved {
 			f.Fix = fmt.Sprintf("check that Consul runs there, with that address as bind_addr, "+
@@ -210,7 +211,7 @@ func (e *examination) routingAdvice(silent []netip.Addr) string {
 			gateways = append(gateways, gateway)
 		}
 	}
-	advice := "that is outside this host's networks, so check the routing, there and back"
+	advice := "that address is outside this host's networks, so check the routing in both directions"
 	if len(gateways) > 0 {
 		advice += "; this host sends it to the gateway " + Listed(gateways, netip.Addr.String)
 	}

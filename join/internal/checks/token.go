@@ -11,8 +11,9 @@ import (
 var (
 	CodeTokenCannotRejoin = report.Define(report.CodeInfo{
 		Code: "token_cannot_rejoin", Severity: report.SeverityWarning,
-		Causes: "The token given to consul-join will not work on the day that the agent has no server.",
-		Fix:    "Use the recovery token, `acl.tokens.agent_recovery`.",
+		Causes: "The token given to consul-join works only while the agent can reach a server, " +
+			"so it can't be used to rejoin.",
+		Fix: "Use the recovery token, `acl.tokens.agent_recovery`.",
 	})
 )
 
@@ -37,24 +38,25 @@ type tokenInUse struct {
 
 // checkToken says whether the token that was given will work on the day that the agent has no server.
 func (e *examination) checkToken(context.Context) Result {
-	const fix = "set acl.tokens.agent_recovery (agent_master before Consul 1.11), " +
-		"and give that to ensure and watch with the TokenFile option"
+	const fix = "set acl.tokens.agent_recovery (agent_master before Consul 1.11), in the agent's configuration, " +
+		"and give that token to consul-join ensure and watch with the TokenFile option"
 	switch e.token().kind {
 	case tokenNone:
 		return Skipped(checkToken,
-			"none was given; ensure needs the recovery token on the day that the agent has no server").moot()
+			"no token was given; ensure will need the agent's recovery token if the agent ever loses "+
+				"its servers").moot()
 	case tokenUnknown:
-		return Skipped(checkToken, "no server could be asked whether it is the recovery token").moot()
+		return Skipped(checkToken, "no server could be asked whether the token is the recovery token").moot()
 	case tokenDenied:
 		return Failed(checkToken, NewFinding(CodeTokenCannotRejoin, e.name(),
 			"the agent denies the token given to consul-join, so ensure and watch can't join with it; "+
-				"the agent's own was used here", fix))
+				"doctor used the agent's own token instead", fix))
 	case tokenRecovery:
 		return Passed(checkToken, "it is the recovery token, which works without a server")
 	case tokenOrdinary:
 		return Failed(checkToken, NewFinding(CodeTokenCannotRejoin, e.name(),
-			"the token given to consul-join is one that only a server can check, "+
-				"so it will be denied on the day that the agent has no server and must be joined", fix))
+			"the token given to consul-join is one that only a server can check. If the agent ever loses its "+
+				"servers, the token will be denied, and consul-join can't rejoin the agent", fix))
 	default:
 		return Result{}
 	}

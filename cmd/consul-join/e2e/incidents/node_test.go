@@ -234,7 +234,8 @@ func TestAnAgentThatDoesNotRun(t *testing.T) {
 	clitest.Run(t, "doctor", "--healthcheck", "--config-dir", stopped.ConfigDir()).WantCode(1)
 
 	// An agent that runs, with its API elsewhere, is not said to be stopped.
-	doctor(t, server, "--http-addr", netip.AddrPortFrom(server.IP(), 1).String()).Finds(69, "error agent_unreachable").Says("so it runs")
+	doctor(t, server, "--http-addr", netip.AddrPortFrom(server.IP(), 1).String()).
+		Finds(69, "error agent_unreachable").Says("so the agent is running")
 
 	t.Run("for want of a certificate", func(t *testing.T) {
 		cfg.CA = consultest.NewCA()

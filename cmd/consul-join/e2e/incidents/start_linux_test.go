@@ -154,7 +154,8 @@ func TestTheAgentsLastWordsAreQuoted(t *testing.T) {
 		t.Fatal("the agent started")
 	}
 	doctor(t, a).Finds(69, "error agent_not_running").Says("Scripts are disabled", "(hidden)").Result.WantNoOutput(secret)
-	clitest.Run(t, "doctor", "--config-dir", a.ConfigDir()).WantOutput("last complaints", "consul").WantNoOutput(secret)
+	clitest.Run(t, "doctor", "--config-dir", a.ConfigDir()).
+		WantOutput("agent's last errors", "consul").WantNoOutput(secret)
 }
 
 func TestAnAutoEncryptClientThatNamesNoServer(t *testing.T) {
@@ -169,7 +170,7 @@ func TestFilesThatChangedAfterTheStart(t *testing.T) {
 	server, a := newServer(t, config{}), consultest.New(t, config{})
 	writeFile(t, a.ConfigDir(), "30-late.hcl", fmt.Sprintf("retry_join = [%q]", server.Target()))
 	got := decode(t, clitest.Command{Args: []string{"doctor", "--json", "--http-addr", a.URL()}, Find: true}.Run(t))
-	got.Finds(1, "error join_needed", "warning restart_needed").Result.WantOutput("their retry_join")
+	got.Finds(1, "error join_needed", "warning restart_needed").Result.WantOutput("not in effect: retry_join")
 }
 
 func TestARunningAgentThatWouldNotStartAgain(t *testing.T) {

@@ -32,9 +32,11 @@ func TestRPCFailsInTLS(t *testing.T) {
 			cfg  config
 			says string
 		}{
-			"another CA":            {config{CA: consultest.NewCA()}, "unknown authority"},
-			"a foreign certificate": {config{CA: ca, Cert: consultest.Cert{Issuer: consultest.NewCA()}}, "turned down this agent's certificate"},
-			"an expired one":        {config{CA: ca, Cert: consultest.Cert{NotAfter: yesterday}}, "expired"},
+			"another CA": {config{CA: consultest.NewCA()}, "unknown authority"},
+			"a foreign certificate": {
+				config{CA: ca, Cert: consultest.Cert{Issuer: consultest.NewCA()}}, "rejected this agent's certificate",
+			},
+			"an expired one": {config{CA: ca, Cert: consultest.Cert{NotAfter: yesterday}}, "expired"},
 			"one for servers only": {config{CA: ca,
 				Cert: consultest.Cert{Usage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}}}, "lacks clientAuth"},
 			"no TLS": {config{}, "demands TLS"},

@@ -41,7 +41,7 @@ func TestAnErrorThatKeepsComing(t *testing.T) {
 	}
 	doctor(t, broken).Finds(0, "warning agent_complains").Says("/no/such/script")
 	for _, a := range []*agent{server, pestered} {
-		doctor(t, a).Finds(0).Result.WantOutput("repeats no error of its own")
+		doctor(t, a).Finds(0).Result.WantOutput("no error keeps repeating")
 	}
 }
 
@@ -52,7 +52,7 @@ func TestATokenThatWasDeleted(t *testing.T) {
 	reader := server.NewToken(`node_prefix "" { policy = "read" }`)
 	client := newClient(t, server,
 		consultest.Steady(config{ACL: true, Extra: tokens("agent = %q, default = %q", own, reader)}))
-	doctor(t, client).Finds(0).Result.WantOutput("the servers know 2 tokens")
+	doctor(t, client).Finds(0).Result.WantOutput("the servers know the 2 tokens")
 
 	token, _, err := server.API().ACL().TokenReadSelf(&api.QueryOptions{Token: reader})
 	must(t, err)
@@ -80,7 +80,7 @@ func TestAReplicationTokenThatLacksARight(t *testing.T) {
 	if status, _, err := failing.API().ACL().Replication(nil); err == nil && status.LastErrorMessage != "" {
 		got.Says("Permission denied")
 	}
-	doctor(t, sound).Finds(0).Result.WantOutput("the ACLs of dc1 were copied")
+	doctor(t, sound).Finds(0).Result.WantOutput("the ACLs of dc1 were replicated")
 }
 
 // The catalog ignores case, so the leader takes the failed member's state for this agent's.

@@ -30,6 +30,10 @@ type report struct {
 		Severity string `json:"severity"`
 		Message  string `json:"message"`
 		Fix      string `json:"fix"`
+		Steps    []struct {
+			Text     string `json:"text"`
+			Verbatim string `json:"verbatim"`
+		} `json:"steps"`
 	} `json:"findings"`
 	Checks []struct {
 		Name   string `json:"name"`
@@ -104,7 +108,7 @@ func (r report) finds(exitCode int, want ...string) report {
 func (r report) says(texts ...string) report {
 	r.t.Helper()
 	for _, text := range texts {
-		if f := r.Findings[0]; !strings.Contains(f.Message+"\n"+f.Fix, text) {
+		if f := r.Findings[0]; !strings.Contains(fmt.Sprintln(f.Message, f.Fix, f.Steps), text) {
 			r.t.Errorf("want %q in %+v", text, f)
 		}
 	}
