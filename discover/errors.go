@@ -29,7 +29,7 @@ var (
 	// ErrNoCloudHelper matches the error for a provider= target on a host that
 	// lacks the program consul-join-cloud.
 	ErrNoCloudHelper = errors.New("provider= needs the program " + cloudHelperName +
-		": build it with \"make cloud\", and put it beside consul-join or on PATH")
+		": install it beside consul-join or on PATH (in consul-join's source, \"make cloud\" builds it)")
 )
 
 // ParseError reports text that is not a target. It never holds a credential.

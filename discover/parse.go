@@ -162,7 +162,7 @@ func (p *parser) permit(kind Kind) error {
 	case p.origin == fromList:
 		return badTarget(form, "a file or a program may list only addresses and names", "give it as a target of its own")
 	case p.origin == fromAgent && (kind == KindFile || kind == KindExec):
-		return badTarget(form, "not accepted from the agent's API", untrustedHint)
+		return badTarget(form, "for safety, this kind of target is not accepted from the agent's API", untrustedHint)
 	}
 	return nil
 }

@@ -97,7 +97,8 @@ func parseHost(word string) (Target, *flaw) {
 	}
 	if secretfile.IsToken(host) {
 		return Target{}, &flaw{"that looks like an ACL token",
-			"give a token with the TokenFile option; if it is a host's name, add its domain or a final dot"}
+			"if it is a token, put it in a file and pass the TokenFile option; if it is a host's name, " +
+				"add its domain or a final dot"}
 	}
 	if bad := checkName(host); bad != nil {
 		return Target{}, bad
@@ -122,7 +123,8 @@ func cutNodeName(word string) (string, *flaw) {
 		return word, nil
 	}
 	if _, err := netip.ParseAddr(node); err == nil && isNumeric(host) {
-		return "", &flaw{"that is a network, not an address", "list its hosts, or use the Allow option to filter other targets"}
+		return "", &flaw{"that is a network, not an address",
+			"list its hosts, or use the Allow option to filter other targets"}
 	}
 	if host == "" || strings.Contains(host, "/") || checkName(node) != nil {
 		return "", &flaw{`a "/" may only follow a node's name, as in NODE/ADDRESS`, "write only the host and port"}
@@ -167,7 +169,8 @@ func parsePort(text string) (uint16, *flaw) {
 func addressTarget(ip netip.Addr, port uint16, bracketed bool) (Target, *flaw) {
 	ip = ip.Unmap()
 	if !isHostAddress(ip) {
-		return Target{}, &flaw{"that address stands for no single host", "give the address of another agent"}
+		return Target{}, &flaw{"that address stands for no single host (it is unspecified, multicast or broadcast)",
+			"give the address of another agent"}
 	}
 	if strings.ContainsFunc(ip.Zone(), func(r rune) bool { return !isNameRune(r) && r != '.' }) {
 		return Target{}, &flaw{`the text after "%" is not an interface's name`, "with a port, write [ADDRESS%INTERFACE]:PORT"}

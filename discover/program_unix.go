@@ -22,8 +22,8 @@ func dropRights(cmd *exec.Cmd, t Target) error {
 	case t.author == 0 || t.author == self:
 		return nil
 	case t.author == account.Anyone:
-		return &ParseError{Text: t.text, Problem: "it was not run, since others than its owner may write to its file",
-			Hint: "take that right away with chmod go-w, or give the target as an argument"}
+		return &ParseError{Text: t.text, Problem: "it was not run, since other users may write to the file that names it",
+			Hint: "run chmod go-w on that file, or give the target as an argument"}
 	case self != 0:
 		return &ParseError{Text: t.text, Problem: "it was not run, since it was named by " + account.Name(t.author),
 			Hint: "run as that user or as root, or give the target as an argument"}

@@ -56,8 +56,8 @@ func (in *invocation) programToBecome(v *vetting) []string {
 	var gossip, rpc []string
 	for _, target := range v.targets {
 		if !in.consulCanFollow(target) {
-			v.warnf("Consul can't follow the target %s, so the agent is stuck if its servers move before it has "+
-				"its certificate; consul-join run has no such limit", target)
+			v.warnf("Consul itself can't resolve the target %s, so the agent is stuck if its servers move before it has "+
+				"its certificate; to avoid that, start the agent with consul-join run", target)
 			continue
 		}
 		host, port, err := net.SplitHostPort(target.String())

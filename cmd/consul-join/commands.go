@@ -57,7 +57,7 @@ func commands() []*command {
 	return []*command{{
 		id: cmdCheck, name: "check", arguments: "[flags] [TARGET...]", timeout: 5 * time.Second, run: runCheck,
 		summary: "Say whether the agent is joined",
-		details: "It makes one round, and never joins. Exit code 0 means that ensure would change nothing.",
+		details: "It checks once, and never joins. Exit code 0 means that ensure would change nothing.",
 		examples: []example{
 			{"As the guard of a Puppet exec", "consul-join check consul.example.com"},
 			{"As a container's health check", "consul-join check --healthcheck consul.example.com"},
@@ -65,7 +65,8 @@ func commands() []*command {
 	}, {
 		id: cmdEnsure, name: "ensure", arguments: "[flags] [TARGET...] [-- PROGRAM ARG...]", timeout: time.Minute, run: runEnsure,
 		summary: "Join if needed, with retries, and verify",
-		details: "A second run changes nothing. With a program, it becomes that program once the agent is joined.",
+		details: "A second run changes nothing. " +
+			"With -- PROGRAM, it runs that program in its own place once the agent is joined.",
 		examples: []example{
 			{"Join whatever a name resolves to", "consul-join ensure consul.example.com"},
 			{"Join the agent's own retry_join", "consul-join ensure"},
@@ -75,26 +76,29 @@ func commands() []*command {
 	}, {
 		id: cmdWatch, name: "watch", arguments: "[flags] [TARGET...]", run: runWatch,
 		summary: "Keep the agent joined until stopped",
-		details: "It logs changes only. SIGHUP starts a round at once and forgets refusals; SIGTERM exits 0. " +
-			"With --timeout it stops after that long, with the code of its last round.",
+		details: "It keeps checking, joins again when it has to, and logs only what changes. " +
+			"SIGHUP makes it check at once, and try again the addresses that it has refused. SIGTERM exits 0. " +
+			"With --timeout it stops after that long, with the exit code of its last check.",
 		examples: []example{
 			{"Follow Consul's own configuration", "consul-join watch"},
 			{"Serve health checks and metrics", "consul-join watch --listen 127.0.0.1:9377 consul.example.com"},
 		},
 	}, {
 		id: cmdRun, name: "run", arguments: "[flags] [TARGET...] -- PROGRAM ARG...", run: runRun,
-		summary: "Start the agent, and watch beside it",
-		details: "It is fit to be PID 1: it forwards signals, reaps orphans, and exits with the program's code. " +
-			"It reads the agent's flags, and vets the start as preflight does. " +
-			"SIGHUP reloads the agent, and forgets no refusal. " +
+		summary: "Start the agent, and keep it joined as watch does",
+		details: "It can be a container's PID 1: it forwards signals, reaps zombie processes, " +
+			"and exits with the program's code. " +
+			"It reads the agent's flags, and checks the start as preflight does. " +
+			"SIGHUP makes the agent reload its configuration; refused addresses stay refused. " +
 			"A failure to join stops the program only if --timeout passes before the first join.",
 		examples: []example{
 			{"As a container's entrypoint", "consul-join run consul.example.com -- consul agent -config-dir /etc/consul.d"},
 		},
 	}, startCommand(), waitCommand(), restartCommand(), {
 		id: cmdExplain, name: "explain", arguments: "[flags] [TARGET...]", timeout: 5 * time.Second, run: runExplain,
-		summary:  "Show the agent, every address, and the verdict",
-		details:  "It is check with the whole picture, and has the same exit codes. It never joins.",
+		summary: "Show the agent, every address, and the verdict",
+		details: "It does what check does, and also shows each setting and what is at each address. " +
+			"It has the same exit codes, and never joins.",
 		examples: []example{{"Find out why an agent is not joined", "consul-join explain"}},
 	}, doctorCommand(), preflightCommand(), surveyCommand(), {
 		id: cmdResolve, name: "resolve", arguments: "[flags] [TARGET...]", timeout: 5 * time.Second, run: runResolve,

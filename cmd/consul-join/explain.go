@@ -50,11 +50,11 @@ func (in *invocation) printExplanation(report join.Report, s *setup) {
 func nextAfterSuccess(report join.Report) string {
 	switch {
 	case len(report.Findings) > 0:
-		return "mend what is found above; consul-join doctor tests the rest"
+		return "fix the problems above; consul-join doctor tests the rest"
 	case !report.Ready:
 		return "run consul-join doctor, to find out why there is no leader"
 	case len(report.Warnings) > 0:
-		return "look into what is warned of above; consul-join doctor tests the rest"
+		return "look into the warnings above; consul-join doctor tests the rest"
 	}
 	return "nothing to do"
 }
@@ -83,7 +83,7 @@ func printAgent(out *stream, agent *join.AgentReport, pool join.Pool) {
 	case !agent.Encrypted:
 		row("gossip", "not encrypted")
 	case agent.GossipKey == "":
-		row("gossip", "encrypted; no key was read, so no pool could be (see --gossip-key-file)")
+		row("gossip", "encrypted; no key was read, so no target's member list could be read (pass --gossip-key-file)")
 	default:
 		row("gossip", "encrypted; the key is from "+agent.GossipKey)
 	}

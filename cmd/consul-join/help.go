@@ -23,7 +23,7 @@ var targetForms = []struct{ form, meaning string }{
 	{"consul.example.com[:PORT]", "Every A and AAAA record, through CNAMEs"},
 	{"_gossip._tcp.example.com", "SRV records; so is dnssrv+NAME"},
 	{"'{{ GetPrivateIP }}:8301'", "A go-sockaddr template"},
-	{"file=PATH, 'exec=PROGRAM ARG'", "A list, read again in each round"},
+	{"file=PATH, 'exec=PROGRAM ARG'", "A list, read again for each try"},
 	{"'provider=aws tag_key=...'", "Cloud auto-join, through consul-join-cloud"},
 }
 

@@ -13,13 +13,14 @@ func preflightCommand() *command {
 	return &command{
 		id: cmdPreflight, name: "preflight", arguments: "[flags] [TARGET...] [-- PROGRAM ARG...]",
 		timeout: join.DefaultPreflightTimeout, run: runPreflight,
-		summary: "Before the agent starts, say whether its own joins would do harm",
-		details: "It looks at the targets, and at all that the agent will dial by itself. " +
-			"With a program, it reads the agent's flags from that, and then becomes it. " +
+		summary: "Check that starting the agent won't merge clusters or duplicate a node",
+		details: "It reads the member list at the targets, " +
+			"and at each address in the agent's retry_join and Serf snapshot. " +
+			"With -- PROGRAM, it reads the agent's flags from that command line, and then runs it in its own place. " +
 			"It exits 78 only for harm that it has seen, and 0 for whatever is down, slow or unreadable.",
 		examples: []example{
 			{"Stop a cloned host before it displaces the original", "consul-join preflight"},
-			{"Vet a start, and make it", "consul-join preflight -- consul agent -config-dir /etc/consul.d"},
+			{"Check the start, and then start the agent", "consul-join preflight -- consul agent -config-dir /etc/consul.d"},
 			{"Give an auto_encrypt client the servers behind an SRV name", "consul-join preflight --write /etc/consul.d/join.hcl _gossip._tcp.example.com"},
 		},
 	}
@@ -77,7 +78,7 @@ func (in *invocation) printVetting(v *vetting) {
 	if v.Changed {
 		out.linef("wrote %s to %s", spaced(v.Addresses), in.writeFile)
 	} else if in.verbose && len(v.Addresses) > 0 {
-		out.linef("fit to join: %s", spaced(v.Addresses))
+		out.linef("safe to join: %s", spaced(v.Addresses))
 	}
 	switch {
 	case !v.Clear:

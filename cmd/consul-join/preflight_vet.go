@@ -102,7 +102,8 @@ func (in *invocation) readAgent(ctx context.Context, timeout time.Duration, v *v
 	case len(profile.Rivals) > 0:
 		v.warnf("%s; name the configuration with --config-dir", severalAgents(profile))
 	case profile.Coverage == agent.NoFiles:
-		v.warnf("no agent, consul.service or configuration was found; add -- consul agent FLAGS, or --config-dir")
+		v.warnf("no agent, consul.service or configuration was found; pass --config-dir, " +
+			"or end the command with -- consul agent FLAGS")
 	case profile.InPartition:
 		v.warnf("the agent is in an admin partition, and only the default partition's pool can be read, " +
 			"so no finding stops the start")

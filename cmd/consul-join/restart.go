@@ -18,8 +18,8 @@ func restartCommand() *command {
 	return &command{
 		id: cmdRestart, name: "restart", arguments: "[flags] [-- PROGRAM ARG...]", timeout: 5 * time.Minute, run: runRestart,
 		summary: "Restart this host's agent with no outage",
-		details: "It may be run on every server at once. It checks the agent's next start, takes its turn, " +
-			"waits until the cluster is whole, hands leadership over, and runs the program: " +
+		details: "It may be run on every server at once. It checks the agent's configuration, takes its turn, " +
+			"waits until every server is healthy, hands leadership over, and runs the program: " +
 			"by default, systemctl restart of the agent's unit. It exits 0 once a new agent has caught up, " +
 			"78 if the next start would fail, and with the program's code if that fails.",
 		examples: []example{

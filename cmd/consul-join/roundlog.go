@@ -62,7 +62,7 @@ func (c *roundLog) record(report join.Report) {
 	attributes := []slog.Attr{
 		slog.String("reason", string(report.Reason)),
 		slog.String("pool", report.Pool.String()),
-		slog.String("message", summaryLine(report)),
+		slog.String("message", logMessage(report)),
 	}
 
 	// While joined the message follows the leader, which is no news of ours.
@@ -73,6 +73,9 @@ func (c *roundLog) record(report join.Report) {
 		attributes = append(attributes, slog.Bool("changed", report.Changed), slog.String("next", report.Hint))
 	case report.Joined:
 		attributes = append(attributes, slog.Bool("changed", report.Changed))
+		if has(report.Findings, "no_servers") {
+			level = slog.LevelWarn
+		}
 	case c.awaitingAgent:
 		event = "waiting for the agent"
 	default:
@@ -114,6 +117,14 @@ func (c *roundLog) record(report join.Report) {
 	c.warnings = c.warnings[max(0, len(c.warnings)-max(maxOpenWarnings, len(report.Warnings))):]
 }
 
+// logMessage starts with what the line's msg says. What else is wrong with a joined agent gets a line of its own.
+func logMessage(report join.Report) string {
+	if report.Joined {
+		return report.Message
+	}
+	return summaryLine(report)
+}
+
 // maxOpenWarnings bounds those that await a recovery, since one may quote a port that changes.
 const maxOpenWarnings = 100
 
@@ -137,15 +148,16 @@ func (c *roundLog) due(findings []join.Finding, ready bool) (due []join.Finding)
 
 // recordRecovery is for an agent that has a leader. Without one, a symptom that goes may have given way to worse.
 func (c *roundLog) recordRecovery(report join.Report) {
+	now := "this problem is over; " + report.Message
 	for _, code := range slices.Sorted(maps.Keys(c.findings)) {
 		if !has(report.Findings, code) {
-			c.log.Info("no longer so", "code", code, "message", c.findings[code])
+			c.log.Info("resolved", "code", code, "message", now, "was", c.findings[code])
 			delete(c.findings, code)
 		}
 	}
 	for _, warning := range c.warnings {
 		if !slices.Contains(report.Warnings, warning) {
-			c.log.Info("no longer so", "message", warning)
+			c.log.Info("resolved", "message", now, "was", warning)
 		}
 	}
 	c.warnings = slices.Clone(report.Warnings)

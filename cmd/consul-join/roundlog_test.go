@@ -11,7 +11,7 @@ import (
 )
 
 func TestOnlyChangesThatLastAreLogged(t *testing.T) {
-	ready := join.Report{Joined: true, Ready: true, Reason: join.ReasonJoined}
+	ready := join.Report{Joined: true, Ready: true, Reason: join.ReasonJoined, Message: "web is in dc1"}
 	with := func(report join.Report, code join.Code, warnings ...string) join.Report {
 		report.Findings, report.Warnings = []join.Finding{{Code: code}}, warnings
 		return report
@@ -33,8 +33,11 @@ func TestOnlyChangesThatLastAreLogged(t *testing.T) {
 		{with(leaderless, "no_servers"), 1, []string{"msg=finding code=no_servers"}},
 		{join.Report{Reason: join.ReasonAgentUnreachable}, 3, []string{`reason=agent_unreachable`}},
 		{with(ready, "no_redundancy"), 3, []string{
-			"msg=joined", `so" code=no_leader`, `so" code=no_servers`, `so" message="none leads"`,
+			"msg=joined", "msg=resolved code=no_leader", "msg=resolved code=no_servers",
+			`msg=resolved message="this problem is over; web is in dc1" was="none leads"`,
 		}},
+		{join.Report{Reason: join.ReasonAgentUnreachable}, 1, []string{`reason=agent_unreachable`}},
+		{with(leaderless, "no_servers"), 1, []string{"level=WARN msg=joined", "msg=finding code=no_servers"}},
 	}
 	synctest.Test(t, func(t *testing.T) {
 		var out strings.Builder

@@ -46,10 +46,11 @@ func (in *invocation) clearToStart(w *watcher) (_ start, exitCode int) {
 	case caught != 0:
 		return s, exitBySignal + int(caught)
 	case !v.Clear:
-		w.log.Error("not starting the program", "message", v.Message)
+		w.log.Error("not starting the program", "message", "preflight refused the start, as logged above: "+v.Message)
 		return s, v.ExitCode()
 	case v.lacksServers():
-		w.log.Error("not starting the program", "message", "--timeout passed before a target resolved and was vetted")
+		w.log.Error("not starting the program", "message", "--timeout passed before a target resolved to an address "+
+			"that is safe to join; check the targets with consul-join resolve")
 		return s, join.ReasonUnresolved.ExitCode()
 	}
 	s.argv, s.vetting = v.withServers(in.program), v
@@ -59,7 +60,8 @@ func (in *invocation) clearToStart(w *watcher) (_ start, exitCode int) {
 		w.log.Info("giving the agent its servers", "addresses", spaced(v.Addresses))
 	default:
 		w.log.Warn("the agent gets no addresses",
-			"message", "the program is not consul agent; have it run consul-join preflight --write")
+			"message", "the program is not consul agent, so -retry-join can't be added to it; "+
+				"have it run consul-join preflight --write FILE before it starts the agent")
 	}
 	return s, 0
 }
@@ -93,7 +95,7 @@ func (v *vetting) log(ctx context.Context, log *slog.Logger) {
 		log.Log(ctx, level, "preflight", "code", finding.Code, "message", finding.Message, "fix", finding.Fix)
 	}
 	if v.Clear && v.Vetted == 0 {
-		log.Info("preflight vetted nothing", "message", v.Message)
+		log.Info("preflight could check no address", "message", v.Message)
 	} else {
 		log.Debug("preflight", "message", v.Message)
 	}

@@ -48,7 +48,7 @@ func (in *invocation) pickTargets(s *setup) ([]discover.Target, error) {
 	// The agent's own list would be that file's, by another way.
 	needsTargets := in.command.id&(applyRule|cmdResolve)&^cmdDoctor != 0 && in.policy.Require != join.RequireServer
 	if s.profile.JoinFile != "" && !in.wan && needsTargets {
-		problem := usageError("give the targets that preflight is given",
+		problem := usageError("give this command the same targets that you give to consul-join preflight",
 			"no targets were given, and %s only has the addresses that preflight last saw", s.profile.JoinFile)
 		if len(in.configPaths) > 0 || s.profile.Source == agent.Program {
 			return nil, problem

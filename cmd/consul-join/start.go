@@ -107,5 +107,5 @@ func whyTheAgentIsDown(ctx context.Context, agent systemctl.Unit) *report.Error 
 		}
 	}
 	return report.Fail(report.CodeAgentUnreachable, "%s has stopped: %s", agentUnit, agent.LastWords(ctx)).
-		WithHint("find out why: consul-join doctor")
+		WithHint("run consul-join doctor to find out why")
 }

@@ -85,7 +85,8 @@ func findExcept(ctx context.Context, options Options, not exclusion) (*Profile, 
 	}
 	s := newSearch(ctx, Options{NoSearch: true}, not)
 	if ctx.Err() == nil {
-		s.lose("Consul's configuration", "it was not found and read in half of the time allowed")
+		s.lose("Consul's configuration", "it was not found and read in half of the time allowed; "+
+			"raise the context's timeout, or pass the ConfigDirs option")
 	}
 	return s.run(ctx)
 }

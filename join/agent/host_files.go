@@ -38,7 +38,7 @@ func (p *Profile) closedToAgent(path string, write bool) []report.Finding {
 	if err == nil || errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	fix := "give " + path + " to that user with chown"
+	fix := "make that user the owner of " + path + " with chown"
 	if !errors.Is(err, fs.ErrPermission) {
 		fix = "mount it writable, or set another data_dir"
 	}

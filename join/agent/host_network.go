@@ -25,7 +25,7 @@ func (p *Profile) addresses(ports []port) (found []report.Finding) {
 		if err == nil {
 			_ = conn.Close()
 		} else if errors.Is(err, syscall.EADDRNOTAVAIL) {
-			found = append(found, obstacle("set "+port.addrSetting+" to one of this host's; "+
+			found = append(found, obstacle("set "+port.addrSetting+" to one of this host's addresses; "+
 				"a public address or a NAT's belongs in advertise_addr",
 				"%s is %s, which this host does not have", port.addrSetting, ip)...)
 		}

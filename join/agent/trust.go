@@ -71,7 +71,7 @@ func (p *Profile) Vouch(ctx context.Context, peer net.Addr) error {
 	at, t := locate(ctx, parseURL(api)), newTrust(ctx)
 	switch {
 	case !at.onThisHost():
-		return fmt.Errorf("%s is not on this host, so it gets nothing of this host's agent", at)
+		return fmt.Errorf("%s is not on this host, so this host's token and certificates are not sent to it", at)
 	case at.owned && (p.Owner == nil || at.uid != p.Owner.UID) && !t.believes(at.uid):
 		return fmt.Errorf("%s belongs to %s", at, stranger(at.uid))
 	}

@@ -69,7 +69,7 @@ func TestAnAgentThatHoldsBackItsAccount(t *testing.T) {
 	stuck.WaitHoldingBack()
 	check(t, stuck, member.Target()).isJoined().warns("leader")
 	check(t, stuck, stranger.Target()).exits(1, "join_needed", "unsure")
-	check(t, stuck).exits(1, "unsure").says("holds back")
+	check(t, stuck).exits(1, "unsure").says("did not answer /v1/agent/self in time")
 	joins := stuck.Joins()
 	ensure(t, stuck, stranger.Target(), "--timeout", "4s").exits(1, "unsure")
 	wantJoins(t, stuck, joins)

@@ -159,9 +159,9 @@ func (s *server) whyNoCommit(ctx context.Context) string {
 	case err == nil:
 		return ""
 	case cluster.Expired(ctx):
-		return "the leader " + s.Name + " does not commit: a consistent read got no answer in time"
+		return "the leader " + s.Name + " does not commit writes: a consistent read got no answer in time"
 	}
-	return "the leader " + s.Name + " was not seen to commit: " + observe.StatusError(err)
+	return "the leader " + s.Name + " could not be shown to commit writes: " + observe.StatusError(err)
 }
 
 // catchUp gives a follower a moment to become level with a leader that was asked at a given time.

@@ -56,7 +56,8 @@ func (w *waiter) checkOnServer(
 	switch {
 	case w.whyNoRPC != "" && (w.CaughtUp || w.SafeToStop):
 		w.waitingCannotHelp = true
-		return report.Fail(report.CodeConditionUnmet, "no server can be counted: %s", w.whyNoRPC).WithHint(needTLSFiles)
+		return report.Fail(report.CodeConditionUnmet, "the servers can't be asked about Raft: %s", w.whyNoRPC).
+			WithHint(needTLSFiles)
 	case w.whyNoRPC != "":
 		return w.checkVotersWithToken(ctx, self, *raft, parts)
 	case r.leader != nil:
@@ -142,7 +143,7 @@ func (w *waiter) checkVotersWithToken(
 			_ = w.Agent.ReachLeader(briefly)
 		}
 		// The server that a client keeps to may be the one that is gone.
-		parts.add(false, explained(cluster.Count(w.Voters, "voter", "voters"), "no leader answers through this agent"))
+		parts.add(false, explained(cluster.Count(w.Voters, "voter", "voters"), "this agent can't reach a leader"))
 		return nil
 	}
 	health, err := w.Agent.ServerHealth(briefly)
@@ -151,7 +152,7 @@ func (w *waiter) checkVotersWithToken(
 			WithHint(needOperatorRead))
 	} else if err != nil {
 		parts.add(false, explained(cluster.Count(w.Voters, "voter", "voters"),
-			fmt.Sprint("the leader did not count them: ", observe.StatusError(err))))
+			fmt.Sprint("the leader did not report the servers' health: ", observe.StatusError(err))))
 		return nil
 	}
 

@@ -12,11 +12,13 @@ import (
 )
 
 const (
-	hintOthers   = "leave this server running; start or mend those that are named (consul-join doctor, on each, says how)"
-	hintTooFew   = "a cluster needs three voters to do without one: bring back or add a server, or accept an outage"
+	hintOthers = "leave this server running; start or repair the servers named above " +
+		"(run consul-join doctor on each to see how)"
+	hintTooFew = "a cluster needs three voters to keep its quorum while one is down: bring back or add a server, " +
+		"or accept an outage"
 	hintNoCommit = "leave this server running, and check the leader's disk; " +
 		"if that is stuck, stop the leader's agent, so that the others elect a new one"
-	hintNotWhole = "start or mend the missing servers (consul-join doctor, on each, says how); " +
+	hintNotWhole = "start or repair the missing servers (run consul-join doctor on each to see how); " +
 		"or, to restart this one without them: consul-join wait --safe-to-stop -- systemctl restart consul"
 
 	noLeaderWords    = "has no leader that answers"
@@ -142,7 +144,7 @@ func (c *voterCount) checkVoters(want int, parts *conditionParts) {
 	wanted := cluster.Count(want, "voter", "voters")
 	switch {
 	case c.leaderless:
-		parts.add(false, explained(wanted, "there is no leader to count them"))
+		parts.add(false, explained(wanted, "there is no leader to say who votes"))
 	case c.staleConfig:
 		parts.add(false, explained(wanted, staleConfigWords))
 	case have < want:
@@ -156,7 +158,7 @@ func (c *voterCount) checkVoters(want int, parts *conditionParts) {
 func (c *voterCount) checkWhole(atLeast int, parts *conditionParts) {
 	have, faults := c.count(func(s countedServer) bool { return s.whyNotCounted != noLeaderWords })
 	want := max(c.voters, c.expect, atLeast)
-	score := fmt.Sprintf("%d of %d voters are level with the leader", have, want)
+	score := fmt.Sprintf("%d of %d voters have caught up with the leader", have, want)
 	switch {
 	case c.leaderless:
 		score = "there is no leader"
@@ -166,7 +168,7 @@ func (c *voterCount) checkWhole(atLeast int, parts *conditionParts) {
 		parts.addCount(have, want, "voters")
 		return
 	}
-	parts.add(false, explained("a whole cluster", slices.Insert(faults, 0, score)...))
+	parts.add(false, explained("every server to be healthy", slices.Insert(faults, 0, score)...))
 	parts.hint = hintNotWhole
 }
 
@@ -177,10 +179,10 @@ func (c *voterCount) checkCaughtUp(name string, mayNeverVote bool, parts *condit
 	switch {
 	case c.staleConfig:
 	case have == 1:
-		parts.add(true, name+" as a voter that is level with the leader")
+		parts.add(true, name+" as a voter that has caught up with the leader")
 		return
 	case isLevel && mayNeverVote:
-		parts.add(true, name+" as a non-voter that is level with the leader")
+		parts.add(true, name+" as a non-voter that has caught up with the leader")
 		return
 	}
 	if len(faults) == 0 {
@@ -205,14 +207,14 @@ func (c *voterCount) checkSafeToStop(name string, parts *conditionParts) {
 	}
 
 	what := "a quorum without " + name
-	score := fmt.Sprintf("it takes %d of %s, and %s", quorum, cluster.Count(c.voters, "voter", "voters"),
-		cluster.Count(have, "other counts", "others count"))
+	score := fmt.Sprintf("a quorum takes %d of %s, and %s", quorum, cluster.Count(c.voters, "voter", "voters"),
+		cluster.Count(have, "other is healthy", "others are healthy"))
 	hint := hintOthers
 	switch {
 	case c.whyNoCommit != "":
 		score, hint = c.whyNoCommit, hintNoCommit
 	case safe && c.staleConfig:
-		parts.add(true, explained(what, "every other Raft peer is level with the leader"))
+		parts.add(true, explained(what, "every other Raft peer has caught up with the leader"))
 		return
 	case safe:
 		parts.add(true, explained(what, score))

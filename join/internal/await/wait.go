@@ -150,7 +150,8 @@ func (w *waiter) poll(ctx context.Context) report.Report {
 		}
 		c.checkMembers(members, &parts)
 		if len(parts.missing) > 0 && filtered(members, self, c.Pool) {
-			result = report.Fail(report.CodeMembersFiltered, ", as far as the token shows").WithHint(needNodeRead)
+			result = report.Fail(report.CodeMembersFiltered, ", as far as the token shows: ACLs hide some members").
+				WithHint(needNodeRead)
 		}
 	}
 	var raft cluster.Raft
@@ -176,7 +177,7 @@ func (w *waiter) poll(ctx context.Context) report.Report {
 		result.Message = "waiting for " + strings.Join(parts.missing, ", ") + result.Message
 		result.Hint = cmp.Or(result.Hint, parts.hint)
 	case len(parts.met) > 0:
-		result = report.Fail(report.CodeConditionMet, "the pool has %s", strings.Join(parts.met, ", "))
+		result = report.Fail(report.CodeConditionMet, "the pool has %s", strings.Join(parts.met, ", and "))
 	default:
 		result = report.Fail(report.CodeConditionMet, "the agent answers")
 	}

@@ -25,7 +25,8 @@ func (w *waiter) checkWithout(
 		return err
 	}
 	if filtered(members, self, cluster.LAN) {
-		return w.denied(report.Fail(report.CodeMembersFiltered, "the token does not show who has gone").
+		return w.denied(report.Fail(report.CodeMembersFiltered, "the ACL token hides some members, "+
+			"so consul-join can't tell who has gone").
 			WithHint(needNodeRead))
 	}
 	peers := make([]cluster.RaftPeer, len(raft.Peers))
@@ -50,12 +51,12 @@ func (w *waiter) checkWithout(
 		}
 		switch {
 		case why != "":
-			parts.add(false, explained(node+" to go", why))
+			parts.add(false, explained(node+" to leave", why))
 			parts.hint = cmp.Or(parts.hint, hintWithout)
 		case known:
-			parts.add(true, "no "+node)
+			parts.add(true, "no server "+node)
 		default:
-			parts.add(true, explained("no "+node, "nor does it remember one"))
+			parts.add(true, explained("no server "+node, "not even a failed or left one; check the spelling"))
 		}
 	}
 	return nil
@@ -72,7 +73,7 @@ func stillThere(named func(cluster.Member) bool, members []cluster.Member, peers
 		switch {
 		case member == nil:
 			// Gossip forgets the dead, and never tells a newcomer of them.
-			traces = append(traces, "it may be the Raft peer "+peer.Addr.String()+", which is no member")
+			traces = append(traces, "it may be the Raft peer "+peer.Addr.String()+", which is not in the member list")
 		case named(*member):
 			traces = append(traces, "it is a Raft peer")
 		}

@@ -92,8 +92,10 @@ type Gossip struct {
 
 // HeldBack is the verdict where a [Self] that is Partial does not say enough.
 func HeldBack() *report.Error {
-	return report.Fail(report.CodeUnsure, "the agent reaches no leader, and holds back its account of itself while it waits for one").
-		WithHint("try again, with the context's timeout at 30s or more: the agent waits 7 s for each health check that has changed")
+	return report.Fail(report.CodeUnsure, "the agent did not answer /v1/agent/self in time, "+
+		"which is usual while there is no leader").
+		WithHint("raise the context's timeout to 30s or more, and try again: without a leader, " +
+			"the agent waits 7 s for each health check that has changed")
 }
 
 // MeshGatewaysOnly is the refusal of a join in a pool that is ViaMeshGateways.

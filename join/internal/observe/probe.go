@@ -69,7 +69,7 @@ func (p *Prober) Look(outer context.Context, addr netip.AddrPort) cluster.Look {
 	}
 	look := gossip.Read(ctx, link, p.Keys, false)
 	if look.Outcome == cluster.LookStalled || look.Failure != nil && cluster.Expired(outer) {
-		return stalled("no member list in time")
+		return stalled("it sent no member list in time")
 	}
 	look.Addr = addr
 	return look

@@ -40,7 +40,8 @@ func requestFor(q cluster.ServerQuery) (request serverrpc.Request, whyNotAsk str
 	switch {
 	case q.Insist:
 	case access.AutoTLS:
-		return request, "the agent's certificate comes from auto_encrypt or auto_config, and is in no file"
+		return request, "the agent's certificate comes from auto_encrypt or auto_config, and is in no file, " +
+			"so consul-join can't use it"
 	case request.TLS != nil:
 	case server.Role != report.RoleServer && !access.Known:
 		return request, "it is not known whether the servers demand TLS; run as a user that can read the agent's files"

@@ -18,7 +18,7 @@ type ServerConn interface {
 }
 
 // ErrNeedsTLS is the answer of a server that demands TLS, to a caller that does not have the agent's files.
-var ErrNeedsTLS = errors.New("it demands TLS, and the agent's certificate is not at hand")
+var ErrNeedsTLS = errors.New("it demands TLS, and consul-join can't read the agent's certificate")
 
 // DialServer connects to a server as the agent would, even if the server may turn the call down and log that.
 func (Host) DialServer(ctx context.Context, query cluster.ServerQuery) (ServerConn, error) {

@@ -150,9 +150,9 @@ func (s *start) findingsOf(admission judge.Admission, d *destination, home oneCl
 		return nil
 	case admission != judge.AnotherCluster, wereOnePool:
 		return []report.Finding{checks.NewWarning(report.CodeUnconfirmed, addresses(d),
-			fmt.Sprintf("%s, and it can't be told whether the pool at %s, with %s, is the same cluster",
+			fmt.Sprintf("%s, and consul-join can't tell whether the pool at %s, with %s, is the same cluster",
 				s.ownSide(home), addresses(d), serverNames(d)),
-			"nothing, if the servers are coming back from an outage; else correct the targets")}
+			"if the servers are coming back from an outage, do nothing; otherwise correct the targets")}
 	}
 	f := s.anotherCluster(d, home)
 	// The watcher refuses its own targets by itself, while the agent stays where it belongs.
@@ -167,12 +167,14 @@ func (s *start) anotherCluster(d *destination, home oneCluster) report.Finding {
 	switch {
 	case s.hasLog() && len(remembered(d)) == 0:
 		return checks.NewError(report.CodeWouldMerge, addresses(d),
-			fmt.Sprintf("%s, and %s leads to servers that are not in it: %s", s.ownSide(home), addresses(d), serverNames(d)),
+			fmt.Sprintf("%s, and %s leads to servers that are not its Raft peers: %s",
+				s.ownSide(home), addresses(d), serverNames(d)),
 			wording.ReplacedServerHint)
 	case s.hasLog():
 		names := checks.Listed(remembered(d), func(name string) string { return name })
 		return checks.NewError(report.CodeWouldMerge, names,
-			fmt.Sprintf("%s, but its Serf snapshot has %s, now in the cluster of %s, and Consul would merge the two",
+			fmt.Sprintf("%s, but its Serf snapshot has %s, now in the cluster of %s; Consul rejoins those members at its "+
+				"start, and so would merge the two clusters",
 				s.ownSide(home), names, serverNames(d)),
 			"if that cluster has replaced this server's own, move its whole data directory aside, and start it again. "+
 				"To keep the two apart, "+wording.ForgetClusterHint)
@@ -187,9 +189,9 @@ func (s *start) anotherCluster(d *destination, home oneCluster) report.Finding {
 	}
 	names := checks.Listed(remembered(former...), func(name string) string { return name })
 	return checks.NewError(report.CodeWouldMerge, names,
-		fmt.Sprintf("%s will join %s, but its Serf snapshot has %s, in another cluster, which remembers it and "+
-			"would merge the two", s.name(), serverNames(next...), names),
-		"if it belongs in the cluster of its snapshot, correct the targets. To move it, "+wording.ForgetClusterHint)
+		fmt.Sprintf("%s will join %s, but its Serf snapshot has %s, in another cluster, "+
+			"which still lists it as a member and would merge the two", s.name(), serverNames(next...), names),
+		"if it belongs in its old cluster, correct the targets. To move it to the new one, "+wording.ForgetClusterHint)
 }
 
 func (s *start) ownSide(home oneCluster) string {
@@ -224,11 +226,11 @@ func (s *start) secondFounding(all []oneCluster) []report.Finding {
 	working := serverNames(all[0]...)
 	if s.self.Bootstrap {
 		return []report.Finding{s.allowed(checks.NewError(report.CodeWouldMerge, s.name(),
-			fmt.Sprintf("%s would elect itself, and found a second cluster beside %s", s.name(), working),
+			fmt.Sprintf("%s would elect itself leader, and start a second cluster beside %s", s.name(), working),
 			"take bootstrap, or bootstrap_expect = 1, out of its configuration, and don't start it with -dev"))}
 	}
 	return []report.Finding{s.allowed(checks.NewError(report.CodeWouldMerge, addresses(fresh...),
-		fmt.Sprintf("%s would complete the new servers at %s, and found a second cluster beside %s",
+		fmt.Sprintf("%s would reach bootstrap_expect with the new servers at %s, and start a second cluster beside %s",
 			s.name(), addresses(fresh...), working),
 		"have those servers join the cluster first, with consul-join ensure, or take them out of retry_join"))}
 }

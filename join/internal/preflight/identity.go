@@ -60,7 +60,7 @@ func (s *start) checkIdentity(pools []*observe.Pool) checks.Result {
 		return checks.Failed(identityCheck, findings...)
 	case len(silent) > 0:
 		return checks.Skipped(identityCheck,
-			"%s (%s) is listed alive but does not answer, so it is taken for this agent before a restart",
+			"%s (%s) is listed alive but does not answer, so it is assumed to be this agent's own entry from before a restart",
 			silent[0].Name, silent[0].Addr)
 	case s.self.ID == "":
 		return checks.Passed(identityCheck, "no other agent is named %s; no node ID was found to compare", s.self.Name)

@@ -188,10 +188,10 @@ func (v verdict) clearance(began time.Time, unvetted string) report.Clearance {
 	if c.Clear {
 		c.Addresses, c.RPCAddresses = append(c.Addresses, v.addresses...), append(c.RPCAddresses, v.rpcAddresses...)
 	}
-	c.Message = fmt.Sprintf("vetted %d of %s; %s", c.Vetted, cluster.Count(c.Dials, "address", "addresses"),
-		report.Tally(c.Findings, c.Checks))
+	c.Message = fmt.Sprintf("checked %d of %s that the agent may join; %s", c.Vetted,
+		cluster.Count(c.Dials, "address", "addresses"), report.Tally(c.Findings, c.Checks))
 	if unvetted != "" {
-		c.Message = unvetted + ", so its own joins were not vetted; " + c.Message
+		c.Message = unvetted + ", so the joins that Consul makes by itself were not checked; " + c.Message
 	}
 	c.ElapsedSeconds = cluster.SecondsSince(began)
 	return c

@@ -58,7 +58,7 @@ func (v *vetting) findKeys(ctx context.Context) {
 	v.prober.Keys = keys.List
 	switch keys.Doubt {
 	case gossip.DoubtPartWay:
-		v.keyDoubt = "the agent is part-way into encryption"
+		v.keyDoubt = "gossip encryption is only partly on (encrypt_verify_outgoing is false)"
 	case gossip.DoubtKeyring:
 		v.keyDoubt = "the keyring in the agent's data directory, which overrides encrypt, could not be read"
 	case gossip.DoubtFlags, gossip.DoubtAutoConfig:

@@ -80,10 +80,11 @@ func (s *start) checkSnapshot(reused []route) checks.Result {
 	case len(members) == 0:
 		return checks.Result{}
 	case answering == 0:
-		return checks.Skipped(snapshotCheck, "no pool could be read at its %s",
+		return checks.Skipped(snapshotCheck, "no member list could be read from the Serf snapshot's %s",
 			cluster.Count(len(members), "member", "members"))
 	}
-	return checks.Passed(snapshotCheck, "the pools that were read have %d of the %d in it", answering, len(members))
+	return checks.Passed(snapshotCheck, "%d of the %d members in the Serf snapshot could be checked",
+		answering, len(members))
 }
 
 // unreadMembers warns of the addresses that were still being waited for when the time was up.
@@ -99,20 +100,21 @@ func (s *start) unreadMembers(members []route) []report.Finding {
 	}
 	listed := checks.Listed(unread, func(r route) string { return fmt.Sprintf("%s (%s)", r.name, r.addr) })
 	return []report.Finding{checks.NewWarning(report.CodeUnconfirmed, listed,
-		fmt.Sprintf("%s could not be vetted: no member list in time. Consul will dial what its Serf snapshot has", listed),
+		fmt.Sprintf("%s could not be checked: it sent no member list in time. It is in the Serf snapshot, "+
+			"so Consul will still try to join it", listed),
 		"check that what runs there belongs to this agent's cluster, and why it does not answer")}
 }
 
 func (s *start) reusedAddress(r route) report.Finding {
-	message := fmt.Sprintf("%s's snapshot has %s at %s, where a pool with %s answers now",
+	message := fmt.Sprintf("%s's Serf snapshot has %s at %s, but that address now belongs to a pool with %s",
 		s.name(), r.name, r.addr, checks.ServerNames(s.poolOf(r).Members))
 	if !s.starting {
 		return s.allowed(checks.NewError(report.CodeWouldMerge, r.addr.String(),
 			message+", and Consul would join it at its start",
 			fmt.Sprintf("start the agent through consul-join (run, preflight -- PROGRAM, or the systemd drop-in), which "+
-				"takes %s out; or delete its lines from serf/local.snapshot in the data directory", r.name)))
+				"takes %s out of the snapshot; or delete its lines from serf/local.snapshot in the data directory", r.name)))
 	}
-	fix := "nothing: if " + r.name + " still runs, it is found again through the other members or the targets"
+	fix := "nothing needs doing: if " + r.name + " still runs, it is found again through the other members or the targets"
 	if there := cluster.AliveServers(s.aliveAt(r.addr)); len(there) > 0 && slices.Contains(s.raft.Peers, cluster.RPCAddr(&there[0])) {
 		fix = fmt.Sprintf("start %s soon, or block %s from here: until it is back, a leader sends its Raft log "+
 			"to that address, which can depose the leader there", r.name, cluster.RPCAddr(&there[0]))

@@ -29,9 +29,9 @@ func (s *start) checkTargets() checks.Result {
 			read++
 			continue
 		case !looked:
-			problem.Detail = "no member list in time"
+			problem.Detail = "it sent no member list in time"
 		case look.Outcome == cluster.LookOtherKey && s.keyDoubt != "":
-			problem.Detail = "the key at hand does not fit, and " + s.keyDoubt
+			problem.Detail = "the gossip key that was found does not decrypt its answer, and " + s.keyDoubt
 		default:
 			problem.Reason, problem.Detail = look.Failure.Reason, look.Failure.Message
 		}
@@ -78,11 +78,11 @@ func (s *start) unnamedDatacenter(pools []*observe.Pool) []report.Finding {
 
 func (s *start) unvetted(problems []targets.Problem) (findings []report.Finding) {
 	for _, p := range checks.ByReason(problems) {
-		fix := "nothing, if it is only down for now; else correct the targets"
+		fix := "if it is only down for now, do nothing; otherwise correct the targets"
 		if p.Reason == report.CodeUnconfirmed && s.keyDoubt != "" {
 			fix = "run as a user that can read the agent's files and data directory, or pass the GossipKeyFile option"
 		}
-		message := fmt.Sprintf("%s could not be vetted: %s", p.Subject, p.Detail)
+		message := fmt.Sprintf("%s could not be checked: %s", p.Subject, p.Detail)
 		findings = append(findings, checks.NewWarning(p.Reason, p.Subject, message, fix))
 	}
 	return findings

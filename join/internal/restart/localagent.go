@@ -20,8 +20,8 @@ const (
 	// denialGrace covers a reload, and the moment after an election before tokens start to work.
 	denialGrace = 5 * time.Second
 
-	hintSilentServer = "a server that does not answer can't show that it may be stopped; " +
-		"if it is stuck, see that the other servers have a leader, and restart it by hand"
+	hintSilentServer = "this agent does not answer, so consul-join can't tell whether it is safe to stop; " +
+		"if it is stuck, check on another node that there is a leader, and restart it by hand"
 )
 
 // localAgent is this host's agent, as it runs now.
@@ -69,7 +69,7 @@ func (r *restart) meetAgent(ctx context.Context) *report.Error {
 		case time.Since(deniedSince) > denialGrace:
 			return failure
 		}
-		r.show("waiting for the agent to say who it is: " + failure.Message)
+		r.show("waiting for the agent to answer /v1/agent/self: " + failure.Message)
 		if !cluster.Sleep(ctx, 5*pollPause) {
 			return r.outOfTime(hintSilentServer)
 		}

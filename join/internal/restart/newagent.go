@@ -55,7 +55,7 @@ func (r *restart) whatNewAgentLacks(ctx context.Context, hadPeers bool) (hint st
 	case consulapi.IsDenial(err) && !hadPeers:
 		return ""
 	case err != nil:
-		lacks, hint = "waiting for a new agent: "+err.Error(), hintNoNewAgent
+		lacks, hint = "waiting for a new agent process to answer: "+err.Error(), hintNoNewAgent
 	case hadPeers && r.agent.self.IsAlone():
 		// Raft finds a server by its address, so one can catch up that is in no gossip pool.
 		lacks, hint = "waiting for the new agent to join the other servers", hintNotJoined

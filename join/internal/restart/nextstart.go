@@ -39,7 +39,7 @@ func (r *restart) checkNextStart(ctx context.Context) *report.Error {
 	clearance := preflight.Run(ctx, preflight.Config{Profile: *r.next, Running: r.agent.self}, observe.Host{})
 	r.result.Findings = clearance.Findings
 	if cluster.Expired(ctx) {
-		return r.outOfTime("allow more time")
+		return r.outOfTime("raise the context's timeout")
 	}
 	return r.refusal()
 }

@@ -31,7 +31,7 @@ func unitOf(next *agent.Profile) string {
 
 func (r *restart) runProgram(ctx context.Context) *report.Error {
 	if cluster.Expired(ctx) {
-		return r.outOfTime("allow more time")
+		return r.outOfTime("raise the context's timeout")
 	}
 	name, program := "the program", r.Program
 	if program == nil {

@@ -98,7 +98,7 @@ func (r *restart) checkRequest(ctx context.Context) *report.Error {
 	}
 	if rivals := r.Profile.Rivals; len(rivals) > 0 {
 		return report.Fail(report.CodeUsage, "several agents are running: %s", strings.Join(rivals, ", ")).
-			WithHint("choose one by the address of its API")
+			WithHint("choose one with the Address option")
 	}
 	if _, err := exec.LookPath("systemctl"); err != nil && r.Program == nil {
 		return report.Fail(report.CodeUsage, "there is no systemctl to restart the agent with").
@@ -121,7 +121,7 @@ func (r *restart) awaitSafeMoment(ctx context.Context) *report.Error {
 }
 
 func (r *restart) awaitWholeCluster(ctx context.Context) *report.Error {
-	r.begin(report.StepGate, "waiting for a whole cluster")
+	r.begin(report.StepGate, "waiting for every server to be healthy")
 	return r.await(ctx, await.Condition{Whole: true, SafeToStop: true, Voters: r.mostVoters})
 }
 

@@ -23,7 +23,8 @@ const (
 	// followersHeadStart is how long the leader waits for others that were started at the same time to ask for a turn.
 	followersHeadStart = 2 * time.Second
 
-	hintLockPolicy = `give it a token with this policy, or add the policy to acl.tokens.agent: ` +
+	hintLockPolicy = `pass a token with this policy through the TokenFile option, ` +
+		`or add the policy to acl.tokens.agent: ` +
 		`key "` + lockKey + `" { policy = "write" } session_prefix "" { policy = "write" } operator = "write"`
 	hintLockHeld = "see what the restart on that server is waiting for; " +
 		"one that was killed frees the lock within 30 seconds"
@@ -86,7 +87,7 @@ func (r *restart) tryLock(outer context.Context) (whyNot string, acquired bool, 
 	case err != nil || locked && holder != t.holder:
 		return whyNot, false, err
 	case !locked && r.leaderShouldWait(ctx):
-		return "this server leads, so it lets the others go first", false, nil
+		return "this server is the leader, so it lets the others go first", false, nil
 	}
 	acquired, err = t.api.AcquireLock(ctx, lockKey, t.session, t.holder)
 	if err != nil {

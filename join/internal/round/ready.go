@@ -54,7 +54,7 @@ func (r *round) assess(ctx context.Context, outcome report.Report) report.Report
 	}
 	if r.config.Ready && !outcome.Ready {
 		outcome.Reason, outcome.Hint = report.CodeNotReady, report.UsualHint(report.CodeNotReady)
-		why := "no leader answers through it"
+		why := "it can't reach a leader"
 		if result.Broken() {
 			why, outcome.Hint = outcome.Findings[0].Message, outcome.Findings[0].Fix
 		}

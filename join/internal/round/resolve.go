@@ -39,7 +39,8 @@ func (r *round) resolve(ctx context.Context) *report.Error {
 		r.targets = r.run.lookUp(r.config.Targets)
 	} else if err := r.open(ctx); err != nil && err.Reason == report.CodeAgentUnreachable {
 		return report.Fail(err.Reason, "no target was given, and %s", err.Message).
-			WithHint(cmp.Or(err.Hint, "give a target; or, to use the agent's retry_join, start the agent or correct the Address option"))
+			WithHint(cmp.Or(err.Hint, "give a target; or, to use the agent's retry_join, start the agent or correct "+
+				"the Address option"))
 	} else if err != nil || r.noTargets != nil {
 		return cmp.Or(err, r.noTargets)
 	}

@@ -42,14 +42,16 @@ func (j *Joiner) Watch(ctx context.Context, reload func() (*Config, error)) repo
 		}
 		outcome := &result.report
 		if reloadErr != nil {
-			outcome.Warnings = append(outcome.Warnings, "the settings in use are the last good ones: "+reloadErr.Error())
+			outcome.Warnings = append(outcome.Warnings, "the changed configuration can't be used, "+
+				"so the last good settings stay in use: "+reloadErr.Error())
 		}
 		if outcome.Reason == report.CodeWouldMerge || outcome.Reason == report.CodeServersPaused {
 			remedy := "SIGHUP"
 			if j.config.KeepRefusals {
 				remedy = "a restart"
 			}
-			outcome.Hint += "; once the old cluster is gone for good, " + remedy + " makes this process forget the refusal"
+			outcome.Hint += ". consul-join remembers this refusal: " +
+				"once the old cluster is gone for good, " + remedy + " makes it forget the refusal"
 		}
 		w.last = w.stamp(*outcome)
 		if result.cutShort {

@@ -20,7 +20,8 @@ func AgentsOwn(self *cluster.Self, pool cluster.Pool) ([]discover.Target, *repor
 	targets, err := discover.ParseEach(discover.ParseUntrusted, self.In(pool).RetryJoin...)
 	switch {
 	case errors.Is(err, discover.ErrHidden):
-		return nil, report.Fail(report.CodeUsage, "no targets were given, and the agent hides part of its own %s", setting).
+		return nil, report.Fail(report.CodeUsage,
+			"no targets were given, and the agent hides part of its own %s in its API", setting).
 			WithHint("name the targets, or run as a user that can read the agent's files")
 	case err != nil:
 		return nil, report.Fail(report.CodeUsage, "no targets were given, and the agent's own %s can't be used: %v", setting, err).

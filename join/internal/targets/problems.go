@@ -34,7 +34,7 @@ func (l *List) Warnings(succeeded, outOfTime bool) []string {
 			warnings = append(warnings, fmt.Sprintf("%s: %s", a.Target, warning))
 		}
 		if cause := l.Problem(a, outOfTime); succeeded && a.Target.Kind() == discover.KindInvalid && cause != "" {
-			warnings = append(warnings, "passed over a "+cause)
+			warnings = append(warnings, "skipped a "+cause)
 		} else if succeeded && cause != "" {
 			warnings = append(warnings, fmt.Sprintf("%s did not resolve: %s", a.Target, cause))
 		} else if succeeded && len(a.Dropped) > 0 {
@@ -64,9 +64,10 @@ func (l *List) Unresolved() *report.Error {
 		name, _, _ := strings.Cut(a.Target.String(), ":")
 		switch {
 		case len(a.Dropped) > 0:
-			return problem.WithHint("every address is outside the Allow option: correct the targets, or widen it")
+			return problem.WithHint("every address is outside the Allow option: correct the targets, or allow a wider network")
 		case strings.HasSuffix(strings.TrimSuffix(name, "."), ".consul"):
-			return problem.WithHint("Consul itself answers names under .consul, so this name may only work once joined: use one that other DNS serves")
+			return problem.WithHint("Consul itself answers names under .consul, so this name may only work once the agent " +
+				"has joined: use a name from your ordinary DNS, or IP addresses")
 		}
 	}
 	return problem

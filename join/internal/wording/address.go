@@ -24,7 +24,7 @@ func (r Round) Address(addr netip.AddrPort, j rule.Judgement) string {
 	case report.StatePeer:
 		return "a Raft peer"
 	case report.StateAlias:
-		return "an alias: another way into this agent's pool"
+		return "an alias: another address that leads to this agent's pool"
 	case report.StateWayBack:
 		if r.Pool == cluster.WAN {
 			return "leads back to this agent's own datacenter"
@@ -42,7 +42,10 @@ func (r Round) Address(addr netip.AddrPort, j rule.Judgement) string {
 	case report.StateWaiting:
 		words = r.describeWaiting(addr, j)
 	default:
-		return "not looked at"
+		if r.Verdict.Joined() || r.Target.IsValid() {
+			return "not checked, as there was no need"
+		}
+		return "not checked"
 	}
 
 	if j.Member != nil {
@@ -63,9 +66,11 @@ func (r Round) describeRefusal(addr netip.AddrPort, j rule.Judgement) string {
 	case report.CodeWouldMerge:
 		return describeMerge(s, j)
 	case report.CodeSplitBrain:
-		return fmt.Sprintf("as many of the targets lead to another cluster, at %s, as to this one", j.Rival)
+		return fmt.Sprintf("the targets lead to two clusters, this one and the one at %s, "+
+			"and equally many lead to each", j.Rival)
 	case report.CodeServersPaused:
-		return fmt.Sprintf("it is another cluster, and this agent's own server %s at %s may only be paused", j.Culprit.Name, j.Culprit.Addr)
+		return fmt.Sprintf("it is another cluster, and this agent's own server %s at %s still accepts connections, "+
+			"so it may only be paused", j.Culprit.Name, j.Culprit.Addr)
 	case report.CodeUnconfirmed:
 		return "it may be another cluster: " + r.missingEvidence(s, j.Admission)
 	default:
@@ -103,7 +108,7 @@ func Obstacle(why report.Code, s *judge.Summary, culprit *cluster.Member, self *
 	case report.CodeNodeIDConflict:
 		return fmt.Sprintf("this agent's node ID is already alive there, as %s at %s", culprit.Name, culprit.Addr)
 	default:
-		return "it gossips, but not as Consul does"
+		return "it speaks the gossip protocol, but is not a Consul agent"
 	}
 }
 
@@ -117,11 +122,11 @@ func shownAsLeaving(m *cluster.Member) string {
 func describeMerge(s *rule.Seen, j rule.Judgement) string {
 	switch {
 	case j.BySnapshot:
-		return "it is another cluster than the one in this agent's Serf snapshot, whose servers still run"
+		return "it is another cluster: this agent's Serf snapshot lists the servers of its own cluster, and they still run"
 	case j.Remembered:
 		return "it was found to be another cluster, and this agent's own servers may only be paused"
 	case !s.Readable():
-		return "it is a server of another Raft, and a join would merge the two"
+		return "it is a server of another Raft cluster, and a join would merge the two"
 	case len(s.Servers) == 0:
 		return "it is a client of servers that are down and may be another cluster's, and a join could merge the two"
 	case j.Admission == judge.JoinsFromItsSide:
@@ -135,13 +140,13 @@ func (r Round) missingEvidence(s *rule.Seen, why judge.Admission) string {
 	words := "not every server of this agent's pool could be asked whether it holds a Raft log"
 	switch {
 	case r.Members.Filtered && why != judge.NoReplacement:
-		return "the token hides this agent's own servers"
+		return "the ACL token hides this agent's own servers"
 	case !s.Readable():
 		return Seen(s)
 	case why == judge.NoReplacement:
 		return "this agent's own servers have failed and may return, and that pool has clients of its own, none of which this agent knows"
 	case why == judge.TheirLogUnknown:
-		words, servers = "nothing shows that its servers are in this agent's Raft", s.Servers
+		words, servers = "nothing shows that its servers are in this agent's Raft cluster", s.Servers
 	default:
 		for _, server := range r.Members.Servers {
 			servers = append(servers, *server)
@@ -159,17 +164,17 @@ func (r Round) describeWaiting(addr netip.AddrPort, j rule.Judgement) string {
 	_, tried := r.Joins[addr]
 	switch s := r.Seen[addr]; {
 	case j.Reason == report.CodeStale:
-		return "from an earlier answer, so it is not joined"
+		return "not tried: the target gave this address earlier, but does not resolve now"
 	case j.Rival.IsValid():
-		return fmt.Sprintf("passed over for the cluster at %s", j.Rival)
+		return fmt.Sprintf("not tried: the cluster at %s was chosen instead", j.Rival)
 	case j.Reason == report.CodeUnsure:
-		return "held back until it is clear whether this agent's cluster works"
+		return "not tried until it is clear whether this agent's cluster works"
 	case !tried && s.Readable() && r.OutOfTime:
-		return "held back: time ran out before it was clear that a join is safe"
+		return "not tried: time ran out before it was clear that a join is safe"
 	case tried || s.Readable():
 		return "joined, but its pool does not list this agent yet"
 	default:
-		return "held back: " + Seen(s)
+		return "not tried yet: " + Seen(s)
 	}
 }
 
@@ -192,7 +197,7 @@ func Seen(s *rule.Seen) string {
 	if s.Host != nil {
 		return fmt.Sprintf("%s, a %s of %s, in a %s of %d", s.Host.Name, s.Host.Role, s.Host.Datacenter, pool, s.Alive)
 	}
-	words := fmt.Sprintf("a way into a %s of %d", pool, s.Alive)
+	words := fmt.Sprintf("an address that leads to a %s of %d", pool, s.Alive)
 	if len(s.Servers) > 0 {
 		words += fmt.Sprintf(", with server %s of %s", s.Servers[0].Name, s.Servers[0].Datacenter)
 	}

@@ -19,19 +19,22 @@ func (r Round) denial() *report.Error {
 	if l.ByLook {
 		source = "the pool at " + l.Witness.String()
 	}
-	start := fmt.Sprintf("%s lists the cluster, but %s", own.NameIn(r.Pool), source)
+	start := fmt.Sprintf("%s sees the cluster's members, but %s", own.NameIn(r.Pool), source)
 	moved := l.Entry != nil && l.Entry.Addr.Addr() != own.In(r.Pool).Advertise.Addr()
 
 	problem := &report.Error{Reason: report.CodeNotListed}
 	switch {
 	case l.Membership == rule.NameTaken && (moved || l.ByLook):
 		return report.Fail(report.CodeNameConflict, "%s has that name alive at %s", start, l.Entry.Addr).
-			WithHint("give this agent its own node_name, or stop the other one; then restart this agent, whose gossip may have shut down; if the other one is gone, remove it from the catalog")
+			WithHint("give this agent its own node_name, or stop the other agent. Then restart this agent, " +
+				"because the conflict may have shut its gossip down. If the other agent no longer exists, " +
+				"remove it from the catalog")
 	case l.Membership == rule.NameTaken:
 		return report.Fail(report.CodeNameConflict, "%s has that name under another node ID, %s", start, l.Entry.ID).
 			WithHint("if this host was re-imaged, give it its old node_id, or remove the old node from the catalog")
 	case l.Entry == nil:
-		problem.Message = start + " does not list it; after a change of IP that can last 30 s, for which Consul reserves the name"
+		problem.Message = start + " does not list it; if its IP address has just changed, this passes in 30 s, " +
+			"once Consul frees the name"
 	case moved:
 		problem.Message = fmt.Sprintf("%s has it %s at its old address, %s; Consul reserves the name for that address for 30 s", start, l.Entry.Status, l.Entry.Addr)
 	case l.Entry.Alive():
@@ -56,7 +59,7 @@ func (r Round) unconfirmed() []string {
 	const token = `a token with node "NODE" read, such as the agent's own`
 	switch s := r.Seen[r.Listing.Witness]; {
 	case r.Self == nil:
-		return []string{start + `the agent does not say who it is; a token with agent "NODE" read would confirm it`}
+		return []string{start + `ACLs hide the agent's name; a token with agent "NODE" read would confirm it`}
 	case s == nil:
 		return []string{start + "no other member could be asked"}
 	case s.Outcome == cluster.LookKeyless && r.HasLeader() && (r.Catalog == nil || !r.Catalog.Alive):
@@ -76,5 +79,6 @@ func (r Round) Choice() []string {
 	size := func(addr netip.AddrPort) string {
 		return fmt.Sprintf("%s (%s)", addr, cluster.Count(len(r.Seen[addr].Servers), "server", "servers"))
 	}
-	return []string{fmt.Sprintf("the targets lead to several clusters: %s was chosen over %s", size(r.Target), size(r.Rival))}
+	return []string{fmt.Sprintf("the targets lead to several clusters: %s was chosen over %s; correct the targets, "+
+		"so that they name only one", size(r.Target), size(r.Rival))}
 }

@@ -41,12 +41,14 @@ func (r Round) Result() *report.Error {
 		return r.Unresolved
 	case report.CodeAccessDenied:
 		if r.HasLeader() {
-			return report.Fail(reason, "%s, and no target is a Raft peer", r.Denial.Message).
+			return report.Fail(reason, "%s, and no target is a Raft peer, which would show without a token that the agent "+
+				"is joined", r.Denial.Message).
 				WithHint(`pass a token with agent "NODE" write and node_prefix "" read, or the recovery token, or make a server one of the targets`)
 		}
 		return r.Denial
 	case report.CodeMembersFiltered:
-		return report.Fail(reason, "the token hides part of %s's member list, so it can't be told whether the targets are members", r.Self.Name)
+		return report.Fail(reason, "the ACL token hides part of %s's member list, so consul-join can't tell whether "+
+			"the targets are members", r.Self.Name)
 	case report.CodeAgentLeft:
 		return AgentLeft(r.Self)
 	case report.CodeWANUnavailable:
@@ -105,6 +107,9 @@ func (r Round) describeCompany() string {
 		return fmt.Sprintf("%s is alone in %s", r.Self.Name, r.Self.Datacenter)
 	case r.Members.Filtered:
 		return fmt.Sprintf("%s is in %s", r.Self.Name, r.Self.Datacenter)
+	case r.hasNoServer():
+		return fmt.Sprintf("%s is in %s with %s, but no server is alive", r.Self.Name, r.Self.Datacenter,
+			cluster.Count(r.Members.Others, "other client", "other clients"))
 	}
 	return fmt.Sprintf("%s is in %s with %s", r.Self.Name, r.Self.Datacenter, cluster.Count(r.Members.Others, "other member", "other members"))
 }
@@ -122,7 +127,8 @@ func (r Round) describeMove() string {
 func (r Round) diagnoseRequirement() *report.Error {
 	have := r.Counts.Self + r.Counts.Members
 	if r.Require == policy.RequireAll && r.Counts.Outside == 0 {
-		return report.Fail(report.CodeRequireUnmet, "the RequireAll option needs every target to resolve").WithHint(report.UsualHint(report.CodeUnresolved))
+		return report.Fail(report.CodeRequireUnmet, "the RequireAll option needs every target to resolve").
+			WithHint(report.UsualHint(report.CodeUnresolved))
 	}
 	return report.Fail(report.CodeRequireUnmet, "only %d of %s are in %s's pool, and the Require option asks for %s",
 		have, cluster.Count(len(r.Addresses), "address", "addresses"), r.Self.Name, r.Require)
@@ -130,14 +136,16 @@ func (r Round) diagnoseRequirement() *report.Error {
 
 func (r Round) diagnoseNotJoined() *report.Error {
 	if r.Listing.CutShort {
-		return report.Fail(report.CodeNotJoined, "%s lists the cluster, but time ran out before the cluster said "+
+		return report.Fail(report.CodeNotJoined, "%s sees the cluster's members, but time ran out before the cluster said "+
 			"whether it lists %[1]s", r.Self.Name).WithHint("raise the context's timeout")
 	}
 	if r.Target.IsValid() {
-		return report.Fail(report.CodeNotJoined, "%s, and time ran out before it could join", r.describeCompany()).WithHint("raise the context's timeout")
+		return report.Fail(report.CodeNotJoined, "%s, and time ran out before it could join", r.describeCompany()).
+			WithHint("raise the context's timeout")
 	}
 	if r.Isolated() {
-		return report.Fail(report.CodeNotJoined, "%s has a leader through Raft, but is alone in gossip", r.Self.Name).
+		return report.Fail(report.CodeNotJoined, "%s has a leader through Raft, but is alone in gossip: "+
+			"it sees no other alive member", r.Self.Name).
 			WithHint(fmt.Sprintf("make the other servers targets, and check that %[1]d/tcp and %[1]d/udp are open between them", r.Self.Addr.Port()))
 	}
 	if r.HasLeader() {
@@ -146,7 +154,7 @@ func (r Round) diagnoseNotJoined() *report.Error {
 	}
 	problem := report.Fail(report.CodeNotJoined, "%s%s", r.describeCompany(), r.describeMove())
 	if r.MovedServer() != nil {
-		return problem.WithHint("wait for that time to pass, and try again")
+		return problem.WithHint("wait 30 s, and try again")
 	}
 	var ports []uint16
 	for i, j := range r.Judged {
@@ -166,7 +174,8 @@ func (r Round) diagnoseNotJoined() *report.Error {
 	case len(ports) > 0:
 		return problem.WithHint(fmt.Sprintf("check that Consul runs on those hosts, that its bind_addr is the address tried, and that %[1]d/tcp and %[1]d/udp are open", slices.Min(ports)))
 	case r.Counts.Outside == 0:
-		return problem.WithHint("the targets name only this agent: add the other servers, or pass the AllowAlone option if it is meant to be the first")
+		return problem.WithHint("the targets name only this agent: add the other servers, " +
+			"or pass the AllowAlone option if it is meant to be the first")
 	case r.OutOfTime:
 		return problem.WithHint("raise the context's timeout, so that every address can be tried")
 	}
@@ -187,7 +196,9 @@ func (r Round) diagnoseRefusal(reason report.Code) *report.Error {
 	case found.Cause != nil && found.Cause.Hint != "":
 		problem.Hint = found.Cause.Hint
 	case reason == report.CodeWouldMerge && r.bothElectedThemselves(r.Seen[addr]):
-		problem.Hint = "correct the targets; or, if these are meant to be one cluster, remove bootstrap (or bootstrap_expect = 1) from one side's server and empty its data directory, since each has elected itself and the AllowMerge option would leave two leaders"
+		problem.Hint = "correct the targets; or, if these are meant to be one cluster, choose the server whose data " +
+			"can be lost, remove bootstrap (or bootstrap_expect = 1) from its configuration, " +
+			"and empty its data directory. Each has elected itself, so the AllowMerge option would leave two leaders"
 	case found.BySnapshot:
 		problem.Hint = "correct the targets; or, to move this agent to that cluster, " + ForgetClusterHint
 	case found.Admission == judge.AnotherCluster && len(r.Self.RaftPeers) > 0 && !r.HasLeader():
@@ -195,29 +206,36 @@ func (r Round) diagnoseRefusal(reason report.Code) *report.Error {
 	case found.Admission == judge.NoReplacement && r.Seen[addr].Readable():
 		problem.Hint = followHint
 	case found.Admission == judge.NoReplacement:
-		problem.Hint = "run as a user who can read the agent's gossip key, or pass the GossipKeyFile option; or, " + followHint
+		problem.Hint = "run as a user who can read the agent's gossip key, " +
+			"or pass the GossipKeyFile option; or, " + followHint
 	case reason == report.CodeUnconfirmed && r.Members.Filtered:
 		problem.Hint = `use the agent's recovery token, or one with node_prefix "" { policy = "read" }, so that its servers can be seen`
 	case reason == report.CodeUnconfirmed && r.Seen[addr].Readable():
 		problem.Hint = "run as a user who can read the agent's TLS files, and check that the servers' RPC port " +
-			"(8300/tcp) is open, so that they can be asked; or let the other side make the join"
+			"(8300/tcp) is open, so that they can be asked; or run consul-join ensure on that host instead, " +
+			"with this one as its target"
 	case found.Admission == judge.JoinsFromItsSide:
-		problem.Hint = "if it belongs to this cluster, run consul-join there, so that it joins from its own side; else correct the targets. the AllowMerge option joins regardless, and can corrupt the data of both"
+		problem.Hint = "if that host belongs to this cluster, run consul-join ensure there, " +
+			"with this cluster as its target. If not, correct the targets. Forcing the join with the AllowMerge option " +
+			"can corrupt the data of both"
 	case reason == report.CodeUnconfirmed && !r.Self.In(r.Pool).Encrypted:
-		problem.Hint = "check that the address is a Consul gossip port, or pass the RequireServer option to accept any alive server as a match"
+		problem.Hint = "check that the address is a Consul gossip port, or pass the RequireServer option to accept any " +
+			"alive server as a match"
 	}
 	return problem
 }
 
 // The ways out of a refusal, for a client that is cut off, an agent that is moving, and a server with a Raft log.
 const (
-	followHint = "if that cluster has replaced this agent's own, pass the FollowAny option, or restart the agent; without " +
-		"ACLs, consul force-leave of each failed server frees it too. If not, correct the targets, and start the old servers"
-	ForgetClusterHint = "run consul force-leave with this agent's name in the cluster that it is to stay out of, " +
-		"and delete serf/local.snapshot from its data directory while it is stopped"
-	ReplacedServerHint = "if that is another cluster, correct the targets. If it is this server's own, and all its " +
-		"peers were replaced while it was off, stop it, move its whole data directory aside, and start it again. " +
-		"Moving only raft/ keeps its node ID, which would let its old peers in"
+	followHint = "if that cluster has replaced this agent's own, pass the FollowAny option, " +
+		"or restart the agent (without ACLs, consul force-leave of each failed server also works). " +
+		"If it has not, correct the targets, and start the old servers"
+	ForgetClusterHint = "run consul force-leave with this agent's name in the cluster that it should leave. " +
+		"Then stop the agent, and delete serf/local.snapshot from its data directory"
+	ReplacedServerHint = "if that is another cluster, correct the targets. If it is this server's own cluster, " +
+		"and all its peers were replaced while it was off: stop this server, move its whole data directory aside, " +
+		"and start it again. Don't move only raft/: that keeps its node ID, " +
+		"which would let its old peers into the cluster"
 )
 
 func (r Round) bothElectedThemselves(s *rule.Seen) bool {

@@ -18,14 +18,16 @@ func (r Round) Warnings() []string {
 	case r.Verdict.Basis == rule.ByAllowAlone:
 		warnings = append(warnings, "this agent is alone: no other target could be joined")
 	case r.Verdict.Basis == rule.ByFormerMember:
-		warnings = append(warnings, "the targets match only failed or left members: the target list may be stale")
+		warnings = append(warnings, "the targets match only failed or left members: the target list may be stale, "+
+			"so check that it names the servers that run now")
 	case r.Pool == cluster.WAN || r.HasLeader():
 	case r.StatusFailed():
 		warnings = append(warnings, "no leader is known: the servers did not answer the status API"+r.statusWords())
-	case len(r.Members.Servers) == 0 && !r.Self.IsServer() && !r.Members.Filtered:
-		warnings = append(warnings, "the pool has no alive server, and so no leader")
+	case r.hasNoServer():
+		warnings = append(warnings, "the pool has no alive server, and so no leader: start the servers, "+
+			"or add them to the targets")
 	default:
-		warnings = append(warnings, "the cluster has no leader")
+		warnings = append(warnings, "the cluster has no leader; if that lasts, run consul-join doctor")
 	}
 	// With a leader a round may end before it reaches a refused address, so
 	// only Details speaks of them then.
@@ -33,6 +35,10 @@ func (r Round) Warnings() []string {
 		warnings = append(warnings, r.refusal()...)
 	}
 	return warnings
+}
+
+func (r Round) hasNoServer() bool {
+	return len(r.Members.Servers) == 0 && !r.Self.IsServer() && !r.Members.Filtered
 }
 
 func (r Round) refusal() []string {
@@ -58,7 +64,8 @@ func (r Round) Details() []string {
 		switch entry := s.OwnEntry; {
 		case entry == nil:
 			if !r.Judged[i].Outside() && r.Judged[i].State != report.StateSelf {
-				warnings = append(warnings, "the cluster does not list this agent, although this agent lists the cluster")
+				warnings = append(warnings, "the cluster does not list this agent, although this agent sees the cluster's "+
+					"members; if that lasts, run consul-join doctor")
 			}
 		case entry.Addr != own:
 			warnings = append(warnings, fmt.Sprintf("the cluster has the name %s at another address, %s (%s), and this agent is at %s",

@@ -77,7 +77,7 @@ func TestPreflightGivesAnAutoEncryptClientItsTargetsToo(t *testing.T) {
 	write(t, list, first.Target())
 
 	result := clitest.Run(t, append([]string{"preflight", down, "localhost:1", "file=" + list}, program...)...).
-		WantCode(0).WantOutput("Consul can't follow the target file=")
+		WantCode(0).WantOutput("Consul itself can't resolve the target file=")
 	for _, want := range []string{first.LANAddr().String(), down, "localhost:1"} {
 		if !strings.Contains(result.Stdout, `"`+want+`"`) {
 			t.Errorf("the agent does not get %s: %s", want, result)

@@ -86,14 +86,14 @@ func TestPreflightFindsItsOwnProfile(t *testing.T) {
 	t.Parallel()
 	h, key := newHost(t), consultest.NewGossipKey()
 	program := h.install(preflightProgram)
-	if got := h.sh(root, program); !strings.HasPrefix(got, "true false") || !strings.Contains(got, "not vetted") {
+	if got := h.sh(root, program); !strings.HasPrefix(got, "true false") || !strings.Contains(got, "were not checked") {
 		t.Errorf("without an agent: %s", got)
 	}
 
 	server := newServer(t, config{GossipKey: key})
 	clone := h.newAgent(consul, config{Name: server.Name(), GossipKey: key, RetryJoin: []string{server.Target()}})
 	h.sh(root, `cp -r "$1" /etc/consul.d`, clone.ConfigDir())
-	if got := h.sh(root, program); !strings.HasPrefix(got, "false true vetted 1 of 1") {
+	if got := h.sh(root, program); !strings.HasPrefix(got, "false true checked 1 of 1") {
 		t.Errorf("for a clone: %s", got)
 	}
 }

@@ -56,7 +56,7 @@ func TestServersDieOneByOne(t *testing.T) {
 			waitText(t, w.log, "level=WARN msg=finding code="+code)
 			w.waitMetric(`consul_join_findings{code="`+code, 1)
 			w.waitMetric("consul_join_failure_tolerance", 0)
-			w.wantNoLine("no longer so")
+			w.wantNoLine("msg=resolved")
 		}
 	}
 	for _, w := range watchers {
@@ -69,9 +69,9 @@ func TestServersDieOneByOne(t *testing.T) {
 	dying[1].Start()
 	dying[2].Start()
 	for _, w := range watchers {
-		waitText(t, w.log, `msg="no longer so" code=no_servers`)
+		waitText(t, w.log, `msg=resolved code=no_servers`)
 		w.waitMetric("consul_join_ready", 1)
-		w.wantNoLine(`msg="no longer so" code=no_redundancy`)
+		w.wantNoLine(`msg=resolved code=no_redundancy`)
 	}
 }
 
@@ -116,7 +116,7 @@ func TestALostDatacenterIsLogged(t *testing.T) {
 	waitText(t, w.log, "no request can reach west")
 	west.Start()
 	west.JoinWAN(east)
-	waitText(t, w.log, "no longer so")
+	waitText(t, w.log, "msg=resolved")
 }
 
 func TestAnAgentThatIsJoinedByAnotherIsReadyWithoutABackoff(t *testing.T) {

@@ -40,7 +40,7 @@ func TestServersThatLookWellAndDoNotCount(t *testing.T) {
 		wait(t, other, "--safe-to-stop", "--", "echo", "stop now").WantCode(0).WantOutput("stop now")
 		other.Kill()
 		wait(t, asker, "--safe-to-stop", "--timeout=3s", "--", "echo", "stop now").
-			WantCode(1).WantOutput("it takes 2 of 3 voters, and 1 other counts", other.Name()).WantNoOutput("stop now")
+			WantCode(1).WantOutput("a quorum takes 2 of 3 voters, and 1 other is healthy", other.Name()).WantNoOutput("stop now")
 		refused(t, leader, "--safe-to-stop", other.Name())
 		wait(t, asker, "--caught-up", "--voters=2").WantCode(0)
 		wait(t, client, "--safe-to-stop").WantCode(0)
@@ -109,7 +109,7 @@ func TestAServerThatDoesNotVoteYet(t *testing.T) {
 	newcomer := newServer(t, cfg)
 	refused(t, newcomer, "--safe-to-stop", "there is no leader")
 	newcomer.Join(servers[0])
-	refused(t, servers[0], "--safe-to-stop", "2 of 2 voters, and 1 other counts; "+newcomer.Name()+" does not vote yet")
+	refused(t, servers[0], "--safe-to-stop", "2 of 2 voters, and 1 other is healthy; "+newcomer.Name()+" does not vote yet")
 	refused(t, newcomer, "--caught-up", newcomer.Name()+" does not vote yet")
 	refused(t, newcomer, "--voters=3", "2 of 3 voters")
 	wait(t, newcomer, "--safe-to-stop").WantCode(0)

@@ -68,7 +68,7 @@ func TestTheGateAsksTheAgentThatRuns(t *testing.T) {
 	for _, moved := range []string{"ports { http = 18599 }", `addresses { http = "unix:///nowhere.sock" }`} {
 		configure(t, leader, moved)
 		waiting := byFiles.Start(t)
-		waiting.WaitOutput("it takes 2 of 3 voters, and 1 other counts")
+		waiting.WaitOutput("a quorum takes 2 of 3 voters, and 1 other is healthy")
 		waiting.Signal(os.Kill)
 	}
 }

@@ -121,6 +121,6 @@ func TestADeadServerIsNotGoneUntilItIsRemoved(t *testing.T) {
 	refused(t, client, "--without="+dead.Name(), "the Raft peer "+dead.RPCAddr().String())
 
 	newOperator(t).run(leader, "consul force-leave "+dead.Name(), "CONSUL_HTTP_TOKEN="+consultest.ManagementToken)
-	wait(t, leader, "--without", dead.Name()).WantCode(0).WantNoOutput("remember")
-	wait(t, client, "--without", dead.Name()).WantCode(0).WantOutput("nor does it remember one")
+	wait(t, leader, "--without", dead.Name()).WantCode(0).WantNoOutput("not even")
+	wait(t, client, "--without", dead.Name()).WantCode(0).WantOutput("not even a failed or left one")
 }

@@ -155,10 +155,10 @@ func TestNoOtherServerGoesWhileOneStaysDown(t *testing.T) {
 	lost, next := followers[0], followers[1]
 
 	first := hostOf(t, lost).start(token, "--", "systemctl", "stop", "consul")
-	first.WaitOutput("waiting for a new agent: ")
+	first.WaitOutput("waiting for a new agent process to answer: ")
 	second := hostOf(t, next).start(token)
 	untilRemoved(t, servers)(lost.Agent)
-	second.WaitOutput("2 of 3 voters are level")
+	second.WaitOutput("2 of 3 voters have caught up")
 	first.Signal(os.Kill)
 	second.Signal(syscall.SIGINT)
 	second.Wait()
@@ -199,7 +199,7 @@ func TestARestartThatIsKilledLeavesNothingBehind(t *testing.T) {
 
 	followers[1].Kill()
 	gated := hostOf(t, followers[0]).start(token)
-	gated.WaitOutput("2 of 3 voters are level")
+	gated.WaitOutput("2 of 3 voters have caught up")
 	wantFreeIn30s(gated)
 	wantStarts(t, 1, leader, followers[0])
 }
@@ -211,7 +211,7 @@ func TestAServerThatLosesTheLockWaitsForItAgain(t *testing.T) {
 	token := tokenFlag(t, leader, restartPolicy)
 	followers[1].Kill()
 	gated := hostOf(t, followers[0]).start(token)
-	gated.WaitOutput("2 of 3 voters are level")
+	gated.WaitOutput("2 of 3 voters have caught up")
 
 	if _, err := leader.API().KV().Delete("consul-join/restart", nil); err != nil {
 		t.Fatal(err)
@@ -238,7 +238,7 @@ func TestFilesThatChangeDuringTheWaitAreCheckedAgain(t *testing.T) {
 	_, followers := roles(newCluster(t, 3, lockedDown(promoteSoon+keepTheDead)))
 	followers[1].Kill()
 	gated := hostOf(t, followers[0]).start("--lock=false")
-	gated.WaitOutput("2 of 3 voters are level")
+	gated.WaitOutput("2 of 3 voters have caught up")
 	configure(t, followers[0], `log_levl = "debug"`)
 	followers[1].Start()
 	gated.Wait().WantCode(78).WantOutput("log_levl")

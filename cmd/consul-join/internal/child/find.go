@@ -47,7 +47,8 @@ func find(argv []string) (path string, err error) {
 	case err == nil, errors.Is(err, exec.ErrDot) && allowRelativePATH:
 		return path, nil
 	case holdsArguments(name):
-		problem := "no such program; give the program and each argument as a word of its own, and set variables through env"
+		problem := "no such program; don't quote the program and its arguments as one word, " +
+			"and set variables with env NAME=VALUE"
 		return "", &StartError{firstWord(name) + "...", problem, exec.ErrNotFound, exitNotFound}
 	case errors.Is(err, exec.ErrDot):
 		return "", &StartError{name, `it is in the current directory; put .\ before its name`, err, exitNotFound}

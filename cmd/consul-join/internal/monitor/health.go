@@ -24,7 +24,7 @@ type Health struct {
 func NewHealth(pool join.Pool, longestWait time.Duration) *Health {
 	return &Health{
 		patience: longestWait + roundAllowance,
-		report:   notJoined(pool, "the first round has not finished"),
+		report:   notJoined(pool, "the first check has not finished"),
 		lastBeat: time.Now(),
 	}
 }

@@ -61,7 +61,7 @@ func (s *Server) Close() { _ = s.http.Close() }
 
 func (s *Server) serveHealth(w http.ResponseWriter, _ *http.Request) {
 	if !s.health.looping() {
-		http.Error(w, "the loop has stopped making rounds", http.StatusServiceUnavailable)
+		http.Error(w, "consul-join is stuck, and has stopped checking the agent; restart it", http.StatusServiceUnavailable)
 		return
 	}
 	http.Error(w, "ok", http.StatusOK)

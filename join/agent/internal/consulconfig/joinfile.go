@@ -113,7 +113,7 @@ func behindLinks(name string) (string, error) {
 		target = Within(linkTarget(filepath.Dir(name)), target)
 		if uid := account.Author(link); uid != 0 && uid != os.Geteuid() {
 			if dir, err := os.Stat(filepath.Dir(target)); err != nil || account.Author(dir) != uid {
-				return "", place{file: name}.errorf("a link that %s made into another's directory; "+
+				return "", place{file: name}.errorf("this is a link that %s made into another user's directory; "+
 					"name the file itself", account.Name(uid))
 			}
 		}

@@ -30,7 +30,8 @@ func ParseAddress(text string) (*url.URL, error) {
 	host, _, _ = strings.Cut(host, ":")
 	if secretfile.IsToken(host) {
 		return nil, report.Fail(report.CodeUsage, "the agent's address looks like an ACL token").
-			WithHint("give a token with the TokenFile option; if it is a host's name, add its domain or a final dot")
+			WithHint("if it is a token, put it in a file and pass the TokenFile option; if it is a host's name, " +
+				"add its domain or a final dot")
 	}
 	unlikeAnAddress := strings.ContainsAny(text, "=+\"\n") && !strings.Contains(text, "://")
 	if unlikeAnAddress && secretfile.Misplaced(text) {

@@ -32,7 +32,8 @@ func newDialer(ctx context.Context, address *url.URL, config Config, baseTLS *tl
 	tlsConfig, err := loadTLS(ctx, config, baseTLS, address.Hostname())
 	if err != nil {
 		return nil, report.Fail(report.CodeUsage, "the TLS files can't be used: %v", err).
-			WithHint("check the CAFile option or the CAPath option, and give the CertFile option and the KeyFile option together, as PEM files")
+			WithHint("check the CAFile option or the CAPath option, and give the CertFile option and the KeyFile option " +
+				"together, as PEM files")
 	}
 	return &dialer{address: address, tryIPv6: config.TryIPv6Loopback || config.Address == "", tls: tlsConfig}, nil
 }

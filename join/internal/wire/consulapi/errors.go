@@ -114,14 +114,16 @@ func (c *Client) explainTransport(err *transportError) *report.Error {
 		return c.wrongScheme("HTTPS", "https")
 	case unverified && !outdated && isMeshCertificate(rejection):
 		return report.Fail(report.CodeTLSFailed, "the certificate of the agent at %s is from the mesh CA, as with auto_encrypt, and was not accepted: %s", c.address, clip(steady(err.words))).
-			WithHint("the agent's ca_file is another CA: save each RootCert from /v1/connect/ca/roots on a server to one file, and pass that with the CAFile option; " +
-				"at an address other than 127.0.0.1, add the ServerName option localhost")
+			WithHint("the agent's ca_file is another CA: save each RootCert from /v1/connect/ca/roots on a server to one " +
+				"file, and pass that with the CAFile option; " +
+				"at an address other than 127.0.0.1, also set the ServerName option to localhost")
 	case unverified:
 		return report.Fail(report.CodeTLSFailed, "the certificate of the agent at %s was not accepted: %s", c.address, clip(steady(err.words))).
 			WithHint("pass the agent's CA with the CAFile option, and a name from its certificate with the ServerName option")
 	case strings.Contains(err.words, "tls: "):
 		return report.Fail(report.CodeTLSFailed, "TLS with the agent at %s failed: %s", c.address, clip(steady(err.words))).
-			WithHint("if the agent verifies clients, pass a certificate from its CA with the CertFile option and the KeyFile option")
+			WithHint("if the agent verifies clients, pass a certificate from its CA with the CertFile option and " +
+				"the KeyFile option")
 	case c.address.Scheme == "unix" && errors.Is(err, fs.ErrNotExist):
 		return report.Fail(report.CodeAgentUnreachable, "the local agent's socket %s does not exist", c.address.Path)
 	case c.address.Scheme == "unix" && errors.Is(err, fs.ErrPermission):
@@ -129,7 +131,8 @@ func (c *Client) explainTransport(err *transportError) *report.Error {
 			WithHint("run as a user that may, or change unix_sockets in the agent's configuration")
 	case slices.ContainsFunc(hangUps, func(words string) bool { return strings.Contains(err.words, words) }):
 		return report.Fail(report.CodeAgentUnreachable, "the local agent at %s is unreachable: it closed the connection", c.address).
-			WithHint("check that the Address option names the agent's HTTP API, and that this address is within its limits.http_max_conns_per_client")
+			WithHint("check that the Address option names the agent's HTTP API, and that this address is within its " +
+				"limits.http_max_conns_per_client")
 	}
 	return report.Fail(report.CodeAgentUnreachable, "the local agent at %s is unreachable: %s", c.address, clip(steady(err.words)))
 }
@@ -141,7 +144,7 @@ func (c *Client) wrongScheme(spoken, scheme string) *report.Error {
 	right := *c.address
 	right.Scheme = scheme
 	return report.Fail(report.CodeTLSFailed, "the agent at %s speaks %s, not %s", c.address.Host, spoken, strings.ToUpper(c.address.Scheme)).
-		WithHint("pass the Address option " + right.String())
+		WithHint("set the Address option to " + right.String())
 }
 
 func (c *Client) explainStatus(ctx context.Context, err error) error {
@@ -165,7 +168,7 @@ var joinFailures = []struct {
 	{[]string{"could decrypt", "encryption is not configured"}, report.Error{Reason: report.CodeWrongGossipKey, Message: "the gossip keys differ"}},
 	{[]string{"remote state is not encrypted"}, report.Error{
 		Reason: report.CodeWrongGossipKey, Message: "it has no gossip key, or is not a gossip port at all",
-		Hint: "check the port, and give both sides the same gossip key",
+		Hint: "check the port, and give both agents the same gossip key (encrypt)",
 	}},
 	{[]string{"invalid msgtype (72)"}, report.Error{Reason: report.CodeNotGossipPort, Message: "it speaks HTTP, not gossip"}},
 	// To newer servers, gossip's first byte opens a gRPC stream. Older ones reset the connection.
