@@ -144,7 +144,7 @@ func (s *start) findingsOf(admission judge.Admission, d *destination, home oneCl
 	bringsNoLog := log == judge.LogNone || log == judge.LogGone && len(remembered(d)) > 0
 	// Short of proof, a second cluster may be a server that the first has removed, and that has yet to rejoin.
 	isUnproved := !s.hasLog() && home.CompareView(d.view) != judge.Proved
-	wereOnePool := isUnproved && runsAFormerServer(home...) && runsAFormerServer(d)
+	wereOnePool := isUnproved && (hasAFormerServerOf(home, oneCluster{d}) || hasAFormerServerOf(oneCluster{d}, home))
 	switch {
 	case admission.Permits(), bringsNoLog:
 		return nil
@@ -253,11 +253,25 @@ func remembered(destinations ...*destination) (names []string) {
 	return names
 }
 
-// runsAFormerServer reports whether a server of the snapshot still runs there.
-func runsAFormerServer(destinations ...*destination) bool {
-	return slices.ContainsFunc(destinations, func(d *destination) bool {
-		return slices.ContainsFunc(remembered(d), func(name string) bool { return d.pool.Named(name).IsServer() })
+// hasAFormerServerOf reports whether a server of the snapshot runs in one
+// cluster, and has as a Raft peer a server of the snapshot that runs in the other.
+func hasAFormerServerOf(one, other oneCluster) bool {
+	isThere := func(peer netip.AddrPort) bool {
+		return slices.ContainsFunc(answersOfFormerServers(other), func(theirs cluster.ServerAnswer) bool {
+			return cluster.RPCAddr(&theirs.Server) == peer
+		})
+	}
+	return slices.ContainsFunc(answersOfFormerServers(one), func(answer cluster.ServerAnswer) bool {
+		return slices.ContainsFunc(answer.Raft.Peers, isThere)
 	})
+}
+
+func answersOfFormerServers(c oneCluster) (answers []cluster.ServerAnswer) {
+	for _, d := range c {
+		isFormer := func(a cluster.ServerAnswer) bool { return slices.Contains(remembered(d), a.Server.Name) }
+		answers = append(answers, cluster.Where(d.pool.Answers, isFormer)...)
+	}
+	return answers
 }
 
 func poolsIn(destinations []*destination) (pools []*observe.Pool) {

@@ -345,6 +345,9 @@ func (p *process) noteLook(addr netip.AddrPort, read bool) {
 	p.noteCompany()
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if read { // a load balancer may have changed its backends since the connection was made
+		seen.sides = append(seen.sides, p.looks[addr].sides...)
+	}
 	p.looks[addr] = seen
 	if read && len(p.listed) > 0 {
 		p.lookedListed = seen.at
