@@ -57,6 +57,7 @@ func (r *round) play(ctx context.Context, decide decider) (rule.Decision, *repor
 		case rule.LookAgain:
 			r.pace.Renewed[d.Target] = true
 			delete(r.facts.Seen, d.Target)
+			r.facts.SnapshotDialled = false // that look may have accounted for its members
 			r.forgetAnswers()
 		case rule.Observe:
 			r.observe(ctx, d)
