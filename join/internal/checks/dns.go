@@ -84,7 +84,8 @@ func (e *examination) checkDNS(ctx context.Context) Result {
 			"set "+tokens+" to the SecretID of a token of this cluster"))
 	case l.denied:
 		return Failed(checkDNS, NewFinding(CodeDNSDenied, e.name(),
-			fmt.Sprintf("%s has no answer for %s: ACLs hide it from the token that DNS uses", at, l.name),
+			fmt.Sprintf("Consul's DNS at %s has no answer for %s: ACLs hide it from the token that "+
+				"DNS uses", at, l.name),
 			"set "+tokens+` to a token with read on node_prefix "" and service_prefix "", `+
 				"or give those rights to the anonymous token. If nothing here uses DNS, set ports.dns = -1"))
 	case l.failure != "":

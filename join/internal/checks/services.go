@@ -57,7 +57,8 @@ func (e *examination) checkServices(context.Context) Result {
 	findings := e.unregistered(s.Missing)
 	if len(s.InMaintenance) > 0 {
 		findings = append(findings, NewFinding(CodeInMaintenance, e.name(),
-			"maintenance mode, which outlasts a restart, keeps services out of DNS: "+Listed(s.InMaintenance, asText),
+			"maintenance mode is on, which keeps services out of DNS and outlasts a restart; "+
+				"its checks are "+Listed(s.InMaintenance, asText),
 			"when the work is done, run consul maint -disable, with -service ID for one service"))
 	}
 	if len(s.FailingForNode) > 0 && e.self.Runtime.Services > 0 {
