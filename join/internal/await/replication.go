@@ -192,7 +192,7 @@ func (s *server) connect(ctx context.Context, dial dialer) (answered bool) {
 	case cluster.StatusFailed:
 		s.fault = "has failed"
 	case cluster.StatusLeaving:
-		s.fault = "is leaving"
+		s.fault = "is leaving; if it is in fact running, run consul join on it with the address of another server"
 	case cluster.StatusLeft:
 		s.fault = "has left"
 	default:
