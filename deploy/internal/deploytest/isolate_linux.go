@@ -27,7 +27,7 @@ func Isolate(prepare ...*exec.Cmd) {
 	}
 	// The tests build consul-join, and there is no network inside to fetch its modules.
 	_, errNotIsolated = output(exec.Command("go", "list", "-deps", repo+"/cmd/consul-join"))
-if errNotIsolated != nil {
+	if errNotIsolated != nil {
 		return
 	}
 	for _, cmd := range prepare {
