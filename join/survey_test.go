@@ -68,7 +68,8 @@ func TestSurveyNeedsNoAgentAndLeavesNothingBehind(t *testing.T) {
 func TestSurveyThatReadsNothing(t *testing.T) {
 	t.Parallel()
 	wantOnlyFinding(t, join.Survey(t.Context(), join.SurveyConfig{}), 64, join.ReasonUsage)
-	wantOnlyFinding(t, surveyAt(t.Context(), t, netfault.HugeLength(t, netip.AddrPort{}).Addr()), 1, join.ReasonUnconfirmed)
+	wantOnlyFinding(t, surveyAt(t.Context(), t, netfault.HugeLength(t, netip.AddrPort{}).Addr()), 1,
+		join.ReasonUnconfirmed)
 
 	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 	defer cancel()

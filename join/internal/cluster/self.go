@@ -100,7 +100,8 @@ func HeldBack() *report.Error {
 
 // MeshGatewaysOnly is the refusal of a join in a pool that is ViaMeshGateways.
 func MeshGatewaysOnly() *report.Error {
-	return report.Fail(report.CodeWANUnavailable, "WAN joins are off, because this server federates through mesh gateways").
+	return report.Fail(report.CodeWANUnavailable,
+		"WAN joins are off, because this server federates through mesh gateways").
 		WithHint("leave the WAN option out: a secondary datacenter finds the primary through primary_gateways")
 }
 

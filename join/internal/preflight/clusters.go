@@ -132,7 +132,8 @@ func (s *start) firstJoin(all []oneCluster) (home oneCluster, own cluster.View) 
 	}
 	joined := s.viewOf(observe.Unite(poolsIn(home)))
 	if s.hasLog() {
-		joined.Members, joined.Answers = slices.Concat(own.Members, joined.Members), slices.Concat(own.Answers, joined.Answers)
+		joined.Members = slices.Concat(own.Members, joined.Members)
+		joined.Answers = slices.Concat(own.Answers, joined.Answers)
 	}
 	return home, joined
 }

@@ -182,7 +182,10 @@ func (v *vetting) targetRoutes(list *targets.List) (routes []route) {
 		}
 	}
 	// An address that is both offered and in retry_join is one that Consul dials.
-	slices.SortFunc(routes, func(a, b route) int { return cmp.Or(a.addr.Compare(b.addr), cmp.Compare(b.source, a.source)) })
+	slices.SortFunc(routes, func(a,
+		b route) int {
+		return cmp.Or(a.addr.Compare(b.addr), cmp.Compare(b.source, a.source))
+	})
 	routes = slices.CompactFunc(routes, func(a, b route) bool { return a.addr == b.addr })
 	return slices.DeleteFunc(routes, func(r route) bool { return v.isOwn(r.addr) })
 }
@@ -195,7 +198,8 @@ func (v *vetting) storedRoutes(ctx context.Context) (routes []route) {
 	if v.config.Profile.Dev {
 		return routes
 	}
-	members, err := v.prober.Network.ReadSnapshot(ctx, v.config.Profile.DataDir, v.self.Name, v.config.Profile.RejoinAfterLeave)
+	members, err := v.prober.Network.ReadSnapshot(ctx, v.config.Profile.DataDir, v.self.Name,
+		v.config.Profile.RejoinAfterLeave)
 	if err != nil {
 		v.snapshotUnread = err.Error()
 	}

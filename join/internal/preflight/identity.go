@@ -82,12 +82,15 @@ func (s *start) runsAs(rival cluster.Member) bool {
 
 func (s *start) conflict(rival cluster.Member) report.Finding {
 	const newID = "its own node ID: delete node-id from its data directory, and node_id from its files"
-	code, message, fix := report.CodeNameConflict, fmt.Sprintf("an agent named %s already runs at %s", rival.Name, rival.Addr), "its own node_name"
+	code, fix := report.CodeNameConflict, "its own node_name"
+	message := fmt.Sprintf("an agent named %s already runs at %s", rival.Name, rival.Addr)
 	switch {
 	case !s.hasName(&rival):
-		code, message, fix = report.CodeNodeIDConflict, fmt.Sprintf("%s, which runs at %s, has this agent's node ID", rival.Name, rival.Addr), newID
+		code, fix = report.CodeNodeIDConflict, newID
+		message = fmt.Sprintf("%s, which runs at %s, has this agent's node ID", rival.Name, rival.Addr)
 	case s.hasID(&rival):
-		message, fix = message+", with the same node ID: this host is its clone, and would displace it from the catalog", fix+", and "+newID
+		message += ", with the same node ID: this host is its clone, and would displace it from the catalog"
+		fix += ", and " + newID
 	case s.nameIsHosts:
 		message += "; no file sets node_name, so this agent takes the host's name"
 	}

@@ -115,7 +115,8 @@ func (s *start) reusedAddress(r route) report.Finding {
 				"takes %s out of the snapshot; or delete its lines from serf/local.snapshot in the data directory", r.name)))
 	}
 	fix := "nothing needs doing: if " + r.name + " still runs, it is found again through the other members or the targets"
-	if there := cluster.AliveServers(s.aliveAt(r.addr)); len(there) > 0 && slices.Contains(s.raft.Peers, cluster.RPCAddr(&there[0])) {
+	there := cluster.AliveServers(s.aliveAt(r.addr))
+	if len(there) > 0 && slices.Contains(s.raft.Peers, cluster.RPCAddr(&there[0])) {
 		fix = fmt.Sprintf("start %s soon, or block %s from here: until it is back, a leader sends its Raft log "+
 			"to that address, which can depose the leader there", r.name, cluster.RPCAddr(&there[0]))
 	}

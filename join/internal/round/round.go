@@ -88,7 +88,8 @@ func (r *round) restsOnPartial(d rule.Decision) bool {
 	if r.facts.Self == nil || !r.facts.Self.Partial {
 		return false
 	}
-	return d.Step == rule.Join || d.Step == rule.Conclude && !d.Verdict.Joined() && report.KindOf(d.Verdict.Reason) != report.NotJoined
+	isFailure := !d.Verdict.Joined() && report.KindOf(d.Verdict.Reason) != report.NotJoined
+	return d.Step == rule.Join || d.Step == rule.Conclude && isFailure
 }
 
 // open starts the look-ups, and reads the agent's account while they run.

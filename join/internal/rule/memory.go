@@ -101,7 +101,7 @@ func (m *Memory) Learn(f *Facts, d Decision, now time.Time) {
 		case j.State == report.StateMember || j.State == report.StatePeer && f.HasLeader():
 			m.forget(addr)
 			delete(m.enteredUnread, addr)
-		case j.Reason == report.CodeWouldMerge && f.HasLeader() && (len(f.Seen[addr].Servers) > 0 || !f.Seen[addr].Readable()):
+		case j.Reason == report.CodeWouldMerge && f.HasLeader() && f.Seen[addr].mayHaveServers():
 			m.merges[addr] = true
 		case (j.State == report.StateUnchecked || j.Reason == report.CodeUnconfirmed) && listedWithCluster:
 			m.listedBeside[addr] = true

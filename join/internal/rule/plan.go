@@ -215,7 +215,8 @@ func (p planner) onceResolved(v Verdict) Decision {
 	if p.Resolving == 0 || p.OutOfTime {
 		return concluded(v)
 	}
-	worthRetrying := v.Reason == report.CodeNotJoined || v.Reason == report.CodeUnsure || v.Reason == report.CodeUnresolved && p.Incomplete > p.Resolving
+	anotherFailed := v.Reason == report.CodeUnresolved && p.Incomplete > p.Resolving
+	worthRetrying := v.Reason == report.CodeNotJoined || v.Reason == report.CodeUnsure || anotherFailed
 	if p.Waited >= LookupPatience && (v.Basis == ByMatch || p.WillRetry && worthRetrying) {
 		return concluded(v)
 	}

@@ -61,7 +61,8 @@ func (p planner) confirm(v Verdict, judged []Judgement) Decision {
 		l.Membership = MembershipUnknown // only a look could tell the winner from the loser
 	}
 	mayChange := l.ByLook || p.Catalog != nil && p.Catalog.Outcome == CatalogRead
-	if l.Membership != Listed && mayChange && !p.OutOfTime && (settling || l.denies() && p.Waited < newsLag && p.SinceJoin > time.Minute) {
+	anotherMayHaveJoined := l.denies() && p.Waited < newsLag && p.SinceJoin > time.Minute
+	if l.Membership != Listed && mayChange && !p.OutOfTime && (settling || anotherMayHaveJoined) {
 		return p.askAgain(l)
 	}
 	if l.Membership == MembershipUnknown && p.Doubt.denies() {

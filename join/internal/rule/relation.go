@@ -35,7 +35,8 @@ func (f *Facts) relate(a cluster.Address, s *Seen) Judgement {
 		pool, askThere = f.unreadView(a.AddrPort, s, own)
 	}
 	admission, ask := f.admit(own, pool)
-	ask = slices.DeleteFunc(append(ask, askThere...), func(server cluster.Member) bool { // a round asks each once, whatever comes of it
+	// A round asks each server once, whatever comes of it.
+	ask = slices.DeleteFunc(append(ask, askThere...), func(server cluster.Member) bool {
 		_, asked := f.AnswerOf(cluster.RPCAddr(&server))
 		return asked
 	})

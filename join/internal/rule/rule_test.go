@@ -78,7 +78,8 @@ func TestAnAddressThatCannotBeRead(t *testing.T) {
 		{"from a working cluster", working().targets(9).sees(9, locked), "unconfirmed for good"},
 		{"with --require server", working().targets(9).and(require(policy.RequireServer)).and(unlisted), "joined"},
 		{"once joined through it", working().targets(9).sees(9, locked).and(joinedBefore), "joined"},
-		{"at a failed peer's, with a leader", agent(client(7), server(1), failed(server(2))).led(1, 2).targets(1, 2).sees(2, locked).and(require(policy.RequireAll)), "require_unmet"},
+		{"at a failed peer's, with a leader", agent(client(7), server(1), failed(server(2))).led(1, 2).targets(1,
+			2).sees(2, locked).and(require(policy.RequireAll)), "require_unmet"},
 		{"on the other pool's port", lone().targets(9).sees(9, locked).and(func(s *scene) { s.OtherPorts = []uint16{8301} }), "wrong_pool for good"},
 	})
 }
@@ -151,14 +152,16 @@ func TestRequirements(t *testing.T) {
 		{"all, met", working().targets(1, 2, 7).and(require(policy.RequireAll)), "joined"},
 		{"all takes no short cut", working().targets(1, 9).and(require(policy.RequireAll)), "look 9"},
 		{"all, one down", working().targets(1, 9).sees(9, closed).and(require(policy.RequireAll)), "require_unmet"},
-		{"all, one unresolved", working().targets(1).and(require(policy.RequireAll)).and(func(s *scene) { s.Incomplete = 1 }), "require_unmet"},
+		{"all, one unresolved",
+			working().targets(1).and(require(policy.RequireAll)).and(func(s *scene) { s.Incomplete = 1 }), "require_unmet"},
 		{"a dead peer is not alive", agent(client(7), server(1), failed(server(2))).led(1, 2).targets(1, 2).sees(2, closed).and(require(2)), "require_unmet"},
 		{"a count, with self", working().targets(1, 7, 9).and(require(2)), "joined"},
 		{"server: no target need resolve", working().and(require(policy.RequireServer)).and(unlisted), "joined"},
 		{"server: nor without a leader", agent(client(7), server(1)).and(require(policy.RequireServer)), "joined"},
 		{"server: nor in a cluster of one", agent(server(7)).led(7).and(require(policy.RequireServer)), "joined"},
 		{"server: but a lone agent needs one", lone().and(require(policy.RequireServer)), "unresolved"},
-		{"server: the agent itself is none", agent(server(7)).led(7).targets(9).sees(9, closed).and(require(policy.RequireServer)), "not_joined"},
+		{"server: the agent itself is none",
+			agent(server(7)).led(7).targets(9).sees(9, closed).and(require(policy.RequireServer)), "not_joined"},
 	})
 }
 

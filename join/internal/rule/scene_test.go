@@ -26,11 +26,14 @@ func ip(n int) netip.Addr           { return netip.AddrFrom4([4]byte{192, 0, 2, 
 func gossipAt(n int) netip.AddrPort { return netip.AddrPortFrom(ip(n), 8301) }
 
 func client(n int) cluster.Member {
-	return cluster.Member{Name: fmt.Sprint("n", n), ID: fmt.Sprint("id", n), Datacenter: "dc1", Addr: gossipAt(n), Status: cluster.StatusAlive, Role: report.RoleClient}
+	return cluster.Member{Name: fmt.Sprint("n", n), ID: fmt.Sprint("id", n), Datacenter: "dc1", Addr: gossipAt(n),
+		Status: cluster.StatusAlive, Role: report.RoleClient}
 }
 
 func server(n int) cluster.Member {
-	return with(client(n), func(m *cluster.Member) { m.Role, m.Expect, m.RPCPort, m.WANPort = report.RoleServer, 3, 8300, 8302 })
+	return with(client(n), func(m *cluster.Member) {
+		m.Role, m.Expect, m.RPCPort, m.WANPort = report.RoleServer, 3, 8300, 8302
+	})
 }
 
 func wanServer(n int, datacenter string) cluster.Member {

@@ -34,6 +34,8 @@ func (s *Seen) IsNew() bool { return s.eventClock == 1 }
 // showsACluster reports whether the pool has servers, and has had a leader.
 func (s *Seen) showsACluster() bool { return len(s.Servers) > 0 && !s.IsNew() }
 
+func (s *Seen) mayHaveServers() bool { return len(s.Servers) > 0 || !s.Readable() }
+
 func (s *Seen) wantsKey() bool {
 	return s.Outcome == cluster.LookKeyless || s.Outcome == cluster.LookOtherKey
 }

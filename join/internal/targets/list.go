@@ -120,13 +120,15 @@ func badTarget(a Answer) *report.Error {
 		return bug
 	}
 	if malformed, ok := errors.AsType[*discover.ParseError](a.Err); ok {
-		return report.Fail(report.CodeUsage, "%s: %s", a.Target, strings.TrimSuffix(a.Err.Error(), "; "+malformed.Hint)).WithHint(malformed.Hint)
+		return report.Fail(report.CodeUsage, "%s: %s", a.Target, strings.TrimSuffix(a.Err.Error(), "; "+malformed.Hint)).
+			WithHint(malformed.Hint)
 	}
 	switch {
 	case errors.Is(a.Err, discover.ErrLimit):
 		return report.Fail(report.CodeUsage, "%s: %v", a.Target, a.Err).WithHint("name only the servers")
 	case errors.Is(a.Err, discover.ErrNoCloudHelper):
-		return report.Fail(report.CodeUsage, "%s: %v", a.Target, a.Err).WithHint("install consul-join-cloud beside consul-join, or on PATH")
+		return report.Fail(report.CodeUsage, "%s: %v", a.Target, a.Err).
+			WithHint("install consul-join-cloud beside consul-join, or on PATH")
 	}
 	return nil
 }

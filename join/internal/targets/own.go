@@ -24,7 +24,8 @@ func AgentsOwn(self *cluster.Self, pool cluster.Pool) ([]discover.Target, *repor
 			"no targets were given, and the agent hides part of its own %s in its API", setting).
 			WithHint("name the targets, or run as a user that can read the agent's files")
 	case err != nil:
-		return nil, report.Fail(report.CodeUsage, "no targets were given, and the agent's own %s can't be used: %v", setting, err).
+		return nil, report.Fail(report.CodeUsage, "no targets were given, and the agent's own %s can't be used: %v",
+			setting, err).
 			WithHint("name the targets, or run as a user that can read the agent's files")
 	case len(targets) == 0:
 		return nil, report.Fail(report.CodeUsage, "no targets were given, and the agent has no %s of its own", setting).

@@ -144,7 +144,8 @@ func (r Round) missingEvidence(s *rule.Seen, why judge.Admission) string {
 	case !s.Readable():
 		return Seen(s)
 	case why == judge.NoReplacement:
-		return "this agent's own servers have failed and may return, and that pool has clients of its own, none of which this agent knows"
+		return "this agent's own servers have failed and may return, and that pool has clients of its own, none of " +
+			"which this agent knows"
 	case why == judge.TheirLogUnknown:
 		words, servers = "nothing shows that its servers are in this agent's Raft cluster", s.Servers
 	default:

@@ -31,7 +31,8 @@ func (r Round) Result() *report.Error {
 		return r.diagnoseRequirement()
 	case report.CodeUnsure:
 		if r.RaftErr != nil {
-			return report.Fail(reason, "%s can't tell whether its cluster works: the status API gave no answer%s", r.Self.Name, r.statusWords())
+			return report.Fail(reason, "%s can't tell whether its cluster works: the status API gave no answer%s",
+				r.Self.Name, r.statusWords())
 		}
 		if !r.Self.IsServer() {
 			return report.Fail(reason, "%s is waiting for the servers in its pool to elect their first leader", r.Self.Name)
@@ -149,7 +150,8 @@ func (r Round) diagnoseNotJoined() *report.Error {
 			WithHint(fmt.Sprintf("make the other servers targets, and check that %[1]d/tcp and %[1]d/udp are open between them", r.Self.Addr.Port()))
 	}
 	if r.HasLeader() {
-		return report.Fail(report.CodeNotJoined, "%s has a leader in %s, but no target is in its pool: the target list looks stale", r.Self.Name, r.Self.Datacenter).
+		return report.Fail(report.CodeNotJoined,
+			"%s has a leader in %s, but no target is in its pool: the target list looks stale", r.Self.Name, r.Self.Datacenter).
 			WithHint("bring the targets up to date with the cluster's servers")
 	}
 	problem := report.Fail(report.CodeNotJoined, "%s%s", r.describeCompany(), r.describeMove())

@@ -63,7 +63,8 @@ func TestTheOnlyServerIsBackAtANewAddress(t *testing.T) {
 	server.Start()
 	server.WaitLeader()
 	doctor(t, client, server.Target()).Finds(1, "error join_needed").Says(server.Name()+" has moved", "30 s")
-	clitest.Command{Args: []string{"ensure", "--json", "--retry-max=2", "--config-dir", client.ConfigDir(), server.Target()}}.
+	clitest.Command{Args: []string{"ensure", "--json", "--retry-max=2", "--config-dir", client.ConfigDir(),
+		server.Target()}}.
 		Start(t).Outcome().Exits(1, "not_joined").Says(server.Name()+" has moved", "30 s")
 }
 

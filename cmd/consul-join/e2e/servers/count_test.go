@@ -109,7 +109,8 @@ func TestAServerThatDoesNotVoteYet(t *testing.T) {
 	newcomer := newServer(t, cfg)
 	refused(t, newcomer, "--safe-to-stop", "there is no leader")
 	newcomer.Join(servers[0])
-	refused(t, servers[0], "--safe-to-stop", "2 of 2 voters, and 1 other is healthy; "+newcomer.Name()+" does not vote yet")
+	refused(t, servers[0], "--safe-to-stop",
+		"2 of 2 voters, and 1 other is healthy; "+newcomer.Name()+" does not vote yet")
 	refused(t, newcomer, "--caught-up", newcomer.Name()+" does not vote yet")
 	refused(t, newcomer, "--voters=3", "2 of 3 voters")
 	wait(t, newcomer, "--safe-to-stop").WantCode(0)

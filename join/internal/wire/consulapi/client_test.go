@@ -101,7 +101,8 @@ func TestTheAgentsAnswersToAJoin(t *testing.T) {
 	}
 	for _, code := range []int{http.StatusTooManyRequests, http.StatusServiceUnavailable} {
 		c := clientOf(t, Config{}, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(code) })
-		if got, _ := errors.AsType[*report.Error](c.Join(t.Context(), cluster.LAN, gossipAt(1))); got == nil || got.Reason != report.CodeJoinFailed {
+		if got, _ := errors.AsType[*report.Error](c.Join(t.Context(), cluster.LAN, gossipAt(1))); got == nil ||
+			got.Reason != report.CodeJoinFailed {
 			t.Errorf("%d: got %#v, want a failure that is retried", code, got)
 		}
 	}

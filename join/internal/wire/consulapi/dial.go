@@ -74,7 +74,8 @@ func loadTLS(ctx context.Context, config Config, base *tls.Config, host string) 
 	if config.CertFile == "" && config.KeyFile == "" {
 		return loaded, nil
 	}
-	pair, err := pemfile.KeyPair(ctx, pemfile.File{Setting: "the client certificate", Path: config.CertFile}, pemfile.File{Setting: "the client key", Path: config.KeyFile})
+	pair, err := pemfile.KeyPair(ctx, pemfile.File{Setting: "the client certificate", Path: config.CertFile},
+		pemfile.File{Setting: "the client key", Path: config.KeyFile})
 	loaded.Certificates = []tls.Certificate{pair}
 	return loaded, err
 }

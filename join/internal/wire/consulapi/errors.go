@@ -68,14 +68,17 @@ func (c *Client) explainAnswer(status *statusError) *report.Error {
 		return report.Fail(report.CodeAccessDenied, "the agent's http_config.block_endpoints blocks %s", status.path).
 			WithHint("take that path's prefix out of http_config.block_endpoints, and restart the agent: no token gets past it")
 	case denied && strings.Contains(body, "access is restricted"):
-		return report.Fail(report.CodeAccessDenied, "the agent's http_config.allow_write_http_from allows no join from this address").
-			WithHint("add the address that consul-join connects from (127.0.0.0/8 for loopback) to http_config.allow_write_http_from, and restart the agent")
+		return report.Fail(report.CodeAccessDenied,
+			"the agent's http_config.allow_write_http_from allows no join from this address").
+			WithHint("add the address that consul-join connects from (127.0.0.0/8 for loopback) to " +
+				"http_config.allow_write_http_from, and restart the agent")
 	case status.atConnectionLimit():
 		return c.tooManyConnections()
 	case denied && status.tokenSent:
 		return report.Fail(report.CodeAccessDenied, "the agent did not accept the token (%s)", clip(status.Error()))
 	case denied:
-		return report.Fail(report.CodeAccessDenied, "the agent denied access, and no token was given (%s)", clip(status.Error()))
+		return report.Fail(report.CodeAccessDenied, "the agent denied access, and no token was given (%s)",
+			clip(status.Error()))
 	case status.Code/100 == 3:
 		return c.notAnAgent("it redirects, which is never followed")
 	case status.Code == http.StatusNotFound:
@@ -92,15 +95,18 @@ func (e *statusError) atConnectionLimit() bool {
 }
 
 func (c *Client) tooManyConnections() *report.Error {
-	return report.Fail(report.CodeAgentUnreachable, "the local agent at %s takes no more connections from this address", c.address).
-		WithHint("raise limits.http_max_conns_per_client in the agent's configuration, or find what holds so many connections to it")
+	return report.Fail(report.CodeAgentUnreachable, "the local agent at %s takes no more connections from this address",
+		c.address).
+		WithHint("raise limits.http_max_conns_per_client in the agent's configuration, or find what holds so many " +
+			"connections to it")
 }
 
 // isMeshCertificate recognises what auto_encrypt and auto_config give a client.
 func isMeshCertificate(failure *tls.CertificateVerificationError) bool {
-	return len(failure.UnverifiedCertificates) > 0 && slices.ContainsFunc(failure.UnverifiedCertificates[0].URIs, func(uri *url.URL) bool {
-		return uri.Scheme == "spiffe" && strings.Contains(uri.Path, "/agent/client/")
-	})
+	return len(failure.UnverifiedCertificates) > 0 &&
+		slices.ContainsFunc(failure.UnverifiedCertificates[0].URIs, func(uri *url.URL) bool {
+			return uri.Scheme == "spiffe" && strings.Contains(uri.Path, "/agent/client/")
+		})
 }
 
 func (c *Client) explainTransport(err *transportError) *report.Error {
@@ -113,12 +119,14 @@ func (c *Client) explainTransport(err *transportError) *report.Error {
 	case c.address.Scheme == "http" && strings.Contains(err.words, `malformed HTTP response "\x15\x03`):
 		return c.wrongScheme("HTTPS", "https")
 	case unverified && !outdated && isMeshCertificate(rejection):
-		return report.Fail(report.CodeTLSFailed, "the certificate of the agent at %s is from the mesh CA, as with auto_encrypt, and was not accepted: %s", c.address, clip(steady(err.words))).
+		return report.Fail(report.CodeTLSFailed, "the certificate of the agent at %s is from the mesh CA, as with "+
+			"auto_encrypt, and was not accepted: %s", c.address, clip(steady(err.words))).
 			WithHint("the agent's ca_file is another CA: save each RootCert from /v1/connect/ca/roots on a server to one " +
 				"file, and pass that with the CAFile option; " +
 				"at an address other than 127.0.0.1, also set the ServerName option to localhost")
 	case unverified:
-		return report.Fail(report.CodeTLSFailed, "the certificate of the agent at %s was not accepted: %s", c.address, clip(steady(err.words))).
+		return report.Fail(report.CodeTLSFailed, "the certificate of the agent at %s was not accepted: %s", c.address,
+			clip(steady(err.words))).
 			WithHint("pass the agent's CA with the CAFile option, and a name from its certificate with the ServerName option")
 	case strings.Contains(err.words, "tls: "):
 		return report.Fail(report.CodeTLSFailed, "TLS with the agent at %s failed: %s", c.address, clip(steady(err.words))).
@@ -127,14 +135,17 @@ func (c *Client) explainTransport(err *transportError) *report.Error {
 	case c.address.Scheme == "unix" && errors.Is(err, fs.ErrNotExist):
 		return report.Fail(report.CodeAgentUnreachable, "the local agent's socket %s does not exist", c.address.Path)
 	case c.address.Scheme == "unix" && errors.Is(err, fs.ErrPermission):
-		return report.Fail(report.CodeAccessDenied, "this user may not open the local agent's socket %s: permission denied", c.address.Path).
+		return report.Fail(report.CodeAccessDenied,
+			"this user may not open the local agent's socket %s: permission denied", c.address.Path).
 			WithHint("run as a user that may, or change unix_sockets in the agent's configuration")
 	case slices.ContainsFunc(hangUps, func(words string) bool { return strings.Contains(err.words, words) }):
-		return report.Fail(report.CodeAgentUnreachable, "the local agent at %s is unreachable: it closed the connection", c.address).
+		return report.Fail(report.CodeAgentUnreachable, "the local agent at %s is unreachable: it closed the connection",
+			c.address).
 			WithHint("check that the Address option names the agent's HTTP API, and that this address is within its " +
 				"limits.http_max_conns_per_client")
 	}
-	return report.Fail(report.CodeAgentUnreachable, "the local agent at %s is unreachable: %s", c.address, clip(steady(err.words)))
+	return report.Fail(report.CodeAgentUnreachable, "the local agent at %s is unreachable: %s", c.address,
+		clip(steady(err.words)))
 }
 
 // hangUps are the ways in which one closed connection shows, by their timing.
@@ -143,7 +154,8 @@ var hangUps = []string{"EOF", "connection reset", "broken pipe", "server closed 
 func (c *Client) wrongScheme(spoken, scheme string) *report.Error {
 	right := *c.address
 	right.Scheme = scheme
-	return report.Fail(report.CodeTLSFailed, "the agent at %s speaks %s, not %s", c.address.Host, spoken, strings.ToUpper(c.address.Scheme)).
+	return report.Fail(report.CodeTLSFailed, "the agent at %s speaks %s, not %s", c.address.Host, spoken,
+		strings.ToUpper(c.address.Scheme)).
 		WithHint("set the Address option to " + right.String())
 }
 
@@ -164,15 +176,19 @@ var joinFailures = []struct {
 	words   []string
 	problem report.Error
 }{
-	{[]string{"after leave or shutdown"}, report.Error{Reason: report.CodeAgentLeft, Message: "the agent's gossip has shut down"}},
-	{[]string{"could decrypt", "encryption is not configured"}, report.Error{Reason: report.CodeWrongGossipKey, Message: "the gossip keys differ"}},
+	{[]string{"after leave or shutdown"},
+		report.Error{Reason: report.CodeAgentLeft, Message: "the agent's gossip has shut down"}},
+	{[]string{"could decrypt", "encryption is not configured"},
+		report.Error{Reason: report.CodeWrongGossipKey, Message: "the gossip keys differ"}},
 	{[]string{"remote state is not encrypted"}, report.Error{
 		Reason: report.CodeWrongGossipKey, Message: "it has no gossip key, or is not a gossip port at all",
 		Hint: "check the port, and give both agents the same gossip key (encrypt)",
 	}},
-	{[]string{"invalid msgtype (72)"}, report.Error{Reason: report.CodeNotGossipPort, Message: "it speaks HTTP, not gossip"}},
+	{[]string{"invalid msgtype (72)"},
+		report.Error{Reason: report.CodeNotGossipPort, Message: "it speaks HTTP, not gossip"}},
 	// To newer servers, gossip's first byte opens a gRPC stream. Older ones reset the connection.
-	{[]string{"invalid msgtype (0)"}, report.Error{Reason: report.CodeNotGossipPort, Message: "it is a server's RPC port or a gRPC port, not a gossip port"}},
+	{[]string{"invalid msgtype (0)"}, report.Error{Reason: report.CodeNotGossipPort,
+		Message: "it is a server's RPC port or a gRPC port, not a gossip port"}},
 	{[]string{"invalid msgtype"}, report.Error{Reason: report.CodeNotGossipPort, Message: "it is not a gossip port"}},
 	{[]string{"wrong datacenter"}, report.Error{Reason: report.CodeWrongDatacenter}},
 	{[]string{"conflicting node id"}, report.Error{Reason: report.CodeNodeIDConflict}},
@@ -182,10 +198,12 @@ var joinFailures = []struct {
 	}},
 	{[]string{"via mesh gateways"}, *cluster.MeshGatewaysOnly()},
 	{[]string{"is not a server"}, report.Error{Reason: report.CodeWrongPool, Message: "it is a LAN pool, not a WAN one"}},
-	{[]string{"must be a server", "wan federation is disabled", "wan join is disabled"}, report.Error{Reason: report.CodeWANUnavailable}},
+	{[]string{"must be a server", "wan federation is disabled", "wan join is disabled"},
+		report.Error{Reason: report.CodeWANUnavailable}},
 	{[]string{"connection reset by peer"}, report.Error{
 		Reason: report.CodeJoinFailed, Message: "the join failed: connection reset by peer",
-		Hint: "check that this is a gossip port: the RPC port (8300) resets connections, and so does a proxy with nothing behind it",
+		Hint: "check that this is a gossip port: the RPC port (8300) resets connections, and so does a proxy with " +
+			"nothing behind it",
 	}},
 }
 

@@ -20,7 +20,8 @@ type tokenSource struct {
 func newTokenSource(ctx context.Context, path, token string) (*tokenSource, *report.Error) {
 	source := &tokenSource{fallback: strings.TrimSpace(token)}
 	if err := checkToken(source.fallback); err != nil {
-		return nil, report.Fail(report.CodeUsage, "the token can't be used: %v", err).WithHint("give the token's SecretID alone")
+		return nil, report.Fail(report.CodeUsage, "the token can't be used: %v", err).
+			WithHint("give the token's SecretID alone")
 	}
 	if path == "" {
 		return source, nil

@@ -174,5 +174,6 @@ func (e *transportError) Unwrap() error { return e.cause }
 // agent's port may echo them.
 func redact(text string, request *http.Request) string {
 	_, password, _ := request.BasicAuth()
-	return censor.Secrets(text, request.Header.Get(tokenHeader), strings.TrimPrefix(request.Header.Get("Authorization"), "Basic "), password)
+	return censor.Secrets(text, request.Header.Get(tokenHeader),
+		strings.TrimPrefix(request.Header.Get("Authorization"), "Basic "), password)
 }

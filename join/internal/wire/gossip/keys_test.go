@@ -55,7 +55,8 @@ func TestWhereTheGossipKeyComesFrom(t *testing.T) {
 	}
 
 	for _, content := range []string{"sesame", key(1)[4:], `["` + key(1)} {
-		if _, err := ReadKeyFile(t.Context(), writeFile(t, filepath.Join(dir, "key"), content)); err == nil || strings.Contains(err.Message, content) {
+		if _, err := ReadKeyFile(t.Context(), writeFile(t, filepath.Join(dir, "key"), content)); err == nil ||
+			strings.Contains(err.Message, content) {
 			t.Errorf("%q: got %v", content, err)
 		}
 	}

@@ -93,7 +93,8 @@ func TestALookReadsTodaysProtocolAndLeavesNoTrace(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			p := newPeer(t, bytes.Join(keys, nil))
 			defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
-			want := []cluster.Member{{Name: "s1", ID: "id1", Datacenter: "dc2", Addr: p.addr(), Status: cluster.StatusAlive, Role: report.RoleServer, Build: "2.0.0", Expect: 3, RPCPort: 8300, WANPort: 8302}}
+			want := []cluster.Member{{Name: "s1", ID: "id1", Datacenter: "dc2", Addr: p.addr(), Status: cluster.StatusAlive,
+				Role: report.RoleServer, Build: "2.0.0", Expect: 3, RPCPort: 8300, WANPort: 8302}}
 			for range 50 {
 				got, err := lookWithin(t, time.Minute, p.addr(), keys...)
 				if diff := cmp.Diff(want, got, cmpopts.EquateComparable(netip.AddrPort{})); err != nil || diff != "" {
