@@ -29,7 +29,7 @@ func (in *invocation) findOptions() agent.Options {
 }
 
 func badConfiguration(err error) error {
-	const hint = "check --config-dir and --config-file; consul validate tests the files as the agent reads them"
+	const hint = "correct that file or path; consul validate tests the files as the agent reads them"
 	return usageError(hint, "%v", err)
 }
 

@@ -49,7 +49,8 @@ func runStart(in *invocation) int {
 // startWatcher returns the watcher's status once its unit is active.
 func startWatcher(ctx context.Context) (status string, err error) {
 	if err := systemctl.Start(ctx, watcherUnit); err != nil {
-		return "", usageError("run it as root, on a host that has systemd, consul.service and consul-join's units", "%v", err)
+		return "", usageError("start needs root, systemd, consul.service and consul-join's units; "+
+			"without systemd, use consul-join ensure or watch", "%v", err)
 	}
 	problem := report.Fail(report.CodeAgentUnreachable, "systemd did not answer in time")
 	lastHopeful := time.Now()

@@ -60,7 +60,8 @@ func KeyPair(ctx context.Context, cert, key File) (tls.Certificate, error) {
 	}
 	pair, err := tls.X509KeyPair(certText, keyText)
 	if err != nil {
-		return tls.Certificate{}, fmt.Errorf("%s %s and %s %s are no pair: %w", cert.Setting, cert.Path, key.Setting, key.Path, err)
+		return tls.Certificate{}, fmt.Errorf("%s %s and %s %s do not belong together: %w",
+			cert.Setting, cert.Path, key.Setting, key.Path, err)
 	}
 	return pair, nil
 }

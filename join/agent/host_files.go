@@ -137,7 +137,7 @@ func (p *Profile) certificates(ctx context.Context) (found []report.Finding) {
 			}
 		}
 		if err != nil && !errors.Is(err, fs.ErrPermission) && ctx.Err() == nil {
-			found = append(found, obstacle("correct that setting, or put the right file there", "%v", err)...)
+			found = append(found, obstacle("correct the path, or put the right file there", "%v", err)...)
 		}
 	}
 	rpc := &p.RPC

@@ -142,7 +142,8 @@ var codes = []CodeInfo{{
 }, {
 	Code: CodeWrongPool, Kind: Refused, Severity: SeverityError,
 	Causes: "A LAN target is on the WAN port, or the reverse.",
-	Fix:    "give the LAN gossip port (usually 8301), or with `the WAN option` the WAN gossip port (usually 8302)",
+	Fix: "the port must fit the pool: use the WAN gossip port (usually 8302) with `the WAN option`, " +
+		"and the LAN gossip port (usually 8301) without it",
 }, {
 	Code: CodeWrongDatacenter, Kind: Refused, Severity: SeverityError,
 	Causes: "The target is in another datacenter.",
@@ -182,8 +183,8 @@ var codes = []CodeInfo{{
 }, {
 	Code: CodeUnresolved, Kind: Unresolved, Severity: SeverityWarning,
 	Causes: "A target gave no address. It is an error if the agent has no server and no other target answers.",
-	Fix: "check the spelling of the targets, and that their records exist; `consul-join resolve --verbose` shows " +
-		"each step",
+	Fix: "check that the DNS server answers, that the targets are spelt right, and that their records exist; " +
+		"`consul-join resolve --verbose` shows each step",
 }, {
 	Code: CodeConnectionRefused, Kind: NotJoined, Severity: SeverityWarning, Passes: Restart,
 	Causes: "The host is up, and nothing listens on that port. It is an error if the agent has no server and no " +
@@ -228,7 +229,7 @@ var codes = []CodeInfo{{
 }, {
 	Code: CodeConditionUnmet, Kind: NotJoined,
 	Causes: "`wait` ran out of time.",
-	Fix:    "start what is missing, or run `consul-join explain` to see why this agent does not see it",
+	Fix:    "start what is missing; if it does run, `consul-join doctor` on that node says what is wrong",
 }, {
 	Code: CodeInterrupted, Kind: NotJoined,
 	Causes: "A signal stopped the command, which exits 128 plus the signal.",

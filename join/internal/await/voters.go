@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	hintOthers = "leave this server running; start or repair the servers named above " +
+	hintOthers = "leave this server running; start or repair the other servers that are named " +
 		"(run consul-join doctor on each to see how)"
-	hintTooFew = "a cluster needs three voters to keep its quorum while one is down: bring back or add a server, " +
+	hintTooFew = "a cluster needs three voters to keep its quorum while one is down: first bring it up to three, " +
 		"or accept an outage"
 	hintNoCommit = "leave this server running, and check the leader's disk; " +
 		"if that is stuck, stop the leader's agent, so that the others elect a new one"

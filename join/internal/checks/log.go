@@ -66,7 +66,7 @@ func complaints(name string, log *report.AgentLog, now time.Time) Result {
 		}
 		findings = append(findings, NewFinding(CodeAgentComplains, name,
 			fmt.Sprintf("the agent has logged this %d times in %s: %s", len(times), span.Round(time.Second), repeated.Line),
-			"fix the error in that line; for the lines around it, read "+log.Source+" has the rest"))
+			"fix the error in that line; for the lines around it, read "+log.Source))
 	}
 	if len(findings) > 0 {
 		return Failed(checkLog, cluster.First(complaintsQuoted, findings)...)
@@ -88,7 +88,8 @@ func (e *examination) explainByLog(findings []report.Finding) {
 		if goesOn && !isNoComplaint(repeated.Line) {
 			f := &findings[symptom]
 			f.Message += ". This agent keeps logging: " + repeated.Line
-			f.Fix = "fix the error in that line. If that is not the cause, " + f.Fix
+			f.Fix = "that error is the likely cause, so correct what it names, in the servers' configuration files " +
+				"if it is there, and restart them. If it is not the cause, " + f.Fix
 			return
 		}
 	}

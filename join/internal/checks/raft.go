@@ -152,8 +152,8 @@ func (c *Cluster) whyNoLeader(best raftView) report.Finding {
 		return *cause
 	}
 	message := "there is no leader"
-	fix := "an election takes some seconds; if this lasts, run consul-join doctor on each server, " +
-		"which finds a full disk or a closed RPC port"
+	fix := "an election takes up to 20 s. If it lasts longer, the usual causes are a full disk on a server, or a " +
+		"closed RPC port between servers; consul-join doctor tests both when it is run on that server"
 	if alive, missing := c.voters(best); len(best.Peers) > 0 && !c.Partial {
 		message += fmt.Sprintf(", although %d of %d Raft peers are alive", len(alive), len(alive)+len(missing))
 		if len(missing) > 0 {
@@ -198,7 +198,7 @@ func (c *Cluster) noRedundancy(best raftView) []report.Finding {
 	message := fmt.Sprintf("losing one more server would cause an outage: "+
 		"%d of %d Raft voters are alive", len(alive), voters)
 	if expect > voters {
-		message += fmt.Sprintf(", where bootstrap_expect is %d", expect)
+		message += fmt.Sprintf(", but bootstrap_expect is %d", expect)
 	}
 	if len(missing) > 0 {
 		message += "; missing: " + Listed(missing, peer.String)

@@ -94,7 +94,7 @@ func scattered(g poolGroup) report.Finding {
 	return NewFinding(CodeNotMet, g[0].Datacenters(),
 		fmt.Sprintf("the servers of one cluster are in %d gossip pools that have not joined each "+
 			"other: %s", len(g), inWords(g)),
-		"run consul-join ensure on each server, with the other servers' addresses as its targets, "+
+		"on each server, run consul-join ensure with all the other servers' addresses as its targets, "+
 			"and leave the data alone")
 }
 

@@ -55,7 +55,7 @@ func (e *examination) checkToken(context.Context) Result {
 		return Passed(checkToken, "it is the recovery token, which works without a server")
 	case tokenOrdinary:
 		return Failed(checkToken, NewFinding(CodeTokenCannotRejoin, e.name(),
-			"the token given to consul-join is one that only a server can check. If the agent ever loses its "+
+			"the token given to consul-join is an ordinary one, which needs a server. If the agent ever loses its "+
 				"servers, the token will be denied, and consul-join can't rejoin the agent", fix))
 	default:
 		return Result{}

@@ -131,6 +131,10 @@ func (r Round) diagnoseRequirement() *report.Error {
 		return report.Fail(report.CodeRequireUnmet, "the RequireAll option needs every target to resolve").
 			WithHint(report.UsualHint(report.CodeUnresolved))
 	}
+	if int(r.Require) > len(r.Addresses) {
+		return report.Fail(report.CodeRequireUnmet, "the Require option asks for %s addresses, but the targets give only %d",
+			r.Require, len(r.Addresses)).WithHint("add the missing targets, or lower the Require option")
+	}
 	return report.Fail(report.CodeRequireUnmet, "only %d of %s are in %s's pool, and the Require option asks for %s",
 		have, cluster.Count(len(r.Addresses), "address", "addresses"), r.Self.Name, r.Require)
 }

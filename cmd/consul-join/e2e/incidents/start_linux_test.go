@@ -78,7 +78,7 @@ func TestAnAgentThatCannotStart(t *testing.T) {
 		},
 		"another certificate's key": func(t *testing.T, a *agent) string {
 			must(t, os.Rename(a.TLS().ClientKey, a.TLS().ServerKey))
-			return "are no pair"
+			return "do not belong together"
 		},
 		"verify_incoming without a certificate": func(t *testing.T, a *agent) string {
 			cutSettings(t, a, "cert_file|key_file")
