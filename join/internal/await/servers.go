@@ -147,7 +147,7 @@ func (w *waiter) checkVotersWithToken(
 		return nil
 	}
 	health, err := w.Agent.ServerHealth(briefly)
-	if err != nil && report.AsFailure(err, report.CodeAgentUnreachable).Reason == report.CodeAccessDenied {
+	if consulapi.IsDenial(err) {
 		return w.denied(report.Fail(report.CodeAccessDenied, "the token may not read which servers are voters").
 			WithHint(needOperatorRead))
 	} else if err != nil {

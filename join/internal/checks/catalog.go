@@ -8,6 +8,7 @@ import (
 	"github.com/consul-join/consul-join/join/agent"
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/observe"
+	"github.com/consul-join/consul-join/join/internal/wire/consulapi"
 	"github.com/consul-join/consul-join/join/report"
 )
 
@@ -116,7 +117,7 @@ func (e *examination) compareWithCatalog(ctx context.Context, c *catalogView) {
 	switch {
 	case err == nil:
 		c.node, c.guarded = &node, e.self.ACLs || !node.Found && e.catalogHidesTheServers(ctx)
-	case report.AsFailure(err, report.CodeAgentUnreachable).Reason == report.CodeAccessDenied:
+	case consulapi.IsDenial(err):
 		c.denied, c.guarded = true, true
 	default:
 		c.whyNot = err.Error()

@@ -11,6 +11,7 @@ import (
 	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/internal/rule"
 	"github.com/consul-join/consul-join/join/internal/targets"
+	"github.com/consul-join/consul-join/join/internal/wire/consulapi"
 	"github.com/consul-join/consul-join/join/internal/wire/gossip"
 	"github.com/consul-join/consul-join/join/report"
 )
@@ -124,7 +125,7 @@ func (r *round) readCatalog(ctx context.Context) {
 	case err == nil:
 		answer.CatalogNode, answer.Outcome = node, rule.CatalogRead
 		answer.GossipClosed = node.Alive && r.gossipHasShutDown(ctx)
-	case report.AsFailure(err, report.CodeAgentUnreachable).Reason != report.CodeAccessDenied:
+	case !consulapi.IsDenial(err):
 		answer.Outcome = rule.CatalogFailed
 	}
 }

@@ -61,8 +61,5 @@ func fromAnyServer() *api.QueryOptions { return &api.QueryOptions{AllowStale: tr
 // confirmed that it leads. It sends no token: ACLs then empty the answer, and log nothing.
 func (c *Client) ReadConsistently(ctx context.Context, nodeName string) error {
 	_, _, err := c.consul(withToken(ctx, "")).Catalog().Node(nodeName, &api.QueryOptions{RequireConsistent: true})
-	if err != nil {
-		return c.explainStatus(ctx, err)
-	}
-	return nil
+	return c.explainStatus(ctx, err)
 }

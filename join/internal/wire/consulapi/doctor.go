@@ -2,11 +2,6 @@ package consulapi
 
 import (
 	"context"
-	"errors"
-	"io/fs"
-	"net/http"
-	"os"
-	"strings"
 
 	"github.com/hashicorp/consul/api"
 
@@ -24,9 +19,7 @@ func (c *Client) AsAgent() cluster.Examinable {
 	if c.readers.agent == "" || c.readers.agent == c.tokens.token() {
 		return nil
 	}
-	derived := *c
-	derived.tokens = &tokenSource{fallback: c.readers.agent}
-	return &derived
+	return c.WithToken(c.readers.agent)
 }
 
 // KeepingToken gives a client that treats the token in use as the recovery
@@ -41,7 +34,7 @@ func (c *Client) KeepingToken() cluster.Examinable {
 // ACLs then empty the answer, and log nothing.
 func (c *Client) ReachLeader(ctx context.Context) error {
 	_, _, err := c.consul(withToken(ctx, "")).Health().Node("consul-join", nil)
-	if err == nil || isForbidden(err) {
+	if isForbidden(err) {
 		return nil // a denial is about the agent's default token, and not about the leader
 	}
 	return c.explainStatus(ctx, err)
@@ -49,10 +42,8 @@ func (c *Client) ReachLeader(ctx context.Context) error {
 
 // ReachDatacenter has the agent get an answer from another datacenter.
 func (c *Client) ReachDatacenter(ctx context.Context, name string) error {
-	if _, err := c.consul(ctx).Status().LeaderWithQueryOptions(&api.QueryOptions{Datacenter: name}); err != nil {
-		return c.explainStatus(ctx, err)
-	}
-	return nil
+	_, err := c.consul(ctx).Status().LeaderWithQueryOptions(&api.QueryOptions{Datacenter: name})
+	return c.explainStatus(ctx, err)
 }
 
 // SeesServices reports whether the token in use may read one of the agent's
@@ -77,34 +68,14 @@ func (c *Client) RaftConfiguration(ctx context.Context) (peers []cluster.RaftPee
 	return peers
 }
 
-// AgentsWords gives the agent's own text from the error of a call that it passed on to a server.
-// It starts with the status where that says to try later.
-func AgentsWords(err error) string {
-	status, _ := answerIn(err)
-	switch {
-	case Limits(err):
-		return clip(status.Error())
-	case status.Code == http.StatusInternalServerError:
-		return clip(status.Body)
+// ACLReplication reads the leader's state of it. That needs no token.
+func (c *Client) ACLReplication(ctx context.Context) (cluster.ACLReplication, error) {
+	status, _, err := c.consul(withToken(ctx, "")).ACL().Replication(nil)
+	if err != nil || status == nil || !status.Enabled {
+		return cluster.ACLReplication{}, c.explainStatus(ctx, err)
 	}
-	return err.Error()
+	return cluster.ACLReplication{
+		Source: status.SourceDatacenter, LastSuccess: status.LastSuccess,
+		LastError: status.LastError, LastErrorMessage: clip(status.LastErrorMessage),
+	}, nil
 }
-
-// Limits reports whether the agent has turned a request down as one too many.
-func Limits(err error) bool {
-	status, _ := answerIn(err)
-	return answeredWith(err, http.StatusTooManyRequests, http.StatusServiceUnavailable) && !status.isVaults()
-}
-
-// NothingListens tells a closed API from one that is slow, or is something else.
-func NothingListens(err error) bool {
-	call, failed := errors.AsType[*os.SyscallError](err)
-	// By the system's word, because Windows has its own error numbers.
-	return failed && (errors.Is(call, fs.ErrNotExist) || strings.Contains(call.Error(), "refused"))
-}
-
-// TimedOut reports whether the agent was still waiting when a call's time ran out.
-func TimedOut(err error) bool { return errors.Is(err, context.DeadlineExceeded) }
-
-// WaitedForAnother reports whether an error is that of a call which shared another's failed connection.
-func WaitedForAnother(err error) bool { return strings.Contains(err.Error(), "lead thread") }

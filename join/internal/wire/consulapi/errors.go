@@ -159,7 +159,11 @@ func (c *Client) wrongScheme(spoken, scheme string) *report.Error {
 		WithHint("set the Address option to " + right.String())
 }
 
+// explainStatus is explain for a call that goes on to the servers. err may be nil.
 func (c *Client) explainStatus(ctx context.Context, err error) error {
+	if err == nil {
+		return nil
+	}
 	if status, ok := answerIn(err); ok {
 		if strings.Contains(strings.ToLower(status.Body), "no known consul servers") {
 			return cluster.ErrNoServers

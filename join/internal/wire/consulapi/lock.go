@@ -16,32 +16,32 @@ func (c *Client) CreateSession(ctx context.Context, name string, ttl time.Durati
 		Name: name, TTL: ttl.String(), Behavior: api.SessionBehaviorDelete,
 		LockDelay: time.Millisecond, // zero would mean the default, 15 s
 	}, nil)
-	return id, c.explainAny(ctx, err)
+	return id, c.explainStatus(ctx, err)
 }
 
 // RenewSession starts a session's TTL anew, unless it has ended.
 func (c *Client) RenewSession(ctx context.Context, id string) error {
 	_, _, err := c.consul(ctx).Session().Renew(id, nil)
-	return c.explainAny(ctx, err)
+	return c.explainStatus(ctx, err)
 }
 
 // DestroySession ends a session, and so frees its locks.
 func (c *Client) DestroySession(ctx context.Context, id string) error {
 	_, err := c.consul(ctx).Session().Destroy(id, nil)
-	return c.explainAny(ctx, err)
+	return c.explainStatus(ctx, err)
 }
 
 // AcquireLock locks a key for a session, unless another has it. holder becomes the key's value.
 func (c *Client) AcquireLock(ctx context.Context, key, session, holder string) (acquired bool, err error) {
 	lock := &api.KVPair{Key: key, Session: session, Value: []byte(holder), Flags: api.LockFlagValue}
 	acquired, _, err = c.consul(ctx).KV().Acquire(lock, nil)
-	return acquired, c.explainAny(ctx, err)
+	return acquired, c.explainStatus(ctx, err)
 }
 
 // ReleaseLock unlocks a key, and does nothing unless the session holds it. It needs the same right as AcquireLock.
 func (c *Client) ReleaseLock(ctx context.Context, key, session string) error {
 	_, _, err := c.consul(ctx).KV().Release(&api.KVPair{Key: key, Session: session}, nil)
-	return c.explainAny(ctx, err)
+	return c.explainStatus(ctx, err)
 }
 
 // NodesWithSession names the nodes that have a session of that name.
@@ -52,14 +52,14 @@ func (c *Client) NodesWithSession(ctx context.Context, name string) (nodes []str
 			nodes = append(nodes, session.Node)
 		}
 	}
-	return nodes, c.explainAny(ctx, err)
+	return nodes, c.explainStatus(ctx, err)
 }
 
 // LockHolder gives the value of a key that is locked, fit for a message.
 func (c *Client) LockHolder(ctx context.Context, key string) (holder string, locked bool, err error) {
 	lock, _, err := c.consul(ctx).KV().Get(key, nil)
 	if err != nil || lock == nil {
-		return "", false, c.explainAny(ctx, err)
+		return "", false, c.explainStatus(ctx, err)
 	}
 	return clip(string(lock.Value)), lock.Session != "", nil
 }
@@ -70,14 +70,6 @@ func (c *Client) TransferLeadership(ctx context.Context) error {
 	_, err := c.consul(ctx).Operator().RaftLeaderTransfer("", nil)
 	if answeredWith(err, http.StatusNotFound) {
 		return errors.ErrUnsupported
-	}
-	return c.explainAny(ctx, err)
-}
-
-// explainAny is explainStatus for an error that may be nil.
-func (c *Client) explainAny(ctx context.Context, err error) error {
-	if err == nil {
-		return nil
 	}
 	return c.explainStatus(ctx, err)
 }

@@ -2,10 +2,7 @@ package consulapi
 
 import (
 	"context"
-	"errors"
 	"slices"
-
-	"github.com/consul-join/consul-join/join/report"
 )
 
 // Tokens are those that a client has. Each may be empty.
@@ -46,15 +43,4 @@ func (c *Client) TryTokens(tokens []string, attempt func(*Client) error) (*Clien
 		}
 	}
 	return c, firstDenial
-}
-
-// IsDown reports whether a call failed because nothing serves the agent's address, and not for lack of time.
-func IsDown(err error) bool {
-	_, unanswered := errors.AsType[*transportError](err)
-	return unanswered && report.AsFailure(err, report.CodeAgentUnreachable).Reason == report.CodeAgentUnreachable
-}
-
-// IsDenial reports whether a call failed for want of a right.
-func IsDenial(err error) bool {
-	return err != nil && report.AsFailure(err, report.CodeAgentUnreachable).Reason == report.CodeAccessDenied
 }
