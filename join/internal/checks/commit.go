@@ -110,7 +110,7 @@ func (s *survey) checkCommit(ctx context.Context, c *Cluster) Result {
 	cluster.Together(func() { commit.stuckAt, commit.lagging = findLagging(ctx, &s.prober, c) }, func() {
 		ctx, cancel := context.WithTimeout(ctx, commitPatience)
 		defer cancel()
-		conn, err := dialServer(ctx, &s.prober, *leader)
+		conn, err := s.Network.DialServer(ctx, s.prober.Query(*leader)) // it has answered a call
 		if err == nil {
 			defer conn.Close()
 			err = conn.ReadConsistently(ctx, leader.Datacenter)
@@ -185,12 +185,7 @@ func findLagging(ctx context.Context, prober *observe.Prober, c *Cluster) (index
 	logEnd := func(ctx context.Context, server cluster.Member) (cluster.LogEnd, bool) {
 		ctx, cancel := context.WithTimeout(ctx, observe.StatusLimit)
 		defer cancel()
-		conn, err := dialServer(ctx, prober, server)
-		if err != nil {
-			return cluster.LogEnd{}, false
-		}
-		defer conn.Close()
-		progress, err := conn.Progress(ctx)
+		progress, err := prober.Progress(ctx, server)
 		// A log that is all in a snapshot reads as empty.
 		return progress.Log, err == nil && progress.Log.Index > 0
 	}
@@ -217,10 +212,4 @@ func findLagging(ctx context.Context, prober *observe.Prober, c *Cluster) (index
 		return 0, nil
 	}
 	return goal.Index, lagging
-}
-
-// dialServer is for a server that has answered a call, and so will not turn another down.
-func dialServer(ctx context.Context, prober *observe.Prober, server cluster.Member) (observe.ServerConn, error) {
-	query, _ := prober.MayCall(server)
-	return prober.Network.DialServer(ctx, query)
 }

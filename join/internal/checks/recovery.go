@@ -163,19 +163,14 @@ func outside(pool, servers []cluster.Member) []cluster.Member {
 }
 
 func (s *recoverySearch) readLog(ctx context.Context, server cluster.Member) logReading {
-	reading := logReading{Server: server, Contact: contactUnreadable}
-	if _, whyNotAsk := s.prober.Request(&server); whyNotAsk != "" {
-		reading.Cause = whyNotAsk
+	reading := logReading{Server: server, Contact: contactUnreadable, Cause: s.prober.WhyNotAsk(server)}
+	if reading.Cause != "" {
 		return reading
 	}
 	ctx, cancel := context.WithTimeout(ctx, observe.StatusLimit)
 	defer cancel()
-	query := cluster.ServerQuery{Server: server, From: s.prober.From, Access: s.prober.RPC}
-	conn, err := s.prober.Network.DialServer(ctx, query)
-	if err == nil {
-		defer conn.Close()
-		reading.Progress, err = conn.Progress(ctx)
-	}
+	var err error
+	reading.Progress, err = s.prober.Progress(ctx, server)
 	if err == nil {
 		reading.Contact = contactAnswered
 		return reading

@@ -80,7 +80,7 @@ func (s *survey) callAcross(ctx context.Context, pool *observe.Pool) map[link]st
 	s.pace.run(ctx, len(links), func(i int) {
 		briefly, cancel := context.WithTimeout(ctx, observe.Limit)
 		defer cancel()
-		query, _ := s.prober.MayCall(callers[links[i].from]) // it has answered one
+		query := s.prober.Query(callers[links[i].from]) // it has answered one
 		failure, err := s.Network.Forward(briefly, query, links[i].to)
 		if err == nil && !cluster.Expired(ctx) {
 			mu.Lock()

@@ -93,11 +93,10 @@ func (e *examination) serversKnow(ctx context.Context, token string) (known, ans
 		if server.Datacenter != e.self.Datacenter {
 			continue
 		}
-		query, may := e.prober.MayCall(server)
-		if !may {
+		if e.prober.WhyNotAsk(server) != "" {
 			break
 		}
-		known, err := e.Network.KnowsToken(ctx, query, token)
+		known, err := e.Network.KnowsToken(ctx, e.prober.Query(server), token)
 		if err == nil {
 			return known, true
 		}

@@ -13,14 +13,15 @@ import (
 	"github.com/consul-join/consul-join/join/report"
 )
 
-// Request says how to call a server as the agent does, and whether it may be
-// asked anything: a call that a healthy server turns down is an error in its log.
-func (p *Prober) Request(server *cluster.Member) (request serverrpc.Request, whyNotAsk string) {
-	return requestFor(p.query(*server))
+// Query says how to call a server as the agent does.
+func (p *Prober) Query(server cluster.Member) cluster.ServerQuery {
+	return cluster.ServerQuery{Server: server, From: p.From, Access: p.RPC}
 }
 
-func (p *Prober) query(server cluster.Member) cluster.ServerQuery {
-	return cluster.ServerQuery{Server: server, From: p.From, Access: p.RPC}
+// WhyNotAsk is empty if a server may be asked: a call that a healthy one turns down is an error in its log.
+func (p *Prober) WhyNotAsk(server cluster.Member) string {
+	_, whyNot := requestFor(p.Query(server))
+	return whyNot
 }
 
 func requestFor(q cluster.ServerQuery) (request serverrpc.Request, whyNotAsk string) {
@@ -57,7 +58,7 @@ func requestFor(q cluster.ServerQuery) (request serverrpc.Request, whyNotAsk str
 func (p *Prober) Ask(outer context.Context, server cluster.Member) cluster.ServerAnswer {
 	ctx, cancel := context.WithTimeout(outer, Limit)
 	defer cancel()
-	answer := p.Network.AskServer(ctx, p.query(server))
+	answer := p.Network.AskServer(ctx, p.Query(server))
 	if answer.Outcome > cluster.RPCOpen && cluster.Expired(outer) {
 		return cluster.ServerAnswer{Server: server, Cause: "time ran out"}
 	}
