@@ -32,8 +32,6 @@ type Agent interface {
 	Progress(ctx context.Context) (cluster.Progress, []cluster.RaftPeer, error)
 	// ServerHealth is autopilot's assessment of each Raft peer. It needs operator:read.
 	ServerHealth(ctx context.Context) ([]consulapi.ServerHealth, error)
-	// ReadConsistently makes a read that the leader answers only once a quorum has confirmed that it leads.
-	ReadConsistently(ctx context.Context, nodeName string) error
 }
 
 // Network is how the servers are reached on their RPC ports. [observe.Host] is the real one.
@@ -84,7 +82,7 @@ func (w *waiter) denied(denial *report.Error) *report.Error {
 	if w.deniedSince.IsZero() {
 		w.deniedSince = time.Now()
 	}
-	w.waitingCannotHelp = time.Since(w.deniedSince) > denialGrace
+	w.waitingCannotHelp = time.Since(w.deniedSince) > observe.DenialPatience
 	return denial
 }
 
@@ -241,6 +239,3 @@ func (c Condition) checkMembers(members []cluster.Member, parts *conditionParts)
 		}), "datacenter "+datacenter)
 	}
 }
-
-// denialGrace covers the moment after an election, before tokens start to work.
-const denialGrace = 5 * time.Second

@@ -36,9 +36,7 @@ func (w *waiter) checkWithout(
 	if sameAddresses(self.RaftPeers, raft.Peers) {
 		peers = self.RaftPeers // with their IDs
 	}
-	briefly, cancel := context.WithTimeout(ctx, observe.Limit)
-	defer cancel()
-	leaderAnswers := raft.Leader.IsValid() && w.Agent.ReachLeader(briefly) == nil
+	leaderAnswers := raft.Leader.IsValid() && observe.ReachLeader(ctx, w.Agent) == nil
 
 	for _, node := range w.Without {
 		named := func(m cluster.Member) bool {

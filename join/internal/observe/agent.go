@@ -16,6 +16,9 @@ const (
 	readLimit   = 10 * time.Second
 )
 
+// DenialPatience covers the moment after a join, an election or a reload, before tokens start to work.
+const DenialPatience = 5 * time.Second
+
 // ReadSelf reads an account through one of the two methods of [cluster.Agent].
 func ReadSelf(ctx context.Context, read func(context.Context) (cluster.Self, error)) (*cluster.Self, *report.Error) {
 	ctx, cancel := context.WithTimeout(ctx, readLimit)
@@ -47,6 +50,13 @@ func ReadRaft(ctx context.Context, agent cluster.Agent) (cluster.Raft, error) {
 		return cluster.Raft{}, err
 	}
 	return raft, nil
+}
+
+// ReachLeader makes a read that only the leader answers, within [Limit].
+func ReachLeader(ctx context.Context, agent cluster.Agent) error {
+	ctx, cancel := context.WithTimeout(ctx, Limit)
+	defer cancel()
+	return agent.ReachLeader(ctx)
 }
 
 // Clarified asks again where a call only waited for another's connection, and so was not told why that failed.

@@ -16,13 +16,8 @@ import (
 	"github.com/consul-join/consul-join/join/report"
 )
 
-const (
-	// denialGrace covers a reload, and the moment after an election before tokens start to work.
-	denialGrace = 5 * time.Second
-
-	hintSilentServer = "this agent does not answer, so consul-join can't tell whether it is safe to stop; " +
-		"if it is stuck, check on another node that there is a leader, and restart it by hand"
-)
+const hintSilentServer = "this agent does not answer, so consul-join can't tell whether it is safe to stop; " +
+	"if it is stuck, check on another node that there is a leader, and restart it by hand"
 
 // localAgent is this host's agent, as it runs now.
 type localAgent struct {
@@ -66,7 +61,7 @@ func (r *restart) meetAgent(ctx context.Context) *report.Error {
 		case deniedSince.IsZero():
 			deniedSince = time.Now()
 			r.reloadTokens()
-		case time.Since(deniedSince) > denialGrace:
+		case time.Since(deniedSince) > observe.DenialPatience:
 			return failure
 		}
 		r.show("waiting for the agent to answer /v1/agent/self: " + failure.Message)
@@ -115,12 +110,6 @@ func (a *localAgent) tokensForServers(ctx context.Context) []string {
 
 func (a *localAgent) awaitConfig() await.Config {
 	return await.Config{Agent: a.reader, Network: observe.Host{}, RPC: a.profile.RPC}
-}
-
-func (a *localAgent) reachesLeader(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(ctx, observe.Limit)
-	defer cancel()
-	return a.api.ReachLeader(ctx) == nil
 }
 
 func (a *localAgent) voters() int {

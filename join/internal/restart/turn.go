@@ -50,7 +50,8 @@ func (r *restart) takeTurn(ctx context.Context) *report.Error {
 		case acquired:
 			return nil
 		case cluster.Expired(ctx):
-		case consulapi.IsDenial(err) && r.agent.reachesLeader(ctx): // without a leader, a good token is denied too
+		// Without a leader, a good token is denied too.
+		case consulapi.IsDenial(err) && observe.ReachLeader(ctx, r.agent.api) == nil:
 			return report.Fail(report.CodeAccessDenied, "no token may take the lock %s: %v", lockKey, err).
 				WithHint(hintLockPolicy)
 		case err != nil:

@@ -3,6 +3,7 @@ package round
 import (
 	"context"
 
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/internal/rule"
 	"github.com/consul-join/consul-join/join/internal/wording"
 	"github.com/consul-join/consul-join/join/report"
@@ -28,7 +29,7 @@ func (j *Joiner) Explain(ctx context.Context) report.Report {
 		result.Warn(r.words(d).Details()...)
 	}
 	d.Verdict = verdictOf(d, failure)
-	result.Plan = wording.Plan(d, denialPatience)
+	result.Plan = wording.Plan(d, observe.DenialPatience)
 	if result.Reason == report.CodeNotReady {
 		result.Plan = "wait for a leader, and exit 1 if none answers before its deadline"
 	}

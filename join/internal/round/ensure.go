@@ -5,11 +5,9 @@ import (
 	"math"
 	"time"
 
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/report"
 )
-
-// denialPatience covers the moment after a join, before tokens start to work.
-const denialPatience = 5 * time.Second
 
 // Ensure makes rounds until the agent is joined, as join.Joiner.Ensure describes.
 func (j *Joiner) Ensure(ctx context.Context) report.Report {
@@ -42,7 +40,7 @@ func (j *Joiner) Ensure(ctx context.Context) report.Report {
 			if deniedSince.IsZero() {
 				deniedSince = time.Now()
 			}
-			left := denialPatience - time.Since(deniedSince)
+			left := observe.DenialPatience - time.Since(deniedSince)
 			if left <= 0 {
 				return r.stamp(last)
 			}

@@ -141,14 +141,8 @@ func (r *round) gossipHasShutDown(ctx context.Context) bool {
 		return false
 	}
 	const nearby = 50 * time.Millisecond // a closed port on this host says so at once
-	ctx, cancel := context.WithTimeout(ctx, nearby)
-	defer cancel()
-	link, err := r.config.Network.Dial(ctx, netip.Addr{}, addr)
-	if err == nil {
-		_ = link.Close()
-		return false
-	}
-	return report.AsFailure(err, report.CodeNoAnswer).Reason == report.CodeConnectionRefused
+	err := tryConnect(ctx, r.config.Network, addr, nearby)
+	return err != nil && report.AsFailure(err, report.CodeNoAnswer).Reason == report.CodeConnectionRefused
 }
 
 // recheckLeader asks for the leader again where it is in doubt. The catalog may

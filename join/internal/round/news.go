@@ -93,11 +93,5 @@ func (w *watcher) isStillReady(ctx context.Context) bool {
 	if config.Pool == cluster.LAN && w.last.Agent != nil && w.last.Agent.Role == report.RoleServer {
 		return !checks.ProbeOwnCommit(ctx, config.Agent).Failed()
 	}
-	return !config.Ready || reachesLeader(ctx, config.Agent)
-}
-
-func reachesLeader(ctx context.Context, agent cluster.Agent) bool {
-	ctx, cancel := context.WithTimeout(ctx, observe.Limit)
-	defer cancel()
-	return agent.ReachLeader(ctx) == nil
+	return !config.Ready || observe.ReachLeader(ctx, config.Agent) == nil
 }

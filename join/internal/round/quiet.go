@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/internal/rule"
 	"github.com/consul-join/consul-join/join/report"
 )
@@ -21,7 +22,7 @@ func (w *watcher) quietRound(ctx context.Context) (report.Report, bool) {
 
 	result := round.report(round.play(ctx, rule.Decide))
 	same := result.Joined && result.Confirmed == w.last.Confirmed
-	if !same || (config.Ready || !agent.sawLeader) && !reachesLeader(ctx, agent) {
+	if !same || (config.Ready || !agent.sawLeader) && observe.ReachLeader(ctx, agent) != nil {
 		w.rounds--
 		return result, false
 	}

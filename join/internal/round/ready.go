@@ -30,9 +30,7 @@ func (r *round) assess(ctx context.Context, outcome report.Report) report.Report
 		pool.Status = &raft
 		// The status API is one server's memory of a leader, which may be gone or out of reach.
 		if (r.config.Ready || r.watchesAServer()) && raft.Leader.IsValid() {
-			briefly, cancel := context.WithTimeout(ctx, observe.Limit)
-			defer cancel()
-			err = r.config.Agent.ReachLeader(briefly)
+			err = observe.ReachLeader(ctx, r.config.Agent)
 		}
 	}
 	outcome.Ready = err == nil && raft.Leader.IsValid()

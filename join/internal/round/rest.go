@@ -51,7 +51,7 @@ func (r *run) redial(ctx context.Context, last report.Report) (opened <-chan str
 			defer cancel()
 			_ = cluster.Catch(func() { // the next round meets the same bug, and reports it
 				for cluster.Sleep(ctx, pause) {
-					if accepts(ctx, network, addr) {
+					if tryConnect(ctx, network, addr, redialInterval) == nil {
 						return
 					}
 				}
@@ -64,14 +64,15 @@ func (r *run) redial(ctx context.Context, last report.Report) (opened <-chan str
 	}
 }
 
-func accepts(ctx context.Context, network observe.Network, addr netip.AddrPort) bool {
-	ctx, cancel := context.WithTimeout(ctx, redialInterval)
+// tryConnect opens a connection to a gossip port, and closes it again.
+func tryConnect(ctx context.Context, network observe.Network, addr netip.AddrPort, limit time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	link, err := network.Dial(ctx, netip.Addr{}, addr)
 	if err == nil {
 		_ = link.Close()
 	}
-	return err == nil
+	return err
 }
 
 // rest waits between rounds, and reports whether wake cut that short.
