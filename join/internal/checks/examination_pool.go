@@ -150,13 +150,13 @@ func (e *examination) serversToAsk(ctx context.Context, c *Cluster) []cluster.Me
 // autoConfigServers are those that the agent asks for its settings. Until one
 // has answered it has no gossip key, so no member list can show them.
 func (e *examination) autoConfigServers(ctx context.Context) (servers []cluster.Member) {
-	const usualRPCPort = 8300
 	ctx, cancel := context.WithTimeout(ctx, observe.Limit)
 	defer cancel()
 	named := e.Profile.AutoConfigServers.Targets
 	for _, result := range cluster.Each(ctx, cluster.First(serversProbed, named), e.Resolver.Resolve) {
 		for _, endpoint := range result.Endpoints {
-			server := e.serverKnownBy(netip.AddrPortFrom(endpoint.IP, cmp.Or(endpoint.Port, e.Profile.Ports.RPC, usualRPCPort)))
+			port := cmp.Or(endpoint.Port, e.Profile.Ports.RPC, cluster.UsualRPCPort)
+			server := e.serverKnownBy(netip.AddrPortFrom(endpoint.IP, port))
 			if !slices.Contains(servers, server) {
 				servers = append(servers, server)
 			}

@@ -197,11 +197,8 @@ func addOwnPeerIDs(pools *observe.Pools, self *cluster.Self) {
 	for _, pool := range pools.List {
 		for i := range pool.Answers {
 			a := &pool.Answers[i]
-			if a.Outcome != cluster.RPCAnswered || a.Server.ID != self.ID || a.Server.Addr != self.Addr {
-				continue
-			}
-			for _, peer := range self.RaftPeers {
-				a.Raft.PeerIDs = append(a.Raft.PeerIDs, peer.ID)
+			if a.Outcome == cluster.RPCAnswered && a.Server.ID == self.ID && a.Server.Addr == self.Addr {
+				a.Raft.PeerIDs = append(a.Raft.PeerIDs, cluster.RaftOf(self.RaftPeers).PeerIDs...)
 			}
 		}
 	}

@@ -96,9 +96,7 @@ func (s *recoverySearch) readPool(ctx context.Context, pool []cluster.Member) (a
 	for i := range alive {
 		if reading := &alive[i]; reading.Server.ID == s.self.ID {
 			own = s.self.RaftPeers
-			for _, peer := range own {
-				reading.PeerIDs = append(reading.PeerIDs, peer.ID)
-			}
+			reading.PeerIDs = append(reading.PeerIDs, cluster.RaftOf(own).PeerIDs...)
 		}
 	}
 	return alive, cluster.Each(ctx, unaccounted(alive, pool, own), s.readLog)

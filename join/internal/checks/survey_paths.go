@@ -15,6 +15,16 @@ const checkPaths = "server paths"
 // maxMatrixServers bounds the probes between servers, which grow with the square.
 const maxMatrixServers = 64
 
+// serverPath is what came of one server probing another. A probe needs its answer,
+// so loss in either direction breaks it.
+type serverPath struct {
+	From, To *cluster.Member
+	State    report.PathState
+}
+
+// Broken reports whether the path is known not to work.
+func (p serverPath) Broken() bool { return p.State == report.PathLost || p.State == report.PathFailed }
+
 // checkPaths says whether each server's gossip reaches each other's.
 func (s *survey) checkPaths(pings poolPings, servers int) Result {
 	type pair [2]cluster.Member
@@ -58,7 +68,7 @@ func (s *survey) probePaths(ctx context.Context, pings *poolPings, servers []clu
 			if i == j {
 				continue
 			}
-			path := cluster.Path{From: &servers[i].Member, To: &servers[j].Member, State: report.PathUntried}
+			path := serverPath{From: &servers[i].Member, To: &servers[j].Member, State: report.PathUntried}
 			status := s.statusSeenBy(path.From, path.To)
 			if status == cluster.StatusFailed {
 				path.State = report.PathFailed

@@ -20,7 +20,7 @@ const (
 // poolPings is what came of --reach in one pool.
 type poolPings struct {
 	reaches []cluster.Reach
-	paths   []cluster.Path
+	paths   []serverPath
 	noPaths string // why the servers did not probe each other, where pings were sent
 }
 

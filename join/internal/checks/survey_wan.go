@@ -92,7 +92,7 @@ func (s *survey) callAcross(ctx context.Context, pool *observe.Pool) map[link]st
 }
 
 // cutDatacenters finds those that another can't call or, where no call could be made, can't reach at all.
-func cutDatacenters(calls map[link]string, paths []cluster.Path) Result {
+func cutDatacenters(calls map[link]string, paths []serverPath) Result {
 	causes, works := map[link]string{}, map[link]bool{}
 	for _, path := range paths {
 		if l := (link{path.From.Datacenter, path.To.Datacenter}); l.from != l.to && path.Broken() {

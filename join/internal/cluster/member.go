@@ -67,10 +67,12 @@ func (m *Member) Alive() bool { return m.Status == StatusAlive }
 // IsServer reports whether the member is a server.
 func (m *Member) IsServer() bool { return m.Role == report.RoleServer }
 
+// UsualRPCPort is Consul's default.
+const UsualRPCPort = 8300
+
 // RPCAddr gives the address that a server has as a Raft peer.
 func RPCAddr(server *Member) netip.AddrPort {
-	const usualPort = 8300
-	return netip.AddrPortFrom(server.Addr.Addr(), cmp.Or(server.RPCPort, usualPort))
+	return netip.AddrPortFrom(server.Addr.Addr(), cmp.Or(server.RPCPort, UsualRPCPort))
 }
 
 // InOtherSubpool reports whether a LAN pool is another segment's or partition's

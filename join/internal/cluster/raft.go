@@ -27,6 +27,14 @@ type RaftPeer struct {
 	Voter bool
 }
 
+// RaftOf gives the addresses and the node IDs in a configuration.
+func RaftOf(configuration []RaftPeer) (raft Raft) {
+	for _, peer := range configuration {
+		raft.Peers, raft.PeerIDs = append(raft.Peers, peer.Addr), append(raft.PeerIDs, peer.ID)
+	}
+	return raft
+}
+
 // LogEnd is the last entry of a server's Raft log. It is zero for a log without entries.
 type LogEnd struct{ Term, Index uint64 }
 

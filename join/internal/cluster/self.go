@@ -60,8 +60,13 @@ func (s *Self) In(pool Pool) *Gossip {
 	return &s.LAN
 }
 
-// IsAlone reports whether no other member is alive on the LAN. It goes by the agent's counts, which ACLs don't filter.
-func (s *Self) IsAlone() bool { return s.LAN.Members-s.LAN.Failed-s.LAN.Left <= 1 }
+// IsAlone reports whether no other member is alive on the LAN.
+func (s *Self) IsAlone() bool { return s.LAN.Alive() <= 1 }
+
+// Voters lists those in a server's own Raft configuration.
+func (s *Self) Voters() []RaftPeer {
+	return Where(s.RaftPeers, func(p RaftPeer) bool { return p.Voter })
+}
 
 // NameIn gives the agent's name in a pool: Consul qualifies it on the WAN.
 func (s *Self) NameIn(pool Pool) string {
@@ -89,6 +94,9 @@ type Gossip struct {
 	ViaMeshGateways bool
 	RetryJoin       []string // from the agent's configuration; may hold credentials
 }
+
+// Alive goes by the agent's counts, which ACLs don't filter.
+func (g *Gossip) Alive() int { return g.Members - g.Failed - g.Left }
 
 // HeldBack is the verdict where a [Self] that is Partial does not say enough.
 func HeldBack() *report.Error {

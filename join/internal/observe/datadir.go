@@ -8,12 +8,9 @@ import (
 )
 
 // ReadRaftLog implements [Network]. Its errors are those of [datadir.ReadRaftConfiguration].
-func (Host) ReadRaftLog(ctx context.Context, dataDir string) (raft cluster.Raft, _ error) {
+func (Host) ReadRaftLog(ctx context.Context, dataDir string) (cluster.Raft, error) {
 	peers, err := datadir.ReadRaftConfiguration(ctx, dataDir)
-	for _, peer := range peers {
-		raft.Peers, raft.PeerIDs = append(raft.Peers, peer.Addr), append(raft.PeerIDs, peer.ID)
-	}
-	return raft, err
+	return cluster.RaftOf(peers), err
 }
 
 // SnapshotTerm implements [Network].

@@ -3,6 +3,7 @@ package restart
 import (
 	"context"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -112,21 +113,10 @@ func (a *localAgent) awaitConfig() await.Config {
 	return await.Config{Agent: a.reader, Network: observe.Host{}, RPC: a.profile.RPC}
 }
 
-func (a *localAgent) voters() int {
-	return len(cluster.Where(a.self.RaftPeers, func(peer cluster.RaftPeer) bool { return peer.Voter }))
-}
-
 // hasPeersToWaitFor is false for a client, for the only voter, and for a server that is in no cluster yet.
 func (a *localAgent) hasPeersToWaitFor() bool {
-	if a.self == nil {
-		return false
-	}
-	for _, peer := range a.self.RaftPeers {
-		if peer.Voter && peer.ID != a.self.ID {
-			return true
-		}
-	}
-	return false
+	isAnother := func(voter cluster.RaftPeer) bool { return voter.ID != a.self.ID }
+	return a.self != nil && slices.ContainsFunc(a.self.Voters(), isAnother)
 }
 
 // watchForStop gives a way to ask whether this agent has stopped since. Where its process can't be

@@ -108,7 +108,7 @@ func (r *restart) checkRequest(ctx context.Context) *report.Error {
 }
 
 func (r *restart) awaitSafeMoment(ctx context.Context) *report.Error {
-	r.mostVoters = max(r.mostVoters, r.agent.voters())
+	r.mostVoters = max(r.mostVoters, len(r.agent.self.Voters()))
 	if !r.NoLock {
 		if err := r.takeTurn(ctx); err != nil {
 			return err

@@ -44,20 +44,15 @@ func (j *Joiner) pollAgent(ctx context.Context) (state localState, members int) 
 	case err != nil:
 		return localState{failure: err.Reason}, 0
 	}
-	alive := func(pool cluster.Gossip) int { return pool.Members - pool.Failed - pool.Left }
 	state = localState{
-		id: self.ID, addr: self.Addr, leader: self.Leader, alive: alive(self.LAN), aliveWAN: alive(self.WAN),
-		knownServers: self.KnownServers, peers: len(self.RaftPeers), eventClock: self.LAN.EventClock,
-	}
-	for _, peer := range self.RaftPeers {
-		if peer.Voter {
-			state.voters++
-		}
+		id: self.ID, addr: self.Addr, leader: self.Leader, alive: self.LAN.Alive(), aliveWAN: self.WAN.Alive(),
+		knownServers: self.KnownServers, peers: len(self.RaftPeers), voters: len(self.Voters()),
+		eventClock: self.LAN.EventClock,
 	}
 	if !self.IsServer() {
 		state.alive = min(state.alive, smallPool)
 	}
-	return state, alive(self.LAN)
+	return state, self.LAN.Alive()
 }
 
 // awaitNews returns true when the agent has changed since the last round began, and false when ctx ends.
