@@ -67,15 +67,13 @@ func (p program) run(ctx context.Context) (string, error) {
 		return "", err
 	}
 	cmd.Cancel = func() error { return killGroup(cmd.Process) }
-	forget, err := ownchild.StartCommand(cmd)
-	if err != nil {
+	err := ownchild.Run(cmd)
+	if cmd.Process == nil {
 		if ctx.Err() != nil {
 			return "", unfinished(ctx)
 		}
 		return "", startError(err)
 	}
-	err = cmd.Wait()
-	forget()
 	// Whatever it left running would pile up, round after round.
 	_ = killGroup(cmd.Process)
 

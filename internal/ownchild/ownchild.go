@@ -38,14 +38,19 @@ func Start(start func() (pid int, err error)) (forget func(), err error) {
 	}, nil
 }
 
-// StartCommand is [Start] for a command.
-func StartCommand(cmd *exec.Cmd) (forget func(), err error) {
-	return Start(func() (int, error) {
+// Run is [exec.Cmd.Run] through [Start]. If the program could not be started, cmd.Process is nil.
+func Run(cmd *exec.Cmd) error {
+	forget, err := Start(func() (int, error) {
 		if err := cmd.Start(); err != nil {
 			return 0, err
 		}
 		return cmd.Process.Pid, nil
 	})
+	if err != nil {
+		return err
+	}
+	defer forget()
+	return cmd.Wait()
 }
 
 // MayOwn reports whether something may yet wait for a child. That holds for any

@@ -90,11 +90,7 @@ func (p *Profile) consul(ctx context.Context, limit time.Duration, args ...strin
 func output(cmd *exec.Cmd) string {
 	var printed bounded
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &printed, &printed, time.Second/10
-	forget, err := ownchild.StartCommand(cmd)
-	if err == nil {
-		defer forget()
-		_ = cmd.Wait() // its words say more
-	}
+	_ = ownchild.Run(cmd) // its words say more
 	return string(printed)
 }
 

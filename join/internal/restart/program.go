@@ -59,12 +59,7 @@ func restartUnit(ctx context.Context, unit string) error {
 	var said bytes.Buffer
 	cmd := exec.CommandContext(ctx, "systemctl", "restart", unit) //nolint:gosec // a unit's name
 	cmd.Stderr, cmd.WaitDelay = &said, time.Second
-	forget, err := ownchild.StartCommand(cmd)
-	if err != nil {
-		return err
-	}
-	defer forget()
-	err = cmd.Wait()
+	err := ownchild.Run(cmd)
 	if err != nil && said.Len() > 0 {
 		return fmt.Errorf("%w: %s", err, strings.Join(strings.Fields(said.String()), " "))
 	}

@@ -40,12 +40,10 @@ func Run(ctx context.Context, argv []string, stdout *os.File) error {
 	cmd.SysProcAttr = new(syscall.SysProcAttr)
 	stopWithParent(cmd.SysProcAttr)
 	defer holdThread()()
-	forget, err := ownchild.StartCommand(cmd)
-	if err != nil {
+	err = ownchild.Run(cmd)
+	if cmd.Process == nil {
 		return startFailed(argv[0], err)
 	}
-	defer forget()
-	err = cmd.Wait()
 	if cmd.ProcessState != nil && !cmd.ProcessState.Success() {
 		return &ExitError{exitCodeIn(cmd.ProcessState)}
 	}

@@ -12,7 +12,6 @@ import (
 
 // Unit is the state of a service at one moment.
 type Unit struct {
-	Name string
 	// Status is what the service last said of itself, as systemctl status shows it.
 	Status string
 
@@ -37,7 +36,7 @@ func Show(ctx context.Context, name string) (Unit, error) {
 		properties[key] = value
 	}
 	return Unit{
-		Name: name, Status: properties["StatusText"],
+		Status:      properties["StatusText"],
 		activeState: properties["ActiveState"], job: properties["Job"], invocation: properties["InvocationID"],
 	}, err
 }
@@ -59,12 +58,11 @@ func run(ctx context.Context, program string, args ...string) (string, error) {
 	var stdout, stderr strings.Builder
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	forget, err := ownchild.StartCommand(cmd)
-	if err != nil {
+	err := ownchild.Run(cmd)
+	if cmd.Process == nil {
 		return "", err
 	}
-	defer forget()
-	if err := cmd.Wait(); err != nil {
+	if err != nil {
 		return "", fmt.Errorf("%s %s: %s (%w)", program, args[0], strings.Join(strings.Fields(stderr.String()), " "), err)
 	}
 	return strings.TrimSpace(stdout.String()), nil
