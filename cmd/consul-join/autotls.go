@@ -145,13 +145,3 @@ func apiIsClosed(ctx context.Context, p *agent.Profile) bool {
 func (in *invocation) pauseSince(began time.Time) time.Duration {
 	return min(max(time.Second/2, time.Since(began)/10), cmp.Or(in.backoffMax, join.DefaultBackoffMax))
 }
-
-// sleep reports whether the whole time passed.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
-	}
-}

@@ -36,14 +36,11 @@ func doctorCommand() *command {
 }
 
 func runDoctor(in *invocation) int {
-	ctx, stopListening := untilSignal()
-	defer stopListening()
 	if in.untilHealthy && in.origins["timeout"] == "" {
 		in.timeout = defaultWait
 	}
-	ctx, cancel := in.withTimeout(ctx)
-	defer cancel()
-
+	ctx, stopListening := untilSignal(in.timeout)
+	defer stopListening()
 	examine := in.examine
 	if in.untilHealthy {
 		examine = in.examineUntilHealthy
@@ -109,10 +106,8 @@ func (in *invocation) examineUntilHealthy(ctx context.Context) (d join.Diagnosis
 			f := d.Findings[gravest]
 			in.stderr.showLive(fmt.Sprintf("%s: %s: %s", roughly(d.ElapsedSeconds), f.Code, f.Message))
 		}
-		select {
-		case <-ctx.Done():
+		if !sleep(ctx, pauseBetweenTries) {
 			return d, s, nil
-		case <-time.After(pauseBetweenTries):
 		}
 	}
 }

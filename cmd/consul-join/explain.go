@@ -44,7 +44,7 @@ func (in *invocation) printExplanation(report join.Report, s *setup) {
 	in.printVerdict(out, report)
 	out.line(out.paint(bold, "ensure would:"), report.Plan)
 	report.Hint = cmp.Or(report.Hint, nextAfterSuccess(report))
-	printHint(out, report)
+	printHint(out, report.Hint)
 }
 
 func nextAfterSuccess(report join.Report) string {

@@ -46,11 +46,8 @@ func withJoiner(method func(*join.Joiner, context.Context) join.Report) task {
 // oneShot runs a task under --timeout, prints its report, and hands over to
 // the program if there is one.
 func (in *invocation) oneShot(work task, show func(join.Report, *setup)) int {
-	ctx, stopListening := untilSignal()
+	ctx, stopListening := untilSignal(in.timeout)
 	defer stopListening()
-	ctx, cancel := in.withTimeout(ctx)
-	defer cancel()
-
 	report, s, err := in.workOnAgent(ctx, work)
 	if err != nil {
 		return in.fail(err)
@@ -112,12 +109,7 @@ func (in *invocation) workOnAgent(ctx context.Context, work task) (join.Report, 
 
 func stopOnceReplaced(ctx context.Context, profile *agent.Profile, stop context.CancelFunc) {
 	const shortest, longest = 50 * time.Millisecond, time.Second
-	for pause := shortest; ; pause = min(pause+pause/8, longest) {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(pause):
-		}
+	for pause := shortest; sleep(ctx, pause); pause = min(pause+pause/8, longest) {
 		if profile.Replaced(ctx) {
 			stop()
 		}

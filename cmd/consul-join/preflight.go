@@ -38,7 +38,7 @@ func runPreflight(in *invocation) int {
 	if err != nil {
 		return in.fail(badTargets(err, ""))
 	}
-	ctx, stopListening := untilSignal()
+	ctx, stopListening := untilSignal(noTimeout)
 	defer stopListening()
 	v := in.vet(ctx, in.timeout, typed)
 	if caught := stopListening(); caught != 0 {

@@ -20,7 +20,7 @@ func (in *invocation) printAddresses(report join.Report, _ *setup) {
 	if report.Err() != nil {
 		in.printVerdict(in.stderr, report)
 		printTargets(in.stderr, report.Targets, in.verbose)
-		printHint(in.stderr, report)
+		printHint(in.stderr, report.Hint)
 		return
 	}
 

@@ -31,11 +31,8 @@ func restartCommand() *command {
 }
 
 func runRestart(in *invocation) int {
-	ctx, stopListening := untilSignal()
+	ctx, stopListening := untilSignal(in.timeout)
 	defer stopListening()
-	ctx, cancel := in.withTimeout(ctx)
-	defer cancel()
-
 	config, err := in.restartConfig(ctx)
 	if missing, isProgram := errors.AsType[*child.StartError](err); isProgram {
 		in.fail(usageError("name a program that restarts the agent", "%v", missing))
@@ -135,7 +132,5 @@ func (in *invocation) printRestart(result report.RestartResult) {
 	default:
 		out.line(out.paint(red, "not restarted:"), result.Message)
 	}
-	if result.Hint != "" {
-		out.line(out.paint(bold, "next:"), result.Hint)
-	}
+	printHint(out, result.Hint)
 }

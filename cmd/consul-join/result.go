@@ -29,7 +29,7 @@ func (in *invocation) printResult(report join.Report) {
 	if failed || in.verbose {
 		printTargets(out, report.Targets, in.verbose)
 	}
-	printHint(out, report)
+	printHint(out, report.Hint)
 }
 
 func (in *invocation) printWarnings(warnings []string) {
@@ -74,9 +74,9 @@ func (in *invocation) verdictWord(report join.Report) string {
 	return "failed"
 }
 
-func printHint(out *stream, report join.Report) {
-	if report.Hint != "" {
-		out.line(out.paint(bold, "next:"), report.Hint)
+func printHint(out *stream, hint string) {
+	if hint != "" {
+		out.line(out.paint(bold, "next:"), hint)
 	}
 }
 

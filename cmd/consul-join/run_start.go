@@ -29,7 +29,7 @@ func (in *invocation) clearToStart(w *watcher) (_ start, exitCode int) {
 		return s, 0
 	}
 	typed, _ := discover.Parse(slices.Concat(in.operands, in.targetText)...) // the watcher has checked them
-	ctx, stopListening := untilSignal()
+	ctx, stopListening := untilSignal(noTimeout)
 	defer stopListening()
 	v := in.vet(ctx, join.DefaultPreflightTimeout, typed)
 	v.log(ctx, w.log)
@@ -75,7 +75,7 @@ func (in *invocation) deadline() time.Time {
 
 // awaitServers vets again until there is an address. --timeout ends a pause, but never cuts a vetting short.
 func (in *invocation) awaitServers(ctx context.Context, v *vetting, typed []discover.Target) *vetting {
-	waiting, cancel := in.withTimeout(ctx)
+	waiting, cancel := withTimeout(ctx, in.timeout)
 	defer cancel()
 	for began := time.Now(); v.lacksServers() && sleep(waiting, in.pauseSince(began)); {
 		v = in.vet(ctx, join.DefaultPreflightTimeout, typed)

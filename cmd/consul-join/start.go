@@ -30,11 +30,8 @@ func startCommand() *command {
 }
 
 func runStart(in *invocation) int {
-	ctx, stopListening := untilSignal()
+	ctx, stopListening := untilSignal(in.timeout)
 	defer stopListening()
-	ctx, cancel := in.withTimeout(ctx)
-	defer cancel()
-
 	status, err := startWatcher(ctx)
 	if caught := stopListening(); caught != 0 {
 		return in.interrupted(caught, "wait")

@@ -5,21 +5,25 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/consul-join/consul-join/cmd/consul-join/internal/initproc"
 )
 
-func (in *invocation) withTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
-	if in.timeout == 0 {
+// noTimeout is --timeout 0.
+const noTimeout = 0
+
+func withTimeout(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	if timeout == noTimeout {
 		return context.WithCancel(ctx)
 	}
-	return context.WithTimeout(ctx, in.timeout)
+	return context.WithTimeout(ctx, timeout)
 }
 
-// untilSignal gives a context that SIGINT or SIGTERM ends. stop restores the
+// untilSignal gives a context that SIGINT, SIGTERM or the timeout ends. stop restores the
 // signals' usual effect, and returns the one that came, or zero.
-func untilSignal() (ctx context.Context, stop func() syscall.Signal) {
-	ctx, cancel := context.WithCancel(context.Background())
+func untilSignal(timeout time.Duration) (ctx context.Context, stop func() syscall.Signal) {
+	ctx, cancel := withTimeout(context.Background(), timeout)
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
 	initproc.HandOver()
@@ -43,5 +47,15 @@ func untilSignal() (ctx context.Context, stop func() syscall.Signal) {
 			caught, _ = (<-signals).(syscall.Signal)
 		}
 		return caught
+	}
+}
+
+// sleep reports whether the whole time passed.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return ctx.Err() == nil
+	case <-ctx.Done():
+		return false
 	}
 }

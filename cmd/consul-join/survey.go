@@ -30,11 +30,8 @@ func surveyCommand() *command {
 }
 
 func runSurvey(in *invocation) int {
-	ctx, stopListening := untilSignal()
+	ctx, stopListening := untilSignal(in.timeout)
 	defer stopListening()
-	ctx, cancel := in.withTimeout(ctx)
-	defer cancel()
-
 	config, s, err := in.surveyConfig(ctx)
 	if err != nil {
 		return in.fail(err)
@@ -80,15 +77,11 @@ func (in *invocation) surveyProgress() (note func(join.SurveyProgress), stop fun
 	}
 	var latest atomic.Pointer[join.SurveyProgress]
 	var showing sync.WaitGroup
-	began, done := time.Now(), make(chan struct{})
+	began := time.Now()
+	ctx, cancel := context.WithCancel(context.Background())
 	showing.Go(func() {
 		defer in.stderr.clearLive()
-		for pause := time.Second; ; pause = 200 * time.Millisecond {
-			select {
-			case <-done:
-				return
-			case <-time.After(pause):
-			}
+		for pause := time.Second; sleep(ctx, pause); pause = 200 * time.Millisecond {
 			doing := "finding the targets"
 			if p := latest.Load(); p != nil {
 				doing = fmt.Sprintf("%d of %d probes done", p.Done, p.Total)
@@ -96,7 +89,7 @@ func (in *invocation) surveyProgress() (note func(join.SurveyProgress), stop fun
 			in.stderr.showLive(roughly(time.Since(began).Seconds()) + ": " + doing)
 		}
 	})
-	return func(p join.SurveyProgress) { latest.Store(&p) }, func() { close(done); showing.Wait() }
+	return func(p join.SurveyProgress) { latest.Store(&p) }, func() { cancel(); showing.Wait() }
 }
 
 func (in *invocation) printSurvey(report join.SurveyReport) {

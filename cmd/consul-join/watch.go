@@ -10,9 +10,9 @@ import (
 )
 
 func runWatch(in *invocation) int {
-	ctx, stopListening := untilSignal()
+	ctx, stopListening := untilSignal(in.timeout)
 	defer stopListening()
-	ctx, cancel := in.withTimeout(ctx)
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
