@@ -38,7 +38,7 @@ type Condition struct {
 // each poll.
 func Wait(ctx context.Context, client *Client, c Condition, progress func(report.Report)) report.Report {
 	if client == nil {
-		return report.Of(report.Fail(report.CodeUsage, "there is no Client to ask"))
+		return report.Fail(report.CodeUsage, "there is no Client to ask").Report()
 	}
 	api := client.api
 	if c.SafeToStop || c.CaughtUp {

@@ -88,14 +88,11 @@ type Attempt struct {
 	Reason  Code           `json:"reason"` // CodeJoined, CodeJoinFailed, or a refusal
 }
 
-// Of gives the report of a run that ended with a failure.
-func Of(f *Error) Report {
+// Report returns the report of a run that ended with this error.
+func (f *Error) Report() Report {
 	hint := cmp.Or(f.Hint, UsualHint(f.Reason))
 	return Report{Reason: f.Reason, Message: f.Message, Hint: hint, Warnings: []string{}, Targets: []TargetReport{}}
 }
-
-// Report returns the report of a run that ended with this error.
-func (f *Error) Report() Report { return Of(f) }
 
 // Warn adds warnings, and keeps each once.
 func (r *Report) Warn(warnings ...string) {

@@ -132,11 +132,11 @@ func (w *waiter) poll(ctx context.Context) report.Report {
 	self, denial := observe.ReadSelf(ctx, readSelf)
 	switch {
 	case denial != nil && denial.Reason != report.CodeAccessDenied:
-		return report.Of(denial)
+		return denial.Report()
 	case self != nil && !self.Alive():
-		return report.Of(wording.AgentLeft(self))
+		return wording.AgentLeft(self).Report()
 	case self != nil && c.Pool == cluster.WAN && !self.WAN.Advertise.IsValid():
-		return report.Of(wording.WANUnavailable(self))
+		return wording.WANUnavailable(self).Report()
 	}
 
 	var parts conditionParts
@@ -144,7 +144,7 @@ func (w *waiter) poll(ctx context.Context) report.Report {
 	if c.needsMembers() {
 		members, err := observe.ReadMembers(ctx, agent, c.Pool)
 		if err != nil {
-			return report.Of(err)
+			return err.Report()
 		}
 		c.checkMembers(members, &parts)
 		if len(parts.missing) > 0 && filtered(members, self, c.Pool) {
@@ -161,12 +161,12 @@ func (w *waiter) poll(ctx context.Context) report.Report {
 	}
 	if len(c.Without) > 0 {
 		if err := w.checkWithout(ctx, self, denial, raft, &parts); err != nil {
-			return report.Of(err)
+			return err.Report()
 		}
 	}
 	if c.asksServers() {
 		if err := w.checkServers(ctx, self, denial, &raft, &parts); err != nil {
-			return report.Of(err)
+			return err.Report()
 		}
 	}
 
@@ -179,7 +179,7 @@ func (w *waiter) poll(ctx context.Context) report.Report {
 	default:
 		result = report.Fail(report.CodeConditionMet, "the agent answers")
 	}
-	outcome := report.Of(result)
+	outcome := result.Report()
 	outcome.Joined, outcome.Agent = len(parts.missing) == 0, cluster.NewAgentReport(self, c.Pool, raft)
 	outcome.Ready = outcome.Joined
 	return outcome

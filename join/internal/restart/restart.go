@@ -62,7 +62,7 @@ func Run(ctx context.Context, config Config) report.RestartResult {
 		outcome = report.Fail(report.CodeRestarted, "%s", r.result.Message)
 		r.result.Restarted = true
 	}
-	r.result.Reason, r.result.Message, r.result.Hint = outcome.Reason, outcome.Message, report.Of(outcome).Hint
+	r.result.Reason, r.result.Message, r.result.Hint = outcome.Reason, outcome.Message, outcome.Report().Hint
 	r.result.ElapsedSeconds = cluster.SecondsSince(r.began)
 	return r.result
 }

@@ -24,7 +24,7 @@ func (r *round) words(d rule.Decision) wording.Round {
 func (r *round) report(d rule.Decision, failure *report.Error) report.Report {
 	// A root cause stands alone: the targets would only list its symptoms.
 	if failure != nil {
-		result := report.Of(failure)
+		result := failure.Report()
 		result.Agent, result.Joins = r.agentReport(), r.attempts
 		return result
 	}
