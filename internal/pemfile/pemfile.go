@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -46,6 +47,16 @@ func (f File) Read(ctx context.Context) ([]byte, error) {
 		return nil, f.blame(err)
 	}
 	return []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(file.Text)), nil
+}
+
+// FirstCertificate gives the DER form of the first certificate in a PEM text.
+func FirstCertificate(text []byte) (der []byte, found bool) {
+	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
+		if block.Type == "CERTIFICATE" {
+			return block.Bytes, true
+		}
+	}
+	return nil, false
 }
 
 // KeyPair reads a certificate and its key.

@@ -28,3 +28,6 @@ func listening() []openPort { return nil }
 func holder(openPort) (pid int, name string) { return 0, "" }
 
 func (*Profile) changedSinceStart() bool { return true }
+
+// OpenFiles gives how many files the running agent has open, and how many it may. Only Linux tells.
+func (p *Profile) OpenFiles() (used, limit uint64) { return 0, 0 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"io/fs"
 	"os"
@@ -12,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/consul-join/consul-join/internal/pemfile"
 	"github.com/consul-join/consul-join/join/agent/internal/consulconfig"
 )
 
@@ -141,19 +141,11 @@ func readCertificate(ctx context.Context, name string) *x509.Certificate {
 	if name == "" {
 		return nil
 	}
-	rest, err := consulconfig.ReadFile(ctx, name)
+	text, err := consulconfig.ReadFile(ctx, name)
 	if err != nil {
 		return nil
 	}
-	for {
-		var block *pem.Block
-		block, rest = pem.Decode(rest)
-		if block == nil {
-			return nil
-		}
-		if block.Type == "CERTIFICATE" {
-			cert, _ := x509.ParseCertificate(block.Bytes)
-			return cert
-		}
-	}
+	der, _ := pemfile.FirstCertificate(text)
+	cert, _ := x509.ParseCertificate(der)
+	return cert
 }

@@ -4,11 +4,11 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/consul-join/consul-join/internal/pemfile"
 	"github.com/consul-join/consul-join/join/internal/cluster"
 )
 
@@ -75,22 +75,19 @@ func verify(shown []*x509.Certificate, roots *x509.CertPool, name string) ([]clu
 
 // OwnCertificate reads the certificate in CertFile, and needs no key.
 func (t *TLS) OwnCertificate(ctx context.Context) (cluster.Certificate, error) {
-	rest, err := t.certFile().Read(ctx)
-	for err == nil {
-		var block *pem.Block
-		block, rest = pem.Decode(rest)
-		if block == nil {
-			return cluster.Certificate{}, errors.New("cert_file holds no certificate")
-		}
-		if block.Type == "CERTIFICATE" {
-			cert, err := x509.ParseCertificate(block.Bytes)
-			if err != nil {
-				return cluster.Certificate{}, fmt.Errorf("cert_file: %w", err)
-			}
-			return digest(cert), nil
-		}
+	text, err := t.certFile().Read(ctx)
+	if err != nil {
+		return cluster.Certificate{}, err
 	}
-	return cluster.Certificate{}, err
+	der, found := pemfile.FirstCertificate(text)
+	if !found {
+		return cluster.Certificate{}, errors.New("cert_file holds no certificate")
+	}
+	cert, err := x509.ParseCertificate(der)
+	if err != nil {
+		return cluster.Certificate{}, fmt.Errorf("cert_file: %w", err)
+	}
+	return digest(cert), nil
 }
 
 func digest(cert *x509.Certificate) cluster.Certificate {
