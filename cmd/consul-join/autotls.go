@@ -97,11 +97,7 @@ func quotedList(words []string) []byte {
 // keepServersFresh restarts the agent whenever the targets lead to an address that it was not given, until it
 // opens its API or ctx ends. Consul reads retry_join only once, and has no state to lose while it waits.
 func (in *invocation) keepServersFresh(ctx context.Context, log *slog.Logger, process *child.Process, v *vetting) {
-	defer func() {
-		if cause := recover(); cause != nil { // which would take the agent down too
-			log.Error(bug(cause).Message)
-		}
-	}()
+	defer onPanic(func(bug *join.Error) { log.Error(bug.Message) }) // which would take the agent down too
 	config := in.preflightConfig(v, join.DefaultPreflightTimeout)
 	config.Starting = false // the agent has its Serf snapshot open
 	// Each restart gives the agent longer, or a name with ever new addresses would never let it start.

@@ -43,8 +43,7 @@ func (in *invocation) printExplanation(report join.Report, s *setup) {
 	}
 	in.printVerdict(out, report)
 	out.line(out.paint(bold, "ensure would:"), report.Plan)
-	report.Hint = cmp.Or(report.Hint, nextAfterSuccess(report))
-	printHint(out, report.Hint)
+	printHint(out, cmp.Or(report.Hint, nextAfterSuccess(report)))
 }
 
 func nextAfterSuccess(report join.Report) string {

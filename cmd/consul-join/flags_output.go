@@ -1,16 +1,5 @@
 package main
 
-import "github.com/consul-join/consul-join/join"
-
-// outputOptions holds what the flags that shape a result said.
-type outputOptions struct {
-	json, quiet, verbose, healthcheck, man bool
-	format                                 format // empty is text
-	untilHealthy                           bool
-	muted                                  []join.Code
-	gone                                   []string
-}
-
 var outputFlags = flagGroup{"Output", []flagSpec{
 	{name: "json", commands: takeSettings | cmdVersion,
 		help: "Print one JSON object; for watch and run, log in JSON",

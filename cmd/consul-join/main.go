@@ -98,3 +98,10 @@ func usageError(hint, format string, args ...any) *join.Error {
 func bug(cause any) *join.Error {
 	return &join.Error{Reason: join.ReasonBug, Message: fmt.Sprint("internal error: ", cause)}
 }
+
+// onPanic, when it is deferred, hands a panic to handle as a bug.
+func onPanic(handle func(*join.Error)) {
+	if cause := recover(); cause != nil {
+		handle(bug(cause))
+	}
+}

@@ -27,8 +27,13 @@ type options struct {
 	timeout, backoffMin, backoffMax, interval, grace time.Duration
 	retryMax                                         int
 
-	outputOptions
-	listen string
+	json, quiet, verbose, healthcheck, man bool
+	format                                 format // empty is text
+	listen                                 string
+
+	untilHealthy bool
+	muted        []join.Code
+	gone         []string
 
 	reach bool
 	lock  bool

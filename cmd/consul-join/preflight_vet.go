@@ -113,11 +113,7 @@ func (in *invocation) readAgent(ctx context.Context, timeout time.Duration, v *v
 }
 
 func (in *invocation) findBeforeStart(ctx context.Context, timeout time.Duration) (_ *agent.Profile, err error) {
-	defer func() {
-		if cause := recover(); cause != nil { // a bug must not keep the agent down
-			err = bug(cause)
-		}
-	}()
+	defer onPanic(func(bug *join.Error) { err = bug }) // a bug must not keep the agent down
 	ctx, cancel := uninterruptible.WithPatience(ctx, timeout)
 	defer cancel()
 	options := in.findOptions()

@@ -77,11 +77,7 @@ func (r *reloader) reload(ctx context.Context) (*join.Config, error) {
 }
 
 func (r *reloader) lookForChanges(ctx context.Context, current *setup, result chan<- changes) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			result <- changes{err: bug(cause)}
-		}
-	}()
+	defer onPanic(func(bug *join.Error) { result <- changes{err: bug} })
 	s, err := r.changedSetup(ctx, current)
 	result <- changes{s, err}
 }

@@ -78,10 +78,6 @@ func runRun(in *invocation) int {
 
 // watchOrReportBug survives a panic, so that the agent is stopped in good order.
 func (w *watcher) watchOrReportBug(ctx context.Context) (last join.Report) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			last = bug(cause).Report()
-		}
-	}()
+	defer onPanic(func(bug *join.Error) { last = bug.Report() })
 	return w.watch(ctx)
 }
