@@ -21,7 +21,6 @@ const (
 	hintNotWhole = "start or repair the missing servers (run consul-join doctor on each to see how); " +
 		"or, to restart this one without them: consul-join wait --safe-to-stop -- systemctl restart consul"
 
-	noLeaderWords    = "has no leader that answers"
 	staleConfigWords = "this agent lacks some of the leader's log, so it can't tell who votes"
 )
 
@@ -39,11 +38,12 @@ type voterCount struct {
 
 // countedServer is the result for one server. It counts if it votes and is level.
 type countedServer struct {
-	name          string
-	isAgent       bool
-	isPeer        bool
-	level         bool   // it answers, hears from the leader and has all of its log
-	whyNotCounted string // empty for one that counts
+	name            string
+	isAgent         bool
+	isPeer          bool
+	level           bool   // it answers, hears from the leader and has all of its log
+	whyNotCounted   string // empty for one that counts
+	onlyLacksLeader bool   // it answers, and nothing more is known, since there is no leader
 }
 
 // countVoters takes the suffrage from peers.
@@ -71,11 +71,13 @@ func countVoters(r *replication, peers []cluster.RaftPeer) voterCount {
 	for _, s := range notPeers {
 		why := "is not a Raft peer"
 		if c.leaderless {
-			why = cmp.Or(s.fault, noLeaderWords)
+			why = cmp.Or(s.fault, "has no leader that answers")
 		} else if !s.Alive() {
 			why = cmp.Or(s.fault, why)
 		}
-		c.servers = append(c.servers, countedServer{name: s.Name, isAgent: s.isAgent, whyNotCounted: why})
+		c.servers = append(c.servers, countedServer{
+			name: s.Name, isAgent: s.isAgent, whyNotCounted: why, onlyLacksLeader: c.leaderless && s.fault == "",
+		})
 	}
 	slices.SortFunc(c.servers, func(a, b countedServer) int { return cmp.Compare(a.name, b.name) })
 	return c
@@ -156,7 +158,7 @@ func (c *voterCount) checkVoters(want int, parts *conditionParts) {
 
 // checkWhole goes by bootstrap_expect too, since autopilot soon takes a stopped server out of the voters.
 func (c *voterCount) checkWhole(atLeast int, parts *conditionParts) {
-	have, faults := c.count(func(s countedServer) bool { return s.whyNotCounted != noLeaderWords })
+	have, faults := c.count(func(s countedServer) bool { return !s.onlyLacksLeader })
 	want := max(c.voters, c.expect, atLeast)
 	score := fmt.Sprintf("%d of %d voters have caught up with the leader", have, want)
 	switch {
