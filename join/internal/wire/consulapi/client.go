@@ -8,14 +8,11 @@ import (
 	"context"
 	"crypto/tls"
 	"net/http"
-	"net/netip"
 	"net/url"
-	"strings"
 	"sync"
 	"sync/atomic"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
-	"github.com/consul-join/consul-join/join/report"
 )
 
 // Config is join.ClientConfig, which explains its fields.
@@ -94,16 +91,4 @@ func (c *Client) Raft(ctx context.Context) (cluster.Raft, error) {
 		raft.Peers = append(raft.Peers, parseAddrPort(peer))
 	}
 	return raft, nil
-}
-
-// Join has the agent join an address.
-func (c *Client) Join(ctx context.Context, pool cluster.Pool, addr netip.AddrPort) error {
-	// A zone is free text, and consul/api leaves a slash in a path as it is.
-	if strings.ContainsAny(addr.Addr().Zone(), `/\`) {
-		return report.Fail(report.CodeJoinFailed, "the zone of %s is not an interface's name", addr)
-	}
-	if err := c.consul(ctx).Agent().Join(addr.String(), pool == cluster.WAN); err != nil {
-		return c.explainJoin(ctx, err)
-	}
-	return nil
 }

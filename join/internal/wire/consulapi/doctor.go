@@ -2,6 +2,8 @@ package consulapi
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/hashicorp/consul/api"
 
@@ -78,4 +80,65 @@ func (c *Client) ACLReplication(ctx context.Context) (cluster.ACLReplication, er
 		Source: status.SourceDatacenter, LastSuccess: status.LastSuccess,
 		LastError: status.LastError, LastErrorMessage: clip(status.LastErrorMessage),
 	}, nil
+}
+
+// AgentTokenIsUnknown reports whether the servers say that the agent's own token does not exist.
+func (c *Client) AgentTokenIsUnknown(ctx context.Context) bool {
+	if c.readers.agent == "" {
+		return false
+	}
+	_, err := c.consul(withToken(ctx, c.readers.agent)).Agent().Services()
+	return isUnknownToken(err)
+}
+
+// DefaultTokenSees gives a service of which the agent's default token may read
+// an instance, or "". unknown is set where the servers do not know that token.
+func (c *Client) DefaultTokenSees(ctx context.Context) (service string, unknown bool, err error) {
+	const servicesTried = 3
+	catalog := c.consul(withToken(ctx, "")).Catalog()
+	names, _, err := catalog.Services(fromAnyServer())
+	for _, name := range cluster.First(servicesTried, slices.Sorted(maps.Keys(names))) {
+		var instances []*api.CatalogService
+		instances, _, err = catalog.Service(name, "", fromAnyServer())
+		if len(instances) > 0 {
+			return name, false, nil
+		}
+	}
+	if isForbidden(err) {
+		return "", true, nil
+	}
+	return "", false, err
+}
+
+// HiddenFromDefaultToken names the agent's passing services, if its default token may read none of its services.
+// DNS leaves out a failing one whatever its token, so the look-up of that would prove nothing.
+func (c *Client) HiddenFromDefaultToken(ctx context.Context, node string) (names []string) {
+	shown, _, err := c.consul(withToken(ctx, "")).Catalog().Node(node, fromAnyServer())
+	if err != nil {
+		return nil
+	}
+	if shown != nil {
+		delete(shown.Services, "consul")
+		if len(shown.Services) > 0 {
+			return nil
+		}
+	}
+	_ = c.readWithEitherToken(ctx, "the catalog", func(ctx context.Context) (bool, error) {
+		services, err := c.consul(ctx).Agent().Services()
+		if err != nil || len(services) == 0 {
+			return false, err
+		}
+		checks, _, err := c.consul(ctx).Health().Node(node, fromAnyServer())
+		for _, s := range services {
+			failsIt := func(check *api.HealthCheck) bool {
+				return check != nil && check.Status != api.HealthPassing && (check.ServiceID == "" || check.ServiceID == s.ID)
+			}
+			if s != nil && len(checks) > 0 && !slices.ContainsFunc(checks, failsIt) {
+				names = append(names, s.Service)
+			}
+		}
+		return len(checks) > 0, err
+	}) // without their names, they can't be looked up
+	slices.Sort(names)
+	return names
 }
