@@ -85,7 +85,10 @@ func (in *invocation) checkCombination() error {
 	switch {
 	case in.program != nil && id&takeAProgram == 0:
 		return usageError(usage, "%s takes no program after --", name)
-	case len(in.program) == 0 && (id == cmdRun || in.program != nil):
+	case len(in.program) == 0 && id == cmdRun:
+		return usageError(usage+"; for example: consul-join run consul.example.com -- consul agent -config-dir "+
+			"/etc/consul.d", "run needs a program after --")
+	case len(in.program) == 0 && in.program != nil:
 		return usageError(usage, "%s needs a program after --", name)
 	case id&(cmdStart|cmdWait|cmdRestart|cmdVersion) != 0 && len(in.operands) > 0:
 		return usageError(usage, "%s takes no targets", name)

@@ -41,7 +41,11 @@ func (in *invocation) pickTargets(s *setup) ([]discover.Target, error) {
 			return nil, badTargets(from.err, strings.TrimPrefix(from.name, arguments))
 		}
 		if len(from.targets) > 0 {
-			s.note(targetsSetting, strconv.Itoa(len(from.targets)), from.name)
+			shown := from.targets[0].String()
+			if more := len(from.targets) - 1; more > 0 {
+				shown += " and " + strconv.Itoa(more) + " more"
+			}
+			s.note(targetsSetting, shown, from.name)
 			return from.targets, nil
 		}
 	}

@@ -94,5 +94,5 @@ func (p *Profile) unlessAFlag() string {
 	if p.Coverage == Complete {
 		return ""
 	}
-	return " (its command line was not seen, and may say otherwise)"
+	return " (judged from its files alone: ignore this if a flag such as -bind supplies the setting)"
 }

@@ -5,13 +5,13 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/consul-join/consul-join/internal/account"
 	"github.com/consul-join/consul-join/internal/pemfile"
 	"github.com/consul-join/consul-join/internal/secretfile"
 	"github.com/consul-join/consul-join/internal/textfile"
@@ -38,11 +38,11 @@ func (p *Profile) closedToAgent(path string, write bool) []report.Finding {
 	if err == nil || errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	fix := "make that user the owner of " + path + " with chown"
+	fix := fmt.Sprintf("use chown to make %q the owner of %s", user.Name, path)
 	if !errors.Is(err, fs.ErrPermission) {
 		fix = "mount it writable, or set another data_dir"
 	}
-	return obstacle(fix, "%s can't %s %s: %v", account.Name(user.UID), verb, path, err)
+	return obstacle(fix, "the agent's user, %q, can't %s %s: %v", user.Name, verb, path, err)
 }
 
 func (p *Profile) dataDirectory(ctx context.Context, inUse bool) (found []report.Finding) {

@@ -96,8 +96,9 @@ func (p *Profile) takenPorts(ports []port) (found []report.Finding) {
 		} else if pid != 0 {
 			who = fmt.Sprintf("process %d (%s)", pid, name)
 		}
-		found = append(found, obstacle("stop that process, or change "+port.setting, "%s (%s) is taken by %s", port.addr,
-			port.setting, who)...)
+		fix := "if that process needs the port, give Consul another with " + port.setting +
+			". If it does not, move it to another port, or stop it"
+		found = append(found, obstacle(fix, "%s (%s) is taken by %s", port.addr, port.setting, who)...)
 	}
 	if len(found) == len(ports) {
 		return nil // it is the agent itself, under a user whose processes are hidden

@@ -79,13 +79,14 @@ var codes = []CodeInfo{{
 	Causes: "An alive member at another address has this agent's node name, as after cloning a host, and a join " +
 		"would shut this agent's gossip down. Or two other members share a name. Or a failed member's name differs " +
 		"from an alive one's only in letter case, which is a warning on the other nodes.",
-	Fix: "give this agent its own `node_name`, or stop the other one; if the other one is already dead, " +
-		"wait until Consul marks it failed",
+	Fix: "give this agent its own `node_name`, and restart it. If it is meant to replace the other agent, stop " +
+		"that one instead, and wait until Consul marks it failed",
 }, {
 	Code: CodeNodeIDConflict, Kind: Refused, Severity: SeverityError,
 	Causes: "Two names share a node ID, as after cloning or renaming a host.",
-	Fix: "give each agent its own node ID (on a cloned host, delete `node-id` from the data directory and " +
-		"restart); after a rename the old entry clears in about a minute",
+	Fix: "if one host is a clone of the other, give the clone its own node ID: stop its agent, delete " +
+		"`node-id` from its data directory, and start it again. If one agent was only renamed, wait: its old " +
+		"entry clears in about a minute",
 }, {
 	Code: CodeAgentUnreachable, Kind: NoAgent, Severity: SeverityError,
 	Causes: "The local agent is down or frozen, or something else has its port.",
@@ -99,7 +100,8 @@ var codes = []CodeInfo{{
 	Code: CodeAccessDenied, Kind: Denied, Severity: SeverityError,
 	Causes: "The agent refused the token, or this user may not open the agent's Unix socket.",
 	Fix: "pass the agent's recovery token (`acl.tokens.agent_recovery`, or `agent_master` before Consul 1.11) " +
-		"with `the TokenFile option`: no other token works until the agent has joined",
+		"with `the TokenFile option`: no other token works until the agent has joined. If the agent has none, " +
+		"set one in its configuration, and restart it",
 }, {
 	Code: CodeTLSFailed, Kind: Denied, Severity: SeverityError,
 	Causes: "consul-join did not accept the certificate of the agent's API, " +
@@ -133,7 +135,8 @@ var codes = []CodeInfo{{
 }, {
 	Code: CodeRequireUnmet, Kind: NotJoined, Severity: SeverityError,
 	Causes: "The agent is joined to fewer of the targets' addresses than `the Require option` asks for.",
-	Fix:    "start the missing agents, take them out of the targets, or lower `the Require option`",
+	Fix: "start the missing agents. If they are gone for good, take them out of the targets, or lower `the " +
+		"Require option`",
 }, {
 	Code: CodeUnsure, Kind: NotJoined, Severity: SeverityError,
 	Causes: "It is not yet clear whether the agent already belongs to a working cluster, so the join is put off.",
@@ -147,7 +150,8 @@ var codes = []CodeInfo{{
 }, {
 	Code: CodeWrongDatacenter, Kind: Refused, Severity: SeverityError,
 	Causes: "The target is in another datacenter.",
-	Fix:    "correct the targets or the agent's datacenter; to federate datacenters, use `the WAN option` on a server",
+	Fix: "correct the targets; or, if the agent belongs in their datacenter, correct its setting " +
+		"`datacenter`. To federate two datacenters, run `consul-join ensure` with `the WAN option` on a server",
 }, {
 	Code: CodeWrongGossipKey, Kind: Refused, Severity: SeverityError,
 	Causes: "The agent and the target have different gossip keys, as after a missed key rotation, " +

@@ -29,8 +29,8 @@ var (
 	CodeServerTooOld = report.Define(report.CodeInfo{
 		Code: "server_too_old", Severity: report.SeverityError,
 		Causes: "The server was off for longer than `server_rejoin_age_max`. It runs, but never opens its API.",
-		Fix: "If its cluster still runs, empty this server's data directory. " +
-			"If it has the only copy of the data, raise `server_rejoin_age_max` instead.",
+		Fix: "If the other servers have a leader, move this server's data directory aside, and restart it. If " +
+			"every server was off, raise `server_rejoin_age_max` instead.",
 	})
 	CodeAwaitingCertificate = report.Define(report.CodeInfo{
 		Code: "awaiting_certificate", Severity: report.SeverityError,
@@ -117,17 +117,14 @@ func (e *examination) whyStopped(ctx context.Context) report.Finding {
 		return NewFinding(CodeServerTooOld, e.name(),
 			fmt.Sprintf("%s last ran %s ago, which is past server_rejoin_age_max (%s), so it refuses to start",
 				e.name(), span(off), span(mayBeOff)),
-			"if its cluster still runs, empty its data directory, so that it joins as a new server. If it has the only "+
-				"copy of the data, raise server_rejoin_age_max instead; old data can harm a cluster that has moved on")
+			"run consul-join doctor on another server, to see whether the cluster has a leader. If it has, "+
+				"this server's old data could harm it: stop this server, move its data directory aside, and "+
+				"start it again as a new server. If every server was off, or this is the only one, keep the "+
+				"data: raise server_rejoin_age_max on each server, and restart them")
 	case e.Profile.Known() && e.Profile.NamesNoServer():
 		return NewFinding(CodeAwaitingCertificate, e.name(), NoServerNamed().Message, NoServerNamed().Fix)
 	case e.awaitsCertificate(ctx):
-		return NewFinding(CodeAwaitingCertificate, e.name(),
-			e.apiFailure.Message+"; with auto_encrypt or auto_config it opens its API only once a server has given it a "+
-				"certificate"+lastWords,
-			"check that the agent is running, and fix any other finding here. Its log says why it gets no "+
-				"certificate. Usual causes are an agent token without node:write, "+
-				"servers without auto_encrypt.allow_tls, or an intro token that they reject")
+		return e.withoutCertificate(lastWords)
 	case lastWords != "":
 		return NewFinding(CodeAgentNotRunning, e.name(), e.apiFailure.Message+lastWords,
 			"if that error is why it stopped, fix it; then start the agent")
@@ -135,6 +132,21 @@ func (e *examination) whyStopped(ctx context.Context) report.Finding {
 	return NewFinding(CodeAgentNotRunning, e.name(), e.apiFailure.Message,
 		"start the agent; if it stops again, its output or its log says why. If it is running, "+
 			"give the address of its HTTP API with the Address option")
+}
+
+// withoutCertificate is the finding for a client whose API is closed, and which needs a server to open it.
+func (e *examination) withoutCertificate(lastWords string) report.Finding {
+	setting := "auto_encrypt"
+	causes := "servers that it can't reach, an acl.tokens.agent without node:write, " +
+		"or servers without auto_encrypt.allow_tls"
+	if e.Profile.AutoConfig {
+		setting, causes = "auto_config", "servers that it can't reach, or an intro token that they reject"
+	}
+	return NewFinding(CodeAwaitingCertificate, e.name(),
+		fmt.Sprintf("%s; the agent is either stopped or waiting for a certificate, because with %s it opens its API "+
+			"only once a server has given it one%s", e.apiFailure.Message, setting, lastWords),
+		"if no Consul process runs, start the agent. If one does, its log says why it gets no certificate. "+
+			"The usual causes are "+causes)
 }
 
 // blockedBy is the finding for an agent that can't start. Several obstacles get a step each.

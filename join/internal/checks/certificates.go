@@ -97,7 +97,8 @@ func certificates(answers []cluster.ServerAnswer, now time.Time, others ...holde
 		if h.NotAfter.Sub(now) >= expiryNotice {
 			break
 		}
-		fix := "renew it, and run consul reload on " + h.name
+		fix := "on " + h.name + ", put a renewed certificate in the file that the setting cert_file names, " +
+			"and run consul reload"
 		if h.Authority {
 			fix = "add a new CA to every agent's ca_file, and then replace the certificates that this one signed"
 		}

@@ -82,8 +82,9 @@ func NoServerNamed() report.Finding {
 	return report.Finding{
 		Message: "no server is named in retry_join, and with auto_encrypt the agent opens its API only once one has " +
 			"given it a certificate",
-		Fix: "set retry_join in the agent's configuration. Or start the agent with consul-join run TARGET, " +
-			"or run consul-join preflight --write FILE TARGET before each start",
+		Fix: "set retry_join to the servers' name or addresses in the agent's configuration, and restart the " +
+			"agent. For a target that retry_join can't use, such as an SRV record, start the agent as in: " +
+			"consul-join run _gossip._tcp.example.com -- consul agent -config-dir /etc/consul.d",
 	}
 }
 

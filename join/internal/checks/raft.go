@@ -226,8 +226,9 @@ func (c *Cluster) swapped(v raftView) []report.Finding {
 			return peer.atOldAddress() + ", where " + c.serverAt(peer.Addr).Name + " is now"
 		})+
 			"; this mix-up makes leaders step down, and remove servers from Raft",
-		"give each server its old address again, or one that no other server has had, and restart them. "+
-			"Leave their data alone")}
+		"stop the servers that are named here, all at once; the cluster is down meanwhile, unless the rest "+
+			"make a quorum. Give each its old address again, or one that no other server has had, and start "+
+			"them. Leave their data alone")}
 }
 
 // splitSteps destroy data, so they are only for a split that is proved.

@@ -47,11 +47,12 @@ func (c *Cluster) noServers() report.Finding {
 	} else if len(alive) == 1 {
 		message = "no server is alive, and " + alive[0].Name + " is alone"
 	}
-	fix := "join the agent to a server: consul-join ensure SERVER"
+	fix := "start the servers if they are down. If they run, give their addresses as targets to consul-join " +
+		"ensure or watch"
 	if gone := c.where((*cluster.Member).IsServer); len(gone) > 0 {
 		message += ": " + Listed(gone, func(m cluster.Member) string { return atGossipPort(m) + " has " + m.Status.String() })
-		fix = "start the servers, or open the gossip port to them; if they were replaced, " +
-			"join the new ones with consul-join ensure SERVER"
+		fix = "start the servers if they are down. If they run, open the gossip port to them. If they were " +
+			"replaced, give the new ones' addresses as targets to consul-join ensure or watch"
 	}
 	return NewFinding(CodeNoServers, c.datacenter(), message, fix)
 }

@@ -58,8 +58,9 @@ func (e *examination) checkServices(context.Context) Result {
 	if len(s.InMaintenance) > 0 {
 		findings = append(findings, NewFinding(CodeInMaintenance, e.name(),
 			"maintenance mode is on, which keeps services out of DNS and outlasts a restart; "+
-				"its checks are "+Listed(s.InMaintenance, asText),
-			"when the work is done, run consul maint -disable, with -service ID for one service"))
+				"it shows as the critical check "+Listed(s.InMaintenance, asText),
+			"when the work is done, run consul maint -disable on this node. For a check named "+
+				"_service_maintenance:ID, add -service ID"))
 	}
 	if len(s.FailingForNode) > 0 && e.self.Runtime.Services > 0 {
 		findings = append(findings, NewFinding(CodeNodeCheckFailing, e.name(),
@@ -105,8 +106,7 @@ func (e *examination) unregistered(missing []cluster.Unregistered) (findings []r
 		}
 		entries, token := Listed(group, cluster.Unregistered.String), Listed(distinct(settings), asText)
 		message := "registered with this agent, but missing from the catalog: " + entries
-		fix := "give " + token + " service:write on each service, and node:write for a node's check. The agent's " +
-			"own token (acl.tokens.agent) needs node:write on the node's name, and is not used to register services"
+		fix := rightsToRegister(token)
 		switch {
 		case why == cluster.TokenUnknown:
 			message = fmt.Sprintf("%s can't be registered: the servers do not know %s (ACL not found)", entries, token)
@@ -128,4 +128,15 @@ func (e *examination) unregistered(missing []cluster.Unregistered) (findings []r
 		findings = append(findings, NewFinding(CodeNotRegistered, e.name(), message, fix))
 	}
 	return findings
+}
+
+// rightsToRegister says how to let services and checks register, where they use the given token.
+func rightsToRegister(token string) string {
+	const rights = "service:write on the service (or node:write, for a check of the node)"
+	const agentToken = ". Services do not use acl.tokens.agent, which needs only node:write on the node's name"
+	if token == "acl.tokens.default" {
+		return "in each definition, set token to one that has " + rights + ". Granting that to " + token +
+			" also works, but gives it to every caller that has no token" + agentToken
+	}
+	return "grant " + rights + " to " + token + agentToken
 }

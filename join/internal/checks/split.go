@@ -61,9 +61,7 @@ func splits(pools *observe.Pools, clusters []poolGroup) Result {
 	if pools.Kind == cluster.LAN {
 		findings = append(findings, separateClusters(clusters)...)
 	} else if len(clusters) > 1 {
-		findings = append(findings, NewFinding(report.CodeSplitBrain, "the WAN",
-			fmt.Sprintf("the targets lead to %d separate WAN pools: %s", len(clusters), inWords(united(clusters))),
-			"if they are meant to be apart, correct the targets; if not, federate them with consul-join ensure --wan"))
+		findings = append(findings, separateWANs(united(clusters)))
 	}
 	switch {
 	case len(findings) > 0:
@@ -72,6 +70,18 @@ func splits(pools *observe.Pools, clusters []poolGroup) Result {
 		return Passed(checkSplit, "no two of the %d pools are working clusters of one datacenter", len(pools.List))
 	}
 	return Passed(checkSplit, "all the member lists that were read show one gossip pool")
+}
+
+// separateWANs is the finding for datacenters that are not federated.
+func separateWANs(pools []*observe.Pool) report.Finding {
+	command := "consul-join ensure --wan"
+	for _, other := range pools[1:] {
+		command += " " + shellWord(other.ReadAt[0].String())
+	}
+	return NewFinding(report.CodeSplitBrain, "the WAN",
+		fmt.Sprintf("the targets lead to %d separate WAN pools: %s", len(pools), inWords(pools)),
+		fmt.Sprintf("if they are meant to be apart, correct the targets. If not, federate them: on one server of the "+
+			"first pool (%s), run %s", Listed(cluster.AliveServers(pools[0].Members), nameOf), command))
 }
 
 // scattered is the finding for a cluster that is in several pools.
@@ -85,7 +95,8 @@ func scattered(g poolGroup) report.Finding {
 		f.Steps = []report.Step{
 			{Text: "Open " + gossipPorts + " between the parts, and the RPC port between their servers."},
 			{
-				Text:     "Gossip then heals by itself. On an agent that has restarted meanwhile, run:",
+				Text: "Gossip then heals by itself. On an agent that has restarted meanwhile, run this, " +
+					"with a server's address as TARGET:",
 				Verbatim: "consul-join ensure TARGET",
 			},
 		}

@@ -62,17 +62,21 @@ func (s *survey) accountedFor(addr netip.AddrPort, broken []*Cluster) bool {
 func (s *survey) unread(summary targets.Problem, group []targets.Problem) report.Finding {
 	const giveKey = "run as a user who can read an agent's gossip key, or pass the key with the GossipKeyFile option"
 	subject, reason := summary.Subject, summary.Reason
-	f := NewError(reason, subject, fmt.Sprintf("no member list could be read at %s: %s", subject, summary.Detail), "")
+	message := fmt.Sprintf("no member list could be read at %s: %s", subject, summary.Detail)
+	f := NewError(reason, subject, message, summary.Hint)
 	if slices.ContainsFunc(group, func(p targets.Problem) bool { return p.Detail != summary.Detail }) {
 		f.Message = "no member list could be read at " +
 			Listed(group, func(p targets.Problem) string { return fmt.Sprintf("%s (%s)", p.Subject, p.Detail) })
 	}
 	switch {
 	case report.KindOf(reason) == report.NotJoined:
-		f.Fix = "check that Consul runs there and that its gossip port is open to this host, or take it out of the targets"
+		f.Fix = "check that Consul runs there and that its gossip port is open to this host. If no agent " +
+			"should be there, correct the targets"
+	case reason == report.CodeWrongGossipKey && len(s.prober.Keys) == 0:
+		f.Fix = giveKey
 	case reason == report.CodeWrongGossipKey:
-		f.Fix = giveKey + "; if only some targets refuse it, they have missed a key rotation, " +
-			"or belong to another cluster"
+		f.Fix = "pass the key that consul keyring -list shows on a member, with the GossipKeyFile option; if " +
+			"only some targets refuse it, they have missed a key rotation, or belong to another cluster"
 	case reason == report.CodeUnconfirmed && s.pools.Looks[s.addrs[0]].Outcome == cluster.LookKeyless:
 		f.Fix = giveKey
 	case reason == report.CodeUnconfirmed:

@@ -185,10 +185,10 @@ func (e *examination) deadTargets(t *targetLooks, severity report.Severity) (fin
 	}
 	for _, p := range ByReason(problems) {
 		message := fmt.Sprintf("there is nothing to join at %s (from the targets): %s", p.Subject, p.Detail)
-		f := NewFinding(p.Reason, p.Subject, message, "")
+		f := NewFinding(p.Reason, p.Subject, message, p.Hint)
 		if p.Reason != report.CodeUnresolved && p.Reason != report.CodeNotAllowed {
 			f.Fix = fmt.Sprintf("check that Consul runs there, with that address as bind_addr, "+
-				"and that %s are open; or take it out of the targets", bothProtocols(port))
+				"and that %s are open. If no agent should be there, correct the targets", bothProtocols(port))
 		}
 		if p.Reason == report.CodeNoAnswer || p.Reason == report.CodeDialFailed {
 			f.Fix = e.routingAdvice(silent[p.Reason]) + f.Fix

@@ -40,7 +40,7 @@ func (s *start) checkClusters(routes []route) (e entry) {
 	pools := s.poolsOf(routes)
 	switch {
 	case len(pools) == 0:
-		return entry{Result: checks.Skipped(clustersCheck, "no pool could be read")}
+		return entry{Result: checks.Skipped(clustersCheck, noPool)}
 	case spanDatacenters(pools):
 		return entry{Result: checks.Skipped(clustersCheck, noDatacenter), admitted: pools, doubtful: pools}
 	}

@@ -11,7 +11,10 @@ import (
 	"github.com/consul-join/consul-join/join/report"
 )
 
-const identityCheck = "identity"
+const (
+	identityCheck = "identity"
+	noPool        = "no address led to a pool that this agent could join"
+)
 
 func (s *start) hasName(m *cluster.Member) bool { return judge.HasName(m, s.self.Name) }
 
@@ -39,7 +42,7 @@ func (s *start) checkIdentity(pools []*observe.Pool) checks.Result {
 	case s.self.Name == "":
 		return checks.Skipped(identityCheck, "the agent's files were not read; run as root, or as Consul's user")
 	case len(pools) == 0:
-		return checks.Skipped(identityCheck, "no pool could be read")
+		return checks.Skipped(identityCheck, noPool)
 	case spanDatacenters(pools):
 		return checks.Skipped(identityCheck, noDatacenter)
 	}
@@ -82,7 +85,7 @@ func (s *start) runsAs(rival cluster.Member) bool {
 
 func (s *start) conflict(rival cluster.Member) report.Finding {
 	const newID = "its own node ID: delete node-id from its data directory, and node_id from its files"
-	code, fix := report.CodeNameConflict, "its own node_name"
+	code, fix := report.CodeNameConflict, "its own node_name (and, on a cloned host, "+newID+")"
 	message := fmt.Sprintf("an agent named %s already runs at %s", rival.Name, rival.Addr)
 	switch {
 	case !s.hasName(&rival):
@@ -90,9 +93,10 @@ func (s *start) conflict(rival cluster.Member) report.Finding {
 		message = fmt.Sprintf("%s, which runs at %s, has this agent's node ID", rival.Name, rival.Addr)
 	case s.hasID(&rival):
 		message += ", with the same node ID: this host is its clone, and would displace it from the catalog"
-		fix += ", and " + newID
+		fix = "its own node_name, and " + newID
 	case s.nameIsHosts:
 		message += "; no file sets node_name, so this agent takes the host's name"
 	}
-	return checks.NewError(code, rival.Name, message, "stop the other agent, or give this one "+fix)
+	return checks.NewError(code, rival.Name, message,
+		"give this agent "+fix+". Stop the other agent only if this one is meant to replace it")
 }

@@ -58,7 +58,7 @@ func (s *start) turnedDown(problems []targets.Problem) (findings []report.Findin
 	for _, p := range checks.ByReason(problems) {
 		f := checks.NewWarning(p.Reason, p.Subject, fmt.Sprintf("%s can't join %s: %s", s.name(), p.Subject, p.Detail), "")
 		if p.Reason == report.CodeWrongPool {
-			f.Severity = report.SeverityError
+			f.Severity, f.Fix = report.SeverityError, "give the target's LAN gossip port (usually 8301), or no port"
 		}
 		findings = append(findings, f)
 	}
@@ -73,7 +73,7 @@ func (s *start) unnamedDatacenter(pools []*observe.Pool) []report.Finding {
 	return []report.Finding{checks.NewWarning(report.CodeWrongDatacenter, pools[i].Datacenters(),
 		fmt.Sprintf("the targets are in %s, and %s will be in %s unless its command line says otherwise",
 			pools[i].Datacenters(), s.name(), defaultDatacenter),
-		"set datacenter in the agent's files")}
+		"if the agent belongs with the targets, set datacenter in its files; otherwise correct the targets")}
 }
 
 func (s *start) unvetted(problems []targets.Problem) (findings []report.Finding) {

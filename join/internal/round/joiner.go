@@ -80,8 +80,8 @@ func (j *Joiner) configure(c Config) *report.Error {
 	case c.BackoffMin < 0 || c.Interval < 0 || c.RetryMax < 0 || c.Require < policy.RequireServer:
 		return report.Fail(report.CodeUsage, "waits and counts can't be negative")
 	case c.BackoffMin > c.BackoffMax:
-		return report.Fail(report.CodeUsage, "the first backoff (%s) is longer than the longest (%s)", c.BackoffMin,
-			c.BackoffMax).
+		return report.Fail(report.CodeUsage, "the BackoffMin option (%s) is longer than the BackoffMax option (%s)",
+			c.BackoffMin, c.BackoffMax).
 			WithHint("lower the BackoffMin option, or raise the BackoffMax option")
 	case len(c.Targets) > discover.MaxTargets:
 		return report.Fail(report.CodeUsage, "%d targets are past the limit of %d", len(c.Targets), discover.MaxTargets)

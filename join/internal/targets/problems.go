@@ -66,8 +66,9 @@ func (l *List) Unresolved() *report.Error {
 		case len(a.Dropped) > 0:
 			return problem.WithHint("every address is outside the Allow option: correct the targets, or allow a wider network")
 		case strings.HasSuffix(strings.TrimSuffix(name, "."), ".consul"):
-			return problem.WithHint("Consul itself answers names under .consul, so this name may only work once the agent " +
-				"has joined: use a name from your ordinary DNS, or IP addresses")
+			return problem.WithHint("check that the DNS server answers. Even if it does, names under .consul " +
+				"come from Consul itself, and may only work once the agent has joined: use a name from your " +
+				"ordinary DNS, or IP addresses")
 		}
 	}
 	return problem
@@ -78,13 +79,15 @@ type Problem struct {
 	Subject string
 	Reason  report.Code
 	Detail  string
+	Hint    string // empty for the reason's usual one
 }
 
 // Problems lists the targets that gave no address. If none gave one, it also lists the addresses that were dropped.
 func (l *List) Problems() (problems []Problem) {
 	for _, a := range l.Answers {
 		if cause := l.Problem(a, true); cause != "" && len(a.Endpoints)+len(a.Dropped) == 0 {
-			problems = append(problems, Problem{a.Target.String(), report.CodeUnresolved, cause})
+			hint := unresolvedHints[a.Target.Kind()]
+			problems = append(problems, Problem{a.Target.String(), report.CodeUnresolved, cause, hint})
 		}
 	}
 	if len(l.Addresses) > 0 {
@@ -93,7 +96,7 @@ func (l *List) Problems() (problems []Problem) {
 	for _, a := range l.Answers {
 		for _, endpoint := range a.Dropped {
 			dropped := l.AddrPort(endpoint).String()
-			problems = append(problems, Problem{dropped, report.CodeNotAllowed, "it is outside the Allow option"})
+			problems = append(problems, Problem{dropped, report.CodeNotAllowed, "it is outside the Allow option", ""})
 		}
 	}
 	return problems

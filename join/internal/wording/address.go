@@ -66,8 +66,8 @@ func (r Round) describeRefusal(addr netip.AddrPort, j rule.Judgement) string {
 	case report.CodeWouldMerge:
 		return describeMerge(s, j)
 	case report.CodeSplitBrain:
-		return fmt.Sprintf("the targets lead to two clusters, this one and the one at %s, "+
-			"and equally many lead to each", j.Rival)
+		return fmt.Sprintf("the targets lead to two clusters, one at this address and one at %s, and equally "+
+			"many lead to each", j.Rival)
 	case report.CodeServersPaused:
 		return fmt.Sprintf("it is another cluster, and this agent's own server %s at %s still accepts connections, "+
 			"so it may only be paused", j.Culprit.Name, j.Culprit.Addr)

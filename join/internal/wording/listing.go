@@ -26,9 +26,9 @@ func (r Round) denial() *report.Error {
 	switch {
 	case l.Membership == rule.NameTaken && (moved || l.ByLook):
 		return report.Fail(report.CodeNameConflict, "%s has that name alive at %s", start, l.Entry.Addr).
-			WithHint("give this agent its own node_name, or stop the other agent. Then restart this agent, " +
-				"because the conflict may have shut its gossip down. If the other agent no longer exists, " +
-				"remove it from the catalog")
+			WithHint("give this agent its own node_name; or, if it is meant to replace the other agent, stop " +
+				"that one. Then restart this agent, because the conflict may have shut its gossip down. If the " +
+				"other agent no longer exists, remove it from the catalog")
 	case l.Membership == rule.NameTaken:
 		return report.Fail(report.CodeNameConflict, "%s has that name under another node ID, %s", start, l.Entry.ID).
 			WithHint("if this host was re-imaged, give it its old node_id, or remove the old node from the catalog")

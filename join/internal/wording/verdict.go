@@ -26,6 +26,10 @@ func (r Round) Result() *report.Error {
 	case report.CodeAloneAllowed:
 		return report.Fail(reason, "%s, which the AllowAlone option accepts", r.describeCompany())
 	case report.CodeJoinNeeded:
+		if r.Target.IsValid() && r.Members.Others > 0 {
+			return report.Fail(reason, "a join is needed, because the target %s is outside this agent's pool; %s%s",
+				r.Target, r.describeCompany(), r.describeMove())
+		}
 		return report.Fail(reason, "%s, and a join is needed%s", r.describeCompany(), r.describeMove())
 	case report.CodeRequireUnmet:
 		return r.diagnoseRequirement()
@@ -109,8 +113,8 @@ func (r Round) describeCompany() string {
 	case r.Members.Filtered:
 		return fmt.Sprintf("%s is in %s", r.Self.Name, r.Self.Datacenter)
 	case r.hasNoServer():
-		return fmt.Sprintf("%s is in %s with %s, but no server is alive", r.Self.Name, r.Self.Datacenter,
-			cluster.Count(r.Members.Others, "other client", "other clients"))
+		return fmt.Sprintf("%s can't serve requests: it is in %s with %s, but no server is alive", r.Self.Name,
+			r.Self.Datacenter, cluster.Count(r.Members.Others, "other client", "other clients"))
 	}
 	return fmt.Sprintf("%s is in %s with %s", r.Self.Name, r.Self.Datacenter, cluster.Count(r.Members.Others, "other member", "other members"))
 }
@@ -168,6 +172,9 @@ func (r Round) diagnoseNotJoined() *report.Error {
 			return problem.WithHint(j.Cause.Hint)
 		}
 		if j.State == report.StateWaiting && j.Reason == report.CodeNoAnswer {
+			if r.usualUse(r.Addresses[i].Port()) != "" {
+				return problem.WithHint(report.UsualHint(report.CodeNotGossipPort))
+			}
 			return problem.WithHint("a target accepts connections and then stalls: check that it is a Consul gossip port, and that its agent is not frozen or overloaded")
 		}
 		if j.State == report.StateUnreachable {
@@ -225,8 +232,9 @@ func (r Round) diagnoseRefusal(reason report.Code) *report.Error {
 			"with this cluster as its target. If not, correct the targets. Forcing the join with the AllowMerge option " +
 			"can corrupt the data of both"
 	case reason == report.CodeUnconfirmed && !r.Self.In(r.Pool).Encrypted:
-		problem.Hint = "check that the address is a Consul gossip port, or pass the RequireServer option to accept any " +
-			"alive server as a match"
+		problem.Hint = "check that the address is a Consul gossip port, and that its agent is not frozen. If " +
+			"the agent only needs an alive server, whether or not that is a target, pass the RequireServer " +
+			"option"
 	}
 	return problem
 }

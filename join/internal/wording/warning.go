@@ -24,8 +24,8 @@ func (r Round) Warnings() []string {
 	case r.StatusFailed():
 		warnings = append(warnings, "no leader is known: the servers did not answer the status API"+r.statusWords())
 	case r.hasNoServer():
-		warnings = append(warnings, "the pool has no alive server, and so no leader: start the servers, "+
-			"or add them to the targets")
+		warnings = append(warnings, "the pool has no alive server, and so no leader: start the servers if they "+
+			"are down. If they run, give their addresses as targets to consul-join ensure or watch")
 	default:
 		warnings = append(warnings, "the cluster has no leader; if that lasts, run consul-join doctor")
 	}
