@@ -11,8 +11,6 @@ import (
 	"github.com/consul-join/consul-join/join/report"
 )
 
-const hintWithout = "run consul leave on that server; if it is dead, run consul force-leave NODE on another"
-
 // checkWithout checks that the named servers are gone.
 func (w *waiter) checkWithout(
 	ctx context.Context, self *cluster.Self, denial *report.Error, raft cluster.Raft, parts *conditionParts,
@@ -50,7 +48,8 @@ func (w *waiter) checkWithout(
 		switch {
 		case why != "":
 			parts.add(false, explained(node+" to leave", why))
-			parts.hint = cmp.Or(parts.hint, hintWithout)
+			parts.hint = cmp.Or(parts.hint, "run consul leave on "+node+"; if it is dead, run consul force-leave "+
+				nameOr(node, named, members)+" on another server")
 		case known:
 			parts.add(true, "no server "+node)
 		default:
@@ -58,6 +57,14 @@ func (w *waiter) checkWithout(
 		}
 	}
 	return nil
+}
+
+// nameOr gives the node name, which force-leave needs, of a server that may have been given by its ID or address.
+func nameOr(given string, named func(cluster.Member) bool, members []cluster.Member) string {
+	if i := slices.IndexFunc(members, named); i >= 0 {
+		return members[i].Name
+	}
+	return given
 }
 
 // stillThere says what is left of a server, if anything.

@@ -38,8 +38,9 @@ type tokenInUse struct {
 
 // checkToken says whether the token that was given will work on the day that the agent has no server.
 func (e *examination) checkToken(context.Context) Result {
-	const fix = "set acl.tokens.agent_recovery (agent_master before Consul 1.11), in the agent's configuration, " +
-		"and give that token to consul-join ensure and watch with the TokenFile option"
+	const fix = "use the recovery token. If the agent's configuration has no acl.tokens.agent_recovery (agent_master " +
+		"before Consul 1.11), set it, and restart the agent. Then give consul-join no token, so that it reads that " +
+		"one; if it can't read the agent's files, pass that token with the TokenFile option"
 	switch e.token().kind {
 	case tokenNone:
 		return Skipped(checkToken,
@@ -49,8 +50,8 @@ func (e *examination) checkToken(context.Context) Result {
 		return Skipped(checkToken, "no server could be asked whether the token is the recovery token").moot()
 	case tokenDenied:
 		return Failed(checkToken, NewFinding(CodeTokenCannotRejoin, e.name(),
-			"the agent denies the token given to consul-join, so ensure and watch can't join with it; "+
-				"doctor used the agent's own token instead", fix))
+			"the agent denies the token given to consul-join, which is unknown to it or lacks agent:read, so ensure "+
+				"and watch can't join with it; doctor used a token from the agent's files instead", fix))
 	case tokenRecovery:
 		return Passed(checkToken, "it is the recovery token, which works without a server")
 	case tokenOrdinary:
