@@ -135,8 +135,8 @@ var codes = []CodeInfo{{
 }, {
 	Code: CodeRequireUnmet, Kind: NotJoined, Severity: SeverityError,
 	Causes: "The agent is joined to fewer of the targets' addresses than `the Require option` asks for.",
-	Fix: "start the missing agents. If they are gone for good, take them out of the targets, or lower `the " +
-		"Require option`",
+	Fix: "start the missing agents. If they are gone for good, take them out of the targets, or lower " +
+		"`the Require option`",
 }, {
 	Code: CodeUnsure, Kind: NotJoined, Severity: SeverityError,
 	Causes: "It is not yet clear whether the agent already belongs to a working cluster, so the join is put off.",
