@@ -4,6 +4,7 @@ package servers
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -198,7 +199,18 @@ func TestNoRecoveryIsOfferedWhileATargetLeadsToTheOtherServers(t *testing.T) {
 			server.Join(group[0])
 		}
 	}
-	met[0].WaitLeader()
+	// Consul 1.7's new leader removes a peer that has moved, to add it again, and so can lose its quorum at once.
+	// The event clock shows that there was one.
+	consultest.Eventually(t, func() error {
+		self, err := met[0].API().Agent().Self()
+		if err != nil {
+			return err
+		}
+		if clock := self["Stats"]["serf_lan"].(map[string]any)["event_time"]; clock == "1" {
+			return errors.New("the three servers have yet to elect a leader")
+		}
+		return nil
+	})
 
 	// The servers' addresses sort after these, and so after the few that doctor's other checks look at.
 	many := servers.Targets()
