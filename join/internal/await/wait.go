@@ -158,6 +158,9 @@ func (w *waiter) poll(ctx context.Context) report.Report {
 	}
 	if c.Leader {
 		parts.add(raft.Leader.IsValid(), "a leader")
+		if !raft.Leader.IsValid() && len(parts.missing) == 1 {
+			parts.hint = "run consul-join doctor on this node, which says why it has no leader"
+		}
 	}
 	if len(c.Without) > 0 {
 		if err := w.checkWithout(ctx, self, denial, raft, &parts); err != nil {
@@ -234,8 +237,13 @@ func (c Condition) checkMembers(members []cluster.Member, parts *conditionParts)
 		}), "node "+node)
 	}
 	for _, datacenter := range c.Datacenters {
-		parts.add(slices.ContainsFunc(members, func(m cluster.Member) bool {
+		alive := slices.ContainsFunc(members, func(m cluster.Member) bool {
 			return m.Alive() && strings.EqualFold(m.Datacenter, datacenter)
-		}), "datacenter "+datacenter)
+		})
+		parts.add(alive, "datacenter "+datacenter)
+		if !alive {
+			parts.hint = "start the servers of " + datacenter + " if they are down. If they run, federate with " +
+				"them: run consul-join ensure with the WAN option, and their addresses as its targets"
+		}
 	}
 }

@@ -61,7 +61,7 @@ func (e *examination) checkCatalog(context.Context) Result {
 				`search the leader's log for "failed to reconcile member"`))
 	case node.ID != "" && node.ID != e.self.ID:
 		f := NewFinding(CodeNodeIDMismatch, e.name(),
-			fmt.Sprintf("the catalog has %s under the old node ID %s, and this agent has the new ID %s, so the " +
+			fmt.Sprintf("the catalog has %s under the old node ID %s, and this agent has the new ID %s, so the "+
 				"servers refuse its services",
 				e.self.Name, node.ID, e.self.ID),
 			"put the old ID back into the file node-id in the data directory (or the setting node_id), "+

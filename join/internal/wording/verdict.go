@@ -211,7 +211,8 @@ func (r Round) diagnoseRefusal(reason report.Code) *report.Error {
 	case reason == report.CodeWouldMerge && r.bothElectedThemselves(r.Seen[addr]):
 		problem.Hint = "correct the targets; or, if these are meant to be one cluster, choose the server whose data " +
 			"can be lost, remove bootstrap (or bootstrap_expect = 1) from its configuration, " +
-			"and empty its data directory. Each has elected itself, so the AllowMerge option would leave two leaders"
+			"stop it, and move its data directory aside. Each has elected itself, " +
+			"so the AllowMerge option would leave two leaders"
 	case found.BySnapshot:
 		problem.Hint = "correct the targets; or, to move this agent to that cluster, " + ForgetClusterHint
 	case found.Admission == judge.AnotherCluster && len(r.Self.RaftPeers) > 0 && !r.HasLeader():
