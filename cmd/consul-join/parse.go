@@ -36,7 +36,8 @@ func asksForHelp(arg string) bool {
 
 // pickCommand sets the command, and returns the arguments that are left for it.
 func (in *invocation) pickCommand(args []string) ([]string, error) {
-	const hint = "start with a command, as in: consul-join ensure consul.example.com; consul-join help lists them"
+	const hint = "start with a command, as in: consul-join ensure consul.example.com; " +
+		"consul-join help lists the commands"
 	if len(args) == 0 {
 		return nil, usageError(hint, "no command was given")
 	}

@@ -34,6 +34,9 @@ func (d Disk) String() string {
 	if d.isShortOfFiles() {
 		return fmt.Sprintf("%d of %d inodes free", d.FreeFiles, d.TotalFiles)
 	}
+	if d.TotalBytes < 1<<20 {
+		return fmt.Sprintf("%d of %d KiB free", d.FreeBytes>>10, d.TotalBytes>>10)
+	}
 	return fmt.Sprintf("%d of %d MiB free", d.FreeBytes>>20, d.TotalBytes>>20)
 }
 

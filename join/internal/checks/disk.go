@@ -32,7 +32,7 @@ func (e *examination) checkDisk(ctx context.Context) Result {
 	if len(disks) == 0 {
 		return Result{}
 	}
-	const fix = "free some space there, or grow the disk; never delete files in raft/"
+	const fix = "grow that disk, or free some space on it outside raft/; never delete files in raft/"
 	var findings []report.Finding
 	for _, disk := range disks {
 		switch {

@@ -61,9 +61,10 @@ func gossipTCP(reaches []cluster.Reach, whyNot string) Result {
 	var findings []report.Finding
 	if silent := cluster.Where(reaches, isSilent); len(silent) > 0 {
 		findings = append(findings, NewFinding(CodeMemberUnreachable, Listed(silent, reachName),
-			"this host can't reach the gossip port of these members, "+
+			"this host gets no answer at the gossip port of these members, "+
 				"which are listed as alive: "+Listed(silent, withTCPCause),
-			"if a member has just stopped, Consul marks it failed within seconds; if this lasts, open "+
+			"if a member has just stopped, Consul marks it failed within seconds. If this lasts and the connection "+
+				"was made, see whether its agent is frozen or overloaded; if it was not made, open "+
 				bothProtocols(silent[0].Member.Addr.Port())+" to it"))
 	}
 	blocked := cluster.Where(reaches, func(r cluster.Reach) bool { return lost(r.TCP) && r.Small == cluster.EchoHeard })

@@ -33,7 +33,7 @@ func (r *restart) runProgram(ctx context.Context) *report.Error {
 	if cluster.Expired(ctx) {
 		return r.outOfTime("raise the context's timeout")
 	}
-	name, program := "the program", r.Program
+	name, program := "the restart command", r.Program
 	if program == nil {
 		unit := unitOf(r.next)
 		name = "systemctl restart " + unit

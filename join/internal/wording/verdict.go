@@ -139,8 +139,22 @@ func (r Round) diagnoseRequirement() *report.Error {
 		return report.Fail(report.CodeRequireUnmet, "the Require option asks for %s addresses, but the targets give only %d",
 			r.Require, len(r.Addresses)).WithHint("add the missing targets, or lower the Require option")
 	}
-	return report.Fail(report.CodeRequireUnmet, "only %d of %s are in %s's pool, and the Require option asks for %s",
-		have, cluster.Count(len(r.Addresses), "address", "addresses"), r.Self.Name, r.Require)
+	return report.Fail(report.CodeRequireUnmet, "only %d of %s are in %s's pool, and the Require option asks for %s%s",
+		have, cluster.Count(len(r.Addresses), "address", "addresses"), r.Self.Name, r.Require, r.describeOutsider())
+}
+
+// describeOutsider names the least address that is not in the pool, so that the shuffle does not change the message.
+func (r Round) describeOutsider() string {
+	var outside []netip.AddrPort
+	for i, j := range r.Judged {
+		if j.Outside() {
+			outside = append(outside, r.Addresses[i].AddrPort)
+		}
+	}
+	if len(outside) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("; %s is one that is not", slices.MinFunc(outside, netip.AddrPort.Compare))
 }
 
 func (r Round) diagnoseNotJoined() *report.Error {
@@ -159,8 +173,9 @@ func (r Round) diagnoseNotJoined() *report.Error {
 	}
 	if r.HasLeader() {
 		return report.Fail(report.CodeNotJoined,
-			"%s has a leader in %s, but no target is in its pool: the target list looks stale", r.Self.Name, r.Self.Datacenter).
-			WithHint("bring the targets up to date with the cluster's servers")
+			"%s is in a working cluster in %s, but no target is a member of it: the target list looks stale",
+			r.Self.Name, r.Self.Datacenter).
+			WithHint("bring the targets up to date with the cluster's servers, or start them if they are only down")
 	}
 	problem := report.Fail(report.CodeNotJoined, "%s%s", r.describeCompany(), r.describeMove())
 	if r.MovedServer() != nil {
