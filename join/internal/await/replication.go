@@ -126,9 +126,12 @@ func (r *replication) measure(
 			s.disconnect()
 		}
 	}()
+	// Whoever leads beside a server that is its own only peer leads another Raft.
+	peers := cluster.Where(r.servers, func(s *server) bool { return s.raftAddr.IsValid() })
+	isOwnOnlyPeer := len(peers) == 1 && peers[0].isAgent
 	leader := r.find(func(s *server) bool {
 		// Another cluster's leader may have a dead peer's address, so the agent or gossip must agree.
-		isOurs := s.progress.Leader == agentsLeader || !agentsLeader.IsValid() && s.Alive()
+		isOurs := s.progress.Leader == agentsLeader || !agentsLeader.IsValid() && s.Alive() && !isOwnOnlyPeer
 		return s.conn != nil && s.leads() && isOurs
 	})
 	if leader == nil {
@@ -149,6 +152,11 @@ func (r *replication) measure(
 		}
 		return s == leader || s.conn != nil && s.catchUp(ctx, leader.progress, asked)
 	})
+	// The configuration is read last: a new server may have taken a voter's address while they were asked.
+	agent := r.find(func(s *server) bool { return s.isAgent })
+	if agent != nil && agent.conn != nil {
+		_, _ = agent.conn.Progress(ctx) // its connection keeps the latest configuration that it got
+	}
 }
 
 // whyNoCommit is empty for a leader that commits. One whose disk is frozen still
