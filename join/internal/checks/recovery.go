@@ -78,8 +78,12 @@ func (s *recoverySearch) gather(ctx context.Context, datacenter string) *recover
 	cluster.Together(
 		func() { r.Alive, r.Missing = s.readPool(ctx, home) },
 		func() {
-			looks := s.lookAtTargets(ctx, cluster.AliveServers(home))
-			for _, look := range looks {
+			var looks, others []cluster.Look
+			cluster.Together(
+				func() { looks = s.lookAtTargets(ctx, cluster.AliveServers(home)) },
+				func() { others = s.lookAtMembers(ctx, seen) },
+			)
+			for _, look := range slices.Concat(looks, others) {
 				seen = append(seen, look.Members...)
 			}
 			r.Unread = s.unread(looks)
@@ -117,6 +121,18 @@ func (s *recoverySearch) lookAtTargets(ctx context.Context, alive []cluster.Memb
 		})...)
 	}
 	return looks
+}
+
+// lookAtMembers reads a few lists. A member that has just started may have a
+// server at its new address, while the others still reserve that name for the old one.
+func (s *recoverySearch) lookAtMembers(ctx context.Context, members []cluster.Member) []cluster.Look {
+	const few = 16
+	ctx, cancel := context.WithTimeout(ctx, observe.StatusLimit)
+	defer cancel()
+	alive := cluster.First(few, cluster.MembersWhere(members, (*cluster.Member).Alive))
+	return cluster.Each(ctx, alive, func(ctx context.Context, m cluster.Member) cluster.Look {
+		return s.prober.Look(ctx, m.Addr)
+	})
 }
 
 func (s *recoverySearch) unread(looks []cluster.Look) (unread []unreadTarget) {
