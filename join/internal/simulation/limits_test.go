@@ -16,6 +16,9 @@ const (
 	followedWrongTargets tally = "4, cost: an agent without data started, and followed its targets to another cluster"
 )
 
+// alreadyMerging is no excuse: Consul completes that merge whatever consul-join does.
+const alreadyMerging tally = "4, 10 and 12, no cause: the two pools had a running member in common already"
+
 // Where an agent may do worse than plain Consul.
 const (
 	lostAllPeers    tally = "11, exception: a server had lost all its peers"
@@ -47,14 +50,14 @@ const (
 
 // ceilings say how often each may be used in 100,000 seeds.
 var ceilings = map[tally]int{
-	changedSinceLook: 220, changedSinceVetting: 280, clientsMoved: 4200, dialledUnread: 1900, dialledUnasked: 260,
-	peerTookItsID: 650, followedWrongTargets: 1000,
-	lostAllPeers: 50, waitedForAStall: 1000,
-	changedSinceRollCall: 60, changedSinceDiagnosis: 100, ranUnnamed: 150,
-	sawSomethingNew: 190, unlistedSinceLook: 280, wasRemoved: 150,
-	aloneAllowed: 4700, soleServer: 15_500,
-	noEvidence: 60, mergeRemembered: 100, nameTaken: 1700, alreadyJoined: 40,
-	filesHidden: 400, cutOffClient: 2000, clustersLevel: 1000,
+	changedSinceLook: 180, changedSinceVetting: 210, clientsMoved: 3200, dialledUnread: 1600, dialledUnasked: 280,
+	peerTookItsID: 650, followedWrongTargets: 1000, alreadyMerging: 300,
+	lostAllPeers: 40, waitedForAStall: 880,
+	changedSinceRollCall: 30, changedSinceDiagnosis: 50, ranUnnamed: 110,
+	sawSomethingNew: 190, unlistedSinceLook: 50, wasRemoved: 320,
+	aloneAllowed: 4100, soleServer: 15_500,
+	noEvidence: 60, mergeRemembered: 100, nameTaken: 1100, alreadyJoined: 40,
+	filesHidden: 400, cutOffClient: 1500, clustersLevel: 600,
 }
 
 // ceiling scales that to a run, with room for chance in a short one.

@@ -40,10 +40,13 @@ func (p *process) judgeMerge(addr netip.AddrPort) {
 func (p *process) excuseForMerge(addr netip.AddrPort, there *memcluster.Agent, own, theirs side) tally {
 	seen, state := p.looks[addr], p.State(report.LAN)
 	hasNoData := len(own.held) == 0
+	knowsACluster := slices.ContainsFunc(slices.Concat(state.Alive, state.Failed), func(member *memcluster.Agent) bool {
+		return holdsOwnLog(member.Current())
+	})
 	switch {
-	case hasNoData && !state.MetAServer && !p.isRejoining(theirs):
+	case hasNoData && !knowsACluster && !p.isRejoining(theirs):
 		return followedWrongTargets
-	case hasNoData && state.MetAServer && p.hasLostItsServers() && p.mayHaveMovedOn(seen, there):
+	case hasNoData && knowsACluster && p.hasLostItsServers() && p.mayHaveMovedOn(seen, there):
 		return clientsMoved
 	case !hasNoData && len(theirs.held) == 0 && there.State(report.LAN).LooksNew:
 		return clientsMoved // those in that pool, whose servers are down
@@ -51,6 +54,8 @@ func (p *process) excuseForMerge(addr netip.AddrPort, there *memcluster.Agent, o
 		return changedSinceLook
 	case aServerWentOver(p.Agent, there), aServerWentOver(there, p.Agent), p.hadAPeerThatWentOver(there):
 		return peerTookItsID
+	case overlap(cluster.Where(state.Pool, isRunning), poolOf(there, report.LAN)):
+		return alreadyMerging
 	}
 	return ""
 }

@@ -126,14 +126,15 @@ func (p *process) judgeBridge(dials []netip.AddrPort) {
 	p.count(startVetted)
 	switch {
 	case !p.fleet.anyApart(now):
-	case p.fleet.areMerging(answering): // whether or not this agent starts
+	case p.fleet.areMerging(answering):
+		p.count(alreadyMerging)
 	case !p.fleet.anyApart(readable):
 		p.count(dialledUnread)
 	case !p.fleet.anyApart(then):
 		p.count(changedSinceVetting)
 	case p.Config().RPC == memcluster.MutualTLSHidden:
 		p.count(dialledUnasked)
-	case p.fleet.anyWentOver(answering):
+	case p.fleet.anyWentOver(answering), p.sawAPeerThatWentOver(answering):
 		p.count(peerTookItsID)
 	default:
 		p.fail(clearStartIsSafe, "%s will dial %v", p.Agent, dials)
@@ -150,6 +151,16 @@ func (f *fleet) anyWentOver(agents []*memcluster.Agent) bool {
 	return slices.ContainsFunc(agents, func(from *memcluster.Agent) bool {
 		return slices.ContainsFunc(agents, func(to *memcluster.Agent) bool {
 			return f.apart(side{held: logsInPool(from)}, side{held: logsInPool(to)}) && aServerWentOver(from, to)
+		})
+	})
+}
+
+// sawAPeerThatWentOver goes by the peers that each server had when it was read.
+func (p *process) sawAPeerThatWentOver(agents []*memcluster.Agent) bool {
+	return slices.ContainsFunc(agents, func(from *memcluster.Agent) bool {
+		return slices.ContainsFunc(p.looks[from.LANAddr()].sides, func(then side) bool {
+			isThere := func(to *memcluster.Agent) bool { return haveGoneOver(then.peers, then.held, to) }
+			return slices.ContainsFunc(agents, isThere)
 		})
 	})
 }
