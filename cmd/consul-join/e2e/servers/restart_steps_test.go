@@ -171,7 +171,7 @@ func TestNoOtherServerGoesWhileOneStaysDown(t *testing.T) {
 	wantNothingLeft(t, leader)
 }
 
-// Each server's restart is killed at another step: in its program, while it waits for the lock, and at the gate.
+// A restart is killed at each step: its check, its program, the wait for the lock, the transfer and the gate.
 func TestARestartThatIsKilledLeavesNothingBehind(t *testing.T) {
 	t.Parallel()
 	servers := newCluster(t, 3, lockedDown(promoteSoon+keepTheDead))
@@ -189,6 +189,10 @@ func TestARestartThatIsKilledLeavesNothingBehind(t *testing.T) {
 		}
 	}
 
+	checking := hostOf(t, followers[0]).start(token, "--", "sleep", "600")
+	checking.WaitOutput("checking the agent's next start")
+	wantFreeIn30s(checking)
+
 	slow := hostOf(t, followers[0]).start(token, "--", "sh", "-c",
 		`echo slow to stop; for i in 1 2 3 4 5 6 7 8 9 10; do sleep 1; done; systemctl restart consul`)
 	slow.WaitOutput("slow to stop")
@@ -196,6 +200,11 @@ func TestARestartThatIsKilledLeavesNothingBehind(t *testing.T) {
 	queued.WaitOutput(followers[0].Name() + " holds the lock")
 	wantFreeIn30s(queued, slow)
 	wantStarts(t, 1, servers...) // so the program ended with its restart
+
+	handing := hostOf(t, leader).start(token, "--", "sleep", "600")
+	handing.WaitOutput("handing leadership")
+	wantFreeIn30s(handing)
+	leader, followers = roles(servers)
 
 	followers[1].Kill()
 	gated := hostOf(t, followers[0]).start(token)
