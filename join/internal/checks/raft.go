@@ -153,7 +153,7 @@ func (c *Cluster) whyNoLeader(best raftView) report.Finding {
 	}
 	message := "there is no leader"
 	fix := "an election takes up to 20 s. If it lasts longer, the usual causes are a full disk on a server, or a " +
-		"closed RPC port between servers; consul-join doctor tests both when it is run on that server"
+		"closed RPC port between servers; run consul-join doctor on each server, which tests both"
 	if alive, missing := c.voters(best); len(best.Peers) > 0 && !c.Partial {
 		message += fmt.Sprintf(", although %d of %d Raft peers are alive", len(alive), len(alive)+len(missing))
 		if len(missing) > 0 {

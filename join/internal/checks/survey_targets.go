@@ -25,7 +25,7 @@ func (s *survey) checkTargets(broken []*Cluster) Result {
 		case look.Outcome == cluster.LookKeyless:
 			add(report.CodeUnconfirmed, "gossip is encrypted, and no key was found")
 		case look.Outcome == cluster.LookOtherKey && len(s.prober.Keys) == 0:
-			add(report.CodeWrongGossipKey, "gossip is encrypted there, and consul-join has no usable key")
+			add(report.CodeWrongGossipKey, "gossip is encrypted there, and no key was given that can be used")
 		case look.Outcome == cluster.LookOtherKey:
 			add(report.CodeWrongGossipKey, "it has another gossip key than the one given, or none")
 		case !s.accountedFor(addr, broken):
