@@ -42,10 +42,14 @@ type Commit struct {
 	// stuckAt is the index of an entry that was not committed in time, and lagging are the voters that lack it.
 	stuckAt uint64
 	lagging []cluster.Member
+	// OwnWriteHangs is set for an agent that reaches a leader, and still keeps its local state locked for a write.
+	OwnWriteHangs bool
 }
 
 // Failed reports whether the leader was seen not to commit.
-func (c Commit) Failed() bool { return c.read.Failed() && !c.provesNothing() || c.stuckAt > 0 }
+func (c Commit) Failed() bool {
+	return c.read.Failed() && !c.provesNothing() || c.stuckAt > 0 || c.OwnWriteHangs
+}
 
 func (c Commit) provesNothing() bool {
 	return c.read.Cause == cluster.CallWasDenied || hitALimit(c.read)

@@ -67,6 +67,37 @@ func TestFrozenDisks(t *testing.T) {
 	wantNoCommit("did not store", followers[0].Name(), followers[1].Name())
 }
 
+// The agent holds its local state while a write of its own hangs, and then does not say who it is.
+func TestAFrozenDiskIsNamedWhileTheAgentWaitsForItsOwnWrite(t *testing.T) {
+	t.Parallel()
+	netns.Need(t) // for root
+	for name, leadersDisk := range map[string]bool{"the leader's": true, "both followers'": false} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			servers := consultest.NewCluster(t, 3, consultest.Steady(config{}))
+			leader, follower := servers.LeaderAndFollower()
+			leader.WaitRegistered()
+			for _, server := range servers {
+				if (server == leader) == leadersDisk {
+					server.FreezeDisk()
+				}
+			}
+			var registering sync.WaitGroup
+			t.Cleanup(registering.Wait)
+			registering.Go(func() {
+				options := api.ServiceRegisterOpts{}.WithContext(t.Context())
+				_ = leader.API().Agent().ServiceRegisterOpts(&api.AgentServiceRegistration{Name: "web"}, options) // it hangs
+			})
+			leader.WaitHoldingBack()
+
+			watcher := clitest.Watch(t, "--ready", "--http-addr", leader.URL(), follower.Target())
+			if got := watcher.WaitReason("not_ready"); !strings.Contains(got.Message, "commit") {
+				t.Errorf("the watcher says %q", got.Message)
+			}
+		})
+	}
+}
+
 // serversWithSmallRaftDisks starts three, each with a file system of its own at raft/.
 func serversWithSmallRaftDisks(t *testing.T, cfg config) (servers consultest.TestCluster, disks []string) {
 	t.Helper()

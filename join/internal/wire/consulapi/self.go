@@ -35,7 +35,7 @@ func (c *Client) readSelf(ctx context.Context, reply any) error {
 // SelfOrPartial is Self for a caller that can do with a Partial account.
 //
 // An agent keeps its local state locked while it tries to tell a leader of a
-// changed check: 7 s a check if there is none, and longer if it is out of reach.
+// changed check: 7 s a check if there is none, and longer if it is out of reach or can't commit.
 // agent/self needs that lock, and agent/members does not, so the list stands in
 // for an answer that is overdue.
 func (c *Client) SelfOrPartial(ctx context.Context) (cluster.Self, error) {
@@ -43,13 +43,13 @@ func (c *Client) SelfOrPartial(ctx context.Context) (cluster.Self, error) {
 	var standIn cluster.Self
 	var working sync.WaitGroup
 	working.Go(func() {
-		select {
-		case <-asking.Done():
-		case <-time.After(selfPatience(ctx)):
-			standIn = c.selfFromMembers(asking)
-			if standIn.Partial {
-				stop()
-			}
+		patience := selfPatience(ctx)
+		if !cluster.Sleep(asking, patience) || patience < oneHold && c.leaderCommits(asking) {
+			return // it has answered, or may be merely slow
+		}
+		standIn = c.selfFromMembers(asking)
+		if standIn.Partial {
+			stop()
 		}
 	})
 	self, err := c.Self(asking)
@@ -61,25 +61,29 @@ func (c *Client) SelfOrPartial(ctx context.Context) (cluster.Self, error) {
 	return self, err
 }
 
+// oneHold outlasts one hold of that lock.
+const oneHold = 8 * time.Second
+
 // selfPatience outwaits one hold of the lock where there is time for that, and
 // otherwise leaves most of the time for the rest of a verdict. A deadline that
 // is close does not make a prompt answer overdue.
 func selfPatience(ctx context.Context) time.Duration {
-	const prompt, oneHold = 500 * time.Millisecond, 8 * time.Second
+	const prompt = 500 * time.Millisecond
 	if deadline, has := ctx.Deadline(); has && time.Until(deadline) < oneHold+time.Second {
 		return max(time.Until(deadline)/3, prompt)
 	}
 	return oneHold
 }
 
-// selfFromMembers gives a Partial account, or the zero value if a leader answers
-// through the agent, which then is merely slow, or if its list does not show which member it is.
-func (c *Client) selfFromMembers(ctx context.Context) cluster.Self {
-	briefly, cancel := context.WithTimeout(ctx, time.Second)
+func (c *Client) leaderCommits(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	if raft, _ := c.Raft(briefly); raft.Leader.IsValid() && c.ReachLeader(briefly) == nil {
-		return cluster.Self{}
-	}
+	raft, _ := c.Raft(ctx)
+	return raft.Leader.IsValid() && c.ReadConsistently(ctx, "consul-join") == nil
+}
+
+// selfFromMembers gives a Partial account, or the zero value if the agent's list does not show which member it is.
+func (c *Client) selfFromMembers(ctx context.Context) cluster.Self {
 	members, _ := c.Members(ctx, cluster.LAN)
 	own := c.mayBeAgent(members)
 	if len(own) != 1 {
