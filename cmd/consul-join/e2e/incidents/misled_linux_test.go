@@ -119,6 +119,7 @@ func TestAClusterWithoutAGossipKeyNeedsNone(t *testing.T) {
 	t.Parallel()
 	servers := consultest.NewCluster(t, 2, config{})
 	client := servers.NewClient(config{})
+	client.WaitLogged("Synced node info") // or that write would hang first, and keep the service out
 	servers[1].Kill()
 	servers[0].WaitLeaderless()
 	register(t, client, "web")
