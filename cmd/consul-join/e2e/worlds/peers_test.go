@@ -137,7 +137,9 @@ func TestAServerWasOffWhileAllItsPeersWereReplaced(t *testing.T) {
 		old := slices.DeleteFunc(slices.Clone(all), func(a *agent) bool { return a == off })
 		s.waitSaved(off)
 		// It stays in gossip until the new servers list it, and hears nothing of them through Raft.
-		lift := netns.Drop(s.t, netns.OnTheWay, "ip daddr %s tcp dport %d", off.IP(), off.RPCAddr().Port())
+		// The new ones must reach it: a server that asks a silent one for its peers hears no gossip for a minute.
+		lift := netns.Drop(s.t, netns.OnTheWay, "ip saddr { %s, %s } ip daddr %s tcp dport %d",
+			old[0].IP(), old[1].IP(), off.IP(), off.RPCAddr().Port())
 		fresh := cluster{s.started("new1", expecting(3)), s.started("new2", expecting(3))}
 		for _, server := range fresh {
 			server.Join(old[0])
@@ -153,6 +155,11 @@ func TestAServerWasOffWhileAllItsPeersWereReplaced(t *testing.T) {
 		s.t.Log("the leader still has it as a peer")
 		old[0].Stop()
 		s.waitVoters(fresh[0], fresh[1], old[1], off)
+		// A leader that leaves may stay a voter, and the two that run would then be no quorum of four.
+		consultest.Eventually(s.t, func() error {
+			return old[1].API().Operator().RaftRemovePeerByID(old[1].NodeID(), nil)
+		})
+		fresh.Leader()
 		old[1].Stop()
 		s.waitVoters(fresh[0], fresh[1], off)
 		s.vetAlone(off).finds(0)
