@@ -51,7 +51,7 @@ const (
 // ceilings say how often each may be used in 100,000 seeds.
 var ceilings = map[tally]int{
 	changedSinceLook: 180, changedSinceVetting: 210, clientsMoved: 3200, dialledUnread: 1600, dialledUnasked: 280,
-	peerTookItsID: 650, followedWrongTargets: 1000, alreadyMerging: 300,
+	peerTookItsID: 650, followedWrongTargets: 1000, alreadyMerging: 40,
 	lostAllPeers: 40, waitedForAStall: 880,
 	changedSinceRollCall: 30, changedSinceDiagnosis: 50, ranUnnamed: 110,
 	sawSomethingNew: 190, unlistedSinceLook: 50, wasRemoved: 320,
