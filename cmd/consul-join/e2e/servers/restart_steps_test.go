@@ -129,6 +129,7 @@ func TestRestartHandsLeadershipOverWhereItCan(t *testing.T) {
 func TestTheLeaderLetsTheOthersGoFirst(t *testing.T) {
 	t.Parallel()
 	leader, followers := roles(newCluster(t, 3, consultest.Steady(config{ACL: true})))
+	followers[0].WaitRegistered() // a session needs its node in the catalog
 	session := followers[0].API().Session()
 	waiter, _, err := session.CreateNoChecks(&api.SessionEntry{Name: "consul-join restart"}, nil)
 	if err != nil {
