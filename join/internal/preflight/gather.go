@@ -221,7 +221,7 @@ func (v *vetting) readRaft(ctx context.Context) {
 	switch {
 	case err == nil:
 	case v.running != nil:
-		v.raft = raftOfRunning(v.running)
+		v.raft = cluster.RaftOf(v.running.RaftPeers) // its store is locked until it stops
 	case errors.Is(err, datadir.ErrInUse):
 		v.raftUnread = "it is running, and holds the lock of its Raft store"
 	default:

@@ -11,14 +11,6 @@ import (
 	"github.com/consul-join/consul-join/join/report"
 )
 
-// raftOfRunning is the Raft configuration that a running server will start with. Its store is locked until then.
-func raftOfRunning(running *cluster.Self) (raft cluster.Raft) {
-	for _, peer := range running.RaftPeers {
-		raft.Peers, raft.PeerIDs = append(raft.Peers, peer.Addr), append(raft.PeerIDs, peer.ID)
-	}
-	return raft
-}
-
 // isRunningAgent reports whether a member is the one that the start replaces, and so no clone.
 func (s *start) isRunningAgent(m cluster.Member) bool {
 	return s.running != nil && m.Name == s.running.Name && m.Addr == s.running.Addr
