@@ -73,16 +73,13 @@ type waiter struct {
 	answerTimeout time.Duration
 	// whyNoRPC says why the servers take no call from this process. They log each try, so there is no second.
 	whyNoRPC          string
-	deniedSince       time.Time
+	denials           observe.Denials
 	waitingCannotHelp bool
 }
 
 // denied ends the wait, unless the token starts to work soon.
 func (w *waiter) denied(denial *report.Error) *report.Error {
-	if w.deniedSince.IsZero() {
-		w.deniedSince = time.Now()
-	}
-	w.waitingCannotHelp = time.Since(w.deniedSince) > observe.DenialPatience
+	w.waitingCannotHelp = w.denials.Add() < 0
 	return denial
 }
 
@@ -112,7 +109,7 @@ func Wait(ctx context.Context, config Config, condition Condition) report.Report
 			w.OnPoll(last)
 		}
 		if report.KindOf(result.Reason) != report.Denied {
-			w.deniedSince = time.Time{}
+			w.denials = observe.Denials{}
 		}
 		failedForGood := w.waitingCannotHelp || report.RefusedForGood(last.Reason) || last.Reason == report.CodeUsage
 		if last.Joined || failedForGood || !cluster.Sleep(ctx, pause) {

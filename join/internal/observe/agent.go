@@ -19,6 +19,15 @@ const (
 // DenialPatience covers the moment after a join, an election or a reload, before tokens start to work.
 const DenialPatience = 5 * time.Second
 
+// Denials times an unbroken run of denied calls. The zero value has seen none.
+type Denials struct{ since time.Time }
+
+// Add takes in one more, and gives what is left of [DenialPatience].
+func (d *Denials) Add() (left time.Duration) {
+	d.since = cmp.Or(d.since, time.Now())
+	return DenialPatience - time.Since(d.since)
+}
+
 // ReadSelf reads an account through one of the two methods of [cluster.Agent].
 func ReadSelf(ctx context.Context, read func(context.Context) (cluster.Self, error)) (*cluster.Self, *report.Error) {
 	ctx, cancel := context.WithTimeout(ctx, readLimit)

@@ -46,7 +46,8 @@ func (r *restart) meetAgent(ctx context.Context) *report.Error {
 	a := r.agent
 	hasProcess := a.profile.Source == agent.Process
 	isClient := a.profile.Known() && !a.profile.Server
-	var deniedSince time.Time
+	var denials observe.Denials
+	reloadTokens := sync.OnceFunc(r.reloadTokens)
 	for {
 		err := a.readSelf(ctx)
 		isDown := consulapi.IsDown(err)
@@ -55,14 +56,12 @@ func (r *restart) meetAgent(ctx context.Context) *report.Error {
 			return nil
 		}
 		failure := report.AsFailure(err, report.CodeAgentUnreachable)
-		switch {
-		case failure.Reason == report.CodeAgentUnreachable:
-		case failure.Reason != report.CodeAccessDenied:
-			return failure
-		case deniedSince.IsZero():
-			deniedSince = time.Now()
-			r.reloadTokens()
-		case time.Since(deniedSince) > observe.DenialPatience:
+		mayPass := failure.Reason == report.CodeAgentUnreachable
+		if failure.Reason == report.CodeAccessDenied {
+			reloadTokens()
+			mayPass = denials.Add() > 0
+		}
+		if !mayPass {
 			return failure
 		}
 		r.show("waiting for the agent to answer /v1/agent/self: " + failure.Message)

@@ -17,7 +17,7 @@ func (j *Joiner) Ensure(ctx context.Context) report.Report {
 	waits := j.newBackoff()
 
 	var last report.Report
-	var deniedSince time.Time
+	var denials observe.Denials
 	for {
 		willRetry := j.config.RetryMax == 0 || r.rounds < j.config.RetryMax
 		j.memory.Expire(time.Now(), math.MaxInt64) // what the agent refused is not asked of it again
@@ -37,16 +37,13 @@ func (j *Joiner) Ensure(ctx context.Context) report.Report {
 
 		wait := r.pause(last.Reason, &waits)
 		if report.KindOf(last.Reason) == report.Denied {
-			if deniedSince.IsZero() {
-				deniedSince = time.Now()
-			}
-			left := observe.DenialPatience - time.Since(deniedSince)
+			left := denials.Add()
 			if left <= 0 {
 				return r.stamp(last)
 			}
 			wait = min(wait, left)
 		} else {
-			deniedSince = time.Time{}
+			denials = observe.Denials{}
 		}
 		r.rest(ctx, wait, last, nil)
 		if ctx.Err() != nil {
