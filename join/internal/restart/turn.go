@@ -44,16 +44,26 @@ type turn struct {
 func (r *restart) takeTurn(ctx context.Context) *report.Error {
 	r.begin(report.StepLock, "waiting for the lock "+lockKey)
 	hint := hintLockFailed
+	var denials observe.Denials
 	for {
 		whyNot, acquired, err := r.tryLock(ctx)
+		// A good token is denied too while there is no leader, and for a moment after an election.
+		isDenied := consulapi.IsDenial(err) && observe.ReachLeader(ctx, r.agent.api) == nil
+		if !isDenied {
+			denials = observe.Denials{}
+		}
+		outOfPatience := isDenied && denials.Add() < 0
+		pause := 2 * pollPause
 		switch {
 		case acquired:
 			return nil
 		case cluster.Expired(ctx):
-		// Without a leader, a good token is denied too.
-		case consulapi.IsDenial(err) && observe.ReachLeader(ctx, r.agent.api) == nil:
+		case outOfPatience:
 			return report.Fail(report.CodeAccessDenied, "no token may take the lock %s: %v", lockKey, err).
 				WithHint(hintLockPolicy)
+		case isDenied:
+			r.show("waiting for the lock " + lockKey + ", which no token may take yet")
+			hint, pause = hintLockPolicy, time.Second // the agent logs each denial
 		case err != nil:
 			r.show("waiting for the lock " + lockKey + ", which can't be read or taken: " + observe.StatusError(err))
 			hint = hintLockFailed
@@ -61,7 +71,7 @@ func (r *restart) takeTurn(ctx context.Context) *report.Error {
 			r.show("waiting for its turn: " + whyNot)
 			hint = hintLockHeld
 		}
-		if !cluster.Sleep(ctx, 2*pollPause) {
+		if !cluster.Sleep(ctx, pause) {
 			return r.outOfTime(hint)
 		}
 	}
@@ -91,8 +101,9 @@ func (r *restart) tryLock(outer context.Context) (whyNot string, acquired bool, 
 		return "this server is the leader, so it lets the others go first", false, nil
 	}
 	acquired, err = t.api.AcquireLock(ctx, lockKey, t.session, t.holder)
-	if err != nil {
-		r.releaseTurn(outer) // the session may have ended, so the next attempt makes a new one
+	if err != nil && t.hasEnded(ctx) {
+		t.stopRenewing()
+		r.turn = nil // the next attempt makes a new session
 	}
 	return whyNot, acquired, err
 }
@@ -121,7 +132,7 @@ func openTurn(ctx context.Context, local *localAgent) (*turn, error) {
 		// This changes nothing, and shows now whether the token may write the key.
 		err = api.ReleaseLock(ctx, lockKey, t.session)
 		if err != nil {
-			_ = api.DestroySession(ctx, t.session) // or else its TTL ends it
+			endSession(ctx, api, t.session)
 		}
 		return err
 	})
@@ -139,7 +150,7 @@ func (t *turn) keepRenewing(ctx context.Context) {
 	renewing.Go(func() {
 		for cluster.Sleep(ctx, renewInterval) {
 			call, cancel := context.WithTimeout(ctx, lockCallLimit)
-			_ = t.api.RenewSession(call, t.session) // it fails while the agent is down; isHeld has the last word
+			_, _ = t.api.RenewSession(call, t.session) // it fails while the agent is down; isHeld has the last word
 			cancel()
 		}
 	})
@@ -147,6 +158,12 @@ func (t *turn) keepRenewing(ctx context.Context) {
 		cancel()
 		renewing.Wait()
 	}
+}
+
+// hasEnded takes only Consul's word for it. A session that is dropped on a guess stays, and may hold the lock.
+func (t *turn) hasEnded(ctx context.Context) bool {
+	hasEnded, _ := t.api.RenewSession(ctx, t.session)
+	return hasEnded
 }
 
 // isHeld has the leader confirm that the lock is still this session's.
@@ -159,10 +176,19 @@ func (t *turn) isHeld(ctx context.Context) bool {
 
 // releaseTurn goes through the agent that runs now, whose API may be at another address than the old one's.
 func (r *restart) releaseTurn(ctx context.Context) {
-	t := r.turn
-	r.turn = nil
-	t.stopRenewing()
+	r.turn.stopRenewing()
+	endSession(ctx, r.agent.api.WithToken(r.turn.token), r.turn.session)
+}
+
+// endSession tries more than once, since a restart often ends just after an
+// election, when the leader may turn down a write or a good token. If it gives up, the TTL ends the session.
+func endSession(ctx context.Context, api *consulapi.Client, session string) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lockCallLimit)
 	defer cancel()
-	_ = r.agent.api.WithToken(t.token).DestroySession(ctx, t.session) // or else its TTL ends it
+	for {
+		err := api.DestroySession(ctx, session)
+		if err == nil || consulapi.IsDown(err) || !cluster.Sleep(ctx, 2*pollPause) {
+			return
+		}
+	}
 }

@@ -5,6 +5,8 @@ package servers
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
+	"net/netip"
 	"os"
 	"strings"
 	"syscall"
@@ -17,6 +19,7 @@ import (
 	"github.com/consul-join/consul-join/join/report"
 	"github.com/consul-join/consul-join/testutil/clitest"
 	"github.com/consul-join/consul-join/testutil/consultest"
+	"github.com/consul-join/consul-join/testutil/netfault"
 	"github.com/consul-join/consul-join/testutil/rollout"
 )
 
@@ -241,6 +244,28 @@ func TestAServerThatLosesTheLockWaitsForItAgain(t *testing.T) {
 	}
 	gated.Wait().WantCode(0)
 	wantStarts(t, 2, followers[0])
+}
+
+// Consul 1.7.3 answers "ACL not found" to a good token for a moment after an election. Which call meets that is chance.
+func TestRestartOutlastsADenialOfAnyCallForTheLock(t *testing.T) {
+	t.Parallel()
+	leader, followers := roles(consultest.NewCluster(t, 3, consultest.Steady(config{})))
+	server := followers[0]
+	proxy := netfault.HTTPProxy(t, netip.AddrPort{}, server.HTTPAddr())
+	calls := []string{"/v1/session/create", "/v1/kv/consul-join/restart", "/v1/session/destroy/"}
+	for _, call := range calls {
+		proxy.Override(call, func(w http.ResponseWriter, _ *http.Request) {
+			proxy.Override(call, nil)
+			http.Error(w, "rpc error making call: ACL not found", http.StatusForbidden)
+		})
+	}
+	hostOf(t, server).restart("--http-addr", proxy.URL(), "--timeout=30s", "--", "sh", "-c", "exit 42").WantCode(42)
+	for _, call := range calls {
+		if made := proxy.Requests(call); made < 2 {
+			t.Errorf("%s was called %d times, and the first call was denied", call, made)
+		}
+	}
+	wantNothingLeft(t, leader)
 }
 
 func TestFilesThatChangeDuringTheWaitAreCheckedAgain(t *testing.T) {

@@ -20,9 +20,9 @@ func (c *Client) CreateSession(ctx context.Context, name string, ttl time.Durati
 }
 
 // RenewSession starts a session's TTL anew, unless it has ended.
-func (c *Client) RenewSession(ctx context.Context, id string) error {
-	_, _, err := c.consul(ctx).Session().Renew(id, nil)
-	return c.explainStatus(ctx, err)
+func (c *Client) RenewSession(ctx context.Context, id string) (hasEnded bool, err error) {
+	session, _, err := c.consul(ctx).Session().Renew(id, nil)
+	return session == nil && err == nil, c.explainStatus(ctx, err)
 }
 
 // DestroySession ends a session, and so frees its locks.
