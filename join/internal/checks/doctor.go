@@ -50,6 +50,7 @@ func Doctor(ctx context.Context, config DoctorConfig) report.Diagnosis {
 	began := time.Now()
 	ctx, cancel := cluster.WithWrapUp(ctx)
 	defer cancel()
+	config.Resolver = &steadyResolver{Resolver: config.Resolver}
 	e, result := untilSettled(ctx, func() (e *examination, result Result, worthAnother bool) {
 		e = newExamination(ctx, config)
 		bug := cluster.Catch(func() { result = e.runChecks(ctx) })

@@ -2,6 +2,7 @@ package checks
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/consul-join/consul-join/discover"
@@ -25,6 +26,25 @@ type Config struct {
 
 func (c *Config) keySearch(running *cluster.Self) gossip.KeySearch {
 	return gossip.KeySearch{File: c.GossipKeyFile, Profile: &c.Profile, Self: running, Pool: c.Pool}
+}
+
+// steadyResolver keeps each target's first addresses, so that a later pass can't lose sight of a server.
+type steadyResolver struct {
+	observe.Resolver
+	first sync.Map // of discover.Result, by target
+}
+
+// Resolve implements [observe.Resolver].
+func (r *steadyResolver) Resolve(ctx context.Context, target discover.Target) discover.Result {
+	kept, _ := r.first.Load(target)
+	result, isKept := kept.(discover.Result)
+	if !isKept {
+		result = r.Resolver.Resolve(ctx, target)
+	}
+	if len(result.Endpoints) > 0 {
+		r.first.Store(target, result)
+	}
+	return result
 }
 
 // untilSettled repeats the checks while what they found may be a routine event,

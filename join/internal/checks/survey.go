@@ -47,6 +47,10 @@ func Survey(ctx context.Context, config SurveyConfig) report.SurveyReport {
 	began := time.Now()
 	ctx, cancel := cluster.WithWrapUp(ctx)
 	defer cancel()
+	if config.Resolver == nil {
+		config.Resolver = &discover.Resolver{}
+	}
+	config.Resolver = &steadyResolver{Resolver: config.Resolver}
 	s, result := untilSettled(ctx, func() (s *survey, result Result, worthAnother bool) {
 		s = newSurvey(config)
 		bug := cluster.Catch(func() { result = s.run(ctx) })
@@ -66,9 +70,6 @@ func Survey(ctx context.Context, config SurveyConfig) report.SurveyReport {
 }
 
 func newSurvey(config SurveyConfig) *survey {
-	if config.Resolver == nil {
-		config.Resolver = &discover.Resolver{}
-	}
 	return &survey{
 		SurveyConfig: config, pace: newPace(config.OnProgress),
 		prober: observe.Prober{Network: config.Network, RPC: config.Profile.RPC},
