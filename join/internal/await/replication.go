@@ -126,12 +126,11 @@ func (r *replication) measure(
 			s.disconnect()
 		}
 	}()
-	// Whoever leads beside a server that is its own only peer leads another Raft.
-	peers := cluster.Where(r.servers, func(s *server) bool { return s.raftAddr.IsValid() })
-	isOwnOnlyPeer := len(peers) == 1 && peers[0].isAgent
+	isPeer := func(s *server) bool { return s.raftAddr.IsValid() }
+	hasNoLog := r.find(isPeer) == nil
 	leader := r.find(func(s *server) bool {
-		// Another cluster's leader may have a dead peer's address, so the agent or gossip must agree.
-		isOurs := s.progress.Leader == agentsLeader || !agentsLeader.IsValid() && s.Alive() && !isOwnOnlyPeer
+		// Another cluster's leader may have a dead peer's address, or be in the pool, so the agent or its log must agree.
+		isOurs := s.progress.Leader == agentsLeader || !agentsLeader.IsValid() && s.Alive() && (isPeer(s) || hasNoLog)
 		return s.conn != nil && s.leads() && isOurs
 	})
 	if leader == nil {
