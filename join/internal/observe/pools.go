@@ -67,6 +67,12 @@ func (s *Pools) place(look cluster.Look) {
 		Members: look.Members, EventClock: look.EventClock, ReadAt: []netip.AddrPort{look.Addr},
 		mostServers: len(cluster.AliveServers(look.Members)),
 	})
+	// For half a minute after a member has moved, only its own list has its new address.
+	for _, host := range cluster.MembersWhere(look.Members, func(m *cluster.Member) bool { return m.Addr == look.Addr }) {
+		if known := pool.Named(host.Name); host.Alive() && known.ID == host.ID && !slices.Contains(pool.ReadAt, known.Addr) {
+			*known = host
+		}
+	}
 }
 
 // Sort orders the pools by datacenter and then the largest first, whoever answered first.
@@ -106,17 +112,22 @@ func (s *Pools) Unasked() (servers []cluster.Member) {
 // maxServersAtOnce is far more than any datacenter has, and bounds the sockets that a false member list can open.
 const maxServersAtOnce = 256
 
-// Ask gets each server's own view of Raft, with [Prober.Ask] or the like, and gives every pool its servers' answers.
+// Ask gets each server's own view of Raft, with [Prober.Ask] or the like.
 func (s *Pools) Ask(
 	ctx context.Context, servers []cluster.Member, ask func(context.Context, cluster.Member) cluster.ServerAnswer,
 ) {
+	for batch := range slices.Chunk(servers, maxServersAtOnce) {
+		s.AddAnswers(cluster.Each(ctx, batch, ask))
+	}
+}
+
+// AddAnswers gives every pool its servers' answers.
+func (s *Pools) AddAnswers(answers []cluster.ServerAnswer) {
 	if s.answers == nil {
 		s.answers = map[cluster.Member]cluster.ServerAnswer{}
 	}
-	for batch := range slices.Chunk(servers, maxServersAtOnce) {
-		for i, answer := range cluster.Each(ctx, batch, ask) {
-			s.answers[batch[i]] = answer
-		}
+	for _, answer := range answers {
+		s.answers[answer.Server] = answer
 	}
 	for _, p := range s.List {
 		p.Answers = nil
