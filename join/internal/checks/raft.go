@@ -77,7 +77,7 @@ func (c *Cluster) checkRaft(rpc Result) Result {
 		return Skipped(checkRaft, "%s", c.whyNotAsked())
 	}
 	if rafts := judge.Rafts(c.View()); len(rafts) > 1 {
-		return Failed(checkRaft, SeveralRafts(c.Members, rafts))
+		return Failed(checkRaft, severalRafts(c.Members, rafts))
 	}
 
 	best := views[0]
@@ -243,8 +243,8 @@ func splitSteps() []report.Step {
 
 const keepOneSide = "keep only one of the clusters, because joining them as they are can corrupt the data of both"
 
-// SeveralRafts is the finding for one pool that is proved to hold several Raft clusters.
-func SeveralRafts(members []cluster.Member, rafts []cluster.Raft) report.Finding {
+// severalRafts is the finding for one pool that is proved to hold several Raft clusters.
+func severalRafts(members []cluster.Member, rafts []cluster.Raft) report.Finding {
 	c := Cluster{Members: members}
 	words := make([]string, len(rafts))
 	for i, raft := range rafts {

@@ -28,23 +28,16 @@ func (a Admission) Permits() bool { return a <= Replacement }
 // Admit is the one decision on whether the agent self, whose side is own, may enter a pool.
 // If it names servers to ask, their answers may change that. The first line that fits decides.
 func Admit(self *cluster.Member, own, pool cluster.View, follow policy.Follow) (_ Admission, ask []cluster.Member) {
+	if peers := latestPeers(self, own); len(peers) > 0 {
+		return admitServer(self, peers, own, pool), Unasked(pool)
+	}
 	if !self.IsServer() {
 		own = withoutTheDisplaced(own, pool)
 	}
-	if admission, decided := admitByLeader(self, own, pool); decided {
-		return admission, Unasked(pool)
-	}
 	relation, mine, theirs := Compare(own, pool), LogOf(own), LogOf(pool)
-	// A lone peer needs no more questions, unless this side has a leader that it might rival.
-	meetsALonePeer := leaderOf(own) == nil && len(runningServers(pool)) < 2
-	hasNoServer := len(where(pool, (*cluster.Member).IsServer)) == 0
 	switch {
 	case relation == Same && (mine.NothingToLose() || hasAllServersIn(pool, own)):
 		return OwnCluster, nil
-	case relation == Same && shareAPeer(own, pool) && meetsALonePeer:
-		return OwnCluster, nil
-	case relation == Same && shareAPeer(own, pool):
-		return OwnCluster, Unasked(pool) // that peer may lead a Raft of its own by now, or be among strangers
 	case relation == Same:
 		return OwnCluster, append(Unasked(own), Unasked(pool)...)
 	case mine == LogUnknown && len(Unasked(own)) > 0:
@@ -55,16 +48,24 @@ func Admit(self *cluster.Member, own, pool cluster.View, follow policy.Follow) (
 		return Replacement, nil
 	case mine == LogGone:
 		return NoReplacement, Unasked(pool)
-	case theirs == LogNone && (mine == LogUnknown || hasNoServer):
+	case mine == LogHeld && theirs.NothingToLose():
+		return admitWithoutLog(pool), nil
+	case theirs == LogNone:
 		return Harmless, nil
-	case relation >= Another, haveDisjointPeers(own, pool): // if that is one cluster, one side has lost all its peers
+	case relation >= Another, mine == LogHeld && theirs == LogHeld && !shareMostPeers(own, pool):
 		return AnotherCluster, Unasked(pool)
 	case mine == LogUnknown:
 		return OwnLogUnknown, Unasked(pool)
-	case theirs.NothingToLose():
-		return JoinsFromItsSide, nil
 	}
 	return TheirLogUnknown, Unasked(pool)
+}
+
+// admitWithoutLog decides for a side that holds a log, where the pool holds none.
+func admitWithoutLog(pool cluster.View) Admission {
+	if LogOf(pool) == LogNone && len(where(pool, (*cluster.Member).IsServer)) == 0 {
+		return Harmless
+	}
+	return JoinsFromItsSide
 }
 
 // IsFree reports whether a side follows its targets, as retry_join would: it holds

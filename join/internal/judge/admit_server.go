@@ -1,38 +1,72 @@
 package judge
 
 import (
+	"net/netip"
 	"slices"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 )
 
-// admitByLeader decides for a server with a Raft log, where the pool has a leader. A pool that works
-// without any of this server's peers is another cluster, whatever names its member list carries along.
-func admitByLeader(self *cluster.Member, own, pool cluster.View) (_ Admission, decided bool) {
-	pool = withoutAnswersOfDisplaced(pool, own)
-	peers, leader := latestPeers(self, own), leaderOf(pool)
-	if len(peers) > 0 && isCompleteWithout(peers, pool) {
-		return AnotherCluster, true
+// admitServer decides for a server with a Raft log, whose peers are these node IDs. A pool
+// with a log on none of them is another cluster, whatever names its member list carries along.
+func admitServer(self *cluster.Member, peers []string, own, pool cluster.View) Admission {
+	own, pool = withoutAnswersOfDisplaced(own, pool), withoutAnswersOfDisplaced(pool, own)
+	// One of the two may have been added, or removed, while the other was down.
+	mayBeOwn := leaderOf(pool) == nil && shareMostPeers(own, pool)
+	switch {
+	case haveTwoLeaders(own, pool), len(Rafts(pool)) > 1:
+		return AnotherCluster
+	case shared(peers, nodesInRaft(self, pool)) > 0:
+		return OwnCluster
+	case pool.Partial && len(peerIDs(pool)) == 0:
+		return admitUnread(own, pool)
+	case mayBeOwn && shareAServer(own, pool):
+		return OwnCluster
+	case mayBeOwn:
+		return TheirLogUnknown
+	case LogOf(pool) == LogHeld:
+		return AnotherCluster
+	case shared(peers, idsOf(mayHoldItsLog(pool))) > 0:
+		return OwnCluster
+	case isComplete(pool):
+		return AnotherCluster
+	case !LogOf(pool).NothingToLose():
+		return TheirLogUnknown
+	case shared(peers, idsOf(where(pool, (*cluster.Member).IsServer))) > 0:
+		return OwnCluster // its clients, which have lost their servers
 	}
-	if len(peers) == 0 || leader == nil {
-		return 0, false
-	}
-	if pool.Partial && len(leader.PeerIDs) == 0 {
-		return 0, false // nothing says which nodes the leader's peers are
-	}
-	showsSecondRaft := haveTwoLeaders(own, pool) || len(Rafts(pool)) > 1
-	if showsSecondRaft || shared(peers, nodesInRaft(self, pool, leader)) == 0 {
-		return AnotherCluster, true
-	}
-	return OwnCluster, true
+	return admitWithoutLog(pool)
 }
 
-// isCompleteWithout stands in for the leader's word where no server will give it, as behind a firewall.
-// The pool has had a leader, and runs all the servers that it expects, none of them among peers.
-func isCompleteWithout(peers []string, pool cluster.View) bool {
-	servers := runningServers(pool)
-	hasHadALeader := LogOf(pool) == LogUnknown && pool.EventClock > 1
-	return hasHadALeader && !pool.Partial && CanElect(servers) && shared(peers, idsOf(servers)) == 0
+// admitUnread has only the addresses that the RPC port gave to go by.
+func admitUnread(own, pool cluster.View) Admission {
+	leader := leaderOf(own)
+	isOwnLeader := leader != nil && slices.ContainsFunc(pool.Answers, func(a cluster.ServerAnswer) bool {
+		return Leads(&a.Server, leader.Raft)
+	})
+	switch {
+	case isOwnLeader, haveEqualPeers(own, pool):
+		return OwnCluster
+	case LogOf(pool) == LogHeld && shared(peerAddrs(own), peerAddrs(pool)) == 0:
+		return AnotherCluster
+	}
+	return TheirLogUnknown
+}
+
+// mayHoldItsLog gives the servers of a pool in which none has shown a log. Gossip lists
+// a dead server for a while, so those that are out of reach count only if there is no other.
+func mayHoldItsLog(pool cluster.View) []cluster.Member {
+	inReach := cluster.Where(reachableServers(pool), func(m cluster.Member) bool { return !saysItHasNoLog(pool, m) })
+	if len(inReach) > 0 {
+		return inReach
+	}
+	return runningServers(pool)
+}
+
+// isComplete stands in for the leader's word where no server will give it, as behind a firewall.
+// The pool has had a leader, and runs all the servers that it expects.
+func isComplete(pool cluster.View) bool {
+	return LogOf(pool) == LogUnknown && pool.EventClock > 1 && CanElect(runningServers(pool))
 }
 
 // latestPeers gives the node IDs in the server's latest Raft configuration.
@@ -43,26 +77,39 @@ func latestPeers(self *cluster.Member, own cluster.View) []string {
 	return nil
 }
 
-// nodesInRaft gives the node IDs of the leader's peers and followers. ACLs often deny the IDs,
-// so the member list says who is at each peer's address, unless it has two servers there.
-func nodesInRaft(self *cluster.Member, pool cluster.View, leader *log) []string {
-	ids := slices.Clone(leader.PeerIDs)
+// nodesInRaft gives the node IDs of the servers that hold a pool's log, or may: those
+// that say so, and those of their peers that run or are self. A leader's word overrules the rest.
+func nodesInRaft(self *cluster.Member, pool cluster.View) (ids []string) {
+	leader := leaderOf(pool)
 	for _, l := range logsOf(pool) {
-		if l.server != nil && l.Leader == leader.Leader {
-			ids = append(ids, l.server.ID)
+		if leader != nil && l.Leader != leader.Leader {
+			continue
 		}
-	}
-	if len(leader.PeerIDs) > 0 {
-		return ids
-	}
-	for _, peer := range leader.Peers {
-		there := where(pool, func(m *cluster.Member) bool { return m.IsServer() && cluster.RPCAddr(m) == peer })
-		if len(there) > 1 {
-			there = slices.DeleteFunc(there, func(m cluster.Member) bool { return !runs(&m) })
-		}
-		if len(there) == 1 && (runs(&there[0]) || there[0].ID == self.ID) && !saysItHasNoLog(pool, there[0]) {
-			ids = append(ids, there[0].ID)
+		ids = append(ids, l.PeerIDs...)
+		for _, server := range serversOf(pool, l) {
+			if runs(&server) || server.ID == self.ID {
+				ids = append(ids, server.ID)
+			}
 		}
 	}
 	return ids
+}
+
+// serversOf gives the server that spoke of a log, and its peers. ACLs often deny their node IDs,
+// so the member list says who is at each peer's address, unless it has had two servers there.
+func serversOf(v cluster.View, l log) (servers []cluster.Member) {
+	if l.server != nil && l.server.ID != "" {
+		servers = append(servers, *l.server)
+	}
+	for _, peer := range l.Peers {
+		there := serversAt(v, peer)
+		if len(l.PeerIDs) == 0 && len(there) == 1 && !saysItHasNoLog(v, there[0]) {
+			servers = append(servers, there[0])
+		}
+	}
+	return servers
+}
+
+func serversAt(v cluster.View, rpc netip.AddrPort) []cluster.Member {
+	return where(v, func(m *cluster.Member) bool { return m.IsServer() && cluster.RPCAddr(m) == rpc })
 }

@@ -141,7 +141,7 @@ func Disagrees(v cluster.View) bool {
 }
 
 // Rafts gives one word for each Raft cluster that a single pool is proved to hold.
-// A server with bootstrap set has elected itself, unless another has it as a peer.
+// A server that runs with bootstrap set has elected itself, unless another has it as a peer.
 func Rafts(v cluster.View) (rafts []cluster.Raft) {
 	logs, listed := logsOf(v), rpcAddrs(where(v, (*cluster.Member).IsServer))
 	// A stranger at the IP of a server that has just died answers with peers that the pool has never had.
@@ -149,7 +149,9 @@ func Rafts(v cluster.View) (rafts []cluster.Raft) {
 	if !v.Partial && !all(logs, isForeign) {
 		logs = slices.DeleteFunc(logs, isForeign)
 	}
-	selfElected := slices.DeleteFunc(runningServers(v), func(m cluster.Member) bool { return !m.Bootstrap })
+	selfElected := cluster.Where(reachableServers(v), func(m cluster.Member) bool {
+		return m.Bootstrap && (answerOf(v, m) != nil || len(v.Answers) == 0)
+	})
 	for i, addr := range rpcAddrs(selfElected) {
 		if len(selfElected) > 1 && !slices.Contains(peerAddrs(v), addr) {
 			logs = append(logs, log{cluster.Raft{Leader: addr, Peers: rpcAddrs(selfElected[i : i+1])}, &selfElected[i]})

@@ -23,36 +23,27 @@ func Compare(a, b cluster.View) Relation {
 	a, b = withoutAnswersOfDisplaced(a, b), withoutAnswersOfDisplaced(b, a)
 	either := func(holds func(a, b cluster.View) bool) bool { return holds(a, b) || holds(b, a) }
 	isPartOf := func(a, b cluster.View) bool { return hasAllServersIn(a, b) && !lacksAServerOf(a, b) }
-	idsMayDiffer := func() bool { return either(lacksAServerOf) || knowBothIDs(a, b) }
 	switch {
 	case haveTwoLeaders(a, b):
 		return Proved
-	case shareAPeer(a, b), either(isPartOf):
+	case either(hasAPeerIn), shared(peerIDs(a), peerIDs(b)) > 0, either(isPartOf):
 		return Same
-	case haveEqualPeers(a, b) && (haveOneLeader(a, b) || !idsMayDiffer()):
+	case haveEqualPeers(a, b) && (haveOneLeader(a, b) || !either(lacksAServerOf) && !knowBothIDs(a, b)):
 		return Same
 	case knowBothIDs(a, b):
 		return Proved
-	case either(meetsAForeignLog):
-		return Another
 	case shareAServer(a, b) && (LogOf(a).NothingToLose() || LogOf(b).NothingToLose() || shareMostPeers(a, b)):
+		return Same
+	case isPartition(a, b):
 		return Same
 	case either(isLeftOutOf):
 		return Another
-	case isPartition(a, b):
-		return Same
 	case shareAServer(a, b):
 		return CantTell
-	case worksByItself(a) && worksByItself(b) && !either(hasPeerAddressOf),
-		runsAQuorum(a) && runsAQuorum(b):
+	case worksByItself(a) && worksByItself(b) && !either(hasPeerAddressOf), runsAQuorum(a) && runsAQuorum(b):
 		return Another
 	}
 	return CantTell
-}
-
-// shareAPeer is the evidence of node IDs, which only two leaders outweigh.
-func shareAPeer(a, b cluster.View) bool {
-	return hasAPeerIn(a, b) || hasAPeerIn(b, a) || shared(peerIDs(a), peerIDs(b)) > 0
 }
 
 // withoutAnswersOfDisplaced drops what a view has heard from an address at which the other has a
@@ -62,7 +53,7 @@ func withoutAnswersOfDisplaced(v, other cluster.View) cluster.View {
 		v.Status, v.Answers = nil, slices.Clone(v.Answers)
 		for i, a := range v.Answers {
 			if a.Server.Addr == server.Addr && !slices.Contains(a.Raft.PeerIDs, server.ID) {
-				v.Answers[i] = cluster.ServerAnswer{Server: a.Server} // asked, so that it is not asked again
+				v.Answers[i] = cluster.ServerAnswer{Server: a.Server, Outcome: cluster.RPCUnreachable}
 			}
 		}
 	}
@@ -112,50 +103,36 @@ func peerAddrs(v cluster.View) (addrs []netip.AddrPort) {
 	return slices.Compact(addrs)
 }
 
-// hasAPeerIn reports whether a server that runs in b holds a's log, by its node
-// ID. Where a's Raft gives only addresses, a's own member list says whose they are.
+// hasAPeerIn reports whether a server that runs in b holds a's log.
 func hasAPeerIn(a, b cluster.View) bool {
-	ids, addrs := peerIDs(a), peerAddrs(a)
-	byAddress := len(ids) == 0 && hasPeerAddressOf(a, a) // or its servers have moved, and the addresses may be anyone's
-	for _, m := range where(a, (*cluster.Member).IsServer) {
-		if byAddress && slices.Contains(addrs, cluster.RPCAddr(&m)) && !saysItHasNoLog(a, m) {
-			ids = append(ids, m.ID)
-		}
+	present, peers := runningServers(b), raftServers(a)
+	// Gossip lists a server for a while after it has gone or been replaced, so Raft has the last word.
+	if len(logsOf(b)) > 0 {
+		present, peers = running(raftServers(b)), running(peers)
 	}
-	for _, l := range logsOf(a) {
-		if l.server != nil {
-			ids = append(ids, l.server.ID)
-		}
+	return shared(idsOf(present), peerIDs(a)) > 0 || shareANode(present, peers)
+}
+
+func raftServers(v cluster.View) (servers []cluster.Member) {
+	for _, l := range logsOf(v) {
+		servers = append(servers, serversOf(v, l)...)
 	}
-	// Gossip lists a server for a while after it has gone, so one does not count if b's own Raft
-	// lacks it, or b has another at its address.
-	logs, theirs, doubled := logsOf(b), peerAddrs(b), displaced(b, b)
-	present := slices.DeleteFunc(runningServers(b), func(m cluster.Member) bool {
-		answered := slices.ContainsFunc(logs, func(l log) bool { return l.server != nil && l.server.ID == m.ID })
-		return len(logs) > 0 && !answered && !slices.Contains(theirs, cluster.RPCAddr(&m)) || slices.Contains(doubled, m)
+	return servers
+}
+
+// shareANode takes the name too, since a server of another cluster can have a former server's node ID.
+func shareANode(these, those []cluster.Member) bool {
+	return slices.ContainsFunc(these, func(one cluster.Member) bool {
+		return slices.ContainsFunc(those, func(other cluster.Member) bool {
+			return HasID(&one, other.ID) && HasName(&one, other.Name)
+		})
 	})
-	return shared(idsOf(present), ids) > 0
 }
 
 // hasAllServersIn reports whether a has running servers, and each of them runs in b too.
 func hasAllServersIn(a, b cluster.View) bool {
 	servers := runningServers(a)
 	return len(servers) > 0 && shared(idsOf(servers), idsOf(runningServers(b))) == len(servers)
-}
-
-// meetsAForeignLog reports whether a's Raft configuration was read, and b has a log on servers that are
-// not in it. If b is short of a leader and has a as a peer, they may have been added while a was down, and be
-// waiting for it. That b's member list names a is no evidence, since clients carry such entries along.
-func meetsAForeignLog(a, b cluster.View) bool {
-	if len(peerIDs(a)) == 0 || haveOneLeader(a, b) {
-		return false
-	}
-	// An address says nothing for a's log where b runs a server that is none of a's peers.
-	isNoPeer := func(m cluster.Member) bool { return !slices.Contains(peerIDs(a), m.ID) }
-	own, taken := peerAddrs(a), rpcAddrs(cluster.Where(runningServers(b), isNoPeer))
-	theirs := cluster.Where(peerAddrs(b), func(addr netip.AddrPort) bool { return !slices.Contains(taken, addr) })
-	awaited := leaderOf(b) == nil && (shared(rpcAddrs(runningServers(a)), theirs) > 0 || 2*shared(own, theirs) > len(own))
-	return !awaited && (worksByItself(b) || lacksAServerOf(a, b))
 }
 
 // lacksAServerOf reports whether a's Raft configuration was read, and lacks a server that holds b's log.
@@ -183,12 +160,6 @@ func haveEqualPeers(a, b cluster.View) (equal bool) {
 	return equal
 }
 
-// haveDisjointPeers reports whether both views hold a log, and no address is a peer of both.
-func haveDisjointPeers(a, b cluster.View) bool {
-	one, other := peerAddrs(a), peerAddrs(b)
-	return len(one) > 0 && len(other) > 0 && shared(one, other) == 0
-}
-
 // runsAQuorum reports whether enough of a view's peers have answered with a log to elect a leader among themselves.
 func runsAQuorum(v cluster.View) bool {
 	peers, answered := peerAddrs(v), 0
@@ -200,17 +171,12 @@ func runsAQuorum(v cluster.View) bool {
 	return answered >= Quorum(len(peers))
 }
 
-// isLeftOutOf reports whether a holds a log, and b's leader has all its peers
-// alive without it, and nothing suggests that it has removed it.
+// isLeftOutOf reports whether a holds a log, and b has a leader without it, and nothing suggests that it has removed it.
 func isLeftOutOf(a, b cluster.View) bool {
-	leader := leaderOf(b)
-	if leader == nil || len(logsOf(a)) == 0 || haveOneLeader(a, b) {
-		return false
-	}
-	// A leader that has restarted has forgotten whom it removed, but strangers hardly take over this many addresses.
-	common := shared(leader.Peers, peerAddrs(a))
-	wasRemoved := listsAsGone(b, a) || !listsAsGone(a, b) && (common > 2 || common == 2 && len(leader.Peers) == 2)
-	return !wasRemoved && shared(leader.Peers, rpcAddrs(runningServers(b))) == len(leader.Peers)
+	hasMoved := !hasPeerAddressOf(a, a) // so the addresses in its log may be anyone's by now
+	// A leader that has restarted has forgotten whom it removed. Had the two only been cut off, it would remember.
+	mayBeRemoved := listsAsGone(b, a) || shareMostPeers(a, b) && !hasMoved && !listsAsGone(a, b)
+	return len(logsOf(a)) > 0 && leaderOf(b) != nil && !haveOneLeader(a, b) && !mayBeRemoved
 }
 
 // isPartition reports whether each side has lost the other. Where their Raft peers can't
@@ -244,15 +210,24 @@ func listsAsGone(a, b cluster.View) bool {
 }
 
 // shareMostPeers is no evidence by itself, but keeps a name or a wiped server's ID from tying two
-// clusters. An address does not count where the two lists have different servers at it.
+// clusters. An address does not count once either view knows of a second server that has had it.
 func shareMostPeers(a, b cluster.View) bool {
 	one, other := peerAddrs(a), peerAddrs(b)
-	common := shared(other, slices.DeleteFunc(slices.Clone(one), func(addr netip.AddrPort) bool {
-		isThere := func(m *cluster.Member) bool { return m.IsServer() && cluster.RPCAddr(m) == addr }
-		these, those := idsOf(where(a, isThere)), idsOf(where(b, isThere))
-		return len(these) > 0 && len(those) > 0 && shared(these, those) < max(len(these), len(those))
+	common := shared(other, cluster.Where(one, func(addr netip.AddrPort) bool {
+		return len(slices.Compact(slices.Concat(nodesAt(a, addr), nodesAt(b, addr)))) <= 1
 	}))
 	return common > 1 && 2*common > min(len(one), len(other))
+}
+
+// nodesAt gives the node IDs that a view has at an RPC address, in its member list or in a Raft configuration.
+func nodesAt(v cluster.View, addr netip.AddrPort) []string {
+	ids := idsOf(serversAt(v, addr))
+	for _, l := range logsOf(v) {
+		if i := slices.Index(l.Peers, addr); i >= 0 && len(l.PeerIDs) == len(l.Peers) {
+			ids = append(ids, l.PeerIDs[i])
+		}
+	}
+	return ids
 }
 
 func hasPeerAddressOf(a, b cluster.View) bool {
@@ -260,7 +235,7 @@ func hasPeerAddressOf(a, b cluster.View) bool {
 }
 
 func shareAServer(a, b cluster.View) bool {
-	return shared(idsOf(where(a, (*cluster.Member).IsServer)), idsOf(where(b, (*cluster.Member).IsServer))) > 0
+	return shareANode(where(a, (*cluster.Member).IsServer), where(b, (*cluster.Member).IsServer))
 }
 
 func idsOf(members []cluster.Member) (ids []string) {

@@ -44,16 +44,18 @@ func LogOf(v cluster.View) Log {
 
 // mayHaveLostALog sees past a clock that a restart has reset, or that lags by its half minute.
 func mayHaveLostALog(v cluster.View) bool {
-	servers := where(v, func(m *cluster.Member) bool { return m.IsServer() && m.Status != cluster.StatusLeft })
-	running := len(runningServers(v))
-	return len(servers) > running && (running == 0 || CanElect(servers)) ||
-		slices.ContainsFunc(v.Members, func(m cluster.Member) bool { return m.ID == "" && m.Status == cluster.StatusFailed })
+	return slices.ContainsFunc(v.Members, func(m cluster.Member) bool {
+		return m.Status == cluster.StatusFailed && (m.IsServer() || m.ID == "")
+	})
 }
 
-// Unasked lists the servers whose answers could change what is known of a view.
+// Unasked lists the servers whose answers could change what is known of a view. One whose
+// question was cut short is asked again only while no other has shown a log: it is most often dead.
 func Unasked(v cluster.View) []cluster.Member {
-	return slices.DeleteFunc(cluster.First(maxServersAsked, runningServers(v)), func(server cluster.Member) bool {
-		return answerOf(v, server) != nil
+	hasShownALog := slices.ContainsFunc(logsOf(v), func(l log) bool { return l.server != nil })
+	return cluster.Where(cluster.First(maxServersAsked, runningServers(v)), func(server cluster.Member) bool {
+		answer := answerOf(v, server)
+		return answer == nil || answer.Outcome == cluster.RPCUntried && !hasShownALog
 	})
 }
 
@@ -105,30 +107,14 @@ func logsOf(v cluster.View) (logs []log) {
 }
 
 // isFromAReusedIP finds a stranger's answer at the address of a server that has died, and is still listed as alive.
-// It names a leader and peers of which the pool knows nothing, while the pool's other servers are all out of reach.
+// It names a leader, and neither that nor its other peers are among the pool's other servers.
 func isFromAReusedIP(v cluster.View, answer *cluster.ServerAnswer) bool {
-	if v.Partial || !answer.Raft.Leader.IsValid() {
+	others := where(v, func(m *cluster.Member) bool { return m.IsServer() && m.Addr != answer.Server.Addr })
+	isFollower := answer.Raft.Leader.IsValid() && !Leads(&answer.Server, answer.Raft)
+	if v.Partial || !isFollower || shared(rpcAddrs(others), answer.Raft.Peers) > 0 {
 		return false
 	}
-	othersAreDown := false
-	for i := range v.Members {
-		m := &v.Members[i]
-		if !m.IsServer() {
-			continue
-		}
-		addr, isOther := cluster.RPCAddr(m), m.Addr != answer.Server.Addr
-		if addr == answer.Raft.Leader || isOther && slices.Contains(answer.Raft.Peers, addr) {
-			return false
-		}
-		if isOther && runs(m) {
-			theirs := answerOf(v, *m)
-			if theirs == nil || theirs.Outcome != cluster.RPCUnreachable {
-				return false
-			}
-			othersAreDown = true
-		}
-	}
-	return othersAreDown
+	return slices.ContainsFunc(others, func(m cluster.Member) bool { return runs(&m) && !saysItHasNoLog(v, m) })
 }
 
 func (l log) leads() bool { return Leads(l.server, l.Raft) }
@@ -142,6 +128,12 @@ func (l log) authority() int {
 		return 1
 	}
 	return 0
+}
+
+// LacksALeader reports whether a pool has servers, and they are not known to follow a leader.
+func LacksALeader(v cluster.View) bool {
+	isLeaderless := func(l log) bool { return !l.Leader.IsValid() }
+	return len(runningServers(v)) > 0 && (leaderOf(v) == nil || slices.ContainsFunc(logsOf(v), isLeaderless))
 }
 
 // leaderOf gives the leader's own word if there is one, or else a follower's.
@@ -170,6 +162,10 @@ func saysItHasNoLog(v cluster.View, server cluster.Member) bool {
 
 // runs counts a member that is shown as leaving, which Serf can do for good.
 func runs(m *cluster.Member) bool { return m.Alive() || m.Status == cluster.StatusLeaving }
+
+func running(members []cluster.Member) []cluster.Member {
+	return where(cluster.View{Members: members}, runs)
+}
 
 func runningServers(v cluster.View) []cluster.Member {
 	return where(v, func(m *cluster.Member) bool { return m.IsServer() && runs(m) })

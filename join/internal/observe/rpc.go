@@ -130,3 +130,23 @@ func ownFault(ctx context.Context, own *serverrpc.TLS, serverIsGood bool) cluste
 	}
 	return cluster.TLSAsReported
 }
+
+// answerGrace is how long after one server has answered the others are waited for.
+const answerGrace = 100 * time.Millisecond
+
+// AskPromptly asks servers side by side, and cuts short the question to one that is much slower than another.
+func AskPromptly(
+	ctx context.Context, servers []cluster.Member, ask func(context.Context, cluster.Member) cluster.ServerAnswer,
+) []cluster.ServerAnswer {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	return cluster.Each(ctx, servers, func(ctx context.Context, server cluster.Member) cluster.ServerAnswer {
+		answer := ask(ctx, server)
+		if answer.Outcome == cluster.RPCAnswered {
+			time.AfterFunc(answerGrace, cancel)
+		} else if errors.Is(ctx.Err(), context.Canceled) {
+			return cluster.ServerAnswer{Server: server, Outcome: cluster.RPCUntried, Cause: "it was slow to answer"}
+		}
+		return answer
+	})
+}

@@ -33,6 +33,7 @@ type oneCluster = judge.Cluster[*destination]
 type entry struct {
 	checks.Result
 	admitted, doubtful []*observe.Pool
+	mayPass            bool // as in verdict
 }
 
 // checkClusters asks the judge about each pool, as it would be asked once the agent had made its first join.
@@ -56,11 +57,12 @@ func (s *start) checkClusters(routes []route) (e entry) {
 			if admission == judge.OwnCluster || judge.IsFree(own) || s.allowMerge {
 				e.admitted = append(e.admitted, d.pool)
 			}
-			found := slices.Concat(s.findingsOf(admission, d, home), s.fused(d))
+			found := s.findingsOf(admission, d, home)
 			if judge.Disagrees(d.view) || admission != judge.AnotherCluster && len(found) > 0 {
 				e.doubtful = append(e.doubtful, d.pool)
 			}
 			findings = append(findings, found...)
+			e.mayPass = e.mayPass || judge.LacksALeader(d.view)
 		}
 	}
 	if tied && !s.hasLog() && len(remembered(home...)) == 0 && !s.allowMerge {
@@ -118,8 +120,7 @@ func (s *start) firstJoin(all []oneCluster) (home oneCluster, own cluster.View) 
 	own = cluster.ViewOfFiles(s.self, s.raft)
 	if s.hasLog() {
 		for _, d := range slices.Concat(all...) {
-			admission, _ := judge.Admit(&s.self, own, d.view, policy.FollowAny)
-			if admission == judge.OwnCluster && (home == nil || !isDialled(home...) && isDialled(d)) {
+			if s.admitServer(d.view) == judge.OwnCluster && (home == nil || !isDialled(home...) && isDialled(d)) {
 				home = oneCluster{d}
 			}
 		}
@@ -200,17 +201,6 @@ func (s *start) ownSide(home oneCluster) string {
 		return s.name() + " has a Raft log"
 	}
 	return fmt.Sprintf("%s will join %s", s.name(), serverNames(home...))
-}
-
-// fused warns of a pool that holds several clusters. One more agent without a log does it no harm.
-func (s *start) fused(d *destination) []report.Finding {
-	rafts := judge.Rafts(d.view)
-	if len(rafts) < 2 {
-		return nil
-	}
-	f := checks.SeveralRafts(d.pool.Members, rafts)
-	f.Severity = report.SeverityWarning
-	return []report.Finding{f}
 }
 
 // secondFounding finds that Consul's own joins would found a second cluster.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/consul-join/consul-join/discover"
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/judge"
 	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/internal/targets"
 	"github.com/consul-join/consul-join/join/internal/wire/datadir"
@@ -229,13 +230,23 @@ func (v *vetting) readRaft(ctx context.Context) {
 	}
 }
 
-// askServers asks those that are new since the last call. A client with one pool before it has nothing to compare.
+// askServers asks those whose answers are still needed. A client with one pool before it has nothing to compare.
 func (v *vetting) askServers(ctx context.Context) {
-	if len(v.pools.List) > 1 || v.self.IsServer() {
-		briefly, cancel := context.WithTimeout(ctx, askTime)
-		defer cancel()
-		v.pools.Ask(briefly, v.pools.Unasked(), v.ask)
+	if len(v.pools.List) < 2 && !v.self.IsServer() {
+		return
 	}
+	briefly, cancel := context.WithTimeout(ctx, askTime)
+	defer cancel()
+	for unasked := v.unasked(); len(unasked) > 0 && ctx.Err() == nil; unasked = v.unasked() {
+		v.pools.AddAnswers(observe.AskPromptly(briefly, unasked, v.ask))
+	}
+}
+
+func (v *vetting) unasked() (servers []cluster.Member) {
+	for _, p := range v.pools.List {
+		servers = append(servers, cluster.AliveServers(judge.Unasked(p.View()))...)
+	}
+	return servers
 }
 
 // askSlowServers gives the rest of the time to those that accepted the connection and did not answer.

@@ -38,6 +38,8 @@ const DefaultTimeout = 30 * time.Second
 
 const (
 	maxAttempts = 3
+	// rejoinTime is how long a start is held for a refusal that may pass. It outlasts an election.
+	rejoinTime, rejoinPause = 10 * time.Second, 500 * time.Millisecond
 	// warningsTime bounds the checks that only warn, which take seconds on a busy host.
 	warningsTime = 2500 * time.Millisecond
 )
@@ -91,8 +93,27 @@ func whyUnvetted(profile *agent.Profile) string {
 	return ""
 }
 
-// vet tries again if this host stalled while something went unread, since that may have been why.
+// vet holds a start back for a while, rather than refuse it for something that may pass.
 func vet(ctx context.Context, config Config, network observe.Network) verdict {
+	looking, cancel := cluster.WithWrapUp(ctx)
+	defer cancel()
+	holding, cancel := context.WithTimeout(looking, min(rejoinTime, config.Timeout))
+	defer cancel()
+	mayHold := config.Starting && !config.WarnOnly
+	v, result := vetDespiteStalls(looking, config, network)
+	for mayHold && result.mayPass && cluster.Sleep(holding, rejoinPause) {
+		again, next := vetDespiteStalls(holding, config, network)
+		if !cluster.Expired(holding) && again.sawAsMuchAs(&v.start) {
+			v, result = again, next
+		}
+	}
+	result = v.editSnapshot(ctx, result)
+	result.Add(v.checkStaysIn(ctx))
+	return result
+}
+
+// vetDespiteStalls tries again if this host stalled while something went unread, since that may have been why.
+func vetDespiteStalls(ctx context.Context, config Config, network observe.Network) (*vetting, verdict) {
 	for attempt := 1; ; attempt++ {
 		stopWatching := watchForStall()
 		v := &vetting{config: config, prober: observe.Prober{Network: network}}
@@ -100,17 +121,13 @@ func vet(ctx context.Context, config Config, network observe.Network) verdict {
 		stalled := stopWatching()
 		readAll := result.vetted == result.dials && len(v.unresolved) == 0 && v.snapshotUnread == ""
 		if !stalled || readAll || result.Broken() || attempt == maxAttempts || cluster.Expired(ctx) {
-			result = v.editSnapshot(ctx, result)
-			result.Add(v.checkStaysIn(ctx))
-			return result
+			return v, result
 		}
 	}
 }
 
 func (v *vetting) attempt(ctx context.Context) verdict {
-	ctx, cancel := cluster.WithWrapUp(ctx)
-	defer cancel()
-	ctx, cancel = context.WithTimeout(ctx, v.config.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, v.config.Timeout)
 	defer cancel()
 	v.gather(ctx)
 	v.dropWrittenRoutes()

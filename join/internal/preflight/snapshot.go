@@ -17,9 +17,13 @@ const snapshotCheck = "snapshot"
 
 // withoutReused sets apart the snapshot's members whose addresses now lead to another cluster.
 func (s *start) withoutReused() (routes, reused []route) {
-	taken := map[netip.AddrPort]bool{} // by another name
+	isInDoubt := map[*observe.Pool]bool{}
+	for _, p := range s.pools.List {
+		isInDoubt[p] = s.starting && s.hasLog() && s.hasOnlySilentStrangers(p)
+	}
+	taken := map[netip.AddrPort]bool{} // by another name, or by a member that may have gone over to strangers
 	for _, r := range s.routes {
-		if p := s.poolOf(r); r.source == inSnapshot && p != nil && !r.isStillIn(p) {
+		if p := s.poolOf(r); r.source == inSnapshot && p != nil && (!r.isStillIn(p) || isInDoubt[p]) {
 			taken[r.addr] = true
 		}
 	}
@@ -38,13 +42,25 @@ func (s *start) withoutReused() (routes, reused []route) {
 	return routes, reused
 }
 
+// hasOnlySilentStrangers reports whether a pool's servers are none of this server's peers, and don't say whose they are.
+func (s *start) hasOnlySilentStrangers(p *observe.Pool) bool {
+	view := s.viewOf(p)
+	return s.admitServer(view) == judge.TheirLogUnknown && judge.LogOf(view) == judge.LogUnknown
+}
+
+// admitServer asks the judge about a pool, for a server that has only its Raft log to go by.
+func (s *start) admitServer(pool cluster.View) judge.Admission {
+	admission, _ := judge.Admit(&s.self, cluster.ViewOfFiles(s.self, s.raft), pool, policy.FollowAny)
+	return admission
+}
+
 // isForeign judges a pool that has taken over an address of the snapshot. expected are the pools that the
 // agent would enter anyway. Forgetting a member that is not there costs nothing, so where preflight may
 // do that, it takes less evidence than refusing a start.
 func (s *start) isForeign(p *observe.Pool, expected []*observe.Pool) bool {
 	view := s.viewOf(p)
 	if s.hasLog() {
-		admission, _ := judge.Admit(&s.self, cluster.ViewOfFiles(s.self, s.raft), view, policy.FollowAny)
+		admission := s.admitServer(view)
 		return admission == judge.AnotherCluster || s.starting && admission != judge.OwnCluster
 	}
 	isSame := func(other *observe.Pool) bool {

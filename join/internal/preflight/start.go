@@ -71,6 +71,9 @@ type verdict struct {
 	dials, vetted int
 	// doubtful are the pools of which it can't be told whether the agent may enter them.
 	doubtful []*observe.Pool
+	// mayPass is set for a refusal beside a server without a leader. One that was
+	// removed while it was down looks like another cluster until it has rejoined.
+	mayPass bool
 }
 
 // judge says whether the agent's own joins would do harm.
@@ -78,6 +81,7 @@ func (s *start) judge() (v verdict) {
 	routes, reused := s.withoutReused()
 	entry := s.checkClusters(routes)
 	v.Add(s.checkTargets(), s.checkIdentity(s.poolsOf(routes)), s.checkSnapshot(reused), entry.Result)
+	v.mayPass = entry.Broken() && entry.mayPass
 	for _, r := range reused {
 		if s.starting {
 			v.forget = append(v.forget, r.name)
@@ -146,6 +150,12 @@ func (s *start) poolOf(r route) *observe.Pool {
 		return s.pools.List[i]
 	}
 	return nil
+}
+
+// sawAsMuchAs keeps a refusal from being lifted only because the other cluster is out of sight for a moment.
+func (s *start) sawAsMuchAs(earlier *start) bool {
+	isOutOfSight := func(r route) bool { return earlier.poolOf(r) != nil && s.poolOf(r) == nil }
+	return len(s.unresolved) <= len(earlier.unresolved) && !slices.ContainsFunc(s.routes, isOutOfSight)
 }
 
 // poolListing gives a pool that has an alive member at an address which was not looked at, or nil.

@@ -93,10 +93,10 @@ func (r *round) stopLooking() {
 	}
 }
 
-// askServers asks each server on its RPC port, side by side.
+// askServers asks servers on their RPC port.
 func (r *round) askServers(ctx context.Context, servers []cluster.Member) *report.Error {
 	return cluster.Catch(func() {
-		answers := cluster.Each(ctx, servers, r.askServer)
+		answers := observe.AskPromptly(ctx, servers, r.askServer)
 		if cluster.Expired(ctx) {
 			return // the failures would say nothing of the servers
 		}

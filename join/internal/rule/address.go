@@ -129,8 +129,6 @@ func (f *Facts) afterJoins(a cluster.Address, j Judgement) Judgement {
 		return Judgement{State: report.StateUnreachable, Reason: report.CodeJoinFailed, Cause: cause}
 	case tried:
 		return Judgement{State: report.StateWaiting}
-	case j.State == report.StateJoinable && f.Pool == cluster.LAN && f.awaitsPeerage():
-		return Judgement{State: report.StateWaiting, Reason: report.CodeUnsure}
 	}
 	return j
 }

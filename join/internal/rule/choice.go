@@ -38,7 +38,7 @@ func (f *Facts) choose(judged []Judgement) (c choice) {
 	}
 	var ask []cluster.Member
 	for _, o := range options {
-		ask = append(ask, f.worthAsking(o.view)...)
+		ask = append(ask, judge.Unasked(o.view)...)
 	}
 	if len(options) > 1 && len(ask) > 0 {
 		judged[options[0].addresses[0]] = Judgement{State: report.StateWaiting, ask: ask}
@@ -77,19 +77,6 @@ func (f *Facts) choose(judged []Judgement) (c choice) {
 		}
 	}
 	return c
-}
-
-// worthAsking gives the servers whose answers place a pool. Those that were read come first. The
-// rest may be dead, and are waited for only if none of the first has a log.
-func (f *Facts) worthAsking(pool cluster.View) []cluster.Member {
-	unasked := judge.Unasked(pool)
-	wereRead := cluster.Where(unasked, func(server cluster.Member) bool {
-		return f.Seen[server.Addr] != nil && f.Seen[server.Addr].Readable()
-	})
-	if len(wereRead) > 0 || judge.LogOf(pool) == judge.LogHeld {
-		return wereRead
-	}
-	return unasked
 }
 
 // holdForOwnServers holds back every option if an address leads to the agent's own servers.

@@ -56,7 +56,7 @@ func (p planner) lookOrJoin(judged []Judgement, t Counts) (Decision, bool) {
 		return looking, true // a pool that can be read is the better way in
 	case len(unseen) == 1 && p.hasJoined(unseen[0]):
 		return looking, true // what came of that join decides the next
-	case len(unseen) > 0 && p.HasLeader():
+	case len(unseen) > 0 && p.HasLeader() && !p.Isolated():
 		return looking, true // one of them may be an alias, and then no join is needed
 	case p.Resolving > 0 && looking.LookAll && len(seen.Servers) < p.Self.Expect:
 		return looking, true // the slow target may be the cluster that already exists

@@ -35,11 +35,7 @@ func (f *Facts) relate(a cluster.Address, s *Seen) Judgement {
 		pool, askThere = f.unreadView(a.AddrPort, s, own)
 	}
 	admission, ask := f.admit(own, pool)
-	// A round asks each server once, whatever comes of it.
-	ask = slices.DeleteFunc(append(ask, askThere...), func(server cluster.Member) bool {
-		_, asked := f.AnswerOf(cluster.RPCAddr(&server))
-		return asked
-	})
+	ask = append(ask, askThere...)
 	j := Judgement{State: report.StateRefused, Admission: admission}
 	switch {
 	case admission != judge.OwnCluster && f.isAboutToShow(own):

@@ -64,7 +64,7 @@ func (f *Facts) unreadView(addr netip.AddrPort, s *Seen, own cluster.View) (_ cl
 		Datacenter: f.Self.Datacenter, UseTLS: f.Self.UseTLS,
 	}
 	answer, asked := f.AnswerOf(cluster.RPCAddr(&there))
-	if !asked {
+	if !asked || answer.Outcome == cluster.RPCUntried {
 		return v, []cluster.Member{there}
 	}
 	answer.Server = there

@@ -32,7 +32,7 @@ func (f *Facts) admit(own, pool cluster.View) (judge.Admission, []cluster.Member
 
 // snapshotPools gives the pools with a live server to which the snapshot leads.
 // One that the agent has rejoined is its own side by now.
-// An address that another member has taken counts only while Serf may yet dial it.
+// Once Serf has been through the snapshot, only a pool that still lists the agent counts, since that will dial it.
 func (f *Facts) snapshotPools() (pools []*Seen) {
 	stillDialling := f.Unjoined < time.Duration(f.silentInSnapshot())*serfDialTime
 	counted := map[*Seen]bool{}
@@ -42,8 +42,10 @@ func (f *Facts) snapshotPools() (pools []*Seen) {
 			continue
 		}
 		_, barred := f.obstacle(s)
-		isTaken := s == f.Seen[member.Addr] && (s.Host == nil || s.Host.Name != member.Name)
-		if !barred && (!isTaken || stillDialling) {
+		isTaken := s.Host == nil || s.Host.Name != member.Name
+		hasForgottenAgent := f.Unjoined > serfDialTime && !judge.Knows(&f.Self.Member, cluster.View{}, f.poolView(s))
+		willNotDial := s == f.Seen[member.Addr] && (isTaken || hasForgottenAgent)
+		if !barred && (stillDialling || !willNotDial) {
 			counted[s], pools = true, append(pools, s)
 		}
 	}

@@ -52,7 +52,7 @@ func (p *process) noteQuorum() {
 // judgeGate holds property 13 against a wait for --safe-to-stop that has just ended.
 func (p *process) judgeGate(opened bool) {
 	switch safe := hasQuorumWithout(p.Agent); {
-	case !holdsOwnLog(p.Agent), wasOverwritten(p.Agent):
+	case !holdsOwnLog(p.Agent):
 	case opened && safe:
 		p.count(gateOpened)
 	case !opened && !safe:
@@ -75,13 +75,4 @@ func hasQuorumWithout(server *memcluster.Agent) bool {
 	return slices.ContainsFunc(others, func(one *memcluster.Agent) bool {
 		return 2*len(cluster.Where(others, one.Reaches)) > len(state.Voters)
 	})
-}
-
-// wasOverwritten reports whether most voters of a server's cluster hold another log by now. It has no quorum to lose.
-func wasOverwritten(server *memcluster.Agent) bool {
-	state := server.State(report.LAN)
-	taken := cluster.Where(state.Voters, func(voter *memcluster.Agent) bool {
-		return holdsOwnLog(voter) && voter.State(report.LAN).Cluster != state.Cluster
-	})
-	return 2*len(taken) > len(state.Voters)
 }

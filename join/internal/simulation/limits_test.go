@@ -23,6 +23,8 @@ const alreadyMerging tally = "4, 10 and 12, no cause: the two pools had a runnin
 const (
 	lostAllPeers    tally = "11, exception: a server had lost all its peers"
 	waitedForAStall tally = "11, exception: an address accepted, and did not answer"
+	// heldBack is no exception. It counts a broken promise that no seed fails for: only starts under run are raced.
+	heldBack tally = "11, shortfall: preflight let an agent start, but over 2 s later than plain Consul would have"
 )
 
 // What else can't be known.
@@ -52,7 +54,7 @@ const (
 var ceilings = map[tally]int{
 	changedSinceLook: 180, changedSinceVetting: 210, clientsMoved: 3200, dialledUnread: 1600, dialledUnasked: 280,
 	peerTookItsID: 650, followedWrongTargets: 1000, alreadyMerging: 40,
-	lostAllPeers: 40, waitedForAStall: 880,
+	lostAllPeers: 40, waitedForAStall: 880, heldBack: 1000,
 	changedSinceRollCall: 30, changedSinceDiagnosis: 50, ranUnnamed: 110,
 	sawSomethingNew: 190, unlistedSinceLook: 50, wasRemoved: 320,
 	aloneAllowed: 4100, soleServer: 15_500,

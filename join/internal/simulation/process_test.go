@@ -59,6 +59,7 @@ type process struct {
 	mu           sync.Mutex
 	signalled    time.Time
 	named        map[netip.AddrPort]bool // by any answer of the resolver
+	lastNamed    map[discover.Target][]netip.AddrPort
 	looks        map[netip.AddrPort]look // the latest at each address
 	dials        map[netip.AddrPort]dial // the same
 	sawRemoved   bool                    // a look met a server whose cluster has dropped it from Raft
@@ -100,7 +101,7 @@ func (f *fleet) newProcess(h *host, name command, d dice) *process {
 	p := &process{
 		record: f.record, Agent: h.agent, world: f.world, fleet: f, host: h, command: name,
 		named: map[netip.AddrPort]bool{}, looks: map[netip.AddrPort]look{},
-		dials:   map[netip.AddrPort]dial{},
+		dials: map[netip.AddrPort]dial{}, lastNamed: map[discover.Target][]netip.AddrPort{},
 		refused: map[netip.AddrPort]bool{}, joined: map[netip.AddrPort]bool{},
 	}
 	c := h.agent.JoinConfig(h.targets...)
@@ -292,8 +293,10 @@ func (p *process) Resolve(ctx context.Context, target discover.Target) discover.
 	result := p.world.Resolve(ctx, target)
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.lastNamed[target] = nil
 	for _, endpoint := range result.Endpoints {
 		p.named[p.host.gossipAddr(endpoint.IP)] = true
+		p.lastNamed[target] = append(p.lastNamed[target], p.host.gossipAddr(endpoint.IP))
 	}
 	return result
 }

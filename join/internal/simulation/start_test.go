@@ -1,7 +1,6 @@
 package simulation
 
 import (
-	"maps"
 	"net/netip"
 	"slices"
 	"time"
@@ -55,6 +54,7 @@ func (f *fleet) vet(h *host) {
 			f.runWatcher(h, f.newProcess(h, watch, f.fork()).atDefaultPace(), 0)
 			f.race(h, a)
 		default:
+			f.countDelay(a)
 			p.judgeStart()
 			h.agent.Start()
 			f.mayRestartWatcher(h)
@@ -66,7 +66,9 @@ func (f *fleet) vet(h *host) {
 func (p *process) judgeStart() {
 	dials := slices.Concat(p.fleet.snapshotDials(p.host), p.clearance.Addresses)
 	if p.host.retryJoins {
-		dials = slices.AppendSeq(dials, maps.Keys(p.named))
+		for _, addresses := range p.lastNamed {
+			dials = append(dials, addresses...)
+		}
 	}
 	// Each connection to a load balancer may end somewhere else.
 	if p.host.policy.AllowMerge || slices.Contains(dials, balancer) {

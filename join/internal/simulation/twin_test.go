@@ -148,12 +148,24 @@ func (f *fleet) judgeRefusal(h *host, a attempt, vetting *process) {
 	}
 }
 
+// due is the latest time at which the agent may get in.
+func (f *fleet) due(a attempt) time.Time {
+	return a.began.Add(a.twin.delay + allowedDelay + callsInAStart*f.latency)
+}
+
+// countDelay shows how often a start that is not raced was held back for longer than the promise allows.
+func (f *fleet) countDelay(a attempt) {
+	if a.twin.getsIn && !a.twin.stalls && time.Now().After(f.due(a)) {
+		f.count(heldBack)
+	}
+}
+
 // race holds the twin property against an agent that has just started under run.
 func (f *fleet) race(h *host, a attempt) {
 	if !a.twin.getsIn || !a.twin.viaTargets {
 		return
 	}
-	due := a.began.Add(a.twin.delay + allowedDelay + callsInAStart*f.latency)
+	due := f.due(a)
 	late := time.Now().After(due)
 	f.meanwhile(func() { time.Sleep(time.Until(due)) }, func() {
 		if !f.stillStands(h, a) || h.agent.State(report.LAN).Token != memcluster.RecoveryToken {

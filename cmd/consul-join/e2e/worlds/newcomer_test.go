@@ -83,3 +83,22 @@ func TestConsulsOwnJoinsWouldBringASecondLogToAWorkingCluster(t *testing.T) {
 		vet(client, orphan.Target()).finds(0, "warning unconfirmed").vets(1, 2)
 	})
 }
+
+func TestAStartIsHeldWhileServersWithoutALeaderMayYetJoinTheCluster(t *testing.T) {
+	inWorld(t, func(s *site) {
+		a := s.cluster("a", 2)
+		lone, next := s.started("n1", expecting(2)), s.stopped("n2", expecting(2))
+		looks := s.slowly(0, a[0])
+		s.pointAt(next, lone.Target(), looks.Addr().String())
+		s.preflight(next).finds(78, "error would_merge")
+
+		held := s.launch("run", next)
+		consultest.WaitCount(s.t, "looks", looks.DataConns, 4)
+		if held.Exited() {
+			s.t.Fatalf("run did not wait: %s", held.Stderr())
+		}
+		lone.Join(a[0])
+		held.wantStarted()
+		s.wantWhole(slices.Concat(a, fresh))
+	})
+}
