@@ -35,6 +35,7 @@ func Admit(self *cluster.Member, own, pool cluster.View, follow policy.Follow) (
 		own = withoutTheDisplaced(own, pool)
 	}
 	relation, mine, theirs := Compare(own, pool), LogOf(own), LogOf(pool)
+	haveOtherPeers := !shareMostPeers(own, pool) && !haveOneLeader(own, pool)
 	switch {
 	case relation == Same && (mine.NothingToLose() || hasAllServersIn(pool, own)):
 		return OwnCluster, nil
@@ -52,7 +53,7 @@ func Admit(self *cluster.Member, own, pool cluster.View, follow policy.Follow) (
 		return admitWithoutLog(pool), nil
 	case theirs == LogNone:
 		return Harmless, nil
-	case relation >= Another, mine == LogHeld && theirs == LogHeld && !shareMostPeers(own, pool):
+	case relation >= Another, mine == LogHeld && theirs == LogHeld && haveOtherPeers:
 		return AnotherCluster, Unasked(pool)
 	case mine == LogUnknown:
 		return OwnLogUnknown, Unasked(pool)

@@ -38,14 +38,14 @@ func admitServer(self *cluster.Member, peers []string, own, pool cluster.View) A
 	return admitWithoutLog(pool)
 }
 
-// admitUnread has only the addresses that the RPC port gave to go by.
+// admitUnread has only addresses to go by: the pool's own, and those that its RPC port gave.
 func admitUnread(own, pool cluster.View) Admission {
 	leader := leaderOf(own)
-	isOwnLeader := leader != nil && slices.ContainsFunc(pool.Answers, func(a cluster.ServerAnswer) bool {
-		return Leads(&a.Server, leader.Raft)
-	})
+	leadsOwnPool := func(a cluster.ServerAnswer) bool {
+		return Leads(&a.Server, leader.Raft) && slices.Contains(rpcAddrs(runningServers(own)), leader.Leader)
+	}
 	switch {
-	case isOwnLeader, haveEqualPeers(own, pool):
+	case leader != nil && slices.ContainsFunc(pool.Answers, leadsOwnPool), haveEqualPeers(own, pool):
 		return OwnCluster
 	case LogOf(pool) == LogHeld && shared(peerAddrs(own), peerAddrs(pool)) == 0:
 		return AnotherCluster
@@ -53,8 +53,8 @@ func admitUnread(own, pool cluster.View) Admission {
 	return TheirLogUnknown
 }
 
-// mayHoldItsLog gives the servers of a pool in which none has shown a log. Gossip lists
-// a dead server for a while, so those that are out of reach count only if there is no other.
+// mayHoldItsLog gives the servers of a pool in which none has shown a log. Gossip lists a dead
+// server for a while, so those that are out of reach count only if all are, as behind a firewall.
 func mayHoldItsLog(pool cluster.View) []cluster.Member {
 	inReach := cluster.Where(reachableServers(pool), func(m cluster.Member) bool { return !saysItHasNoLog(pool, m) })
 	if len(inReach) > 0 {
@@ -66,7 +66,7 @@ func mayHoldItsLog(pool cluster.View) []cluster.Member {
 // isComplete stands in for the leader's word where no server will give it, as behind a firewall.
 // The pool has had a leader, and runs all the servers that it expects.
 func isComplete(pool cluster.View) bool {
-	return LogOf(pool) == LogUnknown && pool.EventClock > 1 && CanElect(runningServers(pool))
+	return LogOf(pool) == LogUnknown && pool.EventClock > 1 && CanElect(mayHoldItsLog(pool))
 }
 
 // latestPeers gives the node IDs in the server's latest Raft configuration.

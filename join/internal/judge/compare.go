@@ -216,7 +216,7 @@ func shareMostPeers(a, b cluster.View) bool {
 	common := shared(other, cluster.Where(one, func(addr netip.AddrPort) bool {
 		return len(slices.Compact(slices.Concat(nodesAt(a, addr), nodesAt(b, addr)))) <= 1
 	}))
-	return common > 1 && 2*common > min(len(one), len(other))
+	return common > 1 && 2*common > max(len(one), len(other))
 }
 
 // nodesAt gives the node IDs that a view has at an RPC address, in its member list or in a Raft configuration.

@@ -23,7 +23,9 @@ type run struct {
 
 	elections checks.Elections // that a watcher beside a server has seen
 
-	lastJoined time.Time // or the start
+	agentWasDown bool // in the last round
+
+	lastJoined time.Time // or the start, of this run or of the agent
 	began      time.Time
 	rounds     int
 	changed    bool
@@ -72,9 +74,12 @@ type outcome struct {
 
 // joinIfNeeded makes one round of Ensure or Watch.
 func (r *run) joinIfNeeded(ctx context.Context, willRetry bool) outcome {
+	if r.agentWasDown {
+		r.lastJoined = time.Now() // it may only just have started, and Serf with it
+	}
 	round := r.newRound(rule.Pace{MayJoin: true, WillRetry: willRetry})
 	d, failure := round.play(ctx, rule.Decide)
-	r.wasJoined = d.Verdict.Joined()
+	r.wasJoined, r.agentWasDown = d.Verdict.Joined(), round.facts.Self == nil
 	if r.wasJoined {
 		r.changed, r.mayBeAdmitted = r.changed || r.mayBeAdmitted, false
 		r.lastHeard, r.lastJoined = time.Now(), time.Now()

@@ -45,7 +45,7 @@ type Facts struct {
 	RaftAssumed bool
 	// SnapshotDialled is set once this round has dialled the snapshot's members.
 	SnapshotDialled bool
-	// Unjoined is how long this process has known the agent not to be joined.
+	// Unjoined is how long this process has seen the agent run without being joined.
 	Unjoined time.Duration
 	// NewsSpreading is set for a few seconds after this process made a join.
 	NewsSpreading bool

@@ -99,6 +99,6 @@ func TestAStartIsHeldWhileServersWithoutALeaderMayYetJoinTheCluster(t *testing.T
 		}
 		lone.Join(a[0])
 		held.wantStarted()
-		s.wantWhole(slices.Concat(a, fresh))
+		s.wantWhole(append(a, lone, next))
 	})
 }
