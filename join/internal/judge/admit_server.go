@@ -1,7 +1,6 @@
 package judge
 
 import (
-	"net/netip"
 	"slices"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
@@ -93,23 +92,4 @@ func nodesInRaft(self *cluster.Member, pool cluster.View) (ids []string) {
 		}
 	}
 	return ids
-}
-
-// serversOf gives the server that spoke of a log, and its peers. ACLs often deny their node IDs,
-// so the member list says who is at each peer's address, unless it has had two servers there.
-func serversOf(v cluster.View, l log) (servers []cluster.Member) {
-	if l.server != nil && l.server.ID != "" {
-		servers = append(servers, *l.server)
-	}
-	for _, peer := range l.Peers {
-		there := serversAt(v, peer)
-		if len(l.PeerIDs) == 0 && len(there) == 1 && !saysItHasNoLog(v, there[0]) {
-			servers = append(servers, there[0])
-		}
-	}
-	return servers
-}
-
-func serversAt(v cluster.View, rpc netip.AddrPort) []cluster.Member {
-	return where(v, func(m *cluster.Member) bool { return m.IsServer() && cluster.RPCAddr(m) == rpc })
 }

@@ -87,22 +87,6 @@ func haveOneLeader(a, b cluster.View) bool {
 
 func knowBothIDs(a, b cluster.View) bool { return len(peerIDs(a)) > 0 && len(peerIDs(b)) > 0 }
 
-// peerIDs are those of a Raft configuration that could be read. Status.Peers gives only addresses.
-func peerIDs(v cluster.View) (ids []string) {
-	for _, l := range logsOf(v) {
-		ids = append(ids, l.PeerIDs...)
-	}
-	return ids
-}
-
-func peerAddrs(v cluster.View) (addrs []netip.AddrPort) {
-	for _, l := range logsOf(v) {
-		addrs = append(addrs, l.Peers...)
-	}
-	slices.SortFunc(addrs, netip.AddrPort.Compare)
-	return slices.Compact(addrs)
-}
-
 // hasAPeerIn reports whether a server that runs in b holds a's log.
 func hasAPeerIn(a, b cluster.View) bool {
 	present, peers := runningServers(b), raftServers(a)
@@ -111,13 +95,6 @@ func hasAPeerIn(a, b cluster.View) bool {
 		present, peers = running(raftServers(b)), running(peers)
 	}
 	return shared(idsOf(present), peerIDs(a)) > 0 || shareANode(present, peers)
-}
-
-func raftServers(v cluster.View) (servers []cluster.Member) {
-	for _, l := range logsOf(v) {
-		servers = append(servers, serversOf(v, l)...)
-	}
-	return servers
 }
 
 // shareANode takes the name too, since a server of another cluster can have a former server's node ID.
@@ -141,34 +118,6 @@ func lacksAServerOf(a, b cluster.View) bool {
 	return len(ids) > 0 && slices.ContainsFunc(logsOf(b), func(l log) bool {
 		return l.server != nil && l.server.ID != "" && !slices.Contains(ids, l.server.ID)
 	})
-}
-
-// haveEqualPeers takes no single address for evidence, since a dead server's IP can be a
-// stranger's. Nor does it take one answer against another of the same pool, for the same reason.
-func haveEqualPeers(a, b cluster.View) (equal bool) {
-	for _, one := range logsOf(a) {
-		for _, other := range logsOf(b) {
-			common := shared(one.Peers, other.Peers)
-			if 2*common <= min(len(one.Peers), len(other.Peers)) {
-				return false
-			}
-			// Only where a member list is missing has the catalog confirmed a client's status API.
-			isClientsOwnServer := (one.server == nil || other.server == nil) && (a.Partial || b.Partial)
-			equal = equal || common == max(len(one.Peers), len(other.Peers)) && (common > 1 || isClientsOwnServer)
-		}
-	}
-	return equal
-}
-
-// runsAQuorum reports whether enough of a view's peers have answered with a log to elect a leader among themselves.
-func runsAQuorum(v cluster.View) bool {
-	peers, answered := peerAddrs(v), 0
-	for _, l := range logsOf(v) {
-		if l.server != nil && slices.Contains(peers, cluster.RPCAddr(l.server)) {
-			answered++
-		}
-	}
-	return answered >= Quorum(len(peers))
 }
 
 // isLeftOutOf reports whether a holds a log, and b has a leader without it, and nothing suggests that it has removed it.
@@ -207,31 +156,6 @@ func listsAsGone(a, b cluster.View) bool {
 	return slices.ContainsFunc(members, func(m cluster.Member) bool {
 		return gone[m.Name] != nil && (gone[m.Name].ID == "" || gone[m.Name].ID == m.ID)
 	})
-}
-
-// shareMostPeers is no evidence by itself, but keeps a name or a wiped server's ID from tying two
-// clusters. An address does not count once either view knows of a second server that has had it.
-func shareMostPeers(a, b cluster.View) bool {
-	one, other := peerAddrs(a), peerAddrs(b)
-	common := shared(other, cluster.Where(one, func(addr netip.AddrPort) bool {
-		return len(slices.Compact(slices.Concat(nodesAt(a, addr), nodesAt(b, addr)))) <= 1
-	}))
-	return common > 1 && 2*common > max(len(one), len(other))
-}
-
-// nodesAt gives the node IDs that a view has at an RPC address, in its member list or in a Raft configuration.
-func nodesAt(v cluster.View, addr netip.AddrPort) []string {
-	ids := idsOf(serversAt(v, addr))
-	for _, l := range logsOf(v) {
-		if i := slices.Index(l.Peers, addr); i >= 0 && len(l.PeerIDs) == len(l.Peers) {
-			ids = append(ids, l.PeerIDs[i])
-		}
-	}
-	return ids
-}
-
-func hasPeerAddressOf(a, b cluster.View) bool {
-	return shared(rpcAddrs(runningServers(b)), peerAddrs(a)) > 0
 }
 
 func shareAServer(a, b cluster.View) bool {
