@@ -152,11 +152,14 @@ func (s *search) serves(ctx context.Context, p process, at endpoint) bool {
 // keepRunningAPI is for an agent whose files have changed since its start, or were not all read.
 func (s *search) keepRunningAPI(ctx context.Context, agent *Profile) {
 	const what, usualRPCPort = "the API's address in the configuration", 8300
+	chosenByCaller := s.Address != nil || !consulconfig.Includes(agent.own, s.named)
+	if chosenByCaller {
+		return
+	}
 	configured := locate(ctx, parseURL(cmp.Or(agent.API.Address, usualAPI)))
 	holds, known := agent.process.holds(configured)
 	isThere := agent.API.Err == nil && (holds || !known && configured.owned)
-	chosenByCaller := s.Address != nil || !consulconfig.Includes(agent.own, s.named)
-	if chosenByCaller || isThere {
+	if isThere {
 		return
 	}
 	if agent.process.mayHold(locate(ctx, parseURL(usualAPI))) {
