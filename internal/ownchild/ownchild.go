@@ -13,13 +13,12 @@ var (
 	pids     = map[int]int{} // counted, since a PID can be reused before it is forgotten
 )
 
-// Start calls start, and remembers the child until forget is called, which is
-// due once it has been waited for.
-func Start(start func() (pid int, err error)) (forget func(), err error) {
+// Start starts cmd, and remembers the child until wait, which stands for [exec.Cmd.Wait], has returned.
+func Start(cmd *exec.Cmd) (wait func() error, err error) {
 	mu.Lock()
 	starting++
 	mu.Unlock()
-	pid, err := start()
+	err = cmd.Start()
 
 	mu.Lock()
 	defer mu.Unlock()
@@ -27,30 +26,27 @@ func Start(start func() (pid int, err error)) (forget func(), err error) {
 	if err != nil {
 		return nil, err
 	}
+	pid := cmd.Process.Pid
 	pids[pid]++
-	return func() {
+	return func() error {
+		err := cmd.Wait()
 		mu.Lock()
 		defer mu.Unlock()
 		pids[pid]--
 		if pids[pid] == 0 {
 			delete(pids, pid)
 		}
+		return err
 	}, nil
 }
 
 // Run is [exec.Cmd.Run] through [Start]. If the program could not be started, cmd.Process is nil.
 func Run(cmd *exec.Cmd) error {
-	forget, err := Start(func() (int, error) {
-		if err := cmd.Start(); err != nil {
-			return 0, err
-		}
-		return cmd.Process.Pid, nil
-	})
+	wait, err := Start(cmd)
 	if err != nil {
 		return err
 	}
-	defer forget()
-	return cmd.Wait()
+	return wait()
 }
 
 // MayOwn reports whether something may yet wait for a child. That holds for any

@@ -4,6 +4,7 @@ package child
 
 import (
 	"os"
+	"os/exec"
 	"os/signal"
 	"slices"
 	"strings"
@@ -117,33 +118,29 @@ func (p *Process) relaunch(argv []string) {
 		kill(p.process)
 		<-p.ended
 	}
-	ended := p.process
 	if err := p.launch(argv); err != nil {
-		p.process = ended
 		p.ended <- exitCodeOf(startFailed(argv[0], err))
 	}
 }
 
 func (p *Process) run(argv []string, started chan<- error) {
 	defer holdThread()()
-	forget, err := ownchild.Start(func() (pid int, err error) {
-		p.process, err = os.StartProcess(p.path, argv, &os.ProcAttr{
-			Env:   slices.DeleteFunc(os.Environ(), isNotifyVariable),
-			Files: []*os.File{os.Stdin, os.Stdout, os.Stderr},
-			Sys:   detached(),
-		})
-		if err != nil {
-			return 0, err
-		}
-		return p.process.Pid, nil
-	})
-	p.started = time.Now()
-	started <- err
-	if err == nil {
-		exitCode := wait(p.process)
-		forget()
-		p.ended <- exitCode
+	cmd := command(p.path, argv)
+	cmd.Env, cmd.SysProcAttr = slices.DeleteFunc(os.Environ(), isNotifyVariable), detached()
+	wait, err := ownchild.Start(cmd)
+	if err != nil {
+		started <- err
+		return
 	}
+	p.process, p.started = cmd.Process, time.Now()
+	started <- nil
+	_ = wait() // its state says more
+	p.ended <- exitCodeIn(cmd.ProcessState)
+}
+
+// command shares this process's standard streams.
+func command(path string, argv []string) *exec.Cmd {
+	return &exec.Cmd{Path: path, Args: argv, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
 }
 
 // isNotifyVariable matches what would let the agent tell systemd that the unit is ready or alive.
@@ -151,15 +148,10 @@ func isNotifyVariable(entry string) bool {
 	return strings.HasPrefix(entry, "NOTIFY_SOCKET=") || strings.HasPrefix(entry, "WATCHDOG_")
 }
 
-func wait(process *os.Process) (exitCode int) {
-	state, err := process.Wait()
-	if err != nil {
+func exitCodeIn(state *os.ProcessState) int {
+	if state == nil {
 		return 1 // the status is lost, so it can't be called a success
 	}
-	return exitCodeIn(state)
-}
-
-func exitCodeIn(state *os.ProcessState) int {
 	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
 		return 128 + int(status.Signal())
 	}

@@ -24,12 +24,13 @@ func Become(argv []string) (exitCode int, err error) {
 	interrupts := make(chan os.Signal, 1)
 	signal.Notify(interrupts, handledSignals...)
 	defer signal.Stop(interrupts)
-	process, err := os.StartProcess(path, argv, &os.ProcAttr{Files: []*os.File{os.Stdin, os.Stdout, os.Stderr}})
-	if err != nil {
+	cmd := command(path, argv)
+	err = cmd.Run()
+	if cmd.Process == nil {
 		failure := startFailed(argv[0], err)
 		return failure.exitCode, failure
 	}
-	return wait(process), nil
+	return exitCodeIn(cmd.ProcessState), nil
 }
 
 // detached keeps the console's Ctrl-C from the child, so that it hears only what is forwarded.

@@ -87,24 +87,17 @@ func runOwn(script string, ownGroup bool) (output string, err error) {
 	cmd := exec.Command("sh", "-c", script)
 	cmd.Stdout = &out
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: ownGroup}
-	start := func() (int, error) {
-		if err := cmd.Start(); err != nil {
-			return 0, err
-		}
-		return cmd.Process.Pid, nil
-	}
-	forget := func() {}
+	wait := cmd.Wait
 	if ownGroup {
-		forget, err = ownchild.Start(start)
+		wait, err = ownchild.Start(cmd)
 	} else {
-		_, err = start()
+		err = cmd.Start()
 	}
 	if err != nil {
 		return "", err
 	}
-	defer forget()
 	time.Sleep(50 * time.Millisecond)
-	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 9 {
+	if err := wait(); cmd.ProcessState.ExitCode() != 9 {
 		return "", fmt.Errorf("an exit status was stolen: %w", err)
 	}
 	return out.String(), nil
