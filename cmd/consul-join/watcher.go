@@ -63,8 +63,9 @@ func (w *watcher) record(report join.Report) {
 
 // watch runs until ctx ends, and returns the last round's report.
 func (w *watcher) watch(ctx context.Context) join.Report {
-	stopPings := w.systemd.PingWatchdog()
+	pinging, stopPings := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopPings()
+	go w.systemd.PingWatchdog(pinging)
 	return w.joiner.Watch(ctx, func() (*join.Config, error) { return w.reloader.reload(ctx) })
 }
 

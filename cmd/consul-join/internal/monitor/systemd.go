@@ -1,11 +1,10 @@
 package monitor
 
 import (
+	"context"
 	"time"
 
 	"github.com/coreos/go-systemd/v22/daemon"
-
-	"github.com/consul-join/consul-join/cmd/consul-join/internal/flagnames"
 )
 
 // Systemd speaks to the service manager. Without one it does nothing.
@@ -19,7 +18,7 @@ type Systemd struct {
 func NewSystemd(health *Health) *Systemd { return &Systemd{health: health} }
 
 // Record sends the status if it has changed, and READY at the first success.
-// status must be one line.
+// status must be one line, and ready for a terminal.
 func (s *Systemd) Record(succeeded bool, status string) {
 	if succeeded {
 		status = "joined: " + status
@@ -28,7 +27,7 @@ func (s *Systemd) Record(succeeded bool, status string) {
 	}
 	if status != s.status {
 		s.status = status
-		notify("STATUS=" + flagnames.In(status))
+		notify("STATUS=" + status)
 	}
 	if succeeded && !s.ready {
 		s.ready = notify(daemon.SdNotifyReady)
@@ -38,29 +37,23 @@ func (s *Systemd) Record(succeeded bool, status string) {
 // Stopping says that the process is about to exit.
 func (s *Systemd) Stopping() { notify(daemon.SdNotifyStopping) }
 
-// PingWatchdog pings for as long as the loop makes rounds. An outage is no
+// PingWatchdog pings until ctx ends, while the loop makes rounds. An outage is no
 // reason to be restarted, so the verdicts play no part.
-func (s *Systemd) PingWatchdog() (stop func()) {
+func (s *Systemd) PingWatchdog(ctx context.Context) {
 	limit, err := daemon.SdWatchdogEnabled(false)
 	if err != nil || limit <= 0 {
-		return func() {}
+		return
 	}
-	ticker := time.NewTicker(max(limit/3, time.Millisecond))
-	stopped := make(chan struct{})
-	go func() {
-		defer ticker.Stop()
-		for {
-			select {
-			case <-ticker.C:
-				if s.health.looping() {
-					notify(daemon.SdNotifyWatchdog)
-				}
-			case <-stopped:
-				return
+	for ticks := time.Tick(max(limit/3, time.Millisecond)); ; {
+		select {
+		case <-ticks:
+			if s.health.looping() {
+				notify(daemon.SdNotifyWatchdog)
 			}
+		case <-ctx.Done():
+			return
 		}
-	}()
-	return func() { close(stopped) }
+	}
 }
 
 // notify reports whether systemd heard. One that didn't must not stop the watch.
