@@ -13,23 +13,7 @@ import (
 // standDown ends the guard. It is nil while there is none.
 var standDown func()
 
-func init() { //nolint:gochecknoinits // main would be milliseconds too late
-	Guard()
-	growStack(0)
-}
-
-// growStack has the main stack copied once, while it is shallow. Doubling it
-// step by step, under the parsers, was a twentieth of a check.
-//
-//go:noinline
-func growStack(index int) byte {
-	if index == 0 {
-		return 0
-	}
-	var frame [24 << 10]byte
-	frame[index/2] = 1
-	return frame[index]
-}
+func init() { Guard() } //nolint:gochecknoinits // main would be milliseconds too late
 
 // Guard makes PID 1 exit with 128 plus the signal, until [HandOver]. Only the main goroutine may call either.
 func Guard() {
