@@ -98,12 +98,12 @@ func (in *invocation) workOnAgent(ctx context.Context, work task) (join.Report, 
 		report, err := work(try, s)
 		cutShort := try.Err() != nil
 		stop()
-		s.client.Close()
 		changed = changed || report.Changed
 		if err != nil || report.Err() == nil || ctx.Err() != nil || !awaits || !cutShort && !s.followed.Replaced(ctx) {
 			report.Changed = changed
-			return report, s, err
+			return report, s, err // the exit closes the connections, and sooner
 		}
+		s.client.Close()
 	}
 }
 
