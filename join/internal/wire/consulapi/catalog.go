@@ -20,6 +20,9 @@ func (c *Client) CatalogNode(ctx context.Context, name string) (node cluster.Cat
 	return node, err
 }
 
+// nodeReply is api.CatalogNode without the services, whose many types slow the start of every check.
+type nodeReply struct{ Node *api.Node }
+
 func (c *Client) readNode(ctx context.Context, name string) (cluster.CatalogNode, error) {
 	consul := c.consul(ctx)
 	readChecks := sync.OnceValues(func() (api.HealthChecks, error) {
@@ -32,8 +35,7 @@ func (c *Client) readNode(ctx context.Context, name string) (cluster.CatalogNode
 		defer early.Wait()
 		early.Go(func() { _, _ = readChecks() })
 	}
-	// Catalog().Node would decode the node's services too, and their many types slow the start of every check.
-	var entry struct{ Node *api.Node }
+	var entry nodeReply
 	meta, err := consul.Raw().Query("/v1/catalog/node/"+name, &entry, fromAnyServer())
 	if err != nil || entry.Node == nil {
 		return cluster.CatalogNode{}, err

@@ -44,6 +44,7 @@ func New(ctx context.Context, config Config) (*Client, error) {
 }
 
 func newClient(ctx context.Context, config Config, baseTLS *tls.Config) (*Client, error) {
+	prepareDecoding()
 	address, err := ParseAddress(cmp.Or(config.Address, defaultHost))
 	if err != nil {
 		return nil, err

@@ -10,11 +10,22 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/hashicorp/consul/api"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 )
+
+// prepareDecoding has encoding/json study the replies that every check reads. It does so at a type's
+// first use, which takes as long as a request, so it is best done while the agent is working on the first.
+var prepareDecoding = sync.OnceFunc(func() {
+	go func() {
+		_ = json.Unmarshal([]byte(`{"DebugConfig":{}}`), new(selfReply))
+		_ = json.Unmarshal([]byte(`{}`), new(nodeReply))
+		_ = json.Unmarshal([]byte(`{"Definition":{}}`), new(api.HealthCheck))
+	}()
+})
 
 type selfReply struct {
 	Config struct{ Version string }
