@@ -51,8 +51,9 @@ func Doctor(ctx context.Context, config DoctorConfig) report.Diagnosis {
 	ctx, cancel := cluster.WithWrapUp(ctx)
 	defer cancel()
 	config.Resolver = &steadyResolver{Resolver: config.Resolver}
-	e, result := untilSettled(ctx, func() (e *examination, result Result, worthAnother bool) {
+	e, result := untilSettled(ctx, func(afterElection bool) (e *examination, result Result, worthAnother bool) {
 		e = newExamination(ctx, config)
+		e.afterElection = afterElection
 		bug := cluster.Catch(func() { result = e.runChecks(ctx) })
 		e.abort = cmp.Or(bug, e.abort)
 		return e, result, e.abort == nil && e.unfit == nil && !e.heardNoServer()

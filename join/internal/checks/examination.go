@@ -19,6 +19,8 @@ type examination struct {
 	identity
 	own     Cluster // with the agent's member list, and nothing else yet
 	noPings string  // why none can be sent, if that is so
+	// afterElection is set where the pass before this one found no working leader.
+	afterElection bool
 
 	// Each of these is read when a check first asks for it, and only once.
 	status      func() statusAnswer

@@ -48,13 +48,16 @@ func (r *steadyResolver) Resolve(ctx context.Context, target discover.Target) di
 }
 
 // untilSettled repeats the checks while what they found may be a routine event,
-// such as an election, and another try is worth the wait.
-func untilSettled[T any](ctx context.Context, try func() (seen T, result Result, worthAnother bool)) (T, Result) {
+// such as an election, and another try is worth the wait. afterElection
+// tells a try that the one before has found what an election causes.
+func untilSettled[T any](
+	ctx context.Context, try func(afterElection bool) (seen T, result Result, worthAnother bool),
+) (T, Result) {
 	const pause = 400 * time.Millisecond
 	began := time.Now()
-	seen, result, worthAnother := try()
+	seen, result, worthAnother := try(false)
 	for worthAnother && time.Since(began) < result.mayPass() && cluster.Sleep(ctx, pause) {
-		next, nextResult, again := try()
+		next, nextResult, again := try(result.mayPass() == report.Election)
 		if cluster.Expired(ctx) {
 			break // it has skipped what it had no time for, and so would seem better
 		}

@@ -51,9 +51,9 @@ func Survey(ctx context.Context, config SurveyConfig) report.SurveyReport {
 		config.Resolver = &discover.Resolver{}
 	}
 	config.Resolver = &steadyResolver{Resolver: config.Resolver}
-	s, result := untilSettled(ctx, func() (s *survey, result Result, worthAnother bool) {
+	s, result := untilSettled(ctx, func(afterElection bool) (s *survey, result Result, worthAnother bool) {
 		s = newSurvey(config)
-		bug := cluster.Catch(func() { result = s.run(ctx) })
+		bug := cluster.Catch(func() { result = s.run(ctx, afterElection) })
 		s.abort = cmp.Or(bug, s.abort)
 		return s, result, s.abort == nil && len(s.pools.List) > 0
 	})
@@ -77,13 +77,22 @@ func newSurvey(config SurveyConfig) *survey {
 	}
 }
 
-func (s *survey) run(ctx context.Context) Result {
+func (s *survey) run(ctx context.Context, afterElection bool) Result {
 	s.abort = s.readPools(ctx)
 	if s.abort != nil {
 		return Result{}
 	}
 	s.pingPools(ctx)
-	result := s.checkPools(time.Now(), func(c *Cluster) Result { return s.checkCommit(ctx, c) })
+	result := s.checkPools(time.Now(), func(c *Cluster) Result {
+		var lasts, commits Result
+		cluster.Together(func() { commits = s.checkCommit(ctx, c) }, func() {
+			if afterElection {
+				lasts = c.checkLeaderLasts(ctx, &s.prober)
+			}
+		})
+		commits.Add(lasts)
+		return commits
+	})
 	result.Add(s.checkCalls(ctx))
 	s.adviseRecovery(ctx, result.Findings)
 	return result

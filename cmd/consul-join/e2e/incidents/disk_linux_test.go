@@ -150,7 +150,21 @@ func TestFullRaftDisks(t *testing.T) {
 	watcher.WaitMetric("consul_join_ready", 0)
 	doctor(t, servers[0]).Finds(1, "error disk_full").Says(disks[0] + " is full")
 
-	// A new leader can commit what fits into the store's free pages, so some moments look healthy from elsewhere.
+	// Each new leader commits its own entries, and looks healthy until the next write. A run that begins
+	// between two leaders meets several such moments while it waits for the election to end.
+	stepDowns := func() (n int) {
+		for _, server := range servers {
+			n += strings.Count(server.Log(), "cluster leadership lost")
+		}
+		return n
+	}
+	consultest.WaitCount(t, "leaders that stepped down", stepDowns, stepDowns()+1)
+	patient := []string{"--json", "--timeout", clitest.Soon.String()}
+	survey := clitest.Start(t, append([]string{"survey", servers[0].LANAddr().String()}, patient...)...)
+	withoutLog := clitest.Start(t, append([]string{"doctor", "--http-addr", client.URL()}, patient...)...)
+	survey.Wait().WantCode(1)
+	withoutLog.Wait().WantCode(1)
+
 	consultest.WaitCount(t, "elections", func() int {
 		return min(strings.Count(client.Log(), "New leader elected"), 9)
 	}, 9)
