@@ -166,3 +166,9 @@ func TestFederation(t *testing.T) {
 	want(t, otherDatacenters{list: []datacenter{{name: "dc2", answers: closed, served: true}}}.result(), "", "skipped",
 		"mesh gateways")
 }
+
+func TestALeaderThatHasSteppedDownSinceItsReadIsStillNamed(t *testing.T) {
+	c := Cluster{Members: []cluster.Member{server(1)}, Status: raft(1, 1)}
+	c.Answers = []cluster.ServerAnswer{says(1, raft(0, 1))}
+	want(t, c.CheckCommit(Commit{}), "", "the leader s1 (10.0.0.1:8300) answered")
+}

@@ -57,7 +57,11 @@ func (c Commit) provesNothing() bool {
 
 // CheckCommit words the evidence.
 func (c *Cluster) CheckCommit(commit Commit) Result {
-	leader := c.peerName(c.leader())
+	addr := c.leader()
+	if !addr.IsValid() && c.Status != nil {
+		addr = c.Status.Leader // it has stepped down since
+	}
+	leader := c.peerName(addr)
 	switch {
 	case len(commit.lagging) > 0:
 		names := Listed(commit.lagging, nameOf)
