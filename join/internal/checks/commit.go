@@ -110,18 +110,18 @@ func (s *survey) checkCommit(ctx context.Context, c *Cluster) Result {
 	if !c.leader().IsValid() && len(c.raftViews()) > 0 || len(c.servers()) == 0 {
 		return Result{}
 	}
-	leader := c.answeringLeader()
-	if leader == nil {
+	leader := c.bestView()
+	if !leader.Leads() {
 		return Skipped(checkCommit, "the leader could not be asked")
 	}
 	var commit Commit
 	cluster.Together(func() { commit.stuckAt, commit.lagging = findLagging(ctx, &s.prober, c) }, func() {
 		ctx, cancel := context.WithTimeout(ctx, commitPatience)
 		defer cancel()
-		conn, err := s.Network.DialServer(ctx, s.prober.Query(*leader)) // it has answered a call
+		conn, err := s.Network.DialServer(ctx, s.prober.Query(*leader.Server)) // it has answered a call
 		if err == nil {
 			defer conn.Close()
-			err = conn.ReadConsistently(ctx, leader.Datacenter)
+			err = conn.ReadConsistently(ctx, leader.Server.Datacenter)
 		}
 		if err != nil && cluster.Expired(ctx) {
 			err = context.DeadlineExceeded
@@ -164,26 +164,18 @@ func readConsistently(ctx context.Context, agent cluster.Agent) cluster.CallFail
 	return consulapi.CallFailure(agent.ReadConsistently(ctx, "consul-join"))
 }
 
-// answeringLeader is the server that has said that it leads, or nil.
-func (c *Cluster) answeringLeader() *cluster.Member {
-	if views := c.raftViews(); len(views) > 0 && views[0].leads() {
-		return views[0].server
-	}
-	return nil
-}
-
 // findLagging gives the voters that do not store the leader's last entry in time, if no quorum is left without them.
 // A voter that can't be asked counts as level.
 func findLagging(ctx context.Context, prober *observe.Prober, c *Cluster) (index uint64, lagging []cluster.Member) {
-	leader := c.answeringLeader()
-	if leader == nil {
+	leader := c.bestView()
+	if !leader.Leads() {
 		return 0, nil
 	}
-	alive, missing := c.voters(c.raftViews()[0])
+	alive, missing := c.voters(leader)
 	var followers []cluster.Member
 	for _, a := range withOutcome(c.Answers, cluster.RPCAnswered) {
 		isVoter := slices.ContainsFunc(alive, func(voter peer) bool { return voter.is(&a.Server) })
-		if isVoter && a.Server != *leader {
+		if isVoter && a.Server != *leader.Server {
 			followers = append(followers, a.Server)
 		}
 	}
@@ -197,7 +189,7 @@ func findLagging(ctx context.Context, prober *observe.Prober, c *Cluster) (index
 		// A log that is all in a snapshot reads as empty.
 		return progress.Log, err == nil && progress.Log.Index > 0
 	}
-	goal, known := logEnd(ctx, *leader)
+	goal, known := logEnd(ctx, *leader.Server)
 	if !known {
 		return 0, nil
 	}

@@ -94,8 +94,8 @@ func loggedElections(log *report.AgentLog, now time.Time) (won []time.Time) {
 // store's free pages, and looks like any other until a larger write makes it step down. There is no check unless
 // it fails.
 func (c *Cluster) checkLeaderLasts(ctx context.Context, prober *observe.Prober) Result {
-	leader := c.answeringLeader()
-	if leader == nil {
+	leader := c.bestView()
+	if !leader.Leads() {
 		return Result{}
 	}
 	patience := probation
@@ -105,14 +105,14 @@ func (c *Cluster) checkLeaderLasts(ctx context.Context, prober *observe.Prober) 
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	steppedDown := poll(ctx, patience, commitPause, func() bool {
-		progress, err := prober.Progress(ctx, *leader)
-		return err == nil && !judge.Leads(leader, progress.Raft)
+		progress, err := prober.Progress(ctx, *leader.Server)
+		return err == nil && !judge.Leads(leader.Server, progress.Raft)
 	})
 	if !steppedDown {
 		return Result{}
 	}
 	return Failed(checkElections, NewFinding(CodeNoLeader, c.datacenter(),
-		"no leader lasts: "+atRPCPort(*leader)+" was elected, and has stepped down again", whyLeadersChange))
+		"no leader lasts: "+atRPCPort(*leader.Server)+" was elected, and has stepped down again", whyLeadersChange))
 }
 
 // tooManyElections takes those of a period that ends now, the oldest first. There is no check unless it fails.

@@ -107,7 +107,7 @@ func (c *Cluster) checkRaft(rpc Result) Result {
 }
 
 // outsiders finds the alive servers that a cluster with a leader does without.
-func (c *Cluster) outsiders(best raftView) (findings []report.Finding) {
+func (c *Cluster) outsiders(best judge.RaftView) (findings []report.Finding) {
 	peers := c.peers(best)
 	agentHasNoLeader := c.Status != nil && (!c.Status.Leader.IsValid() || c.StatusFailure.Cause == cluster.CallHadNoLeader)
 	for _, server := range c.servers() {
@@ -135,7 +135,7 @@ func (c *Cluster) outsiders(best raftView) (findings []report.Finding) {
 	return findings
 }
 
-func (c *Cluster) whyNoLeader(best raftView) report.Finding {
+func (c *Cluster) whyNoLeader(best judge.RaftView) report.Finding {
 	var cause *report.Finding
 	switch swapped := c.swapped(best); {
 	case c.Partial:
@@ -166,7 +166,7 @@ func (c *Cluster) whyNoLeader(best raftView) report.Finding {
 	return NewFinding(CodeNoLeader, c.datacenter(), message, fix)
 }
 
-func (c *Cluster) quorumLost(best raftView) *report.Finding {
+func (c *Cluster) quorumLost(best judge.RaftView) *report.Finding {
 	alive, missing := c.voters(best)
 	voters := len(alive) + len(missing)
 	if len(alive) >= judge.Quorum(voters) {
@@ -185,7 +185,7 @@ func (c *Cluster) quorumLost(best raftView) *report.Finding {
 			"good, run consul-join doctor, which gives the steps to recover with raft/peers.json"))
 }
 
-func (c *Cluster) noRedundancy(best raftView) []report.Finding {
+func (c *Cluster) noRedundancy(best judge.RaftView) []report.Finding {
 	const fewestThatBearALoss = 3
 	alive, missing := c.voters(best)
 	voters, expect := len(alive)+len(missing), 0
@@ -208,14 +208,14 @@ func (c *Cluster) noRedundancy(best raftView) []report.Finding {
 			"If the cluster is meant to be smaller now, lower bootstrap_expect")}
 }
 
-func (c *Cluster) moved(v raftView) []peer {
+func (c *Cluster) moved(v judge.RaftView) []peer {
 	return slices.DeleteFunc(c.peers(v), func(peer peer) bool {
 		return !peer.alive() || cluster.RPCAddr(peer.server) == peer.Addr
 	})
 }
 
 // swapped finds old addresses that do harm: a leader whose peer has its own address talks to itself, and steps down.
-func (c *Cluster) swapped(v raftView) []report.Finding {
+func (c *Cluster) swapped(v judge.RaftView) []report.Finding {
 	heir := func(addr netip.AddrPort) bool { return c.serverAt(addr) != nil && c.serverAt(addr).Alive() }
 	taken := slices.DeleteFunc(c.moved(v), func(peer peer) bool { return !heir(peer.Addr) })
 	if len(taken) == 0 {

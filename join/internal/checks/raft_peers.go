@@ -9,43 +9,27 @@ import (
 	"github.com/consul-join/consul-join/join/internal/judge"
 )
 
-// raftView is one server's word on Raft.
-type raftView struct {
-	cluster.Raft
-	server *cluster.Member // nil for the status API, which does not say who answered
-}
-
-func (v raftView) leads() bool { return judge.Leads(v.server, v.Raft) }
-
-// authority orders the words of servers: a leader's, a follower's, that of one with a log, and the rest.
-func (v raftView) authority() int {
-	switch {
-	case v.leads():
-		return 3
-	case v.Leader.IsValid():
-		return 2
-	case len(v.Peers) > 0:
-		return 1
-	}
-	return 0
-}
-
 // raftViews puts the one with the most authority first.
-func (c *Cluster) raftViews() (views []raftView) {
-	for _, a := range withOutcome(c.Answers, cluster.RPCAnswered) {
-		views = append(views, raftView{a.Raft, &a.Server})
-	}
-	if c.Status != nil {
-		views = append(views, raftView{Raft: *c.Status})
-	}
+func (c *Cluster) raftViews() []judge.RaftView {
+	views := judge.RaftViews(c.Answers, c.Status)
 	for i := range views {
 		if c.hasSteppedDown(views[i].Leader) {
 			views[i].Leader = netip.AddrPort{}
 		}
 	}
-	slices.SortStableFunc(views, func(a, b raftView) int { return b.authority() - a.authority() })
+	slices.SortStableFunc(views, judge.ByAuthority)
 	return views
 }
+
+// bestView is zero where no server has answered.
+func (c *Cluster) bestView() judge.RaftView {
+	if views := c.raftViews(); len(views) > 0 {
+		return views[0]
+	}
+	return judge.RaftView{}
+}
+
+func (c *Cluster) leader() netip.AddrPort { return c.bestView().Leader }
 
 // hasSteppedDown is for a leader that others still name, as a server without a vote does for good.
 func (c *Cluster) hasSteppedDown(leader netip.AddrPort) bool {
@@ -57,13 +41,6 @@ func (c *Cluster) hasSteppedDown(leader netip.AddrPort) bool {
 	server := c.serverAt(leader)
 	isGone := c.StatusFailure.Failed() && server != nil && !server.Alive()
 	return isGone || c.StatusFailure.Cause == cluster.CallHadNoLeader
-}
-
-func (c *Cluster) leader() netip.AddrPort {
-	if views := c.raftViews(); len(views) > 0 {
-		return views[0].Leader
-	}
-	return netip.AddrPort{}
 }
 
 // peer is an entry of a Raft configuration, with the member that it stands for.
@@ -89,7 +66,7 @@ func (p peer) String() string {
 func (p peer) atOldAddress() string { return fmt.Sprintf("%s at its old address %s", p, p.Addr) }
 
 // peers matches as Raft does: by node ID where that is known, and else by address.
-func (c *Cluster) peers(v raftView) []peer {
+func (c *Cluster) peers(v judge.RaftView) []peer {
 	peers := make([]peer, len(v.Peers))
 	for i, addr := range v.Peers {
 		peers[i] = c.peerAt(addr)
@@ -121,7 +98,7 @@ func (c *Cluster) peerAt(addr netip.AddrPort) peer {
 	return peer{configured, server}
 }
 
-func (c *Cluster) voters(v raftView) (alive, missing []peer) {
+func (c *Cluster) voters(v judge.RaftView) (alive, missing []peer) {
 	for _, peer := range c.peers(v) {
 		switch {
 		case !peer.Voter:
@@ -137,14 +114,14 @@ func (c *Cluster) voters(v raftView) (alive, missing []peer) {
 // Tolerance gives how many more voters the cluster can lose and still have a
 // leader. It is not known without Raft's peers, or where ACLs hide one of them.
 func (c *Cluster) Tolerance() (failures int, known bool) {
-	views := c.raftViews()
-	if len(views) == 0 || len(views[0].Peers) == 0 {
+	best := c.bestView()
+	if len(best.Peers) == 0 {
 		return 0, false
 	}
-	if !views[0].Leader.IsValid() {
+	if !best.Leader.IsValid() {
 		return 0, true
 	}
-	alive, missing := c.voters(views[0])
+	alive, missing := c.voters(best)
 	isHidden := func(voter peer) bool { return voter.server == nil }
 	return judge.FailureTolerance(len(alive), len(alive)+len(missing)), !slices.ContainsFunc(alive, isHidden)
 }

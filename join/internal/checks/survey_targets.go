@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/judge"
 	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/internal/targets"
 	"github.com/consul-join/consul-join/join/report"
@@ -51,7 +52,7 @@ func (s *survey) accountedFor(addr netip.AddrPort, broken []*Cluster) bool {
 		return slices.ContainsFunc(p.Answers, func(a cluster.ServerAnswer) bool { return a.Server.Addr == addr })
 	}
 	hasItAsPeer := func(c *Cluster) bool {
-		return slices.ContainsFunc(c.raftViews(), func(v raftView) bool {
+		return slices.ContainsFunc(c.raftViews(), func(v judge.RaftView) bool {
 			return slices.ContainsFunc(v.Peers, func(peer netip.AddrPort) bool { return peer.Addr() == addr.Addr() })
 		})
 	}

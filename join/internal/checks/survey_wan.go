@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
+	"github.com/consul-join/consul-join/join/internal/judge"
 	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/report"
 )
@@ -23,8 +24,8 @@ func (c *Cluster) in(datacenter string) *Cluster {
 // translated is for where a server is not among its own peers at the address
 // that it has on the WAN, as with advertise_addr_wan.
 func (c *Cluster) translated() bool {
-	return slices.ContainsFunc(c.raftViews(), func(v raftView) bool {
-		return len(v.Peers) > 0 && !slices.Contains(v.Peers, cluster.RPCAddr(v.server))
+	return slices.ContainsFunc(c.raftViews(), func(v judge.RaftView) bool {
+		return len(v.Peers) > 0 && !slices.Contains(v.Peers, cluster.RPCAddr(v.Server))
 	})
 }
 
@@ -40,7 +41,7 @@ func (c *Cluster) checkFromWAN() Result {
 			"survey that datacenter's LAN", c.leader()))
 	} else {
 		unmatched := Cluster{Members: c.Members, Partial: true}
-		r.Add(Failed(checkRaft, unmatched.whyNoLeader(raftView{})))
+		r.Add(Failed(checkRaft, unmatched.whyNoLeader(judge.RaftView{})))
 	}
 	return r
 }

@@ -135,7 +135,7 @@ func Choose[P Viewer](clusters []Cluster[P], votes func(P) int) (tied int) {
 // Disagrees reports whether two servers of one pool have lists of peers that are mostly different.
 func Disagrees(v cluster.View) bool {
 	logs := logsOf(v)
-	return slices.ContainsFunc(logs, func(l log) bool {
+	return slices.ContainsFunc(logs, func(l RaftView) bool {
 		return 2*shared(l.Peers, logs[0].Peers) <= min(len(l.Peers), len(logs[0].Peers))
 	})
 }
@@ -145,7 +145,7 @@ func Disagrees(v cluster.View) bool {
 func Rafts(v cluster.View) (rafts []cluster.Raft) {
 	logs, listed := logsOf(v), rpcAddrs(where(v, (*cluster.Member).IsServer))
 	// A stranger at the IP of a server that has just died answers with peers that the pool has never had.
-	isForeign := func(l log) bool { return 2*shared(l.Peers, listed) < len(l.Peers) }
+	isForeign := func(l RaftView) bool { return 2*shared(l.Peers, listed) < len(l.Peers) }
 	if !v.Partial && !all(logs, isForeign) {
 		logs = slices.DeleteFunc(logs, isForeign)
 	}
@@ -154,15 +154,15 @@ func Rafts(v cluster.View) (rafts []cluster.Raft) {
 	})
 	for i, addr := range rpcAddrs(selfElected) {
 		if len(selfElected) > 1 && !slices.Contains(peerAddrs(v), addr) {
-			logs = append(logs, log{cluster.Raft{Leader: addr, Peers: rpcAddrs(selfElected[i : i+1])}, &selfElected[i]})
+			logs = append(logs, RaftView{cluster.Raft{Leader: addr, Peers: rpcAddrs(selfElected[i : i+1])}, &selfElected[i]})
 		}
 	}
-	slices.SortStableFunc(logs, func(a, b log) int { return cmp.Compare(b.authority(), a.authority()) })
+	slices.SortStableFunc(logs, ByAuthority)
 	var sides []cluster.View
 	for _, l := range logs {
 		side := cluster.View{Status: &l.Raft}
-		if l.server != nil {
-			side = cluster.View{Answers: []cluster.ServerAnswer{{Server: *l.server, Outcome: cluster.RPCAnswered, Raft: l.Raft}}}
+		if l.Server != nil {
+			side = cluster.View{Answers: []cluster.ServerAnswer{{Server: *l.Server, Outcome: cluster.RPCAnswered, Raft: l.Raft}}}
 		}
 		if all(sides, func(other cluster.View) bool { return Compare(side, other) == Proved }) {
 			sides, rafts = append(sides, side), append(rafts, l.Raft)

@@ -77,7 +77,7 @@ func haveTwoLeaders(a, b cluster.View) bool {
 	// A deposed leader lists its successor, and is listed by it. A follower may
 	// still name a leader that its successor has already removed.
 	lists, isListed := slices.Contains(one.Peers, other.Leader), slices.Contains(other.Peers, one.Leader)
-	return !lists && !isListed || one.leads() && other.leads() && lists != isListed
+	return !lists && !isListed || one.Leads() && other.Leads() && lists != isListed
 }
 
 func haveOneLeader(a, b cluster.View) bool {
@@ -115,8 +115,8 @@ func hasAllServersIn(a, b cluster.View) bool {
 // lacksAServerOf reports whether a's Raft configuration was read, and lacks a server that holds b's log.
 func lacksAServerOf(a, b cluster.View) bool {
 	ids := peerIDs(a)
-	return len(ids) > 0 && slices.ContainsFunc(logsOf(b), func(l log) bool {
-		return l.server != nil && l.server.ID != "" && !slices.Contains(ids, l.server.ID)
+	return len(ids) > 0 && slices.ContainsFunc(logsOf(b), func(l RaftView) bool {
+		return l.Server != nil && l.Server.ID != "" && !slices.Contains(ids, l.Server.ID)
 	})
 }
 

@@ -52,7 +52,7 @@ func mayHaveLostALog(v cluster.View) bool {
 // Unasked lists the servers whose answers could change what is known of a view. One whose
 // question was cut short is asked again only while no other has shown a log: it is most often dead.
 func Unasked(v cluster.View) []cluster.Member {
-	hasShownALog := slices.ContainsFunc(logsOf(v), func(l log) bool { return l.server != nil })
+	hasShownALog := slices.ContainsFunc(logsOf(v), func(l RaftView) bool { return l.Server != nil })
 	return cluster.Where(cluster.First(maxServersAsked, runningServers(v)), func(server cluster.Member) bool {
 		answer := answerOf(v, server)
 		return answer == nil || answer.Outcome == cluster.RPCUntried && !hasShownALog
@@ -87,59 +87,34 @@ func reachableServers(v cluster.View) []cluster.Member {
 	})
 }
 
-// log is one server's word on the Raft log that it holds.
-type log struct {
-	cluster.Raft
-	server *cluster.Member // nil for the status API, which does not say who answered
-}
-
-func logsOf(v cluster.View) (logs []log) {
-	for i := range v.Answers {
-		a := &v.Answers[i]
-		if a.Outcome == cluster.RPCAnswered && len(a.Raft.Peers)+len(a.Raft.PeerIDs) > 0 && !isFromAReusedIP(v, a) {
-			logs = append(logs, log{a.Raft, &a.Server})
-		}
-	}
-	if v.Status != nil && len(v.Status.Peers) > 0 {
-		logs = append(logs, log{Raft: *v.Status})
-	}
-	return logs
+// logsOf gives the words of those of a pool's servers that hold a log.
+func logsOf(v cluster.View) []RaftView {
+	return slices.DeleteFunc(RaftViews(v.Answers, v.Status), func(l RaftView) bool {
+		return !l.holdsLog() || l.Server != nil && isFromAReusedIP(v, l)
+	})
 }
 
 // isFromAReusedIP finds a stranger's answer at the address of a server that has died, and is still listed as alive.
 // It names a leader, and neither that nor its other peers are among the pool's other servers.
-func isFromAReusedIP(v cluster.View, answer *cluster.ServerAnswer) bool {
+func isFromAReusedIP(v cluster.View, answer RaftView) bool {
 	others := where(v, func(m *cluster.Member) bool { return m.IsServer() && m.Addr != answer.Server.Addr })
-	isFollower := answer.Raft.Leader.IsValid() && !Leads(&answer.Server, answer.Raft)
-	if v.Partial || !isFollower || shared(rpcAddrs(others), answer.Raft.Peers) > 0 {
+	isFollower := answer.Leader.IsValid() && !answer.Leads()
+	if v.Partial || !isFollower || shared(rpcAddrs(others), answer.Peers) > 0 {
 		return false
 	}
 	return slices.ContainsFunc(others, func(m cluster.Member) bool { return runs(&m) && !saysItHasNoLog(v, m) })
 }
 
-func (l log) leads() bool { return Leads(l.server, l.Raft) }
-
-// authority ranks a leader's own word above a follower's, and that above the word of a server without a leader.
-func (l log) authority() int {
-	switch {
-	case l.leads():
-		return 2
-	case l.Leader.IsValid():
-		return 1
-	}
-	return 0
-}
-
 // LacksALeader reports whether a pool has servers, and they are not known to follow a leader.
 func LacksALeader(v cluster.View) bool {
-	isLeaderless := func(l log) bool { return !l.Leader.IsValid() }
+	isLeaderless := func(l RaftView) bool { return !l.Leader.IsValid() }
 	return len(runningServers(v)) > 0 && (leaderOf(v) == nil || slices.ContainsFunc(logsOf(v), isLeaderless))
 }
 
 // leaderOf gives the leader's own word if there is one, or else a follower's.
-func leaderOf(v cluster.View) (found *log) {
+func leaderOf(v cluster.View) (found *RaftView) {
 	for _, l := range logsOf(v) {
-		if l.Leader.IsValid() && (found == nil || l.leads()) {
+		if l.Leader.IsValid() && (found == nil || l.Leads()) {
 			found = &l
 		}
 	}

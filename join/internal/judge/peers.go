@@ -34,9 +34,9 @@ func raftServers(v cluster.View) (servers []cluster.Member) {
 
 // serversOf gives the server that spoke of a log, and its peers. ACLs often deny their node IDs,
 // so the member list says who is at each peer's address, unless it has had two servers there.
-func serversOf(v cluster.View, l log) (servers []cluster.Member) {
-	if l.server != nil && l.server.ID != "" {
-		servers = append(servers, *l.server)
+func serversOf(v cluster.View, l RaftView) (servers []cluster.Member) {
+	if l.Server != nil && l.Server.ID != "" {
+		servers = append(servers, *l.Server)
 	}
 	for _, peer := range l.Peers {
 		there := serversAt(v, peer)
@@ -82,7 +82,7 @@ func haveEqualPeers(a, b cluster.View) (equal bool) {
 				return false
 			}
 			// Only where a member list is missing has the catalog confirmed a client's status API.
-			isClientsOwnServer := (one.server == nil || other.server == nil) && (a.Partial || b.Partial)
+			isClientsOwnServer := (one.Server == nil || other.Server == nil) && (a.Partial || b.Partial)
 			equal = equal || common == max(len(one.Peers), len(other.Peers)) && (common > 1 || isClientsOwnServer)
 		}
 	}
@@ -97,7 +97,7 @@ func hasPeerAddressOf(a, b cluster.View) bool {
 func runsAQuorum(v cluster.View) bool {
 	peers, answered := peerAddrs(v), 0
 	for _, l := range logsOf(v) {
-		if l.server != nil && slices.Contains(peers, cluster.RPCAddr(l.server)) {
+		if l.Server != nil && slices.Contains(peers, cluster.RPCAddr(l.Server)) {
 			answered++
 		}
 	}
