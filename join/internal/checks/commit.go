@@ -39,16 +39,15 @@ const commitPause = 50 * time.Millisecond
 // the followers, so it takes the logs to show that they store nothing.
 type Commit struct {
 	read cluster.CallFailure
-	// stuckAt is the index of an entry that was not committed in time, and lagging are the voters that lack it.
-	stuckAt uint64
+	// stuck is set where an entry was not committed in time.
+	stuck bool
+	// lagging are the voters that did not store the leader's last entry in time.
 	lagging []cluster.Member
-	// OwnWriteHangs is set for an agent that reaches a leader, and still keeps its local state locked for a write.
-	OwnWriteHangs bool
 }
 
 // Failed reports whether the leader was seen not to commit.
 func (c Commit) Failed() bool {
-	return c.read.Failed() && !c.provesNothing() || c.stuckAt > 0 || c.OwnWriteHangs
+	return c.read.Failed() && !c.provesNothing() || c.stuck || len(c.lagging) > 0
 }
 
 func (c Commit) provesNothing() bool {
@@ -95,7 +94,7 @@ func (e *examination) probeCommit(ctx context.Context) Result {
 	var commit Commit
 	cluster.Together(
 		func() { commit.read = readConsistently(ctx, e.Agent) },
-		func() { commit.stuckAt, commit.lagging = findLagging(ctx, &e.prober, &e.probed().cluster) },
+		func() { commit.lagging = findLagging(ctx, &e.prober, &e.probed().cluster) },
 	)
 	if commit.Failed() && cluster.Expired(ctx) {
 		return Skipped(checkCommit, "time ran out")
@@ -115,7 +114,7 @@ func (s *survey) checkCommit(ctx context.Context, c *Cluster) Result {
 		return Skipped(checkCommit, "the leader could not be asked")
 	}
 	var commit Commit
-	cluster.Together(func() { commit.stuckAt, commit.lagging = findLagging(ctx, &s.prober, c) }, func() {
+	cluster.Together(func() { commit.lagging = findLagging(ctx, &s.prober, c) }, func() {
 		ctx, cancel := context.WithTimeout(ctx, commitPatience)
 		defer cancel()
 		conn, err := s.Network.DialServer(ctx, s.prober.Query(*leader.Server)) // it has answered a call
@@ -136,8 +135,9 @@ func (s *survey) checkCommit(ctx context.Context, c *Cluster) Result {
 
 // ProbeOwnCommit is for a watcher beside a server, which needs no certificate for it. In place
 // of the other servers' logs it has its own server's, which says how far the leader has committed.
-func ProbeOwnCommit(ctx context.Context, server cluster.Agent) (commit Commit) {
-	commit.read = readConsistently(ctx, server)
+// holdsBack is for a server that keeps its local state locked: beside a leader, a write of its own hangs.
+func ProbeOwnCommit(ctx context.Context, server cluster.Agent, holdsBack bool) Commit {
+	commit := Commit{read: readConsistently(ctx, server), stuck: holdsBack}
 	if commit.read.Failed() {
 		return commit
 	}
@@ -152,9 +152,7 @@ func ProbeOwnCommit(ctx context.Context, server cluster.Agent) (commit Commit) {
 		awaited = min(cmp.Or(awaited, self.LastIndex), self.LastIndex) // a new leader can cut a log short
 		return self.CommitIndex >= awaited
 	})
-	if !committed {
-		commit.stuckAt = awaited
-	}
+	commit.stuck = holdsBack || !committed
 	return commit
 }
 
@@ -166,10 +164,10 @@ func readConsistently(ctx context.Context, agent cluster.Agent) cluster.CallFail
 
 // findLagging gives the voters that do not store the leader's last entry in time, if no quorum is left without them.
 // A voter that can't be asked counts as level.
-func findLagging(ctx context.Context, prober *observe.Prober, c *Cluster) (index uint64, lagging []cluster.Member) {
+func findLagging(ctx context.Context, prober *observe.Prober, c *Cluster) []cluster.Member {
 	leader := c.bestView()
 	if !leader.Leads() {
-		return 0, nil
+		return nil
 	}
 	alive, missing := c.voters(leader)
 	var followers []cluster.Member
@@ -180,7 +178,7 @@ func findLagging(ctx context.Context, prober *observe.Prober, c *Cluster) (index
 		}
 	}
 	if len(followers) == 0 {
-		return 0, nil
+		return nil
 	}
 	logEnd := func(ctx context.Context, server cluster.Member) (cluster.LogEnd, bool) {
 		ctx, cancel := context.WithTimeout(ctx, observe.StatusLimit)
@@ -191,9 +189,9 @@ func findLagging(ctx context.Context, prober *observe.Prober, c *Cluster) (index
 	}
 	goal, known := logEnd(ctx, *leader.Server)
 	if !known {
-		return 0, nil
+		return nil
 	}
-	lagging = followers
+	lagging := followers
 	stored := poll(ctx, commitPatience, commitPause, func() bool {
 		lacksIt := cluster.Each(ctx, lagging, func(ctx context.Context, server cluster.Member) bool {
 			end, known := logEnd(ctx, server)
@@ -209,7 +207,7 @@ func findLagging(ctx context.Context, prober *observe.Prober, c *Cluster) (index
 		return len(lagging) == 0 || len(alive)-len(lagging) >= judge.Quorum(len(alive)+len(missing))
 	})
 	if stored {
-		return 0, nil
+		return nil
 	}
-	return goal.Index, lagging
+	return lagging
 }

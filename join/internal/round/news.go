@@ -86,7 +86,7 @@ func (w *watcher) awaitNews(ctx context.Context, share float64) bool {
 func (w *watcher) isStillReady(ctx context.Context) bool {
 	config := &w.joiner.config
 	if config.Pool == cluster.LAN && w.last.Agent != nil && w.last.Agent.Role == report.RoleServer {
-		return !checks.ProbeOwnCommit(ctx, config.Agent).Failed()
+		return !checks.ProbeOwnCommit(ctx, config.Agent, false).Failed()
 	}
 	return !config.Ready || observe.ReachLeader(ctx, config.Agent) == nil
 }

@@ -71,9 +71,7 @@ func (r *round) checkWrites(ctx context.Context, pool *checks.Cluster, leaderAns
 	r.run.elections.Observe(time.Now(), r.facts.Raft.Leader)
 	result := r.run.elections.Check(time.Now(), r.facts.Self.Datacenter)
 	if leaderAnswers {
-		commit := checks.ProbeOwnCommit(ctx, r.config.Agent)
-		commit.OwnWriteHangs = r.facts.Self.Partial
-		result.Add(pool.CheckCommit(commit))
+		result.Add(pool.CheckCommit(checks.ProbeOwnCommit(ctx, r.config.Agent, r.facts.Self.Partial)))
 	}
 	return result
 }
