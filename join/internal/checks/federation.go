@@ -104,13 +104,11 @@ func (dc *datacenter) findings() []report.Finding {
 
 // LostDatacenters finds, in a WAN pool's list, those that have failed servers and no alive one.
 func LostDatacenters(members []cluster.Member) Result {
-	failed := map[string][]cluster.Member{}
 	hasFailed := func(m *cluster.Member) bool { return m.Status == cluster.StatusFailed }
-	for _, m := range cluster.MembersWhere(members, hasFailed) {
+	failed := grouped(cluster.MembersWhere(members, hasFailed), func(m cluster.Member) string {
 		// From outside, a member that is long gone has only its name, which ends in its datacenter.
-		name := cmp.Or(m.Datacenter, m.Name[strings.LastIndex(m.Name, ".")+1:])
-		failed[name] = append(failed[name], m)
-	}
+		return cmp.Or(m.Datacenter, m.Name[strings.LastIndex(m.Name, ".")+1:])
+	})
 	for _, server := range cluster.AliveServers(members) {
 		delete(failed, server.Datacenter)
 	}
@@ -142,12 +140,9 @@ func (e *examination) probeOtherDatacenters(ctx context.Context) (o otherDatacen
 		members, _ = observe.ReadMembers(briefly, e.Agent, cluster.WAN) // without a list, they count as hidden
 	}
 	o.hidden = len(members) < e.self.WAN.Members
-	servers := map[string][]cluster.Member{}
-	for _, server := range cluster.MembersWhere(members, (*cluster.Member).IsServer) {
-		if (server.Alive() || server.Status == cluster.StatusFailed) && server.Datacenter != e.self.Datacenter {
-			servers[server.Datacenter] = append(servers[server.Datacenter], server)
-		}
-	}
+	servers := grouped(cluster.MembersWhere(members, func(m *cluster.Member) bool {
+		return m.IsServer() && (m.Alive() || m.Status == cluster.StatusFailed) && m.Datacenter != e.self.Datacenter
+	}), datacenterOf)
 	names := cluster.First(datacentersProbed, slices.Sorted(maps.Keys(servers)))
 	o.list = cluster.Each(ctx, names, func(ctx context.Context, name string) datacenter {
 		return e.probeDatacenter(ctx, name, servers[name], o.hidden)

@@ -20,11 +20,24 @@ func Listed[T any](items []T, name func(T) string) string {
 
 // joined leaves out none, as a step that must be taken on each can't.
 func joined[T any](items []T, name func(T) string) string {
-	names := make([]string, len(items))
+	return strings.Join(mapped(items, name), ", ")
+}
+
+func mapped[From, To any](items []From, convert func(From) To) []To {
+	converted := make([]To, len(items))
 	for i, item := range items {
-		names[i] = name(item)
+		converted[i] = convert(item)
 	}
-	return strings.Join(names, ", ")
+	return converted
+}
+
+// grouped keeps the order of the items within each group.
+func grouped[T any, Key comparable](items []T, key func(T) Key) map[Key][]T {
+	groups := map[Key][]T{}
+	for _, item := range items {
+		groups[key(item)] = append(groups[key(item)], item)
+	}
+	return groups
 }
 
 func asText[T ~string](text T) string { return string(text) }
@@ -32,6 +45,10 @@ func asText[T ~string](text T) string { return string(text) }
 func distinct(texts []string) []string { return slices.Compact(slices.Sorted(slices.Values(texts))) }
 
 func nameOf(m cluster.Member) string { return m.Name }
+
+func datacenterOf(m cluster.Member) string { return m.Datacenter }
+
+func serverOf(a cluster.ServerAnswer) cluster.Member { return a.Server }
 
 func atGossipPort(m cluster.Member) string {
 	if !m.Addr.IsValid() {

@@ -90,11 +90,9 @@ func NoServerNamed() report.Finding {
 
 // Obstacles makes warnings of what would stop an agent's start. There is no check where there are none.
 func Obstacles(name string, obstacles []report.Finding) Result {
-	findings := make([]report.Finding, len(obstacles))
-	for i, o := range obstacles {
-		findings[i] = NewFinding(CodeCannotStart, name, "the agent's next start will fail: "+o.Message, o.Fix)
-	}
-	return Failed(checkNextStart, findings...)
+	return Failed(checkNextStart, mapped(obstacles, func(o report.Finding) report.Finding {
+		return NewFinding(CodeCannotStart, name, "the agent's next start will fail: "+o.Message, o.Fix)
+	})...)
 }
 
 // unappliedSettings names those that decide where the agent belongs, if its files and its own account differ.

@@ -120,12 +120,9 @@ func (c *Cluster) rateLimited() report.Finding {
 
 // cannotCallThisServer is the other direction: what this server demands, against what the others have to show.
 func (c *Cluster) cannotCallThisServer() []report.Finding {
-	var callers []cluster.Member
-	for _, a := range c.Answers {
-		if a.Server.Name != c.Agent && len(a.Chain) > 0 && a.Chain[0].NoClientAuth {
-			callers = append(callers, a.Server)
-		}
-	}
+	callers := mapped(cluster.Where(c.Answers, func(a cluster.ServerAnswer) bool {
+		return a.Server.Name != c.Agent && len(a.Chain) > 0 && a.Chain[0].NoClientAuth
+	}), serverOf)
 	if len(callers) == 0 || !c.agentIsServer() || c.Own.TLS == nil || !c.Own.TLS.VerifyIncoming {
 		return nil
 	}
@@ -186,10 +183,7 @@ func rpcFindings(answers []cluster.ServerAnswer, unreachable report.Severity) (f
 	for len(failures) > 0 {
 		first := failures[0]
 		isAlike := func(a cluster.ServerAnswer) bool { return a.Outcome == first.Outcome && a.Cause == first.Cause }
-		var servers []cluster.Member
-		for _, a := range cluster.Where(failures, isAlike) {
-			servers = append(servers, a.Server)
-		}
+		servers := mapped(cluster.Where(failures, isAlike), serverOf)
 		failures = slices.DeleteFunc(failures, isAlike)
 
 		f := NewFinding(CodeRPCTLS, Listed(servers, nameOf),

@@ -34,15 +34,11 @@ type poolGroup = judge.Cluster[*observe.Pool]
 
 // clustersIn groups the pools, and keeps their order.
 func clustersIn(pools *observe.Pools) (clusters []poolGroup) {
-	byDatacenter := map[string][]*observe.Pool{}
-	for _, p := range pools.List {
-		name := p.Datacenters()
-		if pools.Kind == cluster.WAN {
-			name = ""
-		}
-		byDatacenter[name] = append(byDatacenter[name], p)
+	datacenter := (*observe.Pool).Datacenters
+	if pools.Kind == cluster.WAN {
+		datacenter = func(*observe.Pool) string { return "" }
 	}
-	for _, same := range byDatacenter {
+	for _, same := range grouped(pools.List, datacenter) {
 		clusters = append(clusters, judge.Clusters(same)...)
 	}
 	place := func(g poolGroup) int { return slices.Index(pools.List, g[0]) }
@@ -112,12 +108,8 @@ func scattered(g poolGroup) report.Finding {
 // separateClusters says, for each datacenter, whether the clusters that may hold a log are several.
 // New servers that have yet to meet are no split.
 func separateClusters(clusters []poolGroup) (findings []report.Finding) {
-	byDatacenter := map[string][]poolGroup{}
-	for _, g := range clusters {
-		if name := g[0].Datacenters(); g.MayHoldLog() {
-			byDatacenter[name] = append(byDatacenter[name], g)
-		}
-	}
+	withLog := cluster.Where(clusters, poolGroup.MayHoldLog)
+	byDatacenter := grouped(withLog, func(g poolGroup) string { return g[0].Datacenters() })
 	for _, name := range slices.Sorted(maps.Keys(byDatacenter)) {
 		same, farthest := byDatacenter[name], judge.Same
 		for i, g := range same {
@@ -155,11 +147,8 @@ func SeveralClusters(datacenter string, relation judge.Relation, clusters ...*ob
 }
 
 // united gives each cluster as the one pool that it would be if its pools met.
-func united(clusters []poolGroup) (pools []*observe.Pool) {
-	for _, g := range clusters {
-		pools = append(pools, observe.Unite(g))
-	}
-	return pools
+func united(clusters []poolGroup) []*observe.Pool {
+	return mapped(clusters, func(g poolGroup) *observe.Pool { return observe.Unite(g) })
 }
 
 func inWords(pools []*observe.Pool) string {

@@ -54,10 +54,8 @@ func (s *survey) pingPool(ctx context.Context, pool *observe.Pool) *poolPings {
 	servers := cluster.AliveServers(pool.Members)
 	slices.SortStableFunc(servers, func(a, b cluster.Member) int { return cmp.Compare(a.Datacenter, b.Datacenter) })
 	clients := cluster.MembersWhere(pool.Members, func(m *cluster.Member) bool { return m.Alive() && !m.IsServer() })
-	pings := new(poolPings)
-	for _, member := range slices.Concat(servers, clients) {
-		pings.reaches = append(pings.reaches, cluster.Reach{Member: member})
-	}
+	untried := func(m cluster.Member) cluster.Reach { return cluster.Reach{Member: m} }
+	pings := &poolPings{reaches: mapped(slices.Concat(servers, clients), untried)}
 	ofServers, ofClients := pings.reaches[:len(servers)], pings.reaches[len(servers):]
 	s.pace.run(ctx, len(servers), func(i int) { ofServers[i] = s.prober.Reach(ctx, servers[i]) })
 	answersPings := func(r cluster.Reach) bool { return r.Small == cluster.EchoHeard }

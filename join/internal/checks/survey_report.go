@@ -88,11 +88,7 @@ func versionOf(m *cluster.Member) string {
 
 func (s *survey) serverReports(pool *observe.Pool, servers []cluster.Member) []report.ServerReport {
 	reports, leaders := []report.ServerReport{}, clusterOf(pool).leaders()
-	byDatacenter := map[string][]cluster.Member{}
-	for _, server := range servers {
-		byDatacenter[server.Datacenter] = append(byDatacenter[server.Datacenter], server)
-	}
-	for datacenter, own := range byDatacenter {
+	for datacenter, own := range grouped(servers, datacenterOf) {
 		peers, known := s.raftPeers(pool, datacenter)
 		for i := range own {
 			server := &own[i]
