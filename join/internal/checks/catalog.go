@@ -37,7 +37,6 @@ type catalogView struct {
 	whyNot   string
 	// guarded is set where the servers enforce ACLs, so that what is not shown may be there.
 	guarded bool
-	denied  bool // they turned the read down
 	// unknownToken names the setting of the agent's own token, if the servers do not know that.
 	unknownToken string
 }
@@ -49,12 +48,10 @@ func (e *examination) checkCatalog(context.Context) Result {
 	}
 	c := e.catalog()
 	switch node := c.node; {
-	case node == nil && c.denied:
-		return Skipped(checkCatalog, "ACLs deny reading the catalog; %s", e.needCatalogToken())
 	case node == nil:
 		return Skipped(checkCatalog, "%s", c.whyNot)
 	case !node.Found && c.guarded:
-		return Skipped(checkCatalog, "the catalog lacks this node, or ACLs hide it; %s", e.needCatalogToken())
+		return Skipped(checkCatalog, "the catalog lacks this node, or ACLs hide it; %s", e.needCatalogToken(c))
 	case !node.Found:
 		return Failed(checkCatalog, NewFinding(CodeNotRegistered, e.name(), "the catalog has no node "+e.self.Name,
 			"the leader should add every alive member. To see why it can't, "+
@@ -77,10 +74,10 @@ func (e *examination) checkCatalog(context.Context) Result {
 }
 
 // needCatalogToken says what would let the catalog be read, and what the want of it suggests.
-func (e *examination) needCatalogToken() string {
+func (e *examination) needCatalogToken(c *catalogView) string {
 	const pass = "pass a token with node:read and service:read"
 	switch {
-	case e.catalog().guarded && !e.self.ACLs:
+	case c.guarded && !e.self.ACLs:
 		return pass + ". The servers enforce ACLs and this agent has acl.enabled off, " +
 			"which often keeps its services out of the catalog"
 	case e.Profile.Known() && !e.Agent.HasAgentToken():
@@ -115,11 +112,13 @@ func (e *examination) readCatalog(ctx context.Context) *catalogView {
 
 func (e *examination) compareWithCatalog(ctx context.Context, c *catalogView) {
 	node, err := e.reader().CatalogNode(ctx, e.self.Name)
+	denied := err != nil && consulapi.IsDenial(err)
 	switch {
 	case err == nil:
 		c.node, c.guarded = &node, e.self.ACLs || !node.Found && e.catalogHidesTheServers(ctx)
-	case consulapi.IsDenial(err):
-		c.denied, c.guarded = true, true
+	case denied:
+		c.guarded = true
+		c.whyNot = "ACLs deny reading the catalog; " + e.needCatalogToken(c)
 	default:
 		c.whyNot = err.Error()
 		return
@@ -130,8 +129,8 @@ func (e *examination) compareWithCatalog(ctx context.Context, c *catalogView) {
 	}
 	services, err := e.reader().Services(ctx, &e.self, defined, node.Found)
 	if err != nil {
-		c.whyNot = err.Error()
-	} else if !c.denied || len(services.Missing) > 0 {
+		c.whyNot = cmp.Or(c.whyNot, err.Error())
+	} else if !denied || len(services.Missing) > 0 {
 		c.services = &services
 	}
 }

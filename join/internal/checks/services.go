@@ -49,8 +49,6 @@ func (e *examination) checkServices(context.Context) Result {
 				c.unknownToken),
 			fmt.Sprintf("set %s to the SecretID, not the AccessorID, of a token of this cluster with node:write on %s, "+
 				"and reload", c.unknownToken, e.name())))
-	case s == nil && c.denied:
-		return Skipped(checkServices, "ACLs deny reading the catalog; %s", e.needCatalogToken())
 	case s == nil:
 		return Skipped(checkServices, "%s", cmp.Or(c.whyNot, "the agent's services could not be read"))
 	}
@@ -74,7 +72,7 @@ func (e *examination) checkServices(context.Context) Result {
 		return Failed(checkServices, findings...)
 	case s.Hidden > 0:
 		return Skipped(checkServices, "%d of this agent's %d services and checks could not be compared; %s",
-			s.Hidden, s.Hidden+s.Compared, e.needCatalogToken())
+			s.Hidden, s.Hidden+s.Compared, e.needCatalogToken(c))
 	case len(s.Failing) > 0:
 		return Passed(checkServices,
 			"the catalog has all of this agent's services and checks; DNS leaves out those with a critical check: %s",
