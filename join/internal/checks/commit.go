@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
@@ -170,13 +169,8 @@ func findLagging(ctx context.Context, prober *observe.Prober, c *Cluster) []clus
 		return nil
 	}
 	alive, missing := c.voters(leader)
-	var followers []cluster.Member
-	for _, a := range withOutcome(c.Answers, cluster.RPCAnswered) {
-		isVoter := slices.ContainsFunc(alive, func(voter peer) bool { return voter.is(&a.Server) })
-		if isVoter && a.Server != *leader.Server {
-			followers = append(followers, a.Server)
-		}
-	}
+	answered := mapped(withOutcome(c.Answers, cluster.RPCAnswered), serverOf)
+	followers := cluster.Where(answered, func(m cluster.Member) bool { return isAmong(alive, m) && m != *leader.Server })
 	if len(followers) == 0 {
 		return nil
 	}

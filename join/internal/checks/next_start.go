@@ -119,7 +119,7 @@ func (e *examination) unappliedSettings() (names []string) {
 // keyringWithoutEncrypt names the stored keyring, if it lacks the key that the files have.
 func (e *examination) keyringWithoutEncrypt(ctx context.Context) string {
 	own, err := base64.StdEncoding.DecodeString(string(e.Profile.Gossip.Key))
-	if err != nil || len(own) == 0 || e.self.NoKeyringFile || e.apiFailure != nil {
+	if err != nil || len(own) == 0 || e.self.NoKeyringFile {
 		return ""
 	}
 	stored := gossip.KeySearch{Profile: &e.Profile, Self: &e.self, Pool: cluster.LAN}.Find(ctx)

@@ -69,8 +69,7 @@ const checkRaft = "raft"
 
 // checkRaft says whether the servers are one Raft cluster with a leader, and a server to spare.
 func (c *Cluster) checkRaft(rpc Result) Result {
-	views := c.raftViews()
-	if len(views) == 0 {
+	if len(c.raftViews()) == 0 {
 		if len(rpc.Findings) > 0 {
 			return Skipped(checkRaft, "no server answered")
 		}
@@ -80,7 +79,7 @@ func (c *Cluster) checkRaft(rpc Result) Result {
 		return Failed(checkRaft, severalRafts(c.Members, rafts))
 	}
 
-	best := views[0]
+	best := c.bestView()
 	if !best.Leader.IsValid() {
 		cause := c.whyNoLeader(best)
 		if cause.Code == CodeNoLeader && rpc.Broken() {
@@ -114,7 +113,7 @@ func (c *Cluster) outsiders(best judge.RaftView) (findings []report.Finding) {
 		var f report.Finding
 		addr, leader := cluster.RPCAddr(&server), c.peerName(best.Leader)
 		switch {
-		case !slices.ContainsFunc(peers, func(peer peer) bool { return peer.is(&server) }):
+		case !isAmong(peers, server):
 			f = NewFinding(CodeServerNotInRaft, server.Name,
 				fmt.Sprintf("%s is an alive server, but not a Raft peer of the leader %s", atRPCPort(server), leader),
 				fmt.Sprintf("the leader adds a new server within seconds. If this lasts, read the leader's log, "+
@@ -175,9 +174,8 @@ func (c *Cluster) quorumLost(best judge.RaftView) *report.Finding {
 	slices.SortFunc(missing, func(a, b peer) int { return a.Addr.Compare(b.Addr) })
 	message := fmt.Sprintf("only %d of %d Raft voters are alive, and a leader needs %d; missing: %s",
 		len(alive), voters, judge.Quorum(voters), Listed(missing, peer.String))
-	if others := slices.DeleteFunc(c.servers(), func(m cluster.Member) bool {
-		return slices.ContainsFunc(alive, func(peer peer) bool { return peer.is(&m) })
-	}); len(others) > 0 {
+	others := slices.DeleteFunc(c.servers(), func(m cluster.Member) bool { return isAmong(alive, m) })
+	if len(others) > 0 {
 		message += "; alive, but not a voter under its present node ID or address: " + Listed(others, atRPCPort)
 	}
 	return new(NewFinding(CodeQuorumLost, c.datacenter(), message,

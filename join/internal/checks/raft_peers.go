@@ -51,7 +51,9 @@ type peer struct {
 
 func (p peer) alive() bool { return p.server != nil && p.server.Alive() }
 
-func (p peer) is(m *cluster.Member) bool { return p.server != nil && p.server.Name == m.Name }
+func isAmong(peers []peer, m cluster.Member) bool {
+	return slices.ContainsFunc(peers, func(p peer) bool { return p.server != nil && p.server.Name == m.Name })
+}
 
 func (p peer) String() string {
 	switch {
@@ -74,11 +76,10 @@ func (c *Cluster) peers(v judge.RaftView) []peer {
 	// A server at a new address is still a peer: one that leads, or that has this very log where IDs can't tell.
 	for _, server := range c.servers() {
 		unmatched := slices.IndexFunc(peers, func(peer peer) bool { return peer.server == nil })
-		isMatched := slices.ContainsFunc(peers, func(peer peer) bool { return peer.is(&server) })
 		hasThisLog := len(c.Config) == 0 && slices.ContainsFunc(c.Answers, func(a cluster.ServerAnswer) bool {
 			return a.Server.Name == server.Name && slices.Equal(a.Raft.Peers, v.Peers)
 		})
-		if unmatched >= 0 && !isMatched && (hasThisLog || judge.Leads(&server, v.Raft)) {
+		if unmatched >= 0 && !isAmong(peers, server) && (hasThisLog || judge.Leads(&server, v.Raft)) {
 			peers[unmatched].server = &server
 		}
 	}

@@ -88,7 +88,7 @@ func (s *survey) ping(ctx context.Context, r *cluster.Reach) {
 			tcp, cause, _ = s.prober.Connect(dialing, r.Member.Addr)
 		}
 	})
-	if r.Small != cluster.EchoHeard && r.Small != cluster.EchoUntried {
+	if lost(r.Small) {
 		r.TCP, r.TCPCause = tcp, cause
 	}
 }

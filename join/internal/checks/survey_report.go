@@ -137,17 +137,15 @@ func nameAt(servers []cluster.Member, peer netip.AddrPort) string {
 func reachReport(pings *poolPings, alive int) *report.ReachReport {
 	reach := &report.ReachReport{Silent: []report.SilentMemberReport{}, Paths: make([]report.PathReport, len(pings.paths))}
 	for _, r := range pings.reaches {
-		switch r.Small {
-		case cluster.EchoHeard:
+		if r.Small == cluster.EchoHeard {
 			reach.Answered++
-		case cluster.EchoLost, cluster.EchoUnsent:
+		} else if lost(r.Small) {
 			detail := r.TCPCause
 			if r.TCP == cluster.EchoHeard {
 				detail = "answers over TCP, but not over UDP"
 			}
 			reach.Silent = append(reach.Silent,
 				report.SilentMemberReport{Name: r.Member.Name, Address: r.Member.Addr, Detail: detail})
-		case cluster.EchoUntried:
 		}
 	}
 	reach.Untried = alive - reach.Answered - len(reach.Silent)

@@ -161,8 +161,7 @@ func (e *examination) behindNAT(t *targetLooks) []report.Finding {
 	}
 	for _, look := range t.looks {
 		servers := cluster.AliveServers(look.Members)
-		isAdvertised := slices.ContainsFunc(look.Members, func(m cluster.Member) bool { return m.Addr == look.Addr })
-		if len(servers) == 0 || isAdvertised || slices.ContainsFunc(servers, mayAnswer) {
+		if len(servers) == 0 || isAMembersOwn(look) || slices.ContainsFunc(servers, mayAnswer) {
 			continue
 		}
 		return []report.Finding{NewError(CodeAdvertiseUnreachable, Listed(servers, nameOf),
