@@ -144,22 +144,15 @@ func (p *parser) readerFor(word, text string) (Kind, func(string) (Target, strin
 	}
 }
 
+// indirectForms name the kinds of target that lead to a list.
+var indirectForms = map[Kind]string{
+	KindFile: "file=", KindExec: "exec=", KindProvider: "provider=", KindTemplate: "{{ ... }}",
+}
+
 func (p *parser) permit(kind Kind) error {
-	var form string
-	switch kind {
-	case KindFile:
-		form = "file="
-	case KindExec:
-		form = "exec="
-	case KindProvider:
-		form = "provider="
-	case KindTemplate:
-		form = "{{ ... }}"
-	default:
-		return nil
-	}
+	form, isIndirect := indirectForms[kind]
 	switch {
-	case p.origin == fromList:
+	case p.origin == fromList && isIndirect:
 		return badTarget(form, "a file or a program may list only addresses and names", "give it as a target of its own")
 	case p.origin == fromAgent && (kind == KindFile || kind == KindExec):
 		return badTarget(form, "for safety, this kind of target is not accepted from the agent's API", untrustedHint)
