@@ -13,7 +13,11 @@ import (
 // standDown ends the guard. It is nil while there is none.
 var standDown func()
 
-func init() { Guard() } //nolint:gochecknoinits // main would be milliseconds too late
+func init() { //nolint:gochecknoinits // main would be milliseconds too late
+	Guard()
+	// The first Notify starts two threads, and can do so beside the other packages' start. Every command takes SIGPIPE.
+	go signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+}
 
 // Guard makes PID 1 exit with 128 plus the signal, until [HandOver]. Only the main goroutine may call either.
 func Guard() {
