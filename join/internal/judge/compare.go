@@ -120,12 +120,17 @@ func lacksAServerOf(a, b cluster.View) bool {
 	})
 }
 
-// isLeftOutOf reports whether a holds a log, and b has a leader without it, and nothing suggests that it has removed it.
+// isLeftOutOf reports whether a holds a log, and b's leader has all its peers
+// alive without it, and nothing suggests that it has removed it.
 func isLeftOutOf(a, b cluster.View) bool {
+	leader := leaderOf(b)
+	if leader == nil || len(logsOf(a)) == 0 || haveOneLeader(a, b) {
+		return false
+	}
 	hasMoved := !hasPeerAddressOf(a, a) // so the addresses in its log may be anyone's by now
 	// A leader that has restarted has forgotten whom it removed. Had the two only been cut off, it would remember.
 	mayBeRemoved := listsAsGone(b, a) || shareMostPeers(a, b) && !hasMoved && !listsAsGone(a, b)
-	return len(logsOf(a)) > 0 && leaderOf(b) != nil && !haveOneLeader(a, b) && !mayBeRemoved
+	return !mayBeRemoved && shared(leader.Peers, rpcAddrs(runningServers(b))) == len(leader.Peers)
 }
 
 // isPartition reports whether each side has lost the other. Where their Raft peers can't

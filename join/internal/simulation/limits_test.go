@@ -53,10 +53,10 @@ const (
 // ceilings say how often each may be used in 100,000 seeds.
 var ceilings = map[tally]int{
 	changedSinceLook: 180, changedSinceVetting: 210, clientsMoved: 3200, dialledUnread: 1600, dialledUnasked: 280,
-	peerTookItsID: 650, followedWrongTargets: 1000, alreadyMerging: 40,
-	lostAllPeers: 40, waitedForAStall: 880, heldBack: 1000,
+	peerTookItsID: 550, followedWrongTargets: 1000, alreadyMerging: 40,
+	lostAllPeers: 40, waitedForAStall: 880, heldBack: 20,
 	changedSinceRollCall: 30, changedSinceDiagnosis: 50, ranUnnamed: 110,
-	sawSomethingNew: 190, unlistedSinceLook: 50, wasRemoved: 320,
+	sawSomethingNew: 190, unlistedSinceLook: 50, wasRemoved: 260,
 	aloneAllowed: 4100, soleServer: 15_500,
 	noEvidence: 60, mergeRemembered: 100, nameTaken: 1100, alreadyJoined: 40,
 	filesHidden: 400, cutOffClient: 1500, clustersLevel: 600,
