@@ -77,16 +77,17 @@ func TestAFrozenDiskIsNamedWhileTheAgentWaitsForItsOwnWrite(t *testing.T) {
 			servers := consultest.NewCluster(t, 3, consultest.Steady(config{}))
 			leader, follower := servers.LeaderAndFollower()
 			leader.WaitRegistered()
+			must(t, leader.API().Agent().ServiceRegister(&api.AgentServiceRegistration{Name: "web"}))
 			for _, server := range servers {
 				if (server == leader) == leadersDisk {
 					server.FreezeDisk()
 				}
 			}
-			var registering sync.WaitGroup
-			t.Cleanup(registering.Wait)
-			registering.Go(func() {
-				options := api.ServiceRegisterOpts{}.WithContext(t.Context())
-				_ = leader.API().Agent().ServiceRegisterOpts(&api.AgentServiceRegistration{Name: "web"}, options) // it hangs
+			// A registration would hang too early, as the agent flushes the service's own file.
+			var deregistering sync.WaitGroup
+			t.Cleanup(deregistering.Wait)
+			deregistering.Go(func() {
+				_ = leader.API().Agent().ServiceDeregisterOpts("web", new(api.QueryOptions).WithContext(t.Context())) // it hangs
 			})
 			leader.WaitHoldingBack()
 
