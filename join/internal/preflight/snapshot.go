@@ -42,7 +42,7 @@ func (s *start) withoutReused() (routes, reused []route) {
 	return routes, reused
 }
 
-// hasOnlySilentStrangers reports whether a pool's servers are none of this server's peers, and don't say whose they are.
+// hasOnlySilentStrangers reports whether a pool's servers are not this server's peers, and don't say whose they are.
 func (s *start) hasOnlySilentStrangers(p *observe.Pool) bool {
 	view := s.viewOf(p)
 	return s.admitServer(view) == judge.TheirLogUnknown && judge.LogOf(view) == judge.LogUnknown
