@@ -21,7 +21,7 @@ import (
 
 const (
 	// dialTime outlasts one lost packet. With headStart, silent addresses delay a start by less than 2 s.
-	dialTime = 1700 * time.Millisecond
+	dialTime = 1600 * time.Millisecond
 	// headStart is for the first looks to account for the other addresses, which then need no dial.
 	headStart = 200 * time.Millisecond
 	askTime   = dialTime - headStart
