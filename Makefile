@@ -27,6 +27,10 @@ BASELINE_BINARY = $(BASELINE_COMMIT:%=.cache/baseline/%/consul-join)
 # Lines written since this commit are held to 120 columns. A clone that lacks it holds only what is uncommitted.
 LINES_SINCE = $(shell git rev-parse -q --verify 'c51d826^{commit}' || echo HEAD)
 
+# golangci-lint's cache names the files of the checkout that filled it. Another checkout would get its findings, and
+# without the files none of the nolint comments.
+export GOLANGCI_LINT_CACHE = $(CURDIR)/.cache/golangci-lint
+
 # Every file that starts with a shell's #! line, or is named *.sh.
 SCRIPTS = $(sort $(shell git ls-files -co --exclude-standard '*.sh'; \
 	git grep --untracked -InE '^.!.*[/ ](ba|da)?sh( |$$)' | awk -F: '$$2 == 1 { print $$1 }'))
