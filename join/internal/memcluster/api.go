@@ -62,28 +62,35 @@ func (a *Agent) count(counter *int) {
 // request waits until the agent takes a request up. On success, the world is locked.
 func (a *Agent) request(ctx context.Context, kind call, counter *int) error {
 	a.count(counter)
-	if sleep(ctx, a.world.latency(a.salt(kind, netip.AddrPort{}))) != nil {
+	if a.world.deliver(ctx, a, a.salt(kind, netip.AddrPort{})) != nil {
 		return errAgentSilent
-	}
-	a.world.lock()
-	for a.process == paused {
-		resumed := a.resumed
-		a.world.unlock()
-		select {
-		case <-resumed:
-		case <-ctx.Done():
-			return errAgentSilent
-		}
-		if sleep(ctx, a.world.latency(a.salt(kind, netip.AddrPort{}))) != nil {
-			return errAgentSilent
-		}
-		a.world.lock()
 	}
 	if a.process != running {
 		a.world.unlock()
 		return errAgentDown
 	}
 	return nil
+}
+
+// deliver waits out a call's latency, and any pause of the agent that takes it, which may be nil.
+// On success, the world is locked.
+func (w *World) deliver(ctx context.Context, to *Agent, salt uint64) error {
+	for {
+		if err := sleep(ctx, w.latency(salt)); err != nil {
+			return err
+		}
+		w.lock()
+		if to == nil || to.process != paused {
+			return nil
+		}
+		resumed := to.resumed
+		w.unlock()
+		select {
+		case <-resumed:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
 }
 
 func (a *Agent) denies() bool {

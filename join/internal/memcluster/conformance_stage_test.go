@@ -1,6 +1,7 @@
 package memcluster_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/consul-join/consul-join/join/internal/cluster"
 	"github.com/consul-join/consul-join/join/internal/memcluster"
+	"github.com/consul-join/consul-join/join/internal/observe"
 	"github.com/consul-join/consul-join/join/internal/round"
 	"github.com/consul-join/consul-join/join/report"
 )
@@ -32,6 +34,7 @@ type world interface {
 	// wipeRaft crashes a server, and deletes its raft directory.
 	wipeRaft(label string)
 	pause(label string)
+	resume(label string)
 	leave(label string)
 	// markLeaving gives one agent stale news that a member has left.
 	markLeaving(label, member string)
@@ -216,6 +219,27 @@ func (s *stage) explain(label string, targets ...string) {
 			}
 		}
 		return lines
+	})
+}
+
+// lookAcrossAPause reads a pool on a connection that its agent accepted while it was paused.
+func (s *stage) lookAcrossAPause(label, target string) {
+	s.expect(fmt.Sprint(label, " looks at ", target, " across a pause"), false, func() any {
+		network := cmp.Or[observe.Network](s.joinConfig(label, nil).Network, observe.Host{})
+		s.pause(target)
+		link, err := network.Dial(s.t.Context(), netip.Addr{}, s.target(target))
+		if err != nil {
+			return outcome(err)
+		}
+		defer link.Close()
+		ctx, cancel := context.WithTimeout(s.t.Context(), time.Minute)
+		defer cancel()
+		var look cluster.Look
+		cluster.Together(func() { look, err = link.Read(ctx, nil, false) }, func() {
+			time.Sleep(300 * time.Millisecond)
+			s.resume(target)
+		})
+		return fmt.Sprint(len(look.Members), " members, ", outcome(err))
 	})
 }
 

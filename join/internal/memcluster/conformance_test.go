@@ -167,6 +167,12 @@ var scenarios = map[string]func(*stage){
 		s.explain("client", "server")
 	},
 
+	"a look outlasts a pause": func(s *stage) {
+		s.start("client", memcluster.Config{})
+		s.start("other", memcluster.Config{})
+		s.lookAcrossAPause("client", "other")
+	},
+
 	"a join holds the lock after its caller has gone": func(s *stage) {
 		s.start("client", memcluster.Config{})
 		s.start("other", memcluster.Config{})
@@ -183,6 +189,17 @@ var scenarios = map[string]func(*stage){
 		s.observe("first", "server")
 		s.explain("second", "server")
 		s.join("second", "server")
+		s.observe("server")
+		s.eventuallyJoin("second", "second")
+	},
+
+	"a name is taken, and the pool makes the join": func(s *stage) {
+		s.start("server", memcluster.Config{BootstrapExpect: 1})
+		s.start("first", memcluster.Config{})
+		s.start("second", memcluster.Config{Name: "first"})
+		s.join("first", "server")
+		s.observe("server")
+		s.join("server", "second")
 		s.observe("server")
 		s.eventuallyJoin("second", "second")
 	},

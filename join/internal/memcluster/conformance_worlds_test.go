@@ -63,6 +63,7 @@ func (w *memoryWorld) setToken(label string, token memcluster.Token, _ string) {
 func (w *memoryWorld) crash(label string)   { w.agents[label].Crash() }
 func (w *memoryWorld) restart(label string) { w.agents[label].Start() }
 func (w *memoryWorld) pause(label string)   { w.agents[label].Pause() }
+func (w *memoryWorld) resume(label string)  { w.agents[label].Resume() }
 func (w *memoryWorld) leave(label string)   { w.agents[label].Leave() }
 
 func (w *memoryWorld) wipeRaft(label string) { w.agents[label].WipeRaft() }
@@ -168,6 +169,7 @@ func (w *realWorld) setToken(label string, token memcluster.Token, issuer string
 func (w *realWorld) crash(label string)   { w.agents[label].Kill() }
 func (w *realWorld) restart(label string) { w.agents[label].Start() }
 func (w *realWorld) pause(label string)   { w.agents[label].Freeze() }
+func (w *realWorld) resume(label string)  { w.agents[label].Thaw() }
 func (w *realWorld) leave(label string)   { w.agents[label].Stop() }
 
 func (w *realWorld) wipeRaft(label string) {

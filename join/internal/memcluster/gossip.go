@@ -119,17 +119,35 @@ func (a *Agent) exchange(other *Agent, pool cluster.Pool) {
 		queries := max(a.queries, other.queries)
 		a.queries, other.queries = queries, queries
 	}
-	if twin := other.namesake(a, pool); twin != nil && other.lists[pool][twin.index].alive() && twin.gossiping() && a.gossipEnds.IsZero() {
-		w.log("%s loses its name to %s", a, twin)
-		a.gossipEnds = w.now.Add(nameConflictDelay)
-		vote := a.queries + 1
-		for i, member := range w.agents {
-			if a.lists[pool][i].alive() || member == twin {
-				member.queries = max(member.queries, vote)
-			}
+	a.defendName(other, pool)
+	other.defendName(a, pool)
+	w.announce()
+}
+
+// defendName has the pool vote, if the teller has another agent alive under this one's name. It takes a majority.
+func (a *Agent) defendName(teller *Agent, pool cluster.Pool) {
+	w, twin := a.world, teller.namesake(a, pool)
+	if twin == nil || !teller.lists[pool][twin.index].alive() || !twin.gossiping() || !a.gossipEnds.IsZero() {
+		return
+	}
+	vote, lead := a.queries+1, 0
+	for i, member := range w.agents {
+		isListed := a.lists[pool][i].alive()
+		if isListed || member == twin {
+			member.queries = max(member.queries, vote)
+		}
+		switch {
+		case !isListed || member == a || !a.hears(member):
+		case member.lists[pool][a.index].alive():
+			lead++
+		default:
+			lead--
 		}
 	}
-	w.announce()
+	if lead <= 0 {
+		w.log("%s loses its name to %s", a, twin)
+		a.gossipEnds = w.now.Add(nameConflictDelay)
+	}
 }
 
 // learn lists a member as alive, unless another holds its name.

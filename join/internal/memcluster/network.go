@@ -32,7 +32,7 @@ type service struct {
 // destination is where one connection ends up.
 type destination struct {
 	answer answer
-	agent  *Agent // set when it gossips
+	agent  *Agent // set when it gossips, or will once its pause ends
 	pool   cluster.Pool
 }
 
@@ -97,6 +97,8 @@ func (a *Agent) routeToHost(addr netip.AddrPort) destination {
 	switch {
 	case host.zone != a.zone || host.process == poweredOff:
 		return destination{answer: silent}
+	case host.process == paused && port == LANPort:
+		return destination{answer: stalls, agent: host, pool: cluster.LAN}
 	case host.process == paused && listens:
 		return destination{answer: stalls}
 	case !host.gossiping() || !listens:
@@ -156,10 +158,9 @@ var (
 func (l *link) Read(ctx context.Context, keys [][]byte, _ bool) (look cluster.Look, err error) {
 	w := l.from.world
 	l.from.count(&l.from.counts.Reads)
-	if err := sleep(ctx, w.latency(l.from.salt(callRead, l.addr))); err != nil {
+	if err := w.deliver(ctx, l.to.agent, l.from.salt(callRead, l.addr)); err != nil {
 		return look, err
 	}
-	w.lock()
 	look.Members, err = l.read(keys)
 	if err == nil {
 		look.Departed, look.EventClock = l.to.agent.departed(l.to.pool), l.to.agent.clock.reading()
@@ -176,7 +177,7 @@ func (l *link) read(keys [][]byte) ([]cluster.Member, error) {
 	switch {
 	case l.to.answer == resets || host != nil && host.process == stopped:
 		return nil, errReset
-	case l.to.answer == stalls || host.process != running || host.zone != l.from.zone:
+	case host == nil || host.process != running || host.zone != l.from.zone:
 		return nil, errStalled
 	}
 	var primary []byte
