@@ -41,10 +41,17 @@ func (f *Facts) LeaderInDoubt() bool {
 	return f.Doubt.denies() || f.Members != nil && !f.Members.Filtered && f.Members.leader(f.Raft.Leader) == nil
 }
 
-// nameMayBeContested reports whether the pool has held a vote since a look last showed the agent. The
-// catalog goes on confirming the loser of a name conflict, in the seconds until its gossip shuts down.
+// nameMayBeContested reports whether the catalog's yes needs a look behind it. The catalog keeps a name
+// for its first holder, even while the leader's member list has another agent under it.
 func (f *Facts) nameMayBeContested() bool {
-	return f.Pool == cluster.LAN && f.Self.LAN.QueryClock > max(1, f.Memory.queriesSettled)
+	lan := &f.Self.LAN
+	// The loser of a vote on a name goes on gossiping for some seconds.
+	hasVoted := lan.QueryClock > max(1, f.Memory.queriesSettled)
+	// A name can change hands while there is no leader. In a large pool, these looks would swamp the new one.
+	hasNewLeader := f.Memory.queriesSeen > 0 && f.Raft.Leader != f.Memory.joinedUnder && lan.Members < standInsFrom
+	// Raft reaches a server that gossip does not.
+	missesPeers := f.Self.IsServer() && lan.Alive() < len(f.Raft.Peers)
+	return f.Pool == cluster.LAN && (hasVoted || hasNewLeader || missesPeers)
 }
 
 // hasJustVoted is the same since this process's last round. Its first can't tell how old a vote is.

@@ -23,7 +23,9 @@ func TestTheClusterMustListTheAgent(t *testing.T) {
 	voted := func(s *scene) { s.Self.LAN.QueryClock = 2 }
 	member := func() *scene { return working().targets(2) }
 	listed := func() *scene { return member().catalog(CatalogRead, client(7)) }
-	hadARound := func(s *scene) { s.Memory.queriesSeen = 1 }
+	hadARound := func(s *scene) { s.Memory.queriesSeen, s.Memory.joinedUnder = 1, s.Raft.Leader }
+	hadAnotherLeader := func(s *scene) { s.Memory.queriesSeen = 1 }
+	isLarge := func(s *scene) { s.Self.LAN.Members = standInsFrom }
 	old, reimaged := failed(movedTo(8, client(7))), with(client(7), func(m *cluster.Member) { m.ID = "old" })
 	twin := movedTo(8, reimaged)
 	checkRule(t, []ruleCase{
@@ -40,6 +42,12 @@ func TestTheClusterMustListTheAgent(t *testing.T) {
 		{"after a vote on a name, the catalog is not enough", listed().and(voted), "look 1"},
 		{"without the key it has to do", listed().and(voted).sees(1, locked), "joined, confirmed"},
 		{"unless the vote is since the last round", listed().and(voted).and(hadARound).sees(1, locked), "joined"},
+		{"under the last round's leader, the catalog is enough", listed().and(hadARound), "joined, confirmed"},
+		{"a new leader is looked at once", listed().and(hadAnotherLeader), "look 1"},
+		{"and may have a twin", listed().and(hadAnotherLeader).shows(1, server(1), twin), "name_conflict"},
+		{"but not by a large fleet", listed().and(hadAnotherLeader).and(isLarge), "joined, confirmed"},
+		{"a server that lists fewer members than it has peers looks too",
+			agent(server(7), client(8)).led(1, 2, 7).targets(1).catalog(CatalogRead, server(7)), "look 1"},
 		{"a twin in the pool", member().catalog(CatalogDenied).shows(1, server(1), twin), "name_conflict"},
 		{"at its old address, it joins again", member().catalog(CatalogRead, old).shows(1, server(1), old), "join 1"},
 		{"also without the key", member().catalog(CatalogRead, old).sees(1, locked).says(1, 1, 2).says(2, 1, 2), "join 1"},

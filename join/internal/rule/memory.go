@@ -44,8 +44,9 @@ type Memory struct {
 	closedServers  map[netip.AddrPort]refusal
 	lookTimes      map[netip.AddrPort]time.Duration // for addresses where a look has stalled
 	confirmation   confirmation
-	queriesSettled uint64 // the query clock at the last look at the cluster's view
-	queriesSeen    uint64 // and in the last round
+	queriesSettled uint64         // the query clock at the last look at the cluster's view
+	queriesSeen    uint64         // and in the last round
+	joinedUnder    netip.AddrPort // the leader of the last round, if the agent was joined then
 }
 
 // confirmation is what the last look at the cluster's view gave, be it nothing.
@@ -134,7 +135,10 @@ func (m *Memory) learnOfLooks(f *Facts, now time.Time) {
 
 func (m *Memory) learnOfListing(f *Facts, d Decision, now time.Time) {
 	if f.Self != nil && d.Step == Conclude {
-		m.queriesSeen = f.Self.LAN.QueryClock
+		m.queriesSeen, m.joinedUnder = f.Self.LAN.QueryClock, netip.AddrPort{}
+	}
+	if d.Verdict.Joined() {
+		m.joinedUnder = f.Raft.Leader
 	}
 	if d.Verdict.Joined() && f.Seen[d.Listing.Witness] != nil {
 		m.queriesSettled = f.Self.LAN.QueryClock
