@@ -236,3 +236,31 @@ func TestWaitReturnsWithinASecondOfTheState(t *testing.T) {
 		b.wantJoins(0)
 	})
 }
+
+func keyless(agent *memcluster.Agent, targets ...string) round.Config {
+	config := agent.JoinConfig(targets...)
+	config.Profile.Gossip.Key = ""
+	return config
+}
+
+func TestAnAddressThatWasJoinedUnreadIsAnAliasWhileTheTargetsGiveIt(t *testing.T) {
+	onFakeClock(t, func(b *bench) {
+		encrypted := memcluster.Config{GossipKey: "aG9tZWhvbWVob21laG9tZQ=="}
+		server, client := b.world.AddCluster(1, encrypted)[0], b.world.Add(encrypted)
+		balancer := netip.MustParseAddrPort("192.0.2.1:8301")
+		b.world.Balance(balancer, server.LANAddr())
+		nameTheBalancer := func() { b.world.SetName("consul.test", memcluster.Record{IPs: []netip.Addr{balancer.Addr()}}) }
+		nameTheBalancer()
+		w := b.watchWith(keyless(client, "consul.test"))
+		w.after(time.Minute, report.CodeJoined)
+
+		client.MarkLeaving(server)
+		w.after(2*time.Minute, report.CodeJoined)
+
+		b.name("consul.test", server)
+		w.after(2*time.Minute, report.CodeJoined)
+		b.world.Balance(balancer, b.world.AddCluster(1, encrypted)[0].LANAddr())
+		nameTheBalancer()
+		w.after(2*time.Minute, report.CodeUnconfirmed)
+	})
+}

@@ -168,8 +168,9 @@ func (f *Facts) obstacle(s *Seen) (refusal Judgement, refused bool) {
 
 // sortUnread places an address whose pool could not be read.
 func (f *Facts) sortUnread(a cluster.Address, s *Seen) Judgement {
+	hasAServer := len(f.Members.Servers) > 0 || f.HasLeader() && !f.Self.IsServer() // which Serf may show as leaving
 	switch {
-	case f.Memory.enteredUnread[a.AddrPort] && len(f.Members.Servers) > 0:
+	case f.Memory.enteredUnread[a.AddrPort] && hasAServer:
 		return Judgement{State: report.StateAlias}
 	case s.Outcome == cluster.LookUnreached:
 		return Judgement{State: report.StateUnreachable, Reason: s.Failure.Reason, Cause: s.Failure}

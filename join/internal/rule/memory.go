@@ -113,7 +113,7 @@ func (m *Memory) Learn(f *Facts, d Decision, now time.Time) {
 	}
 	m.learnOfLooks(f, now)
 	m.learnOfListing(f, d, now)
-	m.trim(f.Addresses)
+	m.trim(f)
 }
 
 func (m *Memory) learnOfLooks(f *Facts, now time.Time) {
@@ -206,18 +206,25 @@ func (m *Memory) Age(now time.Time) {
 	m.confirmation.expired = now.Sub(m.confirmation.at)+m.Interval >= noticeTime
 }
 
-// trim bounds the sets where the targets' addresses change without end.
-func (m *Memory) trim(current []cluster.Address) {
-	for _, set := range []map[netip.AddrPort]bool{m.merges, m.listedBeside, m.enteredUnread} {
-		if len(set) <= maxRemembered {
-			continue
+// trim drops addresses that the targets no longer give. One that returns may be someone else's by then,
+// so it is no alias any more. The refusals go only where the addresses change without end.
+func (m *Memory) trim(f *Facts) {
+	if f.Incomplete == 0 || len(m.enteredUnread) > maxRemembered {
+		keepOnly(f.Addresses, m.enteredUnread)
+	}
+	for _, set := range []map[netip.AddrPort]bool{m.merges, m.listedBeside} {
+		if len(set) > maxRemembered {
+			keepOnly(f.Addresses, set)
 		}
-		before := maps.Clone(set)
-		clear(set)
-		for _, a := range current {
-			if before[a.AddrPort] {
-				set[a.AddrPort] = true
-			}
+	}
+}
+
+func keepOnly(addresses []cluster.Address, set map[netip.AddrPort]bool) {
+	before := maps.Clone(set)
+	clear(set)
+	for _, a := range addresses {
+		if before[a.AddrPort] {
+			set[a.AddrPort] = true
 		}
 	}
 }

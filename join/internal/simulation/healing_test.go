@@ -109,7 +109,7 @@ func (h *host) matches(addresses []netip.AddrPort, state *memcluster.State) (mem
 		case len(behind) == 0 || slices.ContainsFunc(behind, outside):
 		case len(behind) == 1 && behind[0] == h.agent:
 			own++
-		case addr == balancer && h.keyless: // it looks like any stranger
+		case addr == balancer && h.keyless && !h.watcher.hasJoined(addr): // it looks like any stranger
 		default:
 			members++
 		}
