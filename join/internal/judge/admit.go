@@ -37,6 +37,8 @@ func Admit(self *cluster.Member, own, pool cluster.View, follow policy.Follow) (
 	relation, mine, theirs := Compare(own, pool), LogOf(own), LogOf(pool)
 	haveOtherPeers := !shareMostPeers(own, pool) && !haveOneLeader(own, pool)
 	switch {
+	case relation == Same && mine == LogHeld && !theirs.NothingToLose() && mayBeAFormerCluster(pool, own):
+		return TheirLogUnknown, append(Unasked(own), Unasked(pool)...)
 	case relation == Same && (mine.NothingToLose() || hasAllServersIn(pool, own)):
 		return OwnCluster, nil
 	case relation == Same:
@@ -59,6 +61,14 @@ func Admit(self *cluster.Member, own, pool cluster.View, follow policy.Follow) (
 		return OwnLogUnknown, Unasked(pool)
 	}
 	return TheirLogUnknown, Unasked(pool)
+}
+
+// mayBeAFormerCluster reports whether only member lists tie a pool to own's Raft: it runs none of own's
+// peers, and its log does not have them all, as that of a server which was just removed would.
+func mayBeAFormerCluster(pool, own cluster.View) bool {
+	servers, peers := runningServers(pool), peerAddrs(own)
+	runsAPeer := hasPeerAddressOf(own, pool) || shareANode(servers, raftServers(own))
+	return len(servers) > 0 && !runsAPeer && shared(peers, peerAddrs(pool)) < len(peers)
 }
 
 // admitWithoutLog decides for a side that holds a log, where the pool holds none.

@@ -25,7 +25,7 @@ func admitServer(self *cluster.Member, peers []string, own, pool cluster.View) A
 		return TheirLogUnknown
 	case LogOf(pool) == LogHeld:
 		return AnotherCluster
-	case shared(peers, idsOf(mayHoldItsLog(pool))) > 0:
+	case runsAPeer(self, peers, pool):
 		return OwnCluster
 	case isComplete(pool):
 		return AnotherCluster
@@ -60,6 +60,15 @@ func mayHoldItsLog(pool cluster.View) []cluster.Member {
 		return inReach
 	}
 	return runningServers(pool)
+}
+
+// runsAPeer goes by gossip, for a pool in which no server has shown a log. Where the other servers
+// are a whole cluster that has never heard of self, one of them may only have a copy of a peer's node ID.
+func runsAPeer(self *cluster.Member, peers []string, pool cluster.View) bool {
+	servers := mayHoldItsLog(pool)
+	strangers := cluster.Where(servers, func(m cluster.Member) bool { return !slices.Contains(peers, m.ID) })
+	hasHeardOfSelf := slices.ContainsFunc(pool.Members, func(m cluster.Member) bool { return isOrWas(&m, self) })
+	return len(strangers) < len(servers) && (hasHeardOfSelf || !CanElect(strangers))
 }
 
 // isComplete stands in for the leader's word where no server will give it, as behind a firewall.

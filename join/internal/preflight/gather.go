@@ -47,7 +47,7 @@ func (v *vetting) gather(ctx context.Context) {
 	v.identify(ctx)
 	v.readRaft(ctx)
 	v.readPools(ctx, v.storedRoutes(ctx))
-	v.askServers(ctx)
+	v.askServers(ctx, 0)
 	v.pools.Sort()
 
 	// An agent that already runs may advertise an address that its files don't show.
@@ -85,8 +85,8 @@ func (v *vetting) readPools(ctx context.Context, stored []route) {
 			v.pools.Add(wording.Screen(look, observer, cluster.LAN))
 		}
 		// The servers are asked while the silent addresses use up their time.
-		if len(later) == 0 && (len(gatherer.Connected()) == 0 || time.Since(v.began) > headStart) {
-			v.askServers(ctx)
+		if beingRead := len(gatherer.Connected()); len(later) == 0 && (beingRead == 0 || time.Since(v.began) > headStart) {
+			v.askServers(ctx, beingRead)
 		}
 	}
 }
@@ -110,10 +110,10 @@ func (v *vetting) wanted(connected map[netip.AddrPort]bool) (now, later []netip.
 		}
 	}
 	// Gossip shows a dead member as alive for a while, so only its own answer proves that a name is taken.
-	for _, rival := range cluster.First(firstTargets, v.rivals(v.pools.List)) {
-		visit := route{addr: rival.Addr, source: inSnapshot, name: rival.Name}
-		if !v.isOwn(rival.Addr) && v.isWorthWaitingFor(visit, connected[rival.Addr]) {
-			now = append(now, rival.Addr)
+	for _, m := range cluster.First(firstTargets, append(v.rivals(v.pools.List), v.serversWithUnlistedPeers()...)) {
+		visit := route{addr: m.Addr, source: inSnapshot, name: m.Name}
+		if !v.isOwn(m.Addr) && v.isWorthWaitingFor(visit, connected[m.Addr]) {
+			now = append(now, m.Addr)
 		}
 	}
 	if len(now) == 0 || time.Since(v.began) >= headStart {
@@ -125,6 +125,19 @@ func (v *vetting) wanted(connected map[netip.AddrPort]bool) (now, later []netip.
 		}
 	}
 	return now, later
+}
+
+// serversWithUnlistedPeers are ahead of the member lists that were read. Their own may show who those peers are.
+func (v *vetting) serversWithUnlistedPeers() (servers []cluster.Member) {
+	for _, p := range v.pools.List {
+		isUnlisted := func(peer netip.AddrPort) bool { return cluster.ServerAt(p.Members, peer) == nil }
+		for _, answer := range p.Answers {
+			if v.hasLog() && slices.ContainsFunc(answer.Raft.Peers, isUnlisted) {
+				servers = append(servers, answer.Server)
+			}
+		}
+	}
+	return servers
 }
 
 // isWorthWaitingFor reports whether a route has yet to be read. One that Consul dials, that
@@ -230,9 +243,10 @@ func (v *vetting) readRaft(ctx context.Context) {
 	}
 }
 
-// askServers asks those whose answers are still needed. A client with one pool before it has nothing to compare.
-func (v *vetting) askServers(ctx context.Context) {
-	if len(v.pools.List) < 2 && !v.self.IsServer() {
+// askServers asks those whose answers are still needed. A client with one pool before it has nothing to compare,
+// unless an address that is still being read proves a second: the first must be asked while its list is fresh.
+func (v *vetting) askServers(ctx context.Context, beingRead int) {
+	if len(v.pools.List)+beingRead < 2 && !v.self.IsServer() {
 		return
 	}
 	briefly, cancel := context.WithTimeout(ctx, askTime)

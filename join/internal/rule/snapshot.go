@@ -43,9 +43,11 @@ func (f *Facts) snapshotPools() (pools []*Seen) {
 		}
 		_, barred := f.obstacle(s)
 		isTaken := s.Host == nil || s.Host.Name != member.Name
+		isNewThere := isTaken && s.IsNew() && len(judge.Unasked(f.poolView(s))) == 0 &&
+			judge.LogOf(f.poolView(s)) != judge.LogHeld
 		hasForgottenAgent := f.Unjoined > serfDialTime && !judge.Knows(&f.Self.Member, cluster.View{}, f.poolView(s))
 		willNotDial := s == f.Seen[member.Addr] && (isTaken || hasForgottenAgent)
-		if !barred && (stillDialling || !willNotDial) {
+		if !barred && !isNewThere && (stillDialling || !willNotDial) {
 			counted[s], pools = true, append(pools, s)
 		}
 	}
