@@ -74,7 +74,6 @@ const WrapUp = 250 * time.Millisecond
 
 // WithWrapUp keeps back a little of a deadline, so that the whole command ends by it.
 func WithWrapUp(ctx context.Context) (context.Context, context.CancelFunc) {
-
 	if deadline, has := ctx.Deadline(); has {
 		return context.WithDeadline(ctx, deadline.Add(-min(WrapUp, time.Until(deadline)/10)))
 	}

@@ -52,7 +52,7 @@ func Admit(self *cluster.Member, own, pool cluster.View, follow policy.Follow) (
 	case mine == LogGone:
 		return NoReplacement, Unasked(pool)
 	case mine == LogHeld && theirs.NothingToLose():
-		return admitWithoutLog(pool), nil
+		return admitToPoolWithoutLog(pool), nil
 	case theirs == LogNone:
 		return Harmless, nil
 	case relation >= Another, mine == LogHeld && theirs == LogHeld && haveOtherPeers:
@@ -71,8 +71,8 @@ func mayBeAFormerCluster(pool, own cluster.View) bool {
 	return len(servers) > 0 && !runsAPeer && shared(peers, peerAddrs(pool)) < len(peers)
 }
 
-// admitWithoutLog decides for a side that holds a log, where the pool holds none.
-func admitWithoutLog(pool cluster.View) Admission {
+// admitToPoolWithoutLog decides for a side that holds one.
+func admitToPoolWithoutLog(pool cluster.View) Admission {
 	if LogOf(pool) == LogNone && len(where(pool, (*cluster.Member).IsServer)) == 0 {
 		return Harmless
 	}

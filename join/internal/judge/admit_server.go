@@ -34,7 +34,7 @@ func admitServer(self *cluster.Member, peers []string, own, pool cluster.View) A
 	case shared(peers, idsOf(where(pool, (*cluster.Member).IsServer))) > 0:
 		return OwnCluster // its clients, which have lost their servers
 	}
-	return admitWithoutLog(pool)
+	return admitToPoolWithoutLog(pool)
 }
 
 // admitUnread has only addresses to go by: the pool's own, and those that its RPC port gave.

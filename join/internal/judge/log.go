@@ -139,7 +139,7 @@ func saysItHasNoLog(v cluster.View, server cluster.Member) bool {
 func runs(m *cluster.Member) bool { return m.Alive() || m.Status == cluster.StatusLeaving }
 
 func running(members []cluster.Member) []cluster.Member {
-	return where(cluster.View{Members: members}, runs)
+	return cluster.Where(members, func(m cluster.Member) bool { return runs(&m) })
 }
 
 func runningServers(v cluster.View) []cluster.Member {

@@ -196,8 +196,7 @@ func (v *vetting) targetRoutes(list *targets.List) (routes []route) {
 		}
 	}
 	// An address that is both offered and in retry_join is one that Consul dials.
-	slices.SortFunc(routes, func(a,
-		b route) int {
+	slices.SortFunc(routes, func(a, b route) int {
 		return cmp.Or(a.addr.Compare(b.addr), cmp.Compare(b.source, a.source))
 	})
 	routes = slices.CompactFunc(routes, func(a, b route) bool { return a.addr == b.addr })

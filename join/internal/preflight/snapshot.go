@@ -15,31 +15,31 @@ import (
 
 const snapshotCheck = "snapshot"
 
-// withoutReused sets apart the snapshot's members whose addresses now lead to another cluster.
-func (s *start) withoutReused() (routes, reused []route) {
+// splitOffForeign sets apart the snapshot's members whose addresses now lead to another cluster.
+func (s *start) splitOffForeign() (routes, foreign []route) {
 	isInDoubt := map[*observe.Pool]bool{}
 	for _, p := range s.pools.List {
 		isInDoubt[p] = s.starting && s.hasLog() && s.hasOnlySilentStrangers(p)
 	}
-	taken := map[netip.AddrPort]bool{} // by another name, or by a member that may have gone over to strangers
+	isSuspect := map[netip.AddrPort]bool{} // it has another name now, or its member may have gone over to strangers
 	for _, r := range s.routes {
 		if p := s.poolOf(r); r.source == inSnapshot && p != nil && (!r.isStillIn(p) || isInDoubt[p]) {
-			taken[r.addr] = true
+			isSuspect[r.addr] = true
 		}
 	}
-	expected := s.poolsOf(cluster.Where(s.routes, func(r route) bool { return r.isTarget() || !taken[r.addr] }))
+	expected := s.poolsOf(cluster.Where(s.routes, func(r route) bool { return r.isTarget() || !isSuspect[r.addr] }))
 	isForeign := map[*observe.Pool]bool{}
 	for _, p := range s.pools.List {
-		isForeign[p] = len(taken) > 0 && s.isForeign(p, expected)
+		isForeign[p] = len(isSuspect) > 0 && s.isForeign(p, expected)
 	}
 	for _, r := range s.routes {
-		if r.source == inSnapshot && taken[r.addr] && isForeign[s.poolOf(r)] {
-			reused = append(reused, r)
+		if r.source == inSnapshot && isSuspect[r.addr] && isForeign[s.poolOf(r)] {
+			foreign = append(foreign, r)
 		} else {
 			routes = append(routes, r)
 		}
 	}
-	return routes, reused
+	return routes, foreign
 }
 
 // hasOnlySilentStrangers reports whether a pool's servers are not this server's peers, and don't say whose they are.
@@ -80,10 +80,10 @@ func (s *start) isForeign(p *observe.Pool, expected []*observe.Pool) bool {
 	return s.starting || oneCluster{{view: view}}.MayHoldLog()
 }
 
-func (s *start) checkSnapshot(reused []route) checks.Result {
+func (s *start) checkSnapshot(foreign []route) checks.Result {
 	var findings []report.Finding
-	for _, r := range reused {
-		findings = append(findings, s.reusedAddress(r))
+	for _, r := range foreign {
+		findings = append(findings, s.foreignAddress(r))
 	}
 	members := cluster.Where(s.routes, func(r route) bool { return r.source == inSnapshot })
 	findings = append(findings, s.unreadMembers(members)...)
@@ -121,7 +121,7 @@ func (s *start) unreadMembers(members []route) []report.Finding {
 		"check that what runs there belongs to this agent's cluster, and why it does not answer")}
 }
 
-func (s *start) reusedAddress(r route) report.Finding {
+func (s *start) foreignAddress(r route) report.Finding {
 	message := fmt.Sprintf("%s's Serf snapshot has %s at %s, but that address now belongs to a pool with %s",
 		s.name(), r.name, r.addr, checks.ServerNames(s.poolOf(r).Members))
 	if !s.starting {

@@ -78,11 +78,11 @@ type verdict struct {
 
 // judge says whether the agent's own joins would do harm.
 func (s *start) judge() (v verdict) {
-	routes, reused := s.withoutReused()
+	routes, foreign := s.splitOffForeign()
 	entry := s.checkClusters(routes)
-	v.Add(s.checkTargets(), s.checkIdentity(s.poolsOf(routes)), s.checkSnapshot(reused), entry.Result)
+	v.Add(s.checkTargets(), s.checkIdentity(s.poolsOf(routes)), s.checkSnapshot(foreign), entry.Result)
 	v.mayPass = entry.Broken() && entry.mayPass
-	for _, r := range reused {
+	for _, r := range foreign {
 		if s.starting {
 			v.forget = append(v.forget, r.name)
 		}
