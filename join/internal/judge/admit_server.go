@@ -12,6 +12,7 @@ func admitServer(self *cluster.Member, peers []string, own, pool cluster.View) A
 	own, pool = withoutAnswersOfDisplaced(own, pool), withoutAnswersOfDisplaced(pool, own)
 	// One of the two may have been added, or removed, while the other was down.
 	mayBeOwn := leaderOf(pool) == nil && shareMostPeers(own, pool)
+	runsAPeer := shared(peers, idsOf(mayHoldItsLog(pool))) > 0
 	switch {
 	case haveTwoLeaders(own, pool), len(Rafts(pool)) > 1:
 		return AnotherCluster
@@ -25,7 +26,9 @@ func admitServer(self *cluster.Member, peers []string, own, pool cluster.View) A
 		return TheirLogUnknown
 	case LogOf(pool) == LogHeld:
 		return AnotherCluster
-	case runsAPeer(self, peers, pool):
+	case runsAPeer && isWholeWithout(self, peers, pool):
+		return TheirLogUnknown // that may be a stranger with a copy of the peer's node ID
+	case runsAPeer:
 		return OwnCluster
 	case isComplete(pool):
 		return AnotherCluster
@@ -62,13 +65,11 @@ func mayHoldItsLog(pool cluster.View) []cluster.Member {
 	return runningServers(pool)
 }
 
-// runsAPeer goes by gossip, for a pool in which no server has shown a log. Where the other servers
-// are a whole cluster that has never heard of self, one of them may only have a copy of a peer's node ID.
-func runsAPeer(self *cluster.Member, peers []string, pool cluster.View) bool {
-	servers := mayHoldItsLog(pool)
-	strangers := cluster.Where(servers, func(m cluster.Member) bool { return !slices.Contains(peers, m.ID) })
-	hasHeardOfSelf := slices.ContainsFunc(pool.Members, func(m cluster.Member) bool { return isOrWas(&m, self) })
-	return len(strangers) < len(servers) && (hasHeardOfSelf || !CanElect(strangers))
+// isWholeWithout reports whether a pool has never heard of self, and has all the servers
+// that it expects without counting self's peers.
+func isWholeWithout(self *cluster.Member, peers []string, pool cluster.View) bool {
+	others := cluster.Where(mayHoldItsLog(pool), func(m cluster.Member) bool { return !slices.Contains(peers, m.ID) })
+	return CanElect(others) && !slices.ContainsFunc(pool.Members, func(m cluster.Member) bool { return isOrWas(&m, self) })
 }
 
 // isComplete stands in for the leader's word where no server will give it, as behind a firewall.
