@@ -133,7 +133,7 @@ func (a *localAgent) watchForStop(ctx context.Context) (hasStopped func() bool, 
 	watching.Go(func() {
 		for !closed.Load() && cluster.Sleep(ctx, 10*time.Millisecond) {
 			_, err := a.reader.Raft(ctx)
-			closed.Store(consulapi.IsDown(err))
+			closed.Store(consulapi.IsDown(err) || consulapi.IsBadGateway(err))
 		}
 	})
 	return closed.Load, func() {

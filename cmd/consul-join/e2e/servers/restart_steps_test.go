@@ -295,6 +295,8 @@ func TestAClientAndTheOnlyVoterNeedNoTurn(t *testing.T) {
 	unseen.restart("--find-config=false", "--config-dir", servers[0].ConfigDir()).WantCode(0)
 	unseen.restart("--find-config=false", "--config-dir", servers[0].ConfigDir(), "--timeout=8s", "--", "true").
 		WantCode(1).WantOutput("waiting for the old agent to stop")
+	proxy := netfault.HTTPProxy(t, netip.AddrPort{}, servers[0].HTTPAddr())
+	unseen.restart("--http-addr", proxy.URL(), "--config-dir", servers[0].ConfigDir(), "--timeout=30s").WantCode(0)
 
 	result := join.Restart(t.Context(), join.RestartConfig{
 		Client: join.ClientConfig{Address: client.URL()}, Program: client.Agent.Restart,
@@ -302,5 +304,6 @@ func TestAClientAndTheOnlyVoterNeedNoTurn(t *testing.T) {
 	if result.Err() != nil || result.Agent.Name != client.Name() {
 		t.Errorf("got %+v", result)
 	}
-	wantStarts(t, 3, client, servers[0])
+	wantStarts(t, 3, client)
+	wantStarts(t, 4, servers[0])
 }

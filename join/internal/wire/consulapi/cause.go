@@ -91,6 +91,9 @@ func IsDown(err error) bool {
 	return unanswered && report.AsFailure(err, report.CodeAgentUnreachable).Reason == report.CodeAgentUnreachable
 }
 
+// IsBadGateway reports whether a proxy in front of the agent says that it can't reach it.
+func IsBadGateway(err error) bool { return answeredWith(err, http.StatusBadGateway) }
+
 // IsDenial reports whether a call failed for want of a right.
 func IsDenial(err error) bool {
 	return err != nil && report.AsFailure(err, report.CodeAgentUnreachable).Reason == report.CodeAccessDenied
