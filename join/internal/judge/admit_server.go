@@ -68,7 +68,7 @@ func mayHoldItsLog(pool cluster.View) []cluster.Member {
 // isWholeWithout reports whether a pool has never heard of self, and has all the servers
 // that it expects without counting self's peers.
 func isWholeWithout(self *cluster.Member, peers []string, pool cluster.View) bool {
-	others := cluster.Where(mayHoldItsLog(pool), func(m cluster.Member) bool { return !slices.Contains(peers, m.ID) })
+	others := cluster.Where(runningServers(pool), func(m cluster.Member) bool { return !slices.Contains(peers, m.ID) })
 	return CanElect(others) && !slices.ContainsFunc(pool.Members, func(m cluster.Member) bool { return isOrWas(&m, self) })
 }
 
