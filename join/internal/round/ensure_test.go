@@ -297,3 +297,14 @@ func TestAReportComesBackFromItsJSON(t *testing.T) {
 		}
 	})
 }
+
+func TestAPoolThatHasForgottenAClientDoesNotKeepItOutForGood(t *testing.T) {
+	onFakeClock(t, func(b *bench) {
+		former, target := b.world.AddCluster(3, memcluster.Config{}), b.world.AddCluster(1, memcluster.Config{})
+		// Only one of them is read, whose list then accounts for the others.
+		b.client.Arrange(memcluster.Arrangement{Snapshot: former})
+		config := b.client.JoinConfig(target[0].IP().String())
+		config.Network = slowReads{b.client}
+		b.ensure(time.Minute, config, report.CodeJoined)
+	})
+}

@@ -42,12 +42,13 @@ func (f *Facts) snapshotPools() (pools []*Seen) {
 			continue
 		}
 		_, barred := f.obstacle(s)
-		isTaken := s.Host == nil || s.Host.Name != member.Name
-		isNewThere := isTaken && s.IsNew() && len(judge.Unasked(f.poolView(s))) == 0 &&
-			judge.LogOf(f.poolView(s)) != judge.LogHeld
-		hasForgottenAgent := f.Unjoined > serfDialTime && !judge.Knows(&f.Self.Member, cluster.View{}, f.poolView(s))
-		willNotDial := s == f.Seen[member.Addr] && (isTaken || hasForgottenAgent)
-		if !barred && !isNewThere && (stillDialling || !willNotDial) {
+		view := f.poolView(s)
+		isTaken := s == f.Seen[member.Addr] && (s.Host == nil || s.Host.Name != member.Name)
+		showsNoLog := s.IsNew() && len(judge.Unasked(view)) == 0 && judge.LogOf(view) != judge.LogHeld
+		isNewcomers := isTaken && showsNoLog
+		hasForgottenAgent := f.Unjoined > serfDialTime && !judge.Knows(&f.Self.Member, cluster.View{}, view)
+		willMeet := stillDialling || !isTaken && !hasForgottenAgent
+		if willMeet && !barred && !isNewcomers {
 			counted[s], pools = true, append(pools, s)
 		}
 	}
