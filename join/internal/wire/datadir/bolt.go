@@ -89,17 +89,16 @@ func searchBolt(ctx context.Context, path string, after uint64) (found logSearch
 		cursor := logs.Cursor()
 		for key, entry := cursor.Last(); key != nil && ctx.Err() == nil; key, entry = cursor.Prev() {
 			index := binary.BigEndian.Uint64(key)
+			latest, err := configurationInBoltEntry(index, entry)
+			if err != nil {
+				return fmt.Errorf("entry %d: %w", index, err)
+			}
 			leavesGap := found.firstIndex != 0 && index != found.firstIndex-1
 			if index <= after || leavesGap {
 				return nil
 			}
-			found.firstIndex = index
-			var err error
-			found.configuration, err = configurationInBoltEntry(entry)
-			if err != nil {
-				return fmt.Errorf("entry %d: %w", index, err)
-			}
-			if found.configuration != nil {
+			found = logSearch{configuration: latest, firstIndex: index}
+			if latest != nil || index == after+1 {
 				return nil
 			}
 		}
@@ -110,11 +109,12 @@ func searchBolt(ctx context.Context, path string, after uint64) (found logSearch
 
 // configurationInBoltEntry gives nil for an entry of another type. It steps
 // over that one's data, which is then never fetched from the disk.
-func configurationInBoltEntry(entry []byte) (*configuration, error) {
+func configurationInBoltEntry(index uint64, entry []byte) (*configuration, error) {
 	fields, rest, err := msgp.ReadMapHeaderBytes(entry)
 	if err != nil {
 		return nil, err
 	}
+	var ownIndex uint64
 	var entryType uint8
 	var data []byte
 	for range fields {
@@ -124,6 +124,8 @@ func configurationInBoltEntry(entry []byte) (*configuration, error) {
 			return nil, err
 		}
 		switch string(name) {
+		case "Index":
+			ownIndex, rest, err = msgp.ReadUint64Bytes(value)
 		case "Type":
 			entryType, rest, err = msgp.ReadUint8Bytes(value)
 		case "Data":
@@ -135,6 +137,10 @@ func configurationInBoltEntry(entry []byte) (*configuration, error) {
 		if err != nil {
 			return nil, err
 		}
+	}
+	// BoltDB has no checksums, and a key that has rotted could pass for the log's end.
+	if ownIndex != index {
+		return nil, fmt.Errorf("it has the index %d", ownIndex)
 	}
 	if entryType != configurationEntry {
 		return nil, nil

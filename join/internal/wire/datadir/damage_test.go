@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tinylib/msgp/msgp"
 	"go.etcd.io/bbolt"
 )
 
@@ -138,13 +139,19 @@ func closeCircle(t testing.TB, dataDir string) {
 
 func key(index uint64) []byte { return binary.BigEndian.AppendUint64(nil, index) }
 
+// command is a log entry that holds no configuration.
+func command(index uint64, data []byte) []byte {
+	entry := msgp.AppendUint64([]byte("\x83\xa4Type\x00\xa5Index"), index)
+	return msgp.AppendBytes(msgp.AppendString(entry, "Data"), data)
+}
+
 func TestStoresThatWereChanged(t *testing.T) {
 	t.Parallel()
 	const recovery = `[{"id": "8", "address": "consul-8:8300"}]`
 	noise, unchanged := strings.Repeat("x", 1<<15), func(testing.TB, string) {}
 	garbageAt1000 := changeEntries(func(logs *bbolt.Bucket) error { return logs.Put(key(1000), []byte("x")) })
 	commandAt1001 := changeEntries(func(logs *bbolt.Bucket) error {
-		return logs.Put(key(1001), []byte("\x81\xa4Type\x00"))
+		return logs.Put(key(1001), command(1001, nil))
 	})
 	for name, c := range map[string]struct {
 		stores string
@@ -201,38 +208,73 @@ func TestStoresThatWereChanged(t *testing.T) {
 	}
 }
 
-func TestNoiseInAnyPageIsDamageOrHarmless(t *testing.T) {
-	t.Parallel()
+// overwriter gives the outcome with other bytes at an offset of a file, and then puts the sound ones back.
+type overwriter func(offset int, with []byte) (outcome string)
+
+func forEachFileOfAStore(t *testing.T, damage func(name string, sound []byte, overwrite overwriter) (noticed int)) {
+	t.Helper()
 	for store, pattern := range map[string]string{"bolt": "raft/raft.db", "wal": "raft/wal/*"} {
-		dir, random, damaged := fixture(t, store), rand.NewChaCha8([32]byte{}), 0
+		dir, noticed := fixture(t, store), 0
 		paths, _ := filepath.Glob(filepath.Join(dir, pattern))
 		for _, path := range paths {
 			sound := contents(t, path)
 			file, err := os.OpenFile(path, os.O_WRONLY, 0)
 			check(t, err)
-			for page := 0; page+fixturePageBytes <= len(sound); page += fixturePageBytes {
-				if !bytes.ContainsFunc(sound[page:][:fixturePageBytes], func(r rune) bool { return r != 0 }) {
-					continue
-				}
-				for skip := 0; skip < 64; skip += 8 { // further and further into the page's header
-					noise := make([]byte, 64)
-					_, _ = random.Read(noise)
-					_, err = file.WriteAt(noise, int64(page+skip))
-					check(t, err)
-					got := outcome(t, dir)
-					if strings.HasPrefix(got, "damaged") {
-						damaged++
-					} else if got != "peers 1,2" {
-						t.Errorf("noise at %d of %s: got %q", page+skip, filepath.Base(path), got)
-					}
-					_, err = file.WriteAt(sound[page:][:fixturePageBytes], int64(page))
-					check(t, err)
-				}
-			}
+			noticed += damage(filepath.Base(path), sound, func(offset int, with []byte) string {
+				_, err := file.WriteAt(with, int64(offset))
+				check(t, err)
+				got := outcome(t, dir)
+				_, err = file.WriteAt(sound[offset:][:len(with)], int64(offset))
+				check(t, err)
+				return got
+			})
 			check(t, file.Close())
 		}
-		if damaged == 0 {
-			t.Errorf("%s: no noise was noticed", store)
+		if noticed == 0 {
+			t.Errorf("%s: no damage was noticed", store)
 		}
 	}
+}
+
+func isZeros(data []byte) bool { return len(bytes.TrimLeft(data, "\x00")) == 0 }
+
+func TestNoiseInAnyPageIsDamageOrHarmless(t *testing.T) {
+	t.Parallel()
+	forEachFileOfAStore(t, func(name string, sound []byte, overwrite overwriter) (noticed int) {
+		random := rand.NewChaCha8([32]byte{})
+		for page := 0; page+fixturePageBytes <= len(sound); page += fixturePageBytes {
+			if isZeros(sound[page:][:fixturePageBytes]) {
+				continue
+			}
+			for skip := 0; skip < 64; skip += 8 { // further and further into the page's header
+				noise := make([]byte, 64)
+				_, _ = random.Read(noise)
+				if got := overwrite(page+skip, noise); strings.HasPrefix(got, "damaged") {
+					noticed++
+				} else if got != "peers 1,2" {
+					t.Errorf("noise at %d of %s: got %q", page+skip, name, got)
+				}
+			}
+		}
+		return noticed
+	})
+}
+
+// A server that seems to have no log may enter any cluster.
+func TestZerosInAnyWordNeverHideTheLog(t *testing.T) {
+	t.Parallel()
+	forEachFileOfAStore(t, func(name string, sound []byte, overwrite overwriter) (noticed int) {
+		const wordBytes = 8
+		for at := 0; at+wordBytes <= len(sound); at += wordBytes {
+			if isZeros(sound[at:][:wordBytes]) {
+				continue
+			}
+			if got := overwrite(at, make([]byte, wordBytes)); strings.HasPrefix(got, "damaged") {
+				noticed++
+			} else if got == "peers " {
+				t.Errorf("zeros at %d of %s: the server seems to have no log", at, name)
+			}
+		}
+		return noticed
+	})
 }

@@ -35,7 +35,7 @@ const (
 // next start, itself included. A server without a log has none.
 //
 // Like Raft, it takes the last configuration in the log after the newest
-// snapshot, or else that snapshot's. Older entries are never read.
+// snapshot, or else that snapshot's. Of older entries, only the log's last is read.
 // The error may be [ErrInUse], [ErrUnknownFormat] or a [*DamagedError].
 func ReadRaftConfiguration(ctx context.Context, dataDir string) ([]cluster.RaftPeer, error) {
 	if dataDir == "" {

@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/tinylib/msgp/msgp"
 	"go.etcd.io/bbolt"
 )
 
@@ -34,7 +33,7 @@ func growLog(b *testing.B, dataDir string, dataBytes int) (last uint64) {
 	db, err := bbolt.Open(filepath.Join(dataDir, BoltFile), 0, &bbolt.Options{NoSync: true})
 	check(b, err)
 	defer db.Close()
-	entry := msgp.AppendBytes([]byte("\x82\xa4Type\x00\xa4Data"), make([]byte, dataBytes))
+	data := make([]byte, dataBytes)
 	const batchBytes = 32 << 20
 	for range 2 << 30 / batchBytes {
 		check(b, db.Update(func(tx *bbolt.Tx) error {
@@ -44,7 +43,7 @@ func growLog(b *testing.B, dataDir string, dataBytes int) (last uint64) {
 			last = binary.BigEndian.Uint64(lastKey)
 			for range batchBytes / dataBytes {
 				last++
-				check(b, logs.Put(key(last), entry))
+				check(b, logs.Put(key(last), command(last, data)))
 			}
 			return nil
 		}))

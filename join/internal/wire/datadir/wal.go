@@ -47,11 +47,12 @@ func (s segment) isSealed() bool { return !s.SealTime.IsZero() }
 // searchWAL searches the entries whose index is above after. path is that of wal-meta.db.
 func searchWAL(ctx context.Context, path string, after uint64) (found logSearch, _ error) {
 	err := viewBucket(ctx, path, "wal-meta", nil, func(meta *bbolt.Bucket) error {
+		if key, _ := meta.Cursor().First(); key == nil {
+			return nil // the server stopped before it had made its first segment
+		}
 		var state struct{ Segments []segment }
-		if encoded := meta.Get([]byte("m")); encoded != nil {
-			if err := json.Unmarshal(encoded, &state); err != nil {
-				return err
-			}
+		if err := json.Unmarshal(meta.Get([]byte("m")), &state); err != nil {
+			return fmt.Errorf("its list of segments: %w", err)
 		}
 		for _, s := range slices.Backward(state.Segments) {
 			if found.configuration != nil || s.isSealed() && s.MaxIndex <= after {
