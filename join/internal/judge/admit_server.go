@@ -86,8 +86,9 @@ func latestPeers(self *cluster.Member, own cluster.View) []string {
 	return nil
 }
 
-// nodesInRaft gives the node IDs of the servers that hold a pool's log, or may: those
-// that say so, and those of their peers that run or are self. A leader's word overrules the rest.
+// nodesInRaft gives the node IDs of the servers that hold a pool's log, or may: those that say so,
+// and those of their peers that run. A leader's word overrules the rest. Only a leader's peer may be
+// taken for self by its address, since a log without one can be from before self had that address.
 func nodesInRaft(self *cluster.Member, pool cluster.View) (ids []string) {
 	leader := leaderOf(pool)
 	for _, l := range logsOf(pool) {
@@ -96,7 +97,7 @@ func nodesInRaft(self *cluster.Member, pool cluster.View) (ids []string) {
 		}
 		ids = append(ids, l.PeerIDs...)
 		for _, server := range serversOf(pool, l) {
-			if runs(&server) || server.ID == self.ID {
+			if runs(&server) || server.ID == self.ID && leader != nil {
 				ids = append(ids, server.ID)
 			}
 		}
