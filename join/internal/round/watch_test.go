@@ -264,3 +264,22 @@ func TestAnAddressThatWasJoinedUnreadIsAnAliasWhileTheTargetsGiveIt(t *testing.T
 		w.after(2*time.Minute, report.CodeUnconfirmed)
 	})
 }
+
+func TestAServerFindsItsPeerAtAnAddressThatItHasRefused(t *testing.T) {
+	onFakeClock(t, func(b *bench) {
+		servers := b.world.AddCluster(3, memcluster.Config{})
+		moved := servers[2].Move()
+		stranger := b.world.AddCluster(1, memcluster.Config{IP: moved.IP()})[0]
+		w := b.watchWith(servers[0].JoinConfig(moved.IP().String()))
+		w.after(time.Minute, report.CodeWouldMerge)
+
+		servers[1].Crash()
+		stranger.Crash()
+		names := []string{servers[0].Name(), servers[1].Name()}
+		if err := moved.ForgetMembers(b.Context(), "", "", names); err != nil { // or Serf would make the join
+			b.Fatal(err)
+		}
+		moved.Start()
+		w.after(time.Minute, report.CodeJoined)
+	})
+}

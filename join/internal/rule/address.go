@@ -120,8 +120,10 @@ func (f *Facts) afterJoins(a cluster.Address, j Judgement) Judgement {
 	if refusal, refused := f.Memory.refusals[a.AddrPort]; refused {
 		cause = refusal.cause
 	}
+	// An address can change hands, and a server knows its peers with or without a leader.
+	mayProveOwn := j.ownCluster() || len(j.ask) > 0 && (f.HasLeader() || f.Self.IsServer())
 	switch {
-	case f.Memory.merges[a.AddrPort] && !f.AllowMerge && !j.ownCluster() && (len(j.ask) == 0 || !f.HasLeader()):
+	case f.Memory.merges[a.AddrPort] && !f.AllowMerge && !mayProveOwn:
 		return Judgement{State: report.StateRefused, Reason: report.CodeWouldMerge, Remembered: true}
 	case cause != nil && report.KindOf(cause.Reason) == report.Refused:
 		return Judgement{State: report.StateRefused, Reason: cause.Reason, Cause: cause}
