@@ -87,6 +87,7 @@ func (s *recoverySearch) gather(ctx context.Context, datacenter string) *recover
 				seen = append(seen, look.Members...)
 			}
 			r.Unread = s.unread(looks)
+			r.Keyless = slices.ContainsFunc(others, func(l cluster.Look) bool { return l.Outcome == cluster.LookKeyless })
 			r.Elsewhere = cluster.Each(ctx, outside(home, cluster.AliveServers(serversIn(seen))), s.readLog)
 		},
 	)

@@ -67,6 +67,7 @@ type recovery struct {
 	// Elsewhere are the datacenter's servers in other gossip pools, which the targets led to.
 	Elsewhere []logReading
 	Unread    []unreadTarget
+	Keyless   bool // so the members' own lists were not read
 	OutOfTime bool
 	// Gone has the servers that the operator says will never return.
 	Gone []string
@@ -242,6 +243,10 @@ func (r *recovery) whyUnknown() string {
 			return fmt.Sprintf("a missing server may run at the target %s, whose members can't be read: %s",
 				target.Name, target.Cause)
 		}
+	}
+	if r.Keyless {
+		return "a member may know of a missing server at a new address, and the member lists can't be read " +
+			"without the gossip key; run this again as root or as Consul's user"
 	}
 	return ""
 }

@@ -182,6 +182,25 @@ func TestPoweredOffServersAreNamedAsGoneAndOnlyTheMostRecentLogVotes(t *testing.
 	consultest.WantData(t, "latest", survivors...)
 }
 
+func TestNoRecoveryIsOfferedWithoutTheGossipKey(t *testing.T) {
+	t.Parallel()
+	cfg := quick()
+	cfg.GossipKey = consultest.NewGossipKey()
+	servers := consultest.NewCluster(t, 3, cfg)
+	consultest.PutData(t, servers[0], "kept")
+	consultest.WantData(t, "kept", servers...)
+	survivor := servers[0]
+	for _, server := range servers[1:] {
+		server.Kill()
+	}
+	quorumLost(t, command(survivor.Agent, "doctor"), "raft/peers.json in the data directory", voter(survivor))
+
+	if err := os.Remove(filepath.Join(survivor.DataDir(), "serf", "local.keyring")); err != nil {
+		t.Fatal(err)
+	}
+	quorumLost(t, command(survivor.Agent, "doctor", "--find-config=false"), "can't be read without the gossip key")
+}
+
 func TestNoRecoveryIsOfferedWhileATargetLeadsToTheOtherServers(t *testing.T) {
 	t.Parallel()
 	netns.Need(t)
