@@ -87,7 +87,7 @@ func (s *recoverySearch) gather(ctx context.Context, datacenter string) *recover
 				seen = append(seen, look.Members...)
 			}
 			r.Unread = s.unread(looks)
-			r.Keyless = slices.ContainsFunc(others, func(l cluster.Look) bool { return l.Outcome == cluster.LookKeyless })
+			r.Keyless = slices.ContainsFunc(others, func(l cluster.Look) bool { return l.Outcome == cluster.LookOtherKey })
 			r.Elsewhere = cluster.Each(ctx, outside(home, cluster.AliveServers(serversIn(seen))), s.readLog)
 		},
 	)
@@ -115,10 +115,10 @@ func (s *recoverySearch) lookAtTargets(ctx context.Context, alive []cluster.Memb
 	const atOnce = 128
 	for some := range slices.Chunk(others, atOnce) {
 		looks = append(looks, cluster.Each(ctx, some, func(ctx context.Context, addr netip.AddrPort) cluster.Look {
-			if look, made := s.looks[addr]; made {
+			if look, made := s.looks[addr]; made && look.Outcome != cluster.LookKeyless {
 				return look
 			}
-			return s.prober.Look(ctx, addr)
+			return s.look(ctx, addr)
 		})...)
 	}
 	return looks
@@ -132,8 +132,16 @@ func (s *recoverySearch) lookAtMembers(ctx context.Context, members []cluster.Me
 	defer cancel()
 	alive := cluster.First(few, cluster.MembersWhere(members, (*cluster.Member).Alive))
 	return cluster.Each(ctx, alive, func(ctx context.Context, m cluster.Member) cluster.Look {
-		return s.prober.Look(ctx, m.Addr)
+		return s.look(ctx, m.Addr)
 	})
+}
+
+// look tries even without a gossip key. An agent that waits for a leader may not say whether its pool
+// needs one, and the error that this can put in a member's log is a small price during an outage.
+func (s *recoverySearch) look(ctx context.Context, addr netip.AddrPort) cluster.Look {
+	prober := *s.prober
+	prober.Keyless = ""
+	return prober.Look(ctx, addr)
 }
 
 func (s *recoverySearch) unread(looks []cluster.Look) (unread []unreadTarget) {
@@ -147,8 +155,8 @@ func (s *recoverySearch) unread(looks []cluster.Look) (unread []unreadTarget) {
 			continue
 		case look.Outcome == cluster.LookRead:
 			target.Contact, target.Cause = contactSilent, "it may be a load balancer, with other servers behind it"
-		case look.Outcome == cluster.LookKeyless:
-			target.Cause = "no gossip key was found"
+		case look.Outcome == cluster.LookOtherKey:
+			target.Cause = "no gossip key for it was found"
 		case look.Failure.Reason == report.CodeConnectionRefused:
 			continue
 		case look.Outcome == cluster.LookUnreached, look.Outcome == cluster.LookStalled:

@@ -91,7 +91,7 @@ func TestLostQuorum(t *testing.T) {
 		}
 		return nil
 	})
-	bareDoctor(t, client).Finds(1, "error quorum_lost")
+	bareDoctor(t, client).Finds(1, "error quorum_lost").Says("has the most recent log")
 
 	servers[0].Kill()
 	<-writing
