@@ -23,7 +23,7 @@ var CodeCannotCommit = report.Define(report.CodeInfo{
 	Causes: "There is a leader, but no write succeeds. The leader's disk is frozen or very slow, " +
 		"or too few followers can store its Raft log.",
 	Fix: "Look at the disk of the server that the message names, and run `doctor` there.",
-}, CodeNotRegistered, CodeDNSFailed)
+}, CodeNotRegistered, CodeDNSFailed, CodeDNSDenied)
 
 const checkCommit = "commit"
 
@@ -74,7 +74,8 @@ func (c *Cluster) CheckCommit(commit Commit) Result {
 			"run consul-join doctor, which names the servers that are not storing writes"))
 	case commit.Failed():
 		return Failed(checkCommit, NewFinding(CodeCannotCommit, leader,
-			fmt.Sprintf("the leader %s can't commit writes: a consistent read fails with: %s", leader, commit.read.Words),
+			fmt.Sprintf("the leader %s may be unable to commit writes: a consistent read fails with: %s",
+				leader, commit.read.Words),
 			"look at that server's disk, which may be frozen, slow or full. If you can't fix it now, "+
 				"and the other servers make a quorum, stop Consul there so that they elect a new leader"))
 	case commit.provesNothing():

@@ -28,7 +28,7 @@ func TestACheckThatFailsTheWholeNode(t *testing.T) {
 
 func TestALeaderThatCannotTakeOffice(t *testing.T) {
 	t.Parallel()
-	a := consultest.New(t, config{BootstrapExpect: 1, Extra: fmt.Sprintf(`log_file = "%s/"
+	a := consultest.New(t, config{BootstrapExpect: 1, Extra: withDNS + fmt.Sprintf(`log_file = "%s/"
 		connect { enabled = true }
 		config_entries { bootstrap = [
 			{ kind = "service-splitter", name = "web", splits = [{ weight = 100, service = "other" }] }
