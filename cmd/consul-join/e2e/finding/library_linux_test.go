@@ -21,9 +21,13 @@ func (h *host) install(source string) (path string) {
 	must(h.t, err)
 	dir := h.t.TempDir()
 	must(h.t, os.WriteFile(filepath.Join(dir, "main.go"), []byte(source), 0o600))
-	const script = `unset GOWORK; go mod init example.test/program; go work init . "$1"; go build -o program`
+	// There is no network here. With the library's own requirements, Go needs no module but those that built this test.
+	const script = `cp "$1/go.mod" "$1/go.sum" .
+		library=$(go list -m)
+		go mod edit -module example.test/program -require "$library@v0.0.0" -replace "$library=$1"
+		go build -o program`
 	build := exec.CommandContext(h.t.Context(), "sh", "-ec", script, "sh", library)
-	build.Dir = dir
+	build.Dir, build.Env = dir, append(os.Environ(), "GOWORK=off")
 	if out, err := build.CombinedOutput(); err != nil {
 		h.t.Fatalf("%v: %s", err, out)
 	}
