@@ -22,8 +22,9 @@ func dropRights(cmd *exec.Cmd, t Target) error {
 	case t.author == 0 || t.author == self:
 		return nil
 	case t.author == account.Anyone:
-		return &ParseError{Text: t.text, Problem: "it was not run, since other users may write to the file that names it",
-			Hint: "run chmod go-w on that file, or give the target as an argument"}
+		return &ParseError{Text: t.text, Problem: "it was not run, since other users may change the agent's retry_join",
+			Hint: "run chmod go-w on the Consul configuration file that has this exec= in its retry_join, " +
+				"or give the target as an argument"}
 	case self != 0:
 		return &ParseError{Text: t.text, Problem: "it was not run, since it was named by " + account.Name(t.author),
 			Hint: "run as that user or as root, or give the target as an argument"}

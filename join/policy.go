@@ -41,7 +41,7 @@ func ParseRequirement(text string) (Requirement, error) {
 	}
 	count, err := strconv.Atoi(text)
 	if err != nil || count < 1 || count > discover.MaxAddresses {
-		return 0, fmt.Errorf("give any, all, server, or a number from 1 to %d", discover.MaxAddresses)
+		return 0, fmt.Errorf(`give "any", "all", "server", or a number of addresses from 1 to %d`, discover.MaxAddresses)
 	}
 	return Requirement(count), nil
 }

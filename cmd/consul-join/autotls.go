@@ -114,7 +114,8 @@ func (in *invocation) keepServersFresh(ctx context.Context, log *slog.Logger, pr
 			return
 		}
 		log.Warn("restarting the agent with new addresses", "addresses", spaced(fresh.Addresses),
-			"message", "it is still waiting for its certificate, and the targets have changed")
+			"message", "no server has signed its certificate (auto_encrypt or auto_config) yet, "+
+				"and the targets now give other addresses; nothing needs doing unless this repeats")
 		process.Restart(fresh.withServers(in.program))
 		v, startTime = &fresh, startTime+time.Second
 	}

@@ -60,8 +60,8 @@ func (p *Profile) validate(ctx context.Context, limit time.Duration) (faults []r
 	if complaint == "" {
 		return nil, strings.Contains(said, "Configuration is valid")
 	}
-	return obstacle("correct that setting in its files", "consul validate rejects its files%s: %s", p.unlessAFlag(),
-		p.quote(complaint)), true
+	return obstacle("correct that setting in the agent's files", "consul validate rejects the agent's files%s: %s",
+		p.unlessAFlag(), p.quote(complaint)), true
 }
 
 func (p *Profile) isVersion(ctx context.Context, minor string) bool {

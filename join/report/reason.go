@@ -100,8 +100,8 @@ var codes = []CodeInfo{{
 	Code: CodeAccessDenied, Kind: Denied, Severity: SeverityError,
 	Causes: "The agent refused the token, or this user may not open the agent's Unix socket.",
 	Fix: "pass the agent's recovery token (`acl.tokens.agent_recovery`, or `agent_master` before Consul 1.11) " +
-		"with `the TokenFile option`: no other token works until the agent has joined. If the agent has none, " +
-		"set one in its configuration, and restart it",
+		"with `the TokenFile option`; if it has none, set one in its configuration, and restart it. " +
+		"An ordinary token with the missing right works too, but only once the agent has joined",
 }, {
 	Code: CodeTLSFailed, Kind: Denied, Severity: SeverityError,
 	Causes: "consul-join did not accept the certificate of the agent's API, " +
@@ -150,8 +150,8 @@ var codes = []CodeInfo{{
 }, {
 	Code: CodeWrongDatacenter, Kind: Refused, Severity: SeverityError,
 	Causes: "The target is in another datacenter.",
-	Fix: "correct the targets; or, if the agent belongs in their datacenter, correct its setting " +
-		"`datacenter`. To federate two datacenters, run `consul-join ensure` with `the WAN option` on a server",
+	Fix: "correct the targets; or, if the agent belongs in their datacenter, correct `datacenter` in its " +
+		"configuration. To federate two datacenters, run `consul-join ensure` with `the WAN option` on a server",
 }, {
 	Code: CodeWrongGossipKey, Kind: Refused, Severity: SeverityError,
 	Causes: "The agent and the target have different gossip keys, as after a missed key rotation, " +

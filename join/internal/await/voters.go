@@ -18,8 +18,9 @@ const (
 		"or accept an outage"
 	hintNoCommit = "leave this server running, and check the leader's disk; " +
 		"if that is stuck, stop the leader's agent, so that the others elect a new one"
-	hintNotWhole = "start or repair the missing servers (run consul-join doctor on each to see how); " +
-		"or, to restart this one without them: consul-join wait --safe-to-stop -- systemctl restart consul"
+	hintNotWhole = "start or repair the missing servers (run consul-join doctor on each to see how). " +
+		"A cluster of five or more may still be able to spare this one, and this restarts it only if so: " +
+		"consul-join wait --safe-to-stop -- systemctl restart consul"
 
 	staleConfigWords = "this agent lacks some of the leader's log, so it can't tell who votes"
 )

@@ -13,7 +13,7 @@ import (
 func Listed[T any](items []T, name func(T) string) string {
 	const most = 7
 	if len(items) > most {
-		return fmt.Sprintf("%s, %d more", joined(items[:most], name), len(items)-most)
+		return fmt.Sprintf("%s and %d more", joined(items[:most], name), len(items)-most)
 	}
 	return joined(items, name)
 }

@@ -176,11 +176,11 @@ func (c *Cluster) quorumLost(best judge.RaftView) *report.Finding {
 		len(alive), voters, judge.Quorum(voters), Listed(missing, peer.String))
 	others := slices.DeleteFunc(c.servers(), func(m cluster.Member) bool { return isAmong(alive, m) })
 	if len(others) > 0 {
-		message += "; alive, but not a voter under its present node ID or address: " + Listed(others, atRPCPort)
+		message += "; these servers run, but have no vote, as when they are new or have moved: " + Listed(others, atRPCPort)
 	}
 	return new(NewFinding(CodeQuorumLost, c.datacenter(), message,
-		"start the missing servers with their data; new ones can't be added without a leader. If they are gone for "+
-			"good, run consul-join doctor, which gives the steps to recover with raft/peers.json"))
+		"start the missing servers with their data; new ones can't be added without a leader. If they have moved, or "+
+			"are gone for good, run consul-join doctor, which gives the steps to recover"))
 }
 
 func (c *Cluster) noRedundancy(best judge.RaftView) []report.Finding {

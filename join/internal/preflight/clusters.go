@@ -175,11 +175,11 @@ func (s *start) anotherCluster(d *destination, home oneCluster) report.Finding {
 	case s.hasLog():
 		names := checks.Listed(remembered(d), func(name string) string { return name })
 		return checks.NewError(report.CodeWouldMerge, names,
-			fmt.Sprintf("%s, but its Serf snapshot has %s, now in the cluster of %s; Consul rejoins those members at its "+
-				"start, and so would merge the two clusters",
+			fmt.Sprintf("%s, but its start would merge two clusters: Consul rejoins the members in its Serf snapshot, "+
+				"and some of them (%s) are now in the cluster of the servers %s",
 				s.ownSide(home), names, serverNames(d)),
-			"if that cluster has replaced this server's own, move its whole data directory aside, and start it again. "+
-				"To keep the two apart, "+wording.ForgetClusterHint)
+			"if those servers have replaced this one, move its whole data directory aside, and start it again. "+
+				"If the two clusters must stay apart: "+wording.ForgetClusterHint)
 	case isTarget(d) && slices.ContainsFunc(home, isTarget):
 		f := checks.SeveralClusters(d.pool.Datacenters(), home.CompareView(d.view), observe.Unite(poolsIn(home)), d.pool)
 		f.Severity = report.SeverityError // also where that can't be proved
@@ -191,9 +191,9 @@ func (s *start) anotherCluster(d *destination, home oneCluster) report.Finding {
 	}
 	names := checks.Listed(remembered(former...), func(name string) string { return name })
 	return checks.NewError(report.CodeWouldMerge, names,
-		fmt.Sprintf("%s will join %s, but its Serf snapshot has %s, in another cluster, "+
-			"which still lists it as a member and would merge the two", s.name(), serverNames(next...), names),
-		"if it belongs in its old cluster, correct the targets. To move it to the new one, "+wording.ForgetClusterHint)
+		fmt.Sprintf("%s will join %s, but its start would merge two clusters: its Serf snapshot has members (%s) "+
+			"of another cluster, which still lists it", s.name(), serverNames(next...), names),
+		"if it belongs in its old cluster, correct the targets. To move it to the new one: "+wording.ForgetClusterHint)
 }
 
 func (s *start) ownSide(home oneCluster) string {

@@ -78,11 +78,12 @@ func (s *start) unnamedDatacenter(pools []*observe.Pool) []report.Finding {
 
 func (s *start) unvetted(problems []targets.Problem) (findings []report.Finding) {
 	for _, p := range checks.ByReason(problems) {
-		fix := "if it is only down for now, do nothing; otherwise correct the targets"
+		fix := "this does not stop the start. If those agents are only down for now, do nothing; " +
+			"otherwise correct the targets"
 		if p.Reason == report.CodeUnconfirmed && s.keyDoubt != "" {
 			fix = "run as a user that can read the agent's files and data directory, or pass the GossipKeyFile option"
 		}
-		message := fmt.Sprintf("%s could not be checked: %s", p.Subject, p.Detail)
+		message := fmt.Sprintf("could not check which cluster is at %s: %s", p.Subject, p.Detail)
 		findings = append(findings, checks.NewWarning(p.Reason, p.Subject, message, fix))
 	}
 	return findings

@@ -102,7 +102,7 @@ func Obstacle(why report.Code, s *judge.Summary, culprit *cluster.Member, self *
 	case report.CodeWrongPool:
 		return fmt.Sprintf("it is a %s pool, not a %s one", poolName(cluster.OtherPool(in)), poolName(in))
 	case report.CodeWrongDatacenter:
-		return fmt.Sprintf("it is in datacenter %s, and this agent in %s", s.OtherDatacenter, self.Datacenter)
+		return fmt.Sprintf("that address is in datacenter %s, and this agent in %s", s.OtherDatacenter, self.Datacenter)
 	case report.CodeNameConflict:
 		return fmt.Sprintf("the name %s is already alive there, at %s", culprit.Name, culprit.Addr)
 	case report.CodeNodeIDConflict:

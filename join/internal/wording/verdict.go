@@ -260,8 +260,8 @@ const (
 	followHint = "if that cluster has replaced this agent's own, pass the FollowAny option, " +
 		"or restart the agent (without ACLs, consul force-leave of each failed server also works). " +
 		"If it has not, correct the targets, and start the old servers"
-	ForgetClusterHint = "run consul force-leave with this agent's name in the cluster that it should leave. " +
-		"Then stop the agent, and delete serf/local.snapshot from its data directory"
+	ForgetClusterHint = "run consul force-leave with this agent's name on a member of the cluster that it must " +
+		"stay out of; then stop this agent if it runs, and delete serf/local.snapshot from its data directory"
 	ReplacedServerHint = "if that is another cluster, correct the targets. If it is this server's own cluster, " +
 		"and all its peers were replaced while it was off: stop this server, move its whole data directory aside, " +
 		"and start it again. Don't move only raft/: that keeps its node ID, " +

@@ -137,7 +137,7 @@ func (c *Client) explainTransport(err *transportError) *report.Error {
 	case c.address.Scheme == "unix" && errors.Is(err, fs.ErrPermission):
 		return report.Fail(report.CodeAccessDenied,
 			"this user may not open the local agent's socket %s: permission denied", c.address.Path).
-			WithHint("run as a user that may, or change unix_sockets in the agent's configuration")
+			WithHint("run as root or as Consul's user, or change unix_sockets in the agent's configuration")
 	case slices.ContainsFunc(hangUps, func(words string) bool { return strings.Contains(err.words, words) }):
 		return report.Fail(report.CodeAgentUnreachable, "the local agent at %s is unreachable: it closed the connection",
 			c.address).
