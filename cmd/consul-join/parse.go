@@ -94,7 +94,7 @@ func (in *invocation) checkCombination() error {
 	case id&(cmdStart|cmdWait|cmdRestart|cmdVersion) != 0 && len(in.operands) > 0:
 		return usageError(usage, "%s takes no targets", name)
 	case len(in.condition.Datacenters) > 0 && !in.wan:
-		return usageError("add --wan", "%s is a condition on the WAN pool", in.origins["datacenter"])
+		return usageError("add --wan", "%s works only with --wan", in.origins["datacenter"])
 	case in.quiet && in.verbose:
 		// A flag beats the other one's variable.
 		quietFlag, verboseFlag := in.origins["quiet"] == "--quiet", in.origins["verbose"] == "--verbose"

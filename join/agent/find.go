@@ -224,7 +224,7 @@ func (s *search) read(ctx context.Context, agent *Profile) (_ *Profile, err erro
 
 // fits reports whether an agent that was not seen running is the one at the API that the command will use.
 func (s *search) fits(ctx context.Context, agent *Profile) bool {
-	what := agent.String()
+	what := "the configuration from " + agent.String()
 	chosenByCaller := s.Address != nil || len(s.named) > 0
 	if !chosenByCaller && agent.API.Address != "" && !listens(ctx, agent.API.Address) && listens(ctx, usualAPI) {
 		s.lose(what, "nothing listens at its %s, and something does at %s", agent.API.Address, usualAPI)

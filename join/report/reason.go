@@ -178,8 +178,8 @@ var codes = []CodeInfo{{
 }, {
 	Code: CodeUnconfirmed, Kind: Refused, Severity: SeverityWarning,
 	Causes: "It is not known whether the agent and the target belong to the same cluster, so no join is made.",
-	Fix: "run as a user who can read the agent's gossip key and TLS files, or pass `the GossipKeyFile option`; " +
-		"`the RequireServer option` accepts any alive server as a match",
+	Fix: "run as a user who can read the agent's gossip key and TLS files, or give the key that the cluster uses now " +
+		"with `the GossipKeyFile option`. If any cluster with an alive server will do, pass `the RequireServer option`",
 }, {
 	Code: CodeWANUnavailable, Kind: Refused, Severity: SeverityError,
 	Causes: "`the WAN option` was given on a client, or on a server without a WAN port.",

@@ -122,7 +122,7 @@ func (s *start) unreadMembers(members []route) []report.Finding {
 }
 
 func (s *start) foreignAddress(r route) report.Finding {
-	message := fmt.Sprintf("%s's Serf snapshot has %s at %s, but that address now belongs to a pool with %s",
+	message := fmt.Sprintf("%s's Serf snapshot has the member %s at %s, but that address now belongs to a pool with %s",
 		s.name(), r.name, r.addr, checks.ServerNames(s.poolOf(r).Members))
 	if !s.starting {
 		return s.allowed(checks.NewError(report.CodeWouldMerge, r.addr.String(),
@@ -130,12 +130,12 @@ func (s *start) foreignAddress(r route) report.Finding {
 			fmt.Sprintf("start the agent through consul-join (run, preflight -- PROGRAM, or the systemd drop-in), which "+
 				"takes %s out of the snapshot; or delete its lines from serf/local.snapshot in the data directory", r.name)))
 	}
-	fix := "nothing needs doing: if " + r.name + " still runs, it is found again through the other members or the targets"
+	fix := "nothing needs doing: if that member still runs, it is found again through the other members or the targets"
 	there := cluster.AliveServers(s.aliveAt(r.addr))
 	if len(there) > 0 && slices.Contains(s.raft.Peers, cluster.RPCAddr(&there[0])) {
 		fix = fmt.Sprintf("start %s soon, or block %s from here: until it is back, a leader sends its Raft log "+
 			"to that address, which can depose the leader there", r.name, cluster.RPCAddr(&there[0]))
 	}
 	return checks.NewWarning(report.CodeWouldMerge, r.addr.String(),
-		fmt.Sprintf("%s, so %s is taken out of the snapshot", message, r.name), fix)
+		message+", so that member is taken out of the snapshot", fix)
 }

@@ -104,7 +104,7 @@ func Obstacle(why report.Code, s *judge.Summary, culprit *cluster.Member, self *
 	case report.CodeWrongDatacenter:
 		return fmt.Sprintf("that address is in datacenter %s, and this agent in %s", s.OtherDatacenter, self.Datacenter)
 	case report.CodeNameConflict:
-		return fmt.Sprintf("the name %s is already alive there, at %s", culprit.Name, culprit.Addr)
+		return fmt.Sprintf("another agent named %s is already alive there, at %s", culprit.Name, culprit.Addr)
 	case report.CodeNodeIDConflict:
 		return fmt.Sprintf("this agent's node ID is already alive there, as %s at %s", culprit.Name, culprit.Addr)
 	default:
