@@ -100,7 +100,7 @@ var codes = []CodeInfo{{
 	Code: CodeAccessDenied, Kind: Denied, Severity: SeverityError,
 	Causes: "The agent refused the token, or this user may not open the agent's Unix socket.",
 	Fix: "pass the agent's recovery token (`acl.tokens.agent_recovery`, or `agent_master` before Consul 1.11) " +
-		"with `the TokenFile option`; if it has none, set one in its configuration, and restart it. " +
+		"with `the TokenFile option`. If the agent has none, set one in its configuration, and restart it. " +
 		"An ordinary token with the missing right works too, but only once the agent has joined",
 }, {
 	Code: CodeTLSFailed, Kind: Denied, Severity: SeverityError,

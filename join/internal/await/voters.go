@@ -19,7 +19,7 @@ const (
 	hintNoCommit = "leave this server running, and check the leader's disk; " +
 		"if that is stuck, stop the leader's agent, so that the others elect a new one"
 	hintNotWhole = "start or repair the missing servers (run consul-join doctor on each to see how). " +
-		"A cluster of five or more may still be able to spare this one, and this restarts it only if so: " +
+		"Or, with five or more servers, restart this one as soon as the rest can keep a quorum: " +
 		"consul-join wait --safe-to-stop -- systemctl restart consul"
 
 	staleConfigWords = "this agent lacks some of the leader's log, so it can't tell who votes"

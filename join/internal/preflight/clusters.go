@@ -178,8 +178,8 @@ func (s *start) anotherCluster(d *destination, home oneCluster) report.Finding {
 			fmt.Sprintf("%s, but its start would merge two clusters: Consul rejoins the members in its Serf snapshot, "+
 				"and some of them (%s) are now in the cluster of the servers %s",
 				s.ownSide(home), names, serverNames(d)),
-			"if those servers have replaced this one, move its whole data directory aside, and start it again. "+
-				"If the two clusters must stay apart: "+wording.ForgetClusterHint)
+			"if that cluster has replaced this server's cluster, move this server's whole data directory aside, "+
+				"and start it again. If the two clusters must stay apart: "+wording.ForgetClusterHint)
 	case isTarget(d) && slices.ContainsFunc(home, isTarget):
 		f := checks.SeveralClusters(d.pool.Datacenters(), home.CompareView(d.view), observe.Unite(poolsIn(home)), d.pool)
 		f.Severity = report.SeverityError // also where that can't be proved

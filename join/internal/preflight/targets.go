@@ -78,8 +78,8 @@ func (s *start) unnamedDatacenter(pools []*observe.Pool) []report.Finding {
 
 func (s *start) unvetted(problems []targets.Problem) (findings []report.Finding) {
 	for _, p := range checks.ByReason(problems) {
-		fix := "this does not stop the start. If those agents, or their DNS records, are only missing for now, " +
-			"do nothing; otherwise correct the targets or retry_join"
+		fix := "if those agents or their DNS records will be back soon, do nothing; " +
+			"otherwise correct the targets or retry_join"
 		if p.Reason == report.CodeUnconfirmed && s.keyDoubt != "" {
 			fix = "run as a user that can read the agent's files and data directory, or pass the GossipKeyFile option"
 		}
