@@ -4,6 +4,7 @@ package servers
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/netip"
@@ -266,6 +267,42 @@ func TestRestartOutlastsADenialOfAnyCallForTheLock(t *testing.T) {
 		}
 	}
 	wantNothingLeft(t, leader)
+}
+
+// A leader that is still replaying its log does not know the session yet, and answers that it has destroyed it.
+func TestRestartFreesTheLockUnderALeaderThatHasJustStarted(t *testing.T) {
+	t.Parallel()
+	servers := newCluster(t, 3, lockedDown(promoteSoon+keepTheDead))
+	token := tokenFlag(t, servers[0], restartPolicy)
+	lengthenLog(t, servers[0])
+	_, followers := roles(servers)
+	// All three start again, so that whichever wins the election has the whole log to replay.
+	shell := host{t, rollout.HostEnvWith(t, followers[0].Agent, func(string) (err error) {
+		for _, server := range servers {
+			server.Kill()
+		}
+		for _, server := range servers {
+			err = errors.Join(err, server.Agent.Start(t.Context()))
+		}
+		return err
+	})}
+	shell.restart(token).WantCode(0)
+	wantNothingLeft(t, servers[0])
+}
+
+// lengthenLog writes a Raft log that takes a moment to replay.
+func lengthenLog(t *testing.T, a *agent) {
+	t.Helper()
+	var writes api.TxnOps
+	for n := range 64 { // the most that one transaction may hold
+		writes = append(writes, &api.TxnOp{KV: &api.KVTxnOp{Verb: api.KVSet, Key: fmt.Sprint("filler/", n)}})
+	}
+	for range 2000 {
+		consultest.Eventually(t, func() error {
+			_, _, _, err := a.API().Txn().Txn(writes, nil)
+			return err
+		})
+	}
 }
 
 func TestFilesThatChangeDuringTheWaitAreCheckedAgain(t *testing.T) {

@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hashicorp/consul/api"
+
 	"github.com/consul-join/consul-join/testutil/clitest"
 	"github.com/consul-join/consul-join/testutil/consultest"
 	"github.com/consul-join/consul-join/testutil/rollout"
@@ -122,8 +124,9 @@ func TestARollingRestartThroughTheGate(t *testing.T) {
 
 // leftBehind names the keys and the sessions of restart.
 func leftBehind(a *agent) error {
-	keys, _, keysErr := a.API().KV().Keys("consul-join/", "", nil)
-	sessions, _, sessionsErr := a.API().Session().List(nil)
+	consistent := &api.QueryOptions{RequireConsistent: true} // a new leader would otherwise answer from a part of its log
+	keys, _, keysErr := a.API().KV().Keys("consul-join/", "", consistent)
+	sessions, _, sessionsErr := a.API().Session().List(consistent)
 	if len(keys)+len(sessions) > 0 {
 		return fmt.Errorf("the keys %q and %d sessions are left", keys, len(sessions))
 	}

@@ -21,14 +21,26 @@ func (c *Client) CreateSession(ctx context.Context, name string, ttl time.Durati
 
 // RenewSession starts a session's TTL anew, unless it has ended.
 func (c *Client) RenewSession(ctx context.Context, id string) (hasEnded bool, err error) {
+	if err := c.awaitReplay(ctx); err != nil {
+		return false, err
+	}
 	session, _, err := c.consul(ctx).Session().Renew(id, nil)
 	return session == nil && err == nil, c.explainStatus(ctx, err)
 }
 
 // DestroySession ends a session, and so frees its locks.
 func (c *Client) DestroySession(ctx context.Context, id string) error {
+	if err := c.awaitReplay(ctx); err != nil {
+		return err
+	}
 	_, err := c.consul(ctx).Session().Destroy(id, nil)
 	return c.explainStatus(ctx, err)
+}
+
+// awaitReplay waits until the leader has applied its log, which it does before it answers a consistent read.
+// Until then, one that has just started takes a session that it has not come to yet for one that has ended.
+func (c *Client) awaitReplay(ctx context.Context) error {
+	return c.ReadConsistently(ctx, "consul-join")
 }
 
 // AcquireLock locks a key for a session, unless another has it. holder becomes the key's value.
