@@ -140,10 +140,13 @@ func TestAServerWasOffWhileAllItsPeersWereReplaced(t *testing.T) {
 		// The new ones must reach it: a server that asks a silent one for its peers hears no gossip for a minute.
 		lift := netns.Drop(s.t, netns.OnTheWay, "ip saddr { %s, %s } ip daddr %s tcp dport %d",
 			old[0].IP(), old[1].IP(), off.IP(), off.RPCAddr().Port())
-		fresh := cluster{s.started("new1", expecting(3)), s.started("new2", expecting(3))}
-		for _, server := range fresh {
+		// A leader that leaves may stay a voter. It takes three new servers to keep the quorum then.
+		var fresh cluster
+		for _, name := range []string{"new1", "new2", "new3"} {
+			server := s.started(name, expecting(3))
 			server.Join(old[0])
-			s.logs[server.Name()] = "a"
+			s.logs[name] = "a"
+			fresh = append(fresh, server)
 		}
 		consultest.WantOnePool(s.t, slices.Concat(all, fresh)...)
 		outlive(fresh, off)
@@ -154,14 +157,9 @@ func TestAServerWasOffWhileAllItsPeersWereReplaced(t *testing.T) {
 
 		s.t.Log("the leader still has it as a peer")
 		old[0].Stop()
-		s.waitVoters(fresh[0], fresh[1], old[1], off)
-		// A leader that leaves may stay a voter, and the two that run would then be no quorum of four.
-		consultest.Eventually(s.t, func() error {
-			return old[1].API().Operator().RaftRemovePeerByID(old[1].NodeID(), nil)
-		})
-		fresh.Leader()
+		s.waitVoters(append(fresh, old[1], off)...)
 		old[1].Stop()
-		s.waitVoters(fresh[0], fresh[1], off)
+		s.waitVoters(append(fresh, off)...)
 		s.vetAlone(off).finds(0)
 
 		s.t.Log("the cluster has removed it, and still lists it as a member")
