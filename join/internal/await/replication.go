@@ -36,7 +36,7 @@ func (c *agentConn) Progress(ctx context.Context) (cluster.Progress, error) {
 }
 
 func (c *agentConn) ReadConsistently(ctx context.Context, _ string) error {
-	return c.agent.ReadConsistently(ctx, "consul-join")
+	return c.agent.ReadConsistently(ctx)
 }
 
 func (*agentConn) Close() {}

@@ -159,7 +159,7 @@ func ProbeOwnCommit(ctx context.Context, server cluster.Agent, holdsBack bool) C
 func readConsistently(ctx context.Context, agent cluster.Agent) cluster.CallFailure {
 	ctx, cancel := context.WithTimeout(ctx, commitPatience)
 	defer cancel()
-	return consulapi.CallFailure(agent.ReadConsistently(ctx, "consul-join"))
+	return consulapi.CallFailure(agent.ReadConsistently(ctx))
 }
 
 // findLagging gives the voters that do not store the leader's last entry in time, if no quorum is left without them.

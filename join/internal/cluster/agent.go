@@ -17,7 +17,7 @@ type Agent interface {
 	// ReachLeader makes a read that only the leader answers.
 	ReachLeader(ctx context.Context) error
 	// ReadConsistently makes a read that the leader answers only once a quorum has confirmed that it leads.
-	ReadConsistently(ctx context.Context, nodeName string) error
+	ReadConsistently(ctx context.Context) error
 	CatalogNode(ctx context.Context, name string) (CatalogNode, error)
 	Join(ctx context.Context, pool Pool, addr netip.AddrPort) error
 }

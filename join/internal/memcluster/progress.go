@@ -34,7 +34,7 @@ func (a *Agent) Progress(ctx context.Context) (cluster.Progress, []cluster.RaftP
 }
 
 // ReadConsistently implements [await.Agent]. A leader in memory has a quorum for as long as it leads.
-func (a *Agent) ReadConsistently(ctx context.Context, _ string) error { return a.ReachLeader(ctx) }
+func (a *Agent) ReadConsistently(ctx context.Context) error { return a.ReachLeader(ctx) }
 
 // ServerHealth implements [await.Agent]. No token in memory has operator:read.
 func (a *Agent) ServerHealth(context.Context) ([]consulapi.ServerHealth, error) {

@@ -59,9 +59,12 @@ const serfHealth = "serfHealth"
 
 func fromAnyServer() *api.QueryOptions { return &api.QueryOptions{AllowStale: true} }
 
+// anyNode is the name that a read asks for when only the fact of an answer matters. No such node need exist.
+const anyNode = "consul-join"
+
 // ReadConsistently makes a read that the leader answers only once a quorum has
 // confirmed that it leads. It sends no token: ACLs then empty the answer, and log nothing.
-func (c *Client) ReadConsistently(ctx context.Context, nodeName string) error {
-	_, _, err := c.consul(withToken(ctx, "")).Catalog().Node(nodeName, &api.QueryOptions{RequireConsistent: true})
+func (c *Client) ReadConsistently(ctx context.Context) error {
+	_, _, err := c.consul(withToken(ctx, "")).Catalog().Node(anyNode, &api.QueryOptions{RequireConsistent: true})
 	return c.explainStatus(ctx, err)
 }

@@ -180,9 +180,21 @@ func TestEachReadAsksForItsConsistencyWithNoToken(t *testing.T) {
 		asked = append(asked, r.RequestURI+r.Header.Get(tokenHeader))
 		fmt.Fprint(w, "null")
 	})
-	err := cmp.Or(c.ReachLeader(t.Context()), c.ReadConsistently(t.Context(), "a?b#c"))
-	want := []string{"/v1/health/node/consul-join?leader=", "/v1/catalog/node/a%3Fb%23c?consistent="}
+	err := cmp.Or(c.ReachLeader(t.Context()), c.ReadConsistently(t.Context()))
+	want := []string{"/v1/health/node/consul-join?leader=", "/v1/catalog/node/consul-join?consistent="}
 	if err != nil || !slices.Equal(asked, want) {
+		t.Errorf("asked %q, with error %v", asked, err)
+	}
+}
+
+func TestANodeNameStaysTextInTheURL(t *testing.T) {
+	var asked []string
+	c := clientOf(t, Config{}, func(w http.ResponseWriter, r *http.Request) {
+		asked = append(asked, r.RequestURI)
+		fmt.Fprint(w, "null")
+	})
+	_, err := c.CatalogNode(t.Context(), "a?b#c")
+	if want := []string{"/v1/catalog/node/a%3Fb%23c?stale="}; err != nil || !slices.Equal(asked, want) {
 		t.Errorf("asked %q, with error %v", asked, err)
 	}
 }

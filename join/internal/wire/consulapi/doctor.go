@@ -35,7 +35,7 @@ func (c *Client) KeepingToken() cluster.Examinable {
 // ReachLeader makes a read that only the leader answers. It sends no token:
 // ACLs then empty the answer, and log nothing.
 func (c *Client) ReachLeader(ctx context.Context) error {
-	_, _, err := c.consul(withToken(ctx, "")).Health().Node("consul-join", nil)
+	_, _, err := c.consul(withToken(ctx, "")).Health().Node(anyNode, nil)
 	if isForbidden(err) {
 		return nil // a denial is about the agent's default token, and not about the leader
 	}

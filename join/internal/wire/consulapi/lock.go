@@ -38,9 +38,9 @@ func (c *Client) DestroySession(ctx context.Context, id string) error {
 }
 
 // awaitReplay waits until the leader has applied its log, which it does before it answers a consistent read.
-// Until then, one that has just started takes a session that it has not come to yet for one that has ended.
+// Until then, a leader that has just started may not know a live session, and treats it as ended.
 func (c *Client) awaitReplay(ctx context.Context) error {
-	return c.ReadConsistently(ctx, "consul-join")
+	return c.ReadConsistently(ctx)
 }
 
 // AcquireLock locks a key for a session, unless another has it. holder becomes the key's value.

@@ -79,7 +79,7 @@ func (c *Client) leaderCommits(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	raft, _ := c.Raft(ctx)
-	return raft.Leader.IsValid() && c.ReadConsistently(ctx, "consul-join") == nil
+	return raft.Leader.IsValid() && c.ReadConsistently(ctx) == nil
 }
 
 // selfFromMembers gives a Partial account, or the zero value if the agent's list does not show which member it is.
